@@ -1,0 +1,1 @@
+"""How a question becomes an answer. Knows no chat platform and no queue."""

@@ -1,0 +1,83 @@
+"""What a database holds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeAlias
+
+Kind: TypeAlias = Literal[
+    "text", "integer", "decimal", "float", "boolean", "date", "timestamp", "time", "json", "binary", "uuid", "other"
+]
+
+
+class TableId(NamedTuple):
+    database: str
+    """The name in settings."""
+    schema: str
+    """Empty for the connection's default schema."""
+    name: str
+
+    @property
+    def label(self) -> str:
+        """The table as people write it."""
+        return f"{self.schema}.{self.name}" if self.schema else self.name
+
+
+class ColumnId(NamedTuple):
+    table: TableId
+    name: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.table.label}.{self.name}"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    """As the database spells it."""
+    kind: Kind
+    nullable: bool = True
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    columns: tuple[str, ...]
+    target: TableId
+    target_columns: tuple[str, ...]
+    declared: bool = True
+    """False for a key that was inferred from names and types."""
+
+
+@dataclass(frozen=True)
+class Table:
+    id: TableId
+    columns: tuple[Column, ...]
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    unique: tuple[tuple[str, ...], ...] = ()
+    comment: str = ""
+    is_view: bool = False
+    definition: str = ""
+    """A view's query, where the database gives it."""
+
+    def column(self, name: str) -> Column | None:
+        """The column of that name, in any case if none is spelled exactly so."""
+        exact = (column for column in self.columns if column.name == name)
+        alike = (column for column in self.columns if column.name.casefold() == name.casefold())
+        return next(exact, None) or next(alike, None)
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """One reading of a database. It compares by identity, so what is derived from it can be cached by it."""
+
+    database: str
+    dialect: str
+    """sqlglot's name for it."""
+    tables: tuple[Table, ...]
+
+    @cached_property
+    def by_id(self) -> dict[TableId, Table]:
+        return {table.id: table for table in self.tables}

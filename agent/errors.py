@@ -1,0 +1,41 @@
+"""Failures that people are told about. Each message names the cause and the cure, and holds no secret."""
+
+
+class AskrowError(Exception):
+    """A failure whose message can be shown as it is."""
+
+
+class SetupError(AskrowError):
+    """Only an operator can mend it: a wrong URL, a rejected key, a missing driver."""
+
+
+class Unavailable(AskrowError):
+    """A service is down or busy. The same request may work later."""
+
+
+class Refused(AskrowError):
+    """The request is not allowed, and rewording the query would not change that."""
+
+
+class Restricted(Refused):
+    """The asker's role may not see this."""
+
+
+class BadQuery(AskrowError):
+    """The SQL is wrong in a way that its writer can mend."""
+
+
+class QueryFailed(BadQuery):
+    """The database rejected the query. Its words may quote stored values."""
+
+
+class QueryTimeout(AskrowError):
+    """The query was stopped at its time limit."""
+
+
+class BudgetSpent(AskrowError):
+    """The question used up its steps, tokens or seconds."""
+
+
+class Cancelled(AskrowError):
+    """The asker called the question off."""

@@ -1,0 +1,1 @@
+"""The search index: embedded and Weaviate behind one protocol."""

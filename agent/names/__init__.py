@@ -1,0 +1,1 @@
+"""Stored values, found however they are typed."""

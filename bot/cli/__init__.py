@@ -1,0 +1,1 @@
+"""The `askrow` command: reads settings and wires the parts together."""

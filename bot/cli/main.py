@@ -1,0 +1,54 @@
+"""The `askrow` command. A subcommand's module is imported only when it runs, so that `--help` is instant."""
+
+import importlib
+import sys
+
+import click
+
+from agent.errors import AskrowError
+
+COMMANDS = {
+    "demo": "Run everything on this machine, with a sample database and a chat page.",
+    "ask": "Answer one question in the terminal.",
+    "sql": "Run your own SQL through the guard.",
+    "names": "Find the stored values that a text mentions.",
+    "init": "Write a first askrow.toml for a database.",
+    "doctor": "Check the set-up and say how to mend it.",
+    "index": "Refresh the search index.",
+    "manifest": "Write the app manifest for a chat platform.",
+    "bot": "Receive questions from chat and queue them.",
+    "worker": "Answer queued questions.",
+    "failed": "List and replay questions that could not be answered.",
+    "audit": "List or export who asked what.",
+    "forget": "Erase what is stored about one person.",
+}
+"""Each is the `command` of the module of that name in this package."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"bot.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group("askrow", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="askrow")
+def askrow() -> None:
+    """Ask your database a question in Slack or Teams. Start with `askrow demo`."""
+
+
+def main() -> None:
+    try:
+        askrow()
+    except AskrowError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Private servers on this machine: Redis and a small model."""

@@ -1,0 +1,1 @@
+"""How work gets done once: inbox, leases, threads and delivery."""

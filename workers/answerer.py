@@ -1,0 +1,25 @@
+"""What workers need from the agent. Importing this loads none of it."""
+
+import threading
+from typing import Protocol
+
+from agent.answer import Answer
+from agent.question import Asker, Question
+
+
+class Answerer(Protocol):
+    def answer(self, question: Question, cancelled: threading.Event | None = None) -> Answer:
+        """Expected failures come back as answers. Raises `Cancelled` soon after `cancelled` is set."""
+        ...
+
+    def is_request(self, question: Question) -> bool:
+        """Whether a message that was only overheard asks for data. Calls no model."""
+        ...
+
+    def suggestions(self, asker: Asker) -> tuple[str, ...]:
+        """Questions that fit the database and this asker's rights."""
+        ...
+
+    def refresh(self) -> None:
+        """Bring the schema and the search index up to date."""
+        ...

@@ -1,0 +1,163 @@
+"""What workers need from a chat platform, and the values that pass between them."""
+
+from typing import Literal, Protocol, TypeAlias
+
+from agent.answer import Answer
+from agent.question import Asker
+from agent.values import Value
+
+
+class Place(Value):
+    """Where a message is, or goes."""
+
+    platform: str
+    workspace: str
+    channel: str
+    thread: str = ""
+    """Empty for the channel itself."""
+    direct: bool = False
+    """Only the bot and one person are here."""
+    address: str = ""
+    """What else the platform needs to reach the place, such as a service or response URL."""
+
+
+class Message(Value):
+    """Something a person wrote where the bot can hear."""
+
+    id: str
+    """The same for every delivery of this message, and unique in its channel."""
+    place: Place
+    """Where its reply belongs."""
+    user: str
+    text: str
+    """Plain text, without the mention of the bot."""
+    addressed: bool
+    """It mentions the bot, is a direct message or is a command."""
+    mentions_others: bool = False
+    command: bool = False
+    """It came as a slash command, so there is no message to thread under until one is posted."""
+
+
+class Button(Value):
+    label: str
+    action: str
+    value: str = ""
+    """An id of at most 200 characters."""
+    asks: str = ""
+    """If set, a press first opens a text box with this label, and the `Press` carries what was typed."""
+    prefill: str = ""
+
+
+class Press(Value):
+    """A person pressed a button."""
+
+    id: str
+    place: Place
+    user: str
+    message: str
+    """The message that holds the button."""
+    action: str
+    value: str = ""
+    text: str = ""
+
+
+class Reply(Value):
+    """One message from the bot. All of its strings are plain text, to be shown literally."""
+
+    text: str = ""
+    """Shown above the answer, or alone."""
+    answer: Answer | None = None
+    code: str = ""
+    """Shown in a fixed-width block."""
+    choices: tuple[Button, ...] = ()
+    """Things that the reader can say next."""
+    buttons: tuple[Button, ...] = ()
+    """Things that the reader can do with this reply."""
+    about: str = ""
+    """Id of a user to name before the text. Only this field can mention someone."""
+
+
+AttachmentKind: TypeAlias = Literal["csv", "chart"]
+
+
+class Person(Value):
+    """Who is asking, as the platform knows them."""
+
+    asker: Asker
+    guest: bool = False
+    outsider: bool = False
+    """From another organisation."""
+
+
+class Room(Value):
+    """Who can read a place."""
+
+    shared_outside: bool = False
+
+
+class ChatError(Exception):
+    """A platform call failed. The subclass says what to do next."""
+
+
+class TryLater(ChatError):
+    """Nothing happened, and the same call may work after `seconds`."""
+
+    def __init__(self, reason: str, seconds: float = 1) -> None:
+        super().__init__(reason)
+        self.seconds = seconds
+
+
+class OutcomeUnknown(ChatError):
+    """The message may or may not have been posted. Look for it before sending it again."""
+
+
+class MessageGone(ChatError):
+    """The message cannot be updated. Post anew."""
+
+
+class Unreachable(ChatError):
+    """The bot cannot write in this place, and trying again will not change that."""
+
+
+class Misconfigured(ChatError):
+    """The token or its scopes are wrong. Only an operator can mend it."""
+
+
+class Chat(Protocol):
+    """A platform's outbound half. Calls never sleep on a rate limit: they raise `TryLater`."""
+
+    def person(self, place: Place, user: str) -> Person: ...
+
+    def room(self, place: Place) -> Room: ...
+
+    def direct_place(self, place: Place, user: str) -> Place:
+        """Where only this user reads."""
+        ...
+
+    def post(self, place: Place, reply: Reply, marker: str) -> str:
+        """Post, in a simpler form if the platform rejects the full one, and return the message's id."""
+        ...
+
+    def find(self, place: Place, marker: str) -> str | None:
+        """The id of the message that was posted with this marker, if there is one."""
+        ...
+
+    def reserve_update(self, place: Place) -> bool:
+        """Whether the platform's rate limits leave room for a placeholder and the update that replaces it."""
+        ...
+
+    def update(self, place: Place, message: str, reply: Reply) -> None:
+        """Replace a message. Safe to repeat."""
+        ...
+
+    def attach(self, place: Place, answer: Answer, part: int, kind: AttachmentKind, user: str) -> None:
+        """Share one part of an answer as a file or a picture."""
+        ...
+
+    def whisper(self, place: Place, user: str, reply: Reply) -> None:
+        """Show a passing note to one person only."""
+        ...
+
+    def react(self, place: Place, message: str) -> None:
+        """Acknowledge a message without words, where the platform can."""
+        ...
