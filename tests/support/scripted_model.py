@@ -1,4 +1,4 @@
-"""A model for tests: an HTTP server that speaks Chat Completions, says what it is told to and records what it is sent."""
+"""A model for tests: an HTTP server that speaks Chat Completions, says what it is told and records what it gets."""
 
 import json
 import threading
