@@ -1,5 +1,6 @@
 """What the agent gives back. Platforms and the terminal only render it."""
 
+from datetime import date
 from typing import Literal, TypeAlias
 
 from agent.table import Format, ResultTable, StoredCell
@@ -27,12 +28,16 @@ class Draft(Value):
     """Empty means the database that holds the query's tables."""
     says: str = ""
     """A sentence with a `{slot}` for each result column that it tells. Empty means that code writes one."""
+    if_empty: str = ""
+    """What to say when there are no rows, for askers who do not write in English."""
     measure: str = ""
     """What the figure measures, in plain words."""
     formats: dict[str, Format] = {}
     chart: ChartKind | None = None
     parameters: dict[str, StoredCell] = {}
     """Values bound to the `:name` placeholders of `sql`."""
+    today: date | None = None
+    """The day it was written. In `sql`, a literal of this date stands for "today"."""
     verified: str = ""
     """Name of the saved query that this is, if it is one."""
 

@@ -15,6 +15,9 @@ NOTHING = "—"
 
 _INITIALS = frozenset({"id", "sku", "url", "vat", "ytd", "usd", "eur", "gbp", "ip", "isbn", "uuid", "hr"})
 _SPELLED_OUT = {"avg": "average", "qty": "quantity", "num": "number of", "cnt": "count", "amt": "amount"}
+AGGREGATE_WORDS = {"count": "number of", "sum": "total", "avg": "average", "min": "lowest", "max": "highest"}
+_AGGREGATE = re.compile(r"(?i)(?P<function>count|sum|avg|min|max)\s*\(\s*(?:\*|(?:\w+\.)?(?P<column>\w+))\s*\)")
+_IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman", "series": "series"}
 _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?")
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
 
@@ -31,6 +34,8 @@ def words(name: str) -> list[str]:
 
 def phrase(name: str) -> str:
     """A column's or table's name for use inside a sentence: "unit price" for UnitPrice."""
+    if call := _AGGREGATE.fullmatch(name):
+        return f"{AGGREGATE_WORDS[call['function'].lower()]} {phrase(call['column'] or 'rows')}"
     if not re.fullmatch(r"[\w ]+", name):
         return name
     return " ".join(word.upper() if word in _INITIALS else _SPELLED_OUT.get(word, word) for word in words(name)) or name
@@ -39,6 +44,28 @@ def phrase(name: str) -> str:
 def title(name: str) -> str:
     text = phrase(name).strip() or NOTHING
     return text[0].upper() + text[1:]
+
+
+def singular(noun: str) -> str:
+    """Good enough for the English nouns that tables and counts are named with."""
+    if noun in _IRREGULAR:
+        return _IRREGULAR[noun]
+    for plural_ending, ending in (
+        ("(?<!mov)(?<!cook)ies", "y"),
+        ("(?<=ss|ch|sh)es|(?<=x)es|(?<=tus)es|(?<![siu])s", ""),
+    ):
+        stem, changed = re.subn(f"(?:{plural_ending})$", ending, noun)
+        if changed:
+            return stem
+    return noun
+
+
+def plural(noun: str) -> str:
+    if singular(noun) != noun or noun.endswith(("staff", "data", "history", "inventory")):
+        return noun
+    if noun == "person":
+        return "people"
+    return re.sub("(?<![aeiou])y$", "ie", noun) + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
 def show(cell: Cell, heading: Heading) -> str:

@@ -1,0 +1,39 @@
+"""Everything that the agent can be configured with."""
+
+import os
+from pathlib import Path
+
+from pydantic import Field
+
+from agent.budget import BudgetSettings
+from agent.compose.settings import AnswerSettings
+from agent.database.settings import DatabaseSettings, RoleSettings
+from agent.index.settings import WeaviateSettings
+from agent.models.settings import ModelSettings, RouterSettings
+from agent.names.settings import NameSettings
+from agent.privacy.settings import PrivacySettings
+from agent.values import Section
+
+
+def _default_home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "askrow"
+
+
+class AgentSettings(Section):
+    home: Path = Field(
+        default_factory=_default_home,
+        description="Folder for the embedded index and downloads. By default, `askrow` in the user's cache folder.",
+    )
+    model: str = Field("", description="The chat model, as `provider:model`. For several, use `[models.NAME]`.")
+    embeddings: str = Field("local", description="The embedding model: `local`, `none` or `provider:model`.")
+    databases: dict[str, DatabaseSettings] = Field({}, description="The databases that people can ask about.")
+    roles: dict[str, RoleSettings] = Field(
+        {}, description="Who may see what. The first role that lists the asker applies."
+    )
+    models: dict[str, ModelSettings] = Field({}, description="Chat models for the router to choose between.")
+    router: RouterSettings = Field(default_factory=RouterSettings, description="How a model is chosen for each step.")
+    budget: BudgetSettings = Field(default_factory=BudgetSettings, description="What one question may use.")
+    answers: AnswerSettings = Field(default_factory=AnswerSettings, description="The conventions that answers follow.")
+    names: NameSettings = Field(default_factory=NameSettings, description="Which stored values can be looked up.")
+    privacy: PrivacySettings = Field(default_factory=PrivacySettings, description="What is kept from models.")
+    weaviate: WeaviateSettings = Field(default_factory=WeaviateSettings, description="The index that workers share.")
