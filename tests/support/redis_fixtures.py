@@ -1,0 +1,29 @@
+import pytest
+
+
+@pytest.fixture(scope="session")
+def _redis_server(tmp_path_factory):
+    from bot.local.redis import PrivateRedis
+
+    with PrivateRedis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def redis_url(_redis_server):
+    """A real Redis, emptied for this test."""
+    import redis
+
+    with redis.Redis.from_url(_redis_server.url) as client:
+        client.flushall()
+    return _redis_server.url
+
+
+@pytest.fixture
+def redis_client(redis_url):
+    """A client made as the product makes its own."""
+    from workers.connection import connect
+    from workers.settings import RedisSettings
+
+    with connect(RedisSettings(url=redis_url)) as client:
+        yield client
