@@ -126,6 +126,11 @@ class Misconfigured(ChatError):
 class Chat(Protocol):
     """A platform's outbound half. Calls never sleep on a rate limit: they raise `TryLater`."""
 
+    @property
+    def reads_back(self) -> bool:
+        """Whether `find` works. If not, every reply is a placeholder and then an update, which is safe to repeat."""
+        ...
+
     def person(self, place: Place, user: str) -> Person: ...
 
     def room(self, place: Place) -> Room: ...

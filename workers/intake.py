@@ -1,0 +1,75 @@
+"""The way in, for the bot process. A call returns once its event is stored, and raises `Unavailable` if it is not."""
+
+import logging
+from typing import Literal
+
+from redis import RedisError
+
+from agent.question import MAX_QUESTION_CHARACTERS
+from workers import metrics
+from workers.chat import Message, Place, Press
+from workers.connection import connect, reaching_redis
+from workers.inbox import Inbox
+from workers.jobs import Job, job_id
+from workers.phrases import is_stop, is_thanks
+from workers.settings import RedisSettings, WorkerSettings
+from workers.wakeups import Wakeups
+
+log = logging.getLogger(__name__)
+
+
+class Intake:
+    def __init__(self, redis: RedisSettings, workers: WorkerSettings) -> None:
+        self._client = connect(redis)
+        self._inbox = Inbox(self._client, workers)
+        self._wakeups = Wakeups(redis)
+
+    def hear(self, message: Message) -> None:
+        """Take any human message. What is not for the bot is dropped unstored, and so is a second delivery."""
+        if not message.addressed and not message.text.strip():
+            return
+        text = _storable(message.text)
+        job = Job.of(message.model_copy(update={"text": text}))
+        allowance: Literal["question", ""] = "" if is_thanks(text) else "question"
+        with reaching_redis():
+            self._added(job, self._inbox.add(job, role=_role(message), allowance=allowance, stop=is_stop(text)))
+
+    def press(self, press: Press) -> None:
+        job = Job.of(press.model_copy(update={"text": _storable(press.text)}))
+        with reaching_redis():
+            self._added(job, self._inbox.add(job, allowance="press"))
+
+    def withdraw(self, place: Place, message_id: str) -> None:
+        """A message was deleted: if it is a question, stop working on it."""
+        with reaching_redis():
+            self._inbox.withdraw(job_id(place, message_id))
+
+    def ready(self) -> bool:
+        """Whether an event could be stored now. It writes, since a full or read-only Redis still answers a ping."""
+        try:
+            return bool(self._client.set("askrow:ready", 1, ex=10))
+        except RedisError:
+            return False
+
+    def metrics(self) -> bytes:
+        """Prometheus text, for the whole installation."""
+        with reaching_redis():
+            return metrics.exposition(self._client, self._inbox.backlog())
+
+    def _added(self, job: Job, outcome: str) -> None:
+        if outcome == "queued":
+            log.info("queued", extra={"question": job.id, "user": job.event.user, "channel": job.event.place.channel})
+            self._wakeups.send(self._inbox.backlog(), most=1)
+
+
+def _role(message: Message) -> Literal["addressed", "unaddressed", "aside", ""]:
+    if message.command:
+        return ""
+    if message.addressed:
+        return "addressed"
+    return "aside" if message.mentions_others else "unaddressed"
+
+
+def _storable(text: str) -> str:
+    """No more than is needed to see that it is too long, and without the half characters that JSON can carry."""
+    return text.strip()[: MAX_QUESTION_CHARACTERS + 1].encode(errors="replace").decode()

@@ -1,0 +1,34 @@
+"""Messages that are not questions."""
+
+import re
+
+_STOP = re.compile(r"(please )?(stop|cancel|abort|never ?mind|nvm)( (it|that|this))?( please)?")
+_PRAISE = (
+    "thanks|thank you|thank u|thx|tnx|ty|cheers|great|perfect|nice|cool|awesome|brilliant|excellent|amazing|lovely|"
+    "wow|lol|haha|got it|makes sense|good bot|good job|well done|appreciated|appreciate it|helpful|helps|"
+    "merci|danke|gracias|grazie|obrigado|obrigada|bedankt|спасибо|ありがとう|谢谢"
+)
+_FILLER = "ok|okay|oh|ah|many|much|so|very|a lot|again|really|super|that|thats|this|is|was|askrow|bot|for the help"
+_THANKS = re.compile(rf"(({_FILLER}) )*({_PRAISE})( ({_PRAISE}|{_FILLER}))*")
+_EMOJI_CODE = re.compile(r":[a-z0-9_+'-]+:")
+_LONGEST = 120
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", re.sub("['’]", "", _EMOJI_CODE.sub(" ", text.lower()))))
+
+
+def is_stop(text: str) -> bool:
+    return len(text) <= _LONGEST and bool(_STOP.fullmatch(_words(text)))
+
+
+def is_thanks(text: str) -> bool:
+    """Thanks, praise or only emoji. A bare "ok" is not: it may be the reply to a clarifying question."""
+    if len(text) > _LONGEST or "?" in text or not text.strip():
+        return False
+    words = _words(text)
+    return not words or bool(_THANKS.fullmatch(words))
+
+
+def is_assent(text: str) -> bool:
+    return len(text) <= _LONGEST and _words(text) in ("ok", "okay", "k", "alright", "i see", "good")

@@ -1,0 +1,46 @@
+"""Settings of the queue, of who is served, and of the audit trail."""
+
+from pydantic import Field, SecretStr
+
+from agent.values import Section
+
+
+class RedisSettings(Section):
+    url: SecretStr = Field(
+        SecretStr("redis://localhost:6379/0"),
+        description="The Redis that holds questions, threads and the audit trail: `redis://…` or `rediss://…`.",
+    )
+
+
+class WorkerSettings(Section):
+    concurrency: int = Field(8, ge=1, description="How many questions one worker answers at once.")
+    placeholder_seconds: float = Field(1.5, ge=0, description="An answer slower than this shows a placeholder first.")
+    lease_seconds: float = Field(
+        15, ge=2, description="How long a worker may be silent before another takes over its question."
+    )
+    outage_seconds: float = Field(
+        30, ge=0, description="How long a question waits for a database or model that is down, before it says so."
+    )
+    thread_days: float = Field(7, gt=0, description="How long a quiet thread takes follow-ups and its buttons work.")
+    questions_per_minute: int = Field(20, ge=1, description="Most questions from one person in a minute.")
+    queue_depth: int = Field(1000, ge=1, description="New questions are refused while this many are waiting.")
+    daily_tokens: int = Field(
+        20_000_000, ge=0, description="Most model tokens for all chat questions in a UTC day. 0 means no limit."
+    )
+    refresh_minutes: float = Field(
+        60, ge=0, description="How often workers refresh the schema and the search index. 0 means never."
+    )
+
+    @property
+    def thread_seconds(self) -> int:
+        return max(1, round(self.thread_days * 86_400))
+
+
+class AccessSettings(Section):
+    guests: bool = Field(False, description="Answer the workspace's guests.")
+    outsiders: bool = Field(False, description="Answer people from other organisations.")
+    shared_channels: bool = Field(False, description="Answer in channels that are shared with other organisations.")
+
+
+class AuditSettings(Section):
+    days: float = Field(90, gt=0, description="How long the audit trail and the list of failed questions are kept.")
