@@ -74,6 +74,8 @@ class Part(Value):
 
     text: str
     """The leading sentence. Plain text, like every string here."""
+    from_model: bool = False
+    """A model wrote all of `text`, so a model may be shown it again. Other text can hold stored values."""
     notes: tuple[str, ...] = ()
     """What the reader must know to trust it: a cut result, a tie, a name that was left out."""
     table: ResultTable | None = None
@@ -83,6 +85,8 @@ class Part(Value):
     query: Draft | None = None
     """The query as it ran, names repaired."""
     repairs: tuple[NameMatch, ...] = ()
+    subjects: tuple[str, ...] = ()
+    """The stored names that the query filters on."""
     tables: tuple[str, ...] = ()
     filters: tuple[str, ...] = ()
     seconds: float = 0

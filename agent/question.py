@@ -40,3 +40,10 @@ class Question(Value):
     """Oldest first, whoever asked. The agent decides what this asker may inherit."""
     drafts: tuple[Draft, ...] = ()
     """Queries to run as they are, with no model and no name repair: an analyst's own, or a report's."""
+
+
+def too_long(text: str) -> Answer:
+    return Answer.saying(
+        "refused",
+        f"That question has {len(text):,} characters, and the limit is {MAX_QUESTION_CHARACTERS:,}. Please shorten it.",
+    )

@@ -1,0 +1,65 @@
+"""Questions in, answers out."""
+
+import threading
+
+from langsmith import tracing_context
+
+from agent.answer import Answer, Part, Status
+from agent.audience import is_private
+from agent.conversation import intents
+from agent.conversation.choices import picked
+from agent.errors import AskrowError, Cancelled, Refused, Unavailable
+from agent.graph import answer_for
+from agent.inquiry import Inquiry
+from agent.progress import Progress, quietly
+from agent.question import Asker, Question
+from agent.resources import Resources
+
+
+class Agent(Resources):
+    def answer(self, question: Question, cancelled: threading.Event | None = None) -> Answer:
+        return self.answer_inquiry(Inquiry(question, self, cancelled))
+
+    def answer_inquiry(self, inquiry: Inquiry) -> Answer:
+        """For callers that want to look at the inquiry afterwards."""
+        try:
+            self.require_database()
+            # The graph's state holds rows, so it must not reach LangSmith even where tracing is switched on.
+            with tracing_context(enabled=False):
+                answer = answer_for(inquiry)
+            private = is_private(inquiry, answer)
+        except Cancelled:
+            raise
+        except AskrowError as error:
+            status: Status = "refused" if isinstance(error, Refused) else "failed"
+            answer = Answer(status=status, parts=(Part(text=str(error)),), retryable=isinstance(error, Unavailable))
+            private = False
+        return answer.model_copy(
+            update={"calls": tuple(inquiry.budget.calls), "stand_ins": dict(inquiry.gate.stand_ins), "private": private}
+        )
+
+    def is_request(self, question: Question) -> bool:
+        text, own = question.text.strip(), [turn for turn in question.history if turn.asker.id == question.asker.id]
+        if picked(text, own) or intents.asks_how(text) or intents.chart_asked(text):
+            return True
+        if not intents.sounds_like_request(text):
+            return False
+        rights = self.rights(question.asker)
+        try:
+            return (
+                self.grounder.concerns_data(text, rights)
+                or intents.names_period(text)
+                or any(mention.candidates[0].sure for mention in self.names.link(text, rights).mentions)
+            )
+        except AskrowError:
+            # The asker should hear that the database is down, rather than nothing.
+            return True
+
+    def suggestions(self, asker: Asker) -> tuple[str, ...]:
+        return self.grounder.suggestions(self.rights(asker))
+
+    def refresh(self, progress: Progress = quietly) -> None:
+        for database in self.databases.values():
+            database.refresh()
+        self.names.refresh(progress)
+        self.grounder.refresh(progress)

@@ -1,0 +1,107 @@
+"""How each column of a result is shown, and whether a model may see it."""
+
+import re
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from agent.database.checked import CheckedQuery
+from agent.database.database import Database
+from agent.database.schema import ColumnId
+from agent.errors import AskrowError
+from agent.formats import is_number, words
+from agent.privacy.personal import PersonalColumns
+from agent.table import Format, Heading, ResultTable
+
+_IDENTIFIER = frozenset({"id", "key", "code", "year", "yr", "zip", "zipcode", "postcode", "phone", "sku", "isbn"})
+_MONEY = frozenset(
+    {"price", "cost", "revenue", "salary", "payroll", "freight", "spend", "spent", "subtotal", "profit", "wage", "fee"}
+)
+_SHARE = frozenset({"percent", "percentage", "pct"})
+_NOT_MONEY = frozenset({"count", "number", "num", "rank", "ratio", "share", "rate", "growth", "change", "quantity"})
+
+
+def projections(query: CheckedQuery, width: int) -> list[exp.Expr | None]:
+    """The expression behind each column of the result, where it is known."""
+    selects = query.tree.selects if isinstance(query.tree, exp.Query) else []
+    return [select.unalias() for select in selects] if len(selects) == width else [None] * width
+
+
+def with_headings(
+    table: ResultTable,
+    query: CheckedQuery,
+    database: Database,
+    personal: PersonalColumns,
+    stated: Mapping[str, Format],
+    currency: str = "",
+) -> ResultTable:
+    """`stated` holds the formats that the query's writer gave. The rest come from names and keys."""
+    width = len(table.headings)
+    lineage = query.lineage if len(query.lineage) == width else (None,) * width
+    stated = {name.casefold(): form for name, form in stated.items()}
+    headings = []
+    for position, (name, expression) in enumerate(zip(table.names, projections(query, width), strict=True)):
+        form = stated.get(name.casefold()) or _guess(name, expression, query, database)
+        if form in ("percent", "fraction"):
+            values = [abs(cell) for row in table.rows if is_number(cell := row[position])]
+            form = _scale(form, expression, max(values, default=0) <= 1, query, database)
+        shows_personal = personal.shows(lineage[position])
+        headings.append(
+            Heading(name=name, format=form, currency=currency if form == "money" else "", personal=shows_personal)
+        )
+    return table.model_copy(update={"headings": tuple(headings)})
+
+
+def _guess(name: str, expression: exp.Expr | None, query: CheckedQuery, database: Database) -> Format:
+    said = words(name) or [""]
+    stored = query.source(expression) if isinstance(expression, exp.Column) else None
+    if stored and (_is_key(stored, query, database) or words(stored.name)[-1:] in (["number"], ["no"])):
+        return "identifier"
+    if _SHARE.intersection(said) or name.endswith("%"):
+        return "percent"
+    if expression is not None and expression.find(exp.Count) and not expression.find(exp.Sum):
+        return "plain"
+    is_measure = expression is not None and expression.find(exp.Sum, exp.Avg) is not None
+    if not is_measure and (said[-1] in _IDENTIFIER or said[0] == "year" or _is_year(expression)):
+        return "identifier"
+    if _MONEY.intersection(said) and not _NOT_MONEY.intersection(said):
+        return "money"
+    return "plain"
+
+
+def _is_year(expression: exp.Expr | None) -> bool:
+    if expression is None or expression.find(exp.Sub, exp.Count):
+        return False
+    return bool(re.search(r"(?i)'%Y'|\bYEAR\(|\(YEAR FROM", expression.sql()))
+
+
+def _is_key(column: ColumnId, query: CheckedQuery, database: Database) -> bool:
+    table = database.schema(query.rights).by_id.get(column.table)
+    return table is not None and any(
+        column.name in key for key in (table.primary_key, *(key.columns for key in table.foreign_keys))
+    )
+
+
+def _scale(stated: Format, expression: exp.Expr | None, small: bool, query: CheckedQuery, database: Database) -> Format:
+    """Whether a share is out of 100 or out of 1. Writers often get this wrong, so the query decides where it can."""
+    if expression is None:
+        return stated
+    if isinstance(expression, exp.Column) and not query.source(expression):
+        inner = (alias for alias in query.tree.find_all(exp.Alias) if alias.alias == expression.name)
+        expression = next((alias.this for alias in inner if not isinstance(alias.this, exp.Column)), expression)
+    factors = (factor.unnest() for product in expression.find_all(exp.Mul) for factor in (product.left, product.right))
+    if any(factor.is_number and factor.to_py() == 100 for factor in factors):
+        return "percent"
+    if expression.find(exp.Div):
+        return "fraction"
+    if not small:
+        return stated
+    stored = [source for column in expression.find_all(exp.Column) if (source := query.source(column))]
+    if len(stored) != 1 or expression.find(exp.Case):
+        return "fraction"
+    try:
+        column, table = database.quote(stored[0].name), database.table_sql(stored[0].table)
+        [[largest]] = database.query(f"SELECT MAX(ABS({column})) FROM {table}", query.rights, seconds=2).rows
+    except AskrowError:
+        return "plain"
+    return "percent" if is_number(largest) and largest > 1 else "fraction"

@@ -1,0 +1,119 @@
+"""One query's result as a part of an answer."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from agent.answer import Chart, Draft, Part
+from agent.charts import chart_for, wants_chart
+from agent.compose.caption import caption
+from agent.compose.slots import fill, guesses_direction, has_slots, is_grounded, without_verdict
+from agent.formats import is_number, phrase, show
+from agent.inquiry import Inquiry
+from agent.queries import Ready
+from agent.question import SHOWN_ROWS
+from agent.review.disclosures import disclose
+from agent.review.measure import filters, measured
+from agent.table import ResultTable
+
+
+def part_for(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Part:
+    query, draft = ready.query, _with_true_words(inquiry, ready, table)
+    conditions = filters(query)
+    if _is_empty(table):
+        text, told = draft.if_empty or _nothing_found(table, conditions), True
+    else:
+        person_columns = inquiry.resources.names.person_columns
+        text, told = _from_sentence(draft.says, table) or caption(
+            query, table, ready.subjects, conditions, person_columns
+        )
+    if query.narrowed:
+        text = f"Among the {' and '.join(phrase(each.name) for each in query.narrowed)} that your role may see: {text}"
+    chart = _chart(draft, table)
+    return Part(
+        text=text,
+        notes=tuple(dict.fromkeys(filter(None, _notes(inquiry, ready, draft, table, chart)))),
+        table=table,
+        told=told,
+        chart=chart,
+        query=draft,
+        repairs=ready.repairs,
+        subjects=ready.subjects,
+        tables=tuple(each.label for each in query.tables),
+        filters=conditions,
+        seconds=ready.seconds,
+    )
+
+
+def _with_true_words(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Draft:
+    """The draft as it ran: names repaired, and a model's words dropped if they claim what only a result can know."""
+    draft = ready.draft
+    words = {"says": draft.says, "if_empty": draft.if_empty, "measure": draft.measure}
+    if not draft.verified and not inquiry.question.drafts:
+        words["says"] = without_verdict(draft.says)
+        negative = any(is_number(cell) and cell < 0 for row in table.rows[:1] for cell in row)
+        if guesses_direction(draft.says) and len(table.rows) == 1 and (negative or not inquiry.previews):
+            words["says"] = ""
+        words = {
+            name: text if is_grounded(text, _evidence(inquiry, ready, table)) else "" for name, text in words.items()
+        }
+    for repair in ready.repairs:
+        words = {name: _renamed(text, repair.mention, repair.value) for name, text in words.items()}
+    for name in ("if_empty", "measure"):
+        words[name] = "" if has_slots(words[name]) else words[name]
+    return draft.model_copy(update={**words, "sql": ready.query.sql, "database": ready.query.database})
+
+
+def _evidence(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Iterator[str]:
+    yield from (inquiry.question.text, ready.query.sql, *inquiry.previews)
+    yield from (turn.text for turn in inquiry.history)
+    for row in table.rows[:SHOWN_ROWS]:
+        yield from map(show, row, table.headings)
+
+
+def _renamed(text: str, mention: str, value: str) -> str:
+    if value in text or has_slots(value):
+        return text
+    return re.sub(rf"(?i)(?<![\w{{]){re.escape(mention)}(?![\w}}|])", lambda _: value, text)
+
+
+def _is_empty(table: ResultTable) -> bool:
+    return len(table.rows) <= 1 and all(cell is None for row in table.rows for cell in row) and not table.truncated
+
+
+def _nothing_found(table: ResultTable, conditions: tuple[str, ...]) -> str:
+    where = f" where {' and '.join(conditions)}" if conditions else ""
+    if table.rows and len(table.headings) == 1:
+        return f"There is no {phrase(table.names[0]).removesuffix(' name')} on record{where}."
+    return f"I found nothing{where}."
+
+
+def _from_sentence(says: str, table: ResultTable) -> tuple[str, bool] | None:
+    if not says:
+        return None
+    one_row = len(table.rows) == 1 and not table.truncated
+    if has_slots(says):
+        filled = fill(says, table) if one_row else None
+        return filled and (filled[0], filled[1] >= set(table.names))
+    if one_row and len(table.headings) == 1 and len(value := show(table.rows[0][0], table.headings[0])) <= 200:
+        return f"{says.rstrip('.: ')}: {value}", True
+    return says, False
+
+
+def _chart(draft: Draft, table: ResultTable) -> Chart | None:
+    return chart_for(table, draft.chart) if draft.chart or wants_chart(table) else None
+
+
+def _notes(inquiry: Inquiry, ready: Ready, draft: Draft, table: ResultTable, chart: Chart | None) -> Iterator[str]:
+    database = inquiry.resources.databases[ready.query.database]
+    date_range = partial(inquiry.resources.grounder.date_range, rights=inquiry.rights)
+    if table.truncated:
+        yield f"The result was cut: these are its first {len(table.rows):,} rows. Add a filter to see the rest."
+    yield from (fault.for_reader for fault in ready.faults)
+    yield from ready.notes
+    if draft.chart and not chart:
+        yield f"This result does not have the shape for a {draft.chart} chart."
+    # An analyst's own SQL needs no telling back, and should cost the database one query.
+    if draft.says or draft.verified or not inquiry.question.drafts:
+        yield from disclose(ready.query, table, database, date_range, inquiry.today)
+        yield draft.measure or measured(ready.query, database, date_range)

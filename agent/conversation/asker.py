@@ -1,0 +1,42 @@
+"""Who "I" is in the database."""
+
+import re
+
+from agent.database.rights import UNRESTRICTED
+from agent.database.schema import ColumnId
+from agent.errors import SetupError
+from agent.inquiry import Inquiry
+
+_MINE = re.compile(r"(?i)\bmy ((?:\w+ ?){1,2})")
+_ABOUT_ME = re.compile(r"(?i)\b(?:reports?|reporting|assigned) to me\b|\b(?:do|did) I (?:report|earn|manage|sell)\b")
+
+
+def needs_asker(inquiry: Inquiry) -> bool:
+    """Whether the question is about the asker's own rows. A role that filters by the asker has settled that already."""
+    text = inquiry.question.text
+    if any(":asker_email" in condition for _, condition in inquiry.rights.rows):
+        return False
+    owned = (match[1] for match in _MINE.finditer(text))
+    return bool(_ABOUT_ME.search(text)) or any(
+        inquiry.resources.grounder.concerns_data(each, inquiry.rights) for each in owned
+    )
+
+
+def own_row(inquiry: Inquiry) -> tuple[ColumnId, str] | None:
+    """The column and the stored value that mark the asker's row, if settings map the asker to one that exists."""
+    settings, asker = inquiry.resources.settings.answers, inquiry.question.asker
+    typed = settings.asker_values.get(asker.id) or settings.asker_values.get(asker.email) or asker.email
+    if not settings.asker_column or not typed:
+        return None
+    for database in inquiry.resources.databases.values():
+        for table in database.schema(UNRESTRICTED).tables:
+            label, _, name = settings.asker_column.rpartition(".")
+            if table.id.label.casefold() == label.casefold() and (column := table.column(name)):
+                quoted = database.quote(column.name)
+                compared = f"LOWER({quoted})" if column.kind == "text" else quoted
+                sql = f"SELECT {quoted} FROM {database.table_sql(table.id)} WHERE {compared} = {database.literal(typed.lower())}"
+                rows = database.query(sql, UNRESTRICTED, rows=1).rows
+                return (ColumnId(table.id, column.name), str(rows[0][0])) if rows else None
+    raise SetupError(
+        f"`answers.asker_column` is {settings.asker_column}, and no database has that column. Correct it in askrow.toml."
+    )

@@ -1,0 +1,44 @@
+"""One question on its way to an answer: who asks, what they may see, and what has been spent."""
+
+import threading
+from datetime import date, datetime
+from functools import cached_property
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from agent.budget import Budget
+from agent.database.rights import UNRESTRICTED
+from agent.names.outcomes import Mention
+from agent.privacy.gate import Gate
+from agent.question import Question, Turn
+from agent.resources import Resources
+
+
+class Inquiry:
+    def __init__(self, question: Question, resources: Resources, cancelled: threading.Event | None = None) -> None:
+        self.question = question
+        self.resources = resources
+        self.rights = resources.rights(question.asker)
+        self.budget = Budget(resources.settings.budget, cancelled)
+        self.history: tuple[Turn, ...] = tuple(turn for turn in question.history if turn.asker.id == question.asker.id)
+        """The asker's own turns. Nothing is inherited from other people, whose rights may be wider."""
+        self.gate = Gate(
+            resources.models,
+            resources.personal,
+            resources.settings.privacy,
+            self.budget,
+            embedder=resources.embedder,
+            recognise=lambda text: resources.names.link(text, UNRESTRICTED).mentions,
+            stand_ins=self.history[-1].answer.stand_ins if self.history else {},
+        )
+        self.mentions: list[Mention] = []
+        """What the model was told that typed names may mean."""
+        self.previews: list[str] = []
+        """The results that the model has seen."""
+
+    @cached_property
+    def today(self) -> date:
+        try:
+            zone = ZoneInfo(self.question.asker.timezone)
+        except (ZoneInfoNotFoundError, ValueError):
+            zone = ZoneInfo("UTC")
+        return datetime.now(zone).date()

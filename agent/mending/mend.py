@@ -1,0 +1,56 @@
+"""Checking a model's SQL, and mending it first where the check fails for a reason with one cure."""
+
+from collections.abc import Iterator
+
+import sqlglot
+from sqlglot.errors import SqlglotError
+
+from agent.database.checked import CheckedQuery
+from agent.database.databases import Databases
+from agent.database.rights import Rights
+from agent.errors import BadQuery, Refused, Restricted
+from agent.mending.columns import mend_columns
+from agent.mending.dialect import is_foreign, translations
+from agent.mending.virtual import NameColumns
+
+
+def check_mended(
+    sql: str, database: str, databases: Databases, rights: Rights, name_columns: NameColumns
+) -> CheckedQuery:
+    """A query that passes as written is never touched. If no mended form passes, the first failure is raised."""
+    try:
+        return _check(sql, database, databases, rights)
+    except Restricted:
+        raise
+    except (BadQuery, Refused):
+        for name in [database] if database in databases else databases:
+            for mended in _mended_forms(sql, name, databases, rights, name_columns):
+                try:
+                    return _check(mended, name, databases, rights)
+                except Restricted:
+                    raise
+                except (BadQuery, Refused):
+                    continue
+        raise
+
+
+def _check(sql: str, database: str, databases: Databases, rights: Rights) -> CheckedQuery:
+    query = databases.check(sql, rights, database=database)
+    if is_foreign(query.tree, query.dialect):
+        raise BadQuery(f"The query uses a date function that {query.dialect} does not have.")
+    return query
+
+
+def _mended_forms(
+    sql: str, name: str, databases: Databases, rights: Rights, name_columns: NameColumns
+) -> Iterator[str]:
+    database = databases[name]
+    for form in (sql, *translations(sql, database.dialect)):
+        try:
+            [tree] = sqlglot.parse(form, read=database.dialect)
+        except (SqlglotError, ValueError):
+            continue
+        if tree is not None and mend_columns(tree, database, database.schema(rights), name_columns):
+            yield tree.sql(database.dialect)
+        elif form != sql:
+            yield form

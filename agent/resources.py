@@ -1,0 +1,49 @@
+"""The long-lived parts that every question draws on. None of them connects to anything until it is used."""
+
+from agent.database.databases import Databases
+from agent.database.rights import UNRESTRICTED, Rights, rights_of
+from agent.database.schema import TableId
+from agent.errors import SetupError
+from agent.grounding.grounder import Grounder
+from agent.index.opening import open_index
+from agent.models.embeddings import open_embedder
+from agent.models.models import Models
+from agent.models.router import RouterCounts
+from agent.names.names import Names
+from agent.privacy.personal import PersonalColumns
+from agent.question import Asker
+from agent.settings import AgentSettings
+
+
+class Resources:
+    def __init__(self, settings: AgentSettings, counts: RouterCounts | None = None) -> None:
+        self.settings = settings
+        self.databases = Databases(settings.databases, settings.roles)
+        self.personal = PersonalColumns(self.databases)
+        self.index = open_index(settings.home, settings.weaviate)
+        self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home)
+        self.grounder = Grounder(self.databases, self.personal, settings.home)
+        self.models = Models(settings.model, settings.models, settings.router, counts)
+        self.embedder = open_embedder(settings.embeddings, settings.home)
+
+    def require_database(self) -> None:
+        if not self.databases:
+            raise SetupError("No database is set. Give --database URL, set ASKROW_DATABASE_URL, or run `askrow init`.")
+
+    def validate(self) -> None:
+        """Raises if a database cannot be reached, or a rule names something that it does not have."""
+        self.require_database()
+        self.databases.validate()
+        for database in self.databases.values():
+            database.schema(UNRESTRICTED)
+
+    def rights(self, asker: Asker) -> Rights:
+        return rights_of(asker, self.settings.roles)
+
+    def row_name(self, table: TableId) -> tuple[str, ...]:
+        """The columns that name a row of the table: a person's, or else its first name column."""
+        return self.names.person_columns(table) or next(iter(self.names.name_columns(table)), ())
+
+    def close(self) -> None:
+        self.index.close()
+        self.databases.close()

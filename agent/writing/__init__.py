@@ -1,0 +1,1 @@
+"""Asking a model for SQL: prompts, tools and the reading of replies."""

@@ -1,0 +1,89 @@
+"""Acting on what a model replied."""
+
+import re
+from dataclasses import dataclass
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+from pydantic import ValidationError
+
+from agent.answer import Answer
+from agent.errors import BadQuery, Refused
+from agent.inquiry import Inquiry
+from agent.writing.tools import TOOLS, Final, Query
+
+_THOUGHTS = re.compile(r"<think>.*?</think>", re.DOTALL)
+_FENCED = re.compile(r"```[ \t]*(?:\w*sql\w*|postgres\w*|duckdb)?\s*(.+?)(?:```|$)", re.DOTALL | re.IGNORECASE)
+_STATEMENT = re.compile(
+    r"^\s*(?:SQL:\s*)?`?(\(*\s*(?:select\b|with\s+(?:recursive\s+)?\S+\s*(?:\(|as\b)|insert\s+into|update\s+\S+\s+set"
+    r"|delete\s+from|(?:drop|alter|create|truncate)\s+(?:table|view|database)).*)",
+    re.DOTALL | re.IGNORECASE | re.MULTILINE,
+)
+NO_QUERY = "The reply held no query."
+
+
+@dataclass(frozen=True)
+class Reaction:
+    responses: list[BaseMessage]
+    """What the model is told, if it is asked again."""
+    result: Final | Answer | None
+    """None if it must be asked again."""
+    understood: bool = True
+
+
+def sql_in(text: str) -> str:
+    """The query in a reply that is only SQL, bare or fenced. Empty if there is none."""
+    text = _THOUGHTS.sub("", text)
+    fenced = _FENCED.search(text)
+    if fenced and fenced[1].lstrip().startswith(("--", "/*")):
+        return fenced[1].strip()
+    statement = _STATEMENT.search(fenced[1] if fenced else text)
+    if not statement:
+        return ""
+    return (
+        statement[1].strip().removesuffix("`")
+        if statement[0].count("`") == 2 and "`" in statement[0][:2]
+        else statement[1].strip()
+    )
+
+
+def react(inquiry: Inquiry, reply: AIMessage) -> Reaction:
+    if not reply.tool_calls and not reply.invalid_tool_calls:
+        if sql := sql_in(reply.text):
+            return Reaction([], Final(drafts=(Query(sql=sql).draft(inquiry),)))
+        return Reaction([HumanMessage(f"{NO_QUERY} Call one of the tools.")], None, understood=False)
+    results = [_use(inquiry, call) for call in reply.tool_calls]
+    responses: list[BaseMessage] = [
+        ToolMessage(result if isinstance(result, str) else "Received.", tool_call_id=call["id"])
+        for call, result in zip(reply.tool_calls, results, strict=True)
+    ]
+    responses += [
+        ToolMessage("The arguments are not JSON.", tool_call_id=call["id"]) for call in reply.invalid_tool_calls
+    ]
+    finals = [result for result in results if isinstance(result, Final)]
+    answers = [result for result in results if isinstance(result, Answer)]
+    if not finals:
+        return Reaction(responses, answers[0] if answers else None, understood=bool(results))
+    drafts = tuple(draft for final in finals for draft in final.drafts)
+    parts = tuple(part for each in (*finals, *answers) for part in each.parts)
+    return Reaction(responses, Final(drafts, parts))
+
+
+def _use(inquiry: Inquiry, call: ToolCall) -> str | Final | Answer:
+    tool = TOOLS.get(call["name"])
+    if tool is None or not tool.offered(inquiry):
+        return f"There is no tool named {call['name']}."
+    try:
+        arguments = tool.model_validate(_without_nulls(call["args"]))
+    except ValidationError as error:
+        return " ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
+    try:
+        return arguments.use(inquiry)
+    except (BadQuery, Refused) as error:
+        return inquiry.gate.mask_error(error, None)
+
+
+def _without_nulls(arguments: object) -> object:
+    """Many models send null for an optional argument that they mean to leave out."""
+    if isinstance(arguments, dict):
+        return {name: _without_nulls(value) for name, value in arguments.items() if value is not None}
+    return [_without_nulls(each) for each in arguments] if isinstance(arguments, list) else arguments

@@ -1,0 +1,195 @@
+"""What a model can do. A tool is a class here: its docstring and fields are what the model is told."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Literal
+
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import BaseModel, Field
+
+from agent.answer import Answer, ChartKind, Choice, Draft, Part, Status
+from agent.compose.slots import is_grounded
+from agent.conversation.hidden import hidden_subject
+from agent.conversation.intents import chart_asked
+from agent.conversation.recall import READ_ONLY, explanation
+from agent.inquiry import Inquiry
+from agent.names.outcomes import Mention
+from agent.queries import Doubt, Ready, Setback, check_and_repair, run
+from agent.table import Format, ResultTable
+from agent.writing.hints import hint
+
+_PREVIEW_ROWS = 15
+_LONGEST_CELL = 80
+
+
+@dataclass(frozen=True)
+class Final:
+    """What the answer is to be made of: queries to run, and parts that are finished."""
+
+    drafts: tuple[Draft, ...] = ()
+    parts: tuple[Part, ...] = ()
+
+
+class Tool(BaseModel):
+    name: ClassVar[str]
+
+    @classmethod
+    def offered(cls, inquiry: Inquiry) -> bool:
+        return True
+
+    def use(self, inquiry: Inquiry) -> str | Final | Answer:
+        """Text goes back to the model, and must have been masked."""
+        raise AssertionError(f"{type(self).__name__} does nothing")
+
+
+class Query(BaseModel):
+    sql: str
+    says: str = ""
+    measure: str = Field("", description="For a figure: what it measures and over which dates")
+    if_empty: str = Field("", description="Only if the asker does not write English: a sentence for no rows")
+    formats: dict[str, Format] = Field({}, description="By column. fraction: 0.15 is 15%")
+    chart: ChartKind | None = Field(None, description="Only if asked for")
+    database: str = Field("", description="Only if there are several")
+
+    def draft(self, inquiry: Inquiry) -> Draft:
+        """With the real values back in the place of their stand-ins."""
+        databases, gate = inquiry.resources.databases, inquiry.gate
+        database = self.database if self.database in databases else ""
+        dialect = databases[database or next(iter(databases))].dialect
+        return Draft(
+            sql=gate.unmask_sql(self.sql.strip().rstrip(";"), dialect),
+            database=database,
+            says=gate.unmask(self.says.strip()),
+            if_empty=gate.unmask(self.if_empty.strip()),
+            measure=gate.unmask(self.measure.strip()),
+            formats=self.formats,
+            chart=chart_asked(inquiry.question.text) or self.chart,
+            today=inquiry.today,
+        )
+
+
+class GiveAnswer(Tool):
+    """Run the final queries and reply."""
+
+    name = "answer"
+    queries: list[Query] = Field(min_length=1, max_length=6)
+
+    def use(self, inquiry: Inquiry) -> Final:
+        return Final(drafts=tuple(query.draft(inquiry) for query in self.queries))
+
+
+class SearchProperNouns(Tool):
+    """Find where a name or other value is stored, however it is spelled."""
+
+    name = "search_proper_nouns"
+    text: str
+
+    def use(self, inquiry: Inquiry) -> str:
+        typed = inquiry.gate.unmask(self.text)
+        candidates = inquiry.resources.names.search(typed, inquiry.rights, inquiry.gate.embedder)
+        inquiry.mentions.append(Mention(typed, 0, len(typed), candidates))
+        return hint(inquiry, typed, candidates, doubtful_too=True)
+
+
+class ListTables(Tool):
+    """List tables, the most relevant first."""
+
+    name = "list_tables"
+    about: str = ""
+
+    def use(self, inquiry: Inquiry) -> str:
+        return inquiry.resources.grounder.list_tables(inquiry.rights, self.about)
+
+
+class DescribeTables(Tool):
+    """Show the columns and keys of tables."""
+
+    name = "describe_tables"
+    tables: list[str] = Field(max_length=10)
+
+    def use(self, inquiry: Inquiry) -> str:
+        return inquiry.resources.grounder.describe(self.tables, inquiry.rights)
+
+
+class Preview(Tool):
+    """See the first rows of a query."""
+
+    name = "preview"
+    sql: str
+
+    def use(self, inquiry: Inquiry) -> str:
+        match run(inquiry, check_and_repair(inquiry, Query(sql=self.sql).draft(inquiry)), rows=_PREVIEW_ROWS):
+            case Ready(table=table, faults=faults) if table:
+                inquiry.previews.append(rows_for_model(inquiry, table))
+                return "\n".join((inquiry.previews[-1], *(fault.for_model for fault in faults)))
+            case Setback(error=error, query=query):
+                return inquiry.gate.mask_error(error, query)
+            case Doubt() | Ready():
+                return "A name in it matches no single stored value. Call `answer` with it as typed, and the asker is asked."
+
+
+class AskUser(Tool):
+    """Ask the asker, only if readings of the question differ much and none is usual."""
+
+    name = "ask_user"
+    question: str
+    choices: list[str] = Field([], max_length=5)
+
+    def use(self, inquiry: Inquiry) -> str | Answer:
+        choices = tuple(Choice(label=inquiry.gate.unmask(label)) for label in self.choices if label.strip())
+        answer = _saying(inquiry, "clarify", self.question)
+        return answer if isinstance(answer, str) else answer.model_copy(update={"choices": choices})
+
+
+class Decline(Tool):
+    """Reply with no new query: the data cannot answer it, it asks to change data, or it asks how the last answer was found."""
+
+    name = "decline"
+    kind: Literal["no_data", "write", "explain"]
+    reason: str = Field("", description="For no_data: one sentence on what is missing")
+
+    def use(self, inquiry: Inquiry) -> str | Answer:
+        if self.kind == "explain":
+            return explanation(inquiry)
+        if self.kind == "write":
+            return Answer.saying("refused", READ_ONLY)
+        if refusal := hidden_subject(inquiry):
+            return Answer.saying("refused", str(refusal))
+        return _saying(inquiry, "refused", self.reason or "The data that I can see cannot answer that.")
+
+
+TOOLS: dict[str, type[Tool]] = {
+    tool.name: tool for tool in (GiveAnswer, SearchProperNouns, ListTables, DescribeTables, Preview, AskUser, Decline)
+}
+
+
+def definitions(inquiry: Inquiry) -> list[dict[str, Any]]:
+    return [_definition(tool) for tool in TOOLS.values() if tool.offered(inquiry)]
+
+
+@cache
+def _definition(tool: type[Tool]) -> dict[str, Any]:
+    definition = convert_to_openai_tool(tool)
+    return {**definition, "function": {**_lean(definition["function"]), "name": tool.name}}
+
+
+def _lean(schema: Any) -> Any:
+    """A JSON schema without defaults and null alternatives, which cost tokens on every call and tell a model nothing."""
+    if not isinstance(schema, dict):
+        return schema
+    lean = {key: _lean(value) for key, value in schema.items() if key not in ("default", "anyOf")}
+    return lean | _lean(schema["anyOf"][0]) if "anyOf" in schema else lean
+
+
+def rows_for_model(inquiry: Inquiry, table: ResultTable) -> str:
+    rows = [[" ".join(cell.split())[:_LONGEST_CELL] for cell in row] for row in inquiry.gate.mask_table(table)]
+    lines = [" | ".join(row) for row in ([inquiry.gate.mask(name) for name in table.names], *rows)]
+    return "\n".join((*lines, *(["(more rows follow)"] if table.truncated else [] if rows else ["(no rows)"])))
+
+
+def _saying(inquiry: Inquiry, status: Status, masked: str) -> str | Answer:
+    text = inquiry.gate.unmask(masked.strip())
+    known = inquiry.question.text, str(inquiry.today), *inquiry.previews, *inquiry.gate.stand_ins.values()
+    if not text or not is_grounded(text, known):
+        return "Say that again with no figure or date that is not in the question."
+    return Answer(status=status, parts=(Part(text=text, from_model=True),))

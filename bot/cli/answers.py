@@ -1,0 +1,78 @@
+"""An answer in the terminal, for people or as JSON."""
+
+import sys
+from typing import Any, NoReturn
+
+from agent.answer import Answer, Part
+from agent.formats import is_number, plain, show, title
+from bot.cli.terminal import err, inert, out, print_json, print_table
+
+_MOST_ROWS = 50
+
+
+def finish(answer: Answer, as_json: bool, echo_sql: bool = True) -> NoReturn:
+    """Print the answer, and exit with 0 if it is one or a question back."""
+    succeeded = answer.status in ("answered", "clarify")
+    if as_json:
+        print_json(_answer_json(answer))
+    elif not succeeded:
+        err.print(inert("\n".join(part.text for part in answer.parts)), style="red")
+    else:
+        for position, part in enumerate(answer.parts):
+            if position:
+                out.print()
+            _print_part(part, echo_sql)
+        for number, choice in enumerate(answer.choices, start=1):
+            out.print(f"  {number}. {inert(choice.label)}")
+    sys.exit(0 if succeeded else 1)
+
+
+def _answer_json(answer: Answer) -> dict[str, Any]:
+    parts = [_part_json(part) for part in answer.parts]
+    return {
+        "status": answer.status,
+        **parts[0],
+        "choices": [choice.label for choice in answer.choices],
+        "model_calls": len(answer.calls),
+        "input_tokens": answer.input_tokens,
+        "parts": parts,
+    }
+
+
+def _part_json(part: Part) -> dict[str, Any]:
+    table = part.table
+    return {
+        "text": part.text,
+        "notes": part.notes,
+        "sql": part.query.sql if part.query else None,
+        "columns": table.names if table else [],
+        "rows": [[plain(cell) for cell in row] for row in table.rows] if table else [],
+        "truncated": bool(table and table.truncated),
+        "names": [repair.model_dump() for repair in part.repairs],
+        "sources": [source.model_dump() for source in part.sources],
+        "verified": bool(part.query and part.query.verified),
+    }
+
+
+def _print_part(part: Part, echo_sql: bool) -> None:
+    out.print(inert(part.text), style="bold")
+    if (table := part.table) and table.rows and not (part.told and echo_sql):
+        shown = table.rows[:_MOST_ROWS]
+        right = [any(is_number(row[position]) for row in shown) for position in range(len(table.headings))]
+        out.print()
+        print_table(
+            [title(name) for name in table.names], (list(map(show, row, table.headings)) for row in shown), right
+        )
+        if len(table.rows) > len(shown):
+            out.print(f"… and {len(table.rows) - len(shown):,} more rows. --json prints them all.", style="dim")
+        out.print()
+    for repair in part.repairs:
+        out.print(inert(f"Read “{repair.mention}” as {repair.value}."), style="yellow")
+    for note in part.notes:
+        out.print(inert(note))
+    for source in part.sources:
+        out.print(inert(f"Source: {source.source}{source.location and ', '}{source.location}"), style="dim")
+    if part.query and part.query.verified:
+        out.print(inert(f"Verified: saved query {part.query.verified}."), style="green")
+    if part.query and echo_sql:
+        out.print(inert(part.query.sql), style="dim")
