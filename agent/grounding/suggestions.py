@@ -1,0 +1,96 @@
+"""Questions for a newcomer to try, made from the schema alone."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from agent.database.schema import Column, ColumnId, Table
+from agent.formats import words
+from agent.grounding.atlas import Atlas
+
+_PREFIXES = frozenset({"tbl", "dim", "fact", "fct", "stg"})
+_MEASURES = frozenset({"total", "amount", "revenue", "quantity", "price", "cost", "rating", "score", "duration"})
+_GROUPS = frozenset({"status", "category", "type", "country", "region", "channel", "segment", "genre"})
+_UPKEEP = frozenset({"modified", "updated", "update", "deleted", "loaded", "synced", "end"})
+_PLURALS = {"person": "people", "child": "children", "staff": "staff", "people": "people", "children": "children"}
+
+
+def suggest(atlas: Atlas, is_personal: Callable[[ColumnId], bool]) -> tuple[str, ...]:
+    """One question of each form, about different tables where there are enough."""
+    tables = [table for each in atlas.central_first[:50] if _is_subject(table := atlas.tables[each])]
+    chosen: dict[str, Table] = {}
+    for form in (_counts, _breakdowns, _measures, _trends):
+        fresh_first = sorted(tables, key=lambda table: table in chosen.values())
+        for table in fresh_first:
+            columns = [
+                column
+                for column in table.columns
+                if _is_plain(column.name) and not is_personal(ColumnId(table.id, column.name))
+            ]
+            if question := next(form(table, columns), None):
+                chosen[question] = table
+                break
+    return tuple(chosen)
+
+
+def _counts(table: Table, columns: list[Column]) -> Iterator[str]:
+    yield f"How many {_plural(table.id.name)} are there?"
+
+
+def _breakdowns(table: Table, columns: list[Column]) -> Iterator[str]:
+    groups = [
+        " ".join(words(column.name))
+        for column in columns
+        if column.kind == "text" and words(column.name)[-1] in _GROUPS
+    ]
+    groups += [
+        _singular(key.target.name)
+        for key in table.foreign_keys
+        if key.target != table.id and key.columns != table.primary_key and _is_plain(key.target.name)
+    ]
+    for group in groups:
+        yield f"How many {_plural(table.id.name)} are there for each {group}?"
+
+
+def _measures(table: Table, columns: list[Column]) -> Iterator[str]:
+    for column in columns:
+        name = words(column.name)
+        if column.kind in ("integer", "decimal", "float") and name[-1] in _MEASURES:
+            yield f"What is the average {' '.join(name)} of {_plural(table.id.name)}?"
+
+
+def _trends(table: Table, columns: list[Column]) -> Iterator[str]:
+    for column in columns:
+        if column.kind in ("date", "timestamp") and _UPKEEP.isdisjoint(name := words(column.name)):
+            yield f"How many {_plural(table.id.name)} are there per year, by {' '.join(name)}?"
+
+
+def _is_subject(table: Table) -> bool:
+    """Nobody asks about a table that only links two others."""
+    pointers = {name for key in table.foreign_keys for name in key.columns}
+    return _is_plain(table.id.name) and not (len(table.primary_key) > 1 and pointers.issuperset(table.primary_key))
+
+
+def _is_plain(name: str) -> bool:
+    return bool(re.fullmatch(r"[^\W\d_][\w ]{2,40}", name))
+
+
+def _noun(name: str) -> tuple[list[str], str]:
+    *start, last = words(name)
+    return [word for word in start if word not in _PREFIXES], last
+
+
+def _plural(name: str) -> str:
+    start, last = _noun(name)
+    if last in _PLURALS:
+        last = _PLURALS[last]
+    elif re.search(r"(ss|us|x|ch|sh)$", last):
+        last += "es"
+    elif not last.endswith("s"):
+        last = re.sub(r"(?<=[^aeiou])y$", "ie", last) + "s"
+    return " ".join([*start, last])
+
+
+def _singular(name: str) -> str:
+    start, last = _noun(name)
+    last = re.sub(r"(?<=[^aeiouv])ies$", "y", last)
+    return " ".join([*start, re.sub(r"(?:(?<=ss)|(?<=[^o]us)|(?<=x)|(?<=[cs]h))es$|(?<![su])s$", "", last)])

@@ -1,0 +1,74 @@
+"""Options that several commands share."""
+
+import functools
+import io
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+import tzlocal
+
+from agent.question import Asker
+from agent.text_files import decode_text, wide_encoding
+from bot.settings.loading import load_settings
+
+Handler: TypeAlias = Callable[..., Any]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The settings file. Default: ASKROW_CONFIG, else askrow.toml in this folder.",
+)
+database_option = click.option(
+    "--database", metavar="URL", help="A SQLAlchemy URL, or the path of a SQLite or DuckDB file."
+)
+
+
+def with_settings(handler: Handler) -> Handler:
+    """Adds --config and --database, and passes `settings`."""
+
+    @functools.wraps(handler)
+    def with_them(*args: Any, config: Path | None, database: str | None, **options: Any) -> Any:
+        return handler(*args, settings=load_settings(config, database), **options)
+
+    return database_option(config_option(with_them))
+
+
+def with_asker(handler: Handler) -> Handler:
+    """Adds --as, and passes `asker`."""
+    return click.option(
+        "--as",
+        "asker",
+        metavar="USER",
+        default="",
+        callback=lambda context, option, user: _asker(user.strip()),
+        help="Ask with the rights of this user id or e-mail address. Default: the role `everyone`.",
+    )(handler)
+
+
+def _asker(user: str) -> Asker:
+    try:
+        timezone = tzlocal.get_localzone_name() or "UTC"
+    except (LookupError, ValueError, OSError):  # TZ may hold a rule rather than a zone's name.
+        timezone = "UTC"
+    return Asker(id=user, email=user if "@" in user[1:] else "", timezone=timezone)
+
+
+def input_lines(text: str) -> Iterator[str]:
+    """The text itself, or for `-` each line of standard input as it arrives. Blank lines count, so output lines up."""
+    if text != "-":
+        yield text
+        return
+    stream = sys.stdin.buffer
+    first = stream.readline()
+    if wide_encoding(first):
+        stream = io.BytesIO(decode_text(first + stream.read(), "Standard input").encode())
+        first = stream.readline()
+    line = first
+    while line:
+        yield from decode_text(line, "Standard input").removesuffix("\n").split("\n")
+        line = stream.readline()

@@ -1,0 +1,15 @@
+"""All the settings."""
+
+from pydantic import Field
+
+from agent.settings import AgentSettings
+from bot.slack.settings import SlackSettings
+from workers.settings import AccessSettings, AuditSettings, RedisSettings, WorkerSettings
+
+
+class Settings(AgentSettings):
+    redis: RedisSettings = Field(default_factory=RedisSettings, description="Where queues and threads are kept.")
+    workers: WorkerSettings = Field(default_factory=WorkerSettings, description="The queue and its limits.")
+    access: AccessSettings = Field(default_factory=AccessSettings, description="Who may ask at all.")
+    audit: AuditSettings = Field(default_factory=AuditSettings, description="The record of who asked what.")
+    slack: SlackSettings = Field(default_factory=SlackSettings, description="The Slack app.")
