@@ -135,7 +135,7 @@ def _errors(inquiry: Inquiry, outcomes: tuple[Outcome, ...]) -> list[str]:
 
 
 def _send_back(state: State, inquiry: Inquiry, problems: list[str]) -> dict[str, Any] | None:
-    """The update that gives the model another try, unless it did not write the query, has had its tries or repeats itself."""
+    """The update that gives the model another try. None if it wrote nothing, has had its tries or repeats itself."""
     if not problems or state.reply is None or len(state.mistakes) >= MOST_REPAIRS:
         return None
     mistake = sql_in(state.reply.text) or str([call["args"] for call in state.reply.tool_calls]), " ".join(problems)

@@ -14,7 +14,7 @@ class AnswerSettings(Section):
     asker_column: str = Field(
         "",
         pattern=r"^(.+\..+)?$",
-        description='The `table.column` that finds the asker\'s own row by e-mail address, so that "my customers" works.',
+        description="The `table.column` that holds askers' e-mail addresses, so that “my customers” works.",
     )
     asker_values: dict[str, str] = Field(
         {},

@@ -2,8 +2,9 @@
 
 import re
 
+from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
-from agent.database.schema import ColumnId
+from agent.database.schema import Column, ColumnId, TableId
 from agent.errors import SetupError
 from agent.inquiry import Inquiry
 
@@ -28,15 +29,18 @@ def own_row(inquiry: Inquiry) -> tuple[ColumnId, str] | None:
     typed = settings.asker_values.get(asker.id) or settings.asker_values.get(asker.email) or asker.email
     if not settings.asker_column or not typed:
         return None
+    database, table, column = _find(inquiry, settings.asker_column)
+    quoted = database.quote(column.name)
+    compared = f"LOWER({quoted})" if column.kind == "text" else quoted
+    sql = f"SELECT {quoted} FROM {database.table_sql(table)} WHERE {compared} = {database.literal(typed.lower())}"
+    rows = database.query(sql, UNRESTRICTED, rows=1).rows
+    return (ColumnId(table, column.name), str(rows[0][0])) if rows else None
+
+
+def _find(inquiry: Inquiry, setting: str) -> tuple[Database, TableId, Column]:
+    label, _, name = setting.rpartition(".")
     for database in inquiry.resources.databases.values():
         for table in database.schema(UNRESTRICTED).tables:
-            label, _, name = settings.asker_column.rpartition(".")
             if table.id.label.casefold() == label.casefold() and (column := table.column(name)):
-                quoted = database.quote(column.name)
-                compared = f"LOWER({quoted})" if column.kind == "text" else quoted
-                sql = f"SELECT {quoted} FROM {database.table_sql(table.id)} WHERE {compared} = {database.literal(typed.lower())}"
-                rows = database.query(sql, UNRESTRICTED, rows=1).rows
-                return (ColumnId(table.id, column.name), str(rows[0][0])) if rows else None
-    raise SetupError(
-        f"`answers.asker_column` is {settings.asker_column}, and no database has that column. Correct it in askrow.toml."
-    )
+                return database, table.id, column
+    raise SetupError(f"No database has the column {setting}. Correct `answers.asker_column` in askrow.toml.")

@@ -19,7 +19,8 @@ _WRITE_REQUEST = re.compile(
 _EXPLAIN = re.compile(
     _POLITE + r"(?:how (?:did|do) you (?:work|figure|get|calculate|compute|arrive|find|come)(?: at| up with| out| to)?"
     r" (?:that|this|it|those|these)(?: (?:out|numbers?|figures?|answer|result))*|how (?:was|is) (?:that|this|it) "
-    r"(?:calculated|computed|worked out)|explain(?: (?:that|this|it|the query|the sql|your answer))?|show (?:me )?your work(?:ing)?"
+    r"(?:calculated|computed|worked out)|explain(?: (?:that|this|it|the query|the sql|your answer))?"
+    r"|show (?:me )?your work(?:ing)?"
     r"|where (?:did|does) (?:that|this) (?:number |figure )?come from)\W*(?:please\W*)?$",
     re.IGNORECASE,
 )

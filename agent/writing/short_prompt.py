@@ -8,7 +8,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from agent.conversation.asker import needs_asker
 from agent.conversation.intents import without_chart
 from agent.conversation.references import resolved
-from agent.database.schema import Table
+from agent.database.database import Database
+from agent.database.schema import Table, TableId
 from agent.inquiry import Inquiry
 from agent.mending.virtual import virtual_columns
 from agent.models.prompt import Prompt
@@ -22,7 +23,8 @@ _RELATIVE_DATE = re.compile(
 )
 _LEANS_ON_EARLIER = re.compile(
     r"(?i)^\W*(?:and|but|only|just|now|also|what about|how about|by|per|for|in|without|excluding|sort|order|same)\b"
-    r"|\b(?:that|those|these|them|they|their|it|its|there|he|she|him|his|her|instead|ones?|was marked wrong)\b(?<!are there)(?<!is there)"
+    r"|\b(?:that|those|these|them|they|their|it|its|there|he|she|him|his|her|instead|ones?)\b"
+    r"(?<!are there)(?<!is there)"
 )
 _SURE_ENOUGH = 0.75
 _MOST_TOKENS = 200
@@ -77,7 +79,7 @@ def _schema(inquiry: Inquiry, tables: Sequence[Table]) -> Iterator[str]:
         yield f"{database.table_sql(table.id)}({', '.join(columns)})"
         joins += [
             " AND ".join(
-                f"{database.table_sql(table.id)}.{database.quote(own)} = {database.table_sql(key.target)}.{database.quote(theirs)}"
+                f"{_qualified(database, table.id, own)} = {_qualified(database, key.target, theirs)}"
                 for own, theirs in zip(key.columns, key.target_columns, strict=True)
             )
             for key in table.foreign_keys
@@ -85,6 +87,10 @@ def _schema(inquiry: Inquiry, tables: Sequence[Table]) -> Iterator[str]:
         ]
     if joins:
         yield from ("Joins:", *joins)
+
+
+def _qualified(database: Database, table: TableId, column: str) -> str:
+    return f"{database.table_sql(table)}.{database.quote(column)}"
 
 
 def _values(inquiry: Inquiry, context: Context) -> Iterator[str]:
@@ -110,6 +116,6 @@ def _condition(inquiry: Inquiry, mention: Mention) -> str:
     text = best.value if stored else inquiry.gate.mask(mention.text)
     parts = text.split() if len(text.split()) == len(best.columns) > 1 else [text]
     return " AND ".join(
-        f"{database.table_sql(column.table)}.{database.quote(column.name)} = {database.literal(part)}"
+        f"{_qualified(database, *column)} = {database.literal(part)}"
         for column, part in zip(best.columns[-len(parts) :], parts, strict=True)
     )

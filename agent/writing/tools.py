@@ -125,7 +125,7 @@ class Preview(Tool):
             case Setback(error=error, query=query):
                 return inquiry.gate.mask_error(error, query)
             case Doubt() | Ready():
-                return "A name in it matches no single stored value. Call `answer` with it as typed, and the asker is asked."
+                return "A name in it matches no single stored value. Answer with it as typed, and code will ask."
 
 
 class AskUser(Tool):
@@ -142,7 +142,7 @@ class AskUser(Tool):
 
 
 class Decline(Tool):
-    """Reply with no new query: the data cannot answer it, it asks to change data, or it asks how the last answer was found."""
+    """No query: the data cannot answer it, it asks to change data, or it asks how the last answer was found."""
 
     name = "decline"
     kind: Literal["no_data", "write", "explain"]
@@ -184,7 +184,7 @@ def _lean(schema: Any) -> Any:
 def rows_for_model(inquiry: Inquiry, table: ResultTable) -> str:
     rows = [[" ".join(cell.split())[:_LONGEST_CELL] for cell in row] for row in inquiry.gate.mask_table(table)]
     lines = [" | ".join(row) for row in ([inquiry.gate.mask(name) for name in table.names], *rows)]
-    return "\n".join((*lines, *(["(more rows follow)"] if table.truncated else [] if rows else ["(no rows)"])))
+    return "\n".join(lines) + ("\n(more rows follow)" if table.truncated else "" if rows else "\n(no rows)")
 
 
 def _saying(inquiry: Inquiry, status: Status, masked: str) -> str | Answer:

@@ -41,19 +41,13 @@ def command(
 
 
 def _in_thread(question: Question, thread: str, settings: Settings, show_prompt: bool) -> Answer:
-    from redis import RedisError
-
-    from workers.connection import connect
+    from workers.connection import connect, reaching_redis
     from workers.threads import Threads
 
     threads, key = Threads(connect(settings.redis), settings.workers), f"terminal:{thread}"
-    try:
+    with reaching_redis():
         answer = _answer(question.model_copy(update={"history": threads.history(key)}), settings, show_prompt)
         threads.append(key, Turn(asker=question.asker, text=question.text, answer=answer.head(SHOWN_ROWS)))
-    except RedisError as error:
-        raise Unavailable(
-            "--thread needs Redis, which cannot be reached. Start it, or set ASKROW_REDIS_URL."
-        ) from error
     return answer
 
 
