@@ -1,0 +1,102 @@
+"""The one way to a model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
+from langsmith import tracing_context
+from numpy.typing import NDArray
+
+from agent.budget import Budget
+from agent.models.embeddings import Embedder, LocalEmbedder
+from agent.models.models import Models
+from agent.models.prompt import Prompt
+from agent.models.settings import Step
+from agent.names.outcomes import Mention
+from agent.privacy.masker import Masker
+from agent.privacy.personal import PersonalColumns
+from agent.privacy.settings import PrivacySettings
+
+_NOT_PROSE = ("id", "type", "signature", "data")
+"""Keys of a message's parts whose values a provider must get back unchanged."""
+
+
+class Gate(Masker):
+    """One question's way to its models. `sent` holds exactly what went to each."""
+
+    def __init__(
+        self,
+        models: Models,
+        personal: PersonalColumns,
+        settings: PrivacySettings,
+        budget: Budget,
+        *,
+        embedder: Embedder | None,
+        recognise: Callable[[str], Sequence[Mention]],
+        stand_ins: Mapping[str, str] = {},
+    ) -> None:
+        super().__init__(personal, settings.masking, recognise, stand_ins)
+        self.sent: list[dict[str, Any]] = []
+        self._models = models
+        self._budget = budget
+        # The local embedder runs inside this process, so nothing leaves through it.
+        stays_here = embedder is None or isinstance(embedder, LocalEmbedder)
+        self.embedder: Embedder | None = embedder if stays_here or not embedder else _GatedEmbedder(embedder, self)
+
+    def ask(self, step: Step, prompt: Callable[[bool], Prompt], *, escalate: bool = False) -> AIMessage:
+        """Call the step's model, out of the budget. `prompt` is told whether that model can call tools.
+
+        With `escalate`, a stronger model than the last one is preferred. The reply still holds its stand-ins.
+        """
+        self._budget.allow_model_call()
+
+        def outgoing(model: str, can_call_tools: bool) -> Prompt:
+            raw = prompt(can_call_tools)
+            scrubbed = replace(
+                raw,
+                messages=[self._scrub_message(message) for message in raw.messages],
+                tools=self._scrub_all(raw.tool_definitions()) if can_call_tools else (),
+            )
+            messages = convert_to_openai_messages(scrubbed.messages)
+            self.sent.append({"model": model, "step": step, "messages": messages, "tools": list(scrubbed.tools)})
+            return scrubbed
+
+        calls = self._budget.calls
+        reply, call = self._models.call(step, outgoing, self._budget, calls[-1].model if escalate and calls else None)
+        calls.append(call)
+        return reply
+
+    def untraced(self) -> AbstractContextManager[object]:
+        """Keeps a graph's state, which holds real values, out of LangSmith. Model calls are still traced, as sent."""
+        return tracing_context(enabled=False) if self.masking else nullcontext()
+
+    def _scrub_message(self, message: BaseMessage) -> BaseMessage:
+        scrubbed = {"content": self._scrub_all(message.content)}
+        if isinstance(message, AIMessage):
+            scrubbed["tool_calls"] = self._scrub_all(message.tool_calls)
+        return message.model_copy(update=scrubbed)
+
+    def _scrub_all(self, data: Any) -> Any:
+        match data:
+            case str():
+                return self.scrub(data)
+            case list():
+                return [self._scrub_all(item) for item in data]
+            case dict():
+                return {key: item if key in _NOT_PROSE else self._scrub_all(item) for key, item in data.items()}
+        return data
+
+
+class _GatedEmbedder:
+    def __init__(self, embedder: Embedder, gate: Gate) -> None:
+        self.name = embedder.name
+        self._embedder = embedder
+        self._gate = gate
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        masked = [self._gate.mask(text) for text in texts]
+        self._gate.sent.append({"model": self.name, "step": "embed", "texts": masked})
+        return self._embedder.embed(masked)

@@ -1,0 +1,171 @@
+"""Takes personal values out of text, cells, SQL and errors, and puts them back."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from agent.database.checked import CheckedQuery
+from agent.errors import AskrowError, QueryFailed
+from agent.formats import plain
+from agent.names.outcomes import Mention
+from agent.privacy.database_errors import without_values
+from agent.privacy.detection import kind_by_name
+from agent.privacy.patterns import Span, find_patterns
+from agent.privacy.personal import PersonalColumns
+from agent.privacy.sql import mask_literals, restore_sql
+from agent.privacy.stand_ins import StandIns
+from agent.privacy.wording import Wording
+from agent.table import Cell, ResultTable
+
+_LONGEST_CELL = 200
+_LIKE_A_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?:,? [^\W\d_][\w'’.-]*){0,3}")
+_FIGURE = re.compile(r"[\d\W]*|\d{4}-\d\d-\d\d[T ][\d:.+Z-]+")
+_TIE = 0.05
+"""A person's name that scores within this of a mention's best candidate may be the one that was meant."""
+
+
+def _text(cell: Cell) -> str:
+    value = plain(cell)
+    return value if isinstance(value, str) else "NULL" if cell is None else json.dumps(value, ensure_ascii=False)
+
+
+class Masker:
+    """With `masking` off, values pass as they are. `recognise` finds the stored values that a text mentions."""
+
+    def __init__(
+        self,
+        personal: PersonalColumns,
+        masking: bool,
+        recognise: Callable[[str], Sequence[Mention]],
+        stand_ins: Mapping[str, str],
+    ) -> None:
+        self.masking = masking
+        self._personal = personal
+        self._recognise = recognise
+        self._stand_ins = StandIns(stand_ins, self._in_schema)
+        self._wording = Wording(self._in_schema)
+        self._recognised: dict[str, list[Span]] = {}
+
+    @property
+    def stand_ins(self) -> dict[str, str]:
+        """Each stand-in so far and its text, to keep with the thread."""
+        return dict(self._stand_ins.texts)
+
+    def mask(self, text: str) -> str:
+        """For text that people wrote. Replaces names, patterns, and values that have a stand-in already."""
+        if not self.masking:
+            return text
+        known = (
+            span
+            for span in self._stand_ins.find(text)
+            if self._is_distinctive(text[span.start : span.end])
+            or (span.kind == "name" and self._wording.names_a_person(text, span.start, span.end))
+        )
+        return self._stand_ins.replace(text, [*find_patterns(text), *self._names_in(text), *known])
+
+    def hides(self, text: str, mention: Mention) -> bool:
+        """Whether `mask(text)` hides this mention. A hint about one that it leaves would tell what is stored."""
+        return self.masking and any(
+            span.start < mention.end and mention.start < span.end for span in self._names_in(text)
+        )
+
+    def scrub(self, text: str) -> str:
+        """The last defence, safe for a whole prompt: patterns, and known values that cannot be anything else."""
+        if not self.masking:
+            return text
+        known = (span for span in self._stand_ins.find(text) if self._is_distinctive(text[span.start : span.end]))
+        return self._stand_ins.replace(text, [*find_patterns(text), *known])
+
+    def mask_value(self, cell: Cell, kind: str = "value") -> str:
+        text = _text(cell)
+        if not self.masking or cell is None or not text.strip():
+            return text
+        if kind == "name" and len(text) > _LONGEST_CELL:
+            kind = "text"
+        return self._stand_ins.of(text, kind)
+
+    def mask_table(self, table: ResultTable) -> list[list[str]]:
+        """The rows as text. Cells that are not personal are cut short, and lose any personal value inside them."""
+        kinds = [kind_by_name(heading.name) for heading in table.headings]
+        rows = [
+            [
+                self.mask_value(cell, kind or self._kind_by_look(cell)) if heading.personal else None
+                for cell, heading, kind in zip(row, table.headings, kinds, strict=True)
+            ]
+            for row in table.rows
+        ]
+        # Second, so that a note which repeats a name from another column loses it too.
+        return [
+            [self._open_cell(cell) if masked is None else masked for cell, masked in zip(cells, row, strict=True)]
+            for cells, row in zip(table.rows, rows, strict=True)
+        ]
+
+    def mask_sql(self, query: CheckedQuery) -> str:
+        if not self.masking:
+            return query.sql
+        return self.scrub(mask_literals(query, self._personal, self._stand_ins, self.mask))
+
+    def mask_error(self, error: AskrowError, query: CheckedQuery | None) -> str:
+        message = str(error)
+        if not self.masking:
+            return message
+        # The message may echo SQL with the real values put back, where even "May" is a name.
+        echoed = [
+            span
+            for span in self._stand_ins.find(message)
+            if len(text := message[span.start : span.end]) > 2
+            and (self._stand_ins.known(text) or self._is_distinctive(text))
+        ]
+        if isinstance(error, QueryFailed):
+            seen = " ".join([self.mask_sql(query) if query else "", *self._stand_ins.texts])
+            return without_values(self._stand_ins.replace(message, echoed), seen, self._in_schema)
+        return self._stand_ins.replace(message, [*echoed, *find_patterns(message)])
+
+    def unmask(self, text: str) -> str:
+        return self._stand_ins.restore(text)
+
+    def unmask_sql(self, sql: str, dialect: str) -> str:
+        return restore_sql(sql, dialect, self._stand_ins) if self._stand_ins.texts else sql
+
+    @cached_property
+    def _vocabularies(self) -> list[frozenset[str]]:
+        return self._personal.vocabularies()
+
+    def _in_schema(self, word: str) -> bool:
+        return any(word.casefold() in vocabulary for vocabulary in self._vocabularies)
+
+    def _is_distinctive(self, value: str) -> bool:
+        """Whether finding it in other text means that it is that value. Not so for "May", "M", 2500 or a date."""
+        return len(value) > 2 and not _FIGURE.fullmatch(value) and not self._wording.is_ordinary(value)
+
+    def _kind_by_look(self, cell: Cell) -> str:
+        looks_like_a_name = isinstance(cell, str) and cell[:1].isupper() and _LIKE_A_NAME.fullmatch(cell)
+        return "name" if looks_like_a_name else "value"
+
+    def _open_cell(self, cell: Cell) -> str:
+        text = self.scrub(_text(cell)) if isinstance(cell, str | list | dict) else _text(cell)
+        return text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…"
+
+    def _names_in(self, text: str) -> list[Span]:
+        if text not in self._recognised:
+            mentions = self._recognise(text) if any(map(str.isalpha, text)) else ()
+            self._recognised[text] = [span for mention in mentions for span in self._personal_span(text, mention)]
+        return self._recognised[text]
+
+    def _personal_span(self, text: str, mention: Mention) -> Iterator[Span]:
+        best = max((candidate.score for candidate in mention.candidates), default=0)
+        kinds = [
+            next(filter(None, map(self._personal.kind, candidate.columns)), None)
+            for candidate in mention.candidates
+            if candidate.score >= best - _TIE
+        ]
+        kind = next(filter(None, kinds), None)
+        if kind is None:
+            return
+        typed = re.sub(r"['’]s$", "", text[mention.start : mention.end])
+        span = Span(mention.start, mention.start + len(typed), kind)
+        # Austin may be a person or a city, just as Price may be a person or a column.
+        has_another_sense = None in kinds or self._wording.is_ordinary(typed)
+        if not has_another_sense or self._wording.names_a_person(text, span.start, span.end):
+            yield span

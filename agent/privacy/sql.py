@@ -1,0 +1,118 @@
+"""Stand-ins in SQL: in for the literals that are personal, and out again with the right quoting."""
+
+import re
+from collections.abc import Callable
+
+from sqlglot import exp, tokenize
+from sqlglot.errors import TokenError
+from sqlglot.tokens import TokenType
+
+from agent.database.checked import CheckedQuery
+from agent.privacy.personal import PersonalColumns
+from agent.privacy.stand_ins import STAND_IN, StandIns, kind_of
+from agent.splice import Edit, replacing, splice
+
+_RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+_STRINGS = (
+    TokenType.STRING,
+    TokenType.NATIONAL_STRING,
+    TokenType.RAW_STRING,
+    TokenType.BYTE_STRING,
+    TokenType.HEREDOC_STRING,
+)
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
+_BETWEEN_WILDCARDS = re.compile(r"[^%]+")
+
+
+def mask_literals(
+    query: CheckedQuery, personal: PersonalColumns, stand_ins: StandIns, mask: Callable[[str], str]
+) -> str:
+    """The query's text with its personal literals replaced. `mask` is for text that no column speaks for."""
+    edits = []
+    for literal in query.tree.find_all(exp.Literal, exp.National, exp.RawString, exp.ByteString):
+        text = literal.name
+        kind = _compared_kind(literal, query, personal)
+        if isinstance(literal, exp.Literal) and not literal.is_string:
+            masked = _mask_number(literal, kind, stand_ins)
+        else:
+            masked = _mask_string(literal, kind, stand_ins, mask)
+            masked = masked if masked == text else _string(masked, query.dialect)
+        if masked != text and (edit := replacing(literal, masked)):
+            edits.append(edit)
+    return splice(query.sql, edits)
+
+
+def _compared_kind(literal: exp.Expr, query: CheckedQuery, personal: PersonalColumns) -> str | None:
+    """The kind of the personal column that a literal is compared with."""
+    test = literal.find_ancestor(exp.Predicate, exp.Case, exp.Select)
+    if isinstance(test, exp.Case):
+        test = test.this if literal.arg_key == "this" and isinstance(literal.parent, exp.If) else None
+    if test is None or isinstance(test, exp.Select):
+        return None
+    sources = (query.source(column) for column in test.find_all(exp.Column))
+    return next(filter(None, (personal.kind(source) for source in sources if source)), None)
+
+
+def _is_threshold(literal: exp.Expr) -> bool:
+    """A bound is the asker's own figure, unless it came from a stand-in. The model needs it to follow up."""
+    return isinstance(literal.find_ancestor(exp.Predicate), _RANGES)
+
+
+def _mask_number(literal: exp.Literal, kind: str | None, stand_ins: StandIns) -> str:
+    text = literal.name
+    if literal.find_ancestor(exp.Limit, exp.Offset, exp.Fetch) or isinstance(literal.parent, exp.Ordered | exp.Group):
+        return text
+    known = stand_ins.known(text) or stand_ins.known(f"-{text}")
+    if known and (kind or len(text) > 2):
+        return stand_ins.of(text, kind_of(known))
+    if kind and isinstance(literal.parent, exp.EQ | exp.NEQ | exp.In) and text != "0":
+        return stand_ins.of(text, "pay" if kind == "pay" else "number")
+    return text
+
+
+def _mask_string(literal: exp.Expr, kind: str | None, stand_ins: StandIns, mask: Callable[[str], str]) -> str:
+    text = literal.name
+    if not any(symbol.isalnum() for symbol in text):
+        return text
+    if kind is None:
+        return (len(text) > 2 and stand_ins.known(text)) or mask(text)
+    is_format = re.fullmatch(r"(?:%[A-Za-z]\W*)+", text) and isinstance(literal.parent, exp.Func)
+    if is_format or (_is_threshold(literal) and kind != "name"):
+        return stand_ins.known(text) or text
+    return stand_ins.known(text) or _BETWEEN_WILDCARDS.sub(lambda part: stand_ins.of(part[0], kind), text)
+
+
+def _string(text: str, dialect: str) -> str:
+    return exp.Literal.string(text).sql(dialect)
+
+
+def restore_sql(sql: str, dialect: str, stand_ins: StandIns) -> str:
+    """Put the real values back. Each becomes a literal or part of one, so no stored text can turn into SQL."""
+    try:
+        tokens = tokenize(sql, read=dialect)
+    except TokenError:
+        return sql  # The guard will say what is wrong with it.
+    edits = []
+    for place, token in enumerate(tokens):
+        is_alias = place > 0 and tokens[place - 1].token_type in (TokenType.ALIAS, TokenType.DOT)
+        if token.token_type in _STRINGS:
+            real = stand_ins.restore_in_any_case(token.text)
+            national = "N" if token.token_type == TokenType.NATIONAL_STRING else ""
+            written = national + _string(real, dialect)
+        elif token.token_type in (TokenType.VAR, TokenType.IDENTIFIER) and not is_alias:
+            # A model may leave a stand-in bare, or put it in double quotes.
+            if STAND_IN.sub("", token.text).strip(" %"):
+                continue
+            real = stand_ins.restore(token.text)
+            written = _bare(real, token.text, dialect)
+        else:
+            continue
+        if real != token.text:
+            edits.append(Edit(token.start, token.end + 1, written))
+    return splice(sql, edits)
+
+
+def _bare(value: str, stand_in: str, dialect: str) -> str:
+    if kind_of(stand_in) in ("pay", "number", "value", "birth", "trait") and _NUMBER.fullmatch(value):
+        return f"({value})" if value.startswith("-") else value
+    return _string(value, dialect)
