@@ -4,6 +4,7 @@ from pydantic import Field
 
 from agent.settings import AgentSettings
 from bot.slack.settings import SlackSettings
+from bot.teams.settings import TeamsSettings
 from workers.settings import AccessSettings, AuditSettings, RedisSettings, WorkerSettings
 
 
@@ -13,3 +14,4 @@ class Settings(AgentSettings):
     access: AccessSettings = Field(default_factory=AccessSettings, description="Who may ask at all.")
     audit: AuditSettings = Field(default_factory=AuditSettings, description="The record of who asked what.")
     slack: SlackSettings = Field(default_factory=SlackSettings, description="The Slack app.")
+    teams: TeamsSettings = Field(default_factory=TeamsSettings, description="The Microsoft Teams app.")
