@@ -3,14 +3,44 @@
 # Name, city, manager, the manager's title, and the team as (job title, people, typical salary).
 DEPARTMENTS = (
     ("Executive", "Seattle", "Margaret Okafor", "Chief Executive Officer", (("Executive Assistant", 1, 68_000),)),
-    ("Finance", "Seattle", "Nancy Gruenberg", "Finance Director", (("Accountant", 4, 78_000), ("Financial Analyst", 2, 88_000))),
-    ("Sales", "Chicago", "Rafael Dominguez", "Sales Director", (("Account Manager", 5, 84_000), ("Sales Representative", 7, 61_000))),
-    ("Marketing", "Chicago", "Priya Raghavan", "Marketing Director", (("Marketing Specialist", 4, 69_000), ("Designer", 2, 76_000))),
-    ("Engineering", "Seattle", "Henrik Lindqvist", "Engineering Director", (("Software Engineer", 8, 128_000), ("Data Analyst", 2, 94_000))),
-    ("Shipping", "Denver", "Dolores Whitaker", "Warehouse Manager", (("Shipping Clerk", 10, 44_000), ("Driver", 4, 51_000))),
+    (
+        "Finance",
+        "Seattle",
+        "Nancy Gruenberg",
+        "Finance Director",
+        (("Accountant", 4, 78_000), ("Financial Analyst", 2, 88_000)),
+    ),
+    (
+        "Sales",
+        "Chicago",
+        "Rafael Dominguez",
+        "Sales Director",
+        (("Account Manager", 5, 84_000), ("Sales Representative", 7, 61_000)),
+    ),
+    (
+        "Marketing",
+        "Chicago",
+        "Priya Raghavan",
+        "Marketing Director",
+        (("Marketing Specialist", 4, 69_000), ("Designer", 2, 76_000)),
+    ),
+    (
+        "Engineering",
+        "Seattle",
+        "Henrik Lindqvist",
+        "Engineering Director",
+        (("Software Engineer", 8, 128_000), ("Data Analyst", 2, 94_000)),
+    ),
+    (
+        "Shipping",
+        "Denver",
+        "Dolores Whitaker",
+        "Warehouse Manager",
+        (("Shipping Clerk", 10, 44_000), ("Driver", 4, 51_000)),
+    ),
     ("Support", "Toronto", "Kwame Boateng", "Support Manager", (("Support Agent", 8, 49_000),)),
     ("Human Resources", "Seattle", "Yuki Tanabe", "People Director", (("Recruiter", 2, 71_000),)),
-)  # fmt: skip
+)
 
 FIRST_NAMES = """
 Aaron Adriana Aisha Alice Amara Andre Anika Beatriz Benjamin Bianca Caleb Camille Carlos Chloe Daniel Darius Deepak
