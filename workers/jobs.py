@@ -2,6 +2,7 @@
 
 import hashlib
 
+from agent.answer import Draft
 from agent.question import Turn
 from workers.chat import Message, Place, Press
 from workers.stored import Stored
@@ -15,10 +16,12 @@ class Job(Stored):
     """The text came from a button and is not in the thread, so the reply repeats it."""
     follows: Turn | None = None
     """The turn that the text refers to, which may no longer be the thread's last."""
+    drafts: tuple[Draft, ...] = ()
+    """Queries to run as they are, in place of asking the model."""
 
     @classmethod
-    def of(cls, event: Message | Press, *, echo: bool = False, follows: Turn | None = None) -> "Job":
-        return cls(id=job_id(event.place, event.id), event=event, echo=echo, follows=follows)
+    def of(cls, event: Message | Press, **more: object) -> "Job":
+        return cls.model_validate({"id": job_id(event.place, event.id), "event": event, **more})
 
     @property
     def lane(self) -> str:

@@ -1,0 +1,80 @@
+"""`askrow worker`."""
+
+import logging
+import socket
+import sys
+from contextlib import closing
+
+import click
+
+from agent.agent import Agent
+from agent.errors import SetupError, Unavailable
+from bot import logs
+from bot.cli.options import with_settings
+from bot.platforms import chats
+from bot.settings.settings import Settings
+from workers.connection import connect, durability_warnings, reaching_redis
+from workers.inbox import Inbox
+from workers.limits import RateLimits
+from workers.refresh import Refresher
+from workers.stores import Stores
+from workers.sweeper import Chore
+from workers.work import Services
+from workers.worker import run_worker
+
+log = logging.getLogger(__name__)
+
+
+@click.command("worker")
+@click.option("--concurrency", type=click.IntRange(1), metavar="N", help="Questions at once. Default: the setting.")
+@click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Serve a liveness probe at GET /healthz.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address that the probe listens on.")
+@with_settings
+def command(settings: Settings, concurrency: int | None, port: int | None, host: str) -> None:
+    """Answer queued questions. SIGTERM lets the running ones finish."""
+    logs.configure()
+    workers = settings.workers.model_copy(update={"concurrency": concurrency or settings.workers.concurrency})
+    client = connect(settings.redis)
+    stores = Stores(client, workers, settings.audit)
+    _check(settings)
+
+    def open_services() -> Services:
+        platforms = chats(settings, RateLimits(client))
+        return Services(Agent(settings), platforms, Inbox(client, workers), stores, workers, settings.access)
+
+    scope = "shared" if settings.weaviate.url else f"{socket.gethostname()}:{settings.home}"
+    refresher = Refresher(client, scope, workers.refresh_minutes, lambda: Agent(settings))
+    chores = [Chore(3600, stores.prune)]
+    if workers.refresh_minutes:
+        chores.append(Chore(5, refresher.start_if_due))
+    try:
+        code = run_worker(
+            settings.redis,
+            workers,
+            open_services,
+            question_seconds=settings.budget.seconds,
+            chores=chores,
+            probe=(host, port) if port else None,
+        )
+    finally:
+        refresher.stop()
+    sys.exit(code)
+
+
+def _check(settings: Settings) -> None:
+    """A wrong setting stops the worker. A service that is only down does not: it may be back in a moment."""
+    with closing(Agent(settings)) as agent:
+        try:
+            agent.databases.validate()
+        except Unavailable as error:
+            log.warning("database_down", extra={"reason": str(error)})
+    with connect(settings.redis) as client:
+        if not chats(settings, RateLimits(client)):
+            raise SetupError("A worker has nowhere to post. Set SLACK_BOT_TOKEN, or the ASKROW_TEAMS_ variables.")
+        try:
+            with reaching_redis():
+                warnings = durability_warnings(client)
+        except Unavailable as error:
+            warnings = [str(error)]
+    for warning in warnings:
+        log.warning("redis_warning", extra={"reason": warning})

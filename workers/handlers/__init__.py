@@ -1,0 +1,1 @@
+"""What each message, command and button does. `workers.routes` lists them."""

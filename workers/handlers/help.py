@@ -1,0 +1,48 @@
+"""Help for a newcomer, with questions to try."""
+
+from agent.errors import AskrowError
+from agent.question import Asker
+from workers.chat import Button, Message, Press, Reply
+from workers.work import Work
+
+_HELP = """\
+Ask me about your data in plain words, and I answer in the thread.
+• Follow up in the same thread: "only in 2024", "as a line chart".
+• Say "stop" in the thread to cancel a question.
+• Start with "sql" to run a query of your own.
+• The buttons under an answer show its SQL, give a CSV file or a chart, and let you tell me that it is wrong."""
+_LONGEST_VALUE = 200
+_SUGGESTIONS = 5
+
+
+def show_help(work: Work, message: Message, rest: str) -> bool:
+    if rest.strip("?!. ").lower() not in ("", "me", "please"):
+        return False  # "Help desk tickets by month" is a question.
+    # Help for a command is a passing note, which no thread can hang under.
+    action = "start" if message.command else "suggest"
+    texts = [text for text in _suggestions(work, message) if len(text) <= _LONGEST_VALUE][:_SUGGESTIONS]
+    choices = tuple(Button(label=text, action=action, value=text) for text in texts)
+    work.tell(Reply(text=_HELP + ("\nTry one of these:" if choices else ""), choices=choices))
+    return True
+
+
+def ask_suggestion(work: Work, press: Press) -> None:
+    command = press.action == "start"
+    place = press.place.model_copy(update={"thread": ""}) if command else press.place
+    # The id makes a double click one question.
+    asked = f"{press.message or press.id}:{press.user}:{press.value}"
+    message = Message(id=asked, place=place, user=press.user, text=press.value, addressed=True, command=command)
+    work.forward(message, echo=True)
+
+
+def _suggestions(work: Work, message: Message) -> list[str]:
+    suggest = work.services.answerer.suggestions
+    try:
+        theirs = list(suggest(work.asker))
+        if message.command or work.place.direct:
+            return theirs
+        # Others read this, and a suggestion names tables and columns.
+        for_all = suggest(Asker())
+        return [text for text in theirs if text in for_all]
+    except AskrowError:
+        return []

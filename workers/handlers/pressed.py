@@ -1,0 +1,21 @@
+"""The answer that a button belongs to, for those who may use it."""
+
+from agent.errors import Refused
+from workers.answers import KeptAnswer
+from workers.chat import Press
+from workers.work import Work
+
+
+def pressed_answer(work: Work, press: Press, *, asker_only: bool = False) -> KeptAnswer:
+    """A private answer is for its asker alone. An open one is also for the others in its channel."""
+    kept = work.services.stores.answers.get(press.value.partition(":")[0])
+    if kept is None:
+        raise Refused("I no longer have this answer. Ask the question again for a fresh one.")
+    here, there = press.place, kept.place
+    same_workspace = (here.platform, here.workspace) == (there.platform, there.workspace)
+    own = press.user == kept.turn.asker.id
+    private = kept.turn.answer.private or there.direct
+    in_sight = here.channel == there.channel and (there.direct or not private)
+    if not (same_workspace and (in_sight or (own and here.direct))) or (not own and (private or asker_only)):
+        raise Refused("This button is for the person who asked. Ask me yourself, and I will answer with your rights.")
+    return kept

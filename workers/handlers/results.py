@@ -1,0 +1,62 @@
+"""Buttons that give an answer in another form: its SQL, a file, a chart."""
+
+from agent.answer import Answer
+from agent.errors import Refused
+from agent.question import Question, Turn
+from workers.access import audience_of
+from workers.chat import AttachmentKind, Place, Press, Reply
+from workers.delivery import attach, chart_of, has_rows
+from workers.handlers.pressed import pressed_answer
+from workers.work import Work
+
+
+def show_sql(work: Work, press: Press) -> None:
+    turn = pressed_answer(work, press).turn
+    queries = [part.query for part in turn.answer.parts if part.query]
+    values = [f"-- :{name} = {value!r}" for query in queries for name, value in query.parameters.items()]
+    work.record("shown", turn)
+    work.whisper(Reply(code="\n".join([";\n\n".join(query.sql.rstrip("; \n") for query in queries), *values])))
+
+
+def send_csv(work: Work, press: Press) -> None:
+    place, answer = _whole_answer(work, press)
+    _attach_all(work, place, answer, "csv", [has_rows(part) for part in answer.parts])
+
+
+def send_chart(work: Work, press: Press) -> None:
+    place, answer = _whole_answer(work, press)
+    parts = tuple(part.model_copy(update={"chart": chart_of(part)}) for part in answer.parts)
+    _attach_all(work, place, answer.model_copy(update={"parts": parts}), "chart", [bool(part.chart) for part in parts])
+
+
+def _attach_all(work: Work, place: Place, answer: Answer, kind: AttachmentKind, suited: list[bool]) -> None:
+    if not any(suited):
+        work.tell("The result has no rows now." if kind == "csv" else "This result does not suit a chart.")
+    for position in range(len(suited)):
+        if suited[position]:
+            attach(work, place, answer, position, kind)
+
+
+def _whole_answer(work: Work, press: Press) -> tuple[Place, Answer]:
+    """The answer with all of its rows, and where it may be shown."""
+    kept = pressed_answer(work, press)
+    turn = kept.turn
+    if not kept.whole:
+        turn = Turn.model_validate_json(work.once("turn", lambda: _run_again(work, kept.turn).model_dump_json()))
+    work.record("shown", turn)
+    if turn.answer.private and not work.place.direct:
+        work.whisper(Reply(text="I am sending it in a direct message, because not everyone here may see it."))
+        return work.direct_place, turn.answer
+    return work.place, turn.answer
+
+
+def _run_again(work: Work, turn: Turn) -> Turn:
+    """With the rights that the person who pressed has now, and no model."""
+    drafts = tuple(part.query for part in turn.answer.parts if part.query)
+    if not drafts:
+        return turn
+    question = Question(text=turn.text, asker=work.asker, audience=audience_of(work.place), drafts=drafts)
+    answer = work.services.answerer.answer(question, work.claim.cancelled)
+    if answer.status != "answered":
+        raise Refused(answer.text)
+    return Turn(asker=work.asker, text=turn.text, answer=answer)

@@ -1,0 +1,121 @@
+"""Which handler a job goes to. A new command or button is a file in `handlers/` and a line in a table here."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from agent.errors import Refused
+from agent.question import MAX_QUESTION_CHARACTERS
+from workers.access import admit
+from workers.chat import ChatError, Message, Misconfigured, OutcomeUnknown, Press, TryLater
+from workers.handlers import follow_ups, own_sql, results
+from workers.handlers.help import ask_suggestion, show_help
+from workers.handlers.question import ask, question_of
+from workers.phrases import is_assent, is_stop, is_thanks
+from workers.work import Work
+
+COMMANDS: dict[str, Callable[[Work, Message, str], bool]] = {
+    "": show_help,
+    "help": show_help,
+    "sql": own_sql.run_sql,
+}
+"""By a message's first word. Each gets the rest of the text, and returns False if it is a question after all."""
+
+BUTTONS: dict[str, Callable[[Work, Press], None]] = {
+    "good": follow_ups.mark_good,
+    "wrong": follow_ups.mark_wrong,
+    "choose": follow_ups.choose,
+    "retry": follow_ups.retry,
+    "sql": results.show_sql,
+    "csv": results.send_csv,
+    "chart": results.send_chart,
+    "suggest": ask_suggestion,
+    "start": ask_suggestion,
+}
+"""By `Button.action`."""
+
+_LIMITS = {
+    "person": "That is more than I can take from one person in a minute. Please try again shortly.",
+    "queue": "I have too many questions waiting to take another. Please try again in a few minutes.",
+}
+
+
+def route(work: Work) -> None:
+    """Raises `Refused` with what the person is to be told."""
+    event = work.job.event
+    if isinstance(event, Message) and _acknowledged(work, event):
+        return
+    try:
+        work.once("asker", lambda: _admitted(work))
+    except Refused as refusal:
+        if isinstance(event, Press) or event.addressed:
+            raise
+        work.record("refused", note=str(refusal))  # They did not call the bot, so it does not butt in.
+        return
+    if isinstance(event, Message) and not _meant_for_bot(work, event):
+        return
+    if limit := work.claim.steps.get("limit"):
+        raise Refused(_LIMITS[limit])
+    if len(event.text) > MAX_QUESTION_CHARACTERS:
+        raise Refused(f"That is over {MAX_QUESTION_CHARACTERS:,} characters, which is the most I read. Shorten it.")
+    if isinstance(event, Message):
+        _route_message(work, event)
+    elif handler := BUTTONS.get(event.action):
+        handler(work, event)
+    else:
+        raise Refused("I don't know this button. Ask the question again for a fresh answer.")
+
+
+def _route_message(work: Work, message: Message) -> None:
+    word, rest = [*message.text.split(maxsplit=1), "", ""][:2]
+    command = None if work.job.echo or work.job.drafts else COMMANDS.get(word.lower().rstrip("?!.:"))
+    if not (command and command(work, message, rest)):
+        ask(work, message, work.job.drafts)
+
+
+def _admitted(work: Work) -> str:
+    try:
+        return admit(work.chat, work.place, work.user, work.services.access).model_dump_json()
+    except ChatError as error:
+        if isinstance(error, TryLater | OutcomeUnknown) and work.can_wait_out("lookup"):
+            raise
+        cure = (
+            "Whoever runs Askrow can run `askrow doctor`." if isinstance(error, Misconfigured) else "Try again later."
+        )
+        raise Refused(f"I couldn't check who you are and who can read this, so I can't answer. {cure}") from error
+
+
+def _acknowledged(work: Work, message: Message) -> bool:
+    """Deals with "stop" and thanks, which need no rights and no words."""
+    if work.job.echo or not (is_stop(message.text) or is_thanks(message.text) or _assents(work, message)):
+        return False
+    if is_stop(message.text) and "stopped others" not in work.claim.steps:
+        if message.addressed:
+            work.tell('Nothing of yours is running here. To cancel a question, say "stop" in its thread.')
+    elif message.command:
+        work.tell("You're welcome.")
+    elif message.addressed or "overheard" not in work.claim.steps:
+        with suppress(ChatError):
+            work.chat.react(work.place, message.id)
+    return True
+
+
+def _assents(work: Work, message: Message) -> bool:
+    """Whether it is an "ok" that replies to no question of the bot's."""
+    if not is_assent(message.text) or "turn" in work.claim.steps:
+        return False
+    history = question_of(work, message).history
+    return not history or history[-1].answer.status != "clarify"
+
+
+def _meant_for_bot(work: Work, message: Message) -> bool:
+    """Once other people talk in a thread, only a request for data is answered there."""
+    if "overheard" not in work.claim.steps:
+        return True
+
+    def judge() -> str:
+        question = question_of(work, message)
+        offered = [choice.label.casefold() for turn in question.history[-1:] for choice in turn.answer.choices]
+        wanted = message.text.casefold() in offered or work.services.answerer.is_request(question)
+        return "yes" if wanted else ""
+
+    return bool(work.once("request", judge))

@@ -1,0 +1,25 @@
+"""The daily budget of model tokens, shared by all workers."""
+
+from datetime import UTC, datetime
+
+from redis import Redis
+
+from workers.settings import WorkerSettings
+
+
+class DailyTokens:
+    def __init__(self, client: Redis, workers: WorkerSettings) -> None:
+        self._client = client
+        self._limit = workers.daily_tokens
+
+    def spend(self, tokens: int) -> None:
+        key = _today()
+        self._client.incrby(key, tokens)
+        self._client.expire(key, 2 * 86_400)
+
+    def used_up(self) -> bool:
+        return 0 < self._limit <= int(self._client.get(_today()) or 0)
+
+
+def _today() -> str:
+    return f"askrow:tokens:{datetime.now(UTC).date()}"
