@@ -1,13 +1,11 @@
 """The one way to a model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
-from langsmith import tracing_context
 from numpy.typing import NDArray
 
 from agent.budget import Budget
@@ -68,10 +66,6 @@ class Gate(Masker):
         reply, call = self._models.call(step, outgoing, self._budget, calls[-1].model if escalate and calls else None)
         calls.append(call)
         return reply
-
-    def untraced(self) -> AbstractContextManager[object]:
-        """Keeps a graph's state, which holds real values, out of LangSmith. Model calls are still traced, as sent."""
-        return tracing_context(enabled=False) if self.masking else nullcontext()
 
     def _scrub_message(self, message: BaseMessage) -> BaseMessage:
         scrubbed = {"content": self._scrub_all(message.content)}

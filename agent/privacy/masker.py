@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from agent.database.checked import CheckedQuery
 from agent.errors import AskrowError, QueryFailed
 from agent.formats import plain
-from agent.names.outcomes import Mention
+from agent.names.outcomes import Candidate, Mention
 from agent.privacy.database_errors import without_values
 from agent.privacy.detection import kind_by_name
 from agent.privacy.patterns import Span, find_patterns
@@ -21,6 +22,7 @@ from agent.table import Cell, ResultTable
 _LONGEST_CELL = 200
 _LIKE_A_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?:,? [^\W\d_][\w'’.-]*){0,3}")
 _FIGURE = re.compile(r"[\d\W]*|\d{4}-\d\d-\d\d[T ][\d:.+Z-]+")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _TIE = 0.05
 """A person's name that scores within this of a mention's best candidate may be the one that was meant."""
 
@@ -56,19 +58,33 @@ class Masker:
         """For text that people wrote. Replaces names, patterns, and values that have a stand-in already."""
         if not self.masking:
             return text
-        known = (
-            span
-            for span in self._stand_ins.find(text)
-            if self._is_distinctive(text[span.start : span.end])
-            or (span.kind == "name" and self._wording.names_a_person(text, span.start, span.end))
-        )
+        known = (span for span in self._stand_ins.find(text) if self._is_meant(text, span))
         return self._stand_ins.replace(text, [*find_patterns(text), *self._names_in(text), *known])
 
-    def hides(self, text: str, mention: Mention) -> bool:
-        """Whether `mask(text)` hides this mention. A hint about one that it leaves would tell what is stored."""
-        return self.masking and any(
-            span.start < mention.end and mention.start < span.end for span in self._names_in(text)
-        )
+    def remask(self, text: str) -> str:
+        """For text that has been through `unmask`, or was taken out of a sentence: there even "May" is a name."""
+        if not self.masking:
+            return text
+        return self._stand_ins.replace(text, [*find_patterns(text), *self._names_in(text), *self._echoes(text)])
+
+    def tellable(self, text: str, mentions: Sequence[Mention]) -> tuple[Mention, ...]:
+        """The mentions of `text` to tell a model about, each to be written with `remask`.
+
+        Where "May" is left as a month, a hint that it is also somebody's name would give that name away.
+        """
+        if not self.masking:
+            return tuple(mentions)
+        self.mask(text)
+        hidden = self._names_in(text)
+        told = []
+        for mention in mentions:
+            if any(span.start < mention.end and mention.start < span.end for span in hidden):
+                told.append(mention)
+            elif public := [each for each in mention.candidates if not self._kind_of(each)]:
+                best = mention.candidates[0].score
+                if public[0].score >= best - _TIE:
+                    told.append(replace(mention, candidates=tuple(public)))
+        return tuple(told)
 
     def scrub(self, text: str) -> str:
         """The last defence, safe for a whole prompt: patterns, and known values that cannot be anything else."""
@@ -110,17 +126,12 @@ class Masker:
         message = str(error)
         if not self.masking:
             return message
-        # The message may echo SQL with the real values put back, where even "May" is a name.
-        echoed = [
-            span
-            for span in self._stand_ins.find(message)
-            if len(text := message[span.start : span.end]) > 2
-            and (self._stand_ins.known(text) or self._is_distinctive(text))
-        ]
         if isinstance(error, QueryFailed):
-            seen = " ".join([self.mask_sql(query) if query else "", *self._stand_ins.texts])
-            return without_values(self._stand_ins.replace(message, echoed), seen, self._in_schema)
-        return self._stand_ins.replace(message, [*echoed, *find_patterns(message)])
+            seen = self.mask_sql(query) if query else ""
+            message = self._stand_ins.replace(message, self._echoes(message))
+            return without_values(message, " ".join([seen, *self._stand_ins.texts]), self._in_schema)
+        # Askrow's own messages hold no stored value, but may echo SQL with the real values put back.
+        return self._stand_ins.replace(message, [*self._echoes(message), *find_patterns(message)])
 
     def unmask(self, text: str) -> str:
         return self._stand_ins.restore(text)
@@ -139,6 +150,24 @@ class Masker:
         """Whether finding it in other text means that it is that value. Not so for "May", "M", 2500 or a date."""
         return len(value) > 2 and not _FIGURE.fullmatch(value) and not self._wording.is_ordinary(value)
 
+    def _is_meant(self, text: str, span: Span) -> bool:
+        """Whether someone who typed a known value here meant that value."""
+        typed = text[span.start : span.end]
+        if _FIGURE.fullmatch(typed):
+            return len(typed) > 3 and not _YEAR.fullmatch(typed)
+        return self._is_distinctive(typed) or (
+            span.kind == "name" and len(typed) > 1 and self._wording.names_a_person(text, span.start, span.end)
+        )
+
+    def _echoes(self, text: str) -> Iterator[Span]:
+        for span in self._stand_ins.find(text):
+            value = text[span.start : span.end]
+            if (len(value) > 1 and self._stand_ins.known(value)) or self._is_distinctive(value):
+                yield span
+
+    def _kind_of(self, candidate: Candidate) -> str | None:
+        return next(filter(None, map(self._personal.kind, candidate.columns)), None)
+
     def _kind_by_look(self, cell: Cell) -> str:
         looks_like_a_name = isinstance(cell, str) and cell[:1].isupper() and _LIKE_A_NAME.fullmatch(cell)
         return "name" if looks_like_a_name else "value"
@@ -155,11 +184,7 @@ class Masker:
 
     def _personal_span(self, text: str, mention: Mention) -> Iterator[Span]:
         best = max((candidate.score for candidate in mention.candidates), default=0)
-        kinds = [
-            next(filter(None, map(self._personal.kind, candidate.columns)), None)
-            for candidate in mention.candidates
-            if candidate.score >= best - _TIE
-        ]
+        kinds = [self._kind_of(each) for each in mention.candidates if each.score >= best - _TIE]
         kind = next(filter(None, kinds), None)
         if kind is None:
             return
