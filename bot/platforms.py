@@ -1,0 +1,35 @@
+"""The chat platforms that the settings turn on. Each is imported only if it is."""
+
+from agent.errors import SetupError
+from bot.server import Receiver
+from bot.settings.settings import Settings
+from workers.chat import Chat
+from workers.intake import Intake
+from workers.limits import RateLimits
+
+_NONE = "No chat platform is set up. Set SLACK_BOT_TOKEN or ASKROW_TEAMS_CLIENT_ID, or try `askrow demo`."
+
+
+def chats(settings: Settings, limits: RateLimits) -> dict[str, Chat]:
+    """The outbound halves, for workers, by `Place.platform`. Nothing is contacted yet."""
+    members = [member for role in settings.roles.values() for member in role.members]
+    found: dict[str, Chat] = {}
+    if settings.slack.bot_token:
+        from bot.slack.chat import SlackChat
+
+        found["slack"] = SlackChat(settings.slack, limits, members)
+    if not found:
+        raise SetupError(_NONE)
+    return found
+
+
+def receivers(settings: Settings, intake: Intake) -> list[Receiver]:
+    """The inbound halves, for the bot."""
+    found: list[Receiver] = []
+    if settings.slack.bot_token:
+        from bot.slack.receiver import SlackReceiver
+
+        found.append(SlackReceiver(settings.slack, intake))
+    if not found:
+        raise SetupError(_NONE)
+    return found

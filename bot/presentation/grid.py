@@ -1,0 +1,65 @@
+"""The corner of a result that a message has room for."""
+
+from dataclasses import dataclass
+
+from agent.formats import NOTHING, is_number, show, title
+from agent.table import ResultTable
+from bot.presentation.text import counted, line, width
+
+_WIDEST_SINGLE_ROW = 4
+_HEADING_CHARACTERS = 40
+
+
+@dataclass(frozen=True)
+class Grid:
+    """No heading or cell is empty."""
+
+    headings: list[str]
+    rows: list[list[str]]
+    right: list[bool]
+    """Which columns hold numbers, and so are aligned to the right."""
+    shown_rows: int
+    shown_columns: int
+
+    def fixed_width(self) -> str:
+        """For where a native table cannot be had."""
+        widths = [max(map(width, column)) for column in zip(self.headings, *self.rows, strict=True)]
+
+        def aligned(cells: list[str]) -> str:
+            gaps = [" " * (room - width(cell)) for cell, room in zip(cells, widths, strict=True)]
+            padded = (g + c if right else c + g for c, g, right in zip(cells, gaps, self.right, strict=True))
+            return "  ".join(padded).rstrip()
+
+        return "\n".join(map(aligned, [self.headings, ["-" * room for room in widths], *self.rows]))
+
+
+def grid_of(table: ResultTable, rows: int, columns: int, cell_characters: int) -> Grid | None:
+    if not (table.rows and table.headings and rows):
+        return None
+    # One record with many fields reads better downwards.
+    downwards = len(table.rows) == 1 and len(table.headings) > _WIDEST_SINGLE_ROW
+    headings = table.headings[: 2 * rows if downwards else columns]
+    titles = [line(title(heading.name), min(cell_characters, _HEADING_CHARACTERS)) or NOTHING for heading in headings]
+    shown = table.rows[:rows]
+    cells = [
+        [line(show(cell, heading), cell_characters) or NOTHING for cell, heading in zip(row, headings, strict=False)]
+        for row in shown
+    ]
+    if downwards:
+        fields = [list(field) for field in zip(titles, cells[0], strict=True)]
+        return Grid(["Field", "Value"], fields, [False, False], 1, len(headings))
+    right = [
+        any(is_number(row[at]) for row in shown) and heading.format not in ("identifier", "date")
+        for at, heading in enumerate(headings)
+    ]
+    return Grid(titles, cells, right, len(shown), len(headings))
+
+
+def extent(table: ResultTable, grid: Grid | None) -> str:
+    """How large the result is, and how much of it is shown."""
+    rows = ("more than " if table.truncated else "") + counted(len(table.rows), "row")
+    if grid and (table.truncated or grid.shown_rows < len(table.rows)):
+        rows = f"first {grid.shown_rows} of {rows}"
+    if grid and grid.shown_columns < len(table.headings):
+        rows += f", first {grid.shown_columns} of {len(table.headings)} columns"
+    return rows[0].upper() + rows[1:]

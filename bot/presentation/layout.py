@@ -1,0 +1,166 @@
+"""What a reply shows and in which order, at each of several sizes. A platform draws the largest that it can hold."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from agent.answer import Part, Picture
+from agent.question import SHOWN_ROWS
+from bot.presentation.grid import Grid, extent, grid_of
+from bot.presentation.text import clip, counted, line
+from workers.chat import Button, Reply
+
+INLINE_SQL_CHARACTERS = 600
+INLINE_SQL_LINES = 12
+"""Longer SQL would bury the answer, so it is left to its button."""
+
+_LABEL_CHARACTERS = 75
+_WEB_ADDRESS = re.compile(r"https?://[A-Za-z0-9.:-]+(/[A-Za-z0-9._~:/?#=&%+,;-]*)?")
+
+
+@dataclass(frozen=True)
+class _Size:
+    rows: int = SHOWN_ROWS
+    columns: int = 20
+    cell: int = 200
+    sentence: int = 2900
+    aside: int = 1500
+    code: int = 10_000
+    extras: int = 5
+    """How many sources and pictures."""
+    sql: bool = True
+    parts: int = 12
+    buttons: int = 25
+    prefill: int = 3000
+
+
+def _sizes() -> Iterator[_Size]:
+    """Each gives up a little more, starting with what a button can bring back."""
+    size = _Size()
+    yield size
+    yield (size := replace(size, cell=80))
+    yield (size := replace(size, cell=40, columns=12))
+    yield (size := replace(size, rows=12))
+    yield (size := replace(size, rows=8, columns=8, code=6000))
+    yield (size := replace(size, rows=5, columns=6, sql=False, extras=3, aside=600))
+    yield (size := replace(size, rows=3, columns=4, cell=24, sentence=1200, code=2500, extras=1, prefill=600))
+    yield (size := replace(size, rows=0, sentence=500, aside=250, code=1000, extras=0, prefill=0))
+    yield (size := replace(size, parts=4, buttons=8))
+    yield replace(size, parts=2, buttons=4)
+
+
+@dataclass(frozen=True)
+class Citation:
+    source: str
+    location: str
+    linked: bool
+    """`source` is a plain web address. Shown as itself, it cannot be a disguised link."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.source}, {self.location}" if self.location else self.source
+
+
+@dataclass(frozen=True)
+class Section:
+    """One part of an answer, in the order in which it is shown. Empty fields are left out."""
+
+    sentence: str
+    notes: str
+    grid: Grid | None
+    pictures: list[Picture]
+    citations: list[Citation]
+    quiet_line: str
+    sql: str
+
+
+@dataclass(frozen=True)
+class Page:
+    about: str
+    text: str
+    sections: list[Section]
+    code: str
+    footnote: str
+    choices: list[Button]
+    buttons: list[Button]
+
+    @property
+    def summary(self) -> str:
+        """For notifications and screen readers."""
+        sentences = (section.sentence for section in self.sections)
+        return "\n".join(filter(None, [self.text, *sentences])) or self.code or "…"
+
+    def as_text(self) -> str:
+        """All of it as plain text: the last resort, when a platform rejects everything richer."""
+        pieces = [self.text]
+        for section in self.sections:
+            pieces += [section.sentence, section.notes, section.grid.fixed_width() if section.grid else ""]
+            pieces += [*(f"Source: {citation.text}" for citation in section.citations), section.quiet_line, section.sql]
+        pieces += [self.code, self.footnote, *(f"• {choice.label}" for choice in self.choices)]
+        return "\n".join(filter(None, pieces)) or "…"
+
+
+def pages(reply: Reply) -> Iterator[Page]:
+    """The reply at ever smaller sizes. The last fits any platform."""
+    parts = reply.answer.parts if reply.answer else ()
+    for size in _sizes():
+        left_out = len(parts) - size.parts
+        footnote = f"{counted(left_out, 'more answer')} did not fit. Ask fewer things at once." if left_out > 0 else ""
+        yield Page(
+            about=reply.about,
+            text=clip(reply.text, size.sentence),
+            sections=[_section(part, size) for part in parts[: size.parts]],
+            code=clip(reply.code, size.code),
+            footnote=footnote,
+            choices=[_button(choice, size) for choice in reply.choices[: size.buttons]],
+            buttons=[_button(button, size) for button in reply.buttons[: size.buttons]],
+        )
+
+
+def _button(button: Button, size: _Size) -> Button:
+    # Half a query is worse than an empty box.
+    prefill = button.prefill if len(button.prefill) <= size.prefill else ""
+    label = line(button.label, _LABEL_CHARACTERS) or "…"
+    return button.model_copy(
+        update={"label": label, "asks": line(button.asks, 150), "prefill": clip(prefill, 2 * size.prefill + 1)}
+    )
+
+
+def _section(part: Part, size: _Size) -> Section:
+    grid = grid_of(part.table, size.rows, size.columns, size.cell) if part.table and not part.told else None
+    sql = part.query.sql.strip() if part.query and size.sql else ""
+    short = len(sql) <= INLINE_SQL_CHARACTERS and sql.count("\n") < INLINE_SQL_LINES
+    pictures = [picture for picture in part.pictures if picture.url.startswith("https:") and _is_address(picture.url)]
+    return Section(
+        sentence=clip(part.text, size.sentence),
+        notes=clip("\n".join(part.notes), size.aside),
+        grid=grid,
+        pictures=[Picture(url=shown.url, title=line(shown.title, 150) or "…") for shown in pictures[: size.extras]],
+        citations=[
+            Citation(line(cited.source, 500) or "…", line(cited.location, 100), _is_address(cited.source))
+            for cited in part.sources[: size.extras]
+        ],
+        quiet_line=_quiet_line(part, grid, size.aside),
+        sql=clip(sql, 2 * INLINE_SQL_CHARACTERS) if short else "",
+    )
+
+
+def _is_address(text: str) -> bool:
+    return len(text) <= 500 and _WEB_ADDRESS.fullmatch(text) is not None
+
+
+def _quiet_line(part: Part, grid: Grid | None, limit: int) -> str:
+    """How the answer came about. Each fact is cut by itself, so that a long filter cannot push out the row count."""
+    repairs = dict.fromkeys(f"“{repair.mention}” as {repair.value}" for repair in part.repairs)
+    facts = [
+        f"✓ Verified query: {part.query.verified}" if part.query and part.query.verified else "",
+        f"Read {', '.join(repairs)}" if repairs else "",
+        f"From {', '.join(part.tables)}" if part.tables else "",
+        f"Where {', '.join(part.filters)}" if part.filters else "",
+    ]
+    facts = [line(fact, limit // 4) for fact in facts]
+    if part.table:
+        facts.append(extent(part.table, grid))
+    if part.seconds > 0:
+        facts.append(f"{part.seconds:.1f} s" if part.seconds >= 1 else f"{max(1, round(part.seconds * 1000))} ms")
+    return " · ".join(filter(None, facts))

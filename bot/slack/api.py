@@ -1,0 +1,156 @@
+"""Slack's Web API, with its rate limits shared between processes and its failures sorted by what to do next."""
+
+import logging
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from http.client import HTTPException
+from typing import Any, TypeAlias
+from urllib.error import URLError
+
+from slack_sdk import WebClient
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web import SlackResponse
+
+from agent.errors import SetupError
+from agent.values import Value
+from bot.pacing import Pacing, retry_after
+from bot.slack.settings import SlackSettings
+from workers.chat import ChatError, MessageGone, Misconfigured, OutcomeUnknown, TryLater, Unreachable
+
+Json: TypeAlias = dict[str, Any]
+
+TIMEOUT_SECONDS = 10
+
+
+class Rejected(Unreachable):
+    """Slack will not take this content, but may take something simpler."""
+
+
+class FilesForbidden(Unreachable):
+    """The workspace or the channel takes no files."""
+
+
+class _Busy(TryLater):
+    """Slack asked for a pause, which every process must keep."""
+
+
+_ERRORS: dict[type[ChatError], str] = {
+    _Busy: "ratelimited rate_limited",
+    TryLater: "service_unavailable request_timeout team_added_to_org org_login_required",
+    OutcomeUnknown: "internal_error fatal_error",
+    Rejected: """invalid_blocks invalid_blocks_format invalid_attachments msg_blocks_too_long msg_too_long no_text
+        invalid_arguments metadata_too_large invalid_metadata_format invalid_metadata_schema""",
+    MessageGone: "message_not_found cant_update_message edit_window_closed block_mismatch streaming_state_conflict",
+    FilesForbidden: """file_uploads_disabled file_uploads_except_images_disabled file_upload_size_restricted
+        file_type_not_allowed storage_limit_reached posting_to_channel_denied
+        slack_connect_file_upload_sharing_blocked""",
+    Misconfigured: """not_authed invalid_auth account_inactive token_revoked token_expired missing_scope
+        not_allowed_token_type""",
+}
+"""Any other code, such as channel_not_found or is_archived, means that trying again will not help."""
+_KIND_OF = {code: kind for kind, codes in _ERRORS.items() for code in codes.split()}
+
+_NOT_REPEATABLE = frozenset({"chat.postMessage", "chat.postEphemeral", "files.completeUploadExternal"})
+_JSON_BODY = ("chat.", "views.")
+
+
+class Identity(Value):
+    """Who the bot is."""
+
+    team_id: str
+    user_id: str
+    bot_id: str = ""
+    enterprise_id: str | None = None
+
+
+class SlackApi:
+    def __init__(self, settings: SlackSettings, pacing: Pacing | None = None, timeout: int = TIMEOUT_SECONDS) -> None:
+        if settings.bot_token is None:
+            raise SetupError("Slack needs a bot token. Set SLACK_BOT_TOKEN to the app's xoxb-… token.")
+        if not settings.api_url.startswith(("https://", "http://")):
+            raise SetupError("ASKROW_SLACK_API_URL must start with https:// or http://.")
+        token = settings.bot_token.get_secret_value().strip()
+        if not (token.isascii() and token.isprintable()):
+            raise SetupError("SLACK_BOT_TOKEN holds characters that no token has. Copy it again from Slack.")
+        self._pacing = pacing
+        self.client = WebClient(
+            token=token,
+            base_url=settings.api_url.rstrip("/") + "/",
+            timeout=timeout,
+            # Left to itself, urllib reads every root certificate again for each call.
+            ssl=ssl.create_default_context() if settings.api_url.startswith("https:") else None,
+            # By default the SDK sends again after a dropped connection, which posts twice.
+            retry_handlers=[],
+            logger=quiet_logger("slack_sdk"),
+        )
+
+    @cached_property
+    def identity(self) -> Identity:
+        return Identity.model_validate(self.call("auth.test"))
+
+    def call(self, method: str, **arguments: Any) -> Json:
+        """Raises a `ChatError`, and never sleeps. Arguments that are None are left out."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        key = limit_key(method, given.get("channel", ""))
+        if self._pacing:
+            self._pacing.check(key)
+        try:
+            with translated(method):
+                if method.startswith(_JSON_BODY):
+                    response = self.client.api_call(method, json=given)
+                else:
+                    response = self.client.api_call(method, params=given)
+        except _Busy as busy:
+            if self._pacing:
+                self._pacing.pause(key, busy.seconds)
+            raise
+        assert isinstance(response.data, dict)
+        return response.data
+
+
+def limit_key(method: str, channel: str = "") -> str:
+    """Slack limits posts by channel, and everything else by method."""
+    return f"slack:{method}:{channel}" if method == "chat.postMessage" else f"slack:{method}"
+
+
+def quiet_logger(name: str) -> logging.Logger:
+    """Below the level of errors, Slack's libraries log whole messages, rows and all."""
+    logger = logging.getLogger(name)
+    logger.setLevel(logging.ERROR)
+    return logger
+
+
+@contextmanager
+def translated(method: str) -> Iterator[None]:
+    """Turns what the SDK and the network raise into a `ChatError`."""
+    in_doubt = OutcomeUnknown if method in _NOT_REPEATABLE else TryLater
+    try:
+        yield
+    except SlackApiError as error:
+        raise _refusal(method, error.response, in_doubt) from None
+    except (OSError, HTTPException) as error:
+        cause = error.reason if isinstance(error, URLError) else error
+        never_sent = isinstance(cause, ConnectionRefusedError | socket.gaierror | ssl.SSLCertVerificationError)
+        raise (TryLater if never_sent else in_doubt)(f"Slack did not answer {method}: {cause}") from None
+
+
+def _refusal(method: str, response: SlackResponse, in_doubt: type[ChatError]) -> ChatError:
+    body = response.data if isinstance(response.data, dict) else {}
+    code = str(body.get("error", ""))
+    kind = _Busy if response.status_code == 429 else _KIND_OF.get(code)
+    if kind is _Busy:
+        return _Busy(f"Slack is limiting {method}", retry_after(response.headers))
+    if kind is None and not code.isidentifier():
+        # Not the API's own answer: a proxy's page, or a reply that was cut short.
+        code, kind = f"HTTP {response.status_code}", Rejected if response.status_code == 413 else OutcomeUnknown
+    if kind is OutcomeUnknown or (kind is None and response.status_code >= 500):
+        kind = in_doubt
+    if code == "missing_scope":
+        needed = body.get("needed", "that it needs")
+        return Misconfigured(f"The Slack app lacks the scope {needed} for {method}. Add it and reinstall the app.")
+    if kind is Misconfigured:
+        return Misconfigured(f"Slack rejected the token ({code}). Copy SLACK_BOT_TOKEN from OAuth & Permissions.")
+    return (kind or Unreachable)(f"Slack answered {method} with {code}")

@@ -1,0 +1,144 @@
+"""Slack's outbound half."""
+
+import json
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+from urllib.request import Request, urlopen
+
+from slack_sdk.webhook import WebhookClient
+
+from agent.answer import Answer
+from bot.pacing import Pacing
+from bot.presentation.attachments import Attachment, NoAttachment, attachment
+from bot.slack.api import FilesForbidden, Json, Rejected, SlackApi, limit_key, translated
+from bot.slack.blocks import forms
+from bot.slack.directory import Directory
+from bot.slack.markup import escape
+from bot.slack.settings import SlackSettings
+from workers.chat import AttachmentKind, ChatError, Misconfigured, Person, Place, Reply, Room, Unreachable
+from workers.limits import RateLimits
+
+logger = logging.getLogger(__name__)
+
+_MARKER_EVENT = "askrow_reply"
+_PLACEHOLDERS_A_MINUTE, _PLACEHOLDER_BURST = 30, 10
+"""Slack allows about 50 updates a minute. The rest are left for updates that nobody reserved."""
+_PAGES_SEARCHED = 5
+_UPLOAD_SECONDS = 60
+
+
+class SlackChat:
+    """A `workers.chat.Chat`."""
+
+    reads_back = True
+
+    def __init__(self, settings: SlackSettings, limits: RateLimits, role_members: Iterable[str] = ()) -> None:
+        self._pacing = Pacing(limits)
+        self._api = SlackApi(settings, self._pacing)
+        self._directory = Directory(self._api, role_members)
+
+    def person(self, place: Place, user: str) -> Person:
+        return self._directory.person(user)
+
+    def room(self, place: Place) -> Room:
+        # The only reader of a direct message is its asker, whom `person` judges.
+        return Room() if place.direct else self._directory.room(place.channel)
+
+    def direct_place(self, place: Place, user: str) -> Place:
+        channel = self._api.call("conversations.open", users=user)["channel"]["id"]
+        return Place(platform=place.platform, workspace=place.workspace, channel=channel, direct=True)
+
+    def post(self, place: Place, reply: Reply, marker: str) -> str:
+        posted = self._send(
+            "chat.postMessage",
+            reply,
+            channel=place.channel,
+            thread_ts=place.thread or None,
+            metadata={"event_type": _MARKER_EVENT, "event_payload": {"marker": marker}} if marker else None,
+            mrkdwn=False,
+            unfurl_links=False,
+            unfurl_media=False,
+        )
+        return str(posted["ts"])
+
+    def find(self, place: Place, marker: str) -> str | None:
+        method = "conversations.replies" if place.thread else "conversations.history"
+        where = {"channel": place.channel, "ts": place.thread or None, "include_all_metadata": True, "limit": 200}
+        cursor = None
+        for _ in range(_PAGES_SEARCHED):
+            try:
+                page = self._api.call(method, cursor=cursor, **where)
+            except (Unreachable, Misconfigured) as error:
+                logger.warning("A doubtful post could not be looked for, so it may be sent twice: %s", error)
+                return None
+            for message in page["messages"]:
+                marked = (message.get("metadata") or {}).get("event_payload") or {}
+                if marked.get("marker") == marker and message.get("bot_id") == self._api.identity.bot_id:
+                    return str(message["ts"])
+            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+                break
+        return None
+
+    def reserve_update(self, place: Place) -> bool:
+        if self._pacing.wait(limit_key("chat.postMessage", place.channel)):
+            return False
+        return self._pacing.spare(limit_key("chat.update"), _PLACEHOLDERS_A_MINUTE, _PLACEHOLDER_BURST)
+
+    def update(self, place: Place, message: str, reply: Reply) -> None:
+        self._send("chat.update", reply, channel=place.channel, ts=message)
+
+    def attach(self, place: Place, answer: Answer, part: int, kind: AttachmentKind, user: str) -> None:
+        for method in ("files.getUploadURLExternal", "files.completeUploadExternal"):
+            self._pacing.check(limit_key(method))  # Before the work of drawing.
+        try:
+            self._upload(place, attachment(answer.parts[part], kind))
+        except NoAttachment as error:
+            self.whisper(place, user, Reply(text=str(error)))
+        except FilesForbidden as error:
+            logger.warning("%s", error)
+            self.whisper(place, user, Reply(text="Slack's settings do not let me share that file here."))
+
+    def whisper(self, place: Place, user: str, reply: Reply) -> None:
+        if place.address and not place.thread and self._respond(place.address, reply):
+            return
+        self._send("chat.postEphemeral", reply, channel=place.channel, user=user, thread_ts=place.thread or None)
+
+    def react(self, place: Place, message: str) -> None:
+        with suppress(ChatError):  # A courtesy, and not worth a retry.
+            self._api.call("reactions.add", channel=place.channel, timestamp=message, name="+1")
+
+    def _send(self, method: str, reply: Reply, **where: Any) -> Json:
+        for form in forms(reply):
+            # An update must say that there are no blocks, or the placeholder's would stay.
+            blocks = form["blocks"] or ([] if method == "chat.update" else None)
+            try:
+                return self._api.call(method, text=form["text"], blocks=blocks, parse="none", **where)
+            except Rejected as error:
+                logger.warning("%s, so a simpler message is tried", error)
+                rejection = error
+                if "metadata" in str(error):
+                    where.pop("metadata", None)
+        raise rejection
+
+    def _respond(self, url: str, reply: Reply) -> bool:
+        """A command's response URL works even where the bot is not a member, but only for half an hour."""
+        client = self._api.client
+        webhook = WebhookClient(url, timeout=client.timeout, ssl=client.ssl, retry_handlers=[], logger=client.logger)
+        private = {"response_type": "ephemeral", "replace_original": False}
+        with translated("chat.postEphemeral"):
+            response = webhook.send_dict(next(forms(reply)) | private | {"unfurl_links": False, "unfurl_media": False})
+        return response.status_code == 200
+
+    def _upload(self, place: Place, file: Attachment) -> None:
+        ticket = self._api.call("files.getUploadURLExternal", filename=file.filename, length=len(file.content))
+        with translated("the upload"):
+            request = Request(ticket["upload_url"], data=file.content, method="POST")
+            urlopen(request, timeout=_UPLOAD_SECONDS, context=self._api.client.ssl).close()
+        self._api.call(
+            "files.completeUploadExternal",
+            files=json.dumps([{"id": ticket["file_id"], "title": escape(file.title)}]),
+            channel_id=place.channel,
+            thread_ts=place.thread or None,
+        )

@@ -1,0 +1,32 @@
+"""What `askrow doctor` checks about Slack."""
+
+from agent.errors import SetupError
+from bot.slack.api import SlackApi, translated
+from bot.slack.manifest import BOT_SCOPES
+from bot.slack.settings import SlackSettings
+from workers.chat import ChatError, Misconfigured
+
+
+def problems(settings: SlackSettings) -> list[str]:
+    """Each names its cure."""
+    found = []
+    if not (settings.app_token or settings.signing_secret):
+        found.append("Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET to receive by HTTP.")
+    try:
+        client = SlackApi(settings).client
+        with translated("auth.test"):
+            headers = {name.lower(): value for name, value in client.auth_test().headers.items()}
+    except (SetupError, ChatError) as error:
+        return [*found, str(error)]
+    granted = headers.get("x-oauth-scopes")
+    if granted and (missing := sorted(set(BOT_SCOPES) - {scope.strip() for scope in granted.split(",")})):
+        found.append(f"The app lacks the scopes {', '.join(missing)}. Paste `askrow manifest slack` and reinstall it.")
+    if settings.app_token:
+        try:
+            with translated("apps.connections.open"):
+                client.apps_connections_open(app_token=settings.app_token.get_secret_value().strip())
+        except Misconfigured:
+            found.append("Slack rejected SLACK_APP_TOKEN. It must be an app-level token with connections:write.")
+        except ChatError as error:
+            found.append(str(error))
+    return found

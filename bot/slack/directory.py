@@ -1,0 +1,60 @@
+"""Who is asking and who can read, as Slack tells it. A lookup that fails raises: it is never guessed or remembered."""
+
+import re
+from collections.abc import Iterable
+
+from cachetools import TTLCache, cached
+
+from agent.question import Asker
+from bot.slack.api import SlackApi
+from workers.chat import Misconfigured, Person, Room
+
+CACHE_SECONDS = 60
+"""How long a change of rights in Slack can take to reach a worker."""
+
+_GROUP = re.compile(r"S[A-Z0-9]{2,}|@[\w.-]+")
+
+
+class Directory:
+    def __init__(self, api: SlackApi, role_members: Iterable[str]) -> None:
+        """Slack cannot list a user's groups, so only those among `role_members` are looked up, by id or @handle."""
+        self._api = api
+        self._groups = [member for member in dict.fromkeys(role_members) if _GROUP.fullmatch(member)]
+        self.person = cached(TTLCache(2000, CACHE_SECONDS))(self._person)
+        self.room = cached(TTLCache(2000, CACHE_SECONDS))(self._room)
+        self._members = cached(TTLCache(1, CACHE_SECONDS))(self._members_of_groups)
+
+    def _person(self, user: str) -> Person:
+        found = self._api.call("users.info", user=user)["user"]
+        profile, us = found.get("profile") or {}, self._api.identity
+        company = (found.get("enterprise_user") or {}).get("enterprise_id")
+        ours = found.get("team_id") == us.team_id or bool(company and company == us.enterprise_id)
+        outsider = not ours or bool(found.get("is_stranger") or found.get("deleted"))
+        asker = Asker(
+            id=user,
+            name=profile.get("real_name") or found.get("real_name") or found.get("name") or "",
+            # Another organisation vouches for its own addresses, which must not earn a role here.
+            email="" if outsider else profile.get("email") or "",
+            groups=tuple(group for group in self._groups if user in self._members().get(group, ())),
+            timezone=found.get("tz") or "UTC",
+        )
+        guest = bool(found.get("is_restricted") or found.get("is_ultra_restricted"))
+        return Person(asker=asker, guest=guest, outsider=outsider)
+
+    def _room(self, channel: str) -> Room:
+        found = self._api.call("conversations.info", channel=channel)["channel"]
+        return Room(shared_outside=bool(found.get("is_ext_shared") or found.get("is_pending_ext_shared")))
+
+    def _members_of_groups(self) -> dict[str, frozenset[str]]:
+        """One call for all groups: the calls for a single group's members are as scarce as this one."""
+        members = {}
+        for group in self._api.call("usergroups.list", include_users=True)["usergroups"]:
+            names = [name for name in self._groups if name.lower() in (group["id"].lower(), f"@{group.get('handle')}")]
+            if names:
+                users = group.get("users")
+                if users is None:
+                    users = self._api.call("usergroups.users.list", usergroup=group["id"])["users"]
+                members |= dict.fromkeys(names, frozenset(users))
+        if unknown := [name for name in self._groups if name not in members]:
+            raise Misconfigured(f"A role lists the user group {unknown[0]}, which Slack does not have.")
+        return members

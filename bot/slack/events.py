@@ -1,0 +1,88 @@
+"""Slack's payloads as the values that workers know."""
+
+from bot.slack.api import Identity, Json
+from bot.slack.markup import mentioned, typed
+from workers.chat import Button, Message, Place, Press
+
+PLATFORM = "slack"
+
+_SPOKEN = (None, "thread_broadcast", "file_share")
+
+
+def message_of(event: Json, bot: Identity) -> Message | None:
+    """None for what cannot be a question: joins, edits, other bots, and talk outside threads."""
+    if event.get("subtype") not in _SPOKEN or event.get("bot_id") or event.get("user") in (None, "USLACKBOT"):
+        return None
+    text = event.get("text") or ""
+    names = mentioned(text)
+    place = _place(bot, event["channel"], event["ts"], event.get("thread_ts"))
+    addressed = place.direct or bot.user_id in names or event["type"] == "app_mention"
+    if not addressed and not event.get("thread_ts"):
+        return None
+    return Message(
+        id=event["ts"],
+        place=place,
+        user=event["user"],
+        text=typed(text, bot.user_id),
+        addressed=addressed,
+        mentions_others=bool(names - {bot.user_id}),
+    )
+
+
+def deletion_of(event: Json, bot: Identity) -> tuple[Place, str] | None:
+    """Where a person's deleted message was, and its id. One that has replies is not deleted but made a tombstone."""
+    before = event.get("previous_message") or {}
+    if event.get("subtype") == "message_deleted":
+        deleted = event["deleted_ts"]
+    elif (event.get("message") or {}).get("subtype") == "tombstone":
+        deleted = event["message"]["ts"]
+    else:
+        return None
+    return None if before.get("bot_id") else (_place(bot, event["channel"], deleted, before.get("thread_ts")), deleted)
+
+
+def command_of(command: Json, bot: Identity) -> Message:
+    place = _place(bot, command["channel_id"], "", None)
+    return Message(
+        id=command["trigger_id"],
+        place=place.model_copy(update={"address": command.get("response_url", "")}),
+        user=command["user_id"],
+        text=typed(command.get("text") or "", bot.user_id),
+        addressed=True,
+        command=True,
+    )
+
+
+def press_of(body: Json, button: Button, bot: Identity) -> Press:
+    container = body["container"]
+    message, user = container["message_ts"], body["user"]["id"]
+    thread = (body.get("message") or {}).get("thread_ts") or container.get("thread_ts")
+    channel = container.get("channel_id") or body["channel"]["id"]
+    if container.get("is_ephemeral"):
+        # Nothing can be threaded under a message that only one person sees.
+        place = _place(bot, channel, "", thread).model_copy(update={"address": body.get("response_url", "")})
+    else:
+        place = _place(bot, channel, message, thread)
+    return Press(
+        id=f"{user}-{body['actions'][0]['action_ts']}",
+        place=place,
+        user=user,
+        message=message,
+        action=button.action,
+        value=button.value,
+    )
+
+
+def _place(bot: Identity, channel: str, message: str, thread: str | None) -> Place:
+    """A reply goes under the message, except in a direct message, which reads as one running conversation."""
+    direct = channel.startswith("D")
+    if direct and thread == message:
+        thread = None
+    # The workspace is ours even when the event names another, as it may in a shared channel.
+    return Place(
+        platform=PLATFORM,
+        workspace=bot.team_id,
+        channel=channel,
+        thread=thread or ("" if direct else message),
+        direct=direct,
+    )

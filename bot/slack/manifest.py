@@ -1,0 +1,57 @@
+"""The manifest from which a workspace creates its own Askrow app."""
+
+from typing import Any
+
+EVENTS_PATH = "/slack/events"
+
+BOT_SCOPES = (
+    "app_mentions:read",
+    "channels:history",
+    "channels:read",
+    "chat:write",
+    "commands",
+    "files:write",
+    "groups:history",
+    "groups:read",
+    "im:history",
+    "im:write",
+    "mpim:history",
+    "mpim:read",
+    "reactions:write",
+    "usergroups:read",
+    "users:read",
+    "users:read.email",
+)
+_BOT_EVENTS = ("app_mention", "message.channels", "message.groups", "message.im", "message.mpim")
+
+
+def manifest(url: str | None = None) -> dict[str, Any]:
+    """For Socket Mode, or for signed HTTP if given the bot's public address."""
+    endpoint = url and url.rstrip("/").removesuffix(EVENTS_PATH) + EVENTS_PATH
+    request_url = {"request_url": endpoint} if endpoint else {}
+    command = {
+        "command": "/askrow",
+        "description": "Ask your company's database a question",
+        "usage_hint": "How many orders came in last week?",
+        "should_escape": True,
+    }
+    return {
+        "display_information": {
+            "name": "Askrow",
+            "description": "Ask your company's database a question and get a checked answer in the thread.",
+            "background_color": "#0b4f79",
+        },
+        "features": {
+            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+            "bot_user": {"display_name": "Askrow", "always_online": True},
+            "slash_commands": [command | {"url": endpoint} if endpoint else command],
+        },
+        "oauth_config": {"scopes": {"bot": list(BOT_SCOPES)}},
+        "settings": {
+            "event_subscriptions": {**request_url, "bot_events": list(_BOT_EVENTS)},
+            "interactivity": {**request_url, "is_enabled": True},
+            "socket_mode_enabled": not endpoint,
+            "org_deploy_enabled": False,
+            "token_rotation_enabled": False,
+        },
+    }

@@ -1,0 +1,46 @@
+"""Slack's message markup: read into plain text, and kept out of what the bot writes."""
+
+import re
+
+from bot.presentation.text import clip, length
+
+_TAG = re.compile(r"<(?P<target>[^<>|\s][^<>|]*)(?:\|(?P<label>[^<>]*))?>")
+_LINK = re.compile(r"(?i)(?:https?://|mailto:|tel:)\S+")
+_STRAIGHT = str.maketrans("“”‘’\N{NO-BREAK SPACE}", "\"\"'' ")
+_CROWDS = ("!subteam^", "!here", "!channel", "!everyone")
+
+
+def mentioned(text: str) -> set[str]:
+    """The ids of the users that a message mentions, and the tags of its groups."""
+    targets = (tag["target"] for tag in _TAG.finditer(text))
+    return {target.removeprefix("@") for target in targets if target.startswith(("@", *_CROWDS))}
+
+
+def typed(text: str, bot: str) -> str:
+    """What the person typed, without their mention of the bot."""
+    text = re.sub(rf" ?<@{re.escape(bot)}(\|[^<>]*)?>[:,]?", "", text)
+    text = _TAG.sub(_unwrapped, text)
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").translate(_STRAIGHT).strip()
+
+
+def _unwrapped(tag: re.Match[str]) -> str:
+    target, label = tag["target"], tag["label"]
+    if target[0] in "@#":
+        return target[0] + (label or target[1:])
+    if target[0] == "!":
+        return label or "@" + target[1:]
+    if _LINK.fullmatch(target):
+        return label or target.removeprefix("mailto:")
+    return tag[0]
+
+
+def escape(text: str) -> str:
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def escape_within(text: str, limit: int) -> str:
+    """Cut before escaping, so that no entity is cut in half."""
+    room = limit
+    while length(escaped := escape(clip(text, room))) > limit:
+        room = room * limit // length(escaped)
+    return escaped
