@@ -59,7 +59,7 @@ def _cover(worth: Mapping[TableId, dict[int, float]], joins: Joins, relevance: d
 
 def _with_neighbours(table: TableId, worth: Mapping[TableId, dict[int, float]], joins: Joins) -> float:
     """Of two tables that are alike, the better start is the one whose neighbours explain the rest."""
-    around = _explained([neighbour for neighbour in joins.neighbours(table)], worth)
+    around = _explained(list(joins.neighbours(table)), worth)
     return sum(worth[table].values()) + 0.4 * _gain(around, worth[table])
 
 

@@ -55,7 +55,7 @@ class Grounder:
         earlier: Sequence[TableId] = (),
         embedder: Embedder | None = None,
     ) -> Grounding:
-        """`matched` are the columns that hold values which the text mentions, and `earlier` the thread's last tables."""
+        """`matched` are the columns of values that the text mentions, and `earlier` the thread's last tables."""
         atlas = self._atlas(rights)
         choice = self._choose(atlas, text, matched, earlier, embedder)
         if atlas.is_small:

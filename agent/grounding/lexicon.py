@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from rapidfuzz import process
@@ -79,7 +80,7 @@ class Lexicon:
         found = question_terms(text)[:80]
         readings = [dict(sorted(self._variants(term), key=lambda variant: variant[1])) for term in found]
         plain = words(text)[:160]
-        for first, second in zip(plain, plain[1:], strict=False):  # "High schoolers" for highschooler.
+        for first, second in pairwise(plain):  # "High schoolers" for highschooler.
             readings += [{joined: 1.0} for joined in terms(first + second) if joined not in found and len(joined) > 5]
         return [known for reading in readings if (known := {t: w for t, w in reading.items() if t in self._places})]
 

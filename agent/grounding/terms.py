@@ -14,10 +14,10 @@ _FILLER = frozenset(
         r"\w+",
         """a about above after all along also among an and any are as at average be been before being below between both
         but by can could did different distinct do does each either ever every find for from get give got had has have
-        he her here highest him his how i if in into is it its just largest least less list lowest many me more most much
-        my no not of on one only or other our out over per please s she should show smallest so some such tell than that
-        the their them then there these they this those to top under up us was we were what when where whether which
-        while who whom whose why will with within without would you your tbl dim fct""",
+        he her here highest him his how i if in into is it its just largest least less list lowest many me more most
+        much my no not of on one only or other our out over per please s she should show smallest so some such tell
+        than that the their them then there these they this those to top under up us was we were what when where
+        whether which while who whom whose why will with within without would you your tbl dim fct""",
     )
 )
 # "In descending order" and "the number of" say how to answer, and would else match tables of orders and of numbers.

@@ -15,18 +15,18 @@ _STRAIGHT = str.maketrans("“”„‘’", '"""\'\'')
 _TOKEN = re.compile(
     r"""
       (?P<sound> \#[^\n]* | "{3}(?:\\.|[^\\])*?"{3,5} | '{3}.*?'{3,5} | '[^'\n]*' )
-    | "(?P<plain> (?:\\[^\n]|[^"\\\n])* )"
+    | "(?P<plain> (?:\\[^\n]|[^"\\\n])* )"(?=[^\S\n]*(?:[,\]}\#=.\n]|\Z))
     | [“”„]{3}(?P<long> .*? )[“”]{3}
     | ["“”„](?P<curly> (?:\\[^\n]|[^\\\n])*? )["“”](?=[^\S\n]*(?:[,\]}\#=.\n]|\Z))
     | ['‘’](?P<single> [^\n]*? )['‘’](?=[^\S\n]*(?:[,\]}\#=.\n]|\Z))
-    | (?P<space> [\u00a0\u2000-\u200b\u202f\u3000] )
+    | (?P<space> [\u00a0\u2000-\u200b\u202f\u3000] | (?m:^```\w*$) )
     """,
     re.VERBOSE | re.DOTALL,
 )
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """Curly quotes around a value, no-break spaces and the backslashes of Windows paths are read as they were meant."""
+    """Curly quotes, no-break spaces, Markdown's fences and the backslashes of Windows paths are read as meant."""
     text = read_text(path, _MAX_BYTES)
     try:
         return tomllib.loads(text)

@@ -1,0 +1,151 @@
+"""Do the tables that a question needs reach the prompt, in how many tokens, and how fast?
+
+    python -m benchmarks.grounding DATABASES_FOLDER [SPIDER_FOLDER] [--embeddings local]
+
+DATABASES_FOLDER holds adventureworks.sqlite and adventureworks.comments.json. Its 40 questions and their tables are
+model-written. For the large schema, AdventureWorks is buried among generated tables that reuse its own words.
+SPIDER_FOLDER holds dev.jsonl and databases/. A table has reached the prompt if its columns are there, not just its name.
+"""
+
+import argparse
+import json
+import random
+import re
+import shutil
+import sqlite3
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+import sqlglot
+from tokenizers import Tokenizer
+
+from agent.agent import Agent
+from agent.database.rights import UNRESTRICTED
+from agent.formats import words
+from agent.models.embeddings import open_embedder
+from agent.settings import AgentSettings
+from bot.cli.terminal import print_table
+
+QUESTIONS = Path(__file__).parent / "data" / "adventureworks_tables.jsonl"
+TOKENISER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+AREAS = [
+    "Audit",
+    "Legacy",
+    "Billing",
+    "Fleet",
+    "Campaign",
+    "Support",
+    "Payroll",
+    "Asset",
+    "Claim",
+    "Survey",
+    "Forecast",
+]
+
+
+def bury(source, target, total):
+    """A copy with generated tables added, some of which point to real ones."""
+    shutil.copyfile(source, target)
+    chance = random.Random(4)
+    with closing(sqlite3.connect(target)) as connection:
+        names = [name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        info = {name: connection.execute(f'PRAGMA table_info("{name}")').fetchall() for name in names}
+        columns = sorted({(row[1], row[2]) for rows in info.values() for row in rows if not row[1].endswith("ID")})
+        nouns = sorted({word.title() for name in names for word in words(name)})
+        keys = [(name, key[0]) for name in names if len(key := [row[1] for row in info[name] if row[5]]) == 1]
+        connection.execute("BEGIN")
+        while len(names) < total:
+            name = chance.choice(AREAS) + "".join(chance.sample(nouns, chance.randint(1, 2)))
+            if name in names:
+                continue
+            parts = {column: f'"{column}" {kind}' for column, kind in chance.sample(columns, chance.randint(4, 16))}
+            for table, key in chance.sample(keys, 2):
+                parts[key] = f'"{key}" INTEGER REFERENCES "{table}" ("{key}")'
+            connection.execute(f'CREATE TABLE "{name}" ("{name}ID" INTEGER PRIMARY KEY, {", ".join(parts.values())})')
+            names.append(name)
+            keys.append((name, f"{name}ID"))
+        connection.commit()
+
+
+def measure(database, descriptions, cases, home, embedder, tokeniser, verbose):
+    settings = {"url": f"sqlite:///{database.absolute()}", "descriptions": descriptions}
+    results = []
+    with closing(Agent(AgentSettings(home=home, embeddings="none", databases={"main": settings}))) as agent:
+        if embedder:
+            agent.grounder.refresh(embedder=embedder)
+        for question, needed in cases:
+            mentions = agent.names.link(question, UNRESTRICTED).mentions
+            matched = [column for mention in mentions for column in mention.candidates[0].columns]
+            agent.grounder.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
+            started = time.perf_counter()
+            grounding = agent.grounder.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
+            seconds = time.perf_counter() - started
+            cards = re.findall(r'(?m)^(?:TABLE|VIEW) "?(\w+)|^"?(\w+)"?\(', grounding.text)
+            shown = {(full or brief).lower() for full, brief in cards}
+            focus = [table.id.name.lower() for table in grounding.focus]
+            if verbose and not needed <= set(focus):
+                print(question, "| not in focus:", needed - set(focus), "| not in prompt:", needed - shown, "|", focus)
+            tokens = len(tokeniser.encode(grounding.text).ids)
+            results.append((needed <= shown, needed <= set(focus), len(focus), len(needed), tokens, seconds * 1000))
+    return results
+
+
+def spider_cases(folder):
+    cases = defaultdict(list)
+    for case in map(json.loads, (folder / "dev.jsonl").read_text().splitlines()):
+        tables = {table.name.lower() for table in sqlglot.parse_one(case["sql"], "sqlite").find_all(sqlglot.exp.Table)}
+        cases[case["db"]].append((case["question"], tables))
+    return cases
+
+
+def summary(name, results):
+    prompt, focus, size, needed, tokens, milliseconds = zip(*results, strict=True)
+    return [
+        name,
+        f"{sum(prompt)}/{len(results)}",
+        f"{sum(focus)}/{len(results)}",
+        f"{statistics.mean(size):.1f} ({statistics.mean(needed):.1f})",
+        f"{max(tokens):,}",
+        f"{statistics.median(milliseconds):.1f} / {max(milliseconds):.1f}",
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("databases", type=Path)
+    parser.add_argument("spider", type=Path, nargs="?")
+    parser.add_argument("--embeddings", default="none")
+    parser.add_argument("--tables", type=int, default=1000, help="size of the large schema; 0 leaves it out")
+    parser.add_argument("--questions", type=Path, default=QUESTIONS)
+    parser.add_argument("--verbose", action="store_true", help="print each miss")
+    options = parser.parse_args()
+
+    lines = map(json.loads, options.questions.read_text().splitlines())
+    cases = [(case["question"], {table.lower() for table in case["tables"]}) for case in lines]
+    comments = json.loads((options.databases / "adventureworks.comments.json").read_text())
+    source = options.databases / "adventureworks.sqlite"
+    embedder = open_embedder(options.embeddings, AgentSettings().home)
+    common = embedder, Tokenizer.from_pretrained(TOKENISER), options.verbose
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        rows = [summary("AdventureWorks", measure(source, comments, cases, folder / "commented", *common))]
+        rows.append(summary("  with no comments", measure(source, {}, cases, folder / "bare", *common)))
+        if options.tables:
+            bury(source, folder / "large.sqlite", options.tables)
+            results = measure(folder / "large.sqlite", comments, cases, folder / "large", *common)
+            rows.append(summary(f"  among {options.tables:,} tables", results))
+        if options.spider:
+            results = []
+            for database, asked in spider_cases(options.spider).items():
+                file = options.spider / "databases" / f"{database}.sqlite"
+                results += measure(file, {}, asked, folder / database, *common)
+            rows.append(summary("Spider dev", results))
+    print_table(["", "In prompt", "In focus", "Focus size (needed)", "Most tokens", "Warm ms, p50 / max"], rows)
+
+
+if __name__ == "__main__":
+    main()
