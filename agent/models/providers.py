@@ -54,14 +54,18 @@ class Endpoint:
     def key(self) -> str:
         if self._settings.api_key is not None:
             return self._settings.api_key.get_secret_value().strip()
-        return os.environ.get(self._known.key_variable, "").strip() if self._known else ""
+        return os.environ.get(self._key_variable, "").strip()
+
+    @property
+    def _key_variable(self) -> str:
+        """None is read for a model with an address of its own, so that OpenAI's key never goes to another server."""
+        is_elsewhere = self._settings.base_url and self.provider != "azure_openai"
+        return self._known.key_variable if self._known and not is_elsewhere else ""
 
     @property
     def key_source(self) -> str:
         """Where an operator sets the key."""
-        if self._settings.api_key is None and self._known and self._known.key_variable:
-            return self._known.key_variable
-        return "the model's `api_key`"
+        return (self._settings.api_key is None and self._key_variable) or "the model's `api_key`"
 
     @property
     def url_source(self) -> str:

@@ -16,7 +16,10 @@ class ModelSettings(Section):
         "For `azure_openai`, the model is the deployment's name.",
     )
     base_url: str = Field("", description="Address of the model's API. Empty means the provider's own variable.")
-    api_key: SecretStr | None = Field(None, description="The API key. Unset means the provider's own variable.")
+    api_key: SecretStr | None = Field(
+        None,
+        description="The API key. Unset means the provider's own variable, unless `base_url` names another server.",
+    )
     tools: bool | None = Field(
         None, description="Whether the model can call tools. Unset means that Askrow finds out from its first call."
     )
