@@ -20,6 +20,19 @@ class Chart(Value):
     title: str = ""
 
 
+class NameMatch(Value):
+    """A stored value that some typed text may mean."""
+
+    mention: str
+    value: str
+    table: str
+    columns: tuple[str, ...]
+    score: float
+    sure: bool
+    """It would be used without asking."""
+    database: str = ""
+
+
 class Draft(Value):
     """A query and the way to tell its result: all that is needed to run it again with no model."""
 
@@ -36,23 +49,14 @@ class Draft(Value):
     chart: ChartKind | None = None
     parameters: dict[str, StoredCell] = {}
     """Values bound to the `:name` placeholders of `sql`."""
+    blanks: dict[str, str] = {}
+    """What filled a saved query's blanks, in words: `says` may use them, and "last week" stays relative by them."""
+    repairs: tuple[NameMatch, ...] = ()
+    """The names that were repaired on their way into `parameters`."""
     today: date | None = None
     """The day it was written. In `sql`, a literal of this date stands for "today"."""
     verified: str = ""
     """Name of the saved query that this is, if it is one."""
-
-
-class NameMatch(Value):
-    """A stored value that some typed text may mean."""
-
-    mention: str
-    value: str
-    table: str
-    columns: tuple[str, ...]
-    score: float
-    sure: bool
-    """It would be used without asking."""
-    database: str = ""
 
 
 class Source(Value):

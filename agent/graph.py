@@ -23,6 +23,8 @@ from agent.errors import BadQuery
 from agent.inquiry import Inquiry
 from agent.models.prompt import Prompt
 from agent.queries import Outcome, Ready, Setback
+from agent.rerun import as_of_today
+from agent.saved.matching import verified_draft
 from agent.writing.context import Context, gather
 from agent.writing.prompt import full_prompt
 from agent.writing.reply import NO_QUERY, react, sql_in
@@ -51,13 +53,16 @@ _Run: TypeAlias = Runtime[Inquiry]
 
 
 def _recall(state: State, runtime: _Run) -> Command[Literal["ground", "check", "__end__"]]:
-    known = runtime.context.question.drafts or recall(runtime.context)
+    inquiry = runtime.context
+    known = tuple(as_of_today(inquiry, draft) for draft in inquiry.question.drafts) or recall(inquiry)
     if isinstance(known, Answer):
         return Command(goto="__end__", update={"answer": known})
     return Command(goto="check", update={"final": Final(drafts=known)}) if known else Command(goto="ground")
 
 
-def _ground(state: State, runtime: _Run) -> Command[Literal["model"]]:
+def _ground(state: State, runtime: _Run) -> Command[Literal["model", "check"]]:
+    if saved := verified_draft(runtime.context):
+        return Command(goto="check", update={"final": Final(drafts=(saved,))})
     return Command(goto="model", update={"context": gather(runtime.context)})
 
 

@@ -11,6 +11,8 @@ from agent.names.outcomes import Mention
 from agent.privacy.gate import Gate
 from agent.question import Question, Turn
 from agent.resources import Resources
+from agent.saved.settings import Knowledge
+from agent.saved.templates import Template
 
 
 class Inquiry:
@@ -34,6 +36,14 @@ class Inquiry:
         """What the model was told that typed names may mean."""
         self.previews: list[str] = []
         """The results that the model has seen."""
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        return self.resources.library.knowledge()
+
+    @cached_property
+    def templates(self) -> list[Template]:
+        return self.resources.library.templates(self.knowledge)
 
     @cached_property
     def today(self) -> date:

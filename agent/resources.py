@@ -12,11 +12,14 @@ from agent.models.router import RouterCounts
 from agent.names.names import Names
 from agent.privacy.personal import PersonalColumns
 from agent.question import Asker
+from agent.saved.library import Library, Taught
 from agent.settings import AgentSettings
 
 
 class Resources:
-    def __init__(self, settings: AgentSettings, counts: RouterCounts | None = None) -> None:
+    def __init__(
+        self, settings: AgentSettings, counts: RouterCounts | None = None, taught: Taught | None = None
+    ) -> None:
         self.settings = settings
         self.databases = Databases(settings.databases, settings.roles)
         self.personal = PersonalColumns(self.databases)
@@ -24,6 +27,7 @@ class Resources:
         self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home)
         self.grounder = Grounder(self.databases, self.personal, settings.home)
         self.models = Models(settings.model, settings.models, settings.router, counts)
+        self.library = Library(settings, taught, self.databases)
         self.embedder = open_embedder(settings.embeddings, settings.home)
 
     def require_database(self) -> None:

@@ -12,14 +12,14 @@ from agent.index.settings import WeaviateSettings
 from agent.models.settings import ModelSettings, RouterSettings
 from agent.names.settings import NameSettings
 from agent.privacy.settings import PrivacySettings
-from agent.values import Section
+from agent.saved.settings import Knowledge
 
 
 def _default_home() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "askrow"
 
 
-class AgentSettings(Section):
+class AgentSettings(Knowledge):
     home: Path = Field(
         default_factory=_default_home,
         description="Folder for the embedded index and downloads. By default, `askrow` in the user's cache folder.",

@@ -11,9 +11,9 @@ _WRITE_STATEMENT = re.compile(
     re.IGNORECASE,
 )
 _WRITE_REQUEST = re.compile(
-    _POLITE + r"(?:(?:delete|erase|wipe|truncate|remove|insert|rename|fire)\s"
+    _POLITE + r"(?:(?:delete|erase|wipe|truncate|remove|rename)\s"
     r"|(?:update|change|set|raise|increase|lower|reduce)\s(?!me\b|in\b|of\b|on\b)[^?]*\s(?:to|by)\s[^?]*$"
-    r"|(?:add|create)\s+an?\s+new\s)",
+    r"|(?:add|create|insert)\s+an?\s+new\s)",
     re.IGNORECASE,
 )
 _EXPLAIN = re.compile(

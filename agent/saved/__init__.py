@@ -1,0 +1,1 @@
+"""What a team has taught Askrow: saved queries, terms and rules."""

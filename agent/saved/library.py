@@ -1,0 +1,84 @@
+"""Everything that has been taught, in settings or in chat."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from agent.database.databases import Databases
+from agent.database.rights import UNRESTRICTED
+from agent.errors import BadQuery, Refused
+from agent.saved.settings import Knowledge, SavedQuery
+from agent.saved.templates import Template, prepare
+from agent.saved.wording import content_words
+
+Taught = Callable[[], Knowledge]
+"""What curators have taught in chat so far."""
+
+_LEAST_OVERLAP = 0.4
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    saved: SavedQuery
+    schemas: tuple[object, ...]
+    outcome: Template | str
+
+
+class Library:
+    def __init__(self, configured: Knowledge, taught: Taught | None, databases: Databases) -> None:
+        self._configured, self._taught, self._databases = configured, taught or Knowledge, databases
+        self._prepared: dict[str, _Prepared] = {}
+
+    def knowledge(self) -> Knowledge:
+        """Where a name is in both, settings win: they have been through review."""
+        own, taught = self._configured, self._taught()
+        rules = tuple(dict.fromkeys(own.rules + taught.rules))
+        return Knowledge(queries=taught.queries | own.queries, terms=taught.terms | own.terms, rules=rules)
+
+    def templates(self, knowledge: Knowledge) -> list[Template]:
+        """The saved queries that still fit the schema."""
+        return [outcome for outcome in self._outcomes(knowledge).values() if isinstance(outcome, Template)]
+
+    def broken(self) -> dict[str, str]:
+        """Why each of the others does not."""
+        return {name: why for name, why in self._outcomes(self.knowledge()).items() if isinstance(why, str)}
+
+    def _outcomes(self, knowledge: Knowledge) -> dict[str, Template | str]:
+        schemas = (
+            tuple(database.schema(UNRESTRICTED) for database in self._databases.values()) if knowledge.queries else ()
+        )
+        current = {}
+        for name, saved in knowledge.queries.items():
+            known = self._prepared.get(name)
+            if known is None or (known.saved, known.schemas) != (saved, schemas):
+                try:
+                    known = _Prepared(saved, schemas, prepare(name, saved, self._databases))
+                except (BadQuery, Refused) as error:
+                    known = _Prepared(saved, schemas, str(error))
+            current[name] = known
+        self._prepared = current
+        return {name: known.outcome for name, known in current.items()}
+
+
+def similar(templates: list[Template], text: str) -> list[Template]:
+    """Those that share most of their words with the text, the most similar first."""
+    asked = set(content_words(text))
+
+    def overlap(template: Template) -> float:
+        asks = ({word for word in gist.words if word[0] not in "{("} for gist in template.gists)
+        return max(2 * len(asked & words) / (len(asked) + len(words) or 1) for words in asks)
+
+    return sorted((each for each in templates if overlap(each) >= _LEAST_OVERLAP), key=overlap, reverse=True)
+
+
+def terms_in(knowledge: Knowledge, text: str) -> dict[str, str]:
+    """The glossary's terms that the text uses, and those that their meanings use in turn."""
+    found: dict[str, str] = {}
+    used = set(content_words(text))
+    while new := {
+        term: meaning
+        for term, meaning in knowledge.terms.items()
+        if term not in found and (needed := content_words(term)) and used.issuperset(needed)
+    }:
+        found |= new
+        used.update(content_words(" ".join(new.values())))
+    return found

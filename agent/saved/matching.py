@@ -1,0 +1,101 @@
+"""Recognising a question that is one of the saved queries, with nothing more to it."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from agent.answer import Draft
+from agent.inquiry import Inquiry
+from agent.saved.arguments import draft_for, typed_value
+from agent.saved.templates import Template
+from agent.saved.wording import TOKEN, Gist, content_words, gist
+
+_LONGEST_QUESTION = 40
+_LONGEST_VALUE = 8
+_MOST_READINGS = 2000
+_MOST_LOOKUPS = 4
+
+
+class _Span(NamedTuple):
+    start: int
+    end: int
+
+
+def verified_draft(inquiry: Inquiry) -> Draft | None:
+    """None unless the question fits exactly one saved query, and every name in it is stored."""
+    text = inquiry.question.text
+    if "{" in text or len(text.split()) > _LONGEST_QUESTION:
+        return None
+    asked, drafts = set(content_words(text)), []
+    for template in inquiry.templates:
+        # "How much is" reads as a price only before a blank, so that word cannot be required yet.
+        wanted = [{word for word in each.words if word[0] not in "{("} - {"price"} for each in template.gists]
+        if not any(words <= asked | {"per", "by"} for words in wanted):
+            continue
+        readings = itertools.islice(_readings(inquiry, template, text), _MOST_LOOKUPS)
+        drafts += itertools.islice(
+            (d for typed in readings if isinstance(d := draft_for(inquiry, template, typed), Draft)), 1
+        )
+    if len({(draft.sql, repr(draft.parameters)) for draft in drafts}) != 1:
+        return None
+    return drafts[0]
+
+
+def _readings(inquiry: Inquiry, template: Template, text: str) -> Iterator[dict[str, str]]:
+    """Each way to cut values out of the text that leaves one of the template's questions."""
+    tokens = [_Span(*token.span()) for token in TOKEN.finditer(text)]
+    spans = [
+        _Span(first.start, last.end) for at, first in enumerate(tokens) for last in tokens[at : at + _LONGEST_VALUE]
+    ]
+    spans.sort(key=lambda span: span.end - span.start)
+    own_words = set().union(*(each.words for each in template.gists))
+    options = [
+        [
+            span
+            for span in spans
+            if typed_value(inquiry, kind, typed := text[span.start : span.end]) is not None
+            and (kind != "name" or len(set(content_words(typed)) & own_words) <= 1)
+        ]
+        for kind in template.types.values()
+    ]
+    for chosen in itertools.islice(itertools.product(*options), _MOST_READINGS):
+        placed = dict(zip(template.types, chosen, strict=True))
+        blanked = _blanked(text, placed)
+        if blanked and _fits(template, blanked, placed):
+            yield {blank: text[span.start : span.end] for blank, span in placed.items()}
+
+
+def _blanked(text: str, placed: Mapping[str, _Span]) -> str | None:
+    pieces, at = [], 0
+    for blank, span in sorted(placed.items(), key=lambda item: item[1]):
+        if span.start < at:
+            return None
+        pieces += text[at : span.start], f" {{{blank}}} "
+        at = span.end
+    return "".join(pieces) + text[at:]
+
+
+def _fits(template: Template, blanked: str, placed: Mapping[str, _Span]) -> bool:
+    found = gist(blanked, template.dated)
+    for ask, wanted in zip(template.saved.asks, template.gists, strict=True):
+        if _without_kinds(found, blanked, template, wanted) == wanted and _same_order(template, ask, placed):
+            return True
+    return False
+
+
+def _without_kinds(found: Gist, blanked: str, template: Template, wanted: Gist) -> Gist:
+    """Drops a word beside a name that only says its kind."""
+    words, extra = content_words(blanked), set()
+    for blank, kinds in template.kinds.items():
+        at = words.index(f"{{{blank.lower()}}}")
+        extra |= kinds.intersection(words[max(at - 1, 0) : at + 2]) - wanted.words
+    return found._replace(words=found.words - extra, order=tuple(word for word in found.order if word not in extra))
+
+
+def _same_order(template: Template, ask: str, placed: Mapping[str, _Span]) -> bool:
+    """Two numbers or two dates cannot be told apart by their values, so they must come in the same order."""
+    for kind in ("number", "date", "period"):
+        blanks = [blank for blank, its_kind in template.types.items() if its_kind == kind]
+        if sorted(blanks, key=placed.__getitem__) != sorted(blanks, key=lambda blank: ask.index(f"{{{blank}}}")):
+            return False
+    return True

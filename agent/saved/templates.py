@@ -1,0 +1,124 @@
+"""A saved query that has been checked against the schema, with the type of each of its blanks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import TypeAlias
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.tokens import TokenType
+
+from agent.database.checked import CheckedQuery
+from agent.database.database import Database
+from agent.database.databases import Databases
+from agent.database.rights import UNRESTRICTED
+from agent.errors import BadQuery
+from agent.formats import singular, words
+from agent.saved.periods import Period
+from agent.saved.settings import ParameterType, SavedQuery
+from agent.saved.wording import Gist, gist
+from agent.splice import Edit, splice
+from agent.table import Cell
+
+Argument: TypeAlias = str | int | Decimal | date | Period
+_SAMPLES: dict[ParameterType, tuple[str, Argument]] = {
+    "name": ("Sample", "Sample"),
+    "number": ("10", 10),
+    "date": ("2020-01-01", date(2020, 1, 1)),
+    "period": ("2020", Period(date(2020, 1, 1), date(2021, 1, 1))),
+}
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str
+    saved: SavedQuery
+    database: Database
+    types: dict[str, ParameterType]
+    gists: tuple[Gist, ...]
+    kinds: dict[str, frozenset[str]]
+    """For each name, the words that only say what kind of thing it is: "the {department} department"."""
+
+    @property
+    def dated(self) -> bool:
+        return bool({"date", "period"}.intersection(self.types.values()))
+
+    def bind(self, arguments: Mapping[str, Argument], today: date) -> dict[str, Cell]:
+        return _bind(self.saved.sql, self.database.dialect, arguments, today)
+
+    def inlined(self, parameters: Mapping[str, Cell]) -> str:
+        """The query with its values written in, to be read and not to be run."""
+        edits = [
+            Edit(start, end, str(value) if isinstance(value, int | Decimal) else self.database.literal(str(value)))
+            for name, start, end in placeholders(self.saved.sql, self.database.dialect)
+            if (value := parameters.get(name)) is not None
+        ]
+        return splice(self.saved.sql, edits)
+
+    def example(self, today: date) -> tuple[str, str]:
+        """A question and its SQL, with made-up values."""
+        question = self.saved.asks[0]
+        for blank, kind in self.types.items():
+            question = question.replace(f"{{{blank}}}", _SAMPLES[kind][0])
+        return question, self.inlined(
+            self.bind({blank: _SAMPLES[kind][1] for blank, kind in self.types.items()}, today)
+        )
+
+
+def placeholders(sql: str, dialect: str) -> list[tuple[str, int, int]]:
+    """Each `:name` and where it stands."""
+    try:
+        tokens = sqlglot.tokenize(sql, read=dialect)
+    except SqlglotError:
+        return []
+    return [
+        (name.text, colon.start, name.end + 1)
+        for colon, name in zip(tokens, tokens[1:], strict=False)
+        if colon.token_type == TokenType.COLON and name.start == colon.end + 1
+    ]
+
+
+def _bind(sql: str, dialect: str, arguments: Mapping[str, Argument], today: date) -> dict[str, Cell]:
+    values: dict[str, Cell] = {"today": today}
+    for blank, value in arguments.items():
+        values |= (
+            {f"{blank}_start": value.start, f"{blank}_end": value.end} if isinstance(value, Period) else {blank: value}
+        )
+    return {name: values[name] for name, _, _ in placeholders(sql, dialect) if name in values}
+
+
+def prepare(name: str, saved: SavedQuery, databases: Databases) -> Template:
+    """Raises BadQuery or Refused if the query does not pass the guard, as after a change of schema."""
+    dialect = databases[saved.database if saved.database in databases else next(iter(databases))].dialect
+    used = {each for each, _, _ in placeholders(saved.sql, dialect)}
+    periods = {blank for blank in saved.blanks if blank not in used}
+    if unknown := used - set(saved.blanks) - {"today"} - {f"{b}_{side}" for b in periods for side in ("start", "end")}:
+        raise BadQuery(f"Its SQL uses :{min(unknown)}, and `asks` has no such blank.")
+    query = databases.check(saved.sql, UNRESTRICTED, dict.fromkeys(used, 1), saved.database)
+    database = databases[query.database]
+    types: dict[str, ParameterType] = {}
+    kinds = {}
+    for blank in saved.blanks:
+        guessed, said = ("period", frozenset[str]()) if blank in periods else _guess(blank, query, database)
+        types[blank], kinds[blank] = saved.parameters.get(blank, guessed), said
+    dated = bool({"date", "period"}.intersection(types.values()))
+    return Template(name, saved, database, types, tuple(gist(ask, dated) for ask in saved.asks), kinds)
+
+
+def _guess(blank: str, query: CheckedQuery, database: Database) -> tuple[ParameterType, frozenset[str]]:
+    """By the column that the blank is compared with."""
+    for placeholder in query.tree.find_all(exp.Placeholder):
+        comparison = placeholder.find_ancestor(exp.Predicate, exp.Select, exp.Add, exp.Sub, exp.Mul, exp.DPipe)
+        if placeholder.name != blank or not isinstance(comparison, exp.Predicate) or comparison.find(exp.AggFunc):
+            continue
+        for node in comparison.find_all(exp.Column):
+            source = query.source(node)
+            column = source and database.schema(UNRESTRICTED).by_id[source.table].column(source.name)
+            if column and column.kind == "text":
+                return "name", frozenset(map(singular, words(blank) + words(column.name))) - {"name"}
+            if column and column.kind in ("date", "timestamp") and placeholder.parent is node.parent:
+                return "date", frozenset()
+    return "number", frozenset()

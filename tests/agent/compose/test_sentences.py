@@ -1,0 +1,76 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent.compose.slots import fill
+from agent.table import Heading, ResultTable
+from tests.support.scripted_model import answer
+
+CHANGE = (
+    "SELECT (sum(CASE WHEN order_date >= '2024-01-01' THEN amount END) "
+    "/ sum(CASE WHEN order_date < '2024-01-01' THEN amount END) - 1) AS change FROM orders"
+)
+NANCY = "FROM employees WHERE last_name = 'Gruenberg'"
+
+
+@pytest.mark.parametrize(
+    ("sql", "says", "formats", "expected"),
+    [
+        ("SELECT sum(amount) AS revenue FROM orders", "We took {revenue}.", {}, "We took 583.80."),
+        ("SELECT order_id FROM orders ORDER BY 1 LIMIT 1", "Order {order_id}.", {}, "Order 11008."),
+        ("SELECT max(strftime('%Y', order_date) + 0) AS y FROM orders", "In {y}.", {}, "In 2024."),
+        (f"SELECT bonus_pct {NANCY}", "She gets {bonus_pct}%.", {}, "She gets 15%."),
+        (f"SELECT bonus_pct * 100 AS b {NANCY}", "She gets {b}.", {"b": "fraction"}, "She gets 15%."),
+        (CHANGE, "Sales {change|sign:rose/fell} by {change}.", {"change": "percent"}, "Sales fell by 5.59%."),
+        (CHANGE, "Sales rose by {change}%.", {}, "The change is -5.59%."),
+        ("SELECT count(*) > 9 AS many FROM orders", "{many|if:Yes/No}.", {}, "No."),
+        ("SELECT count(*) AS n FROM orders WHERE amount > 999", "Yes, there are {n}.", {}, "There are 0."),
+        (f"SELECT count(*) AS n {NANCY}", "{n} people work here.", {}, "1 person works here."),
+        (f"SELECT count(*) AS n {NANCY}", "{n} {n|plural:Person/Personen}.", {}, "1 Person."),
+        ("SELECT count(*) AS n FROM orders", "Of 250 orders, {n} are open.", {}, "The number of orders is 4."),
+        ("SELECT count(*) AS n FROM orders", "Twelve are open, of {n}.", {}, "The number of orders is 4."),
+        ("SELECT count(*) AS n FROM orders", "There are {missing}.", {}, "The number of orders is 4."),
+        ("SELECT count(*) AS n FROM orders", "Orders so far.", {}, "Orders so far: 4"),
+        ("SELECT country FROM orders", "It is {country}.", {}, "Here are 4 orders."),
+        ("SELECT avg(salary) FROM employees", "", {}, "The average salary is 120,600.00."),
+        ("SELECT min(hire_date) FROM employees", "", {}, "The earliest hire date is 2015-09-07."),
+        ("SELECT count(*) FROM orders WHERE amount > 150", "", {}, "The number of matching orders is 2."),
+        (f"SELECT hire_date {NANCY}", "", {}, "The hire date of Nancy Gruenberg is 2022-03-21."),
+        ("SELECT country, sum(amount) FROM orders GROUP BY 1", "", {}, "Here is the total amount by country."),
+    ],
+)
+def test_the_result_writes_the_facts(converse, model, sql, says, formats, expected):
+    model.say(answer(sql, says, formats=formats))
+    assert converse().ask("Tell me").text == expected
+
+
+def test_money_has_the_configured_currency(converse, model):
+    model.say(answer("SELECT sum(amount) AS total FROM orders", "We took ${total}."))
+    assert converse(answers={"currency": "EUR"}).ask("Tell me").text == "We took €583.80."
+
+
+@pytest.mark.parametrize("selected", ["order_id", "sum(amount) AS total"])
+def test_no_rows_says_so_and_shows_the_filter(converse, model, selected):
+    model.say(answer(f"SELECT {selected} FROM orders WHERE amount > 999", "It is {total}."))
+    text = converse().ask("Tell me").text
+    assert text.startswith(("I found nothing where", "There is no total on record where"))
+    assert "999" in text
+
+
+def test_a_cut_result_says_so(converse, model, shop_url):
+    model.say(answer("SELECT order_id FROM orders"))
+    [part] = converse(databases={"shop": {"url": shop_url, "max_rows": 3}}).ask("Tell me").parts
+    assert part.table.truncated
+    assert "first 3 rows" in part.notes[0]
+
+
+@given(st.text(min_size=1, max_size=150).filter(lambda text: text.strip() and text != "1"))
+def test_a_value_is_never_read_as_a_slot(value):
+    table = ResultTable(headings=(Heading(name="a"), Heading(name="b")), rows=[(value + "{b}", "x")])
+    assert fill("<{a}>", table) == (f"<{value}{{b}}>", {"a"})
+
+
+@given(st.text("{}|:/ab$% sign", max_size=30), st.one_of(st.none(), st.floats(), st.integers(), st.text(max_size=3)))
+def test_any_sentence_is_filled_or_turned_down(sentence, cell):
+    filled = fill(sentence, ResultTable(headings=(Heading(name="a"),), rows=[(cell,)]))
+    assert filled is None or filled[1] <= {"a"}

@@ -1,0 +1,54 @@
+import pytest
+from agent.database.rights import UNRESTRICTED
+
+from agent.errors import BadQuery
+from agent.mending.mend import check_mended
+
+
+@pytest.fixture
+def check(converse):
+    agent = converse().agent
+    return lambda sql: check_mended(sql, "", agent.databases, UNRESTRICTED, agent.row_name)
+
+
+@pytest.mark.parametrize(
+    ("sql", "rows"),
+    [
+        ("SELECT manager_name FROM employees WHERE employee_id = 3", [("Nancy Gruenberg",)]),
+        ("SELECT count(*) FROM employees e WHERE e.manager_name = 'Nancy Gruenberg'", [(2,)]),
+        (
+            "SELECT manager_name, count(*) FROM employees WHERE salary < 90000 GROUP BY manager_name ORDER BY 2",
+            [("Margaret Okafor", 1), ("Nancy Gruenberg", 2)],
+        ),
+        ("SELECT count(*) FROM employees WHERE YEAR(hire_date) = 2024", [(2,)]),
+        ("SELECT count(*) FROM employees WHERE EXTRACT(YEAR FROM hire_date) = 2024 AND MONTH(hire_date) = 2", [(1,)]),
+        ("SELECT DATE_TRUNC('month', hire_date) FROM employees WHERE employee_id = 1", [("2015-09-01",)]),
+        ("SELECT TOP 1 last_name FROM employees ORDER BY salary DESC", [("Okafor",)]),
+        ("SELECT count(*) FROM employees WHERE department_name = 'Finance'", [(3,)]),
+        ("SELECT city FROM employees WHERE employee_id = 4", [("Toronto",)]),
+        (
+            "SELECT count(*) FROM employees e JOIN regions r ON e.region_id = r.region_id WHERE r.city = 'Seattle'",
+            [(4,)],
+        ),
+        ("SELECT count(*) FROM employees WHERE departments.department_name = 'Shipping'", [(1,)]),
+        (
+            "SELECT max(d.salary), department_id FROM employees e JOIN departments d ON e.department_id = d.department_id "
+            "WHERE e.department_name = 'Finance'",
+            [(140600, 2)],
+        ),
+        ("SELECT * FROM departments WHERE city = 'Toronto'", [(3, "Shipping", 2)]),
+    ],
+)
+def test_faults_with_one_cure(converse, check, sql, rows):
+    assert list(converse().agent.databases["shop"].run(check(sql)).rows) == rows
+
+
+def test_a_query_that_passes_keeps_its_text(check):
+    sql = "select CAST(salary AS NUMERIC)/2  from employees"
+    assert check(sql).sql == sql
+
+
+@pytest.mark.parametrize("sql", ["SELECT shoe_size FROM employees", "SELECT amount FROM employees"])
+def test_a_join_that_could_multiply_rows_is_not_guessed(check, sql):
+    with pytest.raises(BadQuery):
+        check(sql)
