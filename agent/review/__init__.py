@@ -1,0 +1,1 @@
+"""What a careful analyst checks and says before signing an answer."""

@@ -1,0 +1,137 @@
+"""Integer division: in SQLite and PostgreSQL, 35 / 107 is 0."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.tokens import TokenType
+
+from agent.review.blocks import is_aggregate, own_nodes
+from agent.review.dates import date_part
+from agent.review.findings import Mend
+from agent.review.review import Review
+
+_COUNTS = exp.Count, exp.CountIf, exp.Length, exp.RowNumber, exp.Rank, exp.DenseRank, exp.Ntile, exp.Predicate
+_KEEP_TYPE = (
+    *(exp.Paren, exp.Neg, exp.Abs, exp.Sum, exp.Min, exp.Max, exp.Nullif, exp.Window, exp.Filter),
+    *(exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.Floor, exp.Ceil),
+)
+_WANT_WHOLE = exp.Floor, exp.Mod, exp.Limit, exp.Offset, exp.Substring, exp.Left, exp.Right, exp.Ntile, exp.Bracket
+
+
+def whole_divisions(review: Review) -> Iterator[Mend]:
+    if not Dialect.get_or_raise(review.query.dialect).TYPED_DIVISION:
+        return
+    for division in review.query.tree.find_all(exp.Div):
+        if not _truncates(review, division) or _is_meant(review, division):
+            continue
+        # `*` and `/` bind alike and from the left, so this needs no brackets whatever the operands are.
+        if edits := tuple(review.spans.before(slash, "* 1.0 ") for slash in _slashes(review, division)):
+            spaced = (
+                edit if review.query.sql[edit.start - 1].isspace() else edit._replace(text=" * 1.0 ") for edit in edits
+            )
+            yield Mend(tuple(spaced), "Division keeps its fractions, which the database would have dropped.")
+
+
+def _truncates(review: Review, division: exp.Div) -> bool:
+    return _is_whole(review, division.this) and _is_whole(review, division.expression)
+
+
+def _is_whole(review: Review, node: exp.Expr) -> bool:
+    """Whether a value can be of an integer type. SQLite stores a whole NUMERIC as one, and reads '7' as one."""
+    loose = review.query.dialect == "sqlite"
+    match node:
+        case exp.Literal():
+            return node.name.isdigit()
+        case exp.Placeholder():
+            return isinstance(review.query.parameters.get(node.name), int)
+        case exp.Column():
+            if stored := review.stored(node):
+                return stored.kind == "integer" or (loose and stored.kind in ("decimal", "boolean", "text", "other"))
+            return any(_is_whole(review, definition) for definition in review.blocks.definitions(node))
+        case exp.Cast():
+            return node.to.is_type(*exp.DataType.INTEGER_TYPES) or (loose and node.to.is_type("decimal"))
+        case exp.Div():
+            return _truncates(review, node) and _is_meant(review, node)
+        case exp.Add() | exp.Sub() | exp.Mul() | exp.Mod():
+            return _is_whole(review, node.this) and _is_whole(review, node.expression)
+        case exp.Subquery():
+            return any(_is_whole(review, b.select.selects[0].unalias()) for b in review.blocks.branches(node))
+    if choices := _choices(node):
+        # PostgreSQL gives all the branches one type, and SQLite lets each keep its own.
+        return (any if loose else all)(_is_whole(review, part) for part in choices if not isinstance(part, exp.Null))
+    if isinstance(node, _KEEP_TYPE):
+        return _is_whole(review, node.this)
+    return isinstance(node, _COUNTS) or (loose and isinstance(node, exp.TimeToStr))
+
+
+def _choices(node: exp.Expr) -> list[exp.Expr]:
+    if isinstance(node, exp.Case):
+        return [*(branch.args["true"] for branch in node.args["ifs"]), node.args.get("default") or exp.Null()]
+    if isinstance(node, exp.If):
+        return [node.args["true"], node.args.get("false") or exp.Null()]
+    if isinstance(node, exp.Coalesce | exp.Greatest | exp.Least):
+        return [node.this, *node.expressions]
+    return node.expressions if isinstance(node, exp.Distinct) else []
+
+
+def _is_meant(review: Review, division: exp.Div) -> bool:
+    """Whether the query relies on the truncation: for decades, quarters, bands, a median's row, or h:mm."""
+    divisor = division.expression.unnest()
+    outer = division.parent
+    while isinstance(outer, exp.Paren | exp.Add | exp.Sub):
+        outer = outer.parent
+    if isinstance(outer, _WANT_WHOLE) or (
+        isinstance(outer, exp.Cast) and outer.to.is_type(*exp.DataType.INTEGER_TYPES)
+    ):
+        return True
+    if any(
+        (remainder.this.unnest(), remainder.expression.unnest()) == (division.this.unnest(), divisor)
+        for remainder in review.query.tree.find_all(exp.Mod)
+    ):
+        return True
+    if not isinstance(divisor, exp.Literal):
+        return False
+    if isinstance(outer, exp.Mul) and divisor in (outer.this.unnest(), outer.expression.unnest()):
+        return True
+    if isinstance(outer, exp.EQ | exp.NEQ | exp.In | exp.Between):
+        return not isinstance(outer, exp.Between) or division.arg_key != "this"
+    if any(map(is_aggregate, own_nodes(division))):
+        return False
+    if isinstance(division.find_ancestor(exp.Limit, exp.Offset, exp.AggFunc), exp.Limit | exp.Offset):
+        return True
+    return _is_grouped(review, division) or any(date_part(part) for part in own_nodes(division.this))
+
+
+def _is_grouped(review: Review, division: exp.Div) -> bool:
+    """Whether any block groups by it, under whatever name."""
+    waiting = [group for block in review.blocks for group in block.groups]
+    while waiting:
+        for part in own_nodes(waiting.pop()):
+            if part == division:
+                return True
+            if isinstance(part, exp.Column):
+                waiting += review.blocks.definitions(part)
+    return False
+
+
+def _slashes(review: Review, division: exp.Div) -> list[int]:
+    spans = review.spans
+    slashes = [position for position, token in enumerate(spans.tokens) if token.token_type == TokenType.SLASH]
+    left, right = spans.anchors(division.this), spans.anchors(division.expression)
+    between = range(left[-1] + 1, right[0]) if left and right else range(0)
+    if between and spans.find(between.start, {TokenType.ALIAS, TokenType.FROM, TokenType.COMMA}) not in between:
+        found = [slash for slash in slashes if slash in between]
+        if len(found) == 1:
+            return found
+    # An operand has no place of its own: it is a parameter, or an alias that was replaced by its definition.
+    block = review.blocks.around(division)
+    items = block.select.selects if block else []
+
+    def stands(operand: exp.Expr, position: int) -> bool:
+        names = {item.alias.lower() for item in items if item.unalias().unnest() == operand.unnest()}
+        if isinstance(operand, exp.Placeholder):
+            return spans.kind(position) == TokenType.COLON or spans.tokens[position].text == operand.name
+        return spans.tokens[position].text.lower() in names
+
+    return [slash for slash in slashes if stands(division.this, slash - 1) or stands(division.expression, slash + 1)]

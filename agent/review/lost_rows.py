@@ -1,0 +1,92 @@
+"""Rows that drop out unseen because a column is empty: 106 of 107 employees, once departments are joined."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from agent.formats import phrase, plural
+from agent.review.blocks import Block, Source, own_columns, ref
+from agent.review.review import Review
+
+
+def lost_rows(review: Review) -> Iterator[str]:
+    for block in review.blocks.feeding():
+        if any(join.side in ("RIGHT", "FULL") or join.kind in ("SEMI", "ANTI") for join in block.joins):
+            continue
+        optional = {join.this.alias_or_name.lower() for join in block.joins if join.side}
+        for pair in block.equalities:
+            for pointer, target in (pair, pair[::-1]):
+                if not {ref(pointer).source, ref(target).source} & optional and _is_nullable(review, pointer):
+                    yield from _lost_in_join(review, block, pointer, target, optional)
+        for condition in block.where:
+            if (column := _excluding(condition)) is not None and _is_nullable(review, column):
+                others = [other for other in block.conditions if other is not condition]
+                if not any(column in own_columns(other) for other in others) and not optional:
+                    yield from _count(review, block, column, list(block.sources), others, "")
+
+
+def _is_nullable(review: Review, column: exp.Column) -> bool:
+    source, stored = review.blocks.source_of(column), review.stored(column)
+    return bool(source and stored and stored.nullable and frozenset([ref(column).column]) not in source.keys)
+
+
+def _excluding(condition: exp.Expr) -> exp.Column | None:
+    """The column of `a <> 1` or `a NOT IN (...)`, which people expect to hold where `a` is empty."""
+    test = condition.this.unnest() if isinstance(condition, exp.Not) else None
+    if isinstance(condition, exp.NEQ) and isinstance(condition.expression, exp.Literal) and condition.expression.name:
+        test = condition
+    elif not isinstance(test, exp.In):
+        return None
+    return test.this if isinstance(test.this, exp.Column) else None
+
+
+def _lost_in_join(
+    review: Review, block: Block, pointer: exp.Column, target: exp.Column, optional: set[str]
+) -> Iterator[str]:
+    parent = block.sources[ref(target).source]
+    if frozenset([ref(target).column]) not in parent.keys:
+        return
+    links = [block.sources_in(condition) for condition in block.conditions]
+    side = {ref(pointer).source}
+    for _ in block.sources:
+        side = side.union(*(link for link in links if link & side and parent.name not in link)) - optional
+    # Rows without a department are not missing from a question about the Sales department.
+    joining = [left.parent for left, _ in block.equalities]
+    for condition, link in zip(block.conditions, links, strict=True):
+        if link - side and not any(condition is join for join in joining):
+            return
+    shown = set().union(*(block.sources_in(item) for item in block.select.selects))
+    if block.aggregates or shown & side:
+        kept = [condition for condition, link in zip(block.conditions, links, strict=True) if link <= side]
+        name = parent.noun if parent.stored != block.sources[ref(pointer).source].stored else ""
+        yield from _count(review, block, pointer, [source for source in block.sources if source in side], kept, name)
+
+
+def _count(
+    review: Review, block: Block, column: exp.Column, side: list[str], conditions: list[exp.Expr], target: str
+) -> Iterator[str]:
+    if ref(column).source not in side:
+        return
+    first, *others = (block.sources[name].node.copy() for name in side)
+    probe = exp.select(exp.Count(this=exp.Star()), exp.Count(this=column.copy())).from_(first)
+    probe.set("joins", [exp.Join(this=other) for other in others])
+    rows = review.probe(probe.where(*(condition.copy() for condition in conditions)), block.select)
+    total, kept = (int(str(count)) for count in rows[0]) if rows else (0, 0)
+    if total == kept:
+        return
+    counted = next((block.sources[name] for name in side if block.determined([name]) >= set(side)), None)
+    noun, lost = counted.noun if counted else "row", total - kept
+    missing = _missing(review, column, target, counted)
+    if total == 1:
+        yield f"The one matching {noun} has no {missing}, and is left out."
+    else:
+        has, are = ("has", "is") if lost == 1 else ("have", "are")
+        yield f"This covers {kept:,} of {total:,} {plural(noun)}: {lost:,} {has} no {missing} and {are} left out."
+
+
+def _missing(review: Review, column: exp.Column, target: str, counted: Source | None) -> str:
+    stored = review.stored(column)
+    name = phrase(stored.name if stored else column.name).removesuffix(" ID")
+    if target and target not in name and not (stored and phrase(stored.name).endswith(" ID")):
+        name = target
+    return f"{name} recorded" if counted is None or name.endswith(" to") else name

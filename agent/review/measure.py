@@ -1,0 +1,94 @@
+"""What a query measured, over which dates and with which filters, in plain words."""
+
+import re
+from datetime import date
+
+from sqlglot import exp
+
+from agent.database.checked import CheckedQuery
+from agent.database.database import Database
+from agent.database.schema import ColumnId
+from agent.formats import phrase
+from agent.review.blocks import Block, Blocks, is_aggregate
+from agent.review.coverage import DateRange
+from agent.review.periods import tell_day
+from agent.review.review import Review
+from agent.review.wording import Wording, listed
+
+_LONGEST = 400
+
+
+def measured(query: CheckedQuery, database: Database, date_range: DateRange, today: date | None = None) -> str:
+    """One sentence, or nothing for a plain look-up. With `today`, dates such as "a month ago" are spelled out."""
+    return "".join(Review(query, database).findings(lambda review: [_measured(review.blocks, date_range, today)]))
+
+
+def filters(query: CheckedQuery, today: date | None = None) -> tuple[str, ...]:
+    """Each condition that narrows the result, join conditions aside."""
+    wording = Wording(Blocks(query), today)
+    return tuple(dict.fromkeys(text for block in wording.blocks.feeding() for text in wording.filters(block)))
+
+
+def figures(wording: Wording) -> list[str]:
+    """The result's calculated columns. A figure that only ranks the rows counts too."""
+    found = []
+    for block in wording.blocks.branches(wording.blocks.query.tree):
+        order = block.select.args.get("order")
+        keys = [block.meaning(key.this) for key in order.expressions] if order else []
+        shown = [item for item in block.select.selects if _is_figure(wording.blocks, item)]
+        told = [wording.value(item) for item in shown or [key for key in keys if _is_figure(wording.blocks, key)]]
+        if told and block.groups:
+            told[-1] += f", by {wording.groups(block)}"
+        found += told
+    return list(dict.fromkeys(found))
+
+
+def _is_figure(blocks: Blocks, node: exp.Expr) -> bool:
+    return any(
+        is_aggregate(part)
+        or (isinstance(part, exp.Mul | exp.Div | exp.Add | exp.Sub) and part.find(exp.Column) is not None)
+        or (isinstance(part, exp.Column) and any(_is_figure(blocks, inner) for inner in blocks.definitions(part)))
+        for part in node.walk()
+    )
+
+
+def _measured(blocks: Blocks, date_range: DateRange, today: date | None) -> str:
+    wording = Wording(blocks, today)
+    told = figures(wording)
+    if not told:
+        return ""
+    feeding = blocks.feeding()
+    text = listed(told)
+    bases = {wording.rows(block) for block in feeding if block.summarises and block.base and block.base.stored}
+    if len(bases) == 1 and (rows := bases.pop()) not in text:
+        text += f", over {rows}"
+    if len(text) > _LONGEST:
+        text = f"a calculation over {listed([phrase(table.name) for table in blocks.query.tables])}"
+    periods = dict.fromkeys(period for block in feeding for period in wording.periods.of(block.conditions))
+    dates = [f"{phrase(period.column.name)} {period.phrase}" for period in periods]
+    if dates:
+        unsaid = [each for period, each in zip(periods, dates, strict=True) if period.phrase not in text]
+        text += f", with {listed(unsaid)}" if unsaid else ""
+    elif (column := _event_date(blocks, feeding)) and (held := date_range(column)):
+        text += f", for all dates ({phrase(column.name)} {tell_day(held[0])} to {tell_day(held[1])})"
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _event_date(blocks: Blocks, feeding: list[Block]) -> ColumnId | None:
+    """The column that says when the counted things happened, provided that the query leaves dates alone."""
+    tested = (column for test in blocks.query.tree.find_all(exp.Predicate) for column in test.find_all(exp.Column))
+    for column in tested:
+        source = blocks.query.source(column)
+        stored = source and source.table in blocks.tables and blocks.tables[source.table].column(source.name)
+        if stored and (stored.kind in ("date", "timestamp") or "date" in stored.name.lower()):
+            return None
+    for block in feeding:
+        for read in block.sources.values() if block.summarises else ():
+            for candidate in read.table.columns if read.table else ():
+                own_name = re.fullmatch(
+                    rf"({re.escape(read.noun.split()[-1])}(e?d)? |created |occurred )?(date|time|at|on)",
+                    phrase(candidate.name),
+                )
+                if own_name and read.stored and candidate.kind in ("date", "timestamp", "text"):
+                    return ColumnId(read.stored, candidate.name)
+    return None

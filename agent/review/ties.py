@@ -1,0 +1,82 @@
+"""A tie at the limit: "the top seller" when three sold the same."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from agent.review.blocks import row_limit
+from agent.review.review import Review
+from agent.table import Cell, ResultTable
+
+_MOST_COUNTED = 50
+
+
+def ties(review: Review, table: ResultTable) -> Iterator[str]:
+    top = review.query.tree.unnest()
+    for query in review.query.tree.find_all(exp.Select, exp.SetOperation):
+        limit = row_limit(query)
+        if not limit or not query.args.get("order") or (query is top and len(table.rows) < limit):
+            continue
+        options = query.args["limit"].args.get("limit_options")
+        if (options and (options.args.get("with_ties") or options.args.get("percent"))) or _has_no_ties(review, query):
+            continue
+        if others := _tied_beyond(review, query, limit):
+            count = f"At least {others}" if others >= _MOST_COUNTED else str(others)
+            rows = "more row ties" if others == 1 else "more rows tie"
+            if query is not top:
+                yield f"This rests on a ranking with a tie: {count.lower()} {rows} with the last one that was used."
+            else:
+                shown = "this one" if limit == 1 else "the last one shown"
+                yield f"{count} {rows} with {shown}, and {'is' if others == 1 else 'are'} left out."
+
+
+def _has_no_ties(review: Review, query: exp.Query) -> bool:
+    """Whether the rows cannot tie, or would look the same if they did."""
+    if query.args["order"].find(exp.Rand):
+        return True
+    if not isinstance(query, exp.Select):
+        return False
+    [block] = review.blocks.branches(query)
+    keys = [block.meaning(ordered.this) for ordered in query.args["order"].expressions]
+    if all(item.unalias() in keys for item in query.selects):
+        return True
+    if block.summarises:
+        return all(group in keys for group in block.groups)
+    return block.determined(columns=keys) >= set(block.sources)
+
+
+def _tied_beyond(review: Review, query: exp.Query, limit: int) -> int:
+    """Reads on from the last row that the limit lets through, with the sort keys beside each row."""
+    offset = query.args.get("offset")
+    if offset and not offset.expression.is_int:
+        return 0
+    probe = query.copy()
+    probe.set("with_", None)
+    names = [name.lower() for name in probe.named_selects]
+    width, positions = len(probe.selects), []
+    for ordered in query.args["order"].expressions:
+        key = ordered.this
+        if key.is_int:
+            positions.append(int(key.name) - 1)
+        elif isinstance(key, exp.Column) and not key.table and key.name.lower() in names:
+            positions.append(names.index(key.name.lower()))
+        elif isinstance(probe, exp.Select):
+            [block] = review.blocks.branches(query)
+            spelled_out = key.transform(lambda n, b=block: b.meaning(n).copy() if isinstance(n, exp.Column) else n)
+            positions.append(len(probe.selects))
+            probe.select(spelled_out.as_(f"sort_key_{len(positions)}"), copy=False)
+        else:
+            return 0
+    skipped = int(offset.expression.name) if offset else 0
+    # All the rows are read again, since the database may order tied rows differently this time.
+    rows = review.probe(probe.limit(limit + _MOST_COUNTED).offset(skipped), query) or ()
+    if len(rows) <= limit:
+        return 0
+    keys = [[_rounded(row[position]) for position in positions] for row in rows]
+    tied = [row[:width] for row, key in zip(rows, keys, strict=True) if key == keys[limit - 1]]
+    return keys[limit:].count(keys[limit - 1]) if any(row != tied[0] for row in tied) else 0
+
+
+def _rounded(cell: Cell) -> Cell:
+    """Equal sums of floats can differ in their last digits."""
+    return float(f"{cell:.12g}") if isinstance(cell, float) else cell
