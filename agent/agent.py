@@ -14,6 +14,9 @@ from agent.inquiry import Inquiry
 from agent.progress import Progress, quietly
 from agent.question import Asker, Question
 from agent.resources import Resources
+from agent.saved.generalising import generalise
+from agent.saved.settings import SavedQuery
+from agent.saved.templates import inlined, prepare
 
 
 class Agent(Resources):
@@ -54,6 +57,17 @@ class Agent(Resources):
         except AskrowError:
             # The asker should hear that the database is down, rather than nothing.
             return True
+
+    def generalise(self, question: Question, part: Part) -> SavedQuery:
+        """The saved query that a verified answer becomes. Raises if its SQL does not pass the guard for the curator."""
+        assert part.query is not None
+        draft, rights = part.query, self.rights(question.asker)
+        query = self.databases.check(draft.sql, rights, draft.parameters, draft.database)
+        database = self.databases[query.database]
+        query = database.check(inlined(query.sql, database, draft.parameters), rights)
+        saved = generalise(question.text, part, query, self.settings.answers)
+        prepare("", saved, self.databases)
+        return saved
 
     def suggestions(self, asker: Asker) -> tuple[str, ...]:
         return self.grounder.suggestions(self.rights(asker))

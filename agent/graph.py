@@ -1,9 +1,9 @@
 """The way of a question.
 
 recall ─→ ground ─→ model ⇄ tools ─→ check ─→ run ─→ compose
-   │                  ↑                ↑ │      │
-   │                  └────────────────┼─┴──────┘  what a model can mend goes back to it
-   └───────────────────────────────────┘           a picked choice, or a person's own SQL
+
+Two ways are shorter, and both join at `check` with no model call: `recall` knows a picked choice and a person's own
+SQL, and `ground` knows a saved query. From `check` and `run`, what a model can mend goes back to it.
 """
 
 from dataclasses import dataclass
@@ -98,12 +98,7 @@ def _tools(state: State, runtime: _Run) -> Command[Literal["model", "check", "__
 
 def _check(state: State, runtime: _Run) -> Command[Literal["model", "run"]]:
     inquiry = runtime.context
-    outcomes = tuple(
-        (queries.check_as_given if inquiry.question.drafts or draft.verified else queries.check_and_repair)(
-            inquiry, draft
-        )
-        for draft in state.final.drafts
-    )
+    outcomes = tuple(queries.check(inquiry, draft) for draft in state.final.drafts)
     if retry := _send_back(state, inquiry, _errors(inquiry, outcomes)):
         return Command(goto="model", update=retry)
     advice = [fault.for_model for outcome in outcomes if isinstance(outcome, Ready) for fault in outcome.faults]

@@ -49,18 +49,18 @@ class Setback:
 Outcome = Ready | Doubt | Setback
 
 
-def check_as_given(inquiry: Inquiry, draft: Draft) -> Outcome:
-    """For SQL that a person wrote or approved: the guard and rights, and no change."""
+def check(inquiry: Inquiry, draft: Draft) -> Outcome:
+    """SQL that a person wrote or approved passes the guard and rights unchanged. A model's is mended and repaired."""
+    if not (inquiry.question.drafts or draft.verified or draft.parameters):
+        return _check_and_repair(inquiry, draft)
     try:
-        return Ready(
-            draft, inquiry.resources.databases.check(draft.sql, inquiry.rights, draft.parameters, draft.database)
-        )
+        query = inquiry.resources.databases.check(draft.sql, inquiry.rights, draft.parameters, draft.database)
     except (BadQuery, Refused) as error:
         return Setback(draft, error)
+    return Ready(draft, query, draft.repairs)
 
 
-def check_and_repair(inquiry: Inquiry, draft: Draft) -> Outcome:
-    """For SQL that a model wrote."""
+def _check_and_repair(inquiry: Inquiry, draft: Draft) -> Outcome:
     resources = inquiry.resources
     try:
         query = check_mended(draft.sql, draft.database, resources.databases, inquiry.rights, resources.row_name)

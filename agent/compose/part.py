@@ -24,9 +24,7 @@ def part_for(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Part:
         text, told = draft.if_empty or _nothing_found(table, conditions), True
     else:
         person_columns = inquiry.resources.names.person_columns
-        text, told = _from_sentence(draft.says, table) or caption(
-            query, table, ready.subjects, conditions, person_columns
-        )
+        text, told = _from_sentence(draft, table) or caption(query, table, ready.subjects, conditions, person_columns)
     if query.narrowed:
         text = f"Among the {' and '.join(phrase(each.name) for each in query.narrowed)} that your role may see: {text}"
     chart = _chart(draft, table)
@@ -49,7 +47,7 @@ def _with_true_words(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Draf
     """The draft as it ran: names repaired, and a model's words dropped if they claim what only a result can know."""
     draft = ready.draft
     words = {"says": draft.says, "if_empty": draft.if_empty, "measure": draft.measure}
-    if not draft.verified and not inquiry.question.drafts:
+    if not draft.verified and not draft.parameters and not inquiry.question.drafts:
         words["says"] = without_verdict(draft.says)
         negative = any(is_number(cell) and cell < 0 for row in table.rows[:1] for cell in row)
         if guesses_direction(draft.says) and len(table.rows) == 1 and (negative or not inquiry.previews):
@@ -88,7 +86,11 @@ def _nothing_found(table: ResultTable, conditions: tuple[str, ...]) -> str:
     return f"I found nothing{where}."
 
 
-def _from_sentence(says: str, table: ResultTable) -> tuple[str, bool] | None:
+def _from_sentence(draft: Draft, table: ResultTable) -> tuple[str, bool] | None:
+    says = draft.says
+    for blank, value in draft.blanks.items():
+        if blank not in table.names and not has_slots(value):
+            says = says.replace(f"{{{blank}}}", value)
     if not says:
         return None
     one_row = len(table.rows) == 1 and not table.truncated

@@ -11,7 +11,7 @@ from agent.inquiry import Inquiry
 from agent.names.outcomes import Repaired
 from agent.saved.periods import period_in
 from agent.saved.settings import ParameterType
-from agent.saved.templates import Argument, Template
+from agent.saved.templates import Argument, Template, inlined
 from agent.saved.wording import number_in
 
 
@@ -58,7 +58,8 @@ def _stored(
     inquiry: Inquiry, template: Template, arguments: dict[str, Argument]
 ) -> tuple[dict[str, Argument], tuple[NameMatch, ...]] | None:
     """Name repair works on literals, so it is given a copy of the query with the values written in."""
-    typed = template.database.check(template.inlined(template.bind(arguments, inquiry.today)), inquiry.rights)
+    written_in = inlined(template.saved.sql, template.database, template.bind(arguments, inquiry.today))
+    typed = template.database.check(written_in, inquiry.rights)
     outcome = inquiry.resources.names.repair(typed, inquiry.question.text)
     if not isinstance(outcome, Repaired):
         return None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from itertools import pairwise
 from typing import TypeAlias
 
 import sqlglot
@@ -49,23 +50,26 @@ class Template:
     def bind(self, arguments: Mapping[str, Argument], today: date) -> dict[str, Cell]:
         return _bind(self.saved.sql, self.database.dialect, arguments, today)
 
-    def inlined(self, parameters: Mapping[str, Cell]) -> str:
-        """The query with its values written in, to be read and not to be run."""
-        edits = [
-            Edit(start, end, str(value) if isinstance(value, int | Decimal) else self.database.literal(str(value)))
-            for name, start, end in placeholders(self.saved.sql, self.database.dialect)
-            if (value := parameters.get(name)) is not None
-        ]
-        return splice(self.saved.sql, edits)
-
     def example(self, today: date) -> tuple[str, str]:
         """A question and its SQL, with made-up values."""
         question = self.saved.asks[0]
         for blank, kind in self.types.items():
             question = question.replace(f"{{{blank}}}", _SAMPLES[kind][0])
-        return question, self.inlined(
-            self.bind({blank: _SAMPLES[kind][1] for blank, kind in self.types.items()}, today)
+        return question, inlined(
+            self.saved.sql,
+            self.database,
+            self.bind({blank: _SAMPLES[kind][1] for blank, kind in self.types.items()}, today),
         )
+
+
+def inlined(sql: str, database: Database, parameters: Mapping[str, Cell]) -> str:
+    """The query with its values written in, to be read and not to be run."""
+    edits = [
+        Edit(start, end, str(value) if isinstance(value, int | Decimal) else database.literal(str(value)))
+        for name, start, end in placeholders(sql, database.dialect)
+        if (value := parameters.get(name)) is not None
+    ]
+    return splice(sql, edits)
 
 
 def placeholders(sql: str, dialect: str) -> list[tuple[str, int, int]]:
@@ -76,7 +80,7 @@ def placeholders(sql: str, dialect: str) -> list[tuple[str, int, int]]:
         return []
     return [
         (name.text, colon.start, name.end + 1)
-        for colon, name in zip(tokens, tokens[1:], strict=False)
+        for colon, name in pairwise(tokens)
         if colon.token_type == TokenType.COLON and name.start == colon.end + 1
     ]
 

@@ -15,12 +15,13 @@ TOKEN = re.compile(
 )
 _OPENING = re.compile(
     r"^(?:(?:hey|hi|hello|ok|okay|so|please|pls|quick question|(?:can|could|would|will) (?:you|i)|do you know|let me"
-    r"|i (?:'d |would )?(?:want|need|like|love)|i 'm (?:curious|wondering)|to (?:know|see)|tell|show|give|get|find(?: out)?"
-    r"|pull(?: up)?|look up|list|display|fetch|check|see|know|me|us|a list of)\b ?)+"
+    r"|i (?:'d |would )?(?:want|need|like|love)|i 'm (?:curious|wondering)|to (?:know|see)|tell|show|give|get"
+    r"|find(?: out)?|pull(?: up)?|look up|list|display|fetch|check|see|know|me|us|a list of)\b ?)+"
 )
 _SAME = {
     "count": "how many|(?:total )?number of|total count|count of",
-    "price": "how much (?:is|are)(?= .*\\{)|how much (?:does|do)(?= .*(?:cost|sell for|go for))|costs?|costing|priced|prices|sell for|go for",
+    "price": "how much (?:is|are)(?= (?:the |an? )?\\{)|how much (?:does|do)(?= .*(?:cost|sell for|go for))"
+    "|costs?|costing|priced|prices|sell for|go for",
     "under": "below|less than|cheaper than|lower than|fewer than|<",
     "over": "above|more than|greater than|higher than|>",
     "average": "avg|mean",

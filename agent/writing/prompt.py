@@ -9,6 +9,7 @@ from agent.conversation.earlier import Earlier
 from agent.inquiry import Inquiry
 from agent.models.prompt import Prompt
 from agent.question import SHOWN_ROWS
+from agent.writing import lessons
 from agent.writing.context import Context
 from agent.writing.hints import hint
 from agent.writing.tools import definitions, rows_for_model
@@ -47,6 +48,7 @@ def _conventions(inquiry: Inquiry) -> Iterator[str]:
         yield f"- The fiscal year starts in {month} and is named for the year in which it ends."
     if settings.currency:
         yield f"- Money is in {settings.currency}."
+    yield from (f"- {rule}" for rule in lessons.rules(inquiry))
 
 
 def _question(inquiry: Inquiry, context: Context) -> Iterator[str]:
@@ -60,6 +62,10 @@ def _question(inquiry: Inquiry, context: Context) -> Iterator[str]:
     if context.linking.mentions:
         yield "Words that may be stored values:"
         yield from (f"- {hint(inquiry, mention.text, mention.candidates[:3])}" for mention in context.linking.mentions)
+    yield from lessons.definitions(inquiry, " ".join((*(turn.text for turn in context.earlier), context.text)))
+    for template, question, sql in lessons.examples(inquiry):
+        blanks = ", ".join(f"{blank}: {kind}" for blank, kind in template.types.items())
+        yield f'Approved query {template.name}({blanks}), as for "{question}": {sql}'
     yield f"Question: {text}"
 
 

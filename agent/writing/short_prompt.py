@@ -14,6 +14,7 @@ from agent.inquiry import Inquiry
 from agent.mending.virtual import virtual_columns
 from agent.models.prompt import Prompt
 from agent.names.outcomes import Mention
+from agent.writing import lessons
 from agent.writing.context import Context, gather
 from agent.writing.hints import is_personal
 
@@ -27,6 +28,7 @@ _LEANS_ON_EARLIER = re.compile(
     r"(?<!are there)(?<!is there)"
 )
 _SURE_ENOUGH = 0.75
+_MOST_EXAMPLES = 2
 _MOST_TOKENS = 200
 
 
@@ -36,7 +38,10 @@ def short_prompt(inquiry: Inquiry, context: Context, mistake: tuple[str, str] | 
     tables = context.grounding.focus
     dialect = inquiry.resources.databases[tables[0].id.database].dialect if tables else "SQL"
     system = f"You write {_DIALECT_NAMES.get(dialect, dialect)} queries. Reply with one SQL query only, no explanation."
-    asked = [*_schema(inquiry, tables), *_values(inquiry, context)]
+    asked = [*_schema(inquiry, tables), *lessons.rules(inquiry), *lessons.definitions(inquiry, context.text)]
+    for example in reversed(lessons.examples(inquiry)[:_MOST_EXAMPLES]):
+        asked += f"Example question: {example.question}", f"Example SQL: {example.sql};"
+    asked += _values(inquiry, context)
     if _RELATIVE_DATE.search(context.text):
         asked.append(f"Today: '{inquiry.today}'")
     question = inquiry.gate.mask(without_chart(context.text))

@@ -14,7 +14,8 @@ from agent.conversation.intents import chart_asked
 from agent.conversation.recall import READ_ONLY, explanation
 from agent.inquiry import Inquiry
 from agent.names.outcomes import Mention
-from agent.queries import Doubt, Ready, Setback, check_and_repair, run
+from agent.queries import Doubt, Ready, Setback, check, run
+from agent.saved.arguments import draft_for
 from agent.table import Format, ResultTable
 from agent.writing.hints import hint
 
@@ -118,7 +119,7 @@ class Preview(Tool):
     sql: str
 
     def use(self, inquiry: Inquiry) -> str:
-        match run(inquiry, check_and_repair(inquiry, Query(sql=self.sql).draft(inquiry)), rows=_PREVIEW_ROWS):
+        match run(inquiry, check(inquiry, Query(sql=self.sql).draft(inquiry)), rows=_PREVIEW_ROWS):
             case Ready(table=table, faults=faults) if table:
                 inquiry.previews.append(rows_for_model(inquiry, table))
                 return "\n".join((inquiry.previews[-1], *(fault.for_model for fault in faults)))
@@ -126,6 +127,29 @@ class Preview(Tool):
                 return inquiry.gate.mask_error(error, query)
             case Doubt() | Ready():
                 return "A name in it matches no single stored value. Answer with it as typed, and code will ask."
+
+
+class UseSavedQuery(Tool):
+    """Answer with an approved query, only if it is exactly what is asked."""
+
+    name = "saved_query"
+    query: str
+    arguments: dict[str, str | float] = Field({}, description='By blank. A period in words, such as "last month"')
+
+    @classmethod
+    def offered(cls, inquiry: Inquiry) -> bool:
+        return bool(inquiry.templates)
+
+    def use(self, inquiry: Inquiry) -> str | Final:
+        template = next((each for each in inquiry.templates if each.name == self.query), None)
+        if template is None:
+            return "There is no saved query of that name."
+        typed = {blank: inquiry.gate.unmask(str(value).removesuffix(".0")) for blank, value in self.arguments.items()}
+        draft = draft_for(inquiry, template, typed)
+        if isinstance(draft, str):
+            return f"{draft} Write the query yourself."
+        # The SQL is an analyst's, but that it answers this question is only the model's view.
+        return Final(drafts=(draft.model_copy(update={"verified": ""}),))
 
 
 class AskUser(Tool):
@@ -159,7 +183,8 @@ class Decline(Tool):
 
 
 TOOLS: dict[str, type[Tool]] = {
-    tool.name: tool for tool in (GiveAnswer, SearchProperNouns, ListTables, DescribeTables, Preview, AskUser, Decline)
+    tool.name: tool
+    for tool in (GiveAnswer, SearchProperNouns, ListTables, DescribeTables, Preview, UseSavedQuery, AskUser, Decline)
 }
 
 
@@ -174,7 +199,7 @@ def _definition(tool: type[Tool]) -> dict[str, Any]:
 
 
 def _lean(schema: Any) -> Any:
-    """A JSON schema without defaults and null alternatives, which cost tokens on every call and tell a model nothing."""
+    """A JSON schema without defaults and null alternatives, which cost tokens on every call and say nothing."""
     if not isinstance(schema, dict):
         return schema
     lean = {key: _lean(value) for key, value in schema.items() if key not in ("default", "anyOf")}

@@ -5,13 +5,16 @@ import pytest
 
 SHOP = """
 CREATE TABLE regions (region_id INTEGER PRIMARY KEY, city TEXT);
-CREATE TABLE departments (department_id INTEGER PRIMARY KEY, department_name TEXT, region_id INTEGER REFERENCES regions);
+CREATE TABLE departments (
+    department_id INTEGER PRIMARY KEY, department_name TEXT, region_id INTEGER REFERENCES regions
+);
 CREATE TABLE employees (
     employee_id INTEGER PRIMARY KEY, first_name TEXT, last_name TEXT, email TEXT, salary INTEGER, bonus_pct REAL,
     hire_date DATE, manager_id INTEGER REFERENCES employees, department_id INTEGER REFERENCES departments
 );
 CREATE TABLE orders (
-    order_id INTEGER PRIMARY KEY, employee_id INTEGER NOT NULL REFERENCES employees, country TEXT, amount REAL, order_date DATE
+    order_id INTEGER PRIMARY KEY, employee_id INTEGER NOT NULL REFERENCES employees, country TEXT, amount REAL,
+    order_date DATE
 );
 CREATE TABLE order_lines (order_id INTEGER NOT NULL REFERENCES orders, item TEXT, quantity INTEGER);
 INSERT INTO regions VALUES (1, 'Seattle'), (2, 'Toronto');

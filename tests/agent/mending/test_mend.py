@@ -32,7 +32,8 @@ def check(converse):
         ),
         ("SELECT count(*) FROM employees WHERE departments.department_name = 'Shipping'", [(1,)]),
         (
-            "SELECT max(d.salary), department_id FROM employees e JOIN departments d ON e.department_id = d.department_id "
+            "SELECT max(d.salary), department_id FROM employees e "
+            "JOIN departments d ON e.department_id = d.department_id "
             "WHERE e.department_name = 'Finance'",
             [(140600, 2)],
         ),
