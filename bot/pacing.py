@@ -6,8 +6,10 @@ from typing import Any
 from workers.chat import TryLater
 from workers.limits import RateLimits
 
+LOOKUP_SECONDS = 60
+"""How long a lookup of a person or a room is remembered, and so how long a change of rights can take."""
+
 _LONGEST_PAUSE_SECONDS = 3600
-_UNMETERED = 60_000
 
 
 class Pacing:
@@ -20,7 +22,7 @@ class Pacing:
         self._limits.pause(key, seconds)
 
     def wait(self, key: str) -> float:
-        return self._limits.take(key, _UNMETERED, _UNMETERED)
+        return self._limits.wait(key)
 
     def check(self, key: str) -> None:
         if seconds := self.wait(key):

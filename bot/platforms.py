@@ -3,6 +3,7 @@
 from agent.errors import SetupError
 from bot.server import Receiver
 from bot.settings.settings import Settings
+from bot.teams.checkup import require_sdk
 from workers.chat import Chat
 from workers.intake import Intake
 from workers.limits import RateLimits
@@ -18,6 +19,11 @@ def chats(settings: Settings, limits: RateLimits) -> dict[str, Chat]:
         from bot.slack.chat import SlackChat
 
         found["slack"] = SlackChat(settings.slack, limits, members)
+    if settings.teams.client_id:
+        require_sdk()
+        from bot.teams.chat import TeamsChat
+
+        found["teams"] = TeamsChat(settings.teams, limits, settings.redis)
     if not found:
         raise SetupError(_NONE)
     return found
@@ -30,6 +36,11 @@ def receivers(settings: Settings, intake: Intake) -> list[Receiver]:
         from bot.slack.receiver import SlackReceiver
 
         found.append(SlackReceiver(settings.slack, intake))
+    if settings.teams.client_id:
+        require_sdk()
+        from bot.teams.receiver import TeamsReceiver
+
+        found.append(TeamsReceiver(settings.teams, intake, settings.redis))
     if not found:
         raise SetupError(_NONE)
     return found

@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import Protocol
 
 import uvicorn
@@ -16,6 +16,8 @@ from agent.errors import AskrowError, SetupError
 from workers.intake import Intake
 
 MAX_BODY_BYTES = 1_000_000
+NOT_STORED = "I can't take that right now, because my queue is down. Please try again in a minute."
+"""For a command or a press, which no platform sends a second time."""
 
 
 class Receiver(Protocol):
@@ -23,11 +25,9 @@ class Receiver(Protocol):
 
     routes: list[Route]
 
-    def running(self) -> AbstractAsyncContextManager[None]:
-        """Entered while the server serves."""
-        ...
-
     def ready(self) -> bool: ...
+
+    def close(self) -> None: ...
 
 
 def application(intake: Intake, receivers: Sequence[Receiver]) -> Starlette:
@@ -50,10 +50,9 @@ def application(intake: Intake, receivers: Sequence[Receiver]) -> Starlette:
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            for receiver in receivers:
-                await stack.enter_async_context(receiver.running())
-            yield
+        yield
+        for receiver in receivers:
+            receiver.close()
 
     probes = [Route("/healthz", healthz), Route("/readyz", readyz), Route("/metrics", metrics)]
     return Starlette(routes=[*(route for each in receivers for route in each.routes), *probes], lifespan=lifespan)

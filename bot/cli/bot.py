@@ -27,5 +27,5 @@ def command(settings: Settings, port: int, host: str) -> None:
         app = application(intake, receivers(settings, intake))
         # A full collection over everything imported would stall an acknowledgement for tens of milliseconds.
         gc.freeze()
-        logger.info("Listening on %s:%d", host, listener.getsockname()[1])
+        logger.info("listening", extra={"host": host, "port": listener.getsockname()[1]})
         serve(app, listener)

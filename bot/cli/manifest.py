@@ -1,15 +1,20 @@
 """`askrow manifest`."""
 
 import json
-from urllib.parse import urlsplit
+import re
+from pathlib import Path
 
 import click
 
+from agent.errors import SetupError
+from bot.cli.options import config_option
+from bot.settings.loading import load_settings
 from bot.slack.manifest import manifest
+from bot.teams.package import package
 
 
 def _public_address(context: click.Context, option: click.Parameter, url: str | None) -> str | None:
-    if url is not None and not (url.startswith("https://") and urlsplit(url).hostname):
+    if url is not None and not (re.fullmatch(r"https://[\w.:-]+(/\S*)?", url)):
         raise click.BadParameter("Give a public address that starts with https://.")
     return url
 
@@ -26,3 +31,25 @@ def command() -> None:
 def slack(url: str | None) -> None:
     """Print the manifest to paste at api.slack.com/apps."""
     click.echo(json.dumps(manifest(url), indent=2))
+
+
+@command.command()
+@click.option(
+    "--url", required=True, callback=_public_address, help="The page that Teams links to for help, privacy and terms."
+)
+@click.option(
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="askrow-teams.zip",
+    show_default=True,
+    help="Where to write the package.",
+)
+@config_option
+def teams(url: str, output: Path, config: Path | None) -> None:
+    """Write the app package to upload to Teams."""
+    content = package(load_settings(config).teams.client_id, url)
+    try:
+        output.write_bytes(content)
+    except OSError as error:
+        raise SetupError(f"Cannot write {output} ({error.strerror}). Give another --output.") from None
+    click.echo(f"Wrote {output}. In Teams, choose Apps, Manage your apps, Upload an app.")

@@ -28,7 +28,7 @@ _DRAW = (
 
 
 class NoAttachment(AskrowError):
-    """The file cannot be made. The message is for the person who wanted it."""
+    """The file cannot be made. The message ends a sentence to the person who wanted it."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Attachment:
 def attachment(part: Part, kind: AttachmentKind) -> Attachment:
     table = part.table
     if table is None:
-        raise NoAttachment("That answer has no table to share.")
+        raise NoAttachment("that answer has no table to share.")
     if kind == "csv":
         rows = counted(min(len(table.rows), MAX_ROWS), "row")
         title = f"First {rows}" if table.truncated or len(table.rows) > MAX_ROWS else rows
@@ -50,7 +50,7 @@ def attachment(part: Part, kind: AttachmentKind) -> Attachment:
     chart = part.chart or chart_for(table)
     spec = specification(chart, table) if chart else None
     if spec is None:
-        raise NoAttachment("That result does not suit a chart. Ask for a figure by month, or by some category.")
+        raise NoAttachment("that result does not suit a chart. Ask for a figure by month, or by some category.")
     title = line(spec["title"]["text"], 90) or "Chart"
     return Attachment(f"{_stem(title) or 'chart'}.png", title, draw(spec))
 
@@ -58,7 +58,7 @@ def attachment(part: Part, kind: AttachmentKind) -> Attachment:
 def draw(spec: Spec) -> bytes:
     """A PNG. The renderer holds a JavaScript engine, so it gets a process of its own and workers stay small."""
     if importlib.util.find_spec("vl_convert") is None:
-        raise NoAttachment("Charts are not installed here. Whoever runs Askrow can add them with askrow[charts].")
+        raise NoAttachment("charts are not installed here. Whoever runs Askrow can add them with askrow[charts].")
     try:
         return subprocess.run(
             [sys.executable, "-P", "-c", _DRAW],
@@ -69,8 +69,8 @@ def draw(spec: Spec) -> bytes:
         ).stdout
     except (subprocess.SubprocessError, OSError) as error:
         # The renderer's own words may quote rows, so they stay out of the log.
-        logger.error("A chart could not be drawn: %s", type(error).__name__)
-        raise NoAttachment("I could not draw that chart. The CSV holds the same figures.") from error
+        logger.error("chart_failed", extra={"reason": type(error).__name__})
+        raise NoAttachment("drawing it failed. The CSV holds the same figures.") from error
 
 
 def _stem(name: str) -> str:

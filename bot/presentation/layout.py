@@ -20,8 +20,8 @@ _WEB_ADDRESS = re.compile(r"https?://[A-Za-z0-9.:-]+(/[A-Za-z0-9._~:/?#=&%+,;-]*
 
 @dataclass(frozen=True)
 class _Size:
+    columns: int
     rows: int = SHOWN_ROWS
-    columns: int = 20
     cell: int = 200
     sentence: int = 2900
     aside: int = 1500
@@ -34,12 +34,12 @@ class _Size:
     prefill: int = 3000
 
 
-def _sizes() -> Iterator[_Size]:
+def _sizes(columns: int) -> Iterator[_Size]:
     """Each gives up a little more, starting with what a button can bring back."""
-    size = _Size()
+    size = _Size(columns)
     yield size
     yield (size := replace(size, cell=80))
-    yield (size := replace(size, cell=40, columns=12))
+    yield (size := replace(size, cell=40, columns=min(columns, 12)))
     yield (size := replace(size, rows=12))
     yield (size := replace(size, rows=8, columns=8, code=6000))
     yield (size := replace(size, rows=5, columns=6, sql=False, extras=3, aside=600))
@@ -100,10 +100,10 @@ class Page:
         return "\n".join(filter(None, pieces)) or "…"
 
 
-def pages(reply: Reply) -> Iterator[Page]:
-    """The reply at ever smaller sizes. The last fits any platform."""
+def pages(reply: Reply, columns: int) -> Iterator[Page]:
+    """The reply at ever smaller sizes, with tables of at most `columns`. The last fits any platform."""
     parts = reply.answer.parts if reply.answer else ()
-    for size in _sizes():
+    for size in _sizes(columns):
         left_out = len(parts) - size.parts
         footnote = f"{counted(left_out, 'more answer')} did not fit. Ask fewer things at once." if left_out > 0 else ""
         yield Page(

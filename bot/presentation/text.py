@@ -5,6 +5,12 @@ import unicodedata
 
 # Control characters, marks that reverse the text after them, and halves of surrogate pairs, which cannot be encoded.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_STRAIGHT = str.maketrans("“”‘’\N{NO-BREAK SPACE}", "\"\"'' ")
+
+
+def straightened(typed: str) -> str:
+    """Without the curly quotes and hard spaces that chat clients put in, which would break SQL and names."""
+    return typed.translate(_STRAIGHT).strip()
 
 
 def length(text: str) -> int:

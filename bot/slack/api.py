@@ -1,4 +1,4 @@
-"""Slack's Web API, with its rate limits shared between processes and its failures sorted by what to do next."""
+"""Slack's Web API. A 429 pauses every process, and each failure becomes the `ChatError` that says what to do."""
 
 import logging
 import socket
@@ -17,20 +17,13 @@ from slack_sdk.web import SlackResponse
 from agent.errors import SetupError
 from agent.values import Value
 from bot.pacing import Pacing, retry_after
+from bot.presentation.fallback import Rejected
 from bot.slack.settings import SlackSettings
 from workers.chat import ChatError, MessageGone, Misconfigured, OutcomeUnknown, TryLater, Unreachable
 
 Json: TypeAlias = dict[str, Any]
 
 TIMEOUT_SECONDS = 10
-
-
-class Rejected(Unreachable):
-    """Slack will not take this content, but may take something simpler."""
-
-
-class FilesForbidden(Unreachable):
-    """The workspace or the channel takes no files."""
 
 
 class _Busy(TryLater):
@@ -44,13 +37,10 @@ _ERRORS: dict[type[ChatError], str] = {
     Rejected: """invalid_blocks invalid_blocks_format invalid_attachments msg_blocks_too_long msg_too_long no_text
         invalid_arguments metadata_too_large invalid_metadata_format invalid_metadata_schema""",
     MessageGone: "message_not_found cant_update_message edit_window_closed block_mismatch streaming_state_conflict",
-    FilesForbidden: """file_uploads_disabled file_uploads_except_images_disabled file_upload_size_restricted
-        file_type_not_allowed storage_limit_reached posting_to_channel_denied
-        slack_connect_file_upload_sharing_blocked""",
     Misconfigured: """not_authed invalid_auth account_inactive token_revoked token_expired missing_scope
         not_allowed_token_type""",
 }
-"""Any other code, such as channel_not_found or is_archived, means that trying again will not help."""
+"""Any other code, such as channel_not_found or file_uploads_disabled, means that trying again will not help."""
 _KIND_OF = {code: kind for kind, codes in _ERRORS.items() for code in codes.split()}
 
 _NOT_REPEATABLE = frozenset({"chat.postMessage", "chat.postEphemeral", "files.completeUploadExternal"})

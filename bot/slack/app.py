@@ -10,6 +10,7 @@ from slack_bolt.error import BoltUnhandledRequestError
 from slack_sdk import WebClient
 
 from agent.errors import AskrowError
+from bot.server import NOT_STORED
 from bot.slack import buttons, events
 from bot.slack.api import Json, SlackApi, quiet_logger
 from workers.chat import ChatError
@@ -18,7 +19,6 @@ from workers.intake import Intake
 logger = logging.getLogger(__name__)
 
 _ANY = re.compile("")
-_NOT_STORED = "I can't take that right now, because my queue is down. Please try again in a minute."
 
 
 def build_app(api: SlackApi, intake: Intake, signing_secret: str | None) -> App:
@@ -38,9 +38,8 @@ def build_app(api: SlackApi, intake: Intake, signing_secret: str | None) -> App:
         try:
             intake.hear(events.command_of(command, api.identity))
         except AskrowError as error:
-            logger.error("A request from Slack was not stored: %s", error)
-            # Slack never sends a command again, so the person must be told.
-            ack(_NOT_STORED)
+            logger.error("not_stored", extra={"reason": str(error)})
+            ack(NOT_STORED)
         else:
             ack()
 
@@ -60,8 +59,8 @@ def build_app(api: SlackApi, intake: Intake, signing_secret: str | None) -> App:
         try:
             intake.press(buttons.submitted(view))
         except AskrowError as error:
-            logger.error("A request from Slack was not stored: %s", error)
-            ack(response_action="errors", errors={buttons.TEXT_BOX: _NOT_STORED})
+            logger.error("not_stored", extra={"reason": str(error)})
+            ack(response_action="errors", errors={buttons.TEXT_BOX: NOT_STORED})
         else:
             ack()
 
@@ -96,5 +95,5 @@ def _respond_to_error(error: Exception) -> BoltResponse:
         # Slack counts a 404 as a failure, and switches off an app that has too many.
         return BoltResponse(status=200, body="")
     expected = isinstance(error, AskrowError | ChatError)
-    logger.error("A request from Slack was not stored: %s", error, exc_info=None if expected else error)
+    logger.error("not_stored", extra={"reason": str(error)}, exc_info=None if expected else error)
     return BoltResponse(status=500, body="")

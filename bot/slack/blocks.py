@@ -12,6 +12,7 @@ from bot.slack.markup import escape, escape_within
 from workers.chat import Reply
 
 _MAX_BLOCKS = 50
+_MAX_COLUMNS = 20
 _MAX_SIZE = 12_000
 """Slack's ceiling on a whole message is undocumented and near 13,000, so the JSON itself is held below it."""
 _MAX_TABLE_CHARACTERS = 10_000
@@ -24,12 +25,12 @@ def forms(reply: Reply) -> Iterator[Json]:
     """The `text` and `blocks` of a message: in full, then in the oldest kinds of block only, then as bare text."""
     mention = f"<@{reply.about}> " if reply.about else ""
     for rich in (True, False):
-        for page in pages(reply):
+        for page in pages(reply, _MAX_COLUMNS):
             blocks = list(_blocks(page, rich))
             if _fits(blocks):
                 yield {"text": mention + escape_within(page.summary, _MAX_TEXT), "blocks": blocks}
                 break
-    for page in pages(reply):
+    for page in pages(reply, _MAX_COLUMNS):
         if length(escape(page.as_text())) <= _MAX_TEXT:
             break
     yield {"text": mention + escape_within(page.as_text(), _MAX_TEXT), "blocks": []}

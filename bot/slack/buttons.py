@@ -2,7 +2,7 @@
 
 import json
 
-from bot.presentation.text import length, line
+from bot.presentation.text import length, line, straightened
 from bot.slack.api import Json
 from workers.chat import Button, Press
 
@@ -56,4 +56,4 @@ def text_box(button: Button, press: Press) -> Json:
 
 def submitted(view: Json) -> Press:
     text = view["state"]["values"].get(TEXT_BOX, {}).get(TEXT_BOX, {}).get("value") or ""
-    return Press.model_validate_json(view["private_metadata"]).model_copy(update={"text": text.strip()})
+    return Press.model_validate_json(view["private_metadata"]).model_copy(update={"text": straightened(text)})

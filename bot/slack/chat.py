@@ -1,9 +1,7 @@
 """Slack's outbound half."""
 
 import json
-import logging
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 from urllib.request import Request, urlopen
 
@@ -11,16 +9,15 @@ from slack_sdk.webhook import WebhookClient
 
 from agent.answer import Answer
 from bot.pacing import Pacing
-from bot.presentation.attachments import Attachment, NoAttachment, attachment
-from bot.slack.api import FilesForbidden, Json, Rejected, SlackApi, limit_key, translated
+from bot.presentation.attachments import Attachment, attachment
+from bot.presentation.fallback import Rejected, first_accepted
+from bot.slack.api import Json, SlackApi, limit_key, translated
 from bot.slack.blocks import forms
 from bot.slack.directory import Directory
 from bot.slack.markup import escape
 from bot.slack.settings import SlackSettings
-from workers.chat import AttachmentKind, ChatError, Misconfigured, Person, Place, Reply, Room, Unreachable
+from workers.chat import AttachmentKind, Person, Place, Reply, Room
 from workers.limits import RateLimits
-
-logger = logging.getLogger(__name__)
 
 _MARKER_EVENT = "askrow_reply"
 _PLACEHOLDERS_A_MINUTE, _PLACEHOLDER_BURST = 30, 10
@@ -68,11 +65,7 @@ class SlackChat:
         where = {"channel": place.channel, "ts": place.thread or None, "include_all_metadata": True, "limit": 200}
         cursor = None
         for _ in range(_PAGES_SEARCHED):
-            try:
-                page = self._api.call(method, cursor=cursor, **where)
-            except (Unreachable, Misconfigured) as error:
-                logger.warning("A doubtful post could not be looked for, so it may be sent twice: %s", error)
-                return None
+            page = self._api.call(method, cursor=cursor, **where)
             for message in page["messages"]:
                 marked = (message.get("metadata") or {}).get("event_payload") or {}
                 if marked.get("marker") == marker and message.get("bot_id") == self._api.identity.bot_id:
@@ -92,38 +85,31 @@ class SlackChat:
     def attach(self, place: Place, answer: Answer, part: int, kind: AttachmentKind, user: str) -> None:
         for method in ("files.getUploadURLExternal", "files.completeUploadExternal"):
             self._pacing.check(limit_key(method))  # Before the work of drawing.
-        try:
-            self._upload(place, attachment(answer.parts[part], kind))
-        except NoAttachment as error:
-            self.whisper(place, user, Reply(text=str(error)))
-        except FilesForbidden as error:
-            logger.warning("%s", error)
-            self.whisper(place, user, Reply(text="Slack's settings do not let me share that file here."))
+        self._upload(place, attachment(answer.parts[part], kind))
 
     def whisper(self, place: Place, user: str, reply: Reply) -> None:
-        if place.address and not place.thread and self._respond(place.address, reply):
+        if place.address and self._respond(place.address, reply):
             return
         self._send("chat.postEphemeral", reply, channel=place.channel, user=user, thread_ts=place.thread or None)
 
     def react(self, place: Place, message: str) -> None:
-        with suppress(ChatError):  # A courtesy, and not worth a retry.
-            self._api.call("reactions.add", channel=place.channel, timestamp=message, name="+1")
+        self._api.call("reactions.add", channel=place.channel, timestamp=message, name="+1")
 
     def _send(self, method: str, reply: Reply, **where: Any) -> Json:
-        for form in forms(reply):
+        def send(form: Json) -> Json:
             # An update must say that there are no blocks, or the placeholder's would stay.
             blocks = form["blocks"] or ([] if method == "chat.update" else None)
             try:
                 return self._api.call(method, text=form["text"], blocks=blocks, parse="none", **where)
             except Rejected as error:
-                logger.warning("%s, so a simpler message is tried", error)
-                rejection = error
-                if "metadata" in str(error):
-                    where.pop("metadata", None)
-        raise rejection
+                if "metadata" in str(error) and where.pop("metadata", None):
+                    return send(form)
+                raise
+
+        return first_accepted(forms(reply), send)
 
     def _respond(self, url: str, reply: Reply) -> bool:
-        """A command's response URL works even where the bot is not a member, but only for half an hour."""
+        """A response URL works even where the bot is not a member, but only five times and for half an hour."""
         client = self._api.client
         webhook = WebhookClient(url, timeout=client.timeout, ssl=client.ssl, retry_handlers=[], logger=client.logger)
         private = {"response_type": "ephemeral", "replace_original": False}

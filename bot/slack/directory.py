@@ -6,11 +6,9 @@ from collections.abc import Iterable
 from cachetools import TTLCache, cached
 
 from agent.question import Asker
+from bot.pacing import LOOKUP_SECONDS
 from bot.slack.api import SlackApi
 from workers.chat import Misconfigured, Person, Room
-
-CACHE_SECONDS = 60
-"""How long a change of rights in Slack can take to reach a worker."""
 
 _GROUP = re.compile(r"S[A-Z0-9]{2,}|@[\w.-]+")
 
@@ -20,9 +18,9 @@ class Directory:
         """Slack cannot list a user's groups, so only those among `role_members` are looked up, by id or @handle."""
         self._api = api
         self._groups = [member for member in dict.fromkeys(role_members) if _GROUP.fullmatch(member)]
-        self.person = cached(TTLCache(2000, CACHE_SECONDS))(self._person)
-        self.room = cached(TTLCache(2000, CACHE_SECONDS))(self._room)
-        self._members = cached(TTLCache(1, CACHE_SECONDS))(self._members_of_groups)
+        self.person = cached(TTLCache(2000, LOOKUP_SECONDS))(self._person)
+        self.room = cached(TTLCache(2000, LOOKUP_SECONDS))(self._room)
+        self._members = cached(TTLCache(1, LOOKUP_SECONDS))(self._members_of_groups)
 
     def _person(self, user: str) -> Person:
         found = self._api.call("users.info", user=user)["user"]

@@ -58,11 +58,11 @@ def press_of(body: Json, button: Button, bot: Identity) -> Press:
     message, user = container["message_ts"], body["user"]["id"]
     thread = (body.get("message") or {}).get("thread_ts") or container.get("thread_ts")
     channel = container.get("channel_id") or body["channel"]["id"]
-    if container.get("is_ephemeral"):
-        # Nothing can be threaded under a message that only one person sees.
-        place = _place(bot, channel, "", thread).model_copy(update={"address": body.get("response_url", "")})
-    else:
-        place = _place(bot, channel, message, thread)
+    # Nothing can be threaded under a message that only one person sees.
+    place = _place(bot, channel, "" if container.get("is_ephemeral") else message, thread)
+    if not thread:
+        # Slack shows no whisper in a thread that has no replies yet.
+        place = place.model_copy(update={"address": body.get("response_url", "")})
     return Press(
         id=f"{user}-{body['actions'][0]['action_ts']}",
         place=place,

@@ -2,11 +2,10 @@
 
 import re
 
-from bot.presentation.text import clip, length
+from bot.presentation.text import clip, length, straightened
 
 _TAG = re.compile(r"<(?P<target>[^<>|\s][^<>|]*)(?:\|(?P<label>[^<>]*))?>")
 _LINK = re.compile(r"(?i)(?:https?://|mailto:|tel:)\S+")
-_STRAIGHT = str.maketrans("“”‘’\N{NO-BREAK SPACE}", "\"\"'' ")
 _CROWDS = ("!subteam^", "!here", "!channel", "!everyone")
 
 
@@ -20,7 +19,7 @@ def typed(text: str, bot: str) -> str:
     """What the person typed, without their mention of the bot."""
     text = re.sub(rf" ?<@{re.escape(bot)}(\|[^<>]*)?>[:,]?", "", text)
     text = _TAG.sub(_unwrapped, text)
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").translate(_STRAIGHT).strip()
+    return straightened(text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
 
 
 def _unwrapped(tag: re.Match[str]) -> str:

@@ -1,8 +1,6 @@
 """Slack's inbound half: Socket Mode if there is an app token, else signed HTTP."""
 
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 from slack_bolt import BoltRequest
 from slack_bolt.adapter.socket_mode import SocketModeHandler
@@ -36,9 +34,9 @@ class SlackReceiver:
         if not (settings.app_token or settings.signing_secret):
             raise SetupError("Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET to receive by HTTP.")
         try:
-            logger.info("Signed in to Slack workspace %s", self._api.identity.team_id)
+            logger.info("signed_in", extra={"workspace": self._api.identity.team_id})
         except TryLater as error:
-            logger.warning("%s. The first event will try again.", error)
+            logger.warning("slack_down", extra={"reason": str(error)})  # The first event tries again.
         except ChatError as error:
             raise SetupError(str(error)) from None
         if settings.app_token:
@@ -49,13 +47,9 @@ class SlackReceiver:
             self._app = build_app(self._api, intake, settings.signing_secret.get_secret_value().strip())
             self.routes.append(Route(EVENTS_PATH, self._receive, methods=["POST"]))
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        try:
-            yield
-        finally:
-            if self._socket:
-                self._socket.client.close()
+    def close(self) -> None:
+        if self._socket:
+            self._socket.client.close()
 
     def ready(self) -> bool:
         return self._socket is None or self._socket.client.is_connected()

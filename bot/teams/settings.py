@@ -1,6 +1,8 @@
 """The `[teams]` table."""
 
-from pydantic import Field, SecretStr
+from urllib.parse import urlsplit
+
+from pydantic import Field, SecretStr, field_validator
 
 from agent.values import Section
 
@@ -13,3 +15,29 @@ class TeamsSettings(Section):
         ("smba.trafficmanager.net",),
         description="The hosts that a message may name as its `serviceUrl`. The bot's token is sent to no others.",
     )
+    login_url: str = Field("https://login.microsoftonline.com", description="Where the bot gets its token.")
+    openid_url: str = Field(
+        "https://login.botframework.com/v1/.well-known/openidconfiguration",
+        description="Leads to the keys with which Teams signs what it sends.",
+    )
+
+    @field_validator("login_url", "openid_url")
+    @classmethod
+    def _encrypted(cls, url: str) -> str:
+        if not is_private_line(url):
+            raise ValueError("must start with https://")
+        return url.rstrip("/")
+
+    def serves(self, url: str) -> bool:
+        """Whether the bot's token may be sent to this address."""
+        return is_private_line(url) and urlsplit(url).hostname in self.service_hosts
+
+
+def is_private_line(url: str) -> bool:
+    """Whether what is sent to this address cannot be read on the way: it is HTTPS, or never leaves the machine."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    plain = parts.username is None and "\\" not in url
+    return plain and (parts.scheme == "https" or (parts.scheme, parts.hostname) == ("http", "127.0.0.1"))
