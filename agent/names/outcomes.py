@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from agent.answer import NameMatch
 from agent.database.schema import ColumnId
 
+NOT_CHECKED = "Names were not checked against the stored ones, because the search index cannot be reached."
+
 
 @dataclass(frozen=True)
 class Candidate:

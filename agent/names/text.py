@@ -1,0 +1,82 @@
+"""Text reduced to what matters for comparing names."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from anyascii import anyascii
+
+_HAN = r"\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002ffff"
+_KANA = r"\u3041-\u30ff"
+# `\w` leaves out combining marks, which are the vowels of Indic scripts and the accents of decomposed text.
+_MARKS = (
+    r"\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff\u0e31-\u0ecd\u102b-\u103e\u00ad"
+)
+_LETTERS = rf"(?:[^\W_{_HAN}{_KANA}]|[{_MARKS}])+"
+_APOSTROPHE = "['’‘`´ʼ]"
+# Chinese and Japanese have no spaces, so each Han character and each run of one kana script is a word.
+_WORD = re.compile(
+    rf"(?P<word>[{_HAN}]|[\u3041-\u309f]+|[\u30a1-\u30fa\u30fc-\u30ff]+"
+    rf"|{_LETTERS}(?:{_APOSTROPHE}(?![sS]\b){_LETTERS})*(?:[+#]+(?!\w))?)(?P<owns>{_APOSTROPHE}[sS]\b)?"
+)
+_SIMPLE = re.compile(r"[A-Za-z0-9 \x1f]*")
+_NOT_KEY = re.compile(r"[^a-z0-9]")
+_SYLLABIC = re.compile(rf"[{_HAN}{_KANA}\uac00-\ud7af]")
+_ROMAN = re.compile(r"x{0,3}(ix|iv|v?i{0,3})")
+_LAST_LATIN = "\u024f"
+
+
+class Word(NamedTuple):
+    key: str
+    """In lower-case ASCII, whatever script it is written in."""
+    start: int
+    end: int
+    possessive: bool
+    """An `'s` follows `end`."""
+
+
+@lru_cache(maxsize=20_000)
+def _key(word: str) -> str:
+    spelled = anyascii(unicodedata.normalize("NFC", word)).lower().replace("+", "plus").replace("#", "sharp")
+    return _NOT_KEY.sub("", spelled)
+
+
+def split(text: str) -> list[Word]:
+    found = (Word(_key(word["word"]), *word.span("word"), bool(word["owns"])) for word in _WORD.finditer(text))
+    return [word for word in found if word.key]
+
+
+def keys(text: str) -> list[str]:
+    """The keys of `split`, quickly."""
+    if _SIMPLE.fullmatch(text):
+        return text.lower().split()
+    return [key for word, _ in _WORD.findall(text) if (key := _key(word))]
+
+
+def twin(text: str) -> str:
+    """Equal for texts that differ only in case, padding and accents. Symbols stay: C# is not C++."""
+    folded = " ".join(text.casefold().split())
+    if folded.isascii():
+        return folded
+    return "".join(map(_plain, unicodedata.normalize("NFKC", folded)))
+
+
+@lru_cache(maxsize=4_096)
+def _plain(letter: str) -> str:
+    if letter in "’‘" or (letter.isalpha() and (letter <= _LAST_LATIN or "\u1e00" <= letter <= "\u1eff")):
+        return anyascii(letter).lower()
+    if "\u0370" <= letter <= "\u03ff" or letter == "ё":
+        return unicodedata.normalize("NFD", letter)[0]
+    # Case-folding the Turkish İ leaves a dot behind.
+    return "" if letter == "\u0307" else letter
+
+
+def is_syllabic(text: str) -> bool:
+    """In Chinese, Japanese and Korean one other character makes another name, even if it sounds the same."""
+    return not text.isascii() and bool(_SYLLABIC.search(text))
+
+
+def is_label(key: str) -> bool:
+    """A word that tells siblings apart, as in Disc 2, Plan B and Rocky IV. It is never misspelled, only different."""
+    return len(key) == 1 or not key.isalpha() or bool(_ROMAN.fullmatch(key))
