@@ -1,29 +1,52 @@
 """Who is served, and where. What they may see is the agent's business."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
+from redis import Redis
+
 from agent.errors import Refused
 from agent.question import Asker, Audience
-from workers.chat import Chat, Place
+from agent.values import Value
+from workers.chat import Chat, Person, Place, Room
 from workers.settings import AccessSettings
 
+REMEMBERED_SECONDS = 30
+"""Platforms allow few lookups a minute, so all processes share each one for this long."""
 
-def admit(chat: Chat, place: Place, user: str, access: AccessSettings) -> Asker:
-    """Raises `Refused`, or the `ChatError` of a lookup that failed."""
-    person = chat.person(place, user)
-    if person.outsider and not access.outsiders:
-        raise Refused(_only("people from other organisations", "outsiders"))
-    if person.guest and not access.guests:
-        raise Refused(_only("guests of this workspace", "guests"))
-    if not place.direct and not access.shared_channels and chat.room(place).shared_outside:
-        raise Refused(
-            "I don't answer in channels that are shared with other organisations. Ask me in a direct message, "
-            "or ask whoever runs Askrow about `access.shared_channels`."
-        )
-    return person.asker
+_Found = TypeVar("_Found", bound=Value)
+
+
+class Access:
+    def __init__(self, client: Redis, settings: AccessSettings) -> None:
+        self._client = client
+        self._allowed = settings
+
+    def admit(self, chat: Chat, place: Place, user: str) -> Asker:
+        """Raises `Refused`, or the `ChatError` of a lookup that failed."""
+        person = self._look_up(Person, place, user, lambda: chat.person(place, user))
+        if person.outsider and not self._allowed.outsiders:
+            raise Refused(_not_for("people from other organisations", "outsiders"))
+        if person.guest and not self._allowed.guests:
+            raise Refused(_not_for("guests of this workspace", "guests"))
+        if place.direct or self._allowed.shared_channels:
+            return person.asker
+        if self._look_up(Room, place, place.channel, lambda: chat.room(place)).shared_outside:
+            raise Refused(_not_for("in channels that are shared with other organisations", "shared_channels"))
+        return person.asker
+
+    def _look_up(self, kind: type[_Found], place: Place, name: str, ask: Callable[[], _Found]) -> _Found:
+        key = f"askrow:lookup:1:{kind.__name__}:{place.platform}:{place.workspace}:{name}"
+        if known := self._client.get(key):
+            return kind.model_validate_json(known)
+        found = ask()
+        self._client.set(key, found.model_dump_json(), ex=REMEMBERED_SECONDS)
+        return found
 
 
 def audience_of(place: Place) -> Audience:
     return Audience(channel="" if place.direct else place.channel)
 
 
-def _only(who: str, setting: str) -> str:
-    return f"I don't answer {who}. Whoever runs Askrow here can allow it with `access.{setting}`."
+def _not_for(whom: str, setting: str) -> str:
+    return f"I don't answer {whom}. Whoever runs Askrow here can allow it with `access.{setting}`."

@@ -66,6 +66,11 @@ class Claim:
         """Seconds since the job was acknowledged."""
         return time.monotonic() - self._arrived
 
+    @property
+    def withdrawn(self) -> bool:
+        """The question was deleted or its asker forgotten, so nobody waits for a reply."""
+        return self.steps.get("cancelled") in ("withdrawn", "forgotten")
+
     def count(self, name: str) -> int:
         return int(self.steps.get(name, 0))
 

@@ -82,7 +82,7 @@ return 'queued'
 _WITHDRAW = f"""
 redis.call('SET', 'askrow:seen:' .. ARGV[1], 1, 'EX', {SEEN_SECONDS})
 local job = 'askrow:job:' .. ARGV[1]
-if redis.call('EXISTS', job) == 1 then redis.call('HSET', job, 'cancelled', 'withdrawn') end
+if redis.call('EXISTS', job) == 1 then redis.call('HSET', job, 'cancelled', ARGV[2]) end
 """
 
 _CLAIM = f"""{NOW}
@@ -155,9 +155,9 @@ class Inbox:
         person = f"{place.platform}:{place.workspace}:{user}"
         return str(self._add(args=[*what, person, *limits, "stop" if stop else ""]))
 
-    def withdraw(self, job_id: str) -> None:
+    def withdraw(self, job_id: str, reason: Literal["withdrawn", "forgotten"] = "withdrawn") -> None:
         """Cancel a job, even one that has yet to arrive."""
-        self._withdraw(args=[job_id])
+        self._withdraw(args=[job_id, reason])
 
     def claim(self) -> Claim | None:
         """Lease the lane that has been due for longest."""
@@ -174,11 +174,14 @@ class Inbox:
         return Backlog(waiting, due, wakeups, float(oldest))
 
     def forget(self, users: set[str]) -> int:
-        """Withdraw these people's unfinished jobs, and forget which threads they were in."""
+        """Cancel these people's unfinished jobs, and forget who they are and which threads they were in."""
+        for lookup in self._client.scan_iter("askrow:lookup:*", count=1000):
+            if any(lookup.endswith(f":{user}") for user in users):
+                self._client.delete(lookup)
         for voices in self._client.scan_iter("askrow:voices:*", count=1000):
             self._client.hdel(voices, *users)
         waiting = [str(job_id) for job_id in self._client.zrange("askrow:waiting", 0, -1)]
         theirs = [job_id for job_id in waiting if self._client.hget(f"askrow:job:{job_id}", "user") in users]
         for job_id in theirs:
-            self.withdraw(job_id)
+            self.withdraw(job_id, "forgotten")
         return len(theirs)

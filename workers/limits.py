@@ -25,12 +25,17 @@ class RateLimits:
     """A token bucket for each key. Nothing here sleeps: the caller is told how long to stay away."""
 
     def __init__(self, client: Redis) -> None:
+        self._client = client
         self._take = client.register_script(_TAKE)
         self._pause = client.register_script(_PAUSE)
 
     def take(self, key: str, per_minute: float, burst: float, keep: float = 0) -> float:
         """Take a token and return 0, or return the seconds until there is one. `keep` tokens are left for others."""
         return float(self._take([f"askrow:bucket:{key}", f"askrow:pause:{key}"], [per_minute, burst, keep]))
+
+    def wait(self, key: str) -> float:
+        """The seconds that are left of a pause. Takes nothing."""
+        return max(0, self._client.pttl(f"askrow:pause:{key}")) / 1000
 
     def pause(self, key: str, seconds: float) -> None:
         """Give out no token for this long. A longer pause that is under way stands."""

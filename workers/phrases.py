@@ -5,10 +5,11 @@ import re
 _STOP = re.compile(r"(please )?(stop|cancel|abort|never ?mind|nvm)( (it|that|this))?( please)?")
 _PRAISE = (
     "thanks|thank you|thank u|thx|tnx|ty|cheers|great|perfect|nice|cool|awesome|brilliant|excellent|amazing|lovely|"
-    "wow|lol|haha|got it|makes sense|good bot|good job|well done|appreciated|appreciate it|helpful|helps|"
+    "ok|okay|alright|i see|wow|lol|haha|got it|makes sense|good bot|good job|well done|"
+    "appreciated|appreciate it|helpful|helps|"
     "merci|danke|gracias|grazie|obrigado|obrigada|bedankt|спасибо|ありがとう|谢谢"
 )
-_FILLER = "ok|okay|oh|ah|many|much|so|very|a lot|again|really|super|that|thats|this|is|was|askrow|bot|for the help"
+_FILLER = "oh|ah|many|much|so|very|a lot|again|really|super|that|thats|this|is|was|askrow|bot|for the help"
 _THANKS = re.compile(rf"(({_FILLER}) )*({_PRAISE})( ({_PRAISE}|{_FILLER}))*")
 _EMOJI_CODE = re.compile(r":[a-z0-9_+'-]+:")
 _LONGEST = 120
@@ -23,12 +24,13 @@ def is_stop(text: str) -> bool:
 
 
 def is_thanks(text: str) -> bool:
-    """Thanks, praise or only emoji. A bare "ok" is not: it may be the reply to a clarifying question."""
+    """Thanks, praise, a bare "ok", or only emoji."""
     if len(text) > _LONGEST or "?" in text or not text.strip():
         return False
     words = _words(text)
     return not words or bool(_THANKS.fullmatch(words))
 
 
-def is_assent(text: str) -> bool:
-    return len(text) <= _LONGEST and _words(text) in ("ok", "okay", "k", "alright", "i see", "good")
+def may_be_a_reply(thanks: str) -> bool:
+    words = _words(thanks)
+    return bool(words) and not words.startswith(("thank", "thx"))

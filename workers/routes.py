@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from agent.errors import Refused
+from agent.errors import Cancelled, Refused
 from agent.question import MAX_QUESTION_CHARACTERS
-from workers.access import admit
-from workers.chat import ChatError, Message, Misconfigured, OutcomeUnknown, Press, TryLater
+from workers.chat import ChatError, Message, Misconfigured, OutcomeUnknown, Press, TryLater, Unreachable
 from workers.handlers import follow_ups, own_sql, results
 from workers.handlers.help import ask_suggestion, show_help
 from workers.handlers.question import ask, question_of
-from workers.phrases import is_assent, is_stop, is_thanks
+from workers.phrases import is_stop, is_thanks, may_be_a_reply
 from workers.work import Work
 
 COMMANDS: dict[str, Callable[[Work, Message, str], bool]] = {
@@ -42,6 +41,8 @@ _LIMITS = {
 def route(work: Work) -> None:
     """Raises `Refused` with what the person is to be told."""
     event = work.job.event
+    if work.claim.withdrawn:
+        raise Cancelled("The question was withdrawn.")
     if isinstance(event, Message) and _acknowledged(work, event):
         return
     try:
@@ -74,8 +75,11 @@ def _route_message(work: Work, message: Message) -> None:
 
 def _admitted(work: Work) -> str:
     try:
-        return admit(work.chat, work.place, work.user, work.services.access).model_dump_json()
+        return work.services.access.admit(work.chat, work.place, work.user).model_dump_json()
     except ChatError as error:
+        if isinstance(error, Unreachable) and not (work.place.thread or work.place.direct):
+            work.move_to_direct()
+            return _admitted(work)
         if isinstance(error, TryLater | OutcomeUnknown) and work.can_wait_out("lookup"):
             raise
         cure = (
@@ -86,7 +90,7 @@ def _admitted(work: Work) -> str:
 
 def _acknowledged(work: Work, message: Message) -> bool:
     """Deals with "stop" and thanks, which need no rights and no words."""
-    if work.job.echo or not (is_stop(message.text) or is_thanks(message.text) or _assents(work, message)):
+    if work.job.echo or not (is_stop(message.text) or _is_courtesy(work, message)):
         return False
     if is_stop(message.text) and "stopped others" not in work.claim.steps:
         if message.addressed:
@@ -99,12 +103,12 @@ def _acknowledged(work: Work, message: Message) -> bool:
     return True
 
 
-def _assents(work: Work, message: Message) -> bool:
-    """Whether it is an "ok" that replies to no question of the bot's."""
-    if not is_assent(message.text) or "turn" in work.claim.steps:
+def _is_courtesy(work: Work, message: Message) -> bool:
+    """After a clarifying question, even "ok" or "Nice" may be the reply."""
+    if "turn" in work.claim.steps or not is_thanks(message.text):
         return False
     history = question_of(work, message).history
-    return not history or history[-1].answer.status != "clarify"
+    return not (history and history[-1].answer.status == "clarify" and may_be_a_reply(message.text))
 
 
 def _meant_for_bot(work: Work, message: Message) -> bool:

@@ -111,11 +111,10 @@ def _apologise(work: Work) -> None:
 
 
 def _cancelled(work: Work) -> None:
-    reason = work.claim.steps.get("cancelled")
-    if not reason:
+    if "cancelled" not in work.claim.steps:
         raise LeaseLost
     work.record("cancelled")
-    if reason == "stopped":
+    if not work.claim.withdrawn:
         work.tell("Stopped.")
     elif isinstance(work.job.event, Message):
         with suppress(Unreachable):

@@ -14,6 +14,7 @@ from redis import Redis
 from agent.answer import Answer
 from agent.question import Asker, Turn
 from workers import metrics
+from workers.access import Access
 from workers.answerer import Answerer
 from workers.audit import Entry
 from workers.chat import Chat, Message, Place, Press, Reply, Unreachable
@@ -22,7 +23,7 @@ from workers.failures import Failure
 from workers.inbox import Allowance, Inbox
 from workers.jobs import Job
 from workers.outbox import REPLY, Outbox
-from workers.settings import AccessSettings, WorkerSettings
+from workers.settings import WorkerSettings
 from workers.stores import Stores
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ class Services:
     inbox: Inbox
     stores: Stores
     settings: WorkerSettings
-    access: AccessSettings
+    access: Access
 
 
 class Work:
@@ -49,7 +50,7 @@ class Work:
         self.services = services
         self.claim = claim
         self.job = job
-        self.place = job.event.place
+        self.place = Place.model_validate_json(claim.steps["place"]) if "place" in claim.steps else job.event.place
         self.user = job.event.user
         self.chat = services.chats[self.place.platform]
         self.outbox = Outbox(self.chat, claim)
@@ -63,6 +64,11 @@ class Work:
     @cached_property
     def direct_place(self) -> Place:
         return self.place if self.place.direct else self.chat.direct_place(self.place, self.user)
+
+    def move_to_direct(self) -> None:
+        """For a command in a channel that the bot cannot see. The address stays, since whispers go by it."""
+        self.place = self.direct_place.model_copy(update={"address": self.place.address})
+        self.claim.save("place", self.place.model_dump_json())
 
     def once(self, step: str, find_out: Callable[[], str]) -> str:
         """What `find_out` gave on the first try that got this far."""
@@ -119,7 +125,7 @@ class Work:
 
     def record(self, outcome: str, turn: Turn | None = None, note: str = "") -> None:
         """Write the job's line in the audit trail. `turn` is what was answered, or what the button belongs to."""
-        if "outcome" in self.claim.steps:
+        if "outcome" in self.claim.steps or self.claim.steps.get("cancelled") == "forgotten":
             return
         entry = self._entry(outcome, turn, note)
 

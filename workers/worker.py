@@ -84,6 +84,7 @@ def run_worker(
     def wind_down(**_: object) -> None:
         stopping.value = 1
         sweeper.stop()
+        log.info("worker_stopping", extra={"worker": name})
 
     def begin_child(**_: object) -> None:
         threading.Thread(target=_die_with_parent, args=(os.getppid(),), name="orphan", daemon=True).start()

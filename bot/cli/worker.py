@@ -8,15 +8,17 @@ from contextlib import closing
 import click
 
 from agent.agent import Agent
-from agent.errors import SetupError, Unavailable
+from agent.errors import Unavailable
 from bot import logs
 from bot.cli.options import with_settings
 from bot.platforms import chats
 from bot.settings.settings import Settings
+from workers.access import Access
 from workers.connection import connect, durability_warnings, reaching_redis
 from workers.inbox import Inbox
 from workers.limits import RateLimits
 from workers.refresh import Refresher
+from workers.router_counts import RedisRouterCounts
 from workers.stores import Stores
 from workers.sweeper import Chore
 from workers.work import Services
@@ -40,7 +42,8 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
 
     def open_services() -> Services:
         platforms = chats(settings, RateLimits(client))
-        return Services(Agent(settings), platforms, Inbox(client, workers), stores, workers, settings.access)
+        agent = Agent(settings, RedisRouterCounts(client))
+        return Services(agent, platforms, Inbox(client, workers), stores, workers, Access(client, settings.access))
 
     scope = "shared" if settings.weaviate.url else f"{socket.gethostname()}:{settings.home}"
     refresher = Refresher(client, scope, workers.refresh_minutes, lambda: Agent(settings))
@@ -64,13 +67,14 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
 def _check(settings: Settings) -> None:
     """A wrong setting stops the worker. A service that is only down does not: it may be back in a moment."""
     with closing(Agent(settings)) as agent:
+        agent.require_database()
+        agent.models.preload()
         try:
             agent.databases.validate()
         except Unavailable as error:
             log.warning("database_down", extra={"reason": str(error)})
     with connect(settings.redis) as client:
-        if not chats(settings, RateLimits(client)):
-            raise SetupError("A worker has nowhere to post. Set SLACK_BOT_TOKEN, or the ASKROW_TEAMS_ variables.")
+        chats(settings, RateLimits(client))
         try:
             with reaching_redis():
                 warnings = durability_warnings(client)

@@ -21,7 +21,7 @@ def mark_wrong(work: Work, press: Press) -> None:
         return
     correction = f"\nThe last answer was wrong: {press.text}"[: MAX_QUESTION_CHARACTERS * 3 // 4]
     text = turn.text[: MAX_QUESTION_CHARACTERS - len(correction)] + correction
-    work.forward(_saying(press, press.id, text), echo=True, follows=as_shown(turn))
+    work.forward(_saying(press, f"{press.id}:again", text), echo=True, follows=as_shown(turn))
 
 
 def choose(work: Work, press: Press) -> None:

@@ -30,7 +30,7 @@ def ask(work: Work, message: Message, drafts: tuple[Draft, ...] = ()) -> None:
     work.record(answer.status, turn, note="" if answer.status == "answered" else answer.text)
     if answer.retryable:
         work.list_as_failed(answer.text)
-    if work.claim.steps.get("cancelled") == "withdrawn":
+    if work.claim.withdrawn:
         raise Cancelled("The question was deleted.")
     place = post_answer(work, turn)
     if "timed" not in work.claim.steps:
@@ -40,7 +40,10 @@ def ask(work: Work, message: Message, drafts: tuple[Draft, ...] = ()) -> None:
 
 
 def question_of(work: Work, message: Message, drafts: tuple[Draft, ...] = ()) -> Question:
-    history = work.services.stores.threads.history(thread_key(work.place))
+    threads, place = work.services.stores.threads, work.place
+    history = threads.history(thread_key(place))
+    if not history and place.direct and place.thread:
+        history = threads.history(thread_key(place.model_copy(update={"thread": ""})))
     if (follows := work.job.follows) and history[-1:] != (follows,):
         history += (follows,)
     audience = audience_of(work.place)
@@ -65,11 +68,14 @@ def _answer(work: Work, question: Question) -> Turn:
         raise Refused(_BUDGET_USED)
     with work.outbox.placeholder_after(services.settings.placeholder_seconds, work.place):
         answer = _answer_or_failure(work, question)
+        if claim.cancelled.is_set():
+            work.save("charged", str(claim.age), lambda stores: _charge(stores, answer))
+            raise Cancelled("Stopped.")
         if not (answer.retryable and work.can_wait_out("answer")):
             turn = Turn(asker=question.asker, text=question.text, answer=_with_reference(answer, work.job.id))
             work.save("turn", turn.model_dump_json(), lambda stores: _keep(stores, work, turn, question.drafts))
             return turn
-    work.save("tries", str(claim.count("tries") + 1), lambda stores: _charge(stores, answer))
+    work.save("charged", str(claim.age), lambda stores: _charge(stores, answer))
     work.outbox.show_placeholder(work.place)
     raise Postponed(answer.text)
 

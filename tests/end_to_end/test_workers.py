@@ -1,0 +1,91 @@
+"""The real bot, Redis, Celery workers and agent."""
+
+import json
+import signal
+import threading
+
+import pytest
+
+from agent.errors import SetupError
+from bot.local.ports import free_port
+from bot.playground.slack.reading import text_of
+from tests.support.chaos import NO_LIMITS, question, run_chaos, ticket_answer
+from tests.support.scripted_model import Failure, answer
+
+MANAGER = (
+    "SELECT e.first_name || ' ' || e.last_name AS employee, m.first_name || ' ' || m.last_name AS manager "
+    "FROM employees e JOIN employees m ON m.employee_id = e.manager_id WHERE e.last_name = '{}'"
+)
+SAYS = "The manager of {employee} is {manager}."
+
+
+def test_a_question_and_its_follow_up_are_answered_counted_and_logged(stack):
+    slack, before = stack.slack, stack.metric("askrow_questions_total", outcome="answered")
+    stack.model.say(answer(MANAGER.format("Scyara"), SAYS), answer(MANAGER.format("Gruenberg"), SAYS))
+    asked = slack.ask("Who is the manager of Scyara?")
+    slack.wait_for_reply(asked, "The manager of Ismael Sciarra is Nancy Gruenberg.")
+    slack.say("and her manager?", thread=asked)
+    slack.wait_for_reply(asked, "The manager of Nancy Gruenberg is")
+    stack.wait_until_idle()
+    assert len(slack.replies(asked)) == 2 and not slack.refused
+    assert stack.metric("askrow_questions_total", outcome="answered") == before + 2
+    assert stack.metric("askrow_workers") == 1 and stack.metric("askrow_reply_seconds_count") >= 2
+
+    queued = [line["question"] for line in stack.logs() if line.get("channel") == slack.channel]
+    assert len(queued) == 2
+    slack.wait_for(lambda: set(queued) <= {line["question"] for line in stack.logs() if line["event"] == "finished"})
+    for private in ("Scyara", "Gruenberg", slack.bot_token, "sk-test-key"):
+        assert private not in json.dumps(stack.logs())
+
+
+def test_a_rejected_key_is_named_with_no_secret(stack):
+    stack.model.respond = lambda request: Failure(401, "Incorrect API key provided: sk-test-key")
+    asked = stack.slack.ask("How many orders are there?")
+    stack.wait_until_idle()
+    [reply] = stack.slack.replies(asked)
+    assert "key" in text_of(reply) and "Reference" in text_of(reply) and "sk-test-key" not in text_of(reply)
+
+
+def test_stop_ends_a_running_query(stack):
+    slack = stack.slack
+    asked = slack.ask(
+        "sql SELECT count(*) FROM orders a, orders b, orders c WHERE a.order_id + b.order_id > c.order_id"
+    )
+    slack.wait_for(lambda: stack.client.keys("askrow:lease:*"))
+    slack.say("stop", thread=asked)
+    stack.wait_until_idle()
+    assert [text_of(reply) for reply in slack.replies(asked)] == ["Stopped."]
+
+
+def test_a_worker_outlives_a_database_that_is_down_and_finishes_its_work_on_sigterm(start_stack, company_url):
+    down = f"postgresql://askrow@127.0.0.1:{free_port()}/down"
+    stack, port = start_stack(down, workers=0), free_port()
+    stack.start_worker("--port", str(port))
+    assert stack.get("/healthz", port) == "" and "database_down" in [line["event"] for line in stack.logs()]
+    stack.kill(stack.workers[0])
+
+    stack.env["ASKROW_DATABASE_URL"] = company_url
+    worker, release = stack.start_worker("--concurrency", "1"), threading.Event()
+    stack.model.say(lambda request: release.wait(120) and ticket_answer(request))
+    running = stack.slack.ask(question(1))
+    stack.slack.wait_for(lambda: stack.model.requests)
+    waiting = stack.slack.ask(question(2))
+    worker.process.send_signal(signal.SIGTERM)
+    stack.slack.wait_for(lambda: "worker_stopping" in worker.log.read_text())
+    release.set()
+    assert worker.process.wait(120) == 0
+    assert "ticket 1" in text_of(stack.slack.replies(running)[0])
+    assert not stack.slack.replies(waiting) and stack.metric("askrow_queue_depth") == 1
+
+
+def test_a_rule_that_names_nothing_real_stops_the_worker(start_stack):
+    with pytest.raises(SetupError, match=r"(?s)exit code 1.*salery"):
+        start_stack(config='[roles.everyone]\nhide = ["employees.salery"]')
+
+
+def test_nothing_is_lost_doubled_or_reordered_whatever_dies(start_stack):
+    env = NO_LIMITS | {"ASKROW_WORKERS_LEASE_SECONDS": "5", "ASKROW_WORKERS_PLACEHOLDER_SECONDS": "0.2"}
+    stack = start_stack(env=env, concurrency=3, append_only=True)
+    tally = run_chaos(stack, threads=10, each=5, seed=1, fault_seconds=0.7, slack_faults=0.15)
+    assert (tally.questions, tally.lost, tally.doubled, tally.out_of_order, tally.other_replies) == (50, 0, 0, 0, 0)
+    assert set(+tally.faults) == {"child", "worker", "bot", "Redis", "Slack"}

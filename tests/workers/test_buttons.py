@@ -1,0 +1,92 @@
+import pytest
+
+from agent.answer import Answer, Chart, Choice, Draft, Part
+from bot.playground.slack.reading import buttons_of, text_of
+
+WHICH = Answer(status="clarify", parts=(Part(text="Which King?"),), choices=(Choice(label="Help"), Choice(label="Jan")))
+
+
+def answered(desk, slack):
+    asked = desk.ask("orders by city?")
+    return asked, slack.replies(asked)[0]
+
+
+def test_good_is_audited(desk, slack):
+    _, reply = answered(desk, slack)
+    assert list(buttons_of(reply)) == ["Good", "Wrong", "SQL", "CSV", "Chart"]
+    desk.press(reply, "Good")
+    entry = desk.audit()[-1]
+    assert (entry.action, entry.question, entry.tokens) == ("good", "orders by city?", 0)
+
+
+def test_wrong_asks_why_and_tries_again_from_that_answer(desk, slack):
+    asked, reply = answered(desk, slack)
+    desk.say("something else", thread=asked)
+    slack.press(reply, "Wrong")
+    slack.submit("It counted returns")
+    desk.drain()
+    again = desk.agent.questions[-1]
+    assert "orders by city?" in again.text and "It counted returns" in again.text
+    assert again.history[-1].text == "orders by city?"
+    assert len(slack.replies(asked)) == 3
+    assert [entry.note for entry in desk.audit() if entry.outcome == "wrong"] == ["It counted returns"]
+
+
+def test_sql_is_shown_to_whoever_pressed(desk, slack):
+    ben = slack.add_user("Ben")
+    desk.press(answered(desk, slack)[1], "SQL", user=ben)
+    assert "SELECT city, orders FROM totals" in text_of(slack.ephemerals(ben)[0])
+
+
+@pytest.mark.parametrize(("label", "start"), [("CSV", b"\xef\xbb\xbfcity,orders"), ("Chart", b"\x89PNG")])
+def test_files_come_from_the_kept_answer(desk, slack, label, start):
+    asked, reply = answered(desk, slack)
+    desk.press(reply, label)
+    [file] = slack.files(asked)
+    assert file.content.startswith(start) and len(desk.agent.questions) == 1
+
+
+@pytest.mark.parametrize(("rows", "files"), [(20, 0), (21, 1)])
+def test_a_long_result_is_attached(desk, slack, rows, files):
+    desk.agent.gives(desk.agent.table("Orders.", rows=rows))
+    slack.fail("files.getUploadURLExternal", status=500)
+    asked, _ = answered(desk, slack)
+    assert [len(file.content.splitlines()) for file in slack.files(asked)] == [rows + 1] * files
+
+
+def test_a_chart_that_the_answer_calls_for_is_attached_once(desk, slack):
+    desk.agent.gives(desk.agent.table("Orders.", chart=Chart(kind="bar", x="city", y=("orders",))))
+    slack.fail("files.completeUploadExternal", drop="after")
+    asked, reply = answered(desk, slack)
+    assert len(slack.files(asked)) == 1 and "Chart" not in buttons_of(reply)
+
+
+def test_a_huge_result_is_run_again_with_the_rights_of_whoever_pressed(desk, slack):
+    desk.agent.gives(desk.agent.table("All.", rows=9000), desk.agent.table("His.", rows=30, private=True))
+    asked, reply = answered(desk, slack)
+    ben = slack.add_user("Ben")
+    desk.press(reply, "CSV", user=ben)
+    again = desk.agent.questions[-1]
+    assert (again.asker.id, again.drafts) == (ben, (Draft(sql="SELECT city, orders FROM totals"),))
+    assert [len(file.content.splitlines()) for file in slack.files(asked)] == [9001]
+    assert sum("files" in message for message in slack.messages(slack.direct(ben))) == 1
+
+
+def test_a_choice_is_the_askers_to_make_and_counts_once(desk, slack):
+    desk.agent.gives(WHICH, desk.agent.table("Picked."))
+    asked, reply = answered(desk, slack)
+    ben = slack.add_user("Ben")
+    desk.press(reply, "Jan", user=ben)
+    assert "the person who asked" in text_of(slack.ephemerals(ben)[0])
+    desk.press(reply, "Help")
+    desk.press(reply, "Help")
+    [_, picked] = desk.agent.questions
+    assert (picked.text, [turn.answer for turn in picked.history]) == ("Help", [WHICH])
+    assert "Picked." in text_of(slack.replies(asked)[1])
+
+
+def test_an_expired_answer_says_so(desk, slack):
+    _, reply = answered(desk, slack)
+    desk.client.delete(*desk.client.keys("askrow:answer:*"))
+    desk.press(reply, "CSV")
+    assert "no longer have" in text_of(slack.ephemerals()[0])
