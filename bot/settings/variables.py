@@ -21,7 +21,8 @@ DATABASE_URL = "ASKROW_DATABASE_URL"
 
 _SLACKS_OWN = ("bot_token", "signing_secret", "app_token")
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}")
-_BEFORE_PASSWORD = re.compile(r"[\w+]+://[^/@]*:")
+_BEFORE_PASSWORD = re.compile(r"[\w+]+://[^/:]*:")
+_BEFORE_OPTION = re.compile(r"[\w+]+://.*[?&]\w+=")
 _CURLY = re.compile(r"(?m)^([^=#\n]+=[ \t]*)[“”„‘]([^'\n]*)[”“’](?=[ \t]*(?:#.*)?$)")
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,7 @@ def warn_of_mistyped_variables() -> None:
 
 
 def expand(text: str, where: str) -> str:
-    """Fills in `${NAME}` and `${NAME:-default}`. `$${` stands for `${`."""
+    """Fills in `${NAME}` and `${NAME:-default}`. `$${` stands for `${`. A URL's password and options are escaped."""
 
     def value(reference: re.Match[str]) -> str:
         name = reference["name"]
@@ -76,7 +77,10 @@ def expand(text: str, where: str) -> str:
         found = os.environ.get(name, "").strip("\r\n") or reference["default"]
         if found is None:
             raise SetupError(f"{where} uses ${{{name}}}, which is not set. Set it in the environment or in .env.")
-        is_password = _BEFORE_PASSWORD.fullmatch(text, 0, reference.start()) and text.startswith("@", reference.end())
-        return quote(found, safe="") if is_password else found
+        before = text[: reference.start()]
+        in_url = _BEFORE_OPTION.fullmatch(before) or (
+            _BEFORE_PASSWORD.fullmatch(before) and text.startswith("@", reference.end())
+        )
+        return quote(found, safe="") if in_url else found
 
     return _REFERENCE.sub(value, text)

@@ -1,0 +1,177 @@
+"""What `askrow doctor` checks. A finding that is not fine names its cure, and no failure stops the other checks."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from typing import Literal, NamedTuple, TypeAlias
+
+from agent.database.databases import Databases
+from agent.database.rights import UNRESTRICTED, everyone
+from agent.errors import AskrowError, SetupError, Unavailable
+from agent.index.opening import open_index
+from agent.models.embeddings import open_embedder
+from agent.models.models import Models
+from agent.privacy.personal import PersonalColumns
+from agent.question import Asker
+from bot.settings.settings import Settings
+from bot.setup.sensitive import sensitive_columns
+from workers.connection import connect, durability_warnings, reaching_redis
+
+Level: TypeAlias = Literal["ok", "skipped", "warning", "problem"]
+_Results: TypeAlias = Iterator[tuple[Level, str]]
+
+
+class Finding(NamedTuple):
+    subject: str
+    level: Level
+    text: str
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    """Findings come as they are made, since a service that is down takes seconds to say so."""
+    yield from _databases(settings)
+    checks = {"Redis": _redis, "Index": _index, "Model": _model, "Embeddings": _embeddings}
+    for subject, check in (checks | {"Slack": _slack, "Teams": _teams}).items():
+        yield from _findings(subject, partial(check, settings))
+
+
+def _findings(subject: str, check: Callable[[], _Results]) -> Iterator[Finding]:
+    try:
+        for level, text in check():
+            yield Finding(subject, level, text)
+    except AskrowError as error:
+        yield Finding(subject, "problem", str(error))
+
+
+def _databases(settings: Settings) -> Iterator[Finding]:
+    if not settings.databases:
+        yield Finding("Database", "problem", "None is set. Run `askrow init URL`, or set ASKROW_DATABASE_URL.")
+        return
+    with closing(Databases(settings.databases, settings.roles)) as databases:
+        reached = True
+        for name in databases:
+            for finding in _findings(f"Database {name}", partial(_database, databases, name)):
+                reached &= finding.level != "problem"
+                yield finding
+        if not reached:
+            yield Finding("Rules", "skipped", "Roles and personal columns are checked once every database is read.")
+            return
+        personal = PersonalColumns(databases)
+        yield from _findings("Rules", partial(_rules, settings, databases, personal))
+        yield from _findings("Privacy", partial(_privacy, settings, personal))
+
+
+def _database(databases: Databases, name: str) -> _Results:
+    database = databases[name]
+    tables = database.schema(UNRESTRICTED).tables
+    if tables:
+        views = sum(table.is_view for table in tables)
+        yield "ok", f"Connected ({database.dialect}). Tables: {len(tables) - views:,}. Views: {views:,}."
+    else:
+        yield "problem", "It shows no tables. Check the URL, the account's grants, and `schemas`, `allow` and `deny`."
+    yield from _each("warning", database.account_warnings())
+
+
+def _rules(settings: Settings, databases: Databases, personal: PersonalColumns) -> _Results:
+    databases.validate()
+    yield "ok", f"Every rule names a real table or column. Roles: {', '.join(settings.roles) or 'none'}."
+    for name, role in settings.roles.items():
+        if name != "everyone" and not role.members:
+            yield "warning", f"The role {name} applies to nobody. Give it `members`, or name it `everyone`."
+    if exposed := sensitive_columns(databases, personal, everyone(settings.roles, Asker())):
+        labels = ", ".join(column.label for column in exposed)
+        yield "warning", f"Everyone can ask for {labels}. To prevent that, add them to `hide` in [roles.everyone]."
+
+
+def _privacy(settings: Settings, personal: PersonalColumns) -> _Results:
+    if not settings.privacy.masking:
+        yield "warning", "Masking is off. Unless you host every model yourself, set `masking = true` in [privacy]."
+    by_table = defaultdict(list)
+    for column, kind in personal.all().items():
+        database = f"{column.table.database}: " if len(settings.databases) > 1 else ""
+        by_table[database + column.table.label].append(f"{column.name} ({kind})")
+    listed = "".join(f"\n  {table}: {', '.join(columns)}" for table, columns in by_table.items())
+    cure = "Correct this with `personal` and `not_personal`."
+    yield "ok", f"These columns are personal. {cure}{listed}" if listed else f"No column is personal. {cure}"
+
+
+def _redis(settings: Settings) -> _Results:
+    if "url" not in settings.redis.model_fields_set and not _serves_chat(settings):
+        yield "skipped", "`askrow bot` and `askrow worker` need one: set ASKROW_REDIS_URL."
+        return
+    with connect(settings.redis) as client, reaching_redis():
+        # A replica or a full server answers a ping too.
+        client.set("askrow:ready", 1, ex=10)
+        yield "ok", "Connected, and can be written to."
+        try:
+            with reaching_redis():
+                yield from _each("warning", durability_warnings(client))
+        except Unavailable:
+            yield "warning", "This account may not run INFO. Check yourself that `appendonly` is on."
+
+
+def _index(settings: Settings) -> _Results:
+    try:
+        settings.home.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=settings.home).close()
+    except OSError as error:
+        raise SetupError(f"{settings.home} cannot be written to ({error.strerror}). Set ASKROW_HOME.") from None
+    with closing(open_index(settings.home, settings.weaviate)) as index:
+        index.ping()
+    yield "ok", "Weaviate answers." if settings.weaviate.url else f"Embedded, in {settings.home}."
+
+
+def _model(settings: Settings) -> _Results:
+    if not (settings.model or settings.models or _serves_chat(settings)):
+        yield "skipped", "`askrow ask` and `askrow demo` choose one. For `askrow worker`, set ASKROW_MODEL."
+        return
+    names = settings.model or ", ".join(settings.models)
+    yield from _verdict(Models(settings.model, settings.models, settings.router).probe(), f"Answered: {names}.")
+
+
+def _embeddings(settings: Settings) -> _Results:
+    embedder = open_embedder(settings.embeddings, settings.home)
+    if embedder is None:
+        cure = " To turn them on, install askrow[embeddings]." if settings.embeddings == "local" else ""
+        yield "skipped", f"Off, so names and tables are found by their spelling alone.{cure}"
+        return
+    try:
+        embedder.embed(["ok"])
+    except Unavailable as error:
+        yield "warning", str(error)  # Questions are still answered.
+    else:
+        yield "ok", f"Answered: {embedder.name}."
+
+
+def _slack(settings: Settings) -> _Results:
+    slack = settings.slack
+    if not (slack.bot_token or slack.app_token or slack.signing_secret):
+        yield "skipped", "To use it, create an app from `askrow manifest slack` and set SLACK_BOT_TOKEN."
+        return
+    from bot.slack.checkup import problems
+
+    yield from _verdict(problems(slack), "The token works, and has every scope.")
+
+
+def _teams(settings: Settings) -> _Results:
+    teams = settings.teams
+    if not (teams.client_id or teams.client_secret or teams.tenant_id):
+        yield "skipped", "To use it, set ASKROW_TEAMS_CLIENT_ID, _CLIENT_SECRET and _TENANT_ID."
+        return
+    from bot.teams.checkup import problems
+
+    yield from _verdict(problems(teams), "The credentials work.")
+
+
+def _serves_chat(settings: Settings) -> bool:
+    return bool(settings.slack.bot_token or settings.teams.client_id)
+
+
+def _verdict(problems: list[str], otherwise: str) -> _Results:
+    return _each("problem", problems) if problems else _each("ok", [otherwise])
+
+
+def _each(level: Level, texts: Iterable[str]) -> _Results:
+    return ((level, text) for text in texts)

@@ -1,0 +1,105 @@
+"""Writes reference.md from the commands and the settings themselves: python -m docs.make_reference"""
+
+import inspect
+import json
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from pydantic import SecretStr
+from pydantic.fields import FieldInfo
+
+from bot.cli.main import askrow
+from bot.settings.settings import Settings
+from bot.settings.shape import alternatives, every_setting, is_list, is_mapping
+from bot.settings.variables import CONFIG, DATABASE_URL, setting_variables
+
+PAGE = Path(__file__).with_name("reference.md")
+
+_KINDS = {str: "text", SecretStr: "secret", int: "whole number", float: "number", bool: "true or false", Path: "path"}
+_OPENING = """\
+# Reference
+
+Every command and setting. [Settings](settings.md) says where settings are read from.
+This page is written by `python -m docs.make_reference`.
+
+## Commands
+"""
+_SETTINGS = f"""\
+## Settings
+
+`{CONFIG}` names the file, and `{DATABASE_URL}` gives the `url` of a single database. `NAME` is a name of your choice.
+"""
+
+
+def reference() -> str:
+    root = click.Context(askrow, info_name="askrow")
+    return "\n".join([_OPENING, *_subcommands(askrow, root), _SETTINGS, *_settings()])
+
+
+def _subcommands(group: click.Group, parent: click.Context) -> Iterator[str]:
+    for name in group.list_commands(parent):
+        command = group.get_command(parent, name)
+        if command is None or command.hidden:
+            continue
+        context = click.Context(command, parent, name)
+        yield f"### {context.command_path}\n"
+        yield f"```text\n{' '.join([context.command_path, *command.collect_usage_pieces(context)])}\n```\n"
+        yield inspect.cleandoc(command.help or "").replace("\b\n", "") + "\n"
+        records = [option.get_help_record(context) for option in command.params if isinstance(option, click.Option)]
+        yield from _table(["Option", "Meaning"], [[f"`{flag}`", text] for flag, text in filter(None, records)])
+        if isinstance(command, click.Group):
+            yield from _subcommands(command, context)
+
+
+def _settings() -> Iterator[str]:
+    variables: dict[tuple[str, ...], list[str]] = {}
+    for name, place in setting_variables().items():
+        variables.setdefault(place, []).append(f"`{name}`")
+    top_first = sorted(every_setting(Settings), key=lambda setting: len(setting[0]) > 1)
+    for table, settings in groupby(top_first, key=lambda setting: setting[0][:-1]):
+        yield f"### [{'.'.join(table)}]\n" if table else "### Top level\n"
+        yield f"{Settings.model_fields[table[0]].description}\n" if table else "These go above the first table.\n"
+        rows = [
+            [
+                f"`{place[-1]}`",
+                _kind(field.annotation),
+                _default(field),
+                field.description or "",
+                " or ".join(variables.get(place, [])),
+            ]
+            for place, field in settings
+        ]
+        width = 5 if any(row[-1] for row in rows) else 4
+        yield from _table(["Key", "Type", "Default", "Meaning", "Variable"][:width], [row[:width] for row in rows])
+
+
+def _kind(annotation: Any) -> str:
+    def named(kind: Any) -> str:
+        if get_origin(kind) is Literal:
+            return ", ".join(f"`{choice}`" for choice in get_args(kind))
+        if is_list(kind):
+            return f"list of {_kind(get_args(kind)[0])}"
+        return "table" if is_mapping(kind) else _KINDS.get(kind, "table")
+
+    return " or ".join(map(named, alternatives(annotation)))
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    value = field.default.get_secret_value() if isinstance(field.default, SecretStr) else field.default
+    return "" if field.default_factory or value in (None, "", (), {}) else f"`{json.dumps(value, default=str)}`"
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> Iterator[str]:
+    if rows:
+        for row in (headings, ["---"] * len(headings), *rows):
+            yield "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in row) + " |"
+        yield ""
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")

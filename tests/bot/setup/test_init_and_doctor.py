@@ -1,0 +1,153 @@
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import URL, make_url
+
+from agent.errors import AskrowError
+from bot.cli.main import askrow
+from bot.local.ports import free_port
+from bot.settings.loading import load_settings
+from bot.settings.variables import expand
+from bot.setup.first_file import without_secrets
+
+
+@pytest.fixture(autouse=True)
+def _hr(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASKROW_EMBEDDINGS", "none")
+    with closing(sqlite3.connect(tmp_path / "hr.db")) as connection:
+        connection.executescript("""
+            CREATE TABLE employees (id INTEGER PRIMARY KEY, last_name TEXT, salary REAL, "SSN" TEXT, grade INTEGER);
+            INSERT INTO employees VALUES (1, 'Marrowby', 5000, '078-05-1120', 3);
+            CREATE VIEW pay AS SELECT salary AS amount FROM employees;
+        """)
+
+
+def run(*arguments):
+    return CliRunner().invoke(askrow, arguments)
+
+
+def line(result, subject):
+    return "\n".join(each for each in result.output.splitlines() if each[9:].startswith(subject))
+
+
+def test_init_hides_pay_and_identity_numbers_and_doctor_agrees():
+    assert "employees.salary (pay)" in run("init", "sqlite:///hr.db").output
+    assert 'url = "sqlite:///hr.db"' in Path("askrow.toml").read_text()
+    assert load_settings().roles["everyone"].hide == ("employees.salary", "employees.SSN")
+    assert run("sql", "SELECT grade FROM employees").exit_code == 0
+    assert run("sql", "SELECT salary FROM employees").exit_code == 1
+    assert run("sql", "SELECT amount FROM pay").exit_code == 1
+
+    doctor = run("doctor")
+    assert doctor.exit_code == 0
+    assert "employees: last_name (name), salary (pay), SSN (identity)" in doctor.output
+    assert "Problems: 0. Warnings: 0." in doctor.output
+    assert "Marrowby" not in doctor.output
+
+
+def test_the_commented_settings_of_the_first_file_are_real():
+    run("init", "--database", "hr.db")
+    lines = Path("askrow.toml").read_text().splitlines()
+    Path("askrow.toml").write_text("\n".join(e.removeprefix("# ") if " = " in e or e[2:3] == "[" else e for e in lines))
+    settings = load_settings()
+    assert settings.model and settings.roles["finance"].members and settings.databases["hr"].descriptions
+
+
+def test_init_elsewhere_still_finds_the_database(tmp_path):
+    Path("etc").mkdir()
+    run("init", "hr.db", "--config", "etc/a.toml")
+    assert load_settings(Path("etc/a.toml")).databases["hr"].url.get_secret_value() == f"sqlite:///{tmp_path}/hr.db"
+
+
+def test_init_never_overwrites():
+    Path("askrow.toml").write_text("mine")
+    assert "askrow.toml exists" in str(run("init", "hr.db").exception)
+    assert Path("askrow.toml").read_text() == "mine"
+
+
+def test_init_writes_nothing_for_a_database_that_it_cannot_read():
+    error = run("init", f"postgresql://ana:hunter2@127.0.0.1:{free_port()}/hr").exception
+    assert isinstance(error, AskrowError)
+    assert "hunter2" not in str(error)
+    assert not Path("askrow.toml").exists()
+    assert run("init").exit_code == 2
+
+
+SECRETS = st.text(st.characters(codec="utf-8", exclude_categories=["Cc"]), min_size=1)
+
+
+@given(SECRETS, SECRETS)
+def test_secrets_leave_the_url_and_come_back_from_variables(password, token):
+    url = URL.create("mysql", "ana@corp", password, "db", 3306, "hr", {"access_token": token, "charset": "utf8"})
+    public, variables = without_secrets(url.render_as_string(hide_password=False))
+    assert public == (
+        "mysql://ana%40corp:${DATABASE_PASSWORD}@db:3306/hr?access_token=${DATABASE_ACCESS_TOKEN}&charset=utf8"
+    )
+    with mock.patch.dict(os.environ, DATABASE_PASSWORD=password, DATABASE_ACCESS_TOKEN=token):
+        assert make_url(expand(public, "")) == url
+    assert set(variables) == {"DATABASE_PASSWORD", "DATABASE_ACCESS_TOKEN"}
+
+
+@pytest.mark.parametrize(
+    ("url", "public"),
+    [
+        ("mysql://ana:p@ss/w@db/hr", "mysql://ana:${DATABASE_PASSWORD}@db/hr"),
+        ("mysql://ana:pw@db/hr?app=a@b", "mysql://ana:${DATABASE_PASSWORD}@db/hr?app=a@b"),
+        ("mysql://ana:p?w@db/hr", "mysql://ana:${DATABASE_PASSWORD}@db/hr"),
+        ("mysql://ana@db:3306/hr", "mysql://ana@db:3306/hr"),
+        ("sqlite:///C:/a@b.db", "sqlite:///C:/a@b.db"),
+    ],
+)
+def test_passwords_are_found_as_people_type_them(url, public):
+    assert without_secrets(url)[0] == public
+
+
+def test_doctor_passes_a_whole_set_up(model, redis_url, slack, monkeypatch):
+    for name, value in (slack.env | {"ASKROW_REDIS_URL": redis_url}).items():
+        monkeypatch.setenv(name, value)
+    model.replies("OK")
+    result = run("doctor", "--database", "hr.db")
+    assert result.exit_code == 0, result.output
+    for subject in ("Database hr", "Redis", "Index", "Model", "Slack"):
+        assert line(result, subject).startswith("ok")
+    assert "Everyone can ask for employees.salary, employees.SSN" in result.output
+
+
+def test_doctor_reports_every_problem_with_its_cure_and_no_secret(monkeypatch):
+    nobody = f"127.0.0.1:{free_port()}"
+    Path("file").write_text("")
+    Path("askrow.toml").write_text(f"""
+        [databases.gone]
+        url = "postgresql://ana:hunter2@{nobody}/hr"
+        [redis]
+        url = "redis://:hunter2@{nobody}"
+        [slack]
+        bot_token = "xoxb-hunter2"
+        api_url = "http://{nobody}/"
+    """)
+    monkeypatch.setenv("ASKROW_HOME", "file/home")
+    result = run("doctor")
+    assert result.exit_code == 1
+    assert line(result, "Database gone").startswith("problem")
+    for subject, cure in (("Redis", "REDIS_URL"), ("Index", "HOME"), ("Model", "MODEL"), ("Slack", "APP_TOKEN")):
+        assert line(result, subject).startswith("problem")
+        assert cure in line(result, subject)
+    assert "hunter2" not in result.output
+
+
+def test_doctor_finds_a_rule_that_names_nothing():
+    Path("askrow.toml").write_text('[roles.everyone]\nhide = ["employees.salery"]')
+    result = run("doctor", "--database", "hr.db")
+    assert result.exit_code == 1
+    assert "salery" in line(result, "Rules")
+
+
+def test_doctor_with_nothing_set_says_where_to_start():
+    assert "askrow init" in line(run("doctor"), "Database")

@@ -1,0 +1,42 @@
+import os
+import re
+import textwrap
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from bot.settings.loading import load_settings
+from bot.settings.settings import Settings
+from bot.settings.shape import every_setting
+from bot.settings.variables import CONFIG, DATABASE_URL, setting_variables
+from docs.make_reference import PAGE, reference
+
+PAGES = [PAGE.parent.parent / "README.md", *sorted(PAGE.parent.rglob("*.md"))]
+BLOCKS = [
+    pytest.param(textwrap.dedent(block), id=f"{page.name}-{number}")
+    for page in PAGES
+    for number, block in enumerate(re.findall(r"```toml\n(.*?)```", page.read_text("utf-8"), re.DOTALL), 1)
+]
+
+
+def test_the_reference_is_current():
+    assert PAGE.read_text("utf-8") == reference(), "Run: python -m docs.make_reference"
+
+
+def test_every_setting_is_described():
+    assert [place for place, field in every_setting(Settings) if not field.description] == []
+
+
+@pytest.mark.parametrize("block", BLOCKS)
+def test_every_toml_example_loads(block, monkeypatch):
+    for name in re.findall(r"\$\{(\w+)\}", block):
+        monkeypatch.setenv(name, os.environ.get(name, "set"))
+    Path("askrow.toml").write_text(block, "utf-8")
+    assert load_settings().model_fields_set >= set(tomllib.loads(block))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_variable_in_the_docs_exists(page):
+    named = set(re.findall(r"\bASKROW_(?!TEST_)[A-Z_]*[A-Z]\b", page.read_text("utf-8")))
+    assert named - {*setting_variables(), CONFIG, DATABASE_URL} == set()
