@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from typing import cast
 
 from redis import Redis
 
@@ -65,6 +66,6 @@ class AuditTrail:
         """Pages go by time, not by position, so pruning in the meantime skips nothing."""
         skip = 0
         while page := self._client.zrangebyscore(_KEY, start, "+inf", skip, _PAGE, withscores=True):
-            for record, moment in page:
-                skip, start = (skip + 1 if moment == start else 1), float(moment)
-                yield str(record)
+            for record, moment in cast("list[tuple[str, float]]", page):
+                skip, start = (skip + 1 if moment == start else 1), moment
+                yield record

@@ -33,7 +33,7 @@ class Threads:
 
     def forget(self, is_them: Callable[[Asker], bool]) -> int:
         return sum(
-            self._client.lrem(name, 0, record)
+            self._client.lrem(name, 0, str(record))
             for name in self._client.scan_iter("askrow:thread:*", count=1000)
             for record in self._client.lrange(name, 0, -1)
             if is_them(_StoredTurn.model_validate_json(record).turn.asker)
