@@ -21,12 +21,19 @@ class Child:
     def __init__(
         self, name: str, command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None
     ) -> None:
+        """It runs in the folder of its `log`."""
         self.name = name
         self.log = log
         try:
             with log.open("ab") as output:
                 self.process = subprocess.Popen(
-                    command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env, start_new_session=True
+                    command,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    cwd=log.parent,
+                    env=env,
+                    start_new_session=True,
                 )
         except OSError as error:
             raise SetupError(f"Could not start {name}: {error}.") from error

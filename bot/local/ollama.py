@@ -14,7 +14,7 @@ from bot.local.child import Child
 from bot.local.ports import LOOPBACK, free_port
 from bot.local.programs import program
 
-_PACKAGE = "ollama=0.24.*=cpu*"
+_PACKAGE = "ollama 0.24.* cpu*"
 _OPTIONS = {
     "OLLAMA_NO_CLOUD": "1",
     "OLLAMA_CONTEXT_LENGTH": "4096",

@@ -14,7 +14,7 @@ from agent.errors import SetupError
 def program(name: str, package: str) -> Path:
     """The executable `name`. `package` is the conda-forge package that has it, with a version if one is needed."""
     found = shutil.which(name)
-    return Path(found) if found else from_conda_forge(name, package)
+    return Path(found).absolute() if found else from_conda_forge(name, package)
 
 
 def from_conda_forge(name: str, package: str) -> Path:

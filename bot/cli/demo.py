@@ -1,0 +1,107 @@
+"""`askrow demo`."""
+
+import os
+import signal
+import socket
+import threading
+import webbrowser
+from contextlib import suppress
+
+import click
+
+from agent.errors import AskrowError, SetupError
+from agent.progress import Progress
+from bot.cli.options import _asker, with_settings
+from bot.cli.terminal import err, out, progress
+from bot.local.ports import LOOPBACK
+from bot.playground.demo import Demo
+from bot.playground.page import serving
+from bot.playground.slack.server import SlackStandIn
+from bot.playground.stage import Stage
+from bot.settings.settings import Settings
+
+_USUAL_PORT = 8642
+# A laptop that is busy with a model can miss Slack's three seconds.
+_ACK_SECONDS = 15
+
+
+@click.command("demo")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    help=f"The chat page's port. Default: {_USUAL_PORT}, or any if that is taken.",
+)
+@click.option("--no-browser", is_flag=True, help="Print the page's address, and do not open it.")
+@with_settings
+def command(settings: Settings, port: int | None, no_browser: bool) -> None:
+    """Run everything on this machine, with a chat page. Needs no Slack workspace and no key.
+
+    With no database in the flags or settings, it makes a sample company. Ctrl-C stops it all.
+    """
+    if os.name != "posix":
+        raise SetupError("The demo needs Redis and Celery, which do not run on Windows. Run it inside WSL.")
+    _stop_on_signals()
+    with _listen(port) as listener, SlackStandIn(ack_seconds=_ACK_SECONDS) as slack:
+        port = listener.getsockname()[1]
+        url = f"http://{LOOPBACK}:{port}"
+        stage = Stage(slack, (member for role in settings.roles.values() for member in role.members))
+        for user in slack.workspace.users.values():
+            user.time_zone = _asker("").timezone
+        demo = Demo(settings, stage, port)
+        with suppress(KeyboardInterrupt), serving(stage, listener), demo:
+            out.print(f"Chat page: {url}")
+            if not no_browser:
+                threading.Thread(target=_open, args=(url,), daemon=True).start()
+            try:
+                with progress() as bar:
+                    demo.start(bar if err.is_terminal else _line_by_line())
+                out.print(f"Ready. Ask a question at {url}, and press Ctrl-C to stop.")
+                demo.watch()
+            except AskrowError as error:
+                stage.show(error=str(error))
+                raise
+        demo.remove_logs()
+    err.print("Stopped.")
+
+
+def _stop_on_signals() -> None:
+    signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+    def stop(*_: object) -> None:
+        # A second Ctrl-C must not cut the stopping short.
+        for number in signals:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in signals:
+        # Under nohup, a closed terminal is meant to be survived.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+
+
+def _listen(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, _USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listen(0)
+        raise SetupError(
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. Try another --port."
+        ) from None
+
+
+def _open(url: str) -> None:
+    """A text browser would take over the terminal, so a machine with no screen gets none."""
+    if os.uname().sysname == "Darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+        webbrowser.open(url)
+
+
+def _line_by_line() -> Progress:
+    said: set[str] = set()
+
+    def report(task: str, done: int, total: int) -> None:
+        if task not in said:
+            said.add(task)
+            err.print(f"{task}…")
+
+    return report
