@@ -4,12 +4,10 @@ import ipaddress
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
-
-from nicknames import NickNamer
 
 from agent.database.schema import Column, Table
 from agent.formats import words
+from agent.names.lexicon import is_given_name
 from agent.privacy.patterns import find_patterns, is_card_number
 
 _PEOPLE = (
@@ -138,9 +136,8 @@ def kind_by_values(column: Column, values: Sequence[str]) -> str | None:
             return kind
         if kind == "email" or (count >= len(values) / 20 and kind in ("phone", "identity", "account")):
             return "text"
-    given = _given_names()
-    full = sum(bool((found := _PERSON.match(value)) and found[1].casefold() in given) for value in values)
-    lone = sum(value.casefold() in given for value in values)
+    full = sum(bool((found := _PERSON.match(value)) and is_given_name(found[1].casefold())) for value in values)
+    lone = sum(is_given_name(value.casefold()) for value in values)
     if _HOLDS_A_PERSON.search(_spelled(column.name)):
         wordy = sum(bool(_PERSON.fullmatch(value)) for value in values)
         return "name" if full + lone >= len(values) / 10 or wordy >= len(values) / 2 else None
@@ -155,9 +152,3 @@ def _shapes(value: str) -> set[str]:
     except ValueError:
         return {span.kind for span in find_patterns(value)} - {"number"}
     return {"login"}
-
-
-@cache
-def _given_names() -> frozenset[str]:
-    namer = NickNamer()
-    return frozenset(namer.nickname_lookup) | frozenset(namer.canonical_lookup)

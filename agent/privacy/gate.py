@@ -13,8 +13,7 @@ from agent.models.embeddings import Embedder, LocalEmbedder
 from agent.models.models import Models
 from agent.models.prompt import Prompt
 from agent.models.settings import Step
-from agent.names.outcomes import Mention
-from agent.privacy.masker import Masker
+from agent.privacy.masker import Masker, Recogniser
 from agent.privacy.personal import PersonalColumns
 from agent.privacy.settings import PrivacySettings
 
@@ -33,7 +32,7 @@ class Gate(Masker):
         budget: Budget,
         *,
         embedder: Embedder | None,
-        recognise: Callable[[str], Sequence[Mention]],
+        recognise: Recogniser,
         stand_ins: Mapping[str, str] = {},
     ) -> None:
         super().__init__(personal, settings.masking, recognise, stand_ins)

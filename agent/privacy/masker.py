@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeAlias
 
 from agent.database.checked import CheckedQuery
 from agent.errors import AskrowError, QueryFailed
@@ -23,8 +24,12 @@ _LONGEST_CELL = 200
 _LIKE_A_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?:,? [^\W\d_][\w'’.-]*){0,3}")
 _FIGURE = re.compile(r"[\d\W]*|\d{4}-\d\d-\d\d[T ][\d:.+Z-]+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_PIECE_WORDS = 250
+_OVERLAP = 10
 _TIE = 0.05
 """A person's name that scores within this of a mention's best candidate may be the one that was meant."""
+Recogniser: TypeAlias = Callable[[str], Sequence[Mention] | None]
+"""Finds the stored values that a text mentions. None if it cannot, as when the index is down."""
 
 
 def _text(cell: Cell) -> str:
@@ -32,14 +37,22 @@ def _text(cell: Cell) -> str:
     return value if isinstance(value, str) else "NULL" if cell is None else json.dumps(value, ensure_ascii=False)
 
 
+def _pieces(text: str) -> Iterator[tuple[int, str]]:
+    """Overlapping stretches and their offsets, because only the start of a long text is searched for names."""
+    starts = [word.start() for word in re.finditer(r"[^\W_]+", text)]
+    for first in range(0, max(1, len(starts) - _OVERLAP), _PIECE_WORDS - _OVERLAP):
+        start = starts[first] if first else 0
+        yield start, text[start : starts[first + _PIECE_WORDS] if first + _PIECE_WORDS < len(starts) else None]
+
+
 class Masker:
-    """With `masking` off, values pass as they are. `recognise` finds the stored values that a text mentions."""
+    """With `masking` off, values pass as they are."""
 
     def __init__(
         self,
         personal: PersonalColumns,
         masking: bool,
-        recognise: Callable[[str], Sequence[Mention]],
+        recognise: Recogniser,
         stand_ins: Mapping[str, str],
     ) -> None:
         self.masking = masking
@@ -178,9 +191,18 @@ class Masker:
 
     def _names_in(self, text: str) -> list[Span]:
         if text not in self._recognised:
-            mentions = self._recognise(text) if any(map(str.isalpha, text)) else ()
-            self._recognised[text] = [span for mention in mentions for span in self._personal_span(text, mention)]
+            self._recognised[text] = [
+                Span(offset + span.start, offset + span.end, span.kind)
+                for offset, piece in _pieces(text)
+                for span in self._names_in_piece(piece)
+            ]
         return self._recognised[text]
+
+    def _names_in_piece(self, text: str) -> list[Span]:
+        mentions = self._recognise(text) if any(map(str.isalpha, text)) else ()
+        if mentions is None:
+            return [Span(start, end, "name") for start, end in self._wording.likely_names(text)]
+        return [span for mention in mentions for span in self._personal_span(text, mention)]
 
     def _personal_span(self, text: str, mention: Mention) -> Iterator[Span]:
         best = max((candidate.score for candidate in mention.candidates), default=0)

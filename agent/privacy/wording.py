@@ -1,7 +1,9 @@
 """Tells "the price in May" from "the manager of May Price"."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+
+from agent.names.lexicon import ASKING_WORDS, FUNCTION_WORDS, commonness, usage
 
 
 def _set(text: str) -> frozenset[str]:
@@ -19,31 +21,15 @@ _BEFORE_A_THING = _set(
     "max min maximum minimum list unit net gross what which"
 )
 _BEFORE_A_PERSON = _set("mr mrs ms miss dr named called surname")
-_COMMON = (
-    _TIMES
-    | _BEFORE_A_TIME
-    | _BEFORE_A_THING
-    | _BEFORE_A_PERSON
-    | _set("""
-    about above active again ago all also am amount and are area as ask at back bad bank base be been being below
-    between big bill billed bills black blue bond book books both bought box branch brand brown but buy by call came
-    can car card case cash chance change charge chart check child city class close code come compare cost costs could
-    count country cross current daily data date day days deal did do does done down due earn earned earns else end
-    ever few field find first free full get give go gold good got grade grand grant gray great green grey group grow
-    growth had half has have he her here high higher him hire hired his home hour hours house how i if into is it
-    just key know land large larger largest later latest lead least left less level like line link little live
-    lives long longer longest look loss lost lot low lower made main major make manager many march margin mark market
-    me mile miles money month monthly months more most much my name names near need never new newest none not now
-    number of off old older oldest once one only open or order orders other out over own page paid park part past pay
-    people person place plan please plus point post power price prices quarter range rank rate read real red rent
-    report reports rest return rich right rise rose row rows run sale sales same say see sell sells sent set share she
-    ship short should show silver size small smaller so sold some sort spend spent staff stand start state still stock
-    store street strong such take tax team tell ten than that them then there these they those three time times to
-    today too town trend true two type under up us use used value very view was way we week weekly weeks well went
-    were when where white who whom whose why will win with without work worked works would year years yellow yes yet
-    you young younger youngest your north south east west null select join limit having union
-    """)
+_ALSO_NAMES = _set(
+    """active area bank base big bill black blue bond book box branch brand brown card case cash chance charge check child
+    city class close code country cross deal due end field free full gold good grade grand grant gray great green grey
+    half home house key land late lead left level link little loss lot main major margin mark market mile miles near
+    open page park part past place plan plus point post power range real red rent rest rich right rise rose run sale
+    sales ship short silver size staff stand state stock store street strong tax team town true type value view way
+    weeks well white win yellow young north south east west null select join limit having union"""
 )
+_COMMON = FUNCTION_WORDS | ASKING_WORDS | _ALSO_NAMES | _TIMES | _BEFORE_A_TIME | _BEFORE_A_THING | _BEFORE_A_PERSON
 _WORD = re.compile(r"[^\W_]+")
 _LAST_WORD = re.compile(r"([^\W_]+)([^\w]*)$")
 
@@ -57,9 +43,20 @@ class Wording:
     def is_ordinary(self, text: str) -> bool:
         """Whether every word is one that a question may use with no person in mind."""
         return all(
-            len(word) == 1 or word in _COMMON or self._in_schema(word) or self._in_schema(word.removesuffix("s"))
+            len(word) == 1 or any(form in _COMMON or self._in_schema(form) for form in (word, word.removesuffix("s")))
             for word in _WORD.findall(text.casefold())
         )
+
+    def likely_names(self, text: str) -> Iterator[tuple[int, int]]:
+        """The words that may be names, for when stored names cannot be looked up."""
+        for word in _WORD.finditer(text):
+            key = word[0].casefold()
+            if self.is_ordinary(key):
+                is_name = commonness(key) > 0 and self.names_a_person(text, *word.span())
+            else:
+                is_name = word[0][0].isupper() or commonness(key) > 0.3 or (commonness(key) > 0 and not usage(key))
+            if is_name:
+                yield word.span()
 
     def names_a_person(self, text: str, start: int, end: int) -> bool:
         """Whether the ordinary words at `text[start:end]` are used as somebody's name."""
@@ -69,8 +66,12 @@ class Wording:
         cue = before.casefold()
         if cue in _BEFORE_A_PERSON:
             return True
-        if not typed[0].isupper() or cue in _BEFORE_A_THING:
+        if cue in _BEFORE_A_THING:
             return False
+        owns = bool(re.match(r"['’]s\b", after))
+        if not typed[0].isupper():
+            is_data = self._in_schema(typed) or typed in ASKING_WORDS or typed in _TIMES or cue in _BEFORE_A_TIME
+            return (owns or cue in ("does", "did")) and not is_data
         if " " in typed:
             return all(word[0].isupper() for word in typed.split())
         if typed.casefold() in _TIMES:
@@ -78,7 +79,7 @@ class Wording:
             in_a_date = cue[:1].isdigit() or re.match(r",? ?'?\d", after) or text[:start].endswith("month of ")
             if cue in _BEFORE_A_TIME or others or in_a_date:
                 return False
-        if re.match(r"['’]s\b", after):
+        if owns:
             return True
         if cue == "by" and self._in_schema(typed):
             return False
