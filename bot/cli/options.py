@@ -51,11 +51,14 @@ def with_asker(handler: Handler) -> Handler:
 
 
 def _asker(user: str) -> Asker:
+    return Asker(id=user, email=user if "@" in user[1:] else "", timezone=local_time_zone())
+
+
+def local_time_zone() -> str:
     try:
-        timezone = tzlocal.get_localzone_name() or "UTC"
+        return tzlocal.get_localzone_name() or "UTC"
     except (LookupError, ValueError, OSError):  # TZ may hold a rule rather than a zone's name.
-        timezone = "UTC"
-    return Asker(id=user, email=user if "@" in user[1:] else "", timezone=timezone)
+        return "UTC"
 
 
 def input_lines(text: str) -> Iterator[str]:

@@ -152,7 +152,8 @@ def _slack(settings: Settings) -> _Results:
         return
     from bot.slack.checkup import problems
 
-    yield from _verdict(problems(slack), "The token works, and has every scope.")
+    members = [member for role in settings.roles.values() for member in role.members]
+    yield from _verdict(problems(slack, members), "The token works, and has every scope.")
 
 
 def _teams(settings: Settings) -> _Results:
