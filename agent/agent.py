@@ -76,4 +76,4 @@ class Agent(Resources):
         for database in self.databases.values():
             database.refresh()
         self.names.refresh(progress)
-        self.grounder.refresh(progress)
+        self.grounder.refresh(progress, Inquiry(Question(text=""), self).gate.embedder)

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from agent.budget import Budget
 from agent.database.rights import UNRESTRICTED
-from agent.names.outcomes import Mention
+from agent.names.outcomes import NOT_CHECKED, Mention
 from agent.privacy.gate import Gate
 from agent.question import Question, Turn
 from agent.resources import Resources
@@ -29,13 +29,18 @@ class Inquiry:
             resources.settings.privacy,
             self.budget,
             embedder=resources.embedder,
-            recognise=lambda text: resources.names.link(text, UNRESTRICTED).mentions,
+            recognise=self._recognise,
             stand_ins=self.history[-1].answer.stand_ins if self.history else {},
         )
         self.mentions: list[Mention] = []
         """What the model was told that typed names may mean."""
         self.previews: list[str] = []
         """The results that the model has seen."""
+
+    def _recognise(self, text: str) -> tuple[Mention, ...] | None:
+        """Under no role: a name that is hidden from the asker must not reach a model either."""
+        linking = self.resources.names.link(text, UNRESTRICTED)
+        return None if NOT_CHECKED in linking.notes else linking.mentions
 
     @cached_property
     def knowledge(self) -> Knowledge:

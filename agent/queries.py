@@ -67,7 +67,7 @@ def _check_and_repair(inquiry: Inquiry, draft: Draft) -> Outcome:
         if not query.tables:
             raise BadQuery("The query must read a table.")
         draft = draft.model_copy(update={"database": query.database})
-        names = resources.names.repair(query, inquiry.question.text)
+        names = resources.names.repair(query, inquiry.question.text, inquiry.gate.embedder)
         if not isinstance(names, Repaired):
             return Doubt(draft, names)
         repairs = names.repairs + _taken_from_hints(inquiry, query, names.repairs)

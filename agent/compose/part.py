@@ -19,7 +19,7 @@ from agent.table import ResultTable
 
 def part_for(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Part:
     query, draft = ready.query, _with_true_words(inquiry, ready, table)
-    conditions = filters(query)
+    conditions = filters(query, inquiry.today)
     if _is_empty(table):
         text, told = draft.if_empty or _nothing_found(table, conditions), True
     else:
@@ -118,4 +118,4 @@ def _notes(inquiry: Inquiry, ready: Ready, draft: Draft, table: ResultTable, cha
     # An analyst's own SQL needs no telling back, and should cost the database one query.
     if draft.says or draft.verified or not inquiry.question.drafts:
         yield from disclose(ready.query, table, database, date_range, inquiry.today)
-        yield draft.measure or measured(ready.query, database, date_range)
+        yield draft.measure or measured(ready.query, database, date_range, inquiry.today)

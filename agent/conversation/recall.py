@@ -48,7 +48,10 @@ def explanation(inquiry: Inquiry) -> Answer:
     """How the last answer was worked out, from its query alone."""
     databases = inquiry.resources.databases
     parts = tuple(
-        Part(text=explain(databases.check(draft.sql, inquiry.rights, draft.parameters, draft.database)), query=draft)
+        Part(
+            text=explain(databases.check(draft.sql, inquiry.rights, draft.parameters, draft.database), draft.today),
+            query=draft,
+        )
         for draft in last_queries(inquiry)
     )
     if not parts:

@@ -1,6 +1,6 @@
 """What code finds out before the model is asked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.conversation.asker import own_row
 from agent.conversation.choices import picked
@@ -31,6 +31,7 @@ def gather(inquiry: Inquiry, text: str | None = None, earlier: list[Earlier] | N
     resources, rights, embedder = inquiry.resources, inquiry.rights, inquiry.gate.embedder
     linking = resources.names.link(text, rights, embedder)
     inquiry.mentions += linking.mentions
+    linking = replace(linking, mentions=inquiry.gate.tellable(text, linking.mentions))
     asker = own_row(inquiry)
     matched = [column for mention in linking.mentions for column in mention.candidates[0].columns]
     # The reply to a clarifying question says little by itself.

@@ -21,4 +21,4 @@ def hint(inquiry: Inquiry, typed: str, candidates: Sequence[Candidate], doubtful
         else:
             doubt = "" if candidate.sure else " (similar in meaning)" if candidate.by_meaning else " (only a near miss)"
             places.append(f"{columns} = {candidate.value!r}{doubt}")
-    return f"{inquiry.gate.mask(typed)}: {'; '.join(dict.fromkeys(places)) or 'no stored value is like it'}"
+    return f"{inquiry.gate.remask(typed)}: {'; '.join(dict.fromkeys(places)) or 'no stored value is like it'}"

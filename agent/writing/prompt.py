@@ -70,7 +70,7 @@ def _question(inquiry: Inquiry, context: Context) -> Iterator[str]:
 
 
 def _recounted(inquiry: Inquiry, turn: Earlier, rows: int) -> str:
-    told = [inquiry.gate.mask(turn.said)] if turn.said else []
+    told = [inquiry.gate.remask(turn.said)] if turn.said else []
     for query, part in turn.results:
         told.append(f"I ran: {inquiry.gate.mask_sql(query)}")
         if part.table:

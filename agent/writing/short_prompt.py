@@ -68,6 +68,10 @@ def _standing_alone(inquiry: Inquiry, context: Context) -> Context:
     if last.waiting and last.said:
         return gather(inquiry, f"{last.text} ({context.text})", [])
     if whole := resolved(context.text, last, inquiry.resources):
+        # The question now holds a stored cell, which is sure to be masked only once it has a stand-in.
+        for _, part in last.results:
+            if part.table:
+                inquiry.gate.mask_table(part.table)
         return gather(inquiry, whole, [])
     leans = _LEANS_ON_EARLIER.search(context.text) or len(context.text.split()) < 4
     answered = [turn for turn in context.earlier if turn.results]
@@ -118,7 +122,7 @@ def _condition(inquiry: Inquiry, mention: Mention) -> str:
         return ""
     database = inquiry.resources.databases[best.columns[0].table.database]
     stored = (best.sure or best.by_meaning) and len(best.columns) == 1 and not is_personal(inquiry, best)
-    text = best.value if stored else inquiry.gate.mask(mention.text)
+    text = best.value if stored else inquiry.gate.remask(mention.text)
     parts = text.split() if len(text.split()) == len(best.columns) > 1 else [text]
     return " AND ".join(
         f"{_qualified(database, *column)} = {database.literal(part)}"

@@ -208,7 +208,7 @@ def _lean(schema: Any) -> Any:
 
 def rows_for_model(inquiry: Inquiry, table: ResultTable) -> str:
     rows = [[" ".join(cell.split())[:_LONGEST_CELL] for cell in row] for row in inquiry.gate.mask_table(table)]
-    lines = [" | ".join(row) for row in ([inquiry.gate.mask(name) for name in table.names], *rows)]
+    lines = [" | ".join(row) for row in ([inquiry.gate.remask(name) for name in table.names], *rows)]
     return "\n".join(lines) + ("\n(more rows follow)" if table.truncated else "" if rows else "\n(no rows)")
 
 
