@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -71,7 +72,12 @@ class LocalEmbedder:
         vectors = _unit_rows(list(model.embed([texts[place] for place in order], batch_size=32)))
         return vectors[np.argsort(order)]
 
-    def _load(self) -> "TextEmbedding":
+    def preload(self) -> None:
+        """Load the model before a fork, so that workers share its memory. A pool of threads would not survive that."""
+        with _loading, suppress(Unavailable):
+            self._model = self._load(threads=1)
+
+    def _load(self, threads: int | None = None) -> "TextEmbedding":
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 
@@ -79,7 +85,7 @@ class LocalEmbedder:
         if all(model["model"] != _LOCAL_MODEL for model in TextEmbedding.list_supported_models()):
             source = ModelSource(hf=_LOCAL_MODEL)
             TextEmbedding.add_custom_model(_LOCAL_MODEL, PoolingType.MEAN, True, source, _LOCAL_DIMENSIONS)
-        return TextEmbedding(_LOCAL_MODEL, cache_dir=str(self._folder), specific_model_path=str(files))
+        return TextEmbedding(_LOCAL_MODEL, cache_dir=str(self._folder), threads=threads, specific_model_path=str(files))
 
     def _files(self) -> Path:
         """The model's folder: one put under the home by hand, else Hugging Face's cache, which all homes share."""
