@@ -77,7 +77,7 @@ def chart_for(table: ResultTable, kind: ChartKind | None = None) -> Chart | None
         return None if kind else _scatter(measures, labels)
     x, series = axes
     kind = kind or ("line" if x.time and x.distinct > 3 else "bar")
-    y = _comparable(measures)[: 1 if series or kind == "pie" else MAX_SERIES]
+    y = _comparable(measures, alone=series is not None or kind == "pie")
     if kind == "pie" and (series or x.distinct > MAX_SERIES or min(y[0].numbers) < 0 or not any(y[0].numbers)):
         return None
     measured = " and ".join(phrase(column.name) for column in y[:3]) + (" and more" if y[3:] else "")
@@ -113,7 +113,7 @@ def _axes(labels: list[_Column], rows: int) -> tuple[_Column, _Column | None] | 
     return None
 
 
-def _comparable(measures: list[_Column]) -> list[_Column]:
+def _comparable(measures: list[_Column], alone: bool) -> list[_Column]:
     """The measure that the rows are sorted by, else the last, with those that can share its axis."""
     ordered = (column for column in measures if _sorted(column.numbers))
     lead = next(ordered, measures[-1])
@@ -123,7 +123,7 @@ def _comparable(measures: list[_Column]) -> list[_Column]:
         low, high = sorted((size, max(map(abs, column.numbers))))
         return column.heading.format == lead.heading.format and high <= low * _WIDEST_RATIO
 
-    return [lead, *(column for column in measures if column is not lead and shares_axis(column))]
+    return [lead] if alone else list(filter(shares_axis, measures))[:MAX_SERIES]
 
 
 def _sorted(numbers: list[float]) -> bool:

@@ -6,9 +6,6 @@ from typing import Any
 from workers.chat import TryLater
 from workers.limits import RateLimits
 
-LOOKUP_SECONDS = 60
-"""How long a lookup of a person or a room is remembered, and so how long a change of rights can take."""
-
 _LONGEST_PAUSE_SECONDS = 3600
 
 

@@ -5,7 +5,7 @@ Fields have fixed names, and text from the result goes only into data and titles
 
 import re
 from collections import Counter
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, TypeAlias
 
 from agent.answer import Chart
@@ -57,7 +57,7 @@ def specification(chart: Chart, table: ResultTable) -> Spec | None:
     draw = {"bar": plot.bars, "line": plot.lines, "area": plot.lines, "pie": plot.pie, "scatter": plot.scatter}
     heading = {"text": line(chart.title, 90) or plot.y_title}
     if plot.rows < len(table.rows) or table.truncated:
-        heading["subtitle"] = f"First {plot.rows:,} of {'more than ' * table.truncated}{len(table.rows):,} rows"
+        heading["subtitle"] = f"Showing {plot.rows:,} of {'more than ' * table.truncated}{len(table.rows):,} rows"
     return {
         "title": heading,
         "width": WIDTH,
@@ -80,7 +80,7 @@ class _Plot:
         self.x, self.y = headings[chart.x], headings[measures[0]]
         self.timed = is_time(self.x, [record[chart.x] for record in records])
         if chart.kind == "bar" and not self.timed:
-            records = records[: max(1, MAX_BARS // len(measures))]
+            records = _first_categories(records, chart, MAX_BARS // len(measures))
         if self.timed:
             records.sort(key=lambda record: (drawable(record[chart.x]) or 0, str(record[chart.x])))
         self.rows = len(records)
@@ -116,7 +116,9 @@ class _Plot:
 
     def _series(self, *channels: str) -> Spec:
         name = line(title(self.chart.series), 40) if self.chart.series else None
-        series = {"field": "series", "type": "nominal", "sort": None, "title": name}
+        series: Spec = {"field": "series", "type": "nominal", "sort": None, "title": name}
+        if channels[0] == "color":
+            series["legend"] = {"orient": "top", "titleOrient": "left", "columns": 4, "labelLimit": 130}
         return dict.fromkeys(channels, series) if self.several else {}
 
     def bars(self) -> Spec:
@@ -131,7 +133,7 @@ class _Plot:
             encoding = {"y": self._category(), "x": value, **self._series("yOffset")}
             figures = {"type": "text", "align": "left", "dx": 4}
             slots = len({mark["label"] for mark in self.marks}) * len({mark["series"] for mark in self.marks})
-            labelled, height = slots <= MAX_BARS + 6, min(WIDTH, 140 + 28 * slots)
+            labelled, height = slots <= MAX_BARS + 6, min(WIDTH, 150 + 28 * slots)
         layers: list[Spec] = [{"mark": {"type": "bar", "cornerRadiusEnd": 2}, "encoding": self._series("color")}]
         if labelled:
             # The figure of a negative bar stands at zero, clear of the bar.
@@ -149,7 +151,7 @@ class _Plot:
     def lines(self) -> Spec:
         along = self._category(labelAngle=0, labelOverlap="parity", labelSeparation=8)
         dated = [mark["x"] for mark in self.marks if mark["x"] is not None]
-        if len(dated) == len(self.marks):
+        if self.timed and len(dated) == len(self.marks):
             along = {"field": "x", "type": "temporal", "scale": {"type": "utc"}, "title": self.x_title}
             along["axis"] = {"grid": False, "labelSeparation": 8, "labelFlush": False, **_date_ticks(dated)}
         elif not self.timed:
@@ -186,6 +188,13 @@ class _Plot:
         }
 
 
+def _first_categories(records: list[dict[str, Cell]], chart: Chart, bars: int) -> list[dict[str, Cell]]:
+    """Whole categories only: one that had lost some of its series would mislead."""
+    groups = len({repr(record[chart.series]) for record in records}) if chart.series else 1
+    kept = list(dict.fromkeys(repr(record[chart.x]) for record in records))[: max(1, bars // max(1, groups))]
+    return [record for record in records if repr(record[chart.x]) in kept]
+
+
 def _labels(cells: list[Cell], heading: Heading) -> list[str]:
     """Short labels. Different values that read alike once cut are numbered, or their marks would merge."""
     plain = heading.model_copy(update={"format": "identifier"}) if is_time(heading, cells) else heading
@@ -200,7 +209,9 @@ def _labels(cells: list[Cell], heading: Heading) -> list[str]:
 
 
 def _moment(cell: Cell) -> float | None:
-    """Milliseconds since 1970 on the clock as written, for a date or for ISO text down to the month."""
+    """Milliseconds since 1970 on the clock as written, for a date, a year or ISO text."""
+    if re.fullmatch(r"(19|20)\d\d", str(cell)):
+        cell = f"{cell}-01"
     if isinstance(cell, str) and re.match(r"\d{4}-\d\d(-|$)", cell):
         try:
             cell = datetime.fromisoformat(cell if len(cell) > 7 else f"{cell}-01")
@@ -209,13 +220,13 @@ def _moment(cell: Cell) -> float | None:
     if not isinstance(cell, date):
         return None
     moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
-    return moment.replace(tzinfo=UTC).timestamp() * 1000
+    return moment.replace(tzinfo=UTC, microsecond=0).timestamp() * 1000
 
 
 def _date_ticks(moments: list[float]) -> Spec:
     """Ticks on the data's own dates, written no more finely than the data is."""
     distinct = sorted(set(moments))
-    times = [datetime.fromtimestamp(moment / 1000, UTC) for moment in distinct]
+    times = [datetime(1970, 1, 1) + timedelta(milliseconds=moment) for moment in distinct]
     if any(moment.time() != time() for moment in times):
         return {"tickCount": 6}
     if any(moment.day != 1 for moment in times):

@@ -1,13 +1,16 @@
 """What `askrow doctor` checks about Slack."""
 
+from collections.abc import Iterable
+
 from agent.errors import SetupError
 from bot.slack.api import SlackApi, translated
+from bot.slack.directory import Directory
 from bot.slack.manifest import BOT_SCOPES
 from bot.slack.settings import SlackSettings
 from workers.chat import ChatError, Misconfigured
 
 
-def problems(settings: SlackSettings) -> list[str]:
+def problems(settings: SlackSettings, role_members: Iterable[str] = ()) -> list[str]:
     """Each names its cure."""
     found = []
     if not (settings.app_token or settings.signing_secret):
@@ -21,6 +24,10 @@ def problems(settings: SlackSettings) -> list[str]:
     granted = headers.get("x-oauth-scopes")
     if granted and (missing := sorted(set(BOT_SCOPES) - {scope.strip() for scope in granted.split(",")})):
         found.append(f"The app lacks the scopes {', '.join(missing)}. Paste `askrow manifest slack` and reinstall it.")
+    try:
+        Directory(SlackApi(settings), role_members).members()
+    except ChatError as error:
+        found.append(str(error))
     if settings.app_token:
         try:
             with translated("apps.connections.open"):

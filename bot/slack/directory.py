@@ -1,4 +1,4 @@
-"""Who is asking and who can read, as Slack tells it. A lookup that fails raises: it is never guessed or remembered."""
+"""Who is asking and who can read, as Slack tells it. A lookup that fails raises: nothing is guessed."""
 
 import re
 from collections.abc import Iterable
@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from cachetools import TTLCache, cached
 
 from agent.question import Asker
-from bot.pacing import LOOKUP_SECONDS
 from bot.slack.api import SlackApi
 from workers.chat import Misconfigured, Person, Room
 
+_GROUP_SECONDS = 60
 _GROUP = re.compile(r"S[A-Z0-9]{2,}|@[\w.-]+")
 
 
@@ -18,11 +18,9 @@ class Directory:
         """Slack cannot list a user's groups, so only those among `role_members` are looked up, by id or @handle."""
         self._api = api
         self._groups = [member for member in dict.fromkeys(role_members) if _GROUP.fullmatch(member)]
-        self.person = cached(TTLCache(2000, LOOKUP_SECONDS))(self._person)
-        self.room = cached(TTLCache(2000, LOOKUP_SECONDS))(self._room)
-        self._members = cached(TTLCache(1, LOOKUP_SECONDS))(self._members_of_groups)
+        self.members = cached(TTLCache(1, _GROUP_SECONDS))(self._members_of_groups)
 
-    def _person(self, user: str) -> Person:
+    def person(self, user: str) -> Person:
         found = self._api.call("users.info", user=user)["user"]
         profile, us = found.get("profile") or {}, self._api.identity
         company = (found.get("enterprise_user") or {}).get("enterprise_id")
@@ -33,19 +31,21 @@ class Directory:
             name=profile.get("real_name") or found.get("real_name") or found.get("name") or "",
             # Another organisation vouches for its own addresses, which must not earn a role here.
             email="" if outsider else profile.get("email") or "",
-            groups=tuple(group for group in self._groups if user in self._members().get(group, ())),
+            groups=tuple(group for group in self._groups if user in self.members().get(group, ())),
             timezone=found.get("tz") or "UTC",
         )
         guest = bool(found.get("is_restricted") or found.get("is_ultra_restricted"))
         return Person(asker=asker, guest=guest, outsider=outsider)
 
-    def _room(self, channel: str) -> Room:
+    def room(self, channel: str) -> Room:
         found = self._api.call("conversations.info", channel=channel)["channel"]
         return Room(shared_outside=bool(found.get("is_ext_shared") or found.get("is_pending_ext_shared")))
 
     def _members_of_groups(self) -> dict[str, frozenset[str]]:
         """One call for all groups: the calls for a single group's members are as scarce as this one."""
-        members = {}
+        if not self._groups:
+            return {}
+        members: dict[str, frozenset[str]] = {}
         for group in self._api.call("usergroups.list", include_users=True)["usergroups"]:
             names = [name for name in self._groups if name.lower() in (group["id"].lower(), f"@{group.get('handle')}")]
             if names:

@@ -4,7 +4,10 @@ import html
 import re
 from zoneinfo import ZoneInfo
 
-from microsoft_teams.api import ActivityBase, AdaptiveCardInvokeActivity, MentionEntity, MessageActivity
+from microsoft_teams.api.activities.invoke.adaptive_card import AdaptiveCardInvokeActivity
+from microsoft_teams.api.activities.message import MessageActivity
+from microsoft_teams.api.models import ActivityBase
+from microsoft_teams.api.models.entity import MentionEntity
 
 from bot.presentation.text import straightened
 from bot.teams.places import Address, place_in

@@ -5,7 +5,8 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeAlias, TypeVar
 
 import httpx
-from microsoft_teams.api import ConversationClient, MessageActivityInput
+from microsoft_teams.api.activities.message import MessageActivityInput
+from microsoft_teams.api.clients.conversation import ConversationClient
 
 from bot.pacing import Pacing, retry_after
 from bot.presentation.fallback import Rejected

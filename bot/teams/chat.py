@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from cachetools import TTLCache, cached
-from microsoft_teams.api import Account, CreateConversationParams, PagedMembersResult, TeamsChannelAccount
+from microsoft_teams.api.clients.conversation import CreateConversationParams
+from microsoft_teams.api.models import Account, TeamsChannelAccount
+from microsoft_teams.api.models.conversation import PagedMembersResult
 
 from agent.answer import Answer
 from agent.question import Asker
-from bot.pacing import LOOKUP_SECONDS, Pacing
+from bot.pacing import Pacing
 from bot.presentation.attachments import attachment
 from bot.presentation.fallback import first_accepted
 from bot.teams import cards
@@ -22,6 +24,7 @@ from workers.connection import connect
 from workers.limits import RateLimits
 from workers.settings import RedisSettings
 
+_NAME_SECONDS = 3600
 _OFFERED_PRIVATELY = "has the CSV file waiting in their chat with me, since Teams takes files only there."
 _NO_PERSONAL_CHAT = "Teams takes files only in a personal chat. Add Askrow to your own apps, then press CSV again."
 
@@ -36,13 +39,12 @@ class TeamsChat:
         self._pacing = Pacing(limits)
         self._api = TeamsApi(settings, self._pacing)
         self._files = Files(self._api, connect(redis))
-        self._member = cached(
-            TTLCache(2000, LOOKUP_SECONDS), lambda place, user: (place.channel, user), threading.Lock()
-        )(self._look_up_member)
-        self._has_outsiders = cached(TTLCache(2000, LOOKUP_SECONDS), lambda place: place.channel)(self._find_outsiders)
+        # For names and ids only. What decides rights is always asked afresh.
+        known = cached(TTLCache(2000, _NAME_SECONDS), lambda place, user: user, threading.Lock())
+        self._member = known(self._look_up_member)
 
     def person(self, place: Place, user: str) -> Person:
-        member = self._member(place, user)
+        member = self._look_up_member(place, user)
         outsider = self._is_outsider(member)
         guest = (member.user_role or "").lower() == "guest" or "#ext#" in (member.user_principal_name or "").lower()
         asker = Asker(
@@ -119,11 +121,11 @@ class TeamsChat:
         member: TeamsChannelAccount = self._api.call(place, lambda to: to.get_member_by_id(place.channel, user))
         return member
 
-    def _find_outsiders(self, place: Place, token: str | None = None) -> bool:
+    def _has_outsiders(self, place: Place, token: str | None = None) -> bool:
         page: PagedMembersResult = self._api.call(place, lambda to: to.get_paged_members(place.channel, 500, token))
         if any(map(self._is_outsider, page.members)):
             return True
-        return bool(page.continuation_token) and self._find_outsiders(place, page.continuation_token)
+        return bool(page.continuation_token) and self._has_outsiders(place, page.continuation_token)
 
     def _is_outsider(self, member: TeamsChannelAccount) -> bool:
         return (member.tenant_id or "").lower() != self._tenant or (member.user_role or "").lower() == "anonymous"

@@ -1,11 +1,12 @@
 """Files in Teams: the bot offers one in a personal chat, and puts it in the person's OneDrive if they accept."""
 
+import base64
 import secrets
 import zlib
 from urllib.parse import urlsplit
 
 import httpx
-from microsoft_teams.api import FileUploadInfo
+from microsoft_teams.api.models.file import FileUploadInfo
 from redis import Redis
 
 from bot.presentation.attachments import Attachment
@@ -25,15 +26,13 @@ _FAILED = "I couldn't put the file in your OneDrive. Press CSV under the answer 
 
 
 class Files:
-    """`client` must return bytes."""
-
     def __init__(self, api: TeamsApi, client: Redis) -> None:
         self._api = api
         self._client = client
 
     def offer(self, place: Place, user: str, file: Attachment) -> None:
         offer = secrets.token_hex(16)
-        self._client.set(_key(user, offer), zlib.compress(file.content, 1), ex=OFFER_SECONDS)
+        self._client.set(_key(user, offer), base64.b64encode(zlib.compress(file.content, 1)), ex=OFFER_SECONDS)
         consent = {"description": file.title, "sizeInBytes": len(file.content)}
         consent |= {"acceptContext": {"offer": offer}, "declineContext": {"offer": offer}}
         self._api.send(place, _card("consent", consent, name=file.filename))
@@ -45,12 +44,12 @@ class Files:
     def deliver(self, place: Place, user: str, offer: str, target: FileUploadInfo) -> None:
         with reaching_redis():
             # Left empty rather than deleted, so that a second delivery of the click is told from an expired offer.
-            packed = self._client.set(_key(user, offer), b"", xx=True, get=True, keepttl=True)
-        if packed == b"":
+            packed = self._client.set(_key(user, offer), "", xx=True, get=True, keepttl=True)
+        if packed == "":
             return
-        if not isinstance(packed, bytes):
+        if not isinstance(packed, str):
             self._api.send(place, next(forms(Reply(text=_EXPIRED))))
-        elif self._upload(target.upload_url or "", zlib.decompress(packed)):
+        elif self._upload(target.upload_url or "", zlib.decompress(base64.b64decode(packed))):
             info = {"uniqueId": target.unique_id, "fileType": target.file_type}
             self._api.send(place, _card("info", info, name=target.name, contentUrl=target.content_url))
         else:

@@ -5,15 +5,11 @@ import json
 import logging
 from typing import TYPE_CHECKING, Any
 
-from microsoft_teams.api import (
-    ActivityBase,
-    AdaptiveCardActionMessageResponse,
-    AdaptiveCardInvokeActivity,
-    FileConsentInvokeActivity,
-    InvokeResponse,
-    MessageActivity,
-    MessageDeleteActivity,
-)
+from microsoft_teams.api.activities.invoke import FileConsentInvokeActivity
+from microsoft_teams.api.activities.invoke.adaptive_card import AdaptiveCardInvokeActivity
+from microsoft_teams.api.activities.message import MessageActivity, MessageDeleteActivity
+from microsoft_teams.api.models import ActivityBase, InvokeResponse
+from microsoft_teams.api.models.adaptive_card import AdaptiveCardActionMessageResponse
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route

@@ -1,0 +1,272 @@
+"""The same conversations in Slack and in Teams, through real bot and worker processes and the real SDKs."""
+
+import re
+from dataclasses import dataclass
+
+import pytest
+
+from bot.playground.slack import reading
+from tests.support import teams_cards
+from tests.support.scripted_model import answer, tool
+from tests.support.stack import Stack
+from tests.support.teams_stand_in import TeamsStandIn
+
+pytestmark = pytest.mark.xdist_group("conversations")
+
+ROLES = """
+[roles.payroll]
+members = ["pay@example.com"]
+
+[roles.everyone]
+hide = ["employees.salary"]
+
+[workers]
+placeholder_seconds = 0.2
+"""
+MANAGER = (
+    "SELECT m.first_name || ' ' || m.last_name AS manager FROM employees e "
+    "JOIN employees m ON m.employee_id = e.manager_id WHERE e.last_name = '{}'"
+)
+COUNT = answer("SELECT count(*) AS n FROM departments", "There are {n} departments.")
+
+
+@dataclass
+class Thread:
+    """Where a question's replies go, and the question as its platform knows it."""
+
+    id: str
+    question: object
+
+
+class InSlack:
+    text_of = staticmethod(reading.text_of)
+    buttons_of = staticmethod(reading.buttons_of)
+
+    def __init__(self, slack):
+        self.platform = slack
+        slack.channel = slack.add_channel("data")
+
+    def shared_channel(self):
+        return self.platform.add_channel("partners", shared=True)
+
+    def ask(self, text, channel=""):
+        asked = self.platform.ask(text, channel=channel)
+        return Thread(asked, asked)
+
+    def reply(self, thread, text, user=""):
+        return self.platform.say(text, thread=thread.id, user=user)
+
+    def write_directly(self, text):
+        self.platform.say(text, channel=self.platform.direct())
+
+    def redeliver(self, thread):
+        self.platform.redeliver(thread.question)
+
+    def replies(self, thread):
+        return self.platform.replies(thread.id)
+
+    def private(self, user=""):
+        direct = self.platform.messages(self.platform.direct(user))
+        return [message for message in direct if "bot_id" in message] + self.platform.ephemerals(user)
+
+    def press(self, message, label, user="", text=None):
+        self.platform.press(message, label, user=user)
+        if text is not None:
+            self.platform.submit(text, user=user)
+
+    def csv(self, thread):
+        return [file.content for file in self.platform.files(thread.id) if file.name.endswith(".csv")]
+
+    def pictures(self, thread):
+        return [file.content for file in self.platform.files(thread.id) if file.name.endswith(".png")]
+
+    def reacted(self, message):
+        return self.platform.reactions(message)
+
+    def limit_the_next_post(self):
+        self.platform.fail("chat.postMessage", status=429, retry_after=1)
+
+
+class InTeams:
+    text_of = staticmethod(teams_cards.text_of)
+    buttons_of = staticmethod(teams_cards.buttons_of)
+
+    def __init__(self, teams):
+        self.platform = teams
+        teams.channel = teams.add_channel()
+        teams.uploads.clear()
+
+    def shared_channel(self):
+        return self.platform.add_channel(shared=True)
+
+    def ask(self, text, channel=""):
+        asked = self.platform.say(text, channel, mention=True)
+        return Thread(asked["conversation"]["id"], asked)
+
+    def reply(self, thread, text, user=""):
+        return self.platform.say(text, thread.id, user)["id"]
+
+    def write_directly(self, text):
+        self.platform.say(text, self.platform.direct())
+
+    def redeliver(self, thread):
+        self.platform.deliver(thread.question)
+
+    def replies(self, thread):
+        return self.platform.posts(thread.id)
+
+    def private(self, user=""):
+        return self.platform.posts(self.platform.direct(user))
+
+    def press(self, message, label, user="", text=None):
+        self.platform.press(message, label, user, text).raise_for_status()
+
+    def csv(self, thread):
+        for message in self.private():
+            if message["attachments"][0]["contentType"] == teams_cards.CONSENT:
+                self.platform.accept(message)
+        return list(self.platform.uploads.values())
+
+    def pictures(self, thread):
+        return [picture for message in self.replies(thread) for picture in teams_cards.pictures_of(message)]
+
+    def reacted(self, message):
+        return message in self.platform.reactions
+
+    def limit_the_next_post(self):
+        self.platform.fail("send", 429, headers={"Retry-After": 1})
+
+
+@pytest.fixture(scope="module")
+def both(tmp_path_factory, company_url):
+    folder = tmp_path_factory.mktemp("conversations")
+    with TeamsStandIn() as teams, Stack(folder, company_url, config=teams.config + ROLES) as stack:
+        teams.connect(f"http://127.0.0.1:{stack.port}")
+        yield stack, teams
+
+
+@pytest.fixture(params=["slack", "teams"])
+def chat(request, both):
+    stack, teams = both
+    chat = InSlack(stack.slack) if request.param == "slack" else InTeams(teams)
+    chat.platform.user = chat.platform.add_user("Ana Lima", email="ana@example.com")
+    chat.model, chat.wait_for, chat.settle = stack.model, stack.slack.wait_for, stack.wait_until_idle
+    stack.model.requests.clear()
+    refused = len(chat.platform.refused)
+    yield chat
+    chat.settle()
+    stack.model._script.clear()
+    assert not chat.platform.refused[refused:]
+
+
+def shown(chat, messages, words):
+    """The first of `messages()` that shows these words, once there is one."""
+    return chat.wait_for(lambda: [message for message in messages() if words in chat.text_of(message)])[0]
+
+
+def reply_to(chat, thread, words):
+    return shown(chat, lambda: chat.replies(thread), words)
+
+
+def manager_of_the_name(request):
+    name = re.search(r"manager of (\w+)", request["messages"][-1]["content"])[1]
+    return answer(MANAGER.format(name), f"The manager of {name} is {{manager}}.")
+
+
+def test_a_mention_is_answered_once_with_the_repair_and_the_sql(chat):
+    chat.model.say(manager_of_the_name)
+    chat.limit_the_next_post()
+    thread = chat.ask("Who is the manager of Scyara?")
+    chat.redeliver(thread)
+    text = chat.text_of(reply_to(chat, thread, "Gruenberg"))
+    assert text.startswith("The manager of Ismael Sciarra is Nancy Gruenberg.")
+    assert "Read “Scyara” as Ismael Sciarra" in text
+    assert "last_name = 'Sciarra'" in text
+    chat.settle()
+    assert (len(chat.replies(thread)), len(chat.model.requests)) == (1, 1)
+
+
+def test_a_follow_up_needs_no_mention_and_bystanders_are_left_alone(chat):
+    chat.model.say(COUNT, answer("SELECT count(*) AS n FROM products", "There are {n} products."))
+    thread = chat.ask("How many departments are there?")
+    reply_to(chat, thread, "departments.")
+    chat.reply(thread, "and products?")
+    reply_to(chat, thread, "products.")
+    assert "How many departments" in str(chat.model.requests[1])
+    thanks = chat.reply(thread, "thanks!")
+    chat.wait_for(lambda: chat.reacted(thanks))
+    chat.reply(thread, "that is a lot", user=chat.platform.add_user("Ben Okri"))
+    chat.settle()
+    assert len(chat.replies(thread)) == 2
+
+
+def test_a_direct_conversation_carries_on(chat):
+    chat.model.say(COUNT, answer("SELECT count(*) AS n FROM products", "There are {n} products."))
+    chat.write_directly("How many departments are there?")
+    chat.write_directly("and products?")
+    shown(chat, chat.private, "products.")
+    assert "How many departments" in str(chat.model.requests[1])
+
+
+def test_a_clarifying_choice_is_a_button(chat):
+    chat.model.say(tool("ask_user", question="Count what?", choices=["Departments", "Products"]), COUNT)
+    thread = chat.ask("How many are there?")
+    chat.press(reply_to(chat, thread, "Count what?"), "Departments")
+    assert "Departments" in chat.text_of(reply_to(chat, thread, "There are"))
+
+
+def test_help_offers_questions_to_press(chat):
+    thread = chat.ask("")
+    offer = reply_to(chat, thread, "Try one of these")
+    chat.model.say(COUNT)
+    chat.press(offer, next(iter(chat.buttons_of(offer))))
+    reply_to(chat, thread, "There are")
+
+
+def test_a_long_result_shows_its_first_rows_and_comes_whole_as_csv(chat):
+    thread = chat.ask("sql SELECT order_id, status FROM orders ORDER BY order_id LIMIT 150")
+    assert "Order ID\nStatus" in chat.text_of(reply_to(chat, thread, "First 20 of 150 rows"))
+    [file] = chat.wait_for(lambda: chat.csv(thread))
+    assert len(file.decode("utf-8-sig").splitlines()) == 151
+
+
+def test_a_chart_is_drawn_and_the_sql_is_a_click_away(chat):
+    sql = "SELECT status, count(*) AS orders FROM orders GROUP BY status LIMIT 3"
+    thread = chat.ask(f"sql {sql}")
+    message = reply_to(chat, thread, "3 rows")
+    chat.press(message, "Chart")
+    chat.press(message, "SQL")
+    assert chat.wait_for(lambda: chat.pictures(thread))[0].startswith(b"\x89PNG")
+    shown(chat, chat.private, "GROUP BY status")
+
+
+def test_feedback_is_taken_and_a_wrong_answer_is_tried_again(chat):
+    chat.model.say(COUNT, answer("SELECT count(DISTINCT city) AS n FROM departments", "They are in {n} cities."))
+    thread = chat.ask("How many departments are there?")
+    message = reply_to(chat, thread, "departments.")
+    chat.press(message, "Good")
+    shown(chat, chat.private, "noted")
+    chat.press(message, "Wrong", text="I meant their cities")
+    reply_to(chat, thread, "They are in")
+    assert "I meant their cities" in str(chat.model.requests[-1])
+
+
+def test_a_roles_answer_goes_to_the_asker_alone(chat):
+    sql = "sql SELECT max(salary) - max(salary) + 4242 AS figure FROM employees"
+    refused = chat.ask(sql)
+    chat.settle()
+    assert "salary" in chat.text_of(chat.replies(refused)[0])
+    chat.platform.user = chat.platform.add_user("Pat Roll", email="pay@example.com")
+    thread = chat.ask(sql)
+    shown(chat, chat.private, "4,242")
+    reply_to(chat, thread, "direct message")
+    assert not re.search("4,?242", str([*map(chat.text_of, chat.replies(thread) + chat.replies(refused))]))
+
+
+@pytest.mark.parametrize("who", ["guest", "outsider", "shared"])
+def test_guests_outsiders_and_shared_channels_get_no_data(chat, who):
+    if who != "shared":
+        chat.platform.user = chat.platform.add_user("Gus Hale", **{who: True})
+    thread = chat.ask("How many departments are there?", chat.shared_channel() if who == "shared" else "")
+    reply_to(chat, thread, "I don't answer")
+    assert not chat.model.requests
