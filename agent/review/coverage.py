@@ -87,7 +87,8 @@ def _gaps(period: Period, held: tuple[date, date], today: date) -> Iterator[str]
     earliest, latest = held
     what = phrase(period.column.name)
     if period.first > latest or period.last < earliest:
-        yield f"The data has nothing for {period.name}: its {what} runs from {tell_day(earliest)} to {tell_day(latest)}."
+        whole = f"from {tell_day(earliest)} to {tell_day(latest)}"
+        yield f"The data has nothing for {period.name}: its {what} runs {whole}."
         return
     # "Since March" runs to today. "Since 2010" asks for whatever there is.
     recent = period.last == date.max and 0 <= (today - period.first).days <= 366

@@ -7,8 +7,9 @@ from sqlglot import exp
 from agent.database.checked import CheckedQuery
 from agent.formats import phrase
 from agent.review.blocks import Block, Blocks, row_limit
+from agent.review.lists import listed
 from agent.review.measure import figures, filters
-from agent.review.wording import Wording, listed
+from agent.review.wording import Wording
 
 _COMBINED = {
     "union": "I put the rows of {} lists together.",

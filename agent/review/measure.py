@@ -11,9 +11,10 @@ from agent.database.schema import ColumnId
 from agent.formats import phrase
 from agent.review.blocks import Block, Blocks, is_aggregate
 from agent.review.coverage import DateRange
+from agent.review.lists import listed
 from agent.review.periods import tell_day
 from agent.review.review import Review
-from agent.review.wording import Wording, listed
+from agent.review.wording import Wording
 
 _LONGEST = 400
 
@@ -26,7 +27,7 @@ def measured(query: CheckedQuery, database: Database, date_range: DateRange, tod
 def filters(query: CheckedQuery, today: date | None = None) -> tuple[str, ...]:
     """Each condition that narrows the result, join conditions aside."""
     wording = Wording(Blocks(query), today)
-    return tuple(dict.fromkeys(text for block in wording.blocks.feeding() for text in wording.filters(block)))
+    return tuple(dict.fromkeys(text for block in wording.blocks.feeding() for text in wording.conditions.of(block)))
 
 
 def figures(wording: Wording) -> list[str]:
@@ -64,7 +65,7 @@ def _measured(blocks: Blocks, date_range: DateRange, today: date | None) -> str:
         text += f", over {rows}"
     if len(text) > _LONGEST:
         text = f"a calculation over {listed([phrase(table.name) for table in blocks.query.tables])}"
-    periods = dict.fromkeys(period for block in feeding for period in wording.periods.of(block.conditions))
+    periods = dict.fromkeys(period for block in feeding for period in wording.conditions.periods.of(block.conditions))
     dates = [f"{phrase(period.column.name)} {period.phrase}" for period in periods]
     if dates:
         unsaid = [each for period, each in zip(periods, dates, strict=True) if period.phrase not in text]

@@ -1,32 +1,17 @@
 """SQL expressions in plain words."""
 
 import re
-from collections.abc import Sequence
 from datetime import date
 
 from sqlglot import exp
 
 from agent.formats import phrase, plural
-from agent.review.blocks import Block, Blocks, conjuncts, is_aggregate, ref
-from agent.review.dates import date_column, date_part, day_of
+from agent.review.blocks import Block, Blocks, is_aggregate, ref
+from agent.review.conditions import Conditions
+from agent.review.dates import date_part, day_of
+from agent.review.lists import listed
 from agent.review.periods import Periods, tell_day
 
-_COMPARISONS: dict[type[exp.Expr], tuple[str, str]] = {
-    exp.EQ: ("is", "is not"),
-    exp.NullSafeEQ: ("is", "is not"),
-    exp.NEQ: ("is not", "is"),
-    exp.NullSafeNEQ: ("is not", "is"),
-    exp.GT: ("is more than", "is at most"),
-    exp.GTE: ("is at least", "is less than"),
-    exp.LT: ("is less than", "is at least"),
-    exp.LTE: ("is at most", "is more than"),
-}
-_IN_TIME = {
-    "is more than": "is after",
-    "is less than": "is before",
-    "is at least": "is on or after",
-    "is at most": "is on or before",
-}
 _OPERATORS: dict[type[exp.Expr], str] = {exp.Add: "+", exp.Sub: "−", exp.Mul: "×", exp.Div: "÷", exp.Mod: "modulo"}
 _AGGREGATES = {"sum": "sum of", "anonymous": "sum of", "avg": "average", "min": "lowest", "max": "highest"}
 _UNSAID = (
@@ -34,19 +19,12 @@ _UNSAID = (
     *(exp.Date, exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.DateStrToDate, exp.StrToDate, exp.Ordered),
 )
 _VAGUE = {"name", "title", "ID", "code", "description", "status", "type", "date"}
-_MOST_LISTED = 6
-
-
-def listed(items: Sequence[str], word: str = "and") -> str:
-    if len(items) > _MOST_LISTED:
-        items = [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED + 1} more"]
-    return f" {word} ".join([", ".join(items[:-1]), items[-1]] if len(items) > 1 else items)
 
 
 class Wording:
     def __init__(self, blocks: Blocks, today: date | None = None) -> None:
         self.blocks, self._query, self._today = blocks, blocks.query, today
-        self.periods = Periods(blocks.query, today)
+        self.conditions = Conditions(self, Periods(blocks.query, today))
 
     def value(self, node: exp.Expr) -> str:
         if part := date_part(node):
@@ -68,7 +46,7 @@ class Wording:
             case exp.Query():
                 return self._subquery(node)
             case exp.Predicate() | exp.Not() | exp.Connector():
-                return f"whether {self.condition(node)}"
+                return f"whether {self.conditions.tell(node)}"
         return self._calculation(node)
 
     def _calculation(self, node: exp.Expr) -> str:
@@ -78,7 +56,7 @@ class Wording:
             return f"{self.value(node.this)} {_OPERATORS[type(node)]} {self.value(node.expression)}"
         match node:
             case exp.Filter():
-                return f"{self.value(node.this)} where {self.condition(node.expression.this)}"
+                return f"{self.value(node.this)} where {self.conditions.tell(node.expression.this)}"
             case exp.Case() | exp.If():
                 return self._choice(node)
             case exp.Window():
@@ -150,7 +128,7 @@ class Wording:
         if argument is None:
             return phrase(call.key)
         if isinstance(call, exp.Count | exp.Sum | exp.CountIf) and (test := _counted_test(call, argument)) is not None:
-            return f"number of {rows} where {self.condition(test)}"
+            return f"number of {rows} where {self.conditions.tell(test)}"
         if isinstance(call, exp.Count):
             if isinstance(argument, exp.Star | exp.Literal):
                 return f"number of {rows}"
@@ -167,7 +145,7 @@ class Wording:
         branches = node.args["ifs"] if isinstance(node, exp.Case) else [node]
         subject = node.this if isinstance(node, exp.Case) else None
         told = [
-            f"{self.value(branch.args['true'])} where " + self.condition(branch.this)
+            f"{self.value(branch.args['true'])} where " + self.conditions.tell(branch.this)
             if subject is None
             else f"{self.value(branch.args['true'])} where {self.value(subject)} is {self.value(branch.this)}"
             for branch in branches
@@ -187,7 +165,7 @@ class Wording:
         return joint.join(told)
 
     def restriction(self, block: Block) -> str:
-        filters = self.filters(block)
+        filters = self.conditions.of(block)
         where = f" where {' and '.join(filters)}" if filters else ""
         return (
             f"{where}, first by {self.order(block)}" if block.select.args.get("limit") and self.order(block) else where
@@ -214,96 +192,6 @@ class Wording:
                 for key in (order.expressions if order else ())
             ]
         )
-
-    def filters(self, block: Block, *, dates: bool = True) -> list[str]:
-        """The conditions of a block, without those that join its tables or tie it to an outer query."""
-        later = [*conjuncts(block.select.args.get("having")), *conjuncts(block.select.args.get("qualify"))]
-        return self._all([c for c in (*block.conditions, *later) if not _is_join(c)], dates)
-
-    def _all(self, conditions: list[exp.Expr], dates: bool = True) -> list[str]:
-        """Two bounds on one date become one period."""
-        periods = self.periods.of(conditions)
-        said = {id(condition) for period in periods for condition in period.conditions}
-        said -= {
-            id(c)
-            for c in conditions
-            if any(
-                re.search(r" \d\d:", part.name) and "23:59" not in part.name and "00:00:00" not in part.name
-                for part in c.find_all(exp.Literal)
-            )
-        }
-        by_column: dict[str, list[str]] = {}
-        for period in periods if dates else ():
-            if all(id(condition) in said for condition in period.conditions):
-                by_column.setdefault(phrase(period.column.name), []).append(period.phrase)
-            else:
-                said -= {id(condition) for condition in period.conditions}
-        told = [self._test(condition, negated=False) for condition in conditions if id(condition) not in said]
-        return told + [f"{column} is {listed(phrases, 'or')}" for column, phrases in by_column.items()]
-
-    def condition(self, node: exp.Expr) -> str:
-        return " and ".join(self._all(conjuncts(node)))
-
-    def _test(self, node: exp.Expr, negated: bool) -> str:
-        node = node.this if isinstance(node, exp.Escape) else node
-        while isinstance(node, exp.Paren):
-            node = node.this
-        negated ^= bool(node.args.get("negate"))
-        is_ = "is not" if negated else "is"
-        match node:
-            case exp.Not():
-                return self._test(node.this, not negated)
-            case exp.Or():
-                return f"{'neither' if negated else 'either'} " + (" nor " if negated else " or ").join(
-                    self.condition(branch) for branch in node.flatten()
-                )
-            case exp.And():
-                return f"it is not so that {self.condition(node)}" if negated else self.condition(node)
-            case exp.Is():
-                return f"{self.value(node.this)} {is_} {'empty' if isinstance(node.expression, exp.Null) else self.value(node.expression)}"
-            case exp.Between():
-                ends = self.value(node.args["low"]), self.value(node.args["high"])
-                return f"{self.value(node.this)} {is_} between {ends[0]} and {ends[1]}"
-            case exp.In():
-                inner = node.args.get("query")
-                options = (
-                    f"among {self.value(inner)}" if inner else listed([self.value(o) for o in node.expressions], "or")
-                )
-                return f"{self.value(node.this)} {is_} {options}"
-            case exp.Like() | exp.ILike():
-                return f"{self.value(node.this)} {self._pattern(node.expression, negated)}"
-            case exp.Exists():
-                found = [f"{self.rows(block)}{self.restriction(block)}" for block in self.blocks.branches(node.this)]
-                return f"there are {'no ' * negated}related {listed(found, 'or')}"
-        if type(node) not in _COMPARISONS:
-            told = node.sql(self._query.dialect) if isinstance(node, exp.Predicate) else self.value(node)
-            return f"{told} {is_} true"
-        verb = _COMPARISONS[type(node)][negated]
-        column = date_column(node.this)
-        if column is not None and re.search(r"\b(date|time)$| at$", self.value(column)):
-            verb = _IN_TIME.get(verb, verb)
-        return f"{self.value(node.this)} {verb} {self.value(node.expression)}"
-
-    def _pattern(self, pattern: exp.Expr, negated: bool) -> str:
-        plain = re.fullmatch(r"(%?)([^%_]+)(%?)", pattern.name) if isinstance(pattern, exp.Literal) else None
-        if plain is None:
-            return f"{'does not match' if negated else 'matches'} {self.value(pattern)}"
-        verbs = {
-            ("%", "%"): ("contains", "does not contain"),
-            ("", "%"): ("starts with", "does not start with"),
-            ("%", ""): ("ends with", "does not end with"),
-            ("", ""): ("is", "is not"),
-        }
-        return f"{verbs[plain[1], plain[3]][negated]} “{plain[2]}”"
-
-
-def _is_join(condition: exp.Expr) -> bool:
-    sides = condition.this, condition.args.get("expression")
-    return (
-        isinstance(condition, exp.EQ)
-        and all(isinstance(side, exp.Column) for side in sides)
-        and len({side.table for side in sides}) == 2
-    )
 
 
 def _counted_test(call: exp.Expr, argument: exp.Expr) -> exp.Expr | None:
