@@ -71,12 +71,12 @@ class Lookup:
         near: set[str] = set()
         for key in _shelves_for(word):
             shelf = self._shelves[key]
-            near.update(_nearest(word, shelf.words, 24 if shelf.sounds else 6, 55))
+            near.update(_nearest(word, shelf.words, 30 if shelf.sounds else 8, 55))
             for sound in {sound for sound in codes(word) if key == f"h_{sound[0]}"}:
                 same = process.extract(sound, shelf.sounds, scorer=fuzz.ratio, score_cutoff=100, limit=None)
-                near.update(_nearest(word, [shelf.words[at] for _, _, at in same], 12, 30))
+                near.update(_nearest(word, [shelf.words[at] for _, _, at in same], 24, 30))
         scored = sorted((-alike(word, other), other) for other in near - {word})
-        return {word: 1} | {other: -cost for cost, other in scored[:14] if cost <= -0.5}
+        return {word: 1} | {other: -cost for cost, other in scored[:24] if cost <= -0.5}
 
     def whole(self, spans: Iterable[Sequence[str]]) -> list[Stored]:
         """Values that are exactly one of these runs of words, spacing aside."""

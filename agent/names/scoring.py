@@ -65,7 +65,9 @@ def likelihood(found: Fit, *, person: bool) -> float:
     """The score to rank by. Among misspellings of a lone name that are about as near, the commoner name is likelier."""
     if not person or len(found.pairs) != 1 or found.pairs[0][0] == found.pairs[0][1]:
         return found.score
-    return min(0.93, found.score + 0.18 * (lexicon.commonness(found.pairs[0][1]) - 0.1))
+    score = found.score + 0.3 * (lexicon.commonness(found.pairs[0][1]) - 0.1)
+    # However common, it stays below a name that is typed exactly.
+    return min(score, 0.85 + (score - 0.85) / 4)
 
 
 def significant(words: Sequence[str], person: bool) -> Sequence[str]:

@@ -121,6 +121,9 @@ def similarity(typed: str, stored: str) -> float:
         # People drop letters more often than they add them.
         - 0.01 * max(0, len(typed) - len(stored))
     )
+    if len(typed) > 4 and typed.endswith("s") and not stored.endswith("s"):
+        # A plural, or a possessive with no apostrophe, on top of any other mistake.
+        fused = max(fused, 0.92 * similarity(typed[:-1], stored))
     return max(0, fused)
 
 

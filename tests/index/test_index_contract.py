@@ -52,7 +52,7 @@ def test_a_limit_keeps_the_shortest(index, name):
 
 
 def test_texts_come_back_exactly(index, name):
-    odd = [" padded ", "O'Brien \"x\"", "王伟\x1f🙂", "line\nbreak", "2024-01-01T00:00:00Z"]
+    odd = [" padded ", 'O\'Brien "x"', "王伟\x1f🙂", "line\nbreak", "2024-01-01T00:00:00Z"]
     fill(index, name, {"g": odd}, keys=lambda _: ["k"])
     assert texts(index, name, ["k"]) == sorted(odd)
 

@@ -14,7 +14,9 @@ needs_weaviate = pytest.mark.skipif(
 def server_settings(**changes):
     from agent.index.settings import WeaviateSettings
 
-    given = {name: os.environ.get(f"ASKROW_TEST_WEAVIATE_{name.upper()}", "") for name in ("url", "grpc_url", "api_key")}
+    given = {
+        name: os.environ.get(f"ASKROW_TEST_WEAVIATE_{name.upper()}", "") for name in ("url", "grpc_url", "api_key")
+    }
     return WeaviateSettings(**{"seconds": 30} | given | changes)
 
 

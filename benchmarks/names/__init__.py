@@ -1,0 +1,1 @@
+"""How well and how fast stored values are found."""

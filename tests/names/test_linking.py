@@ -1,0 +1,121 @@
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+
+def first(shop, text, role=""):
+    mention = shop.link(text, role).mentions[0]
+    return mention.text, mention.candidates[0].value, mention.candidates[0].sure
+
+
+def values(shop, text, role=""):
+    return {candidate.value for mention in shop.link(text, role).mentions for candidate in mention.candidates}
+
+
+FOUND = [
+    ("Who is the manager of Scyara?", "Scyara", "Ismael Sciarra", True),
+    ("What does Nancy Gruenbreg earn?", "Nancy Gruenbreg", "Nancy Gruenberg", True),
+    ("Who is Gietz's boss?", "Gietz", "William Gietz", True),
+    ("When was Bill Gietz hired?", "Bill Gietz", "William Gietz", True),
+    ("Who manages King, Steven?", "King, Steven", "Steven King", True),
+    ("Where does Li Den work?", "Li Den", "Den Li", True),
+    ("Where does Bjorn O Connell work?", "Bjorn O Connell", "Bjørn O'Connell", True),
+    ("What did Luis Goncalves buy?", "Luis Goncalves", "Luís Gonçalves", True),
+    ("Who works in IT Help Desk?", "IT Help Desk", "IT Helpdesk", True),
+    ("How many people work in Purchsing?", "Purchsing", "Purchasing", True),
+    ("What is the price of ACDC?", "ACDC", "AC/DC", True),
+    ("What is the price of Greenday?", "Greenday", "Green Day", True),
+    ("How much is U2?", "U2", "U2", True),
+    ("How much is C++?", "C++", "C++", True),
+    ("Who made Atomic Bomb?", "Atomic Bomb", "How To Dismantle An Atomic Bomb", False),
+    ("Which customers are in the Big Apple?", "Big Apple", "New York", True),
+    ("Где работает Ивонова?", "Ивонова", "Ольга Иванова", True),
+    ("Where does Olga Ivanova work?", "Olga Ivanova", "Ольга Иванова", True),
+    ("王伟在哪里", "王伟", "王伟", True),
+    ("What does King earn?", "King", "Janette King", False),
+    ("Do we have a Mary Smyth?", "Mary Smyth", "Mary Smith", False),
+    ('What does "Scyara" earn?', "Scyara", "Ismael Sciarra", False),
+]
+
+
+@pytest.mark.parametrize("case", [str, str.lower, str.upper])
+@pytest.mark.parametrize(("question", "typed", "value", "sure"), FOUND)
+def test_finds_the_value_in_any_case(shop, case, question, typed, value, sure):
+    assert first(shop, case(question)) == (case(typed), value, sure)
+
+
+@pytest.mark.parametrize(
+    "question", ["How many employees are there?", "who has been here the longest", "how long will it take", "", "?!"]
+)
+def test_a_question_with_no_name_mentions_nothing(shop, question):
+    assert shop.link(question).mentions == ()
+
+
+@pytest.mark.parametrize(
+    "question", ["Who lives in Iceland?", "What does Maria Gietz earn?", "what does ben harris earn"]
+)
+def test_a_name_that_is_not_there_is_never_sure(shop, question):
+    assert not any(candidate.sure for mention in shop.link(question).mentions for candidate in mention.candidates)
+
+
+@pytest.mark.parametrize(
+    ("question", "typed"),
+    [
+        ("What does Nancy Thornton earn?", ["Nancy"]),
+        ("compare harris, okafor and pruitt", ["harris", "okafor", "pruitt"]),
+        ("what does long earn", ["long"]),
+        ("who is will's boss", ["will"]),
+        ("where is will long", ["will long"]),
+    ],
+)
+def test_every_exact_word_of_a_persons_name_is_recognised(shop, question, typed):
+    assert sorted(mention.text for mention in shop.link(question).mentions) == typed
+
+
+def test_keys_prose_and_secrets_are_not_indexed(shop):
+    assert values(shop, "Swordfish, AB-101, a Rambling Account, or ng@example.com") == set()
+
+
+def test_hidden_columns_give_no_candidates(shop):
+    assert values(shop, "Is Scyara in Dublin, Ireland?", "outsider") == {"Ireland"}
+
+
+def test_row_filters_apply_before_anything_is_called_sure(shop):
+    assert values(shop, "What does Gietz earn?", "oslo") == set()
+    assert first(shop, "What does King earn?", "oslo") == ("King", "Janette King", True)
+    assert shop.search("Steven King", "oslo")[0].value == "Janette King"
+
+
+def test_a_han_name_that_only_sounds_the_same_is_not_sure(shop):
+    assert not any(candidate.sure for candidate in shop.search("王薇"))
+
+
+@settings(max_examples=150)
+@given(st.lists(st.one_of(st.text(max_size=8), st.sampled_from(["King", "O'Connell's", " ", "王", "the", '"']))))
+def test_any_text_gives_mentions_that_lie_in_it_and_do_not_overlap(shop, pieces):
+    text = " ".join(pieces)
+    mentions = sorted(shop.link(text).mentions, key=lambda mention: mention.start)
+    assert all(text[one.start : one.end] == one.text and 0 < len(one.candidates) <= 5 for one in mentions)
+    assert all(one.end <= other.start for one, other in zip(mentions, mentions[1:], strict=False))
+    assert len(shop.search(text)) <= 5
+
+
+def test_a_person_is_found_among_many_who_share_each_word(make_shop, weaviate_settings):
+    generator = random.Random(3)
+    made_up = {"".join(generator.choices("bdfglmnprstaeiou", k=7)).title() for _ in range(500)}
+    people = [("John", name) for name in made_up] + [(name, "Petersen") for name in made_up] + [("John", "Petersen")]
+    shop = make_shop(
+        "CREATE TABLE people (id INTEGER PRIMARY KEY, first_name TEXT, last_name TEXT);"
+        f"INSERT INTO people (first_name, last_name) VALUES {', '.join(map(repr, people))}",
+        weaviate=weaviate_settings,
+    )
+    assert first(shop, "Where is Jonh Petresen?") == ("Jonh Petresen", "John Petersen", True)
+    assert shop.search("petersen john")[0].value == "John Petersen"
+
+
+def test_both_indexes_rank_alike(shop, make_shop, weaviate_settings):
+    other = make_shop(weaviate=weaviate_settings, synonyms={"New York": ["Big Apple"]})
+    for question, *_ in FOUND:
+        assert other.link(question) == shop.link(question)
