@@ -11,7 +11,7 @@ import click
 
 from agent.errors import AskrowError, SetupError
 from agent.progress import Progress
-from bot.cli.options import _asker, with_settings
+from bot.cli.options import local_time_zone, with_settings
 from bot.cli.terminal import err, out, progress
 from bot.local.ports import LOOPBACK
 from bot.playground.demo import Demo
@@ -46,7 +46,7 @@ def command(settings: Settings, port: int | None, no_browser: bool) -> None:
         url = f"http://{LOOPBACK}:{port}"
         stage = Stage(slack, (member for role in settings.roles.values() for member in role.members))
         for user in slack.workspace.users.values():
-            user.time_zone = _asker("").timezone
+            user.time_zone = local_time_zone()
         demo = Demo(settings, stage, port)
         with suppress(KeyboardInterrupt), serving(stage, listener), demo:
             out.print(f"Chat page: {url}")

@@ -32,7 +32,7 @@ def download(repository: str, revision: str, file: HubFile, folder: Path, on_byt
     """Fetch what is missing of the file, and check all of it."""
     from huggingface_hub import hf_hub_url
     from huggingface_hub.file_download import http_get
-    from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_bars
+    from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars
 
     if not are_progress_bars_disabled():
         disable_progress_bars()

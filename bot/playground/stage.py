@@ -72,7 +72,7 @@ class Stage:
         text = self._encoded(text)
         if channel == self.slack.channel and not thread and f"<@{BOT_USER}>" not in text:
             text = f"<@{BOT_USER}> {text}"
-        self.slack.say(text, user=user, channel=channel, thread=thread, wait=False)
+        self.slack.say(text, user=user, channel=channel, thread=thread)
 
     def _command(self, user: str, channel: str, thread: str, name: str, text: str) -> None:
         if name != "/askrow":

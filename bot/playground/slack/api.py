@@ -26,8 +26,6 @@ class WebApi:
             "chat.postEphemeral": ("chat:write", self._post_ephemeral),
             "chat.update": ("chat:write", self._update),
             "chat.delete": ("chat:write", self._delete),
-            "chat.getPermalink": ("", self._permalink),
-            "assistant.threads.setStatus": ("chat:write", self._set_status),
             "conversations.info": ("", self._channel_info),
             "conversations.history": ("", self._history),
             "conversations.replies": ("", self._replies),
@@ -130,19 +128,6 @@ class WebApi:
         self._workspace.remove(message)
         return {"channel": message["channel"], "ts": message["ts"]}
 
-    def _permalink(self, arguments: Json) -> Json:
-        message = self._message(arguments.get("channel"), arguments.get("message_ts"))
-        link = f"{self._url}/archives/{message['channel']}/p{message['ts'].replace('.', '')}"
-        return {"channel": message["channel"], "permalink": link}
-
-    def _set_status(self, arguments: Json) -> Json:
-        channel = visible_channel(self._workspace, arguments.get("channel_id"))
-        if not self._workspace.find(channel.id, arguments.get("thread_ts")):
-            raise Refusal("invalid_thread_ts")
-        self._workspace.statuses[arguments["thread_ts"]] = arguments.get("status", "")
-        self._workspace.changed()
-        return {}
-
     def _channel_info(self, arguments: Json) -> Json:
         channel = visible_channel(self._workspace, arguments.get("channel"))
         self._need(channel.scope("read"))
@@ -186,7 +171,7 @@ class WebApi:
         user = self._workspace.users.get(str(arguments.get("user")))
         if not user:
             raise Refusal("user_not_found")
-        profile = {"real_name": user.name, "display_name": user.name, "title": user.title, "team": user.team}
+        profile = {"real_name": user.name, "display_name": user.name, "team": user.team}
         if user.email and "users:read.email" in self._scopes and not user.outsider:
             profile["email"] = user.email
         info = {"id": user.id, "team_id": user.team, "name": user.handle, "real_name": user.name, "tz": user.time_zone}

@@ -87,7 +87,7 @@ class Delivery:
         attempt, started = Attempt(payload, retry), time.monotonic()
         try:
             if self.sockets:
-                envelope = {"type": kind, "payload": payload, "accepts_response_payload": kind != "events_api"}
+                envelope: Json = {"type": kind, "payload": payload, "accepts_response_payload": kind != "events_api"}
                 if kind == "events_api":
                     envelope |= {"retry_attempt": retry, "retry_reason": reason}
                 attempt.reply, attempt.status = self.sockets.send(envelope, self.ack_seconds), 200

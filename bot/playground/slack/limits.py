@@ -7,11 +7,10 @@ from collections import defaultdict, deque
 _PER_MINUTE = {
     # Slack documents one a minute and allows bursts, which reconnecting needs.
     "apps.connections.open": 10,
-    **dict.fromkeys(("usergroups.list", "usergroups.users.list", "reactions.remove"), 20),
+    **dict.fromkeys(("usergroups.list", "usergroups.users.list"), 20),
     **dict.fromkeys(("chat.update", "chat.delete", "reactions.add"), 50),
     **dict.fromkeys(("conversations.replies", "conversations.history", "conversations.info", "conversations.open"), 50),
     "chat.postMessage": 300,
-    "assistant.threads.setStatus": 600,
 }
 _OTHERS_PER_MINUTE = 100
 _CHANNEL_BURST = 5

@@ -31,7 +31,6 @@ class User:
     id: str
     name: str
     email: str = ""
-    title: str = ""
     time_zone: str = "UTC"
     guest: bool = False
     outsider: bool = False
@@ -120,7 +119,6 @@ class Workspace:
         self.ephemerals: dict[str, Json] = {}
         self.files: dict[str, File] = {}
         self.modals: dict[str, Modal] = {}
-        self.statuses: dict[str, str] = {}
         self.triggers: dict[str, tuple[str, float] | None] = {}
         """Who caused each trigger and when. None once it is used."""
         self.response_urls: dict[str, ResponseUrl] = {}
@@ -151,18 +149,16 @@ class Workspace:
         message = self._message(channel, user, content)
         # Slack posts to the channel itself when it does not know the parent.
         if parent := self.find(channel, thread):
-            parent = self.messages[parent.get("thread_ts", parent["ts"])]
+            parent = self.messages[parent.get("thread_ts") or parent["ts"]]
             message["thread_ts"] = parent["thread_ts"] = parent["ts"]
             self.replies[parent["ts"]].append(message)
             parent["reply_count"] = len(self.replies[parent["ts"]])
-            if user == BOT_USER:
-                self.statuses.pop(parent["ts"], None)
         self.messages[message["ts"]] = message
         return message
 
     def whisper(self, channel: str, user: str, content: Json, thread: str | None = None) -> Json:
         """An ephemeral message. `seen` is false if Slack would show it nowhere: its thread has no replies yet."""
-        message = self._message(channel, BOT_USER, content) | {"to": user, "seen": True}
+        message: Json = self._message(channel, BOT_USER, content) | {"to": user, "seen": True}
         if thread:
             message |= {"thread_ts": thread, "seen": bool(self.replies.get(thread))}
         self.ephemerals[message["ts"]] = message
@@ -177,7 +173,7 @@ class Workspace:
                 message.pop(key, None)
         else:
             del self.messages[ts]
-            if (parent := message.get("thread_ts", ts)) != ts:
+            if (parent := message.get("thread_ts") or ts) != ts:
                 self.replies[parent].remove(message)
                 self.messages[parent]["reply_count"] -= 1
         self.changed()

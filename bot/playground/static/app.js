@@ -50,6 +50,7 @@ async function send(text, inThread = "") {
 const isReply = (message) => Boolean(message.thread_ts) && message.thread_ts !== message.ts;
 
 function draw() {
+  if (!state) return;
   const here = state.channels[direct ? "direct" : "channel"];
   const messages = state.messages.filter((message) => message.channel === here);
   const top = messages.filter((message) => !isReply(message));

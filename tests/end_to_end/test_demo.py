@@ -1,0 +1,169 @@
+"""`askrow demo` as a newcomer meets it: real processes and a real browser, with a scripted model."""
+
+import csv
+import os
+import signal
+import socket
+
+import httpx
+import psutil
+import pytest
+
+from tests.support.demo import RunningDemo, chromium, chromium_path, survivors
+from tests.support.scripted_model import ScriptedModel, answer, tool
+
+MANAGER = """SELECT e.first_name || ' ' || e.last_name AS employee, m.first_name || ' ' || m.last_name AS manager
+FROM employees e JOIN employees m ON m.employee_id = e.manager_id WHERE e.last_name = '{}'"""
+SAYS = "The manager of {employee} is {manager}."
+HEADCOUNT = """SELECT department_name, count(*) AS people FROM employees JOIN departments USING (department_id)
+GROUP BY department_name ORDER BY people DESC"""
+
+
+@pytest.fixture(scope="module")
+def script():
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture(scope="module")
+def showing(tmp_path_factory, script):
+    if not chromium_path():
+        pytest.skip("no Chromium on PATH")
+    folder = tmp_path_factory.mktemp("demo")
+    env = script.env | {"ASKROW_HOME": str(folder / "home"), "ASKROW_EMBEDDINGS": "none"}
+    with RunningDemo(folder, env=env) as demo, chromium() as browser:
+        yield demo, browser
+
+
+@pytest.fixture
+def page(showing):
+    """The first test does not wait for the demo to be ready, so its question has to."""
+    demo, browser = showing
+    page, errors = browser.new_page(), []
+    page.on("pageerror", errors.append)
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.set_default_timeout(120_000)
+    page.goto(demo.url)
+    page.get_by_text("Sample company").wait_for()
+    yield page
+    page.close()
+    assert errors == []
+
+
+def type_in(page, text, box="Message"):
+    page.get_by_label(box, exact=True).fill(text)
+    page.keyboard.press("Enter")
+
+
+def reply(page, words, pane="#thread"):
+    found = page.locator(f"{pane} .from-bot", has_text=words).last
+    found.or_(page.locator("#status.error")).first.wait_for()
+    assert found.count(), page.locator("body").inner_text()
+    return found
+
+
+def press(message, label):
+    message.get_by_role("button", name=label, exact=True).click()
+
+
+def test_a_question_and_its_follow_up(page, script):
+    script.say(answer(MANAGER.format("Scyara"), SAYS), answer(MANAGER.format("Gruenberg"), SAYS))
+    page.get_by_role("button", name="Who is the manager of Scyara?").click()
+    first = reply(page, "The manager of Ismael Sciarra is Nancy Gruenberg.")
+    assert "Scyara" in first.inner_text()
+    assert "'Sciarra'" in first.locator("pre").inner_text()
+    type_in(page, "and her manager?", "Reply")
+    reply(page, "The manager of Nancy Gruenberg is Margaret Okafor.")
+    type_in(page, "thanks!", "Reply")
+    page.locator("#thread .reaction").wait_for()
+
+
+def test_a_table_its_chart_and_its_file(page, script):
+    script.say(answer(HEADCOUNT, "People by department", chart="bar"))
+    type_in(page, "Headcount by department as a bar chart")
+    table = reply(page, "Shipping")
+    assert table.locator("tbody tr").first.locator("td").all_inner_texts() == ["Shipping", "15"]
+    assert page.locator("#thread .picture").evaluate("picture => picture.decode().then(() => picture.naturalWidth)") > 0
+    press(table, "CSV")
+    with page.expect_download() as download:
+        page.locator("#thread a.file").click()
+    rows = list(csv.reader(download.value.path().read_text(encoding="utf-8-sig").splitlines()))
+    assert (len(rows), rows[1]) == (9, ["Shipping", "15"])
+    assert download.value.suggested_filename.endswith(".csv")
+
+
+def test_a_choice_and_then_feedback(page, script):
+    counting = "SELECT count(*) AS n FROM orders WHERE status = '{}'"
+    script.say(
+        tool("ask_user", question="Which orders?", choices=["Pending ones", "Shipped ones"]),
+        answer(counting.format("pending"), "{n} orders are pending."),
+        answer(counting.format("shipped"), "{n} orders are on their way."),
+    )
+    type_in(page, "How many open orders are there?")
+    press(reply(page, "Which orders?"), "Pending ones")
+    press(reply(page, "orders are pending."), "Wrong")
+    page.get_by_role("dialog").get_by_role("textbox").fill("I meant those in the post")
+    press(page.get_by_role("dialog"), "Send")
+    reply(page, "orders are on their way.")
+    assert "those in the post" in script.sent
+
+
+def test_the_command_a_direct_message_and_another_person(page, script):
+    type_in(page, "/askrow help")
+    assert "Only visible to you" in reply(page, "plain words", "#room").inner_text()
+    script.say(answer("SELECT count(*) AS n FROM products", "We sell {n} products."))
+    page.locator("#to-direct").click()
+    type_in(page, "How many products are there?")
+    told = reply(page, "We sell 28 products.", "#room")
+    page.get_by_label("Asking as").select_option(label="Gus Porter (guest)")
+    told.wait_for(state="detached")
+    type_in(page, "How many products are there?")
+    reply(page, "guest", "#room")
+
+
+@pytest.fixture
+def own(tmp_path, model, company_url):
+    """A demo on the person's own database, in a folder whose settings name services that it must leave alone."""
+    (tmp_path / ".env").write_text("SLACK_APP_TOKEN=xapp-real\nASKROW_REDIS_URL=redis://127.0.0.1:1\n")
+    (tmp_path / "askrow.toml").write_text('embeddings = "none"\n[roles.finance]\nmembers = ["cfo@example.com"]\n')
+    with RunningDemo(tmp_path, "--database", company_url) as demo:
+        demo.wait_for("Ready")
+        demo.family = psutil.Process(demo.process.pid).children(recursive=True)
+        yield demo
+
+
+def test_ctrl_c_stops_everything(own):
+    state = httpx.get(f"{own.url}/state", trust_env=False, timeout=60).json()
+    assert state["status"]["database"] == "company"
+    assert state["status"]["suggestions"]
+    assert "cfo@example.com" in [person["name"] for person in state["people"].values()]
+    own.process.send_signal(signal.SIGINT)
+    assert own.process.wait(120) == 0
+    assert survivors(own.family) == []
+    assert own.output.endswith("Stopped.\n")
+
+
+def test_nothing_outlives_a_killed_demo(own):
+    own.process.kill()
+    assert len(own.family) >= 3
+    assert survivors(own.family) == []
+
+
+def test_a_child_that_dies_is_named(own):
+    [worker] = [child for child in psutil.Process(own.process.pid).children() if "worker" in child.cmdline()]
+    os.kill(worker.pid, signal.SIGKILL)
+    assert own.process.wait(120) == 1
+    assert "The worker was ended by SIGKILL" in own.output
+    assert survivors(own.family) == []
+
+
+def test_a_wrong_database_or_a_taken_port_is_a_short_error(tmp_path, model):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for arguments, cause in (
+            (("--port", str(taken.getsockname()[1])), "Try another --port"),
+            (("--database", "sqlite:///missing.sqlite"), "missing.sqlite"),
+        ):
+            with RunningDemo(tmp_path, *arguments) as demo:
+                assert demo.process.wait(120) == 1
+                assert cause in demo.output
+                assert "Traceback" not in demo.output
