@@ -1,6 +1,8 @@
 """The bot's HTTP server: each platform's routes, and those that an operator's probes use."""
 
+import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Protocol
@@ -8,7 +10,7 @@ from typing import Protocol
 import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
@@ -61,10 +63,13 @@ def application(intake: Intake, receivers: Sequence[Receiver]) -> Starlette:
 async def read_body(request: Request) -> bytes:
     """Anyone can send to these routes, so a body is refused as soon as it is longer than any platform's."""
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise HTTPException(413)
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                raise HTTPException(413)
+    except ClientDisconnect:
+        raise HTTPException(400) from None
     return bytes(body)
 
 
@@ -91,4 +96,7 @@ def serve(app: Starlette, listener: socket.socket) -> None:
         timeout_keep_alive=75,  # Longer than a load balancer's, or it would reuse connections as they close.
         timeout_graceful_shutdown=10,
     )
+    # Once it has shut down, uvicorn raises the signal again, which would make an orderly stop look like a failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
     uvicorn.Server(config).run([listener])

@@ -211,7 +211,7 @@ def _labels(cells: list[Cell], heading: Heading) -> list[str]:
 def _moment(cell: Cell) -> float | None:
     """Milliseconds since 1970 on the clock as written, for a date, a year or ISO text."""
     if re.fullmatch(r"(19|20)\d\d", str(cell)):
-        cell = f"{cell}-01"
+        cell = f"{cell!s}-01"
     if isinstance(cell, str) and re.match(r"\d{4}-\d\d(-|$)", cell):
         try:
             cell = datetime.fromisoformat(cell if len(cell) > 7 else f"{cell}-01")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from agent.formats import NOTHING, is_number, show, title
+from agent.question import SHOWN_ROWS
 from agent.table import ResultTable
 from bot.presentation.text import counted, line, width
 
@@ -62,4 +63,7 @@ def extent(table: ResultTable, grid: Grid | None) -> str:
         rows = f"first {grid.shown_rows} of {rows}"
     if grid and grid.shown_columns < len(table.headings):
         rows += f", first {grid.shown_columns} of {len(table.headings)} columns"
+    cut = grid and (grid.shown_rows, grid.shown_columns) != (len(table.rows), len(table.headings))
+    if cut and len(table.rows) <= SHOWN_ROWS:  # A longer result has its file attached unasked.
+        rows += " (press CSV for all)"
     return rows[0].upper() + rows[1:]

@@ -104,17 +104,23 @@ def pages(reply: Reply, columns: int) -> Iterator[Page]:
     """The reply at ever smaller sizes, with tables of at most `columns`. The last fits any platform."""
     parts = reply.answer.parts if reply.answer else ()
     for size in _sizes(columns):
-        left_out = len(parts) - size.parts
-        footnote = f"{counted(left_out, 'more answer')} did not fit. Ask fewer things at once." if left_out > 0 else ""
         yield Page(
             about=reply.about,
             text=clip(reply.text, size.sentence),
             sections=[_section(part, size) for part in parts[: size.parts]],
             code=clip(reply.code, size.code),
-            footnote=footnote,
+            footnote=_footnote(len(parts) - size.parts, reply.choices[: size.buttons], size.aside),
             choices=[_button(choice, size) for choice in reply.choices[: size.buttons]],
             buttons=[_button(button, size) for button in reply.buttons[: size.buttons]],
         )
+
+
+def _footnote(parts_left_out: int, choices: tuple[Button, ...], limit: int) -> str:
+    """What did not fit in its place. Choices that differ only near their ends must still be told apart."""
+    lines = [f"• {choice.label}" for choice in choices if len(choice.label) > _LABEL_CHARACTERS]
+    if parts_left_out > 0:
+        lines.insert(0, f"{counted(parts_left_out, 'more answer')} did not fit. Ask fewer things at once.")
+    return clip("\n".join(lines), limit)
 
 
 def _button(button: Button, size: _Size) -> Button:

@@ -29,14 +29,14 @@ def build_app(api: SlackApi, intake: Intake, signing_secret: str | None) -> App:
     def hear(event: Json) -> None:
         if deletion := events.deletion_of(event, api.identity):
             intake.withdraw(*deletion)
-        elif message := events.message_of(event, api.identity):
+        elif message := events.message_of(event, api):
             intake.hear(message)
 
     # Any name will do, so that a workspace can rename the command.
     @app.command(_ANY)
     def command(ack: Ack, command: Json) -> None:
         try:
-            intake.hear(events.command_of(command, api.identity))
+            intake.hear(events.command_of(command, api))
         except AskrowError as error:
             logger.error("not_stored", extra={"reason": str(error)})
             ack(NOT_STORED)

@@ -1,19 +1,23 @@
 """Slack's payloads as the values that workers know."""
 
-from bot.slack.api import Identity, Json
+from contextlib import suppress
+
+from bot.slack.api import Identity, Json, SlackApi
 from bot.slack.markup import mentioned, typed
-from workers.chat import Button, Message, Place, Press
+from workers.chat import Button, ChatError, Message, Place, Press
 
 PLATFORM = "slack"
 
 _SPOKEN = (None, "thread_broadcast", "file_share")
+_NAMES_LOOKED_UP = 3
+"""Each lookup delays the acknowledgement."""
 
 
-def message_of(event: Json, bot: Identity) -> Message | None:
+def message_of(event: Json, api: SlackApi) -> Message | None:
     """None for what cannot be a question: joins, edits, other bots, and talk outside threads."""
     if event.get("subtype") not in _SPOKEN or event.get("bot_id") or event.get("user") in (None, "USLACKBOT"):
         return None
-    text = event.get("text") or ""
+    text, bot = event.get("text") or "", api.identity
     names = mentioned(text)
     place = _place(bot, event["channel"], event["ts"], event.get("thread_ts"))
     addressed = place.direct or bot.user_id in names or event["type"] == "app_mention"
@@ -23,7 +27,7 @@ def message_of(event: Json, bot: Identity) -> Message | None:
         id=event["ts"],
         place=place,
         user=event["user"],
-        text=typed(text, bot.user_id),
+        text=typed(text, bot.user_id, _names(text, api) if addressed else {}),
         addressed=addressed,
         mentions_others=bool(names - {bot.user_id}),
     )
@@ -41,13 +45,14 @@ def deletion_of(event: Json, bot: Identity) -> tuple[Place, str] | None:
     return None if before.get("bot_id") else (_place(bot, event["channel"], deleted, before.get("thread_ts")), deleted)
 
 
-def command_of(command: Json, bot: Identity) -> Message:
+def command_of(command: Json, api: SlackApi) -> Message:
+    text, bot = command.get("text") or "", api.identity
     place = _place(bot, command["channel_id"], "", None)
     return Message(
         id=command["trigger_id"],
         place=place.model_copy(update={"address": command.get("response_url", "")}),
         user=command["user_id"],
-        text=typed(command.get("text") or "", bot.user_id),
+        text=typed(text, bot.user_id, _names(text, api)),
         addressed=True,
         command=True,
     )
@@ -71,6 +76,16 @@ def press_of(body: Json, button: Button, bot: Identity) -> Press:
         action=button.action,
         value=button.value,
     )
+
+
+def _names(text: str, api: SlackApi) -> dict[str, str]:
+    """Slack sends "orders of @Ana" with her id, and a database knows her by name."""
+    users = sorted(user for user in mentioned(text) - {api.identity.user_id} if user.isalnum())
+    names = {}
+    with suppress(ChatError):  # The question is still worth asking.
+        for user in users[:_NAMES_LOOKED_UP]:
+            names[user] = api.call("users.info", user=user)["user"].get("real_name") or ""
+    return names
 
 
 def _place(bot: Identity, channel: str, message: str, thread: str | None) -> Place:

@@ -1,6 +1,7 @@
 """Slack's message markup: read into plain text, and kept out of what the bot writes."""
 
 import re
+from collections.abc import Mapping
 
 from bot.presentation.text import clip, length, straightened
 
@@ -15,17 +16,17 @@ def mentioned(text: str) -> set[str]:
     return {target.removeprefix("@") for target in targets if target.startswith(("@", *_CROWDS))}
 
 
-def typed(text: str, bot: str) -> str:
-    """What the person typed, without their mention of the bot."""
+def typed(text: str, bot: str, names: Mapping[str, str]) -> str:
+    """What the person typed, without their mention of the bot. `names` are of the others that they mention."""
     text = re.sub(rf" ?<@{re.escape(bot)}(\|[^<>]*)?>[:,]?", "", text)
-    text = _TAG.sub(_unwrapped, text)
+    text = _TAG.sub(lambda tag: _unwrapped(tag, names), text)
     return straightened(text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
 
 
-def _unwrapped(tag: re.Match[str]) -> str:
+def _unwrapped(tag: re.Match[str], names: Mapping[str, str]) -> str:
     target, label = tag["target"], tag["label"]
     if target[0] in "@#":
-        return target[0] + (label or target[1:])
+        return target[0] + (escape(names.get(target[1:], "")) or label or target[1:])
     if target[0] == "!":
         return label or "@" + target[1:]
     if _LINK.fullmatch(target):

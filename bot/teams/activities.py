@@ -64,6 +64,14 @@ def message_of(activity: MessageActivity) -> Message | None:
     )
 
 
+def welcome_of(activity: ActivityBase) -> Message | None:
+    """Someone who adds the app for themselves is shown the help, as if they had asked for it."""
+    place = place_of(activity)
+    if not place.direct:
+        return None
+    return Message(id=activity.id, place=place, user=user_of(activity), text="help", addressed=True)
+
+
 def press_of(activity: AdaptiveCardInvokeActivity) -> Press:
     data = activity.value.action.data
     return Press(

@@ -5,6 +5,7 @@ import json
 import logging
 from typing import TYPE_CHECKING, Any
 
+from microsoft_teams.api.activities.install_update import InstalledActivity
 from microsoft_teams.api.activities.invoke import FileConsentInvokeActivity
 from microsoft_teams.api.activities.invoke.adaptive_card import AdaptiveCardInvokeActivity
 from microsoft_teams.api.activities.message import MessageActivity, MessageDeleteActivity
@@ -91,6 +92,9 @@ class TeamsReceiver:
             case MessageActivity():
                 if message := activities.message_of(activity):
                     self._intake.hear(message)
+            case InstalledActivity():
+                if welcome := activities.welcome_of(activity):
+                    self._intake.hear(welcome)
             case MessageDeleteActivity():
                 self._intake.withdraw(activities.place_of(activity), activity.id)
             case AdaptiveCardInvokeActivity():

@@ -3,7 +3,7 @@ from agent.table import Heading, ResultTable
 from bot.playground.slack.reading import text_of
 from bot.presentation.layout import pages
 from bot.slack.blocks import forms
-from workers.chat import Reply
+from workers.chat import Button, Reply
 
 SQL = "SELECT manager FROM employees WHERE last_name = 'Sciarra'"
 
@@ -49,8 +49,15 @@ def test_long_sql_is_left_to_its_button_and_then_shown_whole():
     assert text_of(next(forms(Reply(code=long)))) == long
 
 
+def test_a_choice_too_long_for_its_button_is_also_written_out():
+    labels = [f"{'very ' * 20}{ending}" for ending in ("old", "new")]
+    shown = text_of(next(forms(Reply(text="Which?", choices=tuple(Button(label=one, action="a") for one in labels)))))
+    assert all(label in shown for label in labels)
+
+
 def test_what_is_cut_is_counted():
     assert section(table=table(2, 20)).quiet_line == "20 rows"
+    assert section(table=table(30, 2)).quiet_line == "2 rows, first 20 of 30 columns (press CSV for all)"
     assert section(table=table(30, 340)).quiet_line == "First 20 of 340 rows, first 20 of 30 columns"
     assert section(table=table(1, 1000, truncated=True)).quiet_line == "First 20 of more than 1,000 rows"
     assert section(table=table(2, 0), filters=("x" * 9000,)).quiet_line.endswith("… · 0 rows")

@@ -106,23 +106,8 @@ def test_a_rejected_update_is_sent_simpler_with_the_same_facts(slack, chat, plac
     slack.fail("chat.update", error="invalid_blocks", times=rejections)
     chat.update(place, message, REPLY)
     [shown] = slack.replies(place.thread)
-    assert text_of(shown).split() == [
-        "Two",
-        "cities.",
-        "City",
-        "Orders",
-        "----",
-        "------",
-        "Oslo",
-        "1,200",
-        "Lima",
-        "3",
-        "From",
-        "orders",
-        "·",
-        "2",
-        "rows",
-    ]
+    table = "City  Orders\n----  ------\nOslo   1,200\nLima       3"
+    assert text_of(shown) == f"Two cities.\n{table}\nFrom orders · 2 rows"
 
 
 def test_rejected_metadata_costs_only_the_metadata(slack, chat, place):

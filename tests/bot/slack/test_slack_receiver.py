@@ -63,6 +63,18 @@ def test_both_deliveries_of_a_mention_are_the_same_message(slack, intake, url):
     assert first.place == Place(platform="slack", workspace=slack.team, channel=slack.channel, thread=asked)
 
 
+def test_a_colleague_who_is_mentioned_is_named_if_slack_can_say(slack, intake, url):
+    ben = slack.add_user("Ben Okri")
+    slack.fail("users.info", status=500)
+    for _ in range(2):
+        slack.say(f"Orders of <@{ben}>?", channel=slack.direct())
+    assert [message.text for message in intake.messages] == [f"Orders of @{ben}?", "Orders of @Ben Okri?"]
+
+
+def test_slacks_check_of_the_address_is_answered(slack, url):
+    assert slack.delivery.send("events_api", {"type": "url_verification", "challenge": "c"}).reply == {"challenge": "c"}
+
+
 def test_a_direct_message_is_addressed_and_answered_in_the_open_conversation(slack, intake, url):
     slack.say("How many?", channel=slack.direct())
     [message] = intake.messages
@@ -216,4 +228,4 @@ def test_the_checkup_finds_missing_scopes_and_groups(slack):
     ],
 )
 def test_markup_is_read_back_to_what_was_typed(wire, text):
-    assert typed(wire, "UBOT") == text
+    assert typed(wire, "UBOT", {}) == text

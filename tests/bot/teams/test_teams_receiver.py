@@ -64,6 +64,13 @@ def test_a_personal_chat_needs_no_mention_and_a_group_chat_does(teams, intake):
     ]
 
 
+def test_adding_the_app_for_oneself_brings_help_and_other_activities_are_ignored(teams, intake):
+    for to in (teams.direct(), teams.channel):
+        assert teams.deliver(teams.activity("installationUpdate", to, action="add")).status_code == 200
+        assert teams.deliver(teams.activity("typing", to)).status_code == 200
+    assert [(message.text, message.place.direct) for message in intake.messages] == [("help", True)]
+
+
 def test_a_token_that_teams_did_not_issue_for_this_activity_is_refused(teams, intake):
     activity = teams.message("How many?", mention=True)
     flaws = [{"key": "forger"}, {"aud": OTHER_TENANT}, {"iss": "someone"}, {"exp": int(time.time()) - 900}]
