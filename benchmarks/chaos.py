@@ -28,7 +28,14 @@ def main():
         url = f"sqlite:///{create(folder / 'company.sqlite')}"
         with Stack(folder, url, env=env, workers=2, concurrency=4, append_only=True) as stack:
             started = time.monotonic()
-            tally = run_chaos(stack, threads=options.threads, each=options.each, seed=options.seed, fault_seconds=2)
+            tally = run_chaos(
+                stack,
+                threads=options.threads,
+                each=options.each,
+                seed=options.seed,
+                fault_seconds=1.5,
+                think_seconds=0.6,
+            )
             rows = {
                 "Questions": tally.questions,
                 "Deliveries of events": len(stack.slack.delivery.attempts),

@@ -16,6 +16,8 @@ from workers.answerer import Answerer
 
 _HOLD_SECONDS = 30
 _RETRY_SECONDS = 300
+_LONGEST_SECONDS = 6 * 3600
+"""A refresh that hangs must not put off all later ones."""
 
 log = logging.getLogger(__name__)
 
@@ -69,8 +71,9 @@ class Refresher:
             self._client.set(self._key, "resting", ex=rest)
 
     def _hold(self, worker: int, done: threading.Event) -> None:
+        deadline = time.monotonic() + _LONGEST_SECONDS
         while not done.wait(1):
-            if os.getppid() != worker:
+            if os.getppid() != worker or time.monotonic() > deadline:
                 os._exit(1)
             with suppress(RedisError):
                 self._client.set(self._key, "running", ex=_HOLD_SECONDS)

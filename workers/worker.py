@@ -7,6 +7,7 @@ import os
 import socket
 import threading
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from multiprocessing.sharedctypes import RawValue
 
@@ -100,6 +101,8 @@ def run_worker(
 
     # The check that this lifts guards against pickle, which is not accepted here.
     os.environ.setdefault("C_FORCE_ROOT", "1")
+    # Celery warns about settings that are chosen on purpose above, and that an operator cannot change.
+    warnings.filterwarnings("ignore", module=r"celery\.")
     worker = app.Worker(
         hostname=f"askrow@{name}",
         pool_cls="prefork",

@@ -9,6 +9,7 @@ import click
 
 from agent.agent import Agent
 from agent.errors import Unavailable
+from agent.models.embeddings import LocalEmbedder, open_embedder
 from bot import logs
 from bot.cli.options import with_settings
 from bot.platforms import chats
@@ -39,14 +40,22 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
     client = connect(settings.redis)
     stores = Stores(client, workers, settings.audit)
     _check(settings)
+    embedder = open_embedder(settings.embeddings, settings.home)
+    if isinstance(embedder, LocalEmbedder):
+        embedder.preload()  # Before the fork, so that all processes share one copy.
+
+    def open_agent() -> Agent:
+        agent = Agent(settings, RedisRouterCounts(client))
+        agent.embedder = embedder
+        return agent
 
     def open_services() -> Services:
         platforms = chats(settings, RateLimits(client))
-        agent = Agent(settings, RedisRouterCounts(client))
-        return Services(agent, platforms, Inbox(client, workers), stores, workers, Access(client, settings.access))
+        access = Access(client, settings.access)
+        return Services(open_agent(), platforms, Inbox(client, workers), stores, workers, access)
 
     scope = "shared" if settings.weaviate.url else f"{socket.gethostname()}:{settings.home}"
-    refresher = Refresher(client, scope, workers.refresh_minutes, lambda: Agent(settings))
+    refresher = Refresher(client, scope, workers.refresh_minutes, open_agent)
     chores = [Chore(3600, stores.prune)]
     if workers.refresh_minutes:
         chores.append(Chore(5, refresher.start_if_due))

@@ -78,6 +78,23 @@ def test_a_worker_outlives_a_database_that_is_down_and_finishes_its_work_on_sigt
     assert not stack.slack.replies(waiting) and stack.metric("askrow_queue_depth") == 1
 
 
+def test_an_answer_that_is_finished_while_redis_is_away_is_not_paid_for_twice(start_stack):
+    stack = start_stack(append_only=True, concurrency=1, env={"ASKROW_WORKERS_LEASE_SECONDS": "200"})
+    release, stack.model.respond = threading.Event(), ticket_answer
+    stack.model.say(lambda request: release.wait(120) and ticket_answer(request))
+    asked = stack.slack.ask(question(1))
+    stack.slack.wait_for(lambda: stack.model.requests)
+    stack.redis.kill()
+    release.set()
+    assert stack.get("/readyz") is None and stack.get("/healthz")
+    stack.slack.wait_for(lambda: "redis_down" in stack.workers[0].log.read_text())
+    stack.redis.start()
+    stack.slack.wait_for_reply(asked, "ticket 1")
+    stack.wait_until_idle()
+    stack.slack.wait_for_reply(stack.slack.ask(question(2)), "ticket 2")
+    assert len(stack.model.requests) == 2
+
+
 def test_a_rule_that_names_nothing_real_stops_the_worker(start_stack):
     with pytest.raises(SetupError, match=r"(?s)exit code 1.*salery"):
         start_stack(config='[roles.everyone]\nhide = ["employees.salery"]')
@@ -86,6 +103,6 @@ def test_a_rule_that_names_nothing_real_stops_the_worker(start_stack):
 def test_nothing_is_lost_doubled_or_reordered_whatever_dies(start_stack):
     env = NO_LIMITS | {"ASKROW_WORKERS_LEASE_SECONDS": "5", "ASKROW_WORKERS_PLACEHOLDER_SECONDS": "0.2"}
     stack = start_stack(env=env, concurrency=3, append_only=True)
-    tally = run_chaos(stack, threads=10, each=5, seed=1, fault_seconds=0.7, slack_faults=0.15)
+    tally = run_chaos(stack, threads=10, each=5, seed=1, fault_seconds=0.7, think_seconds=0.4)
     assert (tally.questions, tally.lost, tally.doubled, tally.out_of_order, tally.other_replies) == (50, 0, 0, 0, 0)
     assert set(+tally.faults) == {"child", "worker", "bot", "Redis", "Slack"}

@@ -26,6 +26,8 @@ _SLACK_FAULTS = [
     {"status": 500, "after": True},
     {"drop": "before"},
     {"drop": "after"},
+    # A slow reply widens the moment in which a kill leaves a post in doubt.
+    {"delay": 1},
 ]
 
 
@@ -56,7 +58,7 @@ class Tally:
     faults: Counter
 
 
-def run_chaos(stack, *, threads, each, seed, fault_seconds, slack_faults=0.05, think_seconds=0.3):
+def run_chaos(stack, *, threads, each, seed, fault_seconds, think_seconds):
     """Ask `each` questions in each of `threads` threads, with one process killed about every `fault_seconds`."""
     rng, slack, faults = random.Random(seed), stack.slack, Counter()
     slack.delivery.retry_delays = ()
@@ -68,7 +70,7 @@ def run_chaos(stack, *, threads, each, seed, fault_seconds, slack_faults=0.05, t
     stack.model.respond = think
     for method in ("chat.postMessage", "chat.update", "conversations.replies"):
         for fault in _SLACK_FAULTS:
-            slack.fail(method, times=10**9, when=lambda _: rng.random() < slack_faults / len(_SLACK_FAULTS), **fault)
+            slack.fail(method, times=10**9, when=lambda _: rng.random() < 0.03, **fault)
 
     plan = list(_FAULTS)
     rng.shuffle(plan)

@@ -107,9 +107,9 @@ class Stack:
         return sum(one.value for one in samples if one.name == name and labels.items() <= one.labels.items())
 
     def logs(self):
-        """Every finished line that the bot and the workers have logged. A line that is not JSON raises."""
+        """Every finished line that the bot and the workers have logged. Celery's farewell is not one."""
         lines = (line for log in sorted(self.folder.glob("*.log")) for line in log.read_text().split("\n")[:-1])
-        return [json.loads(line) for line in lines]
+        return [json.loads(line) for line in lines if line and not line.startswith("worker: ")]
 
     def _start(self, *arguments):
         self._started += 1
