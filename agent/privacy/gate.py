@@ -17,8 +17,8 @@ from agent.privacy.masker import Masker, Recogniser
 from agent.privacy.personal import PersonalColumns
 from agent.privacy.settings import PrivacySettings
 
-_NOT_PROSE = ("id", "type", "signature", "data")
-"""Keys of a message's parts whose values a provider must get back unchanged."""
+_NOT_PROSE = ("id", "type", "name", "enum", "required", "thinking", "signature", "data")
+"""Keys, in tool definitions and in a model's own replies, whose values must reach the provider unchanged."""
 
 
 class Gate(Masker):

@@ -10,6 +10,7 @@ from typing import TypeAlias
 from agent.database.checked import CheckedQuery
 from agent.errors import AskrowError, QueryFailed
 from agent.formats import plain
+from agent.names.lexicon import usage
 from agent.names.outcomes import Candidate, Mention
 from agent.privacy.database_errors import without_values
 from agent.privacy.detection import kind_by_name
@@ -110,8 +111,8 @@ class Masker:
         text = _text(cell)
         if not self.masking or cell is None or not text.strip():
             return text
-        if kind == "name" and len(text) > _LONGEST_CELL:
-            kind = "text"
+        if len(text) > _LONGEST_CELL:
+            return "(long value)"  # No query needs it back, and a stand-in would keep it in the thread.
         return self._stand_ins.of(text, kind)
 
     def mask_table(self, table: ResultTable) -> list[list[str]]:
@@ -161,6 +162,8 @@ class Masker:
 
     def _is_distinctive(self, value: str) -> bool:
         """Whether finding it in other text means that it is that value. Not so for "May", "M", 2500 or a date."""
+        if usage(value.lower()) and not self._stand_ins.known(value):
+            return False  # Somebody is called Cook, and this is "cook".
         return len(value) > 2 and not _FIGURE.fullmatch(value) and not self._wording.is_ordinary(value)
 
     def _is_meant(self, text: str, span: Span) -> bool:
