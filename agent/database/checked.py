@@ -1,0 +1,52 @@
+"""A query that has passed the guard."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from agent.database.rights import Rights
+from agent.database.schema import ColumnId, TableId
+from agent.table import Cell
+
+SOURCE = "stored_column"
+"""The key in a column node's `meta` that `CheckedQuery.source` reads."""
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What an engine is sent."""
+
+    pieces: tuple[str, ...]
+    """SQL and parameters' names, in turns."""
+    values: Mapping[str, Cell]
+    reads: frozenset[str] | None = None
+    """The names of the tables that it may read, in lower case, where all are known."""
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedQuery:
+    database: str
+    dialect: str
+    rights: Rights
+    parameters: Mapping[str, Cell]
+    sql: str
+    """The text to show, before the role's rules are written into it."""
+    tree: exp.Expr = field(repr=False)
+    """Of `sql`, with columns qualified and stars expanded. Names and literals keep their offsets in `meta`."""
+    tables: tuple[TableId, ...]
+    narrowed: tuple[TableId, ...]
+    """The tables whose row filters applied."""
+    lineage: tuple[frozenset[ColumnId] | None, ...]
+    """For each result column, the base tables' columns whose values can show in it. None if it cannot be traced."""
+    statement: Statement = field(repr=False)
+
+    @property
+    def executed(self) -> str:
+        """The text that is sent."""
+        return "".join(f":{piece}" if at % 2 else piece for at, piece in enumerate(self.statement.pieces))
+
+    def source(self, column: exp.Column) -> ColumnId | None:
+        """The stored column that a node of `tree` is, through aliases, subqueries and CTEs."""
+        found: ColumnId | None = column.meta.get(SOURCE)
+        return found

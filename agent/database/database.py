@@ -1,0 +1,203 @@
+"""One database, as the rest of Askrow sees it."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from types import MappingProxyType
+
+from sqlglot import exp
+
+from agent.database.catalog import Catalog
+from agent.database.checked import CheckedQuery
+from agent.database.descriptions import described
+from agent.database.engines.engine import Engine
+from agent.database.engines.opening import open_engine
+from agent.database.execution import capped, executing
+from agent.database.guard.guard import Guard
+from agent.database.guard.rewriter import FENCES
+from agent.database.guard.scope import UnknownName
+from agent.database.keys import with_inferred_keys
+from agent.database.rights import Rights
+from agent.database.schema import Schema, TableId
+from agent.database.settings import DatabaseSettings
+from agent.database.spelling import Spelling
+from agent.errors import QueryFailed, Unavailable
+from agent.table import Cell, Heading, ResultTable, Row
+
+NO_PARAMETERS: Mapping[str, Cell] = MappingProxyType({})
+
+# An unknown name may be a new one, so it makes the schema be read again: but not so often that reading takes more
+# than a small share of the time.
+_REREAD_SECONDS = 10
+_REREAD_SHARE = 0.01
+
+
+class _SchemaChanged(QueryFailed):
+    pass
+
+
+class Database:
+    """Connects only when it must. Safe to share between threads and to use after a fork."""
+
+    def __init__(self, name: str, settings: DatabaseSettings) -> None:
+        self.name = name
+        self.settings = settings
+        self._current: Guard | None = None
+        self._read_at = 0.0
+        self._reading_took = 0.0
+        self._locks: dict[int, threading.Lock] = {}
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return open_engine(self.name, self.settings)
+
+    @cached_property
+    def _spelling(self) -> Spelling:
+        return Spelling(self.dialect, self._engine.reserved_words())
+
+    @property
+    def dialect(self) -> str:
+        """sqlglot's name for it."""
+        return self._engine.dialect
+
+    @property
+    def guard(self) -> Guard:
+        return self._guard_within(self.settings.refresh_seconds)
+
+    def schema(self, rights: Rights) -> Schema:
+        """What these rights can see. It is the same object until the database's schema changes."""
+        return self.guard.policy(rights).schema
+
+    def refresh(self) -> None:
+        with self._lock():
+            self._read()
+
+    def narrows(self, table: TableId, rights: Rights) -> bool:
+        """Whether a row filter applies, to the table or to one under the view."""
+        return table in self.guard.policy(rights).narrowed
+
+    def quote(self, name: str) -> str:
+        return self._spelling.quote(name)
+
+    def table_sql(self, table: TableId) -> str:
+        return ".".join(self.quote(part) for part in (table.schema, table.name) if part)
+
+    def literal(self, text: str) -> str:
+        return self._spelling.literal(text)
+
+    def check(self, sql: str, rights: Rights, parameters: Mapping[str, Cell] = NO_PARAMETERS) -> CheckedQuery:
+        """Raises Refused, Restricted or BadQuery. Sends nothing of the query to the server."""
+        guard = self.guard
+        try:
+            return guard.check(sql, rights, parameters)
+        except UnknownName:
+            newer = self._guard_within(max(_REREAD_SECONDS, self._reading_took / _REREAD_SHARE))
+            if newer is guard:
+                raise
+        return newer.check(sql, rights, parameters)
+
+    def run(
+        self,
+        query: CheckedQuery,
+        *,
+        rows: int | None = None,
+        seconds: float | None = None,
+        cancelled: threading.Event | None = None,
+    ) -> ResultTable:
+        """`rows` and `seconds` can only tighten the limits in settings."""
+        most = min(self.settings.max_rows, self.settings.max_rows if rows is None else rows)
+        seconds = min(self.settings.timeout_seconds, self.settings.timeout_seconds if seconds is None else seconds)
+        try:
+            with executing(self._engine, query.statement, seconds, cancelled, most + 1) as (names, stream):
+                self._expect_columns(query, names)
+                kept, truncated = capped(stream, most, self.settings.max_bytes)
+        except QueryFailed as error:
+            raise self._safe(error, query) from None
+        headings = tuple(Heading(name=_heading(name, query, at)) for at, name in enumerate(names))
+        return ResultTable(headings=headings, rows=tuple(kept), truncated=truncated)
+
+    def query(
+        self,
+        sql: str,
+        rights: Rights,
+        *,
+        parameters: Mapping[str, Cell] = NO_PARAMETERS,
+        rows: int | None = None,
+        seconds: float | None = None,
+    ) -> ResultTable:
+        with suppress(_SchemaChanged):
+            return self.run(self.check(sql, rights, parameters), rows=rows, seconds=seconds)
+        return self.run(self.check(sql, rights, parameters), rows=rows, seconds=seconds)
+
+    def stream(self, query: CheckedQuery, *, seconds: float) -> Iterator[Row]:
+        """Every row, for indexing. The limits in settings do not apply."""
+        try:
+            with executing(self._engine, query.statement, seconds, None, None) as (names, rows):
+                self._expect_columns(query, names)
+                yield from rows
+        except QueryFailed as error:
+            raise self._safe(error, query) from None
+
+    def account_warnings(self) -> list[str]:
+        """What the account can do beyond reading, each with its cure."""
+        return self._engine.account_warnings()
+
+    def close(self) -> None:
+        """Forget the schema. No connection outlives its query."""
+        self._current = None
+
+    def _lock(self) -> threading.Lock:
+        # A lock that was held during a fork is never released in the child.
+        return self._locks.setdefault(os.getpid(), threading.Lock())
+
+    def _guard_within(self, seconds: float) -> Guard:
+        """A guard whose schema is no older than this, if the database can be reached."""
+        guard, lock = self._current, self._lock()
+        if guard is None:
+            with lock:
+                return self._current or self._read()
+        # Other threads go on with the old schema while one reads the new.
+        if time.monotonic() - self._read_at > seconds and lock.acquire(blocking=False):
+            try:
+                return self._read()
+            except Unavailable:
+                self._read_at = time.monotonic()
+            finally:
+                lock.release()
+        return guard
+
+    def _read(self) -> Guard:
+        started = time.monotonic()
+        reading = self._engine.read()
+        own_names = (self.name, reading.database)
+        tables = with_inferred_keys(sorted(reading.tables, key=lambda table: table.id))
+        tables = described(Catalog(tables, self._spelling, reading.default_schema, own_names), self.settings)
+        guard = self._current
+        if guard is None or list(guard.catalog.tables.values()) != tables:
+            guard = Guard(self.name, Catalog(tables, self._spelling, reading.default_schema, own_names), self.settings)
+        self._read_at = time.monotonic()
+        self._reading_took = self._read_at - started
+        self._current = guard
+        return guard
+
+    def _expect_columns(self, query: CheckedQuery, names: list[str]) -> None:
+        """A column that was added since the schema was read has not been held to any rule."""
+        if len(names) != len(query.lineage):
+            self.refresh()
+            raise _SchemaChanged("The result's columns are not the expected ones. Run it again, or list the columns.")
+
+    def _safe(self, error: QueryFailed, query: CheckedQuery) -> QueryFailed:
+        if query.narrowed and self.dialect not in FENCES:
+            return QueryFailed("The database rejected the query. Its message is withheld, as it may quote hidden rows.")
+        return error
+
+
+def _heading(name: str, query: CheckedQuery, position: int) -> str:
+    """Engines name an unnamed subquery by its text, which would show the rewriting."""
+    if "select " in name.lower() and name not in query.sql and isinstance(query.tree, exp.Query):
+        selected = query.tree.selects[position]
+        return selected.output_name or selected.sql(query.dialect)
+    return name

@@ -1,0 +1,88 @@
+"""DuckDB: a read-only file, with other files, extensions and settings locked away."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Any
+
+from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
+
+from agent.database.checked import Statement
+from agent.database.engines.engine import Engine, Session, arguments, fetch
+from agent.database.engines.files import existing_file
+from agent.database.engines.listing import Listing
+from agent.database.engines.reflection import Reading, chosen_schemas
+from agent.errors import AskrowError, SetupError, Unavailable
+
+_LOCKED_DOWN: dict[str, Any] = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "lock_configuration": True,
+}
+_OWN_WORDS = ("anti", "asof", "at", "by", "describe", "glob", "lambda", "pivot", "positional", "qualify", "semi")
+
+
+class DuckDB(Engine):
+    dialect = "duckdb"
+    install = "duckdb"
+
+    def reserved_words(self) -> Iterable[str]:
+        return {*RESERVED_WORDS, *_OWN_WORDS, "show", "summarize", "unpack", "unpivot"}
+
+    def connect(self, seconds: float) -> Any:
+        import duckdb
+
+        return duckdb.connect(existing_file(self.name, self.url), read_only=True, config=dict(_LOCKED_DOWN))
+
+    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+        session.cursor = session.connection.execute(*arguments(statement, "${name}"))
+        return fetch(session.cursor)
+
+    def interrupt(self, session: Session) -> None:
+        session.connection.interrupt()
+
+    def is_lost(self, error: Exception, session: Session) -> bool:
+        return False
+
+    def unreachable(self, error: Exception) -> AskrowError:
+        if isinstance(error, AskrowError | ImportError):
+            return super().unreachable(error)
+        if "lock" in str(error).lower():
+            return Unavailable(f"The database {self.name} is locked by a writer. Try again when that has closed it.")
+        return SetupError(
+            f"Cannot read {self.url.database}: {self.words(error)} Check that it is a DuckDB file that Askrow may read."
+        )
+
+    def reflect(self) -> Reading:
+        with closing(self.connect(0)) as connection:
+            database, default = connection.execute("SELECT current_database(), current_schema()").fetchone()
+            existing = connection.execute(
+                "SELECT schema_name FROM duckdb_schemas() WHERE database_name = ?", [database]
+            )
+            schemas = chosen_schemas(self.name, self.settings.schemas, (row[0] for row in existing.fetchall()))
+
+            def rows(columns: str, function: str, order: str = "2") -> list[Any]:
+                sql = (
+                    f"SELECT schema_name, {columns} FROM {function}() "
+                    f"WHERE database_name = ? AND list_contains(?, schema_name) ORDER BY {order}"
+                )
+                return list(connection.execute(sql, [database, schemas]).fetchall())
+
+            listing = Listing(self.name, default)
+            for row in rows("table_name, comment", "duckdb_tables") + rows("view_name, comment, sql", "duckdb_views"):
+                listing.add_table(*row)
+            for row in rows(
+                "table_name, column_name, data_type, is_nullable, comment", "duckdb_columns", "column_index"
+            ):
+                listing.add_column(*row)
+            for schema, table, kind, ours, target, theirs in rows(
+                "table_name, constraint_type, constraint_column_names, referenced_table, referenced_column_names",
+                "duckdb_constraints",
+                "constraint_index",
+            ):
+                if kind == "FOREIGN KEY":
+                    listing.add_foreign_key(schema, table, ours, schema, target, theirs)
+                elif kind in ("PRIMARY KEY", "UNIQUE"):
+                    listing.add_unique(schema, table, ours, primary=kind == "PRIMARY KEY")
+        return Reading(listing.tables(), default, database)

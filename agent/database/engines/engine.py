@@ -1,0 +1,169 @@
+"""What every engine does. The defaults go through SQLAlchemy and the Python database API."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import sqlalchemy
+from sqlalchemy.engine import URL
+from sqlalchemy.pool import NullPool
+
+from agent.database.checked import Statement
+from agent.database.engines.reflection import Reading, reflect
+from agent.database.settings import DatabaseSettings
+from agent.errors import AskrowError, QueryFailed, SetupError, Unavailable
+
+CONNECT_SECONDS = 10
+GRACE_SECONDS = 1
+"""The server's own timeout is this much later than ours. It is for when this process has died."""
+
+_MARKS = {"named": ":{name}", "pyformat": "%({name})s", "format": "%s", "qmark": "?", "numeric": ":{number}"}
+_WRONG_SETUP = re.compile(
+    r"(?i)authentication|password|access denied|login failed|does not exist|unknown database|pg_hba|invalid|"
+    r"permission denied|not permitted|unexpected keyword|certificate"
+)
+
+
+@dataclass
+class Session:
+    """One connection, for one statement."""
+
+    connection: Any
+    seconds: float
+    limit: int | None
+    """How many rows may be read."""
+    cursor: Any = None
+    exhausted: bool = False
+
+
+class Engine:
+    dialect: str
+    """sqlglot's name for it."""
+    install: ClassVar[str] = ""
+    """The extra of Askrow that has its driver."""
+    every_schema: ClassVar[bool] = True
+    """Whether schemas other than the default one are read unasked."""
+
+    def __init__(self, name: str, url: URL, settings: DatabaseSettings) -> None:
+        self.name = name
+        self.url = url
+        self.settings = settings
+
+    @cached_property
+    def alchemy(self) -> sqlalchemy.Engine:
+        return sqlalchemy.create_engine(self.url, poolclass=NullPool, connect_args=self.connect_arguments())
+
+    def connect_arguments(self) -> dict[str, Any]:
+        return {}
+
+    def reserved_words(self) -> Iterable[str]:
+        return self.url.get_dialect()().identifier_preparer.reserved_words
+
+    def open(self, seconds: float) -> Any:
+        """A new connection of the driver's. Raises SetupError or Unavailable."""
+        try:
+            return self.connect(seconds)
+        except Exception as error:
+            raise self.unreachable(error) from None
+
+    def connect(self, seconds: float) -> Any:
+        pooled = self.alchemy.raw_connection()
+        connection = pooled.dbapi_connection
+        pooled.detach()
+        return connection
+
+    def read(self) -> Reading:
+        try:
+            return self.reflect()
+        except Exception as error:
+            raise self.unreachable(error) from None
+
+    def reflect(self) -> Reading:
+        with self.alchemy.connect() as connection:
+            return reflect(connection, self.name, self.settings.schemas, every_schema=self.every_schema)
+
+    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+        """Make the session read-only, set its time limit, and start the statement on `session.cursor`."""
+        raise NotImplementedError
+
+    def interrupt(self, session: Session) -> None:
+        """Stop the statement on the server. Called from another thread."""
+        raise NotImplementedError
+
+    def release(self, session: Session) -> None:
+        """Nothing is ever committed."""
+        session.connection.close()
+
+    def account_warnings(self) -> list[str]:
+        return []
+
+    def ask(self, sql: str) -> list[Any]:
+        """The rows of one of the engine's own queries about the server."""
+        with closing(self.open(self.settings.timeout_seconds)) as connection:
+            try:
+                cursor = connection.cursor()
+                cursor.execute(sql)
+                return list(cursor.fetchall())
+            except Exception as error:
+                raise self.unreachable(error) from None
+
+    def failure(self, error: Exception, session: Session) -> AskrowError:
+        """What a statement's error means."""
+        if self.is_lost(error, session):
+            return Unavailable(f"The connection to the database {self.name} was lost. Try again in a moment.")
+        return QueryFailed(f"The database rejected the query: {self.words(error)}")
+
+    def is_lost(self, error: Exception, session: Session) -> bool:
+        return self.alchemy.dialect.is_disconnect(error, session.connection, session.cursor)
+
+    def unreachable(self, error: Exception) -> AskrowError:
+        """What an error in connecting means."""
+        if isinstance(error, AskrowError):
+            return error
+        if isinstance(error, ImportError):
+            package = f"askrow[{self.install}]" if self.install else error.name
+            return SetupError(f"The database {self.name} needs a driver. Install it with: pip install '{package}'")
+        cause = self.words(getattr(error, "orig", None) or error)
+        if self.url.password:
+            cause = re.sub(rf"(?<!\w){re.escape(str(self.url.password))}(?!\w)", "***", cause)
+        if _WRONG_SETUP.search(cause) or isinstance(error, TypeError | ValueError):
+            return SetupError(
+                f"Cannot connect to the database {self.name}: {cause} "
+                "Check the user, password, database name and options in its URL."
+            )
+        return Unavailable(
+            f"Cannot reach the database {self.name}: {cause} Check that it is running, and the host and port in its URL."
+        )
+
+    def words(self, error: BaseException) -> str:
+        """The driver's message, as one short sentence."""
+        line = (str(error).strip() or type(error).__name__).splitlines()[0]
+        return line[:400].rstrip(". ") + "."
+
+    def too_powerful(self, powers: Iterable[str]) -> list[str]:
+        listed = ", ".join(powers)
+        cure = "Askrow sends only checked queries, but give it an account that can only SELECT."
+        return [f"The account for the database {self.name} can do more than read: {listed}. {cure}"] if listed else []
+
+
+def arguments(statement: Statement, paramstyle: str, values: Mapping[str, Any] | None = None) -> tuple[Any, ...]:
+    """For `cursor.execute`. With no parameters the SQL goes alone, so that `%` is just a character."""
+    if len(statement.pieces) == 1:
+        return statement.pieces
+    values = statement.values if values is None else values
+    mark = _MARKS.get(paramstyle, paramstyle)
+    percent = "%%" if "%" in mark else "%"
+    sql = "".join(
+        mark.format(name=piece, number=at // 2 + 1) if at % 2 else piece.replace("%", percent)
+        for at, piece in enumerate(statement.pieces)
+    )
+    return sql, dict(values) if "{name}" in mark else [values[name] for name in statement.pieces[1::2]]
+
+
+def fetch(cursor: Any) -> Iterator[Any]:
+    """One row at a time, so that the cap on bytes sees each before the next is made."""
+    while (row := cursor.fetchone()) is not None:
+        yield row

@@ -1,0 +1,83 @@
+"""Any other engine that both SQLAlchemy and sqlglot know. None of them is put in a read-only mode."""
+
+import math
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+from sqlalchemy.engine import URL
+from sqlalchemy.exc import NoSuchModuleError
+from sqlglot.dialects.dialect import Dialect
+
+from agent.database.checked import Statement
+from agent.database.engines.engine import GRACE_SECONDS, Engine, Session, arguments, fetch
+from agent.database.settings import DatabaseSettings
+from agent.database.spelling import nearest
+from agent.errors import SetupError
+
+_DIALECTS = {"mssql": "tsql", "awsathena": "athena", "cockroachdb": "postgres", "clickhousedb": "clickhouse"}
+_PACKAGES = {
+    "snowflake": "snowflake-sqlalchemy",
+    "bigquery": "sqlalchemy-bigquery",
+    "redshift": "sqlalchemy-redshift",
+    "databricks": "databricks-sqlalchemy",
+    "trino": "trino[sqlalchemy]",
+    "awsathena": "pyathena[sqlalchemy]",
+}
+_TIME_LIMITS = {
+    "snowflake": "ALTER SESSION SET STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",
+    "redshift": "SET statement_timeout = {seconds}000",
+    "postgres": "SET statement_timeout = {seconds}000",
+    "databricks": "SET STATEMENT_TIMEOUT = {seconds}",
+    "trino": "SET SESSION query_max_run_time = '{seconds}s'",
+}
+
+
+class Generic(Engine):
+    def __init__(self, name: str, url: URL, settings: DatabaseSettings) -> None:
+        super().__init__(name, url, settings)
+        scheme = url.get_backend_name()
+        self.dialect = _DIALECTS.get(scheme, scheme)
+        if Dialect.get(self.dialect) is None:
+            known = ("postgresql", "mysql", "mariadb", "sqlite", "duckdb", "oracle", "mssql", *_PACKAGES)
+            hint = nearest(scheme, known) or f" Use one of: {', '.join(known)}."
+            raise SetupError(f"The URL of the database {name} starts with {scheme}, which is no known engine.{hint}")
+        try:
+            url.get_dialect()
+        except (NoSuchModuleError, ImportError):
+            cure = f"Install the SQLAlchemy dialect for {url.drivername}."
+            if scheme in _PACKAGES:
+                cure = f"Install it with: pip install '{_PACKAGES[scheme]}'"
+            raise SetupError(f"The database {name} needs a driver. {cure}") from None
+
+    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+        connection, seconds = session.connection, math.ceil(session.seconds + GRACE_SECONDS)
+        options = {}
+        if self.url.get_driver_name() == "pyodbc":
+            connection.timeout = seconds  # Only cursors that are made after this have it.
+        if self.dialect == "bigquery":
+            options["job_config"] = import_module("google.cloud.bigquery").QueryJobConfig(job_timeout_ms=seconds * 1000)
+        session.cursor = connection.cursor()
+        if self.dialect in _TIME_LIMITS:
+            session.cursor.execute(_TIME_LIMITS[self.dialect].format(seconds=seconds))
+            if session.cursor.description:
+                session.cursor.fetchall()  # Trino applies a setting only once its result is read.
+        session.cursor.execute(*arguments(statement, self.alchemy.dialect.paramstyle), **options)
+        return fetch(session.cursor)
+
+    def interrupt(self, session: Session) -> None:
+        """The database API has no way to cancel, but most drivers add one."""
+        cancel = getattr(session.cursor, "cancel", None) or getattr(session.connection, "cancel", None)
+        (cancel or session.connection.close)()
+
+    def release(self, session: Session) -> None:
+        try:
+            session.connection.rollback()
+        finally:
+            session.connection.close()
+
+    def account_warnings(self) -> list[str]:
+        return [
+            f"Askrow cannot make the database {self.name} read-only, so only the guard stops a write. "
+            "Give it an account that can only SELECT."
+        ]

@@ -1,0 +1,56 @@
+"""Builds tables from the rows of an engine's own catalog."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from agent.database.engines.reflection import kind_of
+from agent.database.schema import Column, ForeignKey, Table, TableId
+
+
+class Listing:
+    def __init__(self, database: str, default_schema: str) -> None:
+        self._database = database
+        self._default = default_schema
+        self._tables: list[Table] = []
+        self._columns: dict[TableId, list[Column]] = defaultdict(list)
+        self._primary: dict[TableId, tuple[str, ...]] = {}
+        self._unique: dict[TableId, list[tuple[str, ...]]] = defaultdict(list)
+        self._foreign: dict[TableId, list[ForeignKey]] = defaultdict(list)
+
+    def add_table(self, schema: str, name: str, comment: str | None, definition: str | None = None) -> None:
+        """A definition, even an empty one, makes it a view."""
+        table = Table(self._id(schema, name), (), comment=comment or "")
+        self._tables.append(table if definition is None else replace(table, is_view=True, definition=definition))
+
+    def add_column(self, schema: str, table: str, name: str, spelled: str, nullable: bool, comment: str | None) -> None:
+        column = Column(name, spelled, kind_of(spelled), bool(nullable), comment or "")
+        self._columns[self._id(schema, table)].append(column)
+
+    def add_unique(self, schema: str, table: str, columns: Iterable[str], *, primary: bool) -> None:
+        if primary:
+            self._primary[self._id(schema, table)] = tuple(columns)
+        else:
+            self._unique[self._id(schema, table)].append(tuple(columns))
+
+    def add_foreign_key(
+        self, schema: str, table: str, ours: Iterable[str], target_schema: str, target: str, theirs: Iterable[str]
+    ) -> None:
+        key = ForeignKey(tuple(ours), self._id(target_schema, target), tuple(theirs))
+        self._foreign[self._id(schema, table)].append(key)
+
+    def tables(self) -> list[Table]:
+        return [
+            replace(
+                table,
+                columns=tuple(self._columns[table.id]),
+                primary_key=self._primary.get(table.id, ()),
+                unique=tuple(self._unique[table.id]),
+                foreign_keys=tuple(self._foreign[table.id]),
+            )
+            for table in self._tables
+            if self._columns[table.id]
+        ]
+
+    def _id(self, schema: str, name: str) -> TableId:
+        return TableId(self._database, "" if schema == self._default else schema, name)

@@ -1,0 +1,130 @@
+"""MySQL and MariaDB: a read-only session, as a read-only transaction alone lets DROP and TRUNCATE through."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+from sqlalchemy.dialects.mysql.reserved_words import RESERVED_WORDS_MARIADB, RESERVED_WORDS_MYSQL
+
+from agent.database.checked import Statement
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session, arguments, fetch
+from agent.database.engines.listing import Listing
+from agent.database.engines.reflection import Reading, chosen_schemas
+
+# Other modes change how text is read, and the server must read it as the guard does.
+_HARMLESS_MODES = re.compile(r"ONLY_FULL_GROUP_BY|STRICT_.*|NO_ZERO_.*|NO_UNSIGNED_SUBTRACTION|ALLOW_INVALID_DATES")
+_LOST = (1053, 1927, 2006, 2013, 2055, 4031)
+_READING = {"SELECT", "USAGE", "SHOW VIEW", "SHOW DATABASES"}
+
+
+class MySQL(Engine):
+    dialect = "mysql"
+    install = "mysql"
+
+    def reserved_words(self) -> Iterable[str]:
+        return RESERVED_WORDS_MYSQL | RESERVED_WORDS_MARIADB
+
+    def connect(self, seconds: float) -> Any:
+        import pymysql
+
+        _, options = self.alchemy.dialect.create_connect_args(self.url)
+        fixed = {"charset": "utf8mb4", "local_infile": False, "client_flag": 0}
+        limits = {"connect_timeout": CONNECT_SECONDS, "read_timeout": seconds + CONNECT_SECONDS}
+        return pymysql.connect(**{**limits, **options, **fixed})
+
+    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+        from pymysql.cursors import SSCursor
+
+        connection, seconds = session.connection, session.seconds + GRACE_SECONDS
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT @@sql_mode, @@version")
+            modes, version = cursor.fetchone()
+            timeout = f"max_execution_time = {int(seconds * 1000)}"
+            if "mariadb" in version.lower():
+                timeout = f"max_statement_time = {seconds:f}"
+            cursor.execute(
+                # GROUP_CONCAT is otherwise cut at 1,024 bytes, in silence.
+                f"SET SESSION {timeout}, sql_mode = %s, sql_select_limit = %s, group_concat_max_len = %s",
+                (
+                    ",".join(filter(_HARMLESS_MODES.fullmatch, modes.split(","))),
+                    session.limit or 2**64 - 1,
+                    self.settings.max_bytes,
+                ),
+            )
+            cursor.execute("SET SESSION TRANSACTION READ ONLY")
+            cursor.execute("START TRANSACTION")
+        session.cursor = connection.cursor(SSCursor)
+        session.cursor.execute(*arguments(statement, "pyformat"))
+        return fetch(session.cursor)
+
+    def interrupt(self, session: Session) -> None:
+        with closing(self.connect(0)) as other:
+            other.cursor().execute(f"KILL QUERY {session.connection.thread_id():d}")
+
+    def release(self, session: Session) -> None:
+        connection = session.connection
+        # PyMySQL would read the rest of an unfinished result before closing, and has no public way to drop it.
+        if connection._result is not None and connection._result.unbuffered_active:
+            connection._result.unbuffered_active = False
+            with suppress(Exception):
+                self.interrupt(session)
+        if session.cursor:
+            session.cursor.connection = None
+        connection.close()
+
+    def is_lost(self, error: Exception, session: Session) -> bool:
+        return bool(error.args) and error.args[0] in _LOST
+
+    def words(self, error: BaseException) -> str:
+        return super().words(Exception(error.args[1]) if len(error.args) == 2 else error)
+
+    def reflect(self) -> Reading:
+        """From information_schema: SQLAlchemy needs a round trip a table, and fails on a view without SHOW VIEW."""
+        default = self.url.database or ""
+        with closing(self.connect(self.settings.timeout_seconds)) as connection, connection.cursor() as cursor:
+            schemas = [default]
+            if self.settings.schemas or not default:
+                cursor.execute("SHOW DATABASES")
+                schemas = chosen_schemas(self.name, self.settings.schemas, (row[0] for row in cursor))
+
+            def rows(columns: str, table: str, rest: str = "") -> list[Any]:
+                cursor.execute(
+                    f"SELECT table_schema, table_name, {columns} FROM information_schema.{table} "
+                    f"WHERE table_schema IN %s {rest}",
+                    (schemas or [""],),
+                )
+                return list(cursor)
+
+            listing = Listing(self.name, default)
+            for schema, name, comment in rows("table_comment", "tables", "AND table_type NOT IN ('VIEW', 'SEQUENCE')"):
+                listing.add_table(schema, name, comment)
+            for schema, name, definition in rows("view_definition", "views"):
+                listing.add_table(schema, name, "", definition or "")
+            for row in rows(
+                "column_name, column_type, is_nullable = 'YES', column_comment",
+                "columns",
+                "AND extra NOT LIKE '%%INVISIBLE%%' ORDER BY ordinal_position",
+            ):
+                listing.add_column(*row)
+            keys = defaultdict(list)
+            for schema, name, key, *part in rows(
+                "constraint_name, referenced_table_schema, referenced_table_name, column_name, referenced_column_name",
+                "key_column_usage",
+                "ORDER BY constraint_name, ordinal_position",
+            ):
+                keys[schema, name, key, part[0], part[1]].append(part[2:])
+        for (schema, name, key, target_schema, target), pairs in keys.items():
+            ours, theirs = zip(*pairs, strict=True)
+            if target:
+                listing.add_foreign_key(schema, name, ours, target_schema, target, theirs)
+            else:
+                listing.add_unique(schema, name, ours, primary=key == "PRIMARY")
+        return Reading(listing.tables(), default)
+
+    def account_warnings(self) -> list[str]:
+        grants = (re.match(r"GRANT (.+?) ON ", row[0]) for row in self.ask("SHOW GRANTS"))
+        held = {one.strip() for grant in grants if grant for one in re.sub(r"\(.*?\)", "", grant[1]).split(",")}
+        # The static privileges come first: an administrator has dozens of others.
+        return self.too_powerful(sorted(held - _READING, key=lambda power: ("_" in power, power))[:12])

@@ -1,0 +1,101 @@
+"""PostgreSQL: a cursor in a read-only transaction. DECLARE CURSOR itself takes nothing but one plain query."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from agent.database.checked import Statement
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session, arguments
+from agent.database.engines.reflection import Reading
+from agent.database.schema import TableId
+
+_BATCH = 10_000
+# A partition repeats its parent's rows outside any rule about the parent.
+_UNUSABLE = """
+SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND (
+    c.relispartition OR NOT has_schema_privilege(n.oid, 'USAGE') OR NOT has_any_column_privilege(c.oid, 'SELECT')
+    OR (c.relkind = 'v' AND EXISTS (
+        SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')))
+"""
+_POWERS = """
+SELECT rolsuper, rolcreaterole OR rolcreatedb,
+    pg_has_role('pg_read_server_files', 'USAGE') OR pg_has_role('pg_execute_server_program', 'USAGE'),
+    EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+        WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_|^information_schema$'
+        AND has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE'))
+FROM pg_roles WHERE rolname = current_user
+"""
+
+
+class PostgreSQL(Engine):
+    dialect = "postgres"
+    install = "postgresql"
+
+    def connect_arguments(self) -> dict[str, Any]:
+        defaults = {
+            "connect_timeout": CONNECT_SECONDS,
+            "application_name": "askrow",
+            "keepalives_idle": 10,
+            "keepalives_interval": 5,
+            "keepalives_count": 3,
+        }
+        chosen = {name: value for name, value in defaults.items() if name not in self.url.query}
+        return {**chosen, "client_encoding": "utf8"}
+
+    def reflect(self) -> Reading:
+        reading = super().reflect()
+        unusable = {
+            TableId(self.name, "" if schema == reading.default_schema else schema, name)
+            for schema, name in self.ask(_UNUSABLE)
+        }
+        return replace(reading, tables=[table for table in reading.tables if table.id not in unusable])
+
+    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+        from agent.database.engines.postgresql_values import keep_odd_values
+
+        connection = session.connection
+        keep_odd_values(connection)
+        connection.read_only = True
+        connection.execute(
+            f"SET LOCAL statement_timeout = {min(int((session.seconds + GRACE_SECONDS) * 1000), 2**31 - 1)};"
+            # With this off, the server would end a string at another place than the guard does.
+            "SET LOCAL standard_conforming_strings = on;"
+            "SET LOCAL cursor_tuple_fraction = 1; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres"
+        )
+        session.cursor = connection.cursor("askrow")
+        session.cursor.execute(*arguments(statement, "pyformat"))
+        return self._rows(session)
+
+    def _rows(self, session: Session) -> Iterator[Any]:
+        """Each batch is read row by row, so that one of large values is never held whole."""
+        batch = fetched = min(session.limit or _BATCH, _BATCH)
+        while fetched == batch:
+            fetched = 0
+            with closing(session.connection.cursor().stream(f"FETCH FORWARD {batch} FROM askrow")) as rows:
+                for row in rows:
+                    fetched += 1
+                    yield row
+
+    def interrupt(self, session: Session) -> None:
+        session.connection.cancel_safe(timeout=CONNECT_SECONDS)
+
+    def release(self, session: Session) -> None:
+        session.connection.close()
+        if session.cursor:
+            session.cursor.close()
+
+    def is_lost(self, error: Exception, session: Session) -> bool:
+        return bool(session.connection.broken)
+
+    def words(self, error: BaseException) -> str:
+        details = getattr(error, "diag", None)
+        if details and details.message_primary:
+            return f"{details.message_primary[:400]}. {details.message_hint or ''}".strip()
+        return super().words(error).removeprefix("connection failed: ")
+
+    def account_warnings(self) -> list[str]:
+        [held] = self.ask(_POWERS)
+        powers = ("it is a superuser", "it can create roles or databases", "it can use the server's files")
+        return self.too_powerful(power for power, has in zip((*powers, "it can change data"), held, strict=True) if has)

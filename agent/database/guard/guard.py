@@ -1,0 +1,113 @@
+"""Puts a query through the guard's layers."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sqlglot import exp
+
+from agent.database.catalog import Catalog
+from agent.database.checked import SOURCE, CheckedQuery, Statement
+from agent.database.guard.policy import Policy
+from agent.database.guard.rewriter import ASKER_EMAIL, SLOT, Rewriter, placeholders, resolve
+from agent.database.guard.scope import Binding, Field
+from agent.database.guard.views import Views
+from agent.database.rights import Rights
+from agent.database.schema import TableId
+from agent.database.settings import DatabaseSettings
+from agent.database.spelling import Spelling
+from agent.errors import BadQuery
+from agent.table import Cell
+
+
+class Guard:
+    """For one reading of a database. Threads that race to fill its caches only repeat work."""
+
+    def __init__(self, name: str, catalog: Catalog, settings: DatabaseSettings) -> None:
+        self.catalog = catalog
+        self._name = name
+        self._settings = settings
+        self._functions = {function.lower() for function in settings.functions}
+        self._views = Views(catalog, self._functions)
+        self._roles: dict[Rights, tuple[Policy, Rewriter]] = {}
+
+    def policy(self, rights: Rights) -> Policy:
+        return self._role(rights)[0]
+
+    def check(self, sql: str, rights: Rights, parameters: Mapping[str, Cell]) -> CheckedQuery:
+        policy, rewriter = self._role(rights)
+        try:
+            parsed, binding = resolve(sql, self.catalog, policy.hidden, self._functions)
+            pieces = tuple(rewriter.rewrite(parsed, binding).split(SLOT))
+        except RecursionError:
+            raise BadQuery("The query is nested too deeply. Simplify it.") from None
+        if missing := placeholders(parsed) - parameters.keys() - {ASKER_EMAIL}:
+            raise BadQuery(f"The query has no value for :{min(missing)}. Write the value itself.")
+        # An unknown address is NULL, which equals nothing: not even an empty cell.
+        values = {**parameters, ASKER_EMAIL: rights.email or None}
+        tables = tuple(dict.fromkeys(table.id for _, table in binding.tables))
+        narrowed = tuple(dict.fromkeys(one for table in tables for one in policy.narrowed.get(table, ())))
+        _qualify(binding, self.catalog.spelling)
+        return CheckedQuery(
+            database=self._name,
+            dialect=self.catalog.spelling.dialect,
+            rights=rights,
+            parameters=dict(parameters),
+            sql=parsed.sql,
+            tree=parsed.tree,
+            tables=tables,
+            narrowed=narrowed,
+            lineage=tuple(self._views.lineage(output.shows) for output in binding.outputs),
+            statement=Statement(pieces, {name: values[name] for name in pieces[1::2]}, self._reads(tables, rewriter)),
+        )
+
+    def check_filters(self, rights: Rights) -> None:
+        """Raises SetupError for a row filter that is not a condition on its table."""
+        policy, rewriter = self._role(rights)
+        for table in policy.narrowed.keys() - policy.hidden.keys():
+            rewriter.filtered(self.catalog.tables[table])
+
+    def _role(self, rights: Rights) -> tuple[Policy, Rewriter]:
+        rules = replace(rights, email="", channels=())
+        if rules not in self._roles:
+            policy = Policy(self._name, self.catalog, self._views, self._settings, rules)
+            self._roles.setdefault(rules, (policy, Rewriter(self.catalog, self._views, policy, self._functions)))
+        return self._roles[rules]
+
+    def _reads(self, tables: tuple[TableId, ...], rewriter: Rewriter) -> frozenset[str] | None:
+        found: set[TableId] = set()
+        pending = set(tables)
+        while pending:
+            found.add(table := pending.pop())
+            pending |= rewriter.filter_reads.get(table, set()) - found
+            if self.catalog.tables[table].is_view:
+                view = self._views.trace(table)
+                if view is None:
+                    return None
+                pending |= set(view.tables) - found
+        return frozenset(table.name.lower() for table in found)
+
+
+def _qualify(binding: Binding, spelling: Spelling) -> None:
+    """Write what was resolved into the tree, for those who read it."""
+
+    def identifier(name: str) -> exp.Identifier:
+        return exp.Identifier(this=name, quoted=spelling.quote(name) != name)
+
+    def describe(column: exp.Column, field: Field) -> exp.Column:
+        column.meta[SOURCE] = field.origin
+        if field.name:
+            column.this.set("this", field.name)
+        if field.owner and not column.table:
+            column.set("table", identifier(field.owner))
+        return column
+
+    for column, field in binding.columns:
+        describe(column, field)
+    for node, table in binding.tables:
+        node.this.set("this", table.id.name)
+    for column in binding.texts:
+        text = exp.Literal.string(column.name)
+        text.meta.update(column.this.meta)
+        column.replace(text)
+    for star, fields in binding.stars:
+        star.replace([describe(exp.Column(this=identifier(field.name)), field) for field in fields])

@@ -1,0 +1,157 @@
+"""The guard's third layer: the text to send, in which each table holds only what the role may see.
+
+A table with hidden columns or rows is replaced by a subquery without them. So stars, whole-row references and natural
+joins need no rules of their own, and no mistake in resolving a column can reach what is hidden.
+"""
+
+from collections.abc import Callable, Collection
+from itertools import pairwise
+
+from sqlglot import exp
+from sqlglot.tokens import TokenType
+
+from agent.database.catalog import Catalog
+from agent.database.guard.binder import bind
+from agent.database.guard.lookup import ROW_IDS, Hidden, span
+from agent.database.guard.policy import Policy
+from agent.database.guard.scope import Binding
+from agent.database.guard.syntax import Parsed, read_query
+from agent.database.guard.views import Views
+from agent.database.schema import Table, TableId
+from agent.errors import AskrowError, BadQuery, Restricted, SetupError
+from agent.splice import Edit, splice
+
+SLOT = "\0"
+"""Stands on both sides of a parameter's name. No query can hold it."""
+ASKER_EMAIL = "asker_email"
+
+# A planner that merges a subquery into its query may test the asker's conditions on rows that the filter has not yet
+# removed, and an error would then quote them. None merges, or pushes a condition into, a subquery that ends like this.
+FENCES = {
+    "sqlite": " LIMIT -1 OFFSET 0",
+    "postgres": " OFFSET 0",
+    "mysql": " LIMIT 18446744073709551615",
+    "duckdb": " LIMIT 4611686018427387903",
+    "oracle": " AND ROWNUM > 0",
+}
+_LONGEST_NAME = 63
+
+
+class Rewriter:
+    def __init__(self, catalog: Catalog, views: Views, policy: Policy, functions: Collection[str]) -> None:
+        self._catalog = catalog
+        self._views = views
+        self._policy = policy
+        self._functions = functions
+        self._quote = catalog.spelling.quote
+        self._filtered: dict[TableId, str] = {}
+        self.filter_reads: dict[TableId, set[TableId]] = {}
+        """The tables that each filter reads, once it has been used."""
+
+    def rewrite(self, parsed: Parsed, binding: Binding) -> str:
+        def stand_in(node: exp.Table, table: Table) -> str | None:
+            visible = self._policy.visible_columns(table)
+            rows = self.filtered(table)
+            if rows and any(node.name.lower() in ROW_IDS and not field.name for node, field in binding.columns):
+                raise Restricted(f"rowid is restricted, as only some rows of {table.id.label} are yours. Use its key.")
+            # Without need a table is left alone: a subquery has no key, which GROUP BY may rely on.
+            if len(visible) == len(table.columns) or not (rows or _may_reach_hidden(parsed, node, table, visible)):
+                return rows
+            source = f"{rows} askrow_rows" if rows else self._catalog.sql(table.id, in_full=True)
+            return f"(SELECT {', '.join(map(self._quote, visible))} FROM {source})"
+
+        return self._render(parsed, binding, stand_in)
+
+    def filtered(self, table: Table) -> str | None:
+        """A subquery with all of the table's columns and only the role's rows. None if those are all."""
+        if table.id not in self._policy.narrowed:
+            return None
+        if table.id not in self._filtered:
+            rows = self._inlined(table)
+            self._filtered[table.id] = self._where(table, rows) if table.id in self._policy.filters else rows or ""
+        return self._filtered[table.id]
+
+    def _inlined(self, table: Table) -> str | None:
+        view = self._views.trace(table.id) if table.is_view else None
+        if view is None or not any(below in self._policy.narrowed for below in view.tables):
+            return None
+        query = self._render(view.parsed, view.binding, lambda _, below: self.filtered(below))
+        columns = ", ".join(map(self._quote, view.columns))
+        return f"(WITH askrow_view ({columns}) AS ({query}) SELECT * FROM askrow_view)"
+
+    def _where(self, table: Table, rows: str | None) -> str:
+        """A filter is the operator's own SQL, so the tables that it reads are not narrowed in turn."""
+        conditions = " AND ".join(f"({condition}\n)" for condition in self._policy.filters[table.id])
+        columns = ", ".join(self._quote(column.name) for column in table.columns)
+        try:
+            sql = f"SELECT {columns} FROM {self._catalog.sql(table.id)} WHERE {conditions}"
+            parsed, binding = resolve(sql, self._catalog, {}, self._functions)
+            if unknown := placeholders(parsed) - {ASKER_EMAIL}:
+                raise BadQuery(f"It uses :{min(unknown)}, but only :{ASKER_EMAIL} has a value.")
+        except AskrowError as error:
+            raise SetupError(
+                f"The row filter of the role {self._policy.role} on {table.id.label} is wrong. {error}"
+            ) from None
+        self.filter_reads[table.id] = {read.id for _, read in binding.tables}
+        outermost = binding.tables[0][0]
+        query = self._render(parsed, binding, lambda node, _: rows if node is outermost else None)
+        return f"({query}{FENCES.get(self._catalog.spelling.dialect, '')})"
+
+    def _render(self, parsed: Parsed, binding: Binding, stand_in: Callable[[exp.Table, Table], str | None]) -> str:
+        spelling = self._catalog.spelling
+        edits = [span(node.this, text=spelling.literal(node.name)) for node in binding.texts]
+        wrapped = set()
+        for node, table in binding.tables:
+            # Named in full, a table cannot be taken for another through the server's search path.
+            text = stand_in(node, table)
+            if text:
+                wrapped.add(table.id.name.casefold())
+                text += "" if node.alias else f" {self._quote(table.id.name)}"
+            edits.append(span(*node.parts, text=text or self._catalog.sql(table.id, in_full=True)))
+        for column in parsed.tree.find_all(exp.Column) if wrapped else ():
+            if column.db and column.table.casefold() in wrapped:
+                edits.append(Edit(span(column.parts[0], text="").start, span(column.parts[-2], text="").start, ""))
+        # Renamed, a CTE cannot stand in for a table that a filter reads, and no table can be read in a CTE's name.
+        names = {id(cte): f"askrow_cte_{number}" for number, cte in enumerate(binding.ctes, 1)}
+        edits += [span(cte.declared, text=names[id(cte)]) for cte in binding.ctes]
+        for node, cte in binding.cte_uses:
+            edits.append(span(node.this, text=names[id(cte)] + ("" if node.alias else f" {self._quote(cte.name)}")))
+        wanted = placeholders(parsed)
+        for colon, name in pairwise(parsed.tokens if wanted else ()):
+            if colon.token_type is TokenType.COLON and name.text in wanted and parsed.sql[name.start] not in "'\"":
+                edits.append(Edit(colon.start, name.end + 1, f"{SLOT}{name.text}{SLOT}"))
+        return splice(parsed.sql, edits)
+
+
+def resolve(sql: str, catalog: Catalog, hidden: Hidden, functions: Collection[str]) -> tuple[Parsed, Binding]:
+    """Check a query and resolve its names, spelling them as the server needs."""
+    parsed = read_query(sql, catalog.spelling, functions)
+    binding = bind(parsed, catalog, hidden)
+    if binding.respellings:
+        parsed = read_query(splice(parsed.sql, binding.respellings), catalog.spelling, functions)
+        binding = bind(parsed, catalog, hidden)
+    return parsed, binding
+
+
+def placeholders(parsed: Parsed) -> set[str]:
+    return {node.name for node in parsed.tree.find_all(exp.Placeholder)} if ":" in parsed.sql else set()
+
+
+def _may_reach_hidden(parsed: Parsed, node: exp.Table, table: Table, visible: list[str]) -> bool:
+    """Errs towards yes, and does not rely on how names were resolved."""
+    risky = {column.name.casefold() for column in table.columns if column.name not in visible} | ROW_IDS | {"natural"}
+    if node.alias_column_names or any(token.text.casefold() in risky for token in parsed.tokens):
+        return True
+    for one in parsed.tree.find_all(exp.Star, exp.Identifier, exp.Subquery):
+        if isinstance(one, exp.Star):
+            reaches = not isinstance(one.parent, exp.Count)
+        elif isinstance(one, exp.Subquery):
+            reaches = bool(one.alias) and not isinstance(one.unnest(), exp.Select | exp.SetOperation)
+        else:
+            # Servers differ in how they compare accents and overlong names.
+            odd = not one.name.isascii() or len(one.name) > _LONGEST_NAME
+            as_value = one.arg_key != "table" and not isinstance(one.parent, exp.Table | exp.TableAlias)
+            reaches = odd or (as_value and one.name.casefold() == node.alias_or_name.casefold())
+        if reaches:
+            return True
+    return False

@@ -1,0 +1,207 @@
+"""The guard's first layer: one statement, made only of known syntax and known functions."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
+from sqlglot.tokens import Token, TokenType
+
+from agent.database.guard.functions import BEFORE_BRACKETS, FUNCTIONS
+from agent.database.spelling import Spelling, nearest
+from agent.errors import BadQuery, Refused
+from agent.splice import Edit, splice
+
+MAX_SQL_CHARACTERS = 100_000
+READ_ONLY = "I can only read data, not change it. Ask a question, or send a single SELECT."
+
+_WRITES = re.compile(r"(?i)alter|comment|create|delete|drop|grant|insert|merge|rename|replace|revoke|truncate|update")
+_COMMANDS = re.compile(
+    r"(?i)analyze|attach|begin|call|checkpoint|cluster|commit|copy|deallocate|declare|desc|describe|detach|discard|do|"
+    r"exec|execute|explain|export|flush|handler|import|install|kill|listen|load|lock|notify|optimize|pragma|prepare|"
+    r"refresh|reindex|reset|rollback|savepoint|set|show|shutdown|start|summarize|unlock|use|vacuum"
+)
+# fmt: off
+_ALLOWED = (
+    exp.Condition, exp.Select, exp.SetOperation, exp.Subquery, exp.With, exp.CTE, exp.From, exp.Join, exp.Lateral,
+    exp.Table, exp.TableAlias, exp.TableSample, exp.Values, exp.Tuple, exp.Where, exp.Group, exp.Cube, exp.Rollup,
+    exp.GroupingSets, exp.Having, exp.Qualify, exp.Order, exp.Ordered, exp.Limit, exp.LimitOptions, exp.Offset,
+    exp.Fetch, exp.Distinct, exp.Alias, exp.Identifier, exp.Star, exp.Var, exp.DataType, exp.DataTypeParam,
+    exp.ColumnDef, exp.Interval, exp.IntervalSpan, exp.AtTimeZone, exp.FromTimeZone, exp.WindowSpec, exp.Filter,
+    exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls, exp.Slice, exp.Lambda, exp.National, exp.Introducer,
+    exp.CharacterSet, exp.JSON, exp.JSONPath, exp.JSONPathPart, exp.JSONKeyValue, exp.JSONValue, exp.JSONSchema,
+    exp.JSONColumnDef, exp.FormatJson, exp.OnCondition, exp.Connect, exp.Prior,
+)
+# Kinds of Condition that reach the session or the server without a call that could be checked by name.
+_SESSION = (
+    exp.Parameter, exp.SessionParameter, exp.Operator, exp.NextValueFor, exp.ObjectIdentifier, exp.CurrentUser,
+    exp.SessionUser, exp.CurrentRole, exp.CurrentCatalog, exp.CurrentSchema, exp.DynamicIdentifier, exp.Columns,
+)
+# fmt: on
+_ALLOWED_PARTS: dict[type[exp.Expr], set[str]] = {
+    exp.Table: {"this", "db", "catalog", "alias", "joins", "ordinality", "only", "sample"},
+    exp.Star: {"except_"},
+    exp.Union: {"this", "expression", "with_", "distinct", "order", "limit", "offset"},
+}
+_TEXT_TOKENS = {kind for kind in TokenType if kind.name.endswith("STRING")}
+
+
+@dataclass(frozen=True)
+class Parsed:
+    sql: str
+    tokens: list[Token]
+    tree: exp.Expr
+    """Its nodes' offsets point into `sql`."""
+
+
+def read_query(sql: str, spelling: Spelling, functions: Collection[str]) -> Parsed:
+    """Check the SQL, and give it in the form to show and send: no comments, and nothing the parser did not see."""
+    if len(sql) > MAX_SQL_CHARACTERS:
+        raise BadQuery(f"The query is over {MAX_SQL_CHARACTERS:,} characters long. Shorten it.")
+    if re.search("[\0\ud800-\udfff]", sql):
+        raise BadQuery("The query holds a NUL or bytes that are not text. Remove them.")
+    first = parse(sql.lstrip("\ufeff"), spelling.grammar)
+    _check_nodes(first.tree, spelling.dialect)
+    # Regenerating would change the meaning of SQLite's casts. Its authorizer stands behind the parser instead.
+    clean = _without_comments(first) if spelling.dialect == "sqlite" else _regenerated(first, spelling.grammar)
+    parsed = first
+    if clean != first.sql or spelling.dialect != "sqlite":
+        parsed = parse(clean, spelling.grammar)
+        _check_nodes(parsed.tree, spelling.dialect)
+    if _without_comments(parsed) != parsed.sql:
+        raise BadQuery("The query cannot be read the same way twice. Write it more plainly.")
+    _check_calls(parsed, functions)
+    return parsed
+
+
+def parse(sql: str, grammar: Dialect) -> Parsed:
+    try:
+        tokens = grammar.tokenize(sql)
+    except SqlglotError:
+        raise BadQuery("The SQL cannot be read: a quote or a comment is not closed.") from None
+    while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
+        tokens.pop()
+    if not tokens:
+        raise BadQuery("The query is empty. Send a SELECT.")
+    starts = [tokens[0], *(after for before, after in pairwise(tokens) if before.token_type is TokenType.SEMICOLON)]
+    words = [token.text.partition(" ")[0] for token in starts]
+    if any(_WRITES.fullmatch(word) for word in words):
+        raise Refused(READ_ONLY)
+    if len(starts) > 1:
+        raise Refused("Only one statement can run at a time. Send a single SELECT.")
+    if _COMMANDS.fullmatch(words[0]):
+        raise Refused(f"I can only read data, so {words[0].upper()} is not allowed. Send a single SELECT.")
+    if words[0].upper() not in ("SELECT", "WITH", "FROM", "VALUES", "("):
+        raise BadQuery("That is not a query. It must start with SELECT or WITH.")
+    try:
+        [tree] = grammar.parser().parse(tokens, sql)
+    except (SqlglotError, ValueError, TypeError, AttributeError, IndexError, KeyError) as error:
+        # The parser's builders fail with plain Python errors on some wrong arguments.
+        raise _unreadable(error, tokens) from None
+    if isinstance(tree, exp.DML | exp.DDL) and not isinstance(tree, exp.Query):
+        raise Refused(READ_ONLY)
+    if not isinstance(tree, exp.Query | exp.Values):
+        raise BadQuery("That is not a query. It must start with SELECT or WITH.")
+    return Parsed(sql, tokens, tree)
+
+
+def _unreadable(error: Exception, tokens: list[Token]) -> BadQuery | Refused:
+    if any(token.token_type is TokenType.INTO for token in tokens):
+        return Refused(READ_ONLY)
+    if not isinstance(error, ParseError) or not error.errors:
+        return BadQuery("The SQL cannot be read. Check its syntax and its functions' arguments.")
+    detail = error.errors[0]
+    cause = re.sub(r" but got .*| for <class.*", "", str(detail["description"]), flags=re.DOTALL).rstrip(".")
+    near = str(detail["highlight"])
+    # Quoted text may be a stored value, which messages never repeat.
+    place = f" near {near}" if re.fullmatch(r"[A-Za-z_ (),.*=<>]{1,40}", near) else ""
+    return BadQuery(f"The SQL has a syntax error{place} (line {detail['line']}, column {detail['col']}): {cause}.")
+
+
+def _without_comments(parsed: Parsed) -> str:
+    sql, tokens = parsed.sql, parsed.tokens
+    gaps = (Edit(before.end + 1, after.start, " ") for before, after in pairwise(tokens))
+    comments = [gap for gap in gaps if sql[gap.start : gap.end].strip()]
+    return splice(sql[: tokens[-1].end + 1], comments)[tokens[0].start :]
+
+
+def _regenerated(parsed: Parsed, grammar: Dialect) -> str:
+    """Uses up the tree."""
+    for node in list(parsed.tree.find_all(exp.Placeholder, exp.Table)):
+        if isinstance(node, exp.Placeholder):
+            node.replace(exp.var(f":{node.name}"))
+        elif isinstance(node, exp.Table) and is_dual(node):
+            node.set("this", exp.var(node.name))
+    try:
+        return grammar.generate(parsed.tree, copy=False, comments=False, unsupported_level=ErrorLevel.RAISE)
+    except SqlglotError as error:
+        raise BadQuery(f"This database cannot run that: {str(error).splitlines()[0]}") from None
+
+
+def is_dual(table: exp.Table) -> bool:
+    return table.name.lower() == "dual" and not table.db and not table.this.args.get("quoted")
+
+
+def _check_nodes(tree: exp.Expr, dialect: str) -> None:
+    for node in tree.walk():
+        if isinstance(node, exp.Into | exp.Insert | exp.Update | exp.Delete | exp.Merge):
+            raise Refused(READ_ONLY)
+        if isinstance(node, exp.Lock | exp.Hint | exp.WithTableHint):
+            raise Refused("Locks and hints are not allowed. Send a plain SELECT.")
+        if isinstance(node, _SESSION):
+            raise Refused(f"{_shown(node, dialect)} is not allowed. A query can only read tables.")
+        if not isinstance(node, _ALLOWED):
+            raise BadQuery(f"{type(node).__name__} syntax is not supported. Write the query without it.")
+        parts = _ALLOWED_PARTS.get(type(node))
+        if parts and (extra := [part for part, value in node.args.items() if value and part not in parts]):
+            raise BadQuery(f"{extra[0].replace('_', ' ').upper()} is not supported there. Write the query without it.")
+        _check_disguises(node, dialect)
+
+
+def _check_disguises(node: exp.Expr, dialect: str) -> None:
+    """Syntax that the parser takes for something more harmless than the server does."""
+    if isinstance(node, exp.In) and node.args.get("field") and dialect == "sqlite":
+        raise Refused("IN followed by a table's name is not allowed. Write IN (SELECT ...).")
+    if isinstance(node, exp.Dot) and dialect in ("postgres", "redshift") and not isinstance(node.right, exp.Func):
+        raise Refused("(value).name is not allowed, as it can call a function. Write to_jsonb(value) ->> 'name'.")
+    if isinstance(node, exp.Placeholder) and not re.fullmatch(r"[A-Za-z_]\w*", node.name, re.ASCII):
+        raise BadQuery("The query has a placeholder with no name. Write the value itself.")
+
+
+def _shown(node: exp.Expr, dialect: str) -> str:
+    plain = isinstance(node, exp.Parameter | exp.SessionParameter) or not any(node.iter_expressions())
+    return node.sql(dialect) if plain else type(node).__name__
+
+
+def _check_calls(parsed: Parsed, functions: Collection[str]) -> None:
+    """Goes by the text: the parser gives many functions another's name, and the server sees only the text."""
+    tokens = parsed.tokens
+    declared = {
+        node.this.meta.get("start")
+        for node in parsed.tree.find_all(exp.TableAlias)
+        if node.this is not None and node.args.get("columns")
+    }
+    for index, (token, following) in enumerate(pairwise(tokens)):
+        if following.token_type is not TokenType.L_PAREN or token.start in declared:
+            continue
+        quoted = token.token_type is TokenType.IDENTIFIER
+        if token.token_type in _TEXT_TOKENS or not (quoted or re.match(r"[^\W\d]|\$", token.text)):
+            continue
+        name = token.text if quoted else token.text.lower()
+        while index >= 2 and tokens[index - 1].token_type is TokenType.DOT:
+            index -= 2
+            name = f"{tokens[index].text.lower()}.{name}"
+        if name.removeprefix("pg_catalog.") in FUNCTIONS or name.lower() in functions:
+            continue
+        if quoted or name.rpartition(" ")[2] not in BEFORE_BRACKETS:
+            raise UnknownFunction(
+                f"The function {name} is not allowed.{nearest(name, FUNCTIONS)} "
+                "If it is safe, an operator can add it to the database's `functions`."
+            )
+
+
+class UnknownFunction(Refused, BadQuery):
+    """Refused as it stands, though its writer may have another function for the job."""
