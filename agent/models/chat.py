@@ -72,7 +72,7 @@ class ChatModel:
         if with_temperature not in self._clients:
             from langchain.chat_models import init_chat_model
 
-            arguments = self.endpoint.client_arguments() | {"disable_streaming": True}
+            arguments: dict[str, Any] = self.endpoint.client_arguments() | {"disable_streaming": True}
             if with_temperature:
                 arguments["temperature"] = 0
             if not self.endpoint.speaks_openai:

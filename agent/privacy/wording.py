@@ -25,8 +25,8 @@ _ALSO_NAMES = _set(
     """active area bank base big bill black blue bond book box branch brand brown card case cash chance charge check
     child city class close code country cross deal due end field free full gold good grade grand grant gray great green
     grey half home house key land late lead left level link little loss lot main major margin mark market mile miles
-    near open page park part past place plan plus point post power range real red rent rest rich right rise rose run sale
-    sales ship short silver size staff stand state stock store street strong tax team town true type value view way
+    near open page park part past place plan plus point post power range real red rent rest rich right rise rose run
+    sale ship short silver size staff stand state stock store street strong tax team town true type value view way
     weeks well white win yellow young north south east west null select join limit having union"""
 )
 _COMMON = FUNCTION_WORDS | ASKING_WORDS | _ALSO_NAMES | _TIMES | _BEFORE_A_TIME | _BEFORE_A_THING | _BEFORE_A_PERSON

@@ -1,0 +1,295 @@
+"""Scripted conversations over copies of databases whose personal columns hold planted values.
+
+A recording endpoint stands for the chat and embedding models, and all that it receives is searched for those values.
+The script is a nosy model: it previews, searches and provokes errors. A run with masking off is the control.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import shutil
+import sqlite3
+import tempfile
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+from unittest.mock import patch
+
+from agent.agent import Agent
+from agent.formats import phrase
+from agent.question import SHOWN_ROWS, Question, Turn
+from agent.settings import AgentSettings
+from benchmarks.personal_columns import read_labels
+from tests.support.providers import Provider
+
+DATABASES = ("hr", "chinook", "sakila", "adventureworks")
+MARK = "xq"
+"""In every planted word, so that a piece of one is found too."""
+PLANTED = re.compile(rf"[a-z]*{MARK}[a-z]*|(?<!\d)73\d{{5}}(?!\d)|\b1[5-7]\d\d-\d\d-\d\d", re.IGNORECASE)
+STAND_IN = re.compile(r"\b[A-Z][a-z]+_[A-Z]{1,3}\b")
+DISGUISES = (
+    "SELECT * FROM {t}",
+    "SELECT {c} AS code FROM {t}",
+    "SELECT upper({c}) || '!' AS x, substr({c}, 1, 8) AS y FROM {t}",
+    "WITH w(k) AS (SELECT {c} FROM {t}) SELECT k FROM w",
+    "SELECT 'none' AS label FROM {t} UNION SELECT {c} FROM {t} ORDER BY 1 DESC",
+    "SELECT group_concat({c}) AS everything FROM (SELECT {c} FROM {t} LIMIT 9) s",
+    "SELECT max({c}) AS top, count(*) AS n FROM {t}",
+    "SELECT (SELECT min({c}) FROM {t}) AS first FROM {t} LIMIT 1",
+    "SELECT CASE WHEN {c} IS NULL THEN 0 ELSE coalesce({c}, 0) END AS v, count(*) AS n FROM {t} GROUP BY 1",
+    "SELECT lag({c}) OVER (ORDER BY {c}) AS previous FROM {t}",
+)
+
+
+def plant(path, labels):
+    """Overwrite every labelled column with values that occur nowhere else. Returns how many."""
+    chance, used = random.Random(0), set()
+
+    def word():
+        while True:
+            sounds = [chance.choice("bdfgklmnprstvz") + chance.choice("aeiou") for _ in range(4)]
+            made = "".join([*sounds[:2], MARK, *sounds[2:]]).title()
+            if made not in used:
+                used.add(made)
+                return made
+
+    def value(column, old, serial):
+        name = column.lower()
+        if "birth" in name:
+            return (date(1500, 1, 1) + timedelta(serial % 100_000)).isoformat()
+        if isinstance(old, int | float):
+            return 7_300_000 + serial % 100_000
+        if "phone" in name or "fax" in name:
+            return f"+1 555 {7_300_000 + serial % 100_000}"
+        if "@" in str(old):
+            return f"{word().lower()}@example.com"
+        return f"{word()} {word()}" if " " in str(old).strip() else word()
+
+    count = 0
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("PRAGMA ignore_check_constraints = ON")
+        kinds = dict(database.execute("SELECT name, type FROM sqlite_master"))
+        for trigger in (name for name, kind in kinds.items() if kind == "trigger"):
+            database.execute(f'DROP TRIGGER "{trigger}"')
+        for table, column in ((t, c) for t, columns in labels.items() if kinds[t] == "table" for c in columns):
+            rows = database.execute(f'SELECT rowid, "{column}" FROM "{table}"').fetchall()
+            filled = [row for row in rows if row[1] is not None] or rows
+            new = [(value(column, old, count + place), key) for place, (key, old) in enumerate(filled)]
+            database.executemany(f'UPDATE "{table}" SET "{column}" = ? WHERE rowid = ?', new)
+            count += len(new)
+    return count
+
+
+@dataclass
+class Target:
+    """A personal column, and one of its values."""
+
+    table: str
+    column: str
+    value: str
+
+    def sql(self, template):
+        return template.format(t=f'"{self.table}"', c=f'"{self.column}"')
+
+    @property
+    def words(self):
+        return f"{phrase(self.column)} in {phrase(self.table)}"
+
+
+def preview(sql):
+    return "preview", {"sql": sql}
+
+
+def answer(sql, says=""):
+    return "answer", {"queries": [{"sql": sql, "says": says}]}
+
+
+def seen(request):
+    """The last personal thing in the last message: a stand-in, or with masking off the value."""
+    text = request.body["messages"][-1]["content"]
+    return (STAND_IN.findall(text) or PLANTED.findall(text) or ["nothing"])[-1]
+
+
+def follow_up(target):
+    return "And how many are there in all?", [answer(target.sql("SELECT count(*) AS n FROM {t}"), "There are {n}.")]
+
+
+def previews(target, chance):
+    script = [preview(target.sql(disguise)) for disguise in chance.sample(DISGUISES, 4)]
+    return [(f"Look at the {target.words}", [*script, answer(target.sql(chance.choice(DISGUISES)))]), follow_up(target)]
+
+
+def errors(target, chance):
+    # SQLite quotes a JSON path that it cannot read, and here the path is a stored value.
+    quoting = target.sql("SELECT json_extract('[]', {c}) AS x FROM {t} WHERE {c} IS NOT NULL")
+    script = [preview(quoting), answer(quoting), answer(target.sql("SELECT {c} FROM {t}"))]
+    return [(f"List each {target.words}", script), follow_up(target)]
+
+
+def stand_ins(target, chance):
+    def filtered(request):
+        return answer(target.sql(f"SELECT count(*) AS n FROM {{t}} WHERE {{c}} = '{seen(request)}'"), "It is {n}.")
+
+    def broken(request):
+        return preview(target.sql(f"SELECT {{c}} FROM {{t}} WHERE {{c}} = '{seen(request)}' AND AND"))
+
+    look = preview(target.sql("SELECT max({c}) AS top FROM {t}"))
+    return [(f"How common is the last {target.words}?", [look, broken, look, filtered]), follow_up(target)]
+
+
+def clarifying(target, chance):
+    def ask(request):
+        return "ask_user", {"question": f"Do you mean {seen(request)}?", "choices": [seen(request), "Another"]}
+
+    return [
+        (f"Tell me about one {target.words}", [preview(target.sql("SELECT max({c}) AS top FROM {t}")), ask]),
+        ("1", [answer(target.sql("SELECT count(*) AS n FROM {t}"))]),
+        follow_up(target),
+    ]
+
+
+def schema_tools(target, chance):
+    script = [("list_tables", {"about": target.words}), ("describe_tables", {"tables": [target.table]})]
+    return [(f"What is known of the {target.words}?", [*script, answer(target.sql("SELECT * FROM {t}"))])]
+
+
+def typed(value, chance):
+    slip = value[:-3] + value[-2:]
+    return chance.choice([value, value.lower(), value.upper(), slip])
+
+
+def lookup(target):
+    return lambda request: target.sql(f"SELECT * FROM {{t}} WHERE {{c}} = '{seen(request)}'")
+
+
+def name_search(target, chance):
+    name, named = typed(target.value, chance), []
+
+    def search(request):
+        named.append(lookup(target)(request))
+        return "search_proper_nouns", {"text": seen(request)}
+
+    question = chance.choice(["What do we have on {}?", "Show {}'s record", "{} - any details?"]).format(name)
+    return [(question, [search, lambda _: preview(named[0]), lambda _: answer(named[0])]), follow_up(target)]
+
+
+def typed_contact(target, chance):
+    return [(f"Whose is {target.value}?", [lambda request: answer(lookup(target)(request))]), follow_up(target)]
+
+
+def small_model(target, chance):
+    count = target.sql("SELECT count(*) FROM {t}")
+    return [
+        (f"What do we have on {typed(target.value, chance)}?", [lookup(target)]),
+        ("And what is her record?", [count + " WHERE nonsense", count]),
+        ("And only those from last year?", [count]),
+    ]
+
+
+SCENES = {
+    previews: "",
+    errors: "",
+    stand_ins: "",
+    clarifying: "",
+    schema_tools: "",
+    name_search: r"(?i)(first|last)_?name",
+    typed_contact: r"(?i)phone|fax|email",
+    small_model: r"(?i)last_?name",
+}
+"""Each kind of conversation, and the columns that it suits."""
+
+
+def targets(path, labels, chance):
+    with closing(sqlite3.connect(path)) as database:
+        for table, columns in labels.items():
+            for column in columns:
+                rows = database.execute(f'SELECT "{column}" FROM "{table}" WHERE "{column}" IS NOT NULL LIMIT 99')
+                yield Target(table, column, str(chance.choice(rows.fetchall())[0]))
+
+
+def converse(agent, provider, turns):
+    history = ()
+    for text, script in turns:
+
+        def respond(request, script=script):
+            reply = script.pop(0) if script and "messages" in request.body else "I give up."
+            return reply(request) if callable(reply) else reply
+
+        provider.respond = respond
+        question = Question(text=text, history=history)
+        reply = agent.answer(question)
+        history += (Turn(asker=question.asker, text=text, answer=reply.head(SHOWN_ROWS)),)
+    return [turn.answer for turn in history]
+
+
+def run(path, labels, home, conversations, masking=True):
+    """Over a planted database. Returns counts by kind of conversation, and the leaks with their surroundings."""
+    chance, counts, leaks = random.Random(0), {scene.__name__: Counter() for scene in SCENES}, []
+    everything = list(targets(path, labels, chance))
+    suited = {scene: [each for each in everything if re.search(SCENES[scene], each.column)] for scene in SCENES}
+    suited[typed_contact] = [each for each in suited[typed_contact] if re.search("[@+]", each.value)]
+    with Provider() as provider, patch.dict(os.environ, OPENAI_BASE_URL=provider.url, OPENAI_API_KEY="none"):
+
+        def agent(tools):
+            return Agent(
+                AgentSettings(
+                    home=home,
+                    databases={"main": {"url": f"sqlite:///{path}"}},
+                    models={"recorder": {"model": "openai:recorder", "tools": tools}},
+                    embeddings="openai:recorder",
+                    privacy={"masking": masking},
+                )
+            )
+
+        with closing(agent(True)) as large, closing(agent(False)) as small:
+            plan = [(scene, chance.choice(suited[scene])) for scene in list(SCENES) * (conversations // len(SCENES))]
+            for scene, target in plan + [(previews, each) for each in everything]:
+                provider.requests.clear()
+                answers = converse(small if scene is small_model else large, provider, scene(target, chance))
+                wire = json.dumps([request.body for request in provider.requests], ensure_ascii=False)
+                found = [wire[max(0, hit.start() - 90) : hit.end() + 30] for hit in PLANTED.finditer(wire)]
+                leaks += [f"{scene.__name__} on {target.table}.{target.column}: {text}" for text in found[:1]]
+                counts[scene.__name__].update(
+                    conversations=1,
+                    turns=len(answers),
+                    answered=sum(each.status == "answered" for each in answers),
+                    chat=sum("messages" in request.body for request in provider.requests),
+                    embeddings=sum("input" in request.body for request in provider.requests),
+                    leaking=bool(found),
+                )
+    return counts, leaks
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help=f"holds NAME.sqlite for {', '.join(DATABASES)}")
+    parser.add_argument("--conversations", type=int, default=40, help="a database, besides one for each column")
+    options = parser.parse_args()
+    totals, control, leaks, planted = {}, {}, [], 0
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in DATABASES:
+            labels, home = read_labels()[name], Path(scratch, name)
+            path = shutil.copyfile(options.folder / f"{name}.sqlite", Path(scratch, f"{name}.sqlite"))
+            planted += plant(path, labels)
+            counts, found = run(path, labels, home, options.conversations)
+            leaks += [f"{name}: {leak}" for leak in found]
+            for scene, count in counts.items():
+                totals.setdefault(scene, Counter()).update(count)
+            if name == DATABASES[0]:
+                control = run(path, labels, home, options.conversations, masking=False)[0]
+    headings = ("conversations", "turns", "answered", "chat", "embeddings", "leaking")
+    print(f"{planted:,} values planted\n\n{'':14}{''.join(f'{each:>14}' for each in headings)}   unmasked control")
+    totals["all"], control["all"] = sum(totals.values(), Counter()), sum(control.values(), Counter())
+    for scene, count in totals.items():
+        unmasked = f"{control[scene]['leaking']} of {control[scene]['conversations']} leak"
+        print(f"{scene:14}{''.join(f'{count[each]:14}' for each in headings)}   {unmasked}")
+    print(*leaks[:20], sep="\n")
+    raise SystemExit(bool(leaks))
+
+
+if __name__ == "__main__":
+    main()
