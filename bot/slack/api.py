@@ -66,6 +66,7 @@ class SlackApi:
         if not (token.isascii() and token.isprintable()):
             raise SetupError("SLACK_BOT_TOKEN holds characters that no token has. Copy it again from Slack.")
         self._pacing = pacing
+        self._direct_channels: dict[str, str] = {}
         self.client = WebClient(
             token=token,
             base_url=settings.api_url.rstrip("/") + "/",
@@ -80,6 +81,12 @@ class SlackApi:
     @cached_property
     def identity(self) -> Identity:
         return Identity.model_validate(self.call("auth.test"))
+
+    def direct_channel(self, user: str) -> str:
+        """The bot's own conversation with this user."""
+        if user not in self._direct_channels:
+            self._direct_channels[user] = self.call("conversations.open", users=user)["channel"]["id"]
+        return self._direct_channels[user]
 
     def call(self, method: str, **arguments: Any) -> Json:
         """Raises a `ChatError`, and never sleeps. Arguments that are None are left out."""

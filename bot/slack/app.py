@@ -19,6 +19,7 @@ from workers.intake import Intake
 logger = logging.getLogger(__name__)
 
 _ANY = re.compile("")
+_ELSEWHERE = "I can't write in this conversation, so answers come in your direct messages with me."
 
 
 def build_app(api: SlackApi, intake: Intake, signing_secret: str | None) -> App:
@@ -35,18 +36,19 @@ def build_app(api: SlackApi, intake: Intake, signing_secret: str | None) -> App:
     # Any name will do, so that a workspace can rename the command.
     @app.command(_ANY)
     def command(ack: Ack, command: Json) -> None:
+        message = events.command_of(command, api)
         try:
-            intake.hear(events.command_of(command, api))
+            intake.hear(message)
         except AskrowError as error:
             logger.error("not_stored", extra={"reason": str(error)})
             ack(NOT_STORED)
         else:
-            ack()
+            ack("" if message.place.channel == command["channel_id"] else _ELSEWHERE)
 
     @app.action(_ANY)
     def press(ack: Ack, body: Json, action: Json) -> None:
         button = buttons.pressed(action)
-        pressed = events.press_of(body, button, api.identity)
+        pressed = events.press_of(body, button, api)
         if button.asks:
             # A trigger lives three seconds, too short to hand to a worker.
             api.call("views.open", trigger_id=body["trigger_id"], view=buttons.text_box(button, pressed))

@@ -44,7 +44,7 @@ class SlackChat:
         return Room() if place.direct else self._directory.room(place.channel)
 
     def direct_place(self, place: Place, user: str) -> Place:
-        channel = self._api.call("conversations.open", users=user)["channel"]["id"]
+        channel = self._api.direct_channel(user)
         return Place(platform=place.platform, workspace=place.workspace, channel=channel, direct=True)
 
     def post(self, place: Place, reply: Reply, marker: str) -> str:

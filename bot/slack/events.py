@@ -47,7 +47,7 @@ def deletion_of(event: Json, bot: Identity) -> tuple[Place, str] | None:
 
 def command_of(command: Json, api: SlackApi) -> Message:
     text, bot = command.get("text") or "", api.identity
-    place = _place(bot, command["channel_id"], "", None)
+    place = _place(bot, _within_reach(command["channel_id"], command["user_id"], api), "", None)
     return Message(
         id=command["trigger_id"],
         place=place.model_copy(update={"address": command.get("response_url", "")}),
@@ -58,13 +58,16 @@ def command_of(command: Json, api: SlackApi) -> Message:
     )
 
 
-def press_of(body: Json, button: Button, bot: Identity) -> Press:
+def press_of(body: Json, button: Button, api: SlackApi) -> Press:
     container = body["container"]
     message, user = container["message_ts"], body["user"]["id"]
     thread = (body.get("message") or {}).get("thread_ts") or container.get("thread_ts")
     channel = container.get("channel_id") or body["channel"]["id"]
-    # Nothing can be threaded under a message that only one person sees.
-    place = _place(bot, channel, "" if container.get("is_ephemeral") else message, thread)
+    if container.get("is_ephemeral") and not thread:
+        # Nothing can be threaded under a message that only one person sees.
+        place = _place(api.identity, _within_reach(channel, user, api), "", None)
+    else:
+        place = _place(api.identity, channel, message, thread)
     if not thread:
         # Slack shows no whisper in a thread that has no replies yet.
         place = place.model_copy(update={"address": body.get("response_url", "")})
@@ -76,6 +79,14 @@ def press_of(body: Json, button: Button, bot: Identity) -> Press:
         action=button.action,
         value=button.value,
     )
+
+
+def _within_reach(channel: str, user: str, api: SlackApi) -> str:
+    """A command can be typed in a direct message with a colleague, where the bot cannot write."""
+    if channel.startswith("D"):
+        with suppress(ChatError):  # Most such commands are typed to the bot anyway.
+            return api.direct_channel(user)
+    return channel
 
 
 def _names(text: str, api: SlackApi) -> dict[str, str]:

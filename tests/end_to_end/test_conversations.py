@@ -1,6 +1,7 @@
 """The same conversations in Slack and in Teams, through real bot and worker processes and the real SDKs."""
 
 import re
+import threading
 from dataclasses import dataclass
 
 import pytest
@@ -86,6 +87,13 @@ class InSlack:
     def limit_the_next_post(self):
         self.platform.fail("chat.postMessage", status=429, retry_after=1)
 
+    def lose_the_receipt_of_the_answer(self):
+        for method in ("chat.postMessage", "chat.update"):
+            self.platform.fail(method, drop="after", when=lambda sent: "Lost" in sent["text"])
+
+    def delete(self, thread):
+        self.platform.delete(thread.question)
+
 
 class InTeams:
     text_of = staticmethod(teams_cards.text_of)
@@ -136,6 +144,12 @@ class InTeams:
     def limit_the_next_post(self):
         self.platform.fail("send", 429, headers={"Retry-After": 1})
 
+    def lose_the_receipt_of_the_answer(self):
+        self.platform.fail("update", after=True)
+
+    def delete(self, thread):
+        self.platform.delete(thread.question)
+
 
 @pytest.fixture(scope="module")
 def both(tmp_path_factory, company_url):
@@ -184,6 +198,27 @@ def test_a_mention_is_answered_once_with_the_repair_and_the_sql(chat):
     assert "last_name = 'Sciarra'" in text
     chat.settle()
     assert (len(chat.replies(thread)), len(chat.model.requests)) == (1, 1)
+
+
+def test_a_dropped_connection_neither_loses_nor_doubles_the_answer(chat):
+    chat.model.say(answer("SELECT count(*) AS n FROM departments", "Lost and found: {n}."))
+    chat.lose_the_receipt_of_the_answer()
+    thread = chat.ask("How many departments are there?")
+    chat.settle()
+    [reply] = chat.replies(thread)
+    assert "Lost and found" in chat.text_of(reply)
+    assert len(chat.model.requests) == 1
+
+
+def test_a_deleted_question_gets_no_answer(chat):
+    deleted = threading.Event()
+    chat.model.say(lambda request: deleted.wait(120) and COUNT)
+    thread = chat.ask("How many departments are there?")
+    chat.wait_for(lambda: chat.model.requests)
+    chat.delete(thread)
+    chat.settle()
+    deleted.set()
+    assert not re.search("There are|Working", str([*map(chat.text_of, chat.replies(thread))]))
 
 
 def test_a_follow_up_needs_no_mention_and_bystanders_are_left_alone(chat):

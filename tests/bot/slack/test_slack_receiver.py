@@ -115,6 +115,14 @@ def test_a_command_under_any_name_carries_its_response_url(slack, intake, url):
     assert "/respond/" in message.place.address
 
 
+def test_a_command_typed_to_a_colleague_is_answered_in_the_bots_own_conversation(slack, intake, url):
+    slack.command("How many?", channel=slack.direct())
+    assert not slack.ephemerals()
+    slack.command("How many?", channel=slack.direct(slack.add_user("Ben")))
+    assert [message.place.channel for message in intake.messages] == [slack.direct()] * 2
+    assert "direct messages with me" in text_of(slack.ephemerals()[0])
+
+
 def test_buttons_that_share_an_action_come_back_with_their_own_values(slack, intake, url, post):
     parent = slack.say("Lunch?")
     buttons = Button(label="A", action="pick:x", value="1"), Button(label="B", action="pick:x")
