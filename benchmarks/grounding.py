@@ -3,8 +3,10 @@
     python -m benchmarks.grounding DATABASES_FOLDER [SPIDER_FOLDER] [--embeddings local]
 
 DATABASES_FOLDER holds adventureworks.sqlite and adventureworks.comments.json. Its 40 questions and their tables are
-model-written. For the large schema, AdventureWorks is buried among generated tables that reuse its own words.
-SPIDER_FOLDER holds dev.jsonl and databases/. A table has reached the prompt if its columns are there, not just its name.
+model-written, and so are 30 more that were held out from tuning: give --questions
+benchmarks/data/adventureworks_tables_held_out.jsonl.
+For the large schema, AdventureWorks is buried among generated tables that reuse its own words.
+SPIDER_FOLDER holds dev.jsonl and databases/. A table has reached the prompt if its columns are there.
 """
 
 import argparse
@@ -79,18 +81,18 @@ def measure(database, descriptions, cases, home, embedder, tokeniser, verbose):
             agent.grounder.refresh(embedder=embedder)
         for question, needed in cases:
             mentions = agent.names.link(question, UNRESTRICTED).mentions
-            matched = [column for mention in mentions for column in mention.candidates[0].columns]
+            matched = [column for mention in mentions if mention.candidates[0].sure for column in mention.candidates[0].columns]
             agent.grounder.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
-            started = time.perf_counter()
+            started, cpu_started = time.perf_counter(), time.process_time()
             grounding = agent.grounder.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
-            seconds = time.perf_counter() - started
+            took = 1000 * (time.perf_counter() - started), 1000 * (time.process_time() - cpu_started)
             cards = re.findall(r'(?m)^(?:TABLE|VIEW) "?(\w+)|^"?(\w+)"?\(', grounding.text)
             shown = {(full or brief).lower() for full, brief in cards}
             focus = [table.id.name.lower() for table in grounding.focus]
             if verbose and not needed <= set(focus):
                 print(question, "| not in focus:", needed - set(focus), "| not in prompt:", needed - shown, "|", focus)
             tokens = len(tokeniser.encode(grounding.text).ids)
-            results.append((needed <= shown, needed <= set(focus), len(focus), len(needed), tokens, seconds * 1000))
+            results.append((needed <= shown, needed <= set(focus), len(focus), len(needed), tokens, *took))
     return results
 
 
@@ -103,14 +105,14 @@ def spider_cases(folder):
 
 
 def summary(name, results):
-    prompt, focus, size, needed, tokens, milliseconds = zip(*results, strict=True)
+    prompt, focus, size, needed, tokens, wall, cpu = zip(*results, strict=True)
     return [
         name,
         f"{sum(prompt)}/{len(results)}",
         f"{sum(focus)}/{len(results)}",
         f"{statistics.mean(size):.1f} ({statistics.mean(needed):.1f})",
         f"{max(tokens):,}",
-        f"{statistics.median(milliseconds):.1f} / {max(milliseconds):.1f}",
+        *(f"{statistics.median(each):.1f} / {max(each):.1f}" for each in (wall, cpu)),
     ]
 
 
@@ -144,7 +146,7 @@ def main():
                 file = options.spider / "databases" / f"{database}.sqlite"
                 results += measure(file, {}, asked, folder / database, *common)
             rows.append(summary("Spider dev", results))
-    print_table(["", "In prompt", "In focus", "Focus size (needed)", "Most tokens", "Warm ms, p50 / max"], rows)
+    print_table(["", "In prompt", "In focus", "Focus size (needed)", "Most tokens", "Warm ms, p50 / max", "CPU ms"], rows)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def choose(clues: Sequence[Clue], tables: Mapping[TableId, Table], joins: Joins,
     worth: dict[TableId, dict[int, float]] = defaultdict(dict)
     for number, clue in enumerate(clues):
         for table, weight in clue.items():
-            worth[table][number] = weight * (_VIEW if tables[table].is_view else 1)
+            worth[table][number] = weight * (_VIEW if tables[table].is_view else 0.9 + 0.25 * joins.centrality[table])
     best = max((sum(weights.values()) for weights in worth.values()), default=1) or 1
     relevance = {table: sum(weights.values()) / best for table, weights in worth.items()}
     focus = _cover(worth, joins, relevance)
@@ -83,11 +83,11 @@ def _runners_up(
     focus: list[TableId], worth: Mapping[TableId, dict[int, float]], joins: Joins, relevance: dict[TableId, float]
 ) -> tuple[TableId, ...]:
     paths = joins.paths(focus, relevance)
-    scores = {table: relevance[table] * _nearness(paths.get(table)) for table in worth}
-    for table in focus:
-        neighbours = joins.neighbours(table)
-        for neighbour in neighbours:
-            scores[neighbour] = scores.get(neighbour, 0) + 0.25 / len(neighbours) ** 0.5
+    # The more tables share the question's words, the less that says for any of them, and the more the joins do.
+    crowd = max(1, sum(relevance.values()) / 8) ** 0.5
+    scores = {table: relevance[table] * _nearness(paths.get(table)) / crowd for table in worth}
+    for table, visits in joins.spread(focus).items():
+        scores[table] = scores.get(table, 0) + 0.8 * (visits / len(focus)) ** 0.5
     ranked = sorted(scores, key=lambda table: (-scores[table], table))[:_CONTENDERS]
     joined = (each for table in ranked for each in (table, *paths.get(table, ())))
     return tuple(table for table in dict.fromkeys(joined) if table not in focus)

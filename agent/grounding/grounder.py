@@ -113,7 +113,7 @@ class Grounder:
         return suggest(self._atlas(rights), lambda column: self._personal.kind(column) is not None)
 
     def refresh(self, progress: Progress = quietly, embedder: Embedder | None = None) -> None:
-        """Takes every profile again, with more patience than a question has."""
+        """Takes profiles again, with more patience than a question has. A slow table is left until its turn."""
         atlas = self._atlas(UNRESTRICTED)
         for done, table in enumerate(atlas.tables):
             progress("Profiling tables", done, len(atlas.tables))

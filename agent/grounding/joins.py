@@ -1,6 +1,7 @@
 """Paths between tables, along their foreign keys."""
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
@@ -13,14 +14,37 @@ class Joins:
     def __init__(self, tables: Mapping[TableId, Table]) -> None:
         self._links: dict[TableId, dict[TableId, bool]] = defaultdict(dict)
         """For each table, its neighbours, and whether many of a neighbour's rows may point to one of its own."""
+        self._close: set[tuple[TableId, TableId]] = set()
+        """Both ways, a table and one whose key is part of its own: an order's lines, or a table that links two."""
         for table in tables.values():
             for key in table.foreign_keys:
                 if key.target in tables and key.target != table.id:
                     self._links[table.id][key.target] = False
                     self._links[key.target].setdefault(table.id, set(key.columns) != set(table.primary_key))
+                    if set(key.columns) <= set(table.primary_key):
+                        self._close |= {(table.id, key.target), (key.target, table.id)}
+        most = max(map(len, self._links.values()), default=1)
+        self.centrality = {table: math.log1p(len(self.neighbours(table))) / math.log1p(most) for table in tables}
+        """From 0 for a table that joins nothing, as copies and staging tables do, to 1 for the one that joins most."""
 
     def neighbours(self, table: TableId) -> Collection[TableId]:
         return self._links.get(table, {}).keys()
+
+    def spread(self, starts: Collection[TableId]) -> dict[TableId, float]:
+        """How often a short random walk from `starts` is at each table. It favours the near and the central."""
+        visits: dict[TableId, float] = defaultdict(float)
+        front = dict.fromkeys(starts, 1.0)
+        for _ in range(3):
+            reached: dict[TableId, float] = defaultdict(float)
+            for table, share in front.items():
+                pulls = {each: 3 if (table, each) in self._close else 1 for each in self.neighbours(table)}
+                total = sum(pulls.values())
+                for neighbour, pull in pulls.items():
+                    reached[neighbour] += 0.8 * share * pull / total
+            for table, share in reached.items():
+                visits[table] += share
+            front = reached
+        return visits
 
     def paths(
         self, starts: Iterable[TableId], relevance: Mapping[TableId, float]
@@ -43,6 +67,7 @@ class Joins:
                 if neighbour not in found:
                     # Two tables that merely point to the same lookup table are seldom joined through it.
                     step = 1 - 0.6 * relevance.get(neighbour, 0) + (0.9 if climbed and fans_out else 0)
+                    step *= 0.6 if (table, neighbour) in self._close else 1
                     climbs = self._links[neighbour][table]
                     heapq.heappush(queue, (cost + step, neighbour, (*path, table), climbs))
         return found

@@ -1,6 +1,7 @@
 """Which tables each word of a question points to."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -15,6 +16,10 @@ from agent.formats import words
 from agent.grounding.terms import alike, name_terms, question_terms, terms
 
 _VAGUE = frozenset(terms("id name date time type number value text code key first last start end day year note"))
+_STRUCTURAL = frozenset(terms("header detail line history master fact data info table"))
+"""Words in a table's name that nobody says: sales orders are in SalesOrderHeader."""
+_ASKS_WHO = re.compile(r"\b(?:who|whom|whose)\b", re.IGNORECASE)
+_SURNAMES = frozenset(tuple(terms(name)) for name in ("last name", "surname", "family name", "full name", "lname"))
 
 
 class _Place(NamedTuple):
@@ -42,8 +47,14 @@ class Lexicon:
         of_comment = cache(lambda comment: terms(comment[:400]))
 
         self._places: dict[str, list[_Place]] = defaultdict(list)
+        subjects = {name[0] for table in tables if len(name := of_name(table.id.name)) == 1}
         for table in tables:
-            self._add(table.id, of_name(table.id.name), 0.3, 1.0)
+            name = of_name(table.id.name)
+            whole = tuple(term for term in name if term not in _STRUCTURAL) or name
+            for term in name:
+                # product_reviews is about reviews: products have a table of their own.
+                ceiling = 0.55 if len(name) > 1 and term in subjects else 1.0 if whole == name else 0.9
+                self._places[term].append(_Place(table.id, 0.3, ceiling, whole))
             self._add(table.id, of_name(table.id.schema), 0.15, 0.15)
             self._add(table.id, of_comment(table.comment), 0.25, 0.25)
             pointers = {name for key in table.foreign_keys for name in key.columns}
@@ -51,6 +62,7 @@ class Lexicon:
                 # department_id says where departments are joined, not that this table describes them.
                 self._add(table.id, of_name(column.name), *((0.15, 0.35) if column.name in pointers else (0.25, 0.7)))
             self._add(table.id, {term for column in table.columns for term in of_comment(column.comment)}, 0.12, 0.12)
+        self._people = [table.id for table in tables if any(of_name(each.name) in _SURNAMES for each in table.columns)]
         self._tables = len(tables)
         self._named = sorted({term for name in names for term in of_name(name)})
         self._names = {of_name(name) for name in names}
@@ -64,7 +76,8 @@ class Lexicon:
         """One for each word of the text that the schema knows."""
         readings = self._readings(text)
         asked = {term for reading in readings for term in reading}
-        return [clue for reading in readings if (clue := self._clue(reading, asked))]
+        who = [dict.fromkeys(self._people, 0.3)] if self._people and _ASKS_WHO.search(text) else []
+        return [self._clue(reading, asked) for reading in readings] + who
 
     def asked(self, text: str) -> set[str]:
         """The schema's terms that the text may mean."""

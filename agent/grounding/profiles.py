@@ -17,7 +17,8 @@ from agent.grounding.profiling import ColumnProfile, Profiler, worth_profiling
 from agent.privacy.personal import PersonalColumns
 from agent.values import Value
 
-_FRESH_SECONDS = 3600
+_FRESH_SECONDS = 2 * 3600
+"""Longer than workers leave between refreshes, so that their questions seldom pay for one."""
 _QUESTION_SECONDS = 3.0
 """How long a question waits for profiles that have never been taken. Later questions take the rest."""
 _RENEWAL_SECONDS = 0.1
@@ -34,6 +35,8 @@ class Profile(Value):
     basis: tuple[str, ...] = ()
     """The columns that were read. When they change, as when one is marked personal, the profile is void."""
     expires: float = 0
+    hurried: bool = True
+    """Taken while a question waited, so a refresh may find more."""
     columns: dict[str, ColumnProfile] = {}
 
 
@@ -67,7 +70,10 @@ class Profiles:
     def refresh(self, table: TableId) -> None:
         for key in [key for key in list(self._kept) if key[0] == table]:
             self._kept.pop(key, None)
-        self._take((table, UNRESTRICTED), _REFRESH_TABLE_SECONDS)
+        known = self._known((table, UNRESTRICTED))
+        # Only a table that was slow to read has that long left.
+        if known.hurried or known.expires < time.time() + _FRESH_SECONDS:
+            self._take((table, UNRESTRICTED), hurried=False)
 
     def _narrowed(self, table: TableId, rights: Rights) -> bool:
         return self._databases[table.database].narrows(table, rights)
@@ -93,24 +99,26 @@ class Profiles:
             if stored := self._stored(key):  # Another process may have renewed it.
                 self._kept[key] = stored
             profile = self._known(key)
-            return profile if profile.expires >= time.time() else self._take(key, _TABLE_SECONDS)
+            return profile if profile.expires >= time.time() else self._take(key, hurried=True)
         except Unavailable:
             return self._known(key)
         finally:
             self._taking.release()
 
-    def _take(self, key: _Key, seconds: float) -> Profile:
+    def _take(self, key: _Key, hurried: bool) -> Profile:
         table_id, rights = key
         table = self._table(key)
         columns = self._readable(table)
         started = time.monotonic()
         found = {}
         if columns:
+            seconds = _TABLE_SECONDS if hurried else _REFRESH_TABLE_SECONDS
             of_people = any(self._personal.kind(ColumnId(table_id, column.name)) for column in table.columns)
             found = Profiler(self._databases[table_id.database], table, rights, seconds).read(columns, of_people)
         # A table that is slow to read is read less often: a second of reading lasts for about six hours.
-        lifetime = min(max(_FRESH_SECONDS, (time.monotonic() - started) * 20_000), 24 * _FRESH_SECONDS)
-        profile = Profile(basis=tuple(each.name for each in columns), expires=time.time() + lifetime, columns=found)
+        lifetime = min(max(_FRESH_SECONDS, (time.monotonic() - started) * 20_000), 86_400)
+        basis = tuple(column.name for column in columns)
+        profile = Profile(basis=basis, expires=time.time() + lifetime, hurried=hurried, columns=found)
         if len(self._kept) >= _MAX_KEPT:
             self._kept.clear()
         self._kept[key] = profile

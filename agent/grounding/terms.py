@@ -20,10 +20,11 @@ _FILLER = frozenset(
         whether which while who whom whose why will with within without would you your tbl dim fct""",
     )
 )
-# "In descending order" and "the number of" say how to answer, and would else match tables of orders and of numbers.
+# "In descending order", "the number of" and "last month" would else match orders, numbers and last names.
 _HOW_TO_ANSWER = re.compile(
     r"\b(?:(?:ascending|descending|alphabetical|reverse|lexicographical) order|(?:order|sort|group)(?:ed)? by"
-    r"|in (?:the )?order (?:of|to)|(?:total )?(?:number|count)s? of|^return)\b",
+    r"|in (?:the )?order (?:of|to)|(?:total )?(?:number|count)s? of|^return"
+    r"|(?:last|first)(?=(?: \w+)? (?:year|quarter|month|week|day)s?\b))\b",
     re.IGNORECASE,
 )
 _IRREGULAR = {

@@ -26,13 +26,13 @@ bot:
 worker:
   # Ignored when autoscaling is enabled.
   replicas: 2
-  # Questions that one worker answers at once.
+  # Questions that one worker answers at once. Each is a process, which may load the local embedding model.
   concurrency: 8
   # Longer than budget.seconds, so that running questions finish.
   terminationGracePeriodSeconds: 150
   resources:
-    requests: {cpu: 500m, memory: 1Gi}
-    limits: {memory: 2Gi}
+    requests: {cpu: 500m, memory: 2Gi}
+    limits: {memory: 3Gi}
 
 # Scales workers on askrow_queue_depth. Needs KEDA in the cluster, and no Prometheus.
 autoscaling:

@@ -250,7 +250,7 @@ def test_talk_about_data_is_told_from_other_talk(start):
     grounder = start()
     assert grounder.concerns_data("what about the price?", ALL)
     assert grounder.concerns_data("how many clients", ALL)
-    assert not grounder.concerns_data("what time is lunch, and what is the name of the place?", ALL)
+    assert not grounder.concerns_data("what time is lunch, and what is the name of the cafe?", ALL)
 
 
 def test_suggestions_are_made_from_the_schema(start):
