@@ -4,11 +4,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from redis import Redis, RedisError
 
 from workers import metrics
+from workers.connection import DOWN
 from workers.inbox import Inbox
 from workers.wakeups import Wakeups
 
@@ -82,7 +84,8 @@ class Sweeper:
     def _loop(self) -> None:
         while not self._stopped.wait(TICK_SECONDS):
             try:
-                self.sweep()
+                with suppress(*DOWN):  # The next sweep reports it.
+                    self.sweep()
             except Exception:
                 log.exception("sweep_failed")
 

@@ -7,7 +7,6 @@ import os
 import socket
 import threading
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from multiprocessing.sharedctypes import RawValue
 
@@ -102,7 +101,7 @@ def run_worker(
     # The check that this lifts guards against pickle, which is not accepted here.
     os.environ.setdefault("C_FORCE_ROOT", "1")
     # Celery warns about settings that are chosen on purpose above, and that an operator cannot change.
-    warnings.filterwarnings("ignore", module=r"celery\.")
+    logging.getLogger("py.warnings").addFilter(lambda record: "/celery/" not in record.getMessage())
     worker = app.Worker(
         hostname=f"askrow@{name}",
         pool_cls="prefork",

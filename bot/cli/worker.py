@@ -8,8 +8,10 @@ from contextlib import closing
 import click
 
 from agent.agent import Agent
+from agent.database.rights import Rights
 from agent.errors import Unavailable
 from agent.models.embeddings import LocalEmbedder, open_embedder
+from agent.question import Asker
 from bot import logs
 from bot.cli.options import with_settings
 from bot.platforms import chats
@@ -39,13 +41,14 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
     workers = settings.workers.model_copy(update={"concurrency": concurrency or settings.workers.concurrency})
     client = connect(settings.redis)
     stores = Stores(client, workers, settings.audit)
-    _check(settings)
+    _check_services(settings)
+    agent_class = Agent if _check_agent(settings) else _UncheckedAgent
     embedder = open_embedder(settings.embeddings, settings.home)
     if isinstance(embedder, LocalEmbedder):
         embedder.preload()  # Before the fork, so that all processes share one copy.
 
     def open_agent() -> Agent:
-        agent = Agent(settings, RedisRouterCounts(client))
+        agent = agent_class(settings, RedisRouterCounts(client))
         agent.embedder = embedder
         return agent
 
@@ -73,15 +76,31 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
     sys.exit(code)
 
 
-def _check(settings: Settings) -> None:
-    """A wrong setting stops the worker. A service that is only down does not: it may be back in a moment."""
+class _UncheckedAgent(Agent):
+    """Started while a database was down. A misspelled rule hides nothing, so the rules are checked before use."""
+
+    _checked = False
+
+    def rights(self, asker: Asker) -> Rights:
+        if not self._checked:
+            self.databases.validate()
+            self._checked = True
+        return super().rights(asker)
+
+
+def _check_agent(settings: Settings) -> bool:
+    """A wrong setting stops the worker. A database that is only down does not, and gives False."""
     with closing(Agent(settings)) as agent:
-        agent.require_database()
         agent.models.preload()
         try:
-            agent.databases.validate()
+            agent.validate()
         except Unavailable as error:
             log.warning("database_down", extra={"reason": str(error)})
+            return False
+    return True
+
+
+def _check_services(settings: Settings) -> None:
     with connect(settings.redis) as client:
         chats(settings, RateLimits(client))
         try:

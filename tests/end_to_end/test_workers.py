@@ -57,42 +57,45 @@ def test_stop_ends_a_running_query(stack):
     assert [text_of(reply) for reply in slack.replies(asked)] == ["Stopped."]
 
 
-def test_a_worker_outlives_a_database_that_is_down_and_finishes_its_work_on_sigterm(start_stack, company_url):
-    down = f"postgresql://askrow@127.0.0.1:{free_port()}/down"
-    stack, port = start_stack(down, workers=0), free_port()
-    stack.start_worker("--port", str(port))
-    assert stack.get("/healthz", port) == "" and "database_down" in [line["event"] for line in stack.logs()]
-    stack.kill(stack.workers[0])
-
-    stack.env["ASKROW_DATABASE_URL"] = company_url
-    worker, release = stack.start_worker("--concurrency", "1"), threading.Event()
-    stack.model.say(lambda request: release.wait(120) and ticket_answer(request))
-    running = stack.slack.ask(question(1))
-    stack.slack.wait_for(lambda: stack.model.requests)
-    waiting = stack.slack.ask(question(2))
-    worker.process.send_signal(signal.SIGTERM)
-    stack.slack.wait_for(lambda: "worker_stopping" in worker.log.read_text())
-    release.set()
-    assert worker.process.wait(120) == 0
-    assert "ticket 1" in text_of(stack.slack.replies(running)[0])
-    assert not stack.slack.replies(waiting) and stack.metric("askrow_queue_depth") == 1
+def held(stack, ticket):
+    """Ask, and keep the question in the model until the returned event is set."""
+    release, calls = threading.Event(), len(stack.model.requests)
+    stack.model.say(lambda request: release.wait(240) and ticket_answer(request))
+    asked = stack.slack.ask(question(ticket))
+    stack.slack.wait_for(lambda: len(stack.model.requests) > calls)
+    return asked, release
 
 
-def test_an_answer_that_is_finished_while_redis_is_away_is_not_paid_for_twice(start_stack):
+def test_running_work_outlasts_a_restart_of_redis_and_then_sigterm(start_stack):
     stack = start_stack(append_only=True, concurrency=1, env={"ASKROW_WORKERS_LEASE_SECONDS": "200"})
-    release, stack.model.respond = threading.Event(), ticket_answer
-    stack.model.say(lambda request: release.wait(120) and ticket_answer(request))
-    asked = stack.slack.ask(question(1))
-    stack.slack.wait_for(lambda: stack.model.requests)
+    slack, [worker] = stack.slack, stack.workers
+    asked, release = held(stack, 1)
     stack.redis.kill()
     release.set()
     assert stack.get("/readyz") is None and stack.get("/healthz")
-    stack.slack.wait_for(lambda: "redis_down" in stack.workers[0].log.read_text())
+    slack.wait_for(lambda: "redis_down" in worker.log.read_text())
     stack.redis.start()
-    stack.slack.wait_for_reply(asked, "ticket 1")
-    stack.wait_until_idle()
-    stack.slack.wait_for_reply(stack.slack.ask(question(2)), "ticket 2")
-    assert len(stack.model.requests) == 2
+    slack.wait_for_reply(asked, "ticket 1")
+    assert len(stack.model.requests) == 1
+
+    running, release = held(stack, 2)
+    waiting = slack.ask(question(3))
+    worker.process.send_signal(signal.SIGTERM)
+    slack.wait_for(lambda: "worker_stopping" in worker.log.read_text())
+    release.set()
+    assert worker.process.wait(120) == 0
+    assert "ticket 2" in text_of(slack.replies(running)[0])
+    assert not slack.replies(waiting) and stack.metric("askrow_queue_depth") == 1
+
+
+def test_a_worker_starts_while_the_database_is_down_and_says_so(start_stack):
+    down, port = f"postgresql://askrow:hunter2@127.0.0.1:{free_port()}/down", free_port()
+    config = '[workers]\noutage_seconds = 0\n[roles.everyone]\nhide = ["employees.salary"]'
+    stack = start_stack(down, workers=0, config=config)
+    stack.start_worker("--port", str(port))
+    assert stack.get("/healthz", port) == "" and "database_down" in [line["event"] for line in stack.logs()]
+    reply = stack.slack.wait_for_reply(stack.slack.ask("How many orders are there?"), "Reference")
+    assert "database" in text_of(reply) and "hunter2" not in json.dumps([reply, stack.logs()])
 
 
 def test_a_rule_that_names_nothing_real_stops_the_worker(start_stack):
