@@ -47,7 +47,7 @@ def fit(typed: Sequence[str], stored: Sequence[str], *, person: bool, compare: A
     whole = len(paired) == len(theirs)
     if whole:
         quality *= 0.98
-    elif person:
+    elif person and len(theirs) <= 4:
         # A name alone is more often the surname.
         quality *= 0.95 if any(j == len(theirs) - 1 for _, j, _ in paired) else 0.945
     else:
@@ -65,7 +65,7 @@ def likelihood(found: Fit, *, person: bool) -> float:
     """The score to rank by. Among misspellings of a lone name that are about as near, the commoner name is likelier."""
     if not person or len(found.pairs) != 1 or found.pairs[0][0] == found.pairs[0][1]:
         return found.score
-    score = found.score + 0.3 * (lexicon.commonness(found.pairs[0][1]) - 0.1)
+    score = found.score + 0.17 * (lexicon.commonness(found.pairs[0][1]) - 0.1)
     # However common, it stays below a name that is typed exactly.
     return min(score, 0.85 + (score - 0.85) / 4)
 

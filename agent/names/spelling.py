@@ -105,25 +105,23 @@ def _effort(typed: str, stored: str) -> float:
 
 @lru_cache(maxsize=50_000)
 def similarity(typed: str, stored: str) -> float:
-    """From 0 to 1, which only equal words reach."""
+    """From 0 to 1, which only equal words reach. The weights are fitted to Ancestry.com's surname variants."""
     if typed == stored:
         return 1
     a, b, edits = _forms(typed), _forms(stored), OSA.normalized_similarity
     fused: float = (
-        0.23 * (1 - _effort(typed, stored) / max(len(typed), len(stored)))
-        + 0.14 * edits(typed, stored)
-        + 0.15 * Indel.normalized_similarity(typed, stored)
-        + 0.10 * edits(a.single, b.single)
-        + 0.09 * edits(a.spoken, b.spoken)
-        + 0.07 * edits(a.skeleton, b.skeleton)
-        + 0.14 * max(edits(one, other) for one in set(a.codes) for other in set(b.codes))
-        + 0.08 * Indel.normalized_similarity(a.letters, b.letters)
+        0.32 * (1 - _effort(typed, stored) / max(len(typed), len(stored)))
+        + 0.18 * edits(typed, stored)
+        + 0.05 * Indel.normalized_similarity(typed, stored)
+        + 0.11 * edits(a.single, b.single)
+        + 0.07 * edits(a.spoken, b.spoken)
+        + 0.08 * edits(a.skeleton, b.skeleton)
+        + 0.12 * max(edits(one, other) for one in set(a.codes) for other in set(b.codes))
+        + 0.07 * Indel.normalized_similarity(a.letters, b.letters)
         # People drop letters more often than they add them.
-        - 0.01 * max(0, len(typed) - len(stored))
+        - 0.022 * max(0, len(typed) - len(stored))
+        - 0.003 * max(0, len(stored) - len(typed))
     )
-    if len(typed) > 4 and typed.endswith("s") and not stored.endswith("s"):
-        # A plural, or a possessive with no apostrophe, on top of any other mistake.
-        fused = max(fused, 0.92 * similarity(typed[:-1], stored))
     return max(0, fused)
 
 

@@ -69,7 +69,7 @@ class Wording:
         key = self.keys[at]
         if key in FUNCTION_WORDS or self._is_asking(key) or not self.typed(at, at).isascii():
             return False
-        return self.roles[at] is Role.MARKED or lexicon.is_given_name(key) or lexicon.commonness(key) > 0.4
+        return self.roles[at] is Role.MARKED or lexicon.is_given_name(key) or lexicon.commonness(key) > 0.3
 
     def _role(self, at: int) -> Role:
         key, word = self.keys[at], self.words[at]

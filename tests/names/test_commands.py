@@ -7,9 +7,9 @@ from bot.cli.main import askrow
 
 
 @pytest.fixture
-def run(make_shop, monkeypatch):
+def run(make_firm, monkeypatch):
     monkeypatch.setenv("ASKROW_EMBEDDINGS", "none")
-    url = f"sqlite:///{make_shop().path}"
+    url = f"sqlite:///{make_firm().path}"
 
     def invoke(*arguments, **options):
         done = CliRunner().invoke(askrow, [*arguments, "--database", url], catch_exceptions=False, **options)

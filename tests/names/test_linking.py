@@ -5,13 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 
-def first(shop, text, role=""):
-    mention = shop.link(text, role).mentions[0]
+def first(firm, text, role=""):
+    mention = firm.link(text, role).mentions[0]
     return mention.text, mention.candidates[0].value, mention.candidates[0].sure
 
 
-def values(shop, text, role=""):
-    return {candidate.value for mention in shop.link(text, role).mentions for candidate in mention.candidates}
+def values(firm, text, role=""):
+    return {candidate.value for mention in firm.link(text, role).mentions for candidate in mention.candidates}
 
 
 FOUND = [
@@ -42,22 +42,22 @@ FOUND = [
 
 @pytest.mark.parametrize("case", [str, str.lower, str.upper])
 @pytest.mark.parametrize(("question", "typed", "value", "sure"), FOUND)
-def test_finds_the_value_in_any_case(shop, case, question, typed, value, sure):
-    assert first(shop, case(question)) == (case(typed), value, sure)
+def test_finds_the_value_in_any_case(firm, case, question, typed, value, sure):
+    assert first(firm, case(question)) == (case(typed), value, sure)
 
 
 @pytest.mark.parametrize(
     "question", ["How many employees are there?", "who has been here the longest", "how long will it take", "", "?!"]
 )
-def test_a_question_with_no_name_mentions_nothing(shop, question):
-    assert shop.link(question).mentions == ()
+def test_a_question_with_no_name_mentions_nothing(firm, question):
+    assert firm.link(question).mentions == ()
 
 
 @pytest.mark.parametrize(
     "question", ["Who lives in Iceland?", "What does Maria Gietz earn?", "what does ben harris earn"]
 )
-def test_a_name_that_is_not_there_is_never_sure(shop, question):
-    assert not any(candidate.sure for mention in shop.link(question).mentions for candidate in mention.candidates)
+def test_a_name_that_is_not_there_is_never_sure(firm, question):
+    assert not any(candidate.sure for mention in firm.link(question).mentions for candidate in mention.candidates)
 
 
 @pytest.mark.parametrize(
@@ -70,52 +70,52 @@ def test_a_name_that_is_not_there_is_never_sure(shop, question):
         ("where is will long", ["will long"]),
     ],
 )
-def test_every_exact_word_of_a_persons_name_is_recognised(shop, question, typed):
-    assert sorted(mention.text for mention in shop.link(question).mentions) == typed
+def test_every_exact_word_of_a_persons_name_is_recognised(firm, question, typed):
+    assert sorted(mention.text for mention in firm.link(question).mentions) == typed
 
 
-def test_keys_prose_and_secrets_are_not_indexed(shop):
-    assert values(shop, "Swordfish, AB-101, a Rambling Account, or ng@example.com") == set()
+def test_keys_prose_and_secrets_are_not_indexed(firm):
+    assert values(firm, "Swordfish, AB-101, a Rambling Account, or ng@example.com") == set()
 
 
-def test_hidden_columns_give_no_candidates(shop):
-    assert values(shop, "Is Scyara in Dublin, Ireland?", "outsider") == {"Ireland"}
+def test_hidden_columns_give_no_candidates(firm):
+    assert values(firm, "Is Scyara in Dublin, Ireland?", "outsider") == {"Ireland"}
 
 
-def test_row_filters_apply_before_anything_is_called_sure(shop):
-    assert values(shop, "What does Gietz earn?", "oslo") == set()
-    assert first(shop, "What does King earn?", "oslo") == ("King", "Janette King", True)
-    assert shop.search("Steven King", "oslo")[0].value == "Janette King"
+def test_row_filters_apply_before_anything_is_called_sure(firm):
+    assert values(firm, "What does Gietz earn?", "oslo") == set()
+    assert first(firm, "What does King earn?", "oslo") == ("King", "Janette King", True)
+    assert firm.search("Steven King", "oslo")[0].value == "Janette King"
 
 
-def test_a_han_name_that_only_sounds_the_same_is_not_sure(shop):
-    assert not any(candidate.sure for candidate in shop.search("王薇"))
+def test_a_han_name_that_only_sounds_the_same_is_not_sure(firm):
+    assert not any(candidate.sure for candidate in firm.search("王薇"))
 
 
 @settings(max_examples=150)
 @given(st.lists(st.one_of(st.text(max_size=8), st.sampled_from(["King", "O'Connell's", " ", "王", "the", '"']))))
-def test_any_text_gives_mentions_that_lie_in_it_and_do_not_overlap(shop, pieces):
+def test_any_text_gives_mentions_that_lie_in_it_and_do_not_overlap(firm, pieces):
     text = " ".join(pieces)
-    mentions = sorted(shop.link(text).mentions, key=lambda mention: mention.start)
+    mentions = sorted(firm.link(text).mentions, key=lambda mention: mention.start)
     assert all(text[one.start : one.end] == one.text and 0 < len(one.candidates) <= 5 for one in mentions)
     assert all(one.end <= other.start for one, other in zip(mentions, mentions[1:], strict=False))
-    assert len(shop.search(text)) <= 5
+    assert len(firm.search(text)) <= 5
 
 
-def test_a_person_is_found_among_many_who_share_each_word(make_shop, weaviate_settings):
+def test_a_person_is_found_among_many_who_share_each_word(make_firm, weaviate_settings):
     generator = random.Random(3)
     made_up = {"".join(generator.choices("bdfglmnprstaeiou", k=7)).title() for _ in range(500)}
     people = [("John", name) for name in made_up] + [(name, "Petersen") for name in made_up] + [("John", "Petersen")]
-    shop = make_shop(
+    firm = make_firm(
         "CREATE TABLE people (id INTEGER PRIMARY KEY, first_name TEXT, last_name TEXT);"
         f"INSERT INTO people (first_name, last_name) VALUES {', '.join(map(repr, people))}",
         weaviate=weaviate_settings,
     )
-    assert first(shop, "Where is Jonh Petresen?") == ("Jonh Petresen", "John Petersen", True)
-    assert shop.search("petersen john")[0].value == "John Petersen"
+    assert first(firm, "Where is Jonh Petresen?") == ("Jonh Petresen", "John Petersen", True)
+    assert firm.search("petersen john")[0].value == "John Petersen"
 
 
-def test_both_indexes_rank_alike(shop, make_shop, weaviate_settings):
-    other = make_shop(weaviate=weaviate_settings, synonyms={"New York": ["Big Apple"]})
+def test_both_indexes_rank_alike(firm, make_firm, weaviate_settings):
+    other = make_firm(weaviate=weaviate_settings, synonyms={"New York": ["Big Apple"]})
     for question, *_ in FOUND:
-        assert other.link(question) == shop.link(question)
+        assert other.link(question) == firm.link(question)

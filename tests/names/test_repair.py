@@ -8,14 +8,14 @@ STAFF = "SELECT id FROM employees WHERE "
 BUYERS = "SELECT id FROM customers WHERE "
 
 
-def ids(shop, outcome, role=""):
+def ids(firm, outcome, role=""):
     assert isinstance(outcome, Repaired), outcome
-    return [row[0] for row in shop.rows(outcome.sql, role)]
+    return [row[0] for row in firm.rows(outcome.sql, role)]
 
 
-def picks(shop, outcome, question=""):
+def picks(firm, outcome, question=""):
     """What each option finds once it has been through repair again."""
-    return {option.label: ids(shop, shop.repair(option.sql, question)) for option in outcome.options}
+    return {option.label: ids(firm, firm.repair(option.sql, question)) for option in outcome.options}
 
 
 @pytest.mark.parametrize(
@@ -48,9 +48,9 @@ def picks(shop, outcome, question=""):
         ("team_id = (SELECT id FROM teams WHERE name = 'Purchsing')", [1, 2, 7, 16]),
     ],
 )
-def test_a_slip_is_repaired_and_shown(shop, condition, found):
-    outcome = shop.repair(STAFF + condition)
-    assert ids(shop, outcome) == found
+def test_a_slip_is_repaired_and_shown(firm, condition, found):
+    outcome = firm.repair(STAFF + condition)
+    assert ids(firm, outcome) == found
     assert outcome.repairs
 
 
@@ -65,12 +65,12 @@ def test_a_slip_is_repaired_and_shown(shop, condition, found):
         "SELECT sum(CASE WHEN last_name = 'Scyara' THEN 1 ELSE 0 END) FROM employees",
     ],
 )
-def test_the_column_is_traced_through_the_query(shop, sql):
-    assert ids(shop, shop.repair(sql)) == [1]
+def test_the_column_is_traced_through_the_query(firm, sql):
+    assert ids(firm, firm.repair(sql)) == [1]
 
 
-def test_only_the_comparison_changes_and_the_whole_name_is_told(shop):
-    outcome = shop.repair("select CAST(id AS DATE), 'Scyara'  from employees e where e.last_name = 'Scyara' limit 5")
+def test_only_the_comparison_changes_and_the_whole_name_is_told(firm):
+    outcome = firm.repair("select CAST(id AS DATE), 'Scyara'  from employees e where e.last_name = 'Scyara' limit 5")
     assert outcome.sql == "select CAST(id AS DATE), 'Scyara'  from employees e where e.last_name = 'Sciarra' limit 5"
     assert [(repair.mention, repair.value) for repair in outcome.repairs] == [("Scyara", "Ismael Sciarra")]
     assert outcome.subjects == ("Ismael Sciarra",)
@@ -88,25 +88,25 @@ def test_only_the_comparison_changes_and_the_whole_name_is_told(shop):
         BUYERS + "code = 'AB-109'",
     ],
 )
-def test_held_values_patterns_and_codes_are_left_alone(shop, sql):
-    outcome = shop.repair(sql)
+def test_held_values_patterns_and_codes_are_left_alone(firm, sql):
+    outcome = firm.repair(sql)
     assert (outcome.sql, outcome.repairs, outcome.notes) == (sql, (), ())
 
 
-def test_the_case_of_a_code_is_repaired(shop):
-    assert ids(shop, shop.repair(BUYERS + "code = 'ab-101'")) == [1]
+def test_the_case_of_a_code_is_repaired(firm):
+    assert ids(firm, firm.repair(BUYERS + "code = 'ab-101'")) == [1]
 
 
 @pytest.mark.parametrize("typed", ["São Paulo", "sao paulo", "Sao Paolo"])
-def test_twins_are_included_and_named(shop, typed):
-    outcome = shop.repair(BUYERS + f"city = '{typed}'")
-    assert ids(shop, outcome) == [3, 4]
+def test_twins_are_included_and_named(firm, typed):
+    outcome = firm.repair(BUYERS + f"city = '{typed}'")
+    assert ids(firm, outcome) == [3, 4]
     assert "“São Paulo”" in outcome.notes[0] and "“Sao Paulo ”" in outcome.notes[0]
 
 
-def test_synonyms_and_surnames_of_full_names(shop):
-    assert ids(shop, shop.repair(BUYERS + "city = 'NYC'")) == [5]
-    assert ids(shop, shop.repair(BUYERS + "full_name = 'Okafr'")) == [4]
+def test_synonyms_and_surnames_of_full_names(firm):
+    assert ids(firm, firm.repair(BUYERS + "city = 'NYC'")) == [5]
+    assert ids(firm, firm.repair(BUYERS + "full_name = 'Okafr'")) == [4]
 
 
 @pytest.mark.parametrize(
@@ -129,16 +129,16 @@ def test_synonyms_and_surnames_of_full_names(shop):
         ("SELECT id FROM products WHERE title = 'C#'", "", None),
     ],
 )
-def test_an_absent_name_never_gets_someone_elses_answer(shop, sql, question, nearest):
-    outcome = shop.repair(sql, question)
+def test_an_absent_name_never_gets_someone_elses_answer(firm, sql, question, nearest):
+    outcome = firm.repair(sql, question)
     assert isinstance(outcome, Absent) and "no such name" in outcome.text
-    found = picks(shop, outcome, question)
+    found = picks(firm, outcome, question)
     assert all(found.values()) and (nearest is None or nearest in found)
 
 
-def test_the_same_slip_is_repaired_when_existence_is_not_the_question(shop):
+def test_the_same_slip_is_repaired_when_existence_is_not_the_question(firm):
     sql = STAFF + "first_name = 'Mary' AND last_name = 'Smyth'"
-    assert ids(shop, shop.repair(sql, "Do we have any orders from Mary Smyth?")) == [5]
+    assert ids(firm, firm.repair(sql, "Do we have any orders from Mary Smyth?")) == [5]
 
 
 @pytest.mark.parametrize(
@@ -149,9 +149,9 @@ def test_the_same_slip_is_repaired_when_existence_is_not_the_question(shop):
         ("country <> 'Iceland' AND id < 3", [1, 2]),
     ],
 )
-def test_an_absent_member_is_noted_and_the_rest_answered(shop, condition, found):
-    outcome = shop.repair(BUYERS + condition)
-    assert ids(shop, outcome) == found
+def test_an_absent_member_is_noted_and_the_rest_answered(firm, condition, found):
+    outcome = firm.repair(BUYERS + condition)
+    assert ids(firm, outcome) == found
     assert "no such name as “Iceland”" in outcome.notes[0]
 
 
@@ -171,27 +171,27 @@ def test_an_absent_member_is_noted_and_the_rest_answered(shop, condition, found)
         ("SELECT id FROM teams WHERE name = 'Shareholder'", {"Shareholder Services": [3]}),
     ],
 )
-def test_rivals_and_namesakes_become_a_question_whose_picks_pass(shop, sql, expected):
-    outcome = shop.repair(sql)
+def test_rivals_and_namesakes_become_a_question_whose_picks_pass(firm, sql, expected):
+    outcome = firm.repair(sql)
     assert isinstance(outcome, Ambiguous)
-    assert picks(shop, outcome) == expected
+    assert picks(firm, outcome) == expected
 
 
 @pytest.mark.parametrize("question", ["How many are called King?", "list the kings", "Whose last name is King?"])
-def test_a_question_about_all_namesakes_is_answered(shop, question):
-    assert ids(shop, shop.repair(STAFF + "last_name = 'King'", question)) == [3, 4]
+def test_a_question_about_all_namesakes_is_answered(firm, question):
+    assert ids(firm, firm.repair(STAFF + "last_name = 'King'", question)) == [3, 4]
 
 
-def test_another_filter_can_tell_namesakes_apart(shop):
+def test_another_filter_can_tell_namesakes_apart(firm):
     sql = (
         "SELECT e.id FROM employees e JOIN teams t ON t.id = e.team_id WHERE e.last_name = 'King' AND t.name = 'sales'"
     )
-    assert ids(shop, shop.repair(sql)) == [4]
+    assert ids(firm, firm.repair(sql)) == [4]
 
 
-def test_rows_that_the_asker_cannot_see_are_never_offered(shop):
-    assert ids(shop, shop.repair(STAFF + "last_name = 'Lindqvust'", role="oslo"), "oslo") == [13]
-    outcome = shop.repair(STAFF + "last_name = 'Gietzz'", role="oslo")
+def test_rows_that_the_asker_cannot_see_are_never_offered(firm):
+    assert ids(firm, firm.repair(STAFF + "last_name = 'Lindqvust'", role="oslo"), "oslo") == [13]
+    outcome = firm.repair(STAFF + "last_name = 'Gietzz'", role="oslo")
     assert isinstance(outcome, Absent) and "William" not in repr(outcome)
 
 
@@ -199,7 +199,7 @@ def test_rows_that_the_asker_cannot_see_are_never_offered(shop):
 @given(
     st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=20), st.sampled_from(["", "King", "O'C"])
 )
-def test_any_literal_gives_sql_that_runs(shop, text, name):
-    outcome = shop.repair(STAFF + f"last_name = {shop.databases['shop'].literal(name + text)}", text)
+def test_any_literal_gives_sql_that_runs(firm, text, name):
+    outcome = firm.repair(STAFF + f"last_name = {firm.databases['firm'].literal(name + text)}", text)
     for sql in [outcome.sql] if isinstance(outcome, Repaired) else [option.sql for option in outcome.options]:
-        assert len(shop.rows(sql)) <= 2
+        assert len(firm.rows(sql)) <= 2

@@ -28,7 +28,7 @@ def weaviate_settings(request):
     return server_settings() if request.param == "weaviate" else WeaviateSettings()
 
 
-class Shop:
+class Firm:
     """A SQLite database and the name matching over it."""
 
     def __init__(self, folder, script, *, weaviate=None, roles=None, home=None, database=None, **settings):
@@ -41,11 +41,11 @@ class Shop:
         from agent.privacy.personal import PersonalColumns
 
         folder.mkdir(exist_ok=True)
-        self.path, self.home = folder / "shop.sqlite", home or folder / "home"
+        self.path, self.home = folder / "firm.sqlite", home or folder / "home"
         self.change(script)
         self.roles = {name: RoleSettings(members=[name], **role) for name, role in (roles or {}).items()}
         url = f"sqlite:///{self.path}"
-        self.databases = Databases({"shop": DatabaseSettings(url=url, **(database or {}))}, self.roles)
+        self.databases = Databases({"firm": DatabaseSettings(url=url, **(database or {}))}, self.roles)
         self.index = open_index(self.home, weaviate or WeaviateSettings())
         personal = PersonalColumns(self.databases)
         self.names = Names(self.databases, self.index, personal, NameSettings(**settings), self.home)
@@ -70,14 +70,14 @@ class Shop:
         return self.names.repair(self.databases.check(sql, self.rights(role)), question, embedder)
 
     def rows(self, sql, role=""):
-        return sorted(self.databases["shop"].query(sql, self.rights(role)).rows)
+        return sorted(self.databases["firm"].query(sql, self.rights(role)).rows)
 
     def close(self):
         self.index.close()
         self.databases.close()
 
 
-SHOP = """
+FIRM = """
 CREATE TABLE teams (id INTEGER PRIMARY KEY, name TEXT);
 INSERT INTO teams VALUES (1, 'Purchasing'), (2, 'IT Helpdesk'), (3, 'Shareholder Services'), (4, 'Sales');
 CREATE TABLE employees (
@@ -109,22 +109,22 @@ CREATE VIEW staff AS SELECT id, first_name || ' ' || last_name AS person, office
 
 
 @pytest.fixture
-def make_shop(tmp_path):
+def make_firm(tmp_path):
     with ExitStack() as stack:
 
-        def make(script=SHOP, folder="shop", **options):
-            return stack.enter_context(closing(Shop(tmp_path / folder, script, **options)))
+        def make(script=FIRM, folder="firm", **options):
+            return stack.enter_context(closing(Firm(tmp_path / folder, script, **options)))
 
         yield make
 
 
 @pytest.fixture(scope="module")
-def shop(tmp_path_factory):
+def firm(tmp_path_factory):
     """Shared, so tests must not change it."""
     roles = {
         "oslo": {"rows": {"employees": "office = 'Oslo'"}},
         "outsider": {"hide": ["employees", "staff", "customers.city"]},
     }
-    folder = tmp_path_factory.mktemp("shop")
-    with closing(Shop(folder, SHOP, roles=roles, synonyms={"New York": ["NYC", "Big Apple"]})) as made:
+    folder = tmp_path_factory.mktemp("firm")
+    with closing(Firm(folder, FIRM, roles=roles, synonyms={"New York": ["NYC", "Big Apple"]})) as made:
         yield made
