@@ -13,6 +13,7 @@ import shutil
 import sqlite3
 import tempfile
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -264,31 +265,34 @@ def run(path, labels, home, conversations, masking=True):
     return counts, leaks
 
 
+def measure(source, conversations, masking):
+    labels = read_labels()[source.stem]
+    with tempfile.TemporaryDirectory() as scratch:
+        path = shutil.copyfile(source, Path(scratch, source.name))
+        planted = plant(path, labels)
+        counts, leaks = run(path, labels, Path(scratch, "home"), conversations, masking)
+    total = dict(sum(counts.values(), Counter()))
+    print(f"{source.stem}, masking {'on' if masking else 'off'}: {planted:,} values planted, {total}", flush=True)
+    print(*leaks[: 5 * masking], sep="\n", end="\n" if leaks and masking else "", flush=True)
+    return counts
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help=f"holds NAME.sqlite for {', '.join(DATABASES)}")
-    parser.add_argument("--conversations", type=int, default=40, help="a database, besides one for each column")
+    parser.add_argument("--conversations", type=int, default=32, help="a database, besides one for each column")
     options = parser.parse_args()
-    totals, control, leaks, planted = {}, {}, [], 0
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in DATABASES:
-            labels, home = read_labels()[name], Path(scratch, name)
-            path = shutil.copyfile(options.folder / f"{name}.sqlite", Path(scratch, f"{name}.sqlite"))
-            planted += plant(path, labels)
-            counts, found = run(path, labels, home, options.conversations)
-            leaks += [f"{name}: {leak}" for leak in found]
-            for scene, count in counts.items():
-                totals.setdefault(scene, Counter()).update(count)
-            if name == DATABASES[0]:
-                control = run(path, labels, home, options.conversations, masking=False)[0]
+    jobs = [(options.folder / f"{name}.sqlite", options.conversations, True) for name in reversed(DATABASES)]
+    with ProcessPoolExecutor(len(jobs)) as pool:
+        *masked, control = pool.map(measure, *zip(*jobs, (jobs[-1][0], len(SCENES), False), strict=True))
+    totals = {scene: sum((counts[scene] for counts in masked), Counter()) for scene in control}
     headings = ("conversations", "turns", "answered", "chat", "embeddings", "leaking")
-    print(f"{planted:,} values planted\n\n{'':14}{''.join(f'{each:>14}' for each in headings)}   unmasked control")
+    print(f"\n{'':14}{''.join(f'{each:>14}' for each in headings)}   unmasked control")
     totals["all"], control["all"] = sum(totals.values(), Counter()), sum(control.values(), Counter())
     for scene, count in totals.items():
         unmasked = f"{control[scene]['leaking']} of {control[scene]['conversations']} leak"
         print(f"{scene:14}{''.join(f'{count[each]:14}' for each in headings)}   {unmasked}")
-    print(*leaks[:20], sep="\n")
-    raise SystemExit(bool(leaks))
+    raise SystemExit(bool(totals["all"]["leaking"]))
 
 
 if __name__ == "__main__":

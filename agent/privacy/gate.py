@@ -17,6 +17,8 @@ from agent.privacy.masker import Masker, Recogniser
 from agent.privacy.personal import PersonalColumns
 from agent.privacy.settings import PrivacySettings
 
+_MOST_TYPED = 15
+"""More texts than this are an index being built from what is not personal. Looking up names in each would be slow."""
 _NOT_PROSE = ("id", "type", "name", "enum", "required", "thinking", "signature", "data")
 """Keys, in tool definitions and in a model's own replies, whose values must reach the provider unchanged."""
 
@@ -90,6 +92,6 @@ class _GatedEmbedder:
         self._gate = gate
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        masked = [self._gate.mask(text) for text in texts]
+        masked = list(map(self._gate.mask if len(texts) <= _MOST_TYPED else self._gate.scrub, texts))
         self._gate.sent.append({"model": self.name, "step": "embed", "texts": masked})
         return self._embedder.embed(masked)

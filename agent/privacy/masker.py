@@ -209,7 +209,11 @@ class Masker:
 
     def _personal_span(self, text: str, mention: Mention) -> Iterator[Span]:
         best = max((candidate.score for candidate in mention.candidates), default=0)
-        kinds = [self._kind_of(each) for each in mention.candidates if each.score >= best - _TIE]
+        kinds = [
+            self._kind_of(each)
+            for each in mention.candidates
+            if each.score >= best - _TIE or mention.text.casefold() in map(str.casefold, each.parts)
+        ]
         kind = next(filter(None, kinds), None)
         if kind is None:
             return

@@ -49,7 +49,13 @@ def _compared_kind(literal: exp.Expr, query: CheckedQuery, personal: PersonalCol
         test = test.this if literal.arg_key == "this" and isinstance(literal.parent, exp.If) else None
     if test is None or isinstance(test, exp.Select):
         return None
-    sources = (query.source(column) for column in test.find_all(exp.Column))
+
+    def decides(node: exp.Expr) -> bool:
+        """The condition of a CASE picks a value, and is not itself compared."""
+        return node is not test and node.arg_key == "this" and isinstance(node.parent, exp.Case | exp.If)
+
+    compared = (node for node in test.walk(prune=decides) if isinstance(node, exp.Column) and not decides(node))
+    sources = map(query.source, compared)
     return next(filter(None, (personal.kind(source) for source in sources if source)), None)
 
 

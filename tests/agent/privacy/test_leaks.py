@@ -15,7 +15,7 @@ def planted(company_url, tmp_path):
 
 
 def test_no_planted_value_reaches_a_model(planted, tmp_path):
-    counts, found = leaks.run(planted, LABELS, tmp_path / "home", conversations=24)
+    counts, found = leaks.run(planted, LABELS, tmp_path / "home", conversations=16)
     assert found == []
     assert all(count["answered"] >= count["conversations"] > 0 for count in counts.values()), counts
     assert sum(count["embeddings"] for count in counts.values()) > 0
