@@ -3,8 +3,7 @@
     python -m benchmarks.grounding DATABASES_FOLDER [SPIDER_FOLDER] [--embeddings local]
 
 DATABASES_FOLDER holds adventureworks.sqlite and adventureworks.comments.json. Its 40 questions and their tables are
-model-written, and so are 30 more that were held out from tuning: give --questions
-benchmarks/data/adventureworks_tables_held_out.jsonl.
+model-written, and so are 30 more that were held out from tuning.
 For the large schema, AdventureWorks is buried among generated tables that reuse its own words.
 SPIDER_FOLDER holds dev.jsonl and databases/. A table has reached the prompt if its columns are there.
 """
@@ -20,6 +19,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import closing
+from itertools import chain, islice
 from pathlib import Path
 
 import sqlglot
@@ -32,7 +32,8 @@ from agent.models.embeddings import open_embedder
 from agent.settings import AgentSettings
 from bot.cli.terminal import print_table
 
-QUESTIONS = Path(__file__).parent / "data" / "adventureworks_tables.jsonl"
+DATA = Path(__file__).parent / "data"
+QUESTIONS = {"": "adventureworks_tables.jsonl", ", held out": "adventureworks_tables_held_out.jsonl"}
 TOKENISER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 AREAS = [
     "Audit",
@@ -81,7 +82,9 @@ def measure(database, descriptions, cases, home, embedder, tokeniser, verbose):
             agent.grounder.refresh(embedder=embedder)
         for question, needed in cases:
             mentions = agent.names.link(question, UNRESTRICTED).mentions
-            matched = [column for mention in mentions if mention.candidates[0].sure for column in mention.candidates[0].columns]
+            matched = [
+                column for mention in mentions if mention.candidates[0].sure for column in mention.candidates[0].columns
+            ]
             agent.grounder.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
             started, cpu_started = time.perf_counter(), time.process_time()
             grounding = agent.grounder.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
@@ -94,6 +97,11 @@ def measure(database, descriptions, cases, home, embedder, tokeniser, verbose):
             tokens = len(tokeniser.encode(grounding.text).ids)
             results.append((needed <= shown, needed <= set(focus), len(focus), len(needed), tokens, *took))
     return results
+
+
+def labelled_cases(file):
+    lines = map(json.loads, file.read_text().splitlines())
+    return [(case["question"], {table.lower() for table in case["tables"]}) for case in lines]
 
 
 def spider_cases(folder):
@@ -122,31 +130,33 @@ def main():
     parser.add_argument("spider", type=Path, nargs="?")
     parser.add_argument("--embeddings", default="none")
     parser.add_argument("--tables", type=int, default=1000, help="size of the large schema; 0 leaves it out")
-    parser.add_argument("--questions", type=Path, default=QUESTIONS)
     parser.add_argument("--verbose", action="store_true", help="print each miss")
     options = parser.parse_args()
 
-    lines = map(json.loads, options.questions.read_text().splitlines())
-    cases = [(case["question"], {table.lower() for table in case["tables"]}) for case in lines]
+    sets = {label: labelled_cases(DATA / file) for label, file in QUESTIONS.items()}
     comments = json.loads((options.databases / "adventureworks.comments.json").read_text())
     source = options.databases / "adventureworks.sqlite"
     embedder = open_embedder(options.embeddings, AgentSettings().home)
     common = embedder, Tokenizer.from_pretrained(TOKENISER), options.verbose
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        rows = [summary("AdventureWorks", measure(source, comments, cases, folder / "commented", *common))]
-        rows.append(summary("  with no comments", measure(source, {}, cases, folder / "bare", *common)))
+        schemas = {"AdventureWorks": (source, comments), "With no comments": (source, {})}
         if options.tables:
             bury(source, folder / "large.sqlite", options.tables)
-            results = measure(folder / "large.sqlite", comments, cases, folder / "large", *common)
-            rows.append(summary(f"  among {options.tables:,} tables", results))
+            schemas[f"Among {options.tables:,} tables"] = folder / "large.sqlite", comments
+        rows = []
+        for title, schema in schemas.items():
+            results = iter(measure(*schema, list(chain(*sets.values())), folder / title, *common))
+            rows += [summary(title + label, list(islice(results, len(cases)))) for label, cases in sets.items()]
         if options.spider:
             results = []
             for database, asked in spider_cases(options.spider).items():
                 file = options.spider / "databases" / f"{database}.sqlite"
                 results += measure(file, {}, asked, folder / database, *common)
             rows.append(summary("Spider dev", results))
-    print_table(["", "In prompt", "In focus", "Focus size (needed)", "Most tokens", "Warm ms, p50 / max", "CPU ms"], rows)
+    print_table(
+        ["", "In prompt", "In focus", "Focus size (needed)", "Most tokens", "Warm ms, p50 / max", "CPU ms"], rows
+    )
 
 
 if __name__ == "__main__":

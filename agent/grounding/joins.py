@@ -16,7 +16,8 @@ class Joins:
         """For each table, its neighbours, and whether many of a neighbour's rows may point to one of its own."""
         self._close: set[tuple[TableId, TableId]] = set()
         """Both ways, a table and one whose key is part of its own: an order's lines, or a table that links two."""
-        for table in tables.values():
+        # A view's inferred keys would offer a short cut between any two of the tables under it.
+        for table in [table for table in tables.values() if not table.is_view] or tables.values():
             for key in table.foreign_keys:
                 if key.target in tables and key.target != table.id:
                     self._links[table.id][key.target] = False

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from agent.database.schema import Column, ColumnId, Table
 from agent.formats import words
 from agent.grounding.atlas import Atlas
 
 _PREFIXES = frozenset({"tbl", "dim", "fact", "fct", "stg"})
+_SUFFIXES = frozenset({"header", "master"})
 _MEASURES = frozenset({"total", "amount", "revenue", "quantity", "price", "cost", "rating", "score", "duration"})
 _GROUPS = frozenset({"status", "category", "type", "country", "region", "channel", "segment", "genre"})
 _UPKEEP = frozenset({"modified", "updated", "update", "deleted", "loaded", "synced", "end"})
@@ -17,8 +19,9 @@ _PLURALS = {"person": "people", "child": "children", "staff": "staff", "people":
 def suggest(atlas: Atlas, is_personal: Callable[[ColumnId], bool]) -> tuple[str, ...]:
     """One question of each form, about different tables where there are enough."""
     tables = [table for each in atlas.central_first[:50] if _is_subject(table := atlas.tables[each])]
+    tables = [table for table in tables if not table.is_view] or tables
     chosen: dict[str, Table] = {}
-    for form in (_counts, _breakdowns, _measures, _trends):
+    for form in (_counts, partial(_breakdowns, atlas), _measures, _trends):
         fresh_first = sorted(tables, key=lambda table: table in chosen.values())
         for table in fresh_first:
             columns = [
@@ -36,7 +39,7 @@ def _counts(table: Table, columns: list[Column]) -> Iterator[str]:
     yield f"How many {_plural(table.id.name)} are there?"
 
 
-def _breakdowns(table: Table, columns: list[Column]) -> Iterator[str]:
+def _breakdowns(atlas: Atlas, table: Table, columns: list[Column]) -> Iterator[str]:
     groups = [
         " ".join(words(column.name))
         for column in columns
@@ -45,7 +48,7 @@ def _breakdowns(table: Table, columns: list[Column]) -> Iterator[str]:
     groups += [
         _singular(key.target.name)
         for key in table.foreign_keys
-        if key.target != table.id and key.columns != table.primary_key and _is_plain(key.target.name)
+        if key.target != table.id and key.columns != table.primary_key and _has_name(atlas.tables.get(key.target))
     ]
     for group in groups:
         yield f"How many {_plural(table.id.name)} are there for each {group}?"
@@ -70,12 +73,23 @@ def _is_subject(table: Table) -> bool:
     return _is_plain(table.id.name) and not (len(table.primary_key) > 1 and pointers.issuperset(table.primary_key))
 
 
+def _has_name(table: Table | None) -> bool:
+    """Whether its rows make readable groups."""
+    return bool(
+        table
+        and _is_plain(table.id.name)
+        and any(words(column.name)[-1:] in (["name"], ["title"]) for column in table.columns)
+    )
+
+
 def _is_plain(name: str) -> bool:
     return bool(re.fullmatch(r"[^\W\d_][\w ]{2,40}", name))
 
 
 def _noun(name: str) -> tuple[list[str], str]:
     *start, last = words(name)
+    if start and last in _SUFFIXES:
+        last = start.pop()
     return [word for word in start if word not in _PREFIXES], last
 
 

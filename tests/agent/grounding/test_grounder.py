@@ -255,9 +255,9 @@ def test_talk_about_data_is_told_from_other_talk(start):
 
 def test_suggestions_are_made_from_the_schema(start):
     assert start().suggestions(ALL) == (
-        "How many regions are there?",
-        "How many customers are there for each region?",
-        "What is the average total of orders?",
+        "How many customers are there?",
+        "How many orders are there for each status?",
+        "What is the average price of products?",
     )
 
 

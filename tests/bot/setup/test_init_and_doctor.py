@@ -112,7 +112,7 @@ def test_passwords_are_found_as_people_type_them(url, public):
 def test_doctor_passes_a_whole_set_up(model, redis_url, slack, monkeypatch):
     for name, value in (slack.env | {"ASKROW_REDIS_URL": redis_url}).items():
         monkeypatch.setenv(name, value)
-    model.replies("OK")
+    model.say("OK")
     result = run("doctor", "--database", "hr.db")
     assert result.exit_code == 0, result.output
     for subject in ("Database hr", "Redis", "Index", "Model", "Slack"):
