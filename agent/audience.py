@@ -30,4 +30,4 @@ def _same_for(public: Rights, inquiry: Inquiry, draft: Draft) -> bool:
         )
     except AskrowError:
         return False
-    return own.executed == others.executed
+    return own.statement == others.statement

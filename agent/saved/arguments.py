@@ -58,24 +58,22 @@ def _stored(
     inquiry: Inquiry, template: Template, arguments: dict[str, Argument]
 ) -> tuple[dict[str, Argument], tuple[NameMatch, ...]] | None:
     """Name repair works on literals, so it is given a copy of the query with the values written in."""
-    written_in = inlined(template.saved.sql, template.database, template.bind(arguments, inquiry.today))
-    typed = template.database.check(written_in, inquiry.rights)
-    outcome = inquiry.resources.names.repair(typed, inquiry.question.text)
-    if not isinstance(outcome, Repaired):
+    outcome = inquiry.resources.names.repair(_written_in(inquiry, template, arguments), inquiry.question.text)
+    # A note means that a name is stored in several spellings, and one bound value would miss the others.
+    if not isinstance(outcome, Repaired) or outcome.notes:
         return None
-    repaired = typed if outcome.sql == typed.sql else template.database.check(outcome.sql, inquiry.rights)
-    before, after = (
-        [literal.name for literal in query.tree.find_all(exp.Literal, bfs=False) if literal.is_string]
-        for query in (typed, repaired)
-    )
-    if len(before) != len(after):
-        # The name is stored in several spellings, and one bound value would miss the others.
-        return None
-    changes = dict(zip(before, after, strict=True))
-    names = {blank: changes.get(value, value) for blank, value in arguments.items() if isinstance(value, str)}
+    spellings = {subject.casefold(): subject for subject in outcome.subjects}
+    spellings |= {repair.mention.casefold(): repair.value for repair in outcome.repairs}
+    names = {blank: spellings.get(text.casefold(), text) for blank, text in arguments.items() if isinstance(text, str)}
+    repaired = _written_in(inquiry, template, arguments | names)
     if not all(_exists(inquiry, repaired, name) for name in names.values()):
         return None
     return arguments | names, outcome.repairs
+
+
+def _written_in(inquiry: Inquiry, template: Template, arguments: Mapping[str, Argument]) -> CheckedQuery:
+    sql = inlined(template.saved.sql, template.database, template.bind(arguments, inquiry.today))
+    return template.database.check(sql, inquiry.rights)
 
 
 def _exists(inquiry: Inquiry, query: CheckedQuery, name: str) -> bool:

@@ -10,9 +10,7 @@ from typing import NamedTuple
 
 from agent.formats import singular
 
-TOKEN = re.compile(
-    r"\{\w+\}|\d{4}-\d\d-\d\d|[$€£]?\d+(?:[.,]\d+)*(?!\w)|\w+(?:[-&/]\w+)*[+#]*|['’]\w+|[<>=!%]+|-(?=\d)"
-)
+TOKEN = re.compile(r"\{\w+\}|\d{4}-\d\d-\d\d|-?[$€£]?\d+(?:[.,]\d+)*(?!\w)|\w+(?:[-&/]\w+)*[+#]*|['’]\w+|[<>=!%]+")
 _OPENING = re.compile(
     r"^(?:(?:hey|hi|hello|ok|okay|so|please|pls|quick question|(?:can|could|would|will) (?:you|i)|do you know|let me"
     r"|i (?:'d |would )?(?:want|need|like|love)|i 'm (?:curious|wondering)|to (?:know|see)|tell|show|give|get"

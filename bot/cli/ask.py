@@ -1,7 +1,9 @@
 """`askrow ask`."""
 
 import json
+from collections.abc import Iterator
 from contextlib import closing, suppress
+from typing import Any
 
 import click
 
@@ -67,5 +69,15 @@ def _answer(question: Question, settings: Settings, show_prompt: bool) -> Answer
             answer = agent.answer_inquiry(inquiry)
     if show_prompt:
         for request in inquiry.gate.sent:
-            err.print(inert(json.dumps(request, indent=2, ensure_ascii=False)))
+            err.print(inert("\n".join(_lines_of(request))))
     return answer
+
+
+def _lines_of(request: dict[str, Any]) -> Iterator[str]:
+    yield f"=== {request['step']}, sent to {request['model']} ==="
+    for tool in request.get("tools", ()):
+        yield from ("--- tool ---", json.dumps(tool, ensure_ascii=False))
+    for message in request.get("messages", ()):
+        yield from (f"--- {message['role']} ---", str(message["content"]))
+        yield from (json.dumps(call, ensure_ascii=False) for call in message.get("tool_calls", ()))
+    yield from request.get("texts", ())

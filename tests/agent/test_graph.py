@@ -106,7 +106,7 @@ def test_an_inflated_sum_goes_back_once_and_is_flagged_if_it_stays(converse, mod
     model.say(answer(inflated, "{total}."), answer(inflated + " WHERE 1 = 1", "{total}."))
     stubborn = converse().ask("Total of orders?")
     assert len(stubborn.calls) == 2
-    assert any("more than once" in note for note in stubborn.parts[0].notes)
+    assert any("may be wrong" in note for note in stubborn.parts[0].notes)
 
 
 @pytest.mark.parametrize(

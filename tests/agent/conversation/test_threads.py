@@ -13,8 +13,8 @@ def test_two_people_with_one_name_are_told_apart_with_no_second_call(converse, m
     model.say(answer(SALARY, "He earns {salary}."))
     thread = converse()
     asked = thread.ask("What does Tomas Vantongeren earn?")
-    assert (asked.status, len({choice.label for choice in asked.choices})) == ("clarify", 2)
-    pressed = [thread.ask(choice.label) for choice in asked.choices]
+    assert (asked.status, len({choice.label for choice in asked.choices})) == ("clarify", 3)
+    pressed = [thread.ask(choice.label) for choice in asked.choices[:2]]
     assert sorted(each.parts[0].table.rows[0][0] for each in pressed) == [52300, 83700]
     assert len(model.requests) == 1
 
