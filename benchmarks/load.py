@@ -12,6 +12,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from string import ascii_lowercase
 
 import psutil
 
@@ -21,11 +22,12 @@ from tests.support.chaos import NO_LIMITS, children_of, question, ticket_answer
 from tests.support.scripted_model import answer
 from tests.support.stack import Stack
 
-MANAGER = answer(
+MANAGER = (
     "SELECT e.first_name || ' ' || e.last_name AS employee, m.first_name || ' ' || m.last_name AS manager "
-    "FROM employees e JOIN employees m ON m.employee_id = e.manager_id WHERE e.last_name = 'Scyara'",
-    "The manager of {employee} is {manager}.",
+    "FROM employees e JOIN employees m ON m.employee_id = e.manager_id WHERE e.last_name = '{}'"
 )
+SLIPS = [f"{'Sciarra'[:at]}{letter}{'Sciarra'[at:]}" for at in range(1, 7) for letter in ascii_lowercase]
+"""No two questions are the same, so that no cache flatters the result."""
 
 
 def acknowledge(start, options):
@@ -55,14 +57,18 @@ def reply(start, options):
     """From sending the event to Slack receiving the post. The scripted model's own moment is left in."""
     with start(concurrency=2) as stack:
         slack = stack.slack
-        cases = [
-            ("a count", "How many employees are there, for ticket 1?", ticket_answer, "ticket 1"),
-            ("a misspelled name and a join", "Who is the manager of Scyara?", lambda _: MANAGER, "Gruenberg"),
-        ]
-        for name, text, stack.model.respond, expected in cases:
+        says = "The manager of {employee} is {manager}."
+        cases = {
+            "a count": [(question(number), ticket_answer, f"ticket {number}") for number in range(len(SLIPS))],
+            "a misspelled name and a join": [
+                (f"Who is the manager of {slip}?", answer(MANAGER.format(slip), says), "Gruenberg") for slip in SLIPS
+            ],
+        }
+        for name, questions in cases.items():
             seconds = []
-            for _ in range(160):
+            for text, scripted, expected in questions:
                 slack.calls.clear()
+                stack.model.say(scripted)
                 began = time.time()
                 slack.wait_for_reply(slack.ask(text), expected)
                 seconds.append(slack.calls[-1].at - began)
@@ -94,7 +100,7 @@ def concurrent(start, options):
             return ticket_answer(request)
 
         stack.model.respond = think
-        threads = [stack.slack.ask(question(number)) for number in range(320)]
+        threads = [stack.slack.ask(question(number)) for number in range(192)]
         while stack.client.zcard("askrow:waiting"):
             peak = max(peak, _megabytes(stack))
             for _ in range(100):
@@ -146,7 +152,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measures", nargs="*")
     parser.add_argument("--questions", type=int, default=10_000, help="how many `memory` asks")
-    parser.add_argument("--embeddings", default="none", help="the workers' `embeddings` setting, such as local")
+    parser.add_argument("--embeddings", default="local", help="the workers' `embeddings` setting")
     options = parser.parse_args()
     if unknown := set(options.measures) - set(MEASURES):
         parser.error(f"{min(unknown)} is not one of {', '.join(MEASURES)}")

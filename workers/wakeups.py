@@ -47,6 +47,9 @@ def celery_app(redis: RedisSettings, **transport: object) -> Celery:
 class Wakeups:
     def __init__(self, redis: RedisSettings) -> None:
         self._app = celery_app(redis, socket_timeout=TIMEOUT_SECONDS, max_retries=0)
+        # Celery loads these at the first message, which would delay an acknowledgement. None of them connects.
+        _ = self._app.backend, self._app.amqp.router, self._app.amqp.producer_pool
+        self._app.connection_for_write().get_transport_cls()
 
     def send(self, backlog: Backlog, most: int = _MOST_AT_ONCE) -> None:
         """Top the queue up to one message for each due lane. After a failure, the next sweep does it."""

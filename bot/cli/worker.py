@@ -10,7 +10,8 @@ import click
 from agent.agent import Agent
 from agent.database.rights import Rights
 from agent.errors import Unavailable
-from agent.models.embeddings import LocalEmbedder, open_embedder
+from agent.models.embeddings import Embedder, LocalEmbedder, open_embedder
+from agent.names import lexicon
 from agent.question import Asker
 from bot import logs
 from bot.cli.options import with_settings
@@ -43,9 +44,7 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
     stores = Stores(client, workers, settings.audit)
     _check_services(settings)
     agent_class = Agent if _check_agent(settings) else _UncheckedAgent
-    embedder = open_embedder(settings.embeddings, settings.home)
-    if isinstance(embedder, LocalEmbedder):
-        embedder.preload()  # Before the fork, so that all processes share one copy.
+    embedder = _preload(settings)
 
     def open_agent() -> Agent:
         agent = agent_class(settings, RedisRouterCounts(client))
@@ -98,6 +97,16 @@ def _check_agent(settings: Settings) -> bool:
             log.warning("database_down", extra={"reason": str(error)})
             return False
     return True
+
+
+def _preload(settings: Settings) -> Embedder | None:
+    """What is loaded before the fork is in memory once, and not once in each process."""
+    lexicon.is_known("qzx")  # A word that is in none of the lists reads them all.
+    lexicon.nicknames("qzx")
+    embedder = open_embedder(settings.embeddings, settings.home)
+    if isinstance(embedder, LocalEmbedder):
+        embedder.preload()
+    return embedder
 
 
 def _check_services(settings: Settings) -> None:
