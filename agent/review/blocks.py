@@ -3,71 +3,14 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from agent.database.checked import CheckedQuery
-from agent.database.schema import Table, TableId
+from agent.database.checked import SOURCE, CheckedQuery
+from agent.database.schema import ColumnId, Table, TableId
 from agent.formats import phrase, singular
-
-
-class Ref(NamedTuple):
-    """A column of one of a block's sources, both in lower case."""
-
-    source: str
-    column: str
-
-
-def ref(column: exp.Expr) -> Ref:
-    return Ref(column.text("table").lower(), column.name.lower())
-
-
-def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
-    """The conditions that must all hold."""
-    found: list[exp.Expr] = []
-    waiting = [condition] if condition is not None else []
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, exp.And):
-            waiting += [node.expression, node.this]
-        elif isinstance(node, exp.Paren | exp.Where | exp.Having | exp.Qualify):
-            waiting.append(node.this)
-        elif node != exp.true():
-            found.append(node)
-    return found
-
-
-def own_nodes(node: exp.Expr) -> Iterator[exp.Expr]:
-    """The nodes of an expression, without those of its subqueries."""
-    return node.dfs(prune=lambda part: part is not node and isinstance(part, exp.Query))
-
-
-def own_columns(node: exp.Expr) -> list[exp.Column]:
-    return [part for part in own_nodes(node) if isinstance(part, exp.Column)]
-
-
-def is_aggregate(node: exp.Expr) -> bool:
-    if isinstance(node, exp.Max | exp.Min) and node.expressions:
-        return False  # SQLite's max(a, b) compares two values of one row.
-    return isinstance(node, exp.AggFunc) or (isinstance(node, exp.Anonymous) and node.name.lower() == "total")
-
-
-def is_windowed(function: exp.Expr) -> bool:
-    call = function.parent if isinstance(function.parent, exp.Filter) else function
-    return isinstance(call.parent, exp.Window) and call.arg_key == "this"
-
-
-def row_limit(query: exp.Expr) -> int | None:
-    """The number in LIMIT or FETCH FIRST."""
-    limit = query.args.get("limit")
-    if limit is None:
-        return None
-    count = limit.args.get("count", exp.Literal.number(1)) if isinstance(limit, exp.Fetch) else limit.expression
-    if count is None:
-        return 1
-    return int(count.name) if isinstance(count, exp.Literal) and count.is_int else None
+from agent.review.nodes import Ref, conjuncts, is_aggregate, is_windowed, own_columns, own_nodes, ref, row_limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,14 +43,22 @@ class Source:
             return [frozenset(name.lower() for name in key) for key in keys if key]
         return self.inner.output_keys if self.inner else []
 
+    @property
+    def columns(self) -> list[str]:
+        if self.table:
+            return [column.name for column in self.table.columns]
+        return self.branches[0].select.named_selects if self.branches else []
+
     def column(self, name: str) -> exp.Column:
         """A reference to one of its columns, spelled so that it can be run."""
-        stored = self.table and self.table.column(name)
-        outputs = self.branches[0].select.named_selects if self.branches else []
-        spelled = stored.name if stored else next((output for output in outputs if output.lower() == name), name)
-        alias = self.node.args.get("alias")
-        qualifier = (alias or self.node).this
-        return exp.Column(this=exp.to_identifier(spelled, quoted=True), table=qualifier.copy())
+        spelled = next((column for column in self.columns if column.lower() == name.lower()), name)
+        outputs = self.branches[0].select.selects if self.branches else []
+        written = next((item.args.get("alias") or item.this for item in outputs if item.output_name == spelled), None)
+        this = written.copy() if isinstance(written, exp.Identifier) else exp.to_identifier(spelled, quoted=True)
+        qualifier = (self.node.args.get("alias") or self.node).this
+        column = exp.Column(this=this, table=qualifier.copy() if isinstance(qualifier, exp.Identifier) else None)
+        column.meta[SOURCE] = ColumnId(self.stored, spelled) if self.stored else None
+        return column
 
 
 class Block:
@@ -115,7 +66,23 @@ class Block:
         self.select, self.sources, self._blocks = select, sources, outer
         self.joins: list[exp.Join] = select.args.get("joins") or []
         self.where = conjuncts(select.args.get("where"))
-        self.conditions = [part for join in self.joins for part in conjuncts(join.args.get("on"))] + self.where
+        self.conditions = [part for join in self.joins for part in self._join_conditions(join)] + self.where
+
+    def _join_conditions(self, join: exp.Join) -> list[exp.Expr]:
+        """Those of ON, or the equalities that USING and NATURAL stand for."""
+        conditions = conjuncts(join.args.get("on"))
+        sources = list(self.sources.values())
+        at = next((at for at, source in enumerate(sources) if source.node is join.this), 0)
+        if not at:
+            return conditions
+        names = sources[at].columns if join.method == "NATURAL" else [n.name for n in join.args.get("using") or ()]
+        for name in names:
+            holders = [source for source in sources[:at] if name.lower() in map(str.lower, source.columns)]
+            if holders or join.method != "NATURAL":
+                equality = exp.EQ(this=(holders or sources)[0].column(name), expression=sources[at].column(name))
+                equality.parent = join  # It can find its block, while the tree stays as it is.
+                conditions.append(equality)
+        return conditions
 
     def sources_in(self, node: exp.Expr) -> set[str]:
         """The names of this block's sources that an expression reads, in its subqueries too."""
@@ -242,7 +209,9 @@ class Blocks:
         block = self.around(column)
         while block and column.table.lower() not in block.sources:
             block = self.around(block.select)
-        return block.sources[column.table.lower()] if block else None
+        source = block.sources[column.table.lower()] if block else None
+        # A bare name is a column of a subquery that has no alias, or else the name of a result column.
+        return source if source and (column.table or column.name.lower() in map(str.lower, source.columns)) else None
 
     def definitions(self, column: exp.Column) -> list[exp.Expr]:
         """The expressions behind a column of a subquery, or behind the name of a result column."""
@@ -251,7 +220,7 @@ class Blocks:
             block = self.around(column)
             named = block.output(column.name) if block and not column.table else None
             return [] if named is None or any(part is column for part in named.walk()) else [named]
-        names = [name.lower() for name in source.branches[0].select.named_selects] if source.branches else []
+        names = [item.output_name.lower() for item in source.branches[0].select.selects] if source.branches else []
         if column.name.lower() not in names:
             return []
         position = names.index(column.name.lower())

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from agent.formats import phrase
-from agent.review.blocks import Block, conjuncts
+from agent.review.blocks import Block
 from agent.review.dates import date_column
 from agent.review.lists import listed
+from agent.review.nodes import conjuncts
 from agent.review.periods import Periods
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from sqlglot import exp
 
 from agent.database.schema import ColumnId
 from agent.formats import phrase
-from agent.review.blocks import Block, own_nodes
+from agent.review.blocks import Block
 from agent.review.dates import date_part, end_of, start_of
+from agent.review.nodes import own_nodes
 from agent.review.periods import Period, Periods, tell_day, tell_days
 from agent.review.review import Review
 from agent.table import ResultTable
@@ -56,14 +57,18 @@ def _grouped_gaps(
             notes = list(_gaps(group, held, today))
             if not notes and period.last != date.max and period.first != date.min:
                 notes = list(_gaps(period, held, today))
-            elif picks_some and not _is_shown(table, group.first, unit):
+            elif picks_some and not _is_shown(review, table, group.first, unit):
                 continue
             yield from notes
 
 
-def _is_shown(table: ResultTable, start: date, unit: str) -> bool:
+def _is_shown(review: Review, table: ResultTable, start: date, unit: str) -> bool:
+    """Whether the labels of some row name the group that starts on this day."""
+    items = review.blocks.branches(review.query.tree)[0].select.selects
+    figures = {place for place, item in enumerate(items) if item.find(exp.AggFunc)}
     for row in table.rows:
-        numbers = {int(number) for cell in row for number in re.findall(r"\d{1,9}", str(cell)[:10])}
+        labels = " ".join(str(cell)[:7] for place, cell in enumerate(row) if place not in figures)
+        numbers = {int(number) for number in re.findall(r"\d{1,4}", labels)}
         if start.year in numbers and (unit != "month" or start.month in numbers):
             return True
     return False

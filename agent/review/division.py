@@ -6,10 +6,11 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.tokens import TokenType
 
-from agent.review.blocks import is_aggregate, own_nodes
 from agent.review.dates import date_part
 from agent.review.findings import Mend
+from agent.review.nodes import is_aggregate, own_nodes
 from agent.review.review import Review
+from agent.review.spans import Spans
 
 _COUNTS = exp.Count, exp.CountIf, exp.Length, exp.RowNumber, exp.Rank, exp.DenseRank, exp.Ntile, exp.Predicate
 _KEEP_TYPE = (
@@ -26,11 +27,9 @@ def whole_divisions(review: Review) -> Iterator[Mend]:
         if not _truncates(review, division) or _is_meant(review, division):
             continue
         # `*` and `/` bind alike and from the left, so this needs no brackets whatever the operands are.
-        if edits := tuple(review.spans.before(slash, "* 1.0 ") for slash in _slashes(review, division)):
-            spaced = (
-                edit if review.query.sql[edit.start - 1].isspace() else edit._replace(text=" * 1.0 ") for edit in edits
-            )
-            yield Mend(tuple(spaced), "Division keeps its fractions, which the database would have dropped.")
+        if (slash := _slash(review.spans, division)) is not None:
+            edit = review.spans.after(slash - 1, " * 1.0")
+            yield Mend((edit,), "Division keeps its fractions, which the database would have dropped.")
 
 
 def _truncates(review: Review, division: exp.Div) -> bool:
@@ -77,6 +76,8 @@ def _choices(node: exp.Expr) -> list[exp.Expr]:
 
 def _is_meant(review: Review, division: exp.Div) -> bool:
     """Whether the query relies on the truncation: for decades, quarters, bands, a median's row, or h:mm."""
+    if division.find_ancestor(exp.Limit, exp.Offset):
+        return True
     divisor = division.expression.unnest()
     outer = division.parent
     while isinstance(outer, exp.Paren | exp.Add | exp.Sub):
@@ -98,8 +99,6 @@ def _is_meant(review: Review, division: exp.Div) -> bool:
         return not isinstance(outer, exp.Between) or division.arg_key != "this"
     if any(map(is_aggregate, own_nodes(division))):
         return False
-    if isinstance(division.find_ancestor(exp.Limit, exp.Offset, exp.AggFunc), exp.Limit | exp.Offset):
-        return True
     return _is_grouped(review, division) or any(date_part(part) for part in own_nodes(division.this))
 
 
@@ -115,23 +114,11 @@ def _is_grouped(review: Review, division: exp.Div) -> bool:
     return False
 
 
-def _slashes(review: Review, division: exp.Div) -> list[int]:
-    spans = review.spans
-    slashes = [position for position, token in enumerate(spans.tokens) if token.token_type == TokenType.SLASH]
+def _slash(spans: Spans, division: exp.Div) -> int | None:
+    """The position of a division's sign."""
     left, right = spans.anchors(division.this), spans.anchors(division.expression)
-    between = range(left[-1] + 1, right[0]) if left and right else range(0)
-    if between and spans.find(between.start, {TokenType.ALIAS, TokenType.FROM, TokenType.COMMA}) not in between:
-        found = [slash for slash in slashes if slash in between]
-        if len(found) == 1:
-            return found
-    # An operand has no place of its own: it is a parameter, or an alias that was replaced by its definition.
-    block = review.blocks.around(division)
-    items = block.select.selects if block else []
-
-    def stands(operand: exp.Expr, position: int) -> bool:
-        names = {item.alias.lower() for item in items if item.unalias().unnest() == operand.unnest()}
-        if isinstance(operand, exp.Placeholder):
-            return spans.kind(position) == TokenType.COLON or spans.tokens[position].text == operand.name
-        return spans.tokens[position].text.lower() in names
-
-    return [slash for slash in slashes if stands(division.this, slash - 1) or stands(division.expression, slash + 1)]
+    slashes = [position for position, token in enumerate(spans.tokens) if token.token_type == TokenType.SLASH]
+    if left:
+        return next((slash for slash in slashes if slash > left[-1]), None)
+    # A parameter has no anchor.
+    return next((slash for slash in reversed(slashes) if slash < right[0]), None) if right else None

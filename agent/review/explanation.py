@@ -6,9 +6,11 @@ from sqlglot import exp
 
 from agent.database.checked import CheckedQuery
 from agent.formats import phrase
-from agent.review.blocks import Block, Blocks, row_limit
+from agent.review.blocks import Block, Blocks
 from agent.review.lists import listed
 from agent.review.measure import figures, filters
+from agent.review.nodes import row_limit
+from agent.review.review import unless_broken
 from agent.review.wording import Wording
 
 _COMBINED = {
@@ -19,6 +21,10 @@ _COMBINED = {
 
 
 def explain(query: CheckedQuery, today: date | None = None) -> str:
+    return unless_broken(lambda: _explain(query, today), f"I ran this query: {query.sql}")
+
+
+def _explain(query: CheckedQuery, today: date | None) -> str:
     wording = Wording(Blocks(query), today)
     top = query.tree.unnest()
     branches = wording.blocks.branches(top)

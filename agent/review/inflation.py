@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from agent.formats import phrase, plural
-from agent.review.blocks import Block, Source, is_windowed, own_columns, own_nodes, ref
+from agent.review.blocks import Block, Source
 from agent.review.findings import Fault
+from agent.review.nodes import is_windowed, own_columns, own_nodes, ref
 from agent.review.review import Review, rows_of
 
 _WORDS = {"sum": "total", "anonymous": "total", "avg": "average", "count": "count"}
@@ -94,7 +95,7 @@ def _identity(source: Source) -> list[str]:
         return sorted(source.keys[0])
     if source.table:
         return [column.name for column in source.table.columns if column.kind not in ("json", "binary", "other")]
-    return [name.lower() for name in source.branches[0].select.named_selects] if source.branches else []
+    return source.columns
 
 
 def _has_repeats(review: Review, block: Block, source: Source) -> bool:

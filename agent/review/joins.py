@@ -51,7 +51,7 @@ def _unrelated(review: Review, left: ColumnId, right: ColumnId) -> bool:
         return False  # The schema knows no better way.
     if all(keys):
         return True
-    if _names_table(left, right.table) or _names_table(right, left.table):
+    if _names_table(right, left.table) if keys[0] else _names_table(left, right.table):
         return False
     if any(keys) and len(_path(tables, left.table, right.table)) == 1:
         return True
@@ -92,7 +92,8 @@ def _share_values(review: Review, left: ColumnId, right: ColumnId) -> bool | Non
 
 
 def _unjoined(review: Review, block: Block) -> Iterator[Fault]:
-    if len(block.sources) < 2 or re.search(r"(?i)\b(cross|natural|lateral)\b", review.query.sql):
+    bracketed = len(block.sources) != len(block.joins) + 1
+    if not block.joins or bracketed or re.search(r"(?i)\b(cross|lateral|asof|positional)\b", review.query.sql):
         return
     links = [block.sources_in(condition) for condition in block.conditions]
     first, *others = block.sources.values()

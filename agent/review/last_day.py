@@ -77,7 +77,8 @@ def _rewritten(review: Review, comparison: exp.Expr, span: range, flipped: bool,
             return ""
         first, last = spans.text(range(right.start, middle)), spans.text(range(middle + 1, right.stop))
     if review.query.dialect == "sqlite":
-        following = f"date({last}, '+1 day')"
+        # Text in double quotes is read as text only beside a comparison.
+        following = f"date({review.database.literal(day.name) if day.is_string else last}, '+1 day')"
     else:
         typed = f"DATE {last}" if isinstance(day, exp.Literal) else last
         following = f"{f'CAST({last} AS DATE)' if isinstance(day, exp.Placeholder) else typed} + INTERVAL '1' DAY"

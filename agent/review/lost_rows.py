@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from agent.formats import phrase, plural
-from agent.review.blocks import Block, Source, own_columns, ref
+from agent.review.blocks import Block, Source
+from agent.review.nodes import own_columns, ref
 from agent.review.review import Review
 
 
@@ -56,7 +57,8 @@ def _lost_in_join(
         if link - side and not any(condition is join for join in joining):
             return
     shown = set().union(*(block.sources_in(item) for item in block.select.selects))
-    if block.aggregates or shown & side:
+    only_filters = (block.groups or block.select.args.get("distinct")) and not block.aggregates and not shown & side
+    if not only_filters:
         kept = [condition for condition, link in zip(block.conditions, links, strict=True) if link <= side]
         name = parent.noun if parent.stored != block.sources[ref(pointer).source].stored else ""
         yield from _count(review, block, pointer, [source for source in block.sources if source in side], kept, name)

@@ -9,11 +9,12 @@ from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.schema import ColumnId
 from agent.formats import phrase
-from agent.review.blocks import Block, Blocks, is_aggregate
+from agent.review.blocks import Block, Blocks
 from agent.review.coverage import DateRange
 from agent.review.lists import listed
+from agent.review.nodes import is_aggregate
 from agent.review.periods import tell_day
-from agent.review.review import Review
+from agent.review.review import Review, unless_broken
 from agent.review.wording import Wording
 
 _LONGEST = 400
@@ -21,12 +22,15 @@ _LONGEST = 400
 
 def measured(query: CheckedQuery, database: Database, date_range: DateRange, today: date | None = None) -> str:
     """One sentence, or nothing for a plain look-up. With `today`, dates such as "a month ago" are spelled out."""
-    return "".join(Review(query, database).findings(lambda review: [_measured(review.blocks, date_range, today)]))
+    return unless_broken(lambda: _measured(Review(query, database).blocks, date_range, today), "")
 
 
 def filters(query: CheckedQuery, today: date | None = None) -> tuple[str, ...]:
     """Each condition that narrows the result, join conditions aside."""
-    wording = Wording(Blocks(query), today)
+    return unless_broken(lambda: _filters(Wording(Blocks(query), today)), ())
+
+
+def _filters(wording: Wording) -> tuple[str, ...]:
     return tuple(dict.fromkeys(text for block in wording.blocks.feeding() for text in wording.conditions.of(block)))
 
 

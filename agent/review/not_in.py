@@ -6,8 +6,9 @@ from sqlglot import exp
 from sqlglot.tokens import TokenType
 
 from agent.formats import phrase
-from agent.review.blocks import Block, is_aggregate, own_nodes
+from agent.review.blocks import Block
 from agent.review.findings import Mend
+from agent.review.nodes import is_aggregate, own_nodes
 from agent.review.review import Review, rows_of
 from agent.splice import Edit
 

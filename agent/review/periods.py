@@ -9,8 +9,9 @@ from sqlglot import exp
 
 from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId
-from agent.review.blocks import Block, conjuncts, own_nodes
+from agent.review.blocks import Block
 from agent.review.dates import date_column, date_part, day_of, end_of, start_of
+from agent.review.nodes import conjuncts, own_nodes
 
 _MONTH_NAMES = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _MIRRORED: dict[type[exp.Expr], type[exp.Expr]] = {

@@ -24,6 +24,16 @@ _REVIEW_SECONDS = 5.0
 Finding = TypeVar("Finding")
 
 
+def unless_broken(work: Callable[[], Finding], otherwise: Finding) -> Finding:
+    """A review only adds to an answer, so one that breaks on an unusual query must not cost the answer."""
+    try:
+        return work()
+    except Exception as error:
+        # The error's text may quote the query, and so personal values.
+        logger.warning("Part of a query's review was skipped after a %s", type(error).__name__)
+        return otherwise
+
+
 class Review:
     def __init__(self, query: CheckedQuery, database: Database) -> None:
         self.query, self.database = query, database
@@ -44,13 +54,7 @@ class Review:
         return table.column(source.name) if source and table else None
 
     def findings(self, check: Callable[["Review"], Iterable[Finding]]) -> list[Finding]:
-        """What a check finds. A check is only advice, so one that breaks on an unusual query costs no answer."""
-        try:
-            return list(dict.fromkeys(check(self)))
-        except Exception as error:
-            # The error's text may quote the query, and so personal values.
-            logger.warning("A check of a query was skipped after a %s", type(error).__name__)
-            return []
+        return list(dict.fromkeys(unless_broken(lambda: list(check(self)), [])))
 
     def probe(self, probe: exp.Query, within: exp.Expr | None = None) -> tuple[Row, ...] | None:
         """The rows of an extra query, under the asker's rights. None if it failed or was slow.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from agent.review.blocks import row_limit
+from agent.review.nodes import row_limit
 from agent.review.review import Review
 from agent.table import Cell, ResultTable
 
@@ -52,7 +52,7 @@ def _tied_beyond(review: Review, query: exp.Query, limit: int) -> int:
         return 0
     probe = query.copy()
     probe.set("with_", None)
-    names = [name.lower() for name in probe.named_selects]
+    names = [item.output_name.lower() for item in probe.selects]
     width, positions = len(probe.selects), []
     for ordered in query.args["order"].expressions:
         key = ordered.this

@@ -6,10 +6,11 @@ from datetime import date
 from sqlglot import exp
 
 from agent.formats import phrase, plural
-from agent.review.blocks import Block, Blocks, is_aggregate, ref
+from agent.review.blocks import Block, Blocks
 from agent.review.conditions import Conditions
 from agent.review.dates import date_part, day_of
 from agent.review.lists import listed
+from agent.review.nodes import is_aggregate, ref
 from agent.review.periods import Periods, tell_day
 
 _OPERATORS: dict[type[exp.Expr], str] = {exp.Add: "+", exp.Sub: "−", exp.Mul: "×", exp.Div: "÷", exp.Mod: "modulo"}
