@@ -90,7 +90,7 @@ class Profiler:
             return None
         dialect = self._database.dialect
         try:
-            query = sqlglot.parse_one(f"SELECT {what} FROM {self._table} ", dialect, into=sqlglot.exp.Select)
+            query = sqlglot.parse_one(f"SELECT {what} FROM {self._table}", dialect=dialect, into=sqlglot.exp.Select)
             return self._database.query(query.limit(rows).sql(dialect), self._rights, rows=rows, seconds=seconds)
         except (BadQuery, QueryTimeout, Refused, sqlglot.errors.SqlglotError):
             return None

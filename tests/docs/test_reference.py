@@ -33,7 +33,10 @@ def test_every_toml_example_loads(block, monkeypatch):
     for name in re.findall(r"\$\{(\w+)\}", block):
         monkeypatch.setenv(name, os.environ.get(name, "set"))
     Path("askrow.toml").write_text(block, "utf-8")
-    assert load_settings().model_fields_set >= set(tomllib.loads(block))
+    content = tomllib.loads(block)
+    if any("url" not in database for database in content.get("databases", {}).values()):
+        monkeypatch.setenv(DATABASE_URL, "sqlite:///example.db")
+    assert load_settings().model_fields_set >= set(content)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
