@@ -39,7 +39,7 @@ ANY = answer("SELECT count(*) FROM orders")
     [
         ("How many people work in Finance?", [(3,)]),
         ("hey, can you tell me how many people work in the shiping department", [(1,)]),
-        ("Show me orders to Irland below $90", [(11010,)]),
+        ("Show me orders to Frannce below $200.10", [(11011,)]),
         ("sales for Q4 2024 please", [(200.0,)]),
         ("What were our sales in December 2023?", [(200.2,)]),
         ("who reports to nancy gruenbreg", [("Sciarra",), ("Vantongeren",)]),
@@ -110,12 +110,12 @@ def test_terms_go_to_the_model_when_they_are_used(converse, model):
 
 
 def test_a_verified_answer_serves_other_values(converse, model):
-    question = "Total to Irland in 2024 over 50?"
+    question = "Total to Irelnad in 2024 over 50?"
     sql = (
-        "SELECT sum(amount) AS total FROM orders WHERE country = 'Irland' AND amount > 50 AND order_id > 0 "
+        "SELECT sum(amount) AS total FROM orders WHERE country = 'Irelnad' AND amount > 50 AND order_id > 0 "
         "AND order_date >= '2024-01-01' AND order_date < '2025-01-01'"
     )
-    model.say(answer(sql, "Irland bought {total} in 2024."))
+    model.say(answer(sql, "Irelnad bought {total} in 2024."))
     thread = converse()
     saved = thread.agent.generalise(Question(text=question), thread.ask(question).parts[0])
     assert sorted(saved.parameters.values()) == ["name", "number", "period"]
