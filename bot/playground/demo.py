@@ -114,7 +114,7 @@ class Demo(ExitStack):
             if not self._sample:
                 self._stage.show(suggestions=agent.suggestions(Asker()))
             with suppress(Unavailable):
-                agent.names.ensure(report)
+                agent.names.ensure(lambda column, done, total: report("Indexing names", done, total))
 
     def _on_the_stand_in(self, settings: Settings, redis_url: str) -> Settings:
         slack, workers = self._stage.slack, settings.workers

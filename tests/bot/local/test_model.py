@@ -109,7 +109,7 @@ def test_a_failed_download_is_explained_and_the_next_try_works(tmp_path, hub, co
 
 def test_a_full_disk_is_reported_before_the_download(tmp_path, hub, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=100))
-    with pytest.raises(SetupError, match="GB of disk.*ASKROW_HOME"):
+    with pytest.raises(SetupError, match=r"GB of disk.*ASKROW_HOME"):
         smollm.ensure(tmp_path / "model", quietly)
     assert hub.starts == []
 
