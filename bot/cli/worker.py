@@ -101,7 +101,7 @@ def _check_agent(settings: Settings) -> bool:
 
 def _preload(settings: Settings) -> Embedder | None:
     """What is loaded before the fork is in memory once, and not once in each process."""
-    lexicon.is_known("qzx")  # A word that is in none of the lists reads them all.
+    lexicon.is_known("qzx", person=True)  # A word that is in none of the lists reads them all.
     lexicon.nicknames("qzx")
     embedder = open_embedder(settings.embeddings, settings.home)
     if isinstance(embedder, LocalEmbedder):
