@@ -7,6 +7,7 @@ by first sound and by last letters, so that a misspelled word is compared with a
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -69,6 +70,7 @@ def digest(*texts: str) -> str:
     return hasher.hexdigest()
 
 
+@lru_cache(maxsize=64)
 def file_of(database: Database) -> Path | None:
     url = make_url(database.settings.url.get_secret_value())
     if url.get_backend_name() not in ("sqlite", "duckdb") or not url.database:
@@ -77,7 +79,7 @@ def file_of(database: Database) -> Path | None:
 
 
 def collection_of(database: Database) -> str:
-    """Named after the URL, so that one database's values are never served for another. A new password keeps the name."""
+    """Named after the URL, password aside, so that one database's values are never served for another."""
     url = make_url(database.settings.url.get_secret_value()).difference_update_query(["password"])
     return f"names_{FORMAT}_{digest(database.name, url.render_as_string(), str(file_of(database) or ''))}"
 

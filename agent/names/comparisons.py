@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
@@ -69,7 +69,7 @@ class Comparison:
 def comparisons(query: CheckedQuery, database: Database) -> list[Comparison]:
     nodes = [node for node in query.tree.find_all(*_COMPARISONS) if node.find(exp.Literal, exp.National)]
     tokens = sqlglot.tokenize(query.sql, query.dialect) if nodes else []
-    # Qualifying copies an aliased expression to where the alias is used, so one place can occur twice.
+    # Qualifying can copy an expression, as into GROUP BY, so one place can occur twice.
     found = {(one.start, one.end): one for node in nodes if (one := _read(node, query, database, tokens))}
     return [found[place] for place in sorted(found)]
 
@@ -78,6 +78,7 @@ def _read(node: exp.Expr, query: CheckedQuery, database: Database, tokens: Seque
     side, others = node.this, list(node.expressions if isinstance(node, exp.In) else [node.expression])
     if isinstance(node, exp.EQ | exp.NEQ) and _literal(side):
         side, others = others[0], [side]
+    side = _unaliased(side)
     literals = [literal for other in others if (literal := _literal(other))]
     columns = list(_columns(side))
     stored = [source for column in columns if column and (source := query.source(column))]
@@ -111,6 +112,13 @@ def _read(node: exp.Expr, query: CheckedQuery, database: Database, tokens: Seque
         prefix=prefix,
         written=prefix + database.quote(stored[0].name if alias else nodes[0].name),
     )
+
+
+def _unaliased(node: exp.Expr) -> exp.Expr:
+    """SQLite and DuckDB let a condition use an alias of the SELECT list."""
+    if isinstance(node, exp.Column) and not node.table and (select := node.parent_select):
+        return next((one.unalias() for one in select.selects if one.alias == node.name), node)
+    return node
 
 
 def _bare(node: exp.Expr) -> exp.Expr:

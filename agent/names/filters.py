@@ -77,7 +77,7 @@ class Filter:
         return self.first.is_required if not self.either else isinstance(self.first.chain(exp.Or).parent, exp.Where)
 
     def edits(self, targets: Sequence[Target], database: Database, sql: str, *, listed: bool = False) -> list[Edit]:
-        """Filter on these instead. With `listed`, even one value is written with IN, which never asks for one person."""
+        """Filter on these instead. With `listed` they are written with IN, which is never taken for one person."""
         condition = self._condition(list(dict.fromkeys(targets)), database, listed)
         joiner = "OR" if self.either else "AND"
         if all(sql[one.end : other.start].strip().upper() == joiner for one, other in pairwise(self.comparisons)):

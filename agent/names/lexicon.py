@@ -9,6 +9,7 @@ import json
 import math
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import islice
 
 from nicknames import NickNamer
 
@@ -59,8 +60,9 @@ def _english() -> dict[str, int]:
 
 @cache
 def _census(name: str) -> dict[str, int]:
-    lines = (files("names") / name).read_text("ascii").lower().splitlines()
-    return {line[:15].rstrip(): rank for rank, line in enumerate(lines, 1)}
+    """Ranks, commonest first. A name beyond these is less likely than a slip that spells it."""
+    with (files("names") / name).open(encoding="ascii") as lines:
+        return {line[:15].rstrip().lower(): rank for rank, line in enumerate(islice(lines, 25_000), 1)}
 
 
 @cache
@@ -84,9 +86,9 @@ def is_given_name(word: str) -> bool:
     return word in _census("dist.female.first") or word in _census("dist.male.first")
 
 
-def is_known(word: str) -> bool:
-    """It is an English word, a given name, a surname or a country."""
-    return bool(usage(word)) or is_given_name(word) or word in _census("dist.all.last") or word in _countries()
+def is_known(word: str, *, person: bool) -> bool:
+    """It is an English word, a country or a person's name. Only common names are also given to places and things."""
+    return bool(usage(word)) or commonness(word) > (0 if person else 0.26) or word in _countries()
 
 
 def commonness(word: str) -> float:

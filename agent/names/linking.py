@@ -46,7 +46,7 @@ class Linker:
     def search(self, lookup: Lookup) -> None:
         leading = [at for at, role in enumerate(self._roles) if role >= Role.PLAIN or self._is_cued(at)]
         lookup.prepare(self._keys[at] for at in leading)
-        spellings = {at: self._plausible(at, lookup.neighbours(self._keys[at])) for at in leading}
+        spellings = {at: self._plausible(at, lookup) for at in leading}
         for at, found in spellings.items():
             self._spellings[at].update(found)
         for at, following in pairwise(leading):
@@ -94,10 +94,13 @@ class Linker:
             return False
         return self._wording.is_in_a_persons_place(at) and not self._keys[at].isdigit()
 
-    def _plausible(self, at: int, neighbours: Mapping[str, float]) -> dict[str, float]:
+    def _plausible(self, at: int, lookup: Lookup) -> dict[str, float]:
+        """The stored words that a typed one may be. The commoner it is in English, the less it is a misspelling."""
         key, role = self._keys[at], self._roles[at]
-        least = {Role.MARKED: 0.5, Role.PLAIN: 0.66}.get(role, 1)
-        return {word: score for word, score in neighbours.items() if score >= least or word == key}
+        if role < Role.PLAIN:
+            return {key: 1}
+        letters, least = (62, 0.5) if not lexicon.usage(key) else (68, 0.6) if role is Role.MARKED else (72, 0.66)
+        return {word: score for word, score in lookup.neighbours(key, letters).items() if score >= least}
 
     def _spans(self, stored: Stored, places: Mapping[str, set[int]]) -> set[tuple[int, int]]:
         words = stored.words
@@ -108,6 +111,13 @@ class Linker:
             beside = {at + step for at in hits for step in (-1, 1) if 0 <= at + step < len(self._keys)}
             hits.update(at for at in beside if not lexicon.nicknames(self._keys[at]).isdisjoint(words))
         spans = set(self._runs.get("".join(words), ()))
+        if len(hits) == 1 and len(words) > 1 and not stored.source.person:
+            # One word of a title, and only roughly, is no evidence.
+            hits = {
+                at
+                for at in hits
+                if any(self._spellings[at].get(word, 0) >= 0.72 for word in words) or self._keys[at] in "".join(words)
+            }
         for run in self._runs_of(sorted(hits)):
             ends = [at for at in run if self._roles[at] is not Role.FUNCTION or self._is_cued(at)]
             if ends:

@@ -63,18 +63,18 @@ class Lookup:
             ordered = sorted(found)
             self._shelves[key] = _Shelf(ordered, [found[word] for word in ordered] if key.startswith("h") else [])
 
-    def _neighbours(self, word: str) -> Mapping[str, float]:
-        """The word itself and the stored words most like it, best first."""
+    def _neighbours(self, word: str, least: int = 55) -> Mapping[str, float]:
+        """The word itself and the stored words most like it, best first. They share `least` percent of its letters."""
         if not word.isalpha() or not 2 < len(word) <= 40:
             return {word: 1}
         self.prepare([word])
         near: set[str] = set()
         for key in _shelves_for(word):
             shelf = self._shelves[key]
-            near.update(_nearest(word, shelf.words, 30 if shelf.sounds else 8, 55))
+            near.update(_nearest(word, shelf.words, 30 if shelf.sounds else 8, least))
             for sound in {sound for sound in codes(word) if key == f"h_{sound[0]}"}:
                 same = process.extract(sound, shelf.sounds, scorer=fuzz.ratio, score_cutoff=100, limit=None)
-                near.update(_nearest(word, [shelf.words[at] for _, _, at in same], 24, 30))
+                near.update(_nearest(word, [shelf.words[at] for _, _, at in same], 24, least - 25))
         scored = sorted((-alike(word, other), other) for other in near - {word})
         return {word: 1} | {other: -cost for cost, other in scored[:24] if cost <= -0.5}
 

@@ -27,6 +27,7 @@ from agent.names.repair import Repair
 from agent.names.resolving import Resolver
 from agent.names.settings import NameSettings
 from agent.names.store import Store
+from agent.names.text import keys
 from agent.names.wording import Role, Wording
 from agent.privacy.personal import PersonalColumns
 from agent.progress import Progress, quietly
@@ -79,7 +80,7 @@ class Names:
             log.warning("Names were not checked. %s", error)
             return Linking(notes=(NOT_CHECKED,))
         sources = _sources(lookups)
-        people = [source for source in sources if source.person][:5]
+        people = [source for source in self._changeable(sources) if source.person][:5]
         linker.add(live.newcomers(linker.strangers(), people, self._databases, rights))
         mentions = linker.mentions(lambda found: live.visible(found, self._databases, rights))
         if embedder:
@@ -99,10 +100,10 @@ class Names:
         found = [stored for lookup in lookups for stored in ranking.fetch(typed, lookup, self._synonyms)]
         ranked = ranking.rank(typed, found, self._synonyms)
         if typed and (not ranked or ranked[0].score < 0.94):
-            new = live.newcomers([typed, *typed.split()[:4]], sources, self._databases, rights)
+            new = live.newcomers([typed, *typed.split()[:4]], self._changeable(sources), self._databases, rights)
             ranked = ranking.best_first(ranked + ranking.rank(typed, new, self._synonyms))
         candidates = ranking.candidates(typed, self._visible(ranked, rights), self._synonyms, may_be_sure=True)
-        if embedder and typed and not any(candidate.sure for candidate in candidates):
+        if embedder and _is_english(typed) and not any(candidate.sure for candidate in candidates):
             [meant] = self._by_meaning([typed], sources, rights, embedder)
             spelled = {(candidate.value, candidate.columns) for candidate in candidates}
             more = [candidate for candidate in meant if (candidate.value, candidate.columns) not in spelled]
@@ -115,7 +116,11 @@ class Names:
         """Check the query's text literals against the database, and mend those that can only be slips."""
 
         def by_meaning(typed: str, source: Source) -> list[str]:
-            found = self._by_meaning([typed], [source], query.rights, embedder)[0] if embedder else ()
+            found = (
+                self._by_meaning([typed], [source], query.rights, embedder)[0]
+                if embedder and _is_english(typed)
+                else ()
+            )
             return [candidate.value for candidate in found]
 
         database = self._databases[query.database]
@@ -142,6 +147,10 @@ class Names:
     def _lookups(self, rights: Rights) -> list[Lookup]:
         return [self._store(name).lookup(rights) for name in self._databases]
 
+    def _changeable(self, sources: Sequence[Source]) -> list[Source]:
+        current = {name for name in self._databases if self._store(name).is_current()}
+        return [source for source in sources if source.table.database not in current]
+
     def _visible(self, ranked: Sequence[Scored], rights: Rights) -> list[Scored]:
         allowed = live.visible((item.stored for item in ranked), self._databases, rights)
         return [item for item in ranked if item.stored in allowed]
@@ -161,15 +170,13 @@ class Names:
     def _mentions_by_meaning(
         self, wording: Wording, linked: Sequence[Mention], sources: Sequence[Source], rights: Rights, embedder: Embedder
     ) -> list[Mention]:
-        # Only English words are embedded: any other may be a person's name, and must not reach a provider.
         left = [
             word
             for word, role in zip(wording.words, wording.roles, strict=True)
             if role >= Role.PLAIN
             and len(word.key) > 3
-            and lexicon.usage(word.key) > 100
+            and _is_english(word.key)
             and not word.key.endswith(("ed", "ly"))
-            and not lexicon.is_given_name(word.key)
             and not any(mention.start <= word.start < mention.end for mention in linked)
         ][:6]
         found = self._by_meaning([word.key for word in left], sources, rights, embedder)
@@ -178,6 +185,12 @@ class Names:
             for word, candidates in zip(left, found, strict=True)
             if candidates
         ]
+
+
+def _is_english(text: str) -> bool:
+    """Only such text is embedded. Any other has no meaning to match, and may be a person's name."""
+    found = keys(text)
+    return bool(found) and all(lexicon.usage(word) > 100 and not lexicon.is_given_name(word) for word in found)
 
 
 def _sources(lookups: Iterable[Lookup]) -> list[Source]:

@@ -79,7 +79,7 @@ def fetch(typed: str, lookup: Lookup, synonyms: Synonyms) -> list[Stored]:
     return lookup.whole(wholes) + lookup.sharing(spellings)
 
 
-def rank(typed: str, values: Iterable[Stored], synonyms: Synonyms, least: float = 0.45) -> list[Scored]:
+def rank(typed: str, values: Iterable[Stored], synonyms: Synonyms) -> list[Scored]:
     words, pool = keys(typed)[:LONGEST_NAME], list(dict.fromkeys(values))
     if len(pool) > 150:
         joined = " ".join(sorted(words))
@@ -92,6 +92,7 @@ def rank(typed: str, values: Iterable[Stored], synonyms: Synonyms, least: float 
         else Scored(score_of(typed, stored, fit(words, stored.words, person=stored.source.person)), stored)
         for stored in pool
     )
+    least = 0.45 if len(words) == 1 else 0.33
     return best_first(item for item in scored if item.score >= least)
 
 

@@ -1,6 +1,7 @@
 """When a stored value may stand in for typed text without asking. No score is safe alone, so these are about words."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from itertools import combinations
@@ -94,13 +95,14 @@ def settle(typed: str, values: Iterable[str], *, people: Iterable[str] = ()) -> 
     rivals = [value for value in graded if twin(value) != twin(best)]
     if graded[best] is Nearness.REWORDED:
         return None if any(graded[value] is Nearness.REWORDED for value in rivals) else best
-    if any(graded[value] < Nearness.FAR for value in rivals):
-        return None
-    if len(ours) > 1:
-        return best
     fits = {value: fit(ours, keys(value), person=value in persons) for value in (best, *rivals)}
-    close = (value for value in rivals if fits[value].score > fits[best].score - 0.06)
-    return None if any(fits[value].whole or value in persons for value in close) else best
+    for rival in rivals:
+        lead = fits[best].score - fits[rival].score
+        if graded[rival] < Nearness.FAR and lead < 0.12:
+            return None
+        if len(ours) == 1 and (fits[rival].whole or rival in persons) and lead < 0.06:
+            return None
+    return best
 
 
 def _by_words(typed: Sequence[str], stored: Sequence[str], person: bool) -> Nearness:
@@ -120,7 +122,7 @@ def _by_words(typed: Sequence[str], stored: Sequence[str], person: bool) -> Near
         return Nearness.REWORDED
     anchors, worst = len(typed) - len(ours), Nearness.SLIP
     for word in ours:
-        partner = max(theirs, key=lambda other: alike(word, other))  # noqa: B023
+        partner = max(theirs, key=lambda other: alike(word, other))
         theirs.remove(partner)
         worst = max(worst, _by_letters(word, partner, anchors, len(typed), person))
     return worst
@@ -134,7 +136,7 @@ def _by_letters(typed: str, stored: str, anchors: int, words: int, person: bool)
         return Nearness.SLIP
     if not _is_slip(typed, stored, anchors):
         return Nearness.FAR
-    if not lexicon.is_known(typed) or (words > 1 and same_sound(typed, stored)):
+    if not lexicon.is_known(typed, person=person) or (words > 1 and same_sound(typed, stored)):
         return Nearness.SLIP
     if anchors and OSA.distance(typed, stored) == 1 and not _tells_apart(typed, anchors, person):
         return Nearness.SLIP
@@ -153,7 +155,8 @@ def _is_slip(typed: str, stored: str, anchors: int) -> bool:
     if length > 40:
         return False
     if edits == 1:
-        return anchors > 0 or length >= (4 if typed[0] == stored[0] else 5)
+        swapped = length > 2 and sorted(typed) == sorted(stored)
+        return anchors > 0 or swapped or length >= (4 if typed[0] == stored[0] else 5)
     if length >= 9 and edits == 2 and typed[:3] == stored[:3]:
         return True
     sounds_alike = same_sound(typed, stored) or (same_consonants(typed, stored) and similarity(typed, stored) >= 0.76)
@@ -165,7 +168,7 @@ def _is_stray_key(typed: Sequence[str], stored: Sequence[str]) -> bool:
     letters = "".join(typed), "".join(stored)
     if len(letters[1]) < 8 or OSA.distance(*letters, score_cutoff=1) > 1:
         return False
-    changed = set(typed) ^ set(stored)
+    changed = set((Counter(typed) - Counter(stored)) + (Counter(stored) - Counter(typed)))
     if any(map(is_label, changed - lexicon.FILLERS)):
         return False
     return len(typed) != len(stored) or not changed.isdisjoint(lexicon.FILLERS - {"a", "n"})

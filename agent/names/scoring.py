@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Postfix, Prefix
 
 from agent.names import lexicon
 from agent.names.lexicon import FILLERS
@@ -62,10 +62,12 @@ def fit(typed: Sequence[str], stored: Sequence[str], *, person: bool, compare: A
 
 
 def likelihood(found: Fit, *, person: bool) -> float:
-    """The score to rank by. Among misspellings of a lone name that are about as near, the commoner name is likelier."""
+    """The score to rank by. For a lone misspelled name, one that is common, or begins and ends alike, is likelier."""
     if not person or len(found.pairs) != 1 or found.pairs[0][0] == found.pairs[0][1]:
         return found.score
-    score = found.score + 0.17 * (lexicon.commonness(found.pairs[0][1]) - 0.1)
+    [(typed, stored)] = found.pairs
+    ends = 0.09 * Prefix.normalized_similarity(typed, stored) + 0.04 * Postfix.normalized_similarity(typed, stored)
+    score = found.score + 0.18 * lexicon.commonness(stored) + ends - 0.07
     # However common, it stays below a name that is typed exactly.
     return min(score, 0.85 + (score - 0.85) / 4)
 

@@ -39,7 +39,7 @@ _MIX_UPS = {
     0.3: "iy",
 }
 """The cost of typing one letter of a group for another. Any other letter costs more than 1."""
-_MIX_UP = {(a, b): cost for cost, groups in _MIX_UPS.items() for group in groups.split() for a in group for b in group}
+_MIX_UP = {a + b: cost for cost, groups in _MIX_UPS.items() for group in groups.split() for a in group for b in group}
 
 
 class _Forms(NamedTuple):
@@ -93,10 +93,15 @@ def _effort(typed: str, stored: str) -> float:
     earlier = above
     for i, (a, typed_gap) in enumerate(zip(typed, _forms(typed).gaps, strict=True)):
         row = [above[0] + typed_gap]
+        cost, first, before = row[0], 0 if i else 0.3, typed[i - 1 : i]
         for j, b in enumerate(stored):
-            changed = 0 if a == b else _MIX_UP.get((a, b), 1.1) + (0 if i else 0.3)
-            cost = min(above[j] + changed, above[j + 1] + typed_gap, row[j] + stored_gaps[j])
-            if i and j and a == stored[j - 1] and b == typed[i - 1]:
+            # This is the hottest loop of a lookup, and calling `min` would double its time.
+            cost += stored_gaps[j]
+            if (other := above[j + 1] + typed_gap) < cost:
+                cost = other
+            if (other := above[j] if a == b else above[j] + _MIX_UP.get(a + b, 1.1) + first) < cost:
+                cost = other
+            if b == before and j and a == stored[j - 1]:
                 cost = min(cost, earlier[j - 1] + 0.6)
             row.append(cost)
         earlier, above = above, row

@@ -55,10 +55,17 @@ class Store:
         """Over the columns that the asker may see. Row filters are left to the caller."""
         return self._ready(progress).seen_in(self._database.schema(rights))
 
+    def is_current(self) -> bool:
+        """No row can be newer than the index: the database is a file that has not changed since."""
+        catalog = self._state.catalog if self._state else None
+        if not catalog or not all(source.complete for source in catalog.sources):
+            return False
+        return bool(catalog.stamp) and catalog.stamp == stamp_of(self._database)
+
     def refresh(self, report: Report, progress: Progress, *, anew: bool) -> None:
         with self._alone():
             state = None if anew else self._current()
-            self._indexer(progress, report).update(state and state.catalog, reread=True)
+            self._indexer(progress, report).update(state.catalog if state else None, reread=True)
 
     def _ready(self, progress: Progress) -> _State:
         state, schema = self._current(), self._database.schema(UNRESTRICTED)

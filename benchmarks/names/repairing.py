@@ -99,7 +99,7 @@ class _Column:
                 misses(" ".join(parts), "absent", found)
 
     def _repaired(self, parts):
-        """The values that the repaired query finds. The question is about all who bear the name, so none is asked for."""
+        """The values that the repaired query finds. The question is about all who bear the name."""
         database = self.matcher.databases["main"]
         tests = (f"{column} = {database.literal(part)}" for column, part in zip(self.columns, parts, strict=True))
         query = database.check(f"SELECT * FROM {self.table} WHERE {' AND '.join(tests)}", UNRESTRICTED)

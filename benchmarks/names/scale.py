@@ -33,14 +33,14 @@ def scale(spelling, home, count, seed, *, distinct_words):
 
     built, opened, looked = stage("build"), stage("open"), stage("look")
     disk = sum(path.stat().st_size for path in (folder / "index").iterdir()) / 1e6
-    yield f"{count:,} distinct names, embedded", ""
-    yield "Built in", f"{built['process']:.1f} s"
+    yield f"{count:,} distinct names, embedded", "", "Processor time"
+    yield "Built in", f"{built['process']:.1f} s", f"{built['process_cpu']:.1f} s"
     yield "Peak memory: building / looking up", f"{built['megabytes']:.0f} / {looked['megabytes']:.0f} MB"
     yield "On disk", f"{disk:.0f} MB"
-    yield "New process: open and first lookup", f"{opened['seconds']:.2f} s"
-    yield "The same with Python's start and imports", f"{opened['process']:.2f} s"
-    for name, (first, seconds) in looked["lookups"].items():
-        yield f"{name}: ms, p50 / p95", milliseconds(seconds)
+    yield "New process: open and first lookup", f"{opened['seconds']:.2f} s", f"{opened['cpu']:.2f} s"
+    yield "The same with Python's start and imports", f"{opened['process']:.2f} s", f"{opened['process_cpu']:.2f} s"
+    for name, (first, seconds, cpu) in looked["lookups"].items():
+        yield f"{name}: ms, p50 / p95", milliseconds(seconds), milliseconds(cpu)
         if name != "Surname alone":
             yield f"{name}: right one first", percent(first, len(seconds))
 
@@ -48,10 +48,10 @@ def scale(spelling, home, count, seed, *, distinct_words):
 def _run_stage(name, folder):
     from agent.database.rights import UNRESTRICTED
 
-    started = time.perf_counter()
+    started, used = time.perf_counter(), time.process_time()
     names, asked = Matcher(folder / "people.sqlite", folder).names, json.loads((folder / "asked.json").read_text())
     names.search(asked[0][0], UNRESTRICTED)
-    report = {"seconds": time.perf_counter() - started, "lookups": {}}
+    report = {"seconds": time.perf_counter() - started, "cpu": time.process_time() - used, "lookups": {}}
 
     def in_a_question(text):
         mentions = names.link(f"How much did {text} spend last year?", UNRESTRICTED).mentions
@@ -64,14 +64,15 @@ def _run_stage(name, folder):
     }
     # Each way gets names of its own, so that none finds them cached by another.
     for at, (label, find) in enumerate(ways.items() if name == "look" else ()):
-        first, seconds = 0, []
+        first, seconds, cpu = 0, [], []
         for text, expected in asked[at :: len(ways)]:
-            started = time.perf_counter()
+            started, used = time.perf_counter(), time.process_time()
             found = find(text)
+            cpu.append(time.process_time() - used)
             seconds.append(time.perf_counter() - started)
             first += bool(found) and found[0].value == expected
-        report["lookups"][label] = first, seconds
-    print(json.dumps(report | {"megabytes": _peak_megabytes()}))
+        report["lookups"][label] = first, seconds, cpu
+    print(json.dumps(report | {"megabytes": _peak_megabytes(), "process_cpu": time.process_time()}))
 
 
 def _peak_megabytes():

@@ -5,11 +5,15 @@ from contextlib import closing
 import click
 
 from agent.answer import NameMatch
-from agent.database.rights import Rights
-from agent.errors import Unavailable
+from agent.database.databases import Databases
+from agent.database.rights import Rights, rights_of
+from agent.errors import SetupError, Unavailable
+from agent.index.opening import open_index
+from agent.models.embeddings import Embedder, open_embedder
+from agent.names.names import Names
 from agent.names.wording import MOST_WORDS
+from agent.privacy.personal import PersonalColumns
 from agent.question import Asker
-from agent.resources import Resources
 from bot.cli.options import input_lines, json_option, with_asker, with_settings
 from bot.cli.terminal import out, print_json, print_table, progress
 from bot.settings.settings import Settings
@@ -22,13 +26,18 @@ from bot.settings.settings import Settings
 @json_option
 def command(text: str, settings: Settings, asker: Asker, as_json: bool) -> None:
     """Find the stored values that TEXT mentions, with no model. With `-`, read one text a line."""
-    with closing(Resources(settings)) as resources:
-        resources.validate()
-        rights = resources.rights(asker)
+    if not settings.databases:
+        raise SetupError("There is no database to search. Give --database URL, or set ASKROW_DATABASE_URL.")
+    # Not through the agent, which takes longer to import than this command takes to run.
+    databases = Databases(settings.databases, settings.roles)
+    with closing(databases), closing(open_index(settings.home, settings.weaviate)) as index:
+        databases.validate()
+        names = Names(databases, index, PersonalColumns(databases), settings.names, settings.home)
+        rights, embedder = rights_of(asker, settings.roles), open_embedder(settings.embeddings, settings.home)
         with progress() as report:
-            resources.names.ensure(report)
+            names.ensure(report)
         for line in input_lines(text):
-            matches = _matches(resources, line, rights)
+            matches = _matches(names, line, rights, embedder)
             if as_json:
                 print_json({"names": [match.model_dump(mode="json") for match in matches]})
             elif matches:
@@ -37,15 +46,17 @@ def command(text: str, settings: Settings, asker: Asker, as_json: bool) -> None:
                 out.print("No stored value is mentioned.")
 
 
-def _matches(resources: Resources, text: str, rights: Rights) -> list[NameMatch]:
+def _matches(names: Names, text: str, rights: Rights, embedder: Embedder | None) -> list[NameMatch]:
     if len(text.split()) > MOST_WORDS:
         raise click.UsageError(f"A text may have up to {MOST_WORDS} words. Split it into lines and pass `-`.")
-    linking = resources.names.link(text, rights, resources.embedder)
+    linking = names.link(text, rights, embedder)
     if linking.notes:
         raise Unavailable(" ".join(linking.notes))
     found = [candidate.match(mention.text) for mention in linking.mentions for candidate in mention.candidates]
-    if not any(match.sure for match in found) and resources.names.is_one_name(text, rights):
-        found = [one.match(text.strip()) for one in resources.names.search(text, rights, resources.embedder)] or found
+    if names.is_one_name(text, rights) and sum(mention.candidates[0].sure for mention in linking.mentions) < 2:
+        whole = [one.match(text.strip()) for one in names.search(text, rights, embedder)]
+        if whole and (whole[0].sure or not any(match.sure for match in found)):
+            found = whole
     return sorted(found, key=lambda match: -match.score)
 
 

@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -98,7 +99,7 @@ def test_any_text_gives_mentions_that_lie_in_it_and_do_not_overlap(firm, pieces)
     text = " ".join(pieces)
     mentions = sorted(firm.link(text).mentions, key=lambda mention: mention.start)
     assert all(text[one.start : one.end] == one.text and 0 < len(one.candidates) <= 5 for one in mentions)
-    assert all(one.end <= other.start for one, other in zip(mentions, mentions[1:], strict=False))
+    assert all(one.end <= other.start for one, other in pairwise(mentions))
     assert len(firm.search(text)) <= 5
 
 

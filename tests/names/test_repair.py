@@ -104,8 +104,9 @@ def test_twins_are_included_and_named(firm, typed):
     assert "“São Paulo”" in outcome.notes[0] and "“Sao Paulo ”" in outcome.notes[0]
 
 
-def test_synonyms_and_surnames_of_full_names(firm):
+def test_synonyms_rare_surnames_as_places_and_parts_of_full_names(firm):
     assert ids(firm, firm.repair(BUYERS + "city = 'NYC'")) == [5]
+    assert ids(firm, firm.repair(BUYERS + "country = 'Irland'")) == [1]
     assert ids(firm, firm.repair(BUYERS + "full_name = 'Okafr'")) == [4]
 
 

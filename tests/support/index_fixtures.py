@@ -97,7 +97,8 @@ INSERT INTO customers VALUES
     (1, 'Aoife Brennan', 'Ireland', 'Dublin', 'active', 'AB-101'), (2, '王伟', 'China', '北京', 'active', 'AB-102'),
     (3, 'Luís Gonçalves', 'Brazil', 'São Paulo', 'paused', 'AB-103'),
     (4, 'Rita Okafor', 'Brazil', 'Sao Paulo ', 'active', 'AB-104'),
-    (5, 'Hank Pruitt', 'USA', 'New York', 'paused', 'AB-105'), (6, 'Zoe Whitlock', 'Australia', 'Perth', 'active', NULL);
+    (5, 'Hank Pruitt', 'USA', 'New York', 'paused', 'AB-105'),
+    (6, 'Zoe Whitlock', 'Australia', 'Perth', 'active', NULL);
 CREATE TABLE products (id INTEGER PRIMARY KEY, title TEXT, category TEXT, description TEXT, password TEXT);
 INSERT INTO products (title, category) VALUES
     ('How To Dismantle An Atomic Bomb', 'Music'), ('AC/DC', 'Music'), ('Greatest Hits Disc 2', 'Music'),
