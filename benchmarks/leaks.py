@@ -28,7 +28,7 @@ from benchmarks.personal_columns import read_labels
 from tests.support.providers import Provider
 
 DATABASES = ("hr", "chinook", "sakila", "adventureworks")
-MARK = "xq"
+MARK = "qxj"
 """In every planted word, so that a piece of one is found too."""
 PLANTED = re.compile(rf"[a-z]*{MARK}[a-z]*|(?<!\d)73\d{{5}}(?!\d)|\b1[5-7]\d\d-\d\d-\d\d", re.IGNORECASE)
 STAND_IN = re.compile(r"\b[A-Z][a-z]+_[A-Z]{1,3}\b")
@@ -260,7 +260,7 @@ def run(path, labels, home, conversations, masking=True):
                     answered=sum(each.status == "answered" for each in answers),
                     chat=sum("messages" in request.body for request in provider.requests),
                     embeddings=sum("input" in request.body for request in provider.requests),
-                    leaking=bool(found),
+                    leaking=int(bool(found)),
                 )
     return counts, leaks
 

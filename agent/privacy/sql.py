@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sqlglot import exp, tokenize
 from sqlglot.errors import TokenError
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from agent.database.checked import CheckedQuery
 from agent.privacy.personal import PersonalColumns
