@@ -58,8 +58,8 @@ class Agent(Resources):
             # The asker should hear that the database is down, rather than nothing.
             return True
 
-    def generalise(self, question: Question, part: Part) -> SavedQuery:
-        """The saved query that a verified answer becomes. Raises if its SQL does not pass the guard for the curator."""
+    def generalise(self, question: Question, part: Part) -> tuple[SavedQuery, str]:
+        """The saved query that a verified answer becomes, and its SQL with the values written in."""
         assert part.query is not None
         draft, rights = part.query, self.rights(question.asker)
         query = self.databases.check(draft.sql, rights, draft.parameters, draft.database)
@@ -67,7 +67,13 @@ class Agent(Resources):
         query = database.check(inlined(query.sql, database, draft.parameters), rights)
         saved = generalise(question.text, part, query, self.settings.answers)
         prepare("", saved, self.databases)
-        return saved
+        return saved, query.sql
+
+    def judge(self, answer: Answer, good: bool) -> None:
+        """Tell the router what a person thought of the models' work."""
+        # Of several tries at one step, only the last is in the answer. A repair is another try at the SQL.
+        for call in {call.step.replace("repair", "write_sql"): call for call in answer.calls}.values():
+            self.models.record(call, good)
 
     def suggestions(self, asker: Asker) -> tuple[str, ...]:
         return self.grounder.suggestions(self.rights(asker))

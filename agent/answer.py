@@ -94,6 +94,8 @@ class Part(Value):
     tables: tuple[str, ...] = ()
     filters: tuple[str, ...] = ()
     seconds: float = 0
+    restricted: bool = False
+    """It rests on something other than `query` that not everyone may read."""
     sources: tuple[Source, ...] = ()
     pictures: tuple[Picture, ...] = ()
 

@@ -15,11 +15,13 @@ def is_private(inquiry: Inquiry, answer: Answer) -> bool:
     public = inquiry.resources.rights(Asker())
     if not channel or channel in own.channels or answer.status == "refused":
         return False
+    if any(part.restricted for part in answer.parts):
+        return True
     if replace(own, email=public.email) == public and not own.rows:
         return False
     if inquiry.previews or answer.choices:
         return True
-    return not all(part.query and _same_for(public, inquiry, part.query) for part in answer.parts)
+    return not all(_same_for(public, inquiry, part.query) if part.query else part.sources for part in answer.parts)
 
 
 def _same_for(public: Rights, inquiry: Inquiry, draft: Draft) -> bool:

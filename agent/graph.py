@@ -29,7 +29,8 @@ from agent.writing.context import Context, gather
 from agent.writing.prompt import full_prompt
 from agent.writing.reply import NO_QUERY, react, sql_in
 from agent.writing.short_prompt import short_prompt
-from agent.writing.tools import Final
+from agent.writing.tool import Final
+from agent.writing.tools import guessed
 
 MOST_REPAIRS = 2
 
@@ -60,10 +61,16 @@ def _recall(state: State, runtime: _Run) -> Command[Literal["ground", "check", "
     return Command(goto="check", update={"final": Final(drafts=known)}) if known else Command(goto="ground")
 
 
-def _ground(state: State, runtime: _Run) -> Command[Literal["model", "check"]]:
-    if saved := verified_draft(runtime.context):
+def _ground(state: State, runtime: _Run) -> Command[Literal["model", "check", "__end__"]]:
+    inquiry = runtime.context
+    if saved := verified_draft(inquiry):
         return Command(goto="check", update={"final": Final(drafts=(saved,))})
-    return Command(goto="model", update={"context": gather(runtime.context)})
+    found = None if getattr(inquiry.resources.models, "call_tools", True) else guessed(inquiry)
+    if isinstance(found, Answer):
+        return Command(goto="__end__", update={"answer": found})
+    if found:
+        return Command(goto="check", update={"final": found})
+    return Command(goto="model", update={"context": gather(inquiry)})
 
 
 def _model(state: State, runtime: _Run) -> Command[Literal["tools"]]:
@@ -120,7 +127,7 @@ def _run(state: State, runtime: _Run) -> Command[Literal["model", "compose"]]:
 
 def _compose(state: State, runtime: _Run) -> Command[Literal["__end__"]]:
     notes = list(state.context.linking.notes) if state.context else []
-    if state.context and (hidden := hidden_subject(runtime.context)):
+    if state.context and state.outcomes and (hidden := hidden_subject(runtime.context)):
         if not any(isinstance(outcome, Ready) for outcome in state.outcomes):
             return Command(goto="__end__", update={"answer": Answer.saying("refused", str(hidden))})
         notes.append(str(hidden))

@@ -3,7 +3,6 @@
 import threading
 from datetime import date, datetime
 from functools import cached_property
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from agent.budget import Budget
 from agent.database.rights import UNRESTRICTED
@@ -52,8 +51,4 @@ class Inquiry:
 
     @cached_property
     def today(self) -> date:
-        try:
-            zone = ZoneInfo(self.question.asker.timezone)
-        except (ZoneInfoNotFoundError, ValueError):
-            zone = ZoneInfo("UTC")
-        return datetime.now(zone).date()
+        return datetime.now(self.question.asker.zone).date()

@@ -1,5 +1,8 @@
 """What the agent is given."""
 
+from collections.abc import Iterable
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
 from agent.answer import Answer, Draft
 from agent.values import Value
 
@@ -15,6 +18,18 @@ class Asker(Value):
     email: str = ""
     groups: tuple[str, ...] = ()
     timezone: str = "UTC"
+
+    @property
+    def zone(self) -> ZoneInfo:
+        try:
+            return ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            return ZoneInfo("UTC")
+
+    def is_among(self, members: Iterable[str]) -> bool:
+        """By id, address or group. A display name does not count: people choose their own."""
+        known_as = {name.casefold() for name in (self.id, self.email, *self.groups) if name}
+        return any(member.strip().removeprefix("@").casefold() in known_as for member in members)
 
 
 class Audience(Value):

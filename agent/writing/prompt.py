@@ -12,7 +12,7 @@ from agent.question import SHOWN_ROWS
 from agent.writing import lessons
 from agent.writing.context import Context
 from agent.writing.hints import hint
-from agent.writing.tools import definitions, rows_for_model
+from agent.writing.tools import briefings, definitions, rows_for_model
 
 _INSTRUCTIONS = """\
 You answer questions about a company's data with read-only SQL. Usually call `answer` at once; use other tools only if \
@@ -31,7 +31,7 @@ _ROWS_OF_OLDER_TURNS = 5
 
 
 def full_prompt(inquiry: Inquiry, context: Context, exchange: Sequence[BaseMessage]) -> Prompt:
-    system = "\n".join((_INSTRUCTIONS, *_conventions(inquiry), "", context.grounding.text))
+    system = "\n".join((_INSTRUCTIONS, *_conventions(inquiry), "", context.grounding.text, *briefings(inquiry)))
     messages: list[BaseMessage] = [SystemMessage(system)]
     for turn in context.earlier:
         rows = SHOWN_ROWS if turn is context.earlier[-1] else _ROWS_OF_OLDER_TURNS

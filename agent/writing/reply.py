@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from agent.answer import Answer
 from agent.errors import BadQuery, Refused
 from agent.inquiry import Inquiry
-from agent.writing.tools import TOOLS, Final, Query
+from agent.writing.tool import Final
+from agent.writing.tools import TOOLS, Query
 
 _THOUGHTS = re.compile(r"<think>.*?</think>", re.DOTALL)
 _FENCED = re.compile(r"```[ \t]*(?:\w*sql\w*|postgres\w*|duckdb)?\s*(.+?)(?:```|$)", re.DOTALL | re.IGNORECASE)

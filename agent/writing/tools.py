@@ -1,8 +1,7 @@
-"""What a model can do. A tool is a class here: its docstring and fields are what the model is told."""
+"""The tools that a model is offered. A new one is a subclass of `Tool` and an entry in `TOOLS`."""
 
-from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel, Field
@@ -18,29 +17,10 @@ from agent.queries import Doubt, Ready, Setback, check, run
 from agent.saved.arguments import draft_for
 from agent.table import Format, ResultTable
 from agent.writing.hints import hint
+from agent.writing.tool import Final, Tool
 
 _PREVIEW_ROWS = 15
 _LONGEST_CELL = 80
-
-
-@dataclass(frozen=True)
-class Final:
-    """What the answer is to be made of: queries to run, and parts that are finished."""
-
-    drafts: tuple[Draft, ...] = ()
-    parts: tuple[Part, ...] = ()
-
-
-class Tool(BaseModel):
-    name: ClassVar[str]
-
-    @classmethod
-    def offered(cls, inquiry: Inquiry) -> bool:
-        return True
-
-    def use(self, inquiry: Inquiry) -> str | Final | Answer:
-        """Text goes back to the model, and must have been masked."""
-        raise AssertionError(f"{type(self).__name__} does nothing")
 
 
 class Query(BaseModel):
@@ -186,6 +166,17 @@ TOOLS: dict[str, type[Tool]] = {
     tool.name: tool
     for tool in (GiveAnswer, SearchProperNouns, ListTables, DescribeTables, Preview, UseSavedQuery, AskUser, Decline)
 }
+
+
+def briefings(inquiry: Inquiry) -> list[str]:
+    return [line for tool in TOOLS.values() if tool.offered(inquiry) for line in tool.briefing(inquiry)]
+
+
+def guessed(inquiry: Inquiry) -> Final | Answer | None:
+    """Where no model can choose a source other than SQL, code does."""
+    guesses = [guess for tool in TOOLS.values() if tool.offered(inquiry) and (guess := tool.guess(inquiry))]
+    result = max(guesses, key=lambda guess: guess[0])[1].use(inquiry) if guesses else None
+    return None if isinstance(result, str) else result
 
 
 def definitions(inquiry: Inquiry) -> list[dict[str, Any]]:

@@ -20,6 +20,8 @@ COMMANDS = {
     "bot": "Receive questions from chat and queue them.",
     "worker": "Answer queued questions.",
     "failed": "List and replay questions that could not be answered.",
+    "lessons": "Export or import what was taught in chat.",
+    "usage": "Report questions, feedback, tokens and cost.",
     "audit": "List or export who asked what.",
     "forget": "Erase what is stored about one person.",
 }

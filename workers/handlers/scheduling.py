@@ -1,0 +1,123 @@
+"""Setting up, listing and cancelling reports and alerts."""
+
+import re
+from datetime import UTC, datetime
+
+from agent.answer import Draft
+from agent.errors import Refused
+from agent.question import Turn
+from workers.chat import Button, Message, Press, Reply
+from workers.handlers.question import question_of
+from workers.schedules.requests import request_in
+from workers.schedules.store import Schedule, State
+from workers.work import Work
+
+MOST_PER_PERSON = 20
+_FIXED_DATE = re.compile(r"'((?:19|20)\d\d(?:-\d\d){0,2})\b")
+
+
+def propose(work: Work, message: Message) -> bool:
+    """False if the message asks for no schedule."""
+    request = request_in(message.text)
+    if request is None:
+        return False
+    question, turn = _last_answered(work, message)
+    drafts = tuple(part.query for part in turn.answer.parts if part.query and part.table)
+    schedule = Schedule(
+        id=work.job.id,
+        owner=work.asker,
+        place=work.place.model_copy(update={"thread": ""}),
+        question=question,
+        drafts=drafts,
+        timing=request.timing,
+        threshold=request.threshold,
+    )
+    state: State = "crossed" if request.threshold and request.threshold.crossed(turn.answer) else "clear"
+    if "proposed" not in work.claim.steps:
+        work.save("proposed", "1", lambda stores: stores.schedules.propose(schedule, state))
+    said = [f"Shall I send this {schedule.when}?"]
+    if request.threshold:
+        said = [f"Shall I check this {schedule.when}, and say when it goes {request.threshold} and when it comes back?"]
+    if state == "crossed" and not turn.answer.private:
+        said.append(f"It is {request.threshold} already.")
+    if any(map(_has_fixed_dates, drafts)):
+        said.append("The query has fixed dates, so every run will cover the same days.")
+    buttons = (
+        Button(label="Yes", action="confirm", value=schedule.id),
+        Button(label="No", action="unschedule", value=schedule.id),
+    )
+    work.tell(Reply(text=" ".join(said), buttons=buttons))
+    return True
+
+
+def _last_answered(work: Work, message: Message) -> tuple[str, Turn]:
+    """The asker's latest answer, and the question that it answers, with the follow-ups that led to it."""
+    own = [turn for turn in question_of(work, message).history if turn.asker.id == work.user]
+    answered = [turn for turn in own if any(part.query and part.table for part in turn.answer.parts)]
+    if not answered:
+        raise Refused("Ask the question first. Then, in its thread, tell me when to send it again.")
+    turn = answered[-1]
+    is_follow_up = len(answered) > 1 and len(turn.text.split()) < 5
+    return (f"{answered[-2].text} – {turn.text}" if is_follow_up else turn.text)[:200], turn
+
+
+def _has_fixed_dates(draft: Draft) -> bool:
+    named = [f"'{year}" for typed in draft.blanks.values() for year in re.findall(r"\d{4}", typed)]
+    return any(day != str(draft.today) for day in _FIXED_DATE.findall(" ".join((draft.sql, *named))))
+
+
+def confirm(work: Work, press: Press) -> None:
+    schedules = work.services.stores.schedules
+    if "started" not in work.claim.steps:
+        if schedules.get(press.value):
+            raise Refused("That is scheduled already. `schedules` lists what you have.")
+        proposal = schedules.proposal(press.value)
+        if proposal is None:
+            raise Refused("That offer has run out. Tell me again when to send it.")
+        schedule, state = _own(work, proposal[0]), proposal[1]
+        if len(_of_person(work)) >= MOST_PER_PERSON:
+            raise Refused(f"You have {MOST_PER_PERSON} schedules, which is the most. `schedules` lets you cancel one.")
+        first = schedule.next_after(datetime.now(UTC))
+        said = f"Scheduled. The first run is on {schedule.local(first)}. `schedules` lists and cancels yours."
+        work.save("started", said, lambda stores: stores.schedules.start(schedule, state, first))
+    work.record("scheduled")
+    work.reply(Reply(text=work.claim.steps["started"]))
+
+
+def unschedule(work: Work, press: Press) -> None:
+    schedules = work.services.stores.schedules
+    proposal = schedules.proposal(press.value)
+    if schedule := proposal[0] if proposal else schedules.get(press.value):
+        schedules.cancel(_own(work, schedule).id)
+    work.record("cancelled")
+    work.tell("Cancelled. I will not send it.")
+
+
+def list_schedules(work: Work, message: Message, rest: str) -> bool:
+    if rest.strip("?!. "):
+        return False  # "Schedules that ran late?" is a question.
+    theirs = list(enumerate(_of_person(work), start=1))
+    lines = [
+        f"{number}. {each.question} – {f'alert when {each.threshold}, checked ' if each.threshold else ''}{each.when}"
+        for number, each in theirs
+    ]
+    buttons = tuple(Button(label=f"Cancel {number}", action="unschedule", value=each.id) for number, each in theirs)
+    none = 'You have no schedules. Under an answer, say "send this every Monday at 9" or "tell me when this goes above 100".'
+    # The questions may have been asked in private.
+    work.whisper(Reply(text="\n".join(lines) or none, buttons=buttons))
+    return True
+
+
+def _of_person(work: Work) -> list[Schedule]:
+    return [each for each in work.services.stores.schedules.all() if _is_owner(work, each)]
+
+
+def _is_owner(work: Work, schedule: Schedule) -> bool:
+    here, there = work.place, schedule.place
+    return (schedule.owner.id, there.platform, there.workspace) == (work.user, here.platform, here.workspace)
+
+
+def _own(work: Work, schedule: Schedule) -> Schedule:
+    if not _is_owner(work, schedule):
+        raise Refused("This button is for the person who asked for the schedule.")
+    return schedule

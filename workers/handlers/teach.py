@@ -1,0 +1,58 @@
+"""`teach` and `unteach`: the glossary and the rules."""
+
+import re
+
+from agent.errors import Refused
+from workers.chat import Message, Reply
+from workers.handlers.curating import require_curator
+from workers.lessons import Lessons
+from workers.work import Work
+
+_TERM = re.compile(
+    r"(?is)(?:that )?(?:an? |the )?[\"'“‘]?(?P<term>[^\n=]{1,60}?)[\"'”’]?(?: means\b:?| ?=) ?(?P<meaning>\S.*)"
+)
+_LONGEST = 500
+_MOST_RULES = 30
+_USAGE = 'Teach a term ("teach active customer means an order in the last 90 days") or a rule ("teach leave out test orders").'
+
+
+def teach(work: Work, message: Message, rest: str) -> bool:
+    if re.match(r"(?i)(me|us)\b", rest):
+        return False  # "Teach me about our sales" is a question.
+    require_curator(work)
+    store = work.services.stores.lessons
+    if not rest:
+        work.whisper(Reply(text="\n".join((_USAGE, *_listed(store.read())))))
+        return True
+    if len(rest) > _LONGEST:
+        raise Refused(f"That is over {_LONGEST} characters, and it would go into many prompts. Shorten it.")
+    term = _TERM.fullmatch(rest)
+    if term and len(term["term"].split()) <= 5 and (" means" in rest.lower() or len(term["term"].split()) <= 2):
+        name = term["term"].lower()
+        store.add(Lessons(terms={name: term["meaning"]}))
+        said = f"From now on, “{name}” means {term['meaning'].rstrip('.')}. To undo it: unteach {name}"
+    elif len(rules := store.read().rules) >= _MOST_RULES and rest not in rules:
+        raise Refused(f"There are {_MOST_RULES} rules, which is the most. `unteach` one, or teach this as a term.")
+    else:
+        store.add(Lessons(rules=(rest,)))
+        said = f"I will follow that rule for every question. To undo it: unteach {rest}"
+    work.record("taught")
+    work.tell(said)
+    return True
+
+
+def unteach(work: Work, message: Message, rest: str) -> bool:
+    require_curator(work)
+    if not work.once("removed", lambda: "yes" if rest and work.services.stores.lessons.remove(rest) else ""):
+        raise Refused("Nothing of that name was taught in chat. `teach` alone lists what was.")
+    work.record("untaught")
+    work.tell("I have forgotten it.")
+    return True
+
+
+def _listed(lessons: Lessons) -> list[str]:
+    return [
+        *(f"• {term} means {meaning}" for term, meaning in lessons.terms.items()),
+        *(f"• {rule}" for rule in lessons.rules),
+        *(f"• {name}: {query.asks[0]}" for name, query in lessons.queries.items()),
+    ]

@@ -1,0 +1,118 @@
+"""Where schedules are kept.
+
+askrow:schedules          hash: id to schedule
+askrow:schedules:due      ids, by the time of their next run
+askrow:schedules:states   hash: id to what an alert last found
+askrow:proposal:ID        a schedule that waits for its button
+"""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Literal, cast
+from zoneinfo import ZoneInfo
+
+from redis import Redis
+
+from agent.answer import Draft
+from agent.question import Asker
+from workers.chat import Place, Press
+from workers.inbox import Inbox
+from workers.jobs import Job
+from workers.schedules.threshold import Threshold
+from workers.schedules.timing import Timing
+from workers.stored import Stored
+
+RUN = "scheduled"
+"""The action of the job that runs a schedule."""
+State = Literal["crossed", "clear", "failing"]
+
+_ALL, _DUE, _STATES = "askrow:schedules", "askrow:schedules:due", "askrow:schedules:states"
+_PROPOSAL_SECONDS = 86_400
+
+
+class Schedule(Stored):
+    id: str
+    owner: Asker
+    """As they were when they made it. Each run looks them up again for their rights."""
+    place: Place
+    question: str
+    drafts: tuple[Draft, ...]
+    timing: Timing
+    threshold: Threshold | None = None
+    """Set for an alert."""
+
+    @property
+    def when(self) -> str:
+        return str(self.timing) if self.timing.every == "hour" else f"{self.timing} ({self.owner.timezone})"
+
+    def next_after(self, moment: datetime) -> datetime:
+        return self.timing.next_after(moment, self.owner.zone)
+
+    def local(self, moment: datetime) -> str:
+        zone: ZoneInfo = self.owner.zone
+        return f"{moment.astimezone(zone):%a %d %b %H:%M}"
+
+
+class Schedules:
+    def __init__(self, client: Redis) -> None:
+        self._client = client
+
+    def propose(self, schedule: Schedule, state: State) -> None:
+        self._client.hset(
+            f"askrow:proposal:{schedule.id}", mapping={"schedule": schedule.model_dump_json(), "state": state}
+        )
+        self._client.expire(f"askrow:proposal:{schedule.id}", _PROPOSAL_SECONDS)
+
+    def proposal(self, schedule_id: str) -> tuple[Schedule, State] | None:
+        record, state = self._client.hmget(f"askrow:proposal:{schedule_id}", ["schedule", "state"])
+        return (Schedule.model_validate_json(record), cast("State", state)) if record else None
+
+    def start(self, schedule: Schedule, state: State, first: datetime) -> None:
+        self._client.hset(_ALL, schedule.id, schedule.model_dump_json())
+        self._client.zadd(_DUE, {schedule.id: first.timestamp()})
+        self._client.delete(f"askrow:proposal:{schedule.id}")
+        self.set_state(schedule.id, state)
+
+    def cancel(self, schedule_id: str) -> None:
+        self._client.zrem(_DUE, schedule_id)
+        self._client.hdel(_ALL, schedule_id)
+        self._client.hdel(_STATES, schedule_id)
+        self._client.delete(f"askrow:proposal:{schedule_id}")
+
+    def get(self, schedule_id: str) -> Schedule | None:
+        record = self._client.hget(_ALL, schedule_id)
+        return Schedule.model_validate_json(record) if record else None
+
+    def all(self) -> list[Schedule]:
+        return sorted(
+            map(Schedule.model_validate_json, self._client.hvals(_ALL)), key=lambda each: (each.question, each.id)
+        )
+
+    def state(self, schedule_id: str) -> State:
+        return cast("State", self._client.hget(_STATES, schedule_id) or "clear")
+
+    def set_state(self, schedule_id: str, state: State) -> None:
+        self._client.hset(_STATES, schedule_id, state)
+
+    def queue_due(self, inbox: Inbox, now: datetime | None = None) -> None:
+        """Safe for every worker to call at once: a run's id is its time, and the inbox takes each id once.
+
+        Runs that were missed while no worker was up become one.
+        """
+        now = now or datetime.now(UTC)
+        due = self._client.zrangebyscore(_DUE, "-inf", now.timestamp(), 0, 100, withscores=True)
+        for schedule_id, moment in cast("list[tuple[str, float]]", due):
+            if schedule := self.get(schedule_id):
+                run_id, owner = f"{schedule_id}:{moment:.0f}", schedule.owner.id
+                run = Press(id=run_id, place=schedule.place, user=owner, message="", action=RUN, value=schedule_id)
+                inbox.add(Job.of(run, drafts=schedule.drafts))
+                self._client.zadd(_DUE, {schedule_id: schedule.next_after(now).timestamp()}, xx=True, gt=True)
+
+    def forget(self, is_them: Callable[[Asker], bool]) -> int:
+        proposals = (
+            self.proposal(key.rpartition(":")[2]) for key in self._client.scan_iter("askrow:proposal:*", count=1000)
+        )
+        theirs = [each for each in (*self.all(), *(found[0] for found in proposals if found)) if is_them(each.owner)]
+        for schedule in theirs:
+            self.cancel(schedule.id)
+        return len(theirs)

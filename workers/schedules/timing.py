@@ -1,0 +1,104 @@
+"""When a schedule runs, on the clock of its owner's time zone."""
+
+import calendar
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import count
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from agent.values import Value
+
+_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_WORKING_DAYS = (0, 1, 2, 3, 4)
+_DAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)(?:s|rs?|(?:s|nes|rs|ur)?days?)?\b")
+_CLOCK = re.compile(
+    r"(?:\bat (?=\d)|\b(?=\d\d?(?::\d\d| ?[ap]\.?m)))(\d\d?)(?:[:.](\d\d))? ?(?:([ap])\.?m\b\.?|o'clock|\b)"
+)
+_DAY_OF_MONTH = re.compile(r"\b(?:(\d\d?)(?:st|nd|rd|th)|(first|last))\b(?: day\b)?")
+_PART_OF_DAY = {"morning": 9, "noon": 12, "afternoon": 14, "evening": 18, "night": 22, "midnight": 0}
+_UNITS = {
+    "hour": "hour|hourly",
+    "month": "month|monthly",
+    "week": "week|weekly",
+    "weekday": "(?:week|work|working )days?",
+}
+_KNOWN = re.compile(
+    rf"\b(?:every|each|on|and|of|the|at|in|once|an?|day|daily|{'|'.join([*_UNITS.values(), *_PART_OF_DAY])})\b|\W"
+)
+
+
+class Timing(Value):
+    every: Literal["hour", "day", "month"]
+    weekdays: tuple[int, ...] = ()
+    """Monday is 0. Empty means all."""
+    day: int = 1
+    """Of the month. A shorter month uses its last."""
+    hour: int = 9
+    minute: int = 0
+
+    def next_after(self, moment: datetime, zone: ZoneInfo) -> datetime:
+        """A time that daylight saving skips runs an hour later, and one that it repeats runs the first time."""
+        if self.every == "hour":
+            return moment.astimezone(UTC).replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
+        days = (moment.astimezone(zone).date() + timedelta(days=ahead) for ahead in count(-1))
+        runs = (
+            datetime.combine(day, time(self.hour, self.minute), zone).astimezone(UTC) for day in days if self._on(day)
+        )
+        return next(run for run in runs if run > moment)
+
+    def _on(self, day: date) -> bool:
+        if self.every == "month":
+            return day.day == min(self.day, calendar.monthrange(day.year, day.month)[1])
+        return not self.weekdays or day.weekday() in self.weekdays
+
+    def __str__(self) -> str:
+        if self.every == "hour":
+            return "every hour"
+        if self.every == "month":
+            days = f"on {'the last day' if self.day == 31 else f'day {self.day}'} of every month"
+        elif self.weekdays == _WORKING_DAYS:
+            days = "every weekday"
+        else:
+            days = f"every {' and '.join(_DAYS[day] for day in self.weekdays) or 'day'}"
+        return f"{days} at {self.hour:02}:{self.minute:02}"
+
+
+def timing_in(text: str) -> Timing | None:
+    """None unless every word is understood: "every other Monday" must not become every Monday."""
+    text = " ".join(text.lower().split())
+    clocks, dates = list(_CLOCK.finditer(text)), list(_DAY_OF_MONTH.finditer(text))
+    weekdays = tuple(sorted({[day[:3].lower() for day in _DAYS].index(name) for name in _DAY.findall(text)}))
+    units = {unit for unit, words in _UNITS.items() if re.search(rf"\b(?:{words})\b", text)}
+    rest = _KNOWN.sub("", _DAY.sub(" ", _DAY_OF_MONTH.sub(" ", _CLOCK.sub(" ", text))))
+    repeats = re.search(r"\b(?:every|each|once|\w+ly|\w+days)\b", text)
+    clock = _clock(clocks[0] if clocks else None, text)
+    if rest or not repeats or clock is None or max(len(clocks), len(dates), len(units)) > 1:
+        return None
+    if "hour" in units:
+        return None if clocks or dates or weekdays else Timing(every="hour")
+    if "month" in units:
+        day = int(dates[0][1] or (31 if dates[0][2] == "last" else 1)) if dates else 1
+        return (
+            Timing(every="month", day=day, hour=clock.hour, minute=clock.minute)
+            if 0 < day < 32 and not weekdays
+            else None
+        )
+    if dates or not (weekdays or units or re.search(rf"\b(?:day|daily|{'|'.join(_PART_OF_DAY)})\b", text)):
+        return None
+    weekdays = _WORKING_DAYS if "weekday" in units else weekdays or ((0,) if "week" in units else ())
+    return Timing(every="day", weekdays=weekdays, hour=clock.hour, minute=clock.minute)
+
+
+def _clock(typed: re.Match[str] | None, text: str) -> time | None:
+    usual = next((hour for part, hour in _PART_OF_DAY.items() if re.search(rf"\b{part}\b", text)), 9)
+    if typed is None:
+        return time(usual)
+    hour, minute = int(typed[1]), int(typed[2] or 0)
+    if hour > (12 if typed[3] else 23) or minute > 59:
+        return None
+    if typed[3]:
+        hour = hour % 12 + (12 if typed[3] == "p" else 0)
+    elif usual > 12 > hour:
+        hour += 12
+    return time(hour, minute)
