@@ -74,17 +74,26 @@ def bury(source, target, total):
         connection.commit()
 
 
-def measure(database, descriptions, cases, home, embedder, tokeniser, verbose):
+def opened(database, descriptions, home):
     settings = {"url": f"sqlite:///{database.absolute()}", "descriptions": descriptions}
-    results = []
-    with closing(Agent(AgentSettings(home=home, embeddings="none", databases={"main": settings}))) as agent:
-        if embedder:
-            agent.grounder.refresh(embedder=embedder)
+    return closing(Agent(AgentSettings(home=home, embeddings="none", databases={"main": settings})))
+
+
+def linked(database, cases, home):
+    """Each case with the columns of the stored values that its question surely mentions."""
+    with opened(database, {}, home) as agent:
         for question, needed in cases:
-            mentions = agent.names.link(question, UNRESTRICTED).mentions
-            matched = [
-                column for mention in mentions if mention.candidates[0].sure for column in mention.candidates[0].columns
-            ]
+            best = [mention.candidates[0] for mention in agent.names.link(question, UNRESTRICTED).mentions]
+            yield question, needed, [column for candidate in best if candidate.sure for column in candidate.columns]
+
+
+def measure(database, descriptions, cases, home, embedder, tokeniser, verbose):
+    results = []
+    with opened(database, descriptions, home) as agent:
+        # A question embeds a few seconds' worth of tables, until all are done.
+        for _ in range(50 if embedder else 0):
+            agent.grounder.ground("", UNRESTRICTED, embedder=embedder)
+        for question, needed, matched in cases:
             agent.grounder.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
             started, cpu_started = time.perf_counter(), time.process_time()
             grounding = agent.grounder.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
@@ -144,15 +153,17 @@ def main():
         if options.tables:
             bury(source, folder / "large.sqlite", options.tables)
             schemas[f"Among {options.tables:,} tables"] = folder / "large.sqlite", comments
+        # The generated tables are empty, so every schema holds the same values.
+        questions = list(linked(source, chain(*sets.values()), folder / "names"))
         rows = []
         for title, schema in schemas.items():
-            results = iter(measure(*schema, list(chain(*sets.values())), folder / title, *common))
+            results = iter(measure(*schema, questions, folder / title, *common))
             rows += [summary(title + label, list(islice(results, len(cases)))) for label, cases in sets.items()]
         if options.spider:
             results = []
             for database, asked in spider_cases(options.spider).items():
                 file = options.spider / "databases" / f"{database}.sqlite"
-                results += measure(file, {}, asked, folder / database, *common)
+                results += measure(file, {}, list(linked(file, asked, folder / database)), folder / database, *common)
             rows.append(summary("Spider dev", results))
     print_table(
         ["", "In prompt", "In focus", "Focus size (needed)", "Most tokens", "Warm ms, p50 / max", "CPU ms"], rows
