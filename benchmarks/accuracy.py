@@ -15,10 +15,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import sqlglot
-from agent.database.rights import UNRESTRICTED
 from sqlglot.tokens import TokenType
 
 from agent.agent import Agent
+from agent.database.rights import UNRESTRICTED
 from agent.database.settings import DatabaseSettings
 from agent.errors import AskrowError, SetupError
 from agent.evaluation.cases import Expectation, read_cases
@@ -31,7 +31,6 @@ from agent.privacy.settings import PrivacySettings
 from agent.progress import quietly
 from agent.question import Asker
 from agent.settings import AgentSettings
-from bot.cli.terminal import print_table
 from bot.local.model import chosen_model
 from bot.settings.loading import load_settings
 
@@ -160,7 +159,8 @@ def report(contest, outcomes):
                 if result.problem:
                     print(f"[{experiment}, {system}] {result.question}\n  {result.problem}")
                     print(f"  answered:  {result.sql}\n  reference: {result.reference_sql}")
-    print_table(["Questions", "System", "Right", "95% interval", "Calls", "Tokens in", "Seconds"], rows)
+    for row in [["Questions", "System", "Right", "95% interval", "Calls", "Tokens in", "Seconds"], *rows]:
+        print("{:12}{:17}{:>8}{:>18}{:>7}{:>11}{:>9}".format(*row))
     print(
         f"Model {contest.model.model}, seed {contest.options.seed}, at most {contest.options.seconds:g} s a question."
     )

@@ -41,6 +41,11 @@ class Source:
         if self.table:
             keys = (self.table.primary_key, *self.table.unique)
             return [frozenset(name.lower() for name in key) for key in keys if key]
+        if self.stored:
+            # With no schema at hand, the usual names of keys are enough to say what a row is.
+            return [
+                frozenset([name]) for name in ("id", *(joint.join([*self.noun.split(), "id"]) for joint in ("", "_")))
+            ]
         return self.inner.output_keys if self.inner else []
 
     @property

@@ -115,7 +115,7 @@ class Conditions:
 
 
 def _is_join(condition: exp.Expr) -> bool:
-    sides = condition.this, condition.args.get("expression")
+    sides = condition.this, condition.expression
     return (
         isinstance(condition, exp.EQ)
         and all(isinstance(side, exp.Column) for side in sides)

@@ -101,7 +101,8 @@ def _gaps(period: Period, held: tuple[date, date], today: date) -> Iterator[str]
     slack = min(_QUIET_DAYS, (last - period.first).days // 7)
     if period.first != date.min and last != date.max:
         name = tell_days(period.first, last)
-        if (earliest - period.first).days > slack:
+        # Sparse records, such as hires, seldom begin on a year's first days.
+        if (earliest - period.first).days > max(slack, (last - period.first).days // 20):
             yield f"The data covers only part of {name}: the earliest {what} is {tell_day(earliest)}."
         if (last - latest).days > slack or latest <= today < last:
             yield f"The data covers only part of {name}: the latest {what} is {tell_day(latest)}."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from agent.review.dates import date_part
 from agent.review.findings import Mend
@@ -29,7 +29,7 @@ def whole_divisions(review: Review) -> Iterator[Mend]:
         # `*` and `/` bind alike and from the left, so this needs no brackets whatever the operands are.
         if (slash := _slash(review.spans, division)) is not None:
             edit = review.spans.after(slash - 1, " * 1.0")
-            yield Mend((edit,), "Division keeps its fractions, which the database would have dropped.")
+            yield Mend((edit,), "Division keeps its fractions, even between whole numbers.")
 
 
 def _truncates(review: Review, division: exp.Div) -> bool:

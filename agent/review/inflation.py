@@ -121,11 +121,12 @@ def _fault(
             f"COUNT({column}) is too high: {cause}. Use COUNT(DISTINCT {column}).",
             f"The number of {plural(measured.noun)} may be too high: {once_each}.",
         )
+    figure = " ".join(dict.fromkeys([_WORDS[aggregate.key], *phrase(column).split()]))
     function = "AVG" if aggregate.key == "avg" else "SUM"
     if isinstance(aggregate.this, exp.Distinct):
         once_each = f"{plural(measured.noun)} with the same {phrase(column)} are counted as one"
     return Fault(
         f"{function} over {measured.label}.{column} is wrong: {cause}. Drop that join if it is not needed, filter with "
         f"EXISTS instead, or aggregate {others} in a subquery before joining. {function}(DISTINCT ...) is no cure.",
-        f"The {_WORDS[aggregate.key]} {phrase(column).removeprefix('total ')} may be wrong: {once_each}.",
+        f"The {figure} may be wrong: {once_each}.",
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from agent.formats import phrase, plural
-from agent.review.blocks import Block, Source
+from agent.review.blocks import Block
 from agent.review.nodes import own_columns, ref
 from agent.review.review import Review
 
@@ -23,7 +23,7 @@ def lost_rows(review: Review) -> Iterator[str]:
             if (column := _excluding(condition)) is not None and _is_nullable(review, column):
                 others = [other for other in block.conditions if other is not condition]
                 if not any(column in own_columns(other) for other in others) and not optional:
-                    yield from _count(review, block, column, list(block.sources), others, "")
+                    yield from _count(review, block, column, list(block.sources), others)
 
 
 def _is_nullable(review: Review, column: exp.Column) -> bool:
@@ -60,25 +60,32 @@ def _lost_in_join(
     only_filters = (block.groups or block.select.args.get("distinct")) and not block.aggregates and not shown & side
     if not only_filters:
         kept = [condition for condition, link in zip(block.conditions, links, strict=True) if link <= side]
-        name = parent.noun if parent.stored != block.sources[ref(pointer).source].stored else ""
-        yield from _count(review, block, pointer, [source for source in block.sources if source in side], kept, name)
+        yield from _count(review, block, pointer, [source for source in block.sources if source in side], kept, target)
 
 
 def _count(
-    review: Review, block: Block, column: exp.Column, side: list[str], conditions: list[exp.Expr], target: str
+    review: Review,
+    block: Block,
+    column: exp.Column,
+    side: list[str],
+    conditions: list[exp.Expr],
+    target: exp.Column | None = None,
 ) -> Iterator[str]:
-    if ref(column).source not in side:
-        return
+    """Counts the rows of some sources, and those whose column has a value: with `target`, one that is found there."""
     first, *others = (block.sources[name].node.copy() for name in side)
-    probe = exp.select(exp.Count(this=exp.Star()), exp.Count(this=column.copy())).from_(first)
-    probe.set("joins", [exp.Join(this=other) for other in others])
+    joins = [exp.Join(this=other, kind="CROSS") for other in others]
+    if target:
+        joins.append(exp.Join(this=block.sources[ref(target).source].node.copy(), side="LEFT", on=column.eq(target)))
+    counts = (exp.Count(this=counted.copy()) for counted in (exp.Star(), column, target or column))
+    probe = exp.select(*counts).from_(first)
+    probe.set("joins", joins)
     rows = review.probe(probe.where(*(condition.copy() for condition in conditions)), block.select)
-    total, kept = (int(str(count)) for count in rows[0]) if rows else (0, 0)
+    total, filled, kept = (int(str(count)) for count in rows[0]) if rows else (0, 0, 0)
     if total == kept:
         return
     counted = next((block.sources[name] for name in side if block.determined([name]) >= set(side)), None)
     noun, lost = counted.noun if counted else "row", total - kept
-    missing = _missing(review, column, target, counted)
+    missing = "matching " * (filled > kept) + _missing(review, column, target)
     if total == 1:
         yield f"The one matching {noun} has no {missing}, and is left out."
     else:
@@ -86,9 +93,10 @@ def _count(
         yield f"This covers {kept:,} of {total:,} {plural(noun)}: {lost:,} {has} no {missing} and {are} left out."
 
 
-def _missing(review: Review, column: exp.Column, target: str, counted: Source | None) -> str:
-    stored = review.stored(column)
-    name = phrase(stored.name if stored else column.name).removesuffix(" ID")
-    if target and target not in name and not (stored and phrase(stored.name).endswith(" ID")):
-        name = target
-    return f"{name} recorded" if counted is None or name.endswith(" to") else name
+def _missing(review: Review, column: exp.Column, target: exp.Column | None) -> str:
+    """What such a row lacks: a manager for `manager_id`, a shipper for `ShipVia`."""
+    name = phrase(column.name)
+    own, other = review.blocks.source_of(column), review.blocks.source_of(target) if target else None
+    if name.endswith(" ID") or own is None or other is None:
+        return name.removesuffix(" ID")
+    return f"“{name}”" if own.stored == other.stored else other.noun

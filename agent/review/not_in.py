@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from agent.formats import phrase
 from agent.review.blocks import Block

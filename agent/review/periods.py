@@ -151,7 +151,7 @@ class Periods:
             return None
         first, last = start_of(day, unit), end_of(day, unit)
         within_day = bool(re.search(r"[ T].*[1-9]", text))
-        ends = {
+        ends: dict[type[exp.Expr], tuple[date, date]] = {
             exp.EQ: (first, last),
             exp.GTE: (first, date.max),
             exp.LTE: (date.min, last),

@@ -54,7 +54,8 @@ class Review:
         return table.column(source.name) if source and table else None
 
     def findings(self, check: Callable[["Review"], Iterable[Finding]]) -> list[Finding]:
-        return list(dict.fromkeys(unless_broken(lambda: list(check(self)), [])))
+        nothing: list[Finding] = []
+        return unless_broken(lambda: list(dict.fromkeys(check(self))), nothing)
 
     def probe(self, probe: exp.Query, within: exp.Expr | None = None) -> tuple[Row, ...] | None:
         """The rows of an extra query, under the asker's rights. None if it failed or was slow.
@@ -75,9 +76,9 @@ class Review:
         used = {placeholder.name for placeholder in probe.find_all(exp.Placeholder)}
         parameters = {name: value for name, value in self.query.parameters.items() if name in used}
         # Placeholders keep the guard's spelling, which is not every dialect's own.
-        probe = probe.transform(lambda part: exp.var(f":{part.name}") if isinstance(part, exp.Placeholder) else part)
+        spelled = probe.transform(lambda part: exp.var(f":{part.name}") if isinstance(part, exp.Placeholder) else part)
         try:
-            sql = probe.sql(self.query.dialect)
+            sql = spelled.sql(self.query.dialect)
             return self.database.query(sql, self.query.rights, parameters=parameters, seconds=seconds).rows
         except AskrowError as error:
             logger.debug("An extra query ended in a %s", type(error).__name__)

@@ -6,7 +6,7 @@ from itertools import product
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from agent.splice import Edit
 

@@ -28,6 +28,29 @@ def ties(review: Review, table: ResultTable) -> Iterator[str]:
             else:
                 shown = "this one" if limit == 1 else "the last one shown"
                 yield f"{count} {rows} with {shown}, and {'is' if others == 1 else 'are'} left out."
+    for comparison in review.query.tree.find_all(exp.EQ, exp.LTE, exp.LT):
+        if others := _tied_row_numbers(review, comparison):
+            rows = "row ties" if others == 1 else "rows tie"
+            yield f"This rests on a ranking with a tie: {others:,} more {rows} with one that was used."
+
+
+def _tied_row_numbers(review: Review, comparison: exp.Expr) -> int:
+    """`ROW_NUMBER() ... <= 3` is a limit too. The rows that it cuts and RANK() would keep are tied."""
+    subject = comparison.this
+    windows = review.blocks.definitions(subject) if isinstance(subject, exp.Column) else [subject]
+    window = next((w for w in windows if isinstance(w, exp.Window) and isinstance(w.this, exp.RowNumber)), None)
+    select = window.parent_select if window else None
+    if window is None or select is None or not window.args.get("order") or not comparison.expression.is_int:
+        return 0
+    limit = int(comparison.expression.to_py()) - isinstance(comparison, exp.LT)
+    rank = window.copy()
+    rank.set("this", exp.Rank())
+    ranked = select.select(window.as_("row_place"), rank.as_("shared_place"))
+    for clause in ("with_", "qualify", "order", "limit", "offset"):
+        ranked.set(clause, None)
+    probe = exp.select("COUNT(*)").from_(ranked.subquery("ranked"))
+    rows = review.probe(probe.where(f"shared_place <= {limit} AND row_place > {limit}"), select)
+    return int(str(rows[0][0])) if rows else 0
 
 
 def _has_no_ties(review: Review, query: exp.Query) -> bool:

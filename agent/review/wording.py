@@ -19,6 +19,7 @@ _UNSAID = (
     *(exp.Alias, exp.Cast, exp.Round, exp.Nullif, exp.Lower, exp.Upper, exp.Trim, exp.Collate, exp.Escape),
     *(exp.Date, exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.DateStrToDate, exp.StrToDate, exp.Ordered),
 )
+_RANKS = exp.RowNumber, exp.Rank, exp.DenseRank
 _VAGUE = {"name", "title", "ID", "code", "description", "status", "type", "date"}
 
 
@@ -32,7 +33,9 @@ class Wording:
             return f"{part.unit.removesuffix(' of year')} of {self.value(part.column)}"
         if day := day_of(node, self._today, self._query.parameters):
             return tell_day(day) if " " not in node.name else node.name
-        if is_aggregate(node):
+        if isinstance(node, exp.Lag | exp.Lead):
+            return f"{'previous' if isinstance(node, exp.Lag) else 'next'} {self.value(node.this)}"
+        if is_aggregate(node) and not isinstance(node, _RANKS):
             return self._aggregate(node)
         match node:
             case exp.Column():
@@ -40,7 +43,7 @@ class Wording:
             case exp.Literal():
                 return "today" if node.name == "now" else f"“{node.name}”" if node.is_string else node.name
             case exp.Placeholder():
-                return f"“{self._query.parameters.get(node.name)}”"
+                return f"“{self._query.parameters.get(node.name)!s}”"
             case exp.Paren():
                 inner = self.value(node.this)
                 return f"({inner})" if type(node.this) in _OPERATORS else inner
@@ -61,13 +64,7 @@ class Wording:
             case exp.Case() | exp.If():
                 return self._choice(node)
             case exp.Window():
-                return (
-                    f"{'running ' if node.args.get('order') else 'overall '}{self.value(node.this)}"
-                    if isinstance(node.this, exp.Sum | exp.Avg | exp.Count)
-                    else self.value(node.this)
-                )
-            case exp.Lag() | exp.Lead():
-                return f"{'previous' if isinstance(node, exp.Lag) else 'next'} {self.value(node.this)}"
+                return self._window(node)
             case exp.DPipe() | exp.Concat() | exp.ConcatWs():
                 return listed([self.value(column) for column in node.find_all(exp.Column, bfs=False)])
             case exp.Coalesce():
@@ -88,6 +85,15 @@ class Wording:
         if name in ("date", "datetime", "julianday"):
             return " ".join(argument.strip("“”") for argument in arguments)
         return f"{name} of {listed(arguments)}" if arguments else name
+
+    def _window(self, window: exp.Window) -> str:
+        order, parts = window.args.get("order"), window.args.get("partition_by")
+        within = f" within each {listed([self.value(part).removesuffix(' ID') for part in parts])}" if parts else ""
+        if isinstance(window.this, _RANKS) and order:
+            return f"rank by {self._sorting(order.expressions)}{within}"
+        if isinstance(window.this, exp.Sum | exp.Avg | exp.Count):
+            return f"{'running ' if order else '' if parts else 'overall '}{self.value(window.this)}{within}"
+        return self.value(window.this) + within
 
     def _column(self, column: exp.Column) -> str:
         stored = self._query.source(column)
@@ -187,12 +193,12 @@ class Wording:
 
     def order(self, block: Block) -> str:
         order = block.select.args.get("order")
-        return listed(
-            [
-                f"{self.value(block.meaning(key.this))} ({'highest' if key.args.get('desc') else 'lowest'} first)"
-                for key in (order.expressions if order else ())
-            ]
-        )
+        return self._sorting(order.expressions, block) if order else ""
+
+    def _sorting(self, keys: list[exp.Ordered], block: Block | None = None) -> str:
+        names = [self.value(block.meaning(key.this) if block else key.this) for key in keys]
+        ways = ["highest" if key.args.get("desc") else "lowest" for key in keys]
+        return listed([f"{name} ({way} first)" for name, way in zip(names, ways, strict=True)])
 
 
 def _counted_test(call: exp.Expr, argument: exp.Expr) -> exp.Expr | None:

@@ -25,7 +25,8 @@ STATEMENTS = [
     "INSERT INTO employees VALUES (1, 'Okafor', 9000, '2019-03-01', NULL, 1)",
     """INSERT INTO employees VALUES (2, 'Brandt', 5000, '2020-06-30', 1, 1), (3, 'Ito', 5000, '2021-01-15', 1, 2),
         (4, 'Silva', 4000, '2023-09-09', 1, NULL)""",
-    """INSERT INTO orders VALUES (1, 2, '2023-01-02 09:00:00', 10, 'Zürich'), (2, 2, '2024-01-31 15:30:00', 10, 'Oslo '),
+    """INSERT INTO orders VALUES
+        (1, 2, '2023-01-02 09:00:00', 10, 'Zürich'), (2, 2, '2024-01-31 15:30:00', 10, 'Oslo '),
         (3, 3, '2024-02-01 00:00:00', 5, 'Oslo '), (4, 1, '2024-05-06 12:00:00', 20, 'Lima')""",
     """INSERT INTO order_lines VALUES (1, 'tea', 4, 2, 0), (1, 'jam', 6, 1, 0.5), (2, 'tea', 4, 1, 0),
         (2, 'jam', 6, 2, 0), (3, 'tea', 4, 5, 0), (4, 'rice', 2, 1, 0)""",

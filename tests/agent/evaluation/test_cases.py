@@ -25,7 +25,8 @@ def read(tmp_path, name, text, encoding="utf-8"):
         ("a.txt", CSV.replace("\n", "\r\n")),
         (
             "a.CSV",
-            "sep=;\nOur questions;;\n;;\nNo.;Reference SQL; Question ;\n1;SELECT a, b FROM t;Qui gère Zürich?;\n;;\n2;SELECT 2;How many?",
+            "sep=;\nOur questions;;\n;;\nNo.;Reference SQL; Question ;\n"
+            "1;SELECT a, b FROM t;Qui gère Zürich?;\n;;\n2;SELECT 2;How many?",
         ),
         ("a.tsv", "question\tsql\nQui gère Zürich?\tSELECT a, b FROM t\nquestion\tsql\nHow many?\tSELECT 2\n"),
         ("a.jsonl", f"# ours\n{FIRST}\n\n{SECOND}"),

@@ -212,8 +212,8 @@ def test_the_model_is_told_the_cure(sqlite_shop):
         f"SELECT l.product, SUM(o.freight) FROM {LINES} GROUP BY l.product",
         f"SELECT o.order_id, COUNT(o.order_id) FROM {LINES} GROUP BY o.order_id",
         f"SELECT SUM(CASE WHEN o.city = 'Lima' THEN 1 ELSE 0 END) FROM {LINES}",
-        "SELECT SUM(o.freight) FROM orders o JOIN (SELECT order_id, COUNT(*) AS n FROM order_lines GROUP BY order_id) l "
-        "ON l.order_id = o.order_id",
+        "SELECT SUM(o.freight) FROM orders o JOIN (SELECT order_id, COUNT(*) AS n FROM order_lines GROUP BY order_id) "
+        "l ON l.order_id = o.order_id",
         "SELECT e.last_name, m.last_name FROM employees e JOIN employees m ON e.manager_id = m.employee_id",
         "SELECT o.city FROM orders o JOIN employees e ON o.employee_id = e.manager_id",
         "SELECT e.last_name, d.name FROM employees e CROSS JOIN departments d",

@@ -1,3 +1,4 @@
+from contextlib import closing
 from datetime import date
 
 import pytest
@@ -8,7 +9,7 @@ from agent.database.settings import DatabaseSettings, RoleSettings
 from agent.errors import Unavailable
 from agent.question import Asker
 from agent.review.disclosures import disclose
-from tests.support.shop import create_shop, date_range
+from tests.support.shop import STATEMENTS, create_shop, date_range
 
 TODAY = date(2024, 8, 20)
 STAFFED = "employees e JOIN departments d ON d.department_id = e.department_id"
@@ -45,6 +46,11 @@ def notes(database, sql, rights=UNRESTRICTED, today=TODAY):
             "SELECT name, budget FROM departments UNION SELECT region, amount FROM budgets ORDER BY budget LIMIT 2",
             [TIE],
         ),
+        (
+            "SELECT last_name FROM (SELECT last_name, ROW_NUMBER() OVER (PARTITION BY manager_id ORDER BY salary DESC) "
+            "AS n FROM employees) ranked WHERE n = 1",
+            ["This rests on a ranking with a tie: 1 more row ties with one that was used."],
+        ),
         ("SELECT last_name FROM employees ORDER BY salary DESC LIMIT 3", []),
         ("SELECT last_name FROM employees ORDER BY salary DESC, hire_date LIMIT 2", []),
         ("SELECT salary FROM employees ORDER BY salary DESC LIMIT 2", []),
@@ -55,7 +61,8 @@ def notes(database, sql, rights=UNRESTRICTED, today=TODAY):
         ("SELECT COUNT(*) FROM employees WHERE department_id <> 1", [LOST]),
         (f"SELECT e.last_name FROM {STAFFED} WHERE e.salary < 6000", [LOST.replace("3 of 4", "2 of 3")]),
         (
-            "SELECT m.last_name FROM employees e JOIN employees m ON e.manager_id = m.employee_id WHERE e.salary > 6000",
+            "SELECT m.last_name FROM employees e JOIN employees m ON e.manager_id = m.employee_id "
+            "WHERE e.salary > 6000",
             ["The one matching employee has no manager, and is left out."],
         ),
         (f"SELECT e.last_name FROM {STAFFED} WHERE e.salary > 4500", []),
@@ -130,3 +137,12 @@ def test_an_outage_after_the_result_costs_only_the_notes(sqlite_shop, monkeypatc
 
     monkeypatch.setattr(sqlite_shop, "run", down)
     assert disclose(query, table, sqlite_shop, down, TODAY) == ()
+
+
+def test_a_key_that_points_nowhere_loses_its_row_too(scratch):
+    made = scratch("sqlite")
+    made.execute(*STATEMENTS, "UPDATE employees SET department_id = 99 WHERE employee_id = 3")
+    with closing(made.open()) as database:
+        assert notes(database, f"SELECT e.last_name, d.name FROM {STAFFED}") == [
+            "This covers 2 of 4 employees: 2 have no matching department and are left out."
+        ]

@@ -34,7 +34,8 @@ IN_2023 = (
             "100.0 × number of employees where salary is more than 4500 ÷ number of employees.",
         ),
         (
-            "WITH t AS (SELECT order_id, SUM(price) AS total FROM order_lines GROUP BY order_id) SELECT AVG(total) FROM t",
+            "WITH t AS (SELECT order_id, SUM(price) AS total FROM order_lines GROUP BY order_id) "
+            "SELECT AVG(total) FROM t",
             "Average sum of price per order, over order lines.",
         ),
         ("SELECT last_name, salary FROM employees WHERE employee_id = 1", ""),
@@ -97,3 +98,8 @@ def test_a_table_joined_to_itself_is_told_apart(sqlite_shop):
     assert explain(sqlite_shop.check(sql, UNRESTRICTED)).endswith(
         "where last name is “Ito”. I took the manager's last name."
     )
+
+
+def test_an_explanation_knows_what_a_join_counts(sqlite_shop):
+    query = sqlite_shop.check("SELECT COUNT(*) FROM departments JOIN employees USING (department_id)", UNRESTRICTED)
+    assert explain(query).endswith("I worked out the number of employees.")
