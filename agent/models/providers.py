@@ -24,6 +24,7 @@ _PROVIDERS = {
 }
 _AZURE_API_VERSION = "2024-10-21"
 _CONNECT_SECONDS = 10
+_LEFT_TO_THE_FIRST_CALL = ("openai.resources.chat.chat", "langchain_core.tracers.context", "anyio._backends._asyncio")
 
 
 class Endpoint:
@@ -83,7 +84,8 @@ class Endpoint:
             if self._known:
                 import_module(self._known.package)
             if self.speaks_openai:
-                import_module("openai.resources.chat")  # The SDK leaves it to the first client.
+                for module in _LEFT_TO_THE_FIRST_CALL:
+                    import_module(module)
 
     def client_arguments(self) -> dict[str, Any]:
         """For LangChain's `init_chat_model` and `init_embeddings`."""

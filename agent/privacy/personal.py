@@ -4,7 +4,6 @@ import json
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 from sqlglot import exp, parse_one
@@ -28,8 +27,14 @@ _UNKNOWN = "value"
 class _Findings:
     """What is known about one reading of a database."""
 
+    database: Database
     schema: Schema
     tables: dict[TableId, dict[str, str | None]] = field(default_factory=dict)
+
+    @cached_property
+    def corrections(self) -> list[dict[TableId | ColumnId, int]]:
+        settings = self.database.settings
+        return [_ranks(self.database, rules) for rules in (settings.personal, settings.not_personal)]
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
@@ -72,22 +77,24 @@ class PersonalColumns:
         schema = self._databases[database].schema(UNRESTRICTED)
         findings = self._findings.get(database)
         if findings is None or findings.schema is not schema:
-            findings = self._findings[database] = _Findings(schema)
+            findings = self._findings[database] = _Findings(self._databases[database], schema)
         return findings
 
     def _kinds(self, findings: _Findings, table: Table) -> dict[str, str | None]:
         if table.id not in findings.tables:
             with self._lock:
                 if table.id not in findings.tables:
-                    findings.tables[table.id] = self._look_into(findings.schema, table)
+                    findings.tables[table.id] = self._look_into(findings, table)
         return findings.tables[table.id]
 
-    def _look_into(self, schema: Schema, table: Table) -> dict[str, str | None]:
-        database = self._databases[table.id.database]
-        kinds = self._trace(database, schema, table) if table.is_view else _detect(database, table)
+    def _look_into(self, findings: _Findings, table: Table) -> dict[str, str | None]:
+        database = findings.database
+        kinds = self._trace(database, findings.schema, table) if table.is_view else _detect(database, table)
+        added, removed = findings.corrections
         for name in kinds:
             column = ColumnId(table.id, name)
-            if _rank(database.settings.not_personal, column) > (rank := _rank(database.settings.personal, column)):
+            rank = added.get(column) or added.get(table.id, 0)
+            if (removed.get(column) or removed.get(table.id, 0)) > rank:
                 kinds[name] = None
             elif rank:
                 kinds[name] = kinds[name] or _UNKNOWN
@@ -114,15 +121,13 @@ class PersonalColumns:
         return kinds
 
 
-def _rank(rules: Sequence[str], column: ColumnId) -> int:
-    """2 if a rule names the column, 1 if one takes in its table or matches by a wildcard, else 0."""
-    table = column.table
-    tables = {table.name.casefold(), table.label.casefold()}
-    columns = {f"{name}.{column.name.casefold()}" for name in tables}
-    folded = [rule.casefold() for rule in rules]
-    if columns.intersection(folded):
-        return 2
-    return int(any(fnmatchcase(name, rule) for rule in folded for name in tables | columns))
+def _ranks(database: Database, rules: Sequence[str]) -> dict[TableId | ColumnId, int]:
+    """What the rules name: 2 for a column named outright, 1 for a table or a match by wildcard."""
+    ranks: dict[TableId | ColumnId, int] = {}
+    for rule in rules:
+        for named in database.guard.catalog.named(rule):
+            ranks[named] = max(ranks.get(named, 0), 2 if isinstance(named, ColumnId) and "*" not in rule else 1)
+    return ranks
 
 
 def _detect(database: Database, table: Table) -> dict[str, str | None]:

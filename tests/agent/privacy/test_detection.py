@@ -117,3 +117,8 @@ def test_views_and_sparse_columns(tmp_path):
 def test_settings_correct_the_list_and_reach_views(tmp_path):
     found = detect(tmp_path, personal=["People"], not_personal=["people.salary", "people.id"])
     assert set(found) == {"people.surname", "people.badge", "people.odd one", "report.a", "report.c"}
+
+
+@pytest.mark.parametrize("rule", ["d.people.badge", '"people"."badge"', "*.BADGE"])
+def test_every_spelling_of_a_rule_applies(tmp_path, rule):
+    assert detect(tmp_path, personal=[rule], not_personal=["report.id"])["people.badge"] == "value"
