@@ -56,6 +56,11 @@ def may_hold_names(column: str) -> bool:
     return not _NOT_NAMES.fullmatch("_".join(words(column)))
 
 
+def is_code(source: Source) -> bool:
+    """Its values may be looked up, but one that is a letter off is another code."""
+    return words(source.columns[0])[-1:] in (["code"], ["symbol"], ["ticker"], ["abbreviation"], ["abbrev"])
+
+
 def look_like_names(column: str, values: Sequence[str]) -> bool:
     if not values:
         return True
@@ -69,7 +74,7 @@ def _looks_like_name(value: str) -> bool:
     text = value.strip()
     if _MACHINE_MADE.fullmatch(text) or not _WORDLIKE.search(text):
         return False
-    return " " in text or 3 * sum(map(str.isdigit, text)) < len(text)
+    return (2 if " " in text else 3) * sum(map(str.isdigit, text)) < len(text)
 
 
 def sources_of(database: Database, table: Table, personal: PersonalColumns, settings: NameSettings) -> list[Source]:

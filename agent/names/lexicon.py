@@ -44,9 +44,9 @@ ASKING_WORDS = _set(
     located long longer longest look low lower lowest made make manage manager max maximum mean median min minimum
     minute money month monthly name named need never new newest next nine number ok okay old older oldest one order
     ordered overall paid pay people percent percentage person pie plot previous price quarter rank rate ratio recent
-    recently record report result return revenue row say second see sell seven share shortest show six small smaller
-    smallest sold sort sorted spend spent split start started sum table take tell ten thank third thousand three time
-    today tomorrow top total trend twice two unique use used value want week weekly work worked working worst year
+    recently record report result return revenue row sale say second see sell seven share shortest show six small
+    smaller smallest sold sort sorted spend spent split start started sum table take tell ten thank third thousand three
+    time today tomorrow top total trend twice two unique use used value want week weekly work worked working worst year
     yearly yesterday youngest"""
 )
 """Words that questions about data are made of, whatever the data."""

@@ -64,7 +64,11 @@ class Linker:
     def strangers(self) -> list[str]:
         """Runs that look like names, but hold a word that no value found so far has."""
         known = {word for stored in self._found for word in stored.words}
-        marked = {at for at, role in enumerate(self._roles) if role is Role.MARKED}
+        marked = {
+            at
+            for at, role in enumerate(self._roles)
+            if role is Role.MARKED or (role is Role.PLAIN and lexicon.commonness(self._keys[at]))
+        }
         return [
             self._wording.typed(first, last)
             for first, last in self._wording.runs()
@@ -172,6 +176,8 @@ class Linker:
                 return 0.8
             return 0.7 if exact and content and not self._keys[first].isdigit() else 0
         if len(content) > 1:
+            if not found.whole and not stored.source.person and all(ours != theirs for ours, theirs in found.pairs):
+                return 0
             unpaired = found.pairs and len(found.pairs) < len(content) and found.score < 0.8
             if role is Role.MARKED:
                 return 1 if found.score >= 0.64 and not unpaired else 0
@@ -232,7 +238,11 @@ class Linker:
         ranked = ranking.best_first(scored)
         content = [role for role in self._roles[first : last + 1] if role is not Role.FUNCTION]
         everyday = max(content, default=Role.FUNCTION) < Role.MARKED and len(content) < 2
-        unlikely = everyday and (score < 0.8 or not (stored.source.person or stored.source.count <= _FEW_VALUES))
+        if stored.source.person:
+            fitting = self._wording.is_in_a_persons_place(last) or lexicon.usage(self._keys[last]) < 20_000
+        else:
+            fitting = stored.source.count <= _FEW_VALUES
+        unlikely = everyday and (score < 0.8 or not fitting)
         exactly = twin(typed) != twin(stored.value) and rules.is_meant_exactly(typed, self._wording.text)
         found = ranking.candidates(typed, ranked, self._synonyms, may_be_sure=not (cut or unlikely or exactly))
         return Mention(typed, start, end, found)

@@ -72,21 +72,25 @@ class Names:
         if not wording.words:
             return Linking()
         linker = Linker(wording, self._synonyms)
+        notes: tuple[str, ...] = ()
         try:
             lookups = self._lookups(rights)
             for lookup in lookups:
                 linker.search(lookup)
         except (Unavailable, SetupError) as error:
             log.warning("Names were not checked. %s", error)
-            return Linking(notes=(NOT_CHECKED,))
-        sources = _sources(lookups)
-        people = [source for source in self._changeable(sources) if source.person][:5]
-        linker.add(live.newcomers(linker.strangers(), people, self._databases, rights))
+            # People whose names are typed exactly must still be recognised, or they would not be masked.
+            notes, sources, people = (NOT_CHECKED,), [], self._people(rights)
+        else:
+            sources = _sources(lookups)
+            people = [source for source in self._changeable(sources) if source.person][:5]
+        if people:
+            linker.add(live.newcomers(linker.strangers(), people, self._databases, rights))
         mentions = linker.mentions(lambda found: live.visible(found, self._databases, rights))
         if embedder:
             categories = [source for source in sources if source.count <= _CATEGORIES]
             mentions += self._mentions_by_meaning(wording, mentions, categories, rights, embedder)
-        return Linking(tuple(mentions))
+        return Linking(tuple(mentions), notes)
 
     def is_one_name(self, text: str, rights: Rights) -> bool:
         """Whether the text looks like a name alone, for `search`, and not like a question."""
@@ -146,6 +150,14 @@ class Names:
 
     def _lookups(self, rights: Rights) -> list[Lookup]:
         return [self._store(name).lookup(rights) for name in self._databases]
+
+    def _people(self, rights: Rights) -> list[Source]:
+        tables = (table for database in self._databases.values() for table in database.schema(rights).tables)
+        return [
+            Source(table=table.id, columns=columns, person=True)
+            for table in tables
+            if not table.is_view and (columns := self.person_columns(table.id)) and all(map(table.column, columns))
+        ]
 
     def _changeable(self, sources: Sequence[Source]) -> list[Source]:
         current = {name for name in self._databases if self._store(name).is_current()}

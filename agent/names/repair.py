@@ -163,7 +163,9 @@ class Repair:
                 return self._namesakes(found, name, people)
         if people and len({twin(person.name) for person in named}) == 1:
             value, columns = named[0].name, people.columns
-        if name.kind == "repaired":
+        if name.kind == "repaired" and value == name.typed == spellings[0].strip() != spellings[0]:
+            self._notes.append(f"“{name.typed}” is stored with spaces around it.")
+        elif name.kind == "repaired":
             table = found.table
             match = NameMatch(
                 mention=name.typed,

@@ -145,7 +145,7 @@ class Resolver:
 
     def _decide(self, typed: str, scores: dict[Target, float], source: Source, question: str) -> Resolution:
         targets, words = list(scores), keys(typed)
-        if rules.is_meant_exactly(typed, question):
+        if rules.is_meant_exactly(typed, question) or (discovery.is_code(source) and not self._synonyms.of(words)):
             return Resolution(typed, "absent", targets, source=source)
         texts = [target.text for target in targets[:15]]
         named = next((text for text in texts if self._synonyms.means(words, text)), None)

@@ -73,7 +73,7 @@ def nearness(typed: str, stored: str, *, person: bool) -> Nearness:
         return Nearness.REWORDED if same and sorted(ours) == sorted(theirs) else Nearness.FAR
     if "".join(ours) == "".join(theirs):
         return Nearness.REWORDED
-    if _CODE.fullmatch(stored.strip()):
+    if not person and _CODE.fullmatch(stored.strip()):
         return Nearness.FAR
     by_words = _by_words(
         significant(rejoined(ours, theirs), person), significant(rejoined(theirs, ours), person), person

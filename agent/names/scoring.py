@@ -49,7 +49,7 @@ def fit(typed: Sequence[str], stored: Sequence[str], *, person: bool, compare: A
         quality *= 0.98
     elif person and len(theirs) <= 4:
         # A name alone is more often the surname.
-        quality *= 0.95 if any(j == len(theirs) - 1 for _, j, _ in paired) else 0.945
+        quality *= 0.96 if any(j == len(theirs) - 1 for _, j, _ in paired) else 0.955
     else:
         quality *= 0.8 + 0.12 * sum(_weight(theirs[j]) for _, j, _ in paired) / sum(map(_weight, theirs))
     if any(before[1] > after[1] for before, after in pairwise(paired)):

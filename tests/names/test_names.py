@@ -101,7 +101,9 @@ def test_a_column_that_times_out_is_reported_and_keeps_its_values(make_firm, mon
 
 def test_with_weaviate_down_queries_run_as_typed_with_a_note(make_firm):
     firm = make_firm(weaviate=WeaviateSettings(url=f"http://127.0.0.1:{free_port()}"))
-    assert firm.link("Who is Scyara?").notes == (NOT_CHECKED,)
+    linking = firm.link("Is Scyara paid more than nancy or Rita Okafor?")
+    assert linking.notes == (NOT_CHECKED,)
+    assert {mention.text for mention in linking.mentions} == {"nancy", "Rita Okafor"}
     sql = "SELECT id FROM employees WHERE last_name = 'Scyara'"
     outcome = firm.repair(sql)
     assert (outcome.sql, outcome.notes) == (sql, (NOT_CHECKED,))
