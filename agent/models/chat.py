@@ -41,6 +41,11 @@ class ChatModel:
         self._refused: set[str] = {"tools"} if settings.tools is False else set()
         self._clients: dict[bool, BaseChatModel] = {}
 
+    @property
+    def calls_tools(self) -> bool:
+        """As far as is known yet."""
+        return "tools" not in self._refused
+
     def cost(self, input_tokens: int, output_tokens: int) -> float:
         return (input_tokens * self.settings.input_price + output_tokens * self.settings.output_price) / 1e6
 

@@ -45,6 +45,11 @@ class Models:
         self._router = Router(router.quality, counts or MemoryCounts())
         self._resting_until: dict[str, float] = {}
 
+    @property
+    def call_tools(self) -> bool:
+        """Whether any of them can."""
+        return any(model.calls_tools for model in self._models.values())
+
     def preload(self) -> None:
         """Import the providers' packages, so that forked workers share them. Opens no connection."""
         for model in self._models.values():

@@ -59,6 +59,6 @@ def _post(work: Work, turn: Turn, lead: str) -> None:
 
 
 def _tell_owner(work: Work, schedule: Schedule, problem: str) -> None:
-    text = f"Your schedule for “{schedule.question}” could not run. {problem} I will keep trying, and stay quiet until it works."
+    text = f"Your schedule for “{schedule.question}” could not run. {problem} I will keep trying quietly."
     cancel = Button(label="Cancel it", action="unschedule", value=schedule.id)
     work.reply(Reply(text=text, buttons=(cancel,)), place=work.direct_place)

@@ -102,7 +102,7 @@ def list_schedules(work: Work, message: Message, rest: str) -> bool:
         for number, each in theirs
     ]
     buttons = tuple(Button(label=f"Cancel {number}", action="unschedule", value=each.id) for number, each in theirs)
-    none = 'You have no schedules. Under an answer, say "send this every Monday at 9" or "tell me when this goes above 100".'
+    none = 'You have no schedules. Under an answer, say "send this every Monday at 9".'
     # The questions may have been asked in private.
     work.whisper(Reply(text="\n".join(lines) or none, buttons=buttons))
     return True

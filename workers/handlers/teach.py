@@ -13,7 +13,7 @@ _TERM = re.compile(
 )
 _LONGEST = 500
 _MOST_RULES = 30
-_USAGE = 'Teach a term ("teach active customer means an order in the last 90 days") or a rule ("teach leave out test orders").'
+_USAGE = 'Teach a term ("teach big order means over 500") or a rule ("teach leave out test orders").'
 
 
 def teach(work: Work, message: Message, rest: str) -> bool:

@@ -12,7 +12,8 @@ _OPENING = r"(?i)\W*(?:(?:please|ok|okay|great|thanks|now|and|(?:can|could|would
 _REPORT = re.compile(
     _OPENING
     + r"(?:send|post|run|rerun|repeat|schedule|share|give)(?: me| us)? (?:this|that|it)(?: report| query| answer)?"
-    r"(?: to me| to us| here| again| for)* (?P<when>(?:.* )?(?:every|each|hourly|daily|weekly|monthly|once|\w+days?|tomorrow)\b.*)"
+    r"(?: to me| to us| here| again| for)* "
+    r"(?P<when>(?:.* )?(?:every|each|hourly|daily|weekly|monthly|once|\w+days?|tomorrow)\b.*)"
 )
 _ALERT = re.compile(
     _OPENING + r"(?:tell|alert|notify|ping|warn|let) (?:me|us)(?: know)? (?:when|whenever|if|once) "
@@ -27,7 +28,8 @@ _SIDES: dict[Side, str] = {
 _CONDITION = re.compile(
     r"(?:ever )?(?:(?:goes|gets|is|rises|climbs|drops|falls|dips) )?"
     rf"(?P<side>{'|'.join(_SIDES.values())}) ?(?P<minus>-)?[$€£]?"
-    r"(?P<figure>\d{1,3}(?:,\d{3}){1,5}(?:\.\d+)?|\d{1,18}(?:\.\d+)?)(?![\d.]|,\d) ?(?P<scale>k|m|million|thousand)?\b ?%?"
+    r"(?P<figure>\d{1,3}(?:,\d{3}){1,5}(?:\.\d+)?|\d{1,18}(?:\.\d+)?)(?![\d.]|,\d) ?"
+    r"(?P<scale>k|m|million|thousand)?\b ?%?"
     r"[ ,.;]*(?:(?:and )?check(?:ed|ing)?(?: it)? )?(?P<when>.*)"
 )
 _SCALES = {"k": 1_000, "thousand": 1_000, "m": 1_000_000, "million": 1_000_000}
