@@ -6,7 +6,6 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
 
@@ -30,11 +29,11 @@ class Refresher:
     goes back to the system.
     """
 
-    def __init__(self, client: Redis, scope: str, minutes: float, open_answerer: Callable[[], Answerer]) -> None:
+    def __init__(self, client: Redis, scope: str, minutes: float, answerer: Answerer) -> None:
         self._client = client
         self._key = f"askrow:refresh:{scope}"
         self._seconds = max(1, round(minutes * 60))
-        self._open_answerer = open_answerer
+        self._answerer = answerer
         self._process: BaseProcess | None = None
 
     def start_if_due(self) -> bool:
@@ -60,7 +59,7 @@ class Refresher:
         holder.start()
         started, rest = time.monotonic(), self._seconds
         try:
-            self._open_answerer().refresh()
+            self._answerer.refresh()
             log.info("refreshed", extra={"seconds": round(time.monotonic() - started, 1)})
         except Exception:
             log.exception("refresh_failed")

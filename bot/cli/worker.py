@@ -3,19 +3,17 @@
 import logging
 import socket
 import sys
-from contextlib import closing
 
 import click
 
 from agent.agent import Agent
 from agent.database.rights import Rights
 from agent.errors import Unavailable
-from agent.models.embeddings import Embedder, LocalEmbedder, open_embedder
-from agent.names import lexicon
 from agent.question import Asker
 from bot import logs
 from bot.cli.options import with_settings
 from bot.platforms import chats
+from bot.preloading import preload
 from bot.settings.settings import Settings
 from workers.access import Access
 from workers.connection import connect, durability_warnings, reaching_redis
@@ -43,21 +41,23 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
     client = connect(settings.redis)
     stores = Stores(client, workers, settings.audit)
     _check_services(settings)
-    agent_class = Agent if _check_agent(settings) else _UncheckedAgent
-    embedder = _preload(settings)
-
-    def open_agent() -> Agent:
-        agent = agent_class(settings, RedisRouterCounts(client))
-        agent.embedder = embedder
-        return agent
+    agent = _CheckingAgent(settings, RedisRouterCounts(client))
+    agent.require_database()
+    try:
+        agent.check_rules()
+        agent.validate()
+    except Unavailable as error:
+        # A wrong setting stops the worker. A database that is only down does not: it may be back in a moment.
+        log.warning("database_down", extra={"reason": str(error)})
+    preload(agent)
 
     def open_services() -> Services:
         platforms = chats(settings, RateLimits(client))
         access = Access(client, settings.access)
-        return Services(open_agent(), platforms, Inbox(client, workers), stores, workers, access)
+        return Services(agent, platforms, Inbox(client, workers), stores, workers, access)
 
     scope = "shared" if settings.weaviate.url else f"{socket.gethostname()}:{settings.home}"
-    refresher = Refresher(client, scope, workers.refresh_minutes, open_agent)
+    refresher = Refresher(client, scope, workers.refresh_minutes, agent)
     chores = [Chore(3600, stores.prune)]
     if workers.refresh_minutes:
         chores.append(Chore(5, refresher.start_if_due))
@@ -75,38 +75,19 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
     sys.exit(code)
 
 
-class _UncheckedAgent(Agent):
-    """Started while a database was down. A misspelled rule hides nothing, so the rules are checked before use."""
+class _CheckingAgent(Agent):
+    """A misspelled rule hides nothing. So if the database was down at start-up, the rules are checked before use."""
 
     _checked = False
 
-    def rights(self, asker: Asker) -> Rights:
+    def check_rules(self) -> None:
         if not self._checked:
             self.databases.validate()
             self._checked = True
+
+    def rights(self, asker: Asker) -> Rights:
+        self.check_rules()
         return super().rights(asker)
-
-
-def _check_agent(settings: Settings) -> bool:
-    """A wrong setting stops the worker. A database that is only down does not, and gives False."""
-    with closing(Agent(settings)) as agent:
-        agent.models.preload()
-        try:
-            agent.validate()
-        except Unavailable as error:
-            log.warning("database_down", extra={"reason": str(error)})
-            return False
-    return True
-
-
-def _preload(settings: Settings) -> Embedder | None:
-    """What is loaded before the fork is in memory once, and not once in each process."""
-    lexicon.is_known("qzx", person=True)  # A word that is in none of the lists reads them all.
-    lexicon.nicknames("qzx")
-    embedder = open_embedder(settings.embeddings, settings.home)
-    if isinstance(embedder, LocalEmbedder):
-        embedder.preload()
-    return embedder
 
 
 def _check_services(settings: Settings) -> None:

@@ -50,7 +50,7 @@ def test_one_worker_of_a_scope_refreshes(redis_client, slack, works, longest_res
             redis_client.rpush("refreshed", scope)
             assert works
 
-        return Refresher(redis_client, scope, 60, lambda: SimpleNamespace(refresh=refresh))
+        return Refresher(redis_client, scope, 60, SimpleNamespace(refresh=refresh))
 
     refreshers = [refresher(scope) for scope in ("a", "a", "b")]
     assert [each.start_if_due() for each in refreshers] == [True, False, True]

@@ -1,0 +1,58 @@
+"""What a worker loads before it forks, so that it is in memory once and not once in each process."""
+
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+
+import httpx
+from pydantic import SecretStr
+
+from agent.agent import Agent
+from agent.models.embeddings import LocalEmbedder
+from agent.names import lexicon
+from agent.values import Value
+
+_TOOL = {"name": "answer", "description": "", "parameters": {"type": "object", "properties": {}}}
+_CALL = {"id": "1", "type": "function", "function": {"name": "answer", "arguments": "{}"}}
+_COMPLETION = {
+    "choices": [{"index": 0, "message": {"role": "assistant", "tool_calls": [_CALL]}, "finish_reason": "stop"}],
+    "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0},
+}
+
+
+def preload(agent: Agent) -> None:
+    """Opens no connection and starts no thread, since neither survives a fork."""
+    agent.models.preload()
+    if "langchain_openai" in sys.modules:
+        _rehearse_model_call()
+    if isinstance(agent.embedder, LocalEmbedder):
+        agent.embedder.preload()
+    lexicon.is_known("qzx", person=True)  # A word that is in none of the lists reads them all.
+    lexicon.nicknames("qzx")
+    for kind in _kinds_of(Value):
+        kind.model_rebuild(raise_errors=False)
+
+
+def _rehearse_model_call() -> None:
+    """OpenAI's SDK imports and builds its types at the first reply. This one comes from memory."""
+    from langchain_openai import ChatOpenAI
+    from langsmith import tracing_context
+
+    import_module("anyio._backends._asyncio")
+    transport = httpx.MockTransport(lambda request: httpx.Response(200, json=_COMPLETION))
+    with httpx.Client(transport=transport) as client, tracing_context(enabled=False):
+        model = ChatOpenAI(
+            model="none",
+            api_key=SecretStr("none"),
+            http_client=client,
+            http_async_client=httpx.AsyncClient(transport=transport),
+            use_responses_api=False,
+            openai_proxy=None,
+        )
+        model.bind_tools([_TOOL]).invoke("")
+
+
+def _kinds_of(base: type[Value]) -> Iterator[type[Value]]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from _kinds_of(kind)
