@@ -23,8 +23,12 @@ _SAME = {
     "under": "below|less than|cheaper than|lower than|fewer than|<",
     "over": "above|more than|greater than|higher than|>",
     "average": "avg|mean",
-    "most": "top|best|highest|largest|biggest|greatest|maximum|max",
-    "least": "bottom|worst|lowest|smallest|fewest|minimum|min",
+    "amount-of": "amount of(?= \\w+s\\b)",
+    "top": "best",
+    "bottom": "worst",
+    "highest": "maximum|max",
+    "lowest": "minimum|min",
+    "largest": "biggest",
     "per": "(?:broken down|break down|breakdown|split|grouped) by|(?:for|in|of|by) (?:each|every)|by(?! \\{)",
     "person": "people",
     "employee": "staff members?|staff|workers?",
@@ -37,7 +41,10 @@ _FILLER = re.compile(
     r"|dollars?"
 )
 _PAST = frozenset({"was", "were", "did", "had"})
-_OPERATORS = frozenset({"count", "total", "average", "most", "least", "who"})
+_OPERATORS = frozenset({"count", "total", "average", "who"})
+_ORDERING = frozenset(
+    {"per", "with", "most", "least", "fewest", "top", "bottom", "highest", "lowest", "largest", "smallest"}
+)
 _DIRECTIONS = frozenset({"to", "from", "by", "under", "over", "before", "after", "since", "until", "and", "than"})
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _SPELLED = {word: number for number, word in enumerate(_NUMBERS.split())} | {"fifteen": 15, "twenty": 20, "fifty": 50}
@@ -67,20 +74,23 @@ def gist(text: str, dated: bool) -> Gist:
     """`text` has blanks in the place of its values. If one is a date, the tense says nothing more."""
     merged = _merged(text)
     words = content_words(text)
-    ordered = {"per", "most", "least", "with"}.intersection(words) or (
-        "count" in words and {"have", "has"} & set(merged)
-    )
+    ordered = _ORDERING.intersection(words) or ("count" in words and {"have", "has"} & set(merged))
     blanks = [word for word in words if word.startswith("{")]
     roles = set()
     for blank in blanks:
         before = words[: words.index(blank)][-1:]
         if _DIRECTIONS.intersection(before):
             roles.add((blank, before[0]))
-        elif "who" in words and {"does", "do", "did"}.intersection(merged[: merged.index(blank)]):
+        elif "who" in words and _is_subject(blank, merged):
             roles.add((blank, "subject"))
     past = {"(past)"} if _PAST.intersection(merged) and not dated else set()
     order = [word for word in words if word not in _OPERATORS and word not in blanks] if ordered else []
-    return Gist(frozenset(words) | past, tuple(order), frozenset(roles))
+    return Gist(frozenset(words) | past, tuple(order) if len(order) > 1 else (), frozenset(roles))
+
+
+def _is_subject(blank: str, merged: list[str]) -> bool:
+    before = merged[: merged.index(blank)]
+    return "who" not in before or bool({"does", "do", "did"}.intersection(before))
 
 
 def _merged(text: str) -> list[str]:

@@ -12,6 +12,7 @@ from agent.errors import AskrowError, Unavailable
 from agent.question import MAX_QUESTION_CHARACTERS, SHOWN_ROWS, Asker, Question, Turn, too_long
 from bot.cli.answers import finish
 from bot.cli.options import json_option, with_asker, with_settings
+from bot.cli.taught import taught_in_chat
 from bot.cli.terminal import err, inert, progress
 from bot.local.model import chosen_model
 from bot.settings.settings import Settings
@@ -63,7 +64,10 @@ def _answer(question: Question, settings: Settings, show_prompt: bool) -> Answer
             agent.validate()
             with suppress(Unavailable):
                 agent.names.ensure(report)
-        with chosen_model(settings, report) as chosen, closing(Agent(chosen)) as agent:
+        with (
+            chosen_model(settings, report) as chosen,
+            closing(Agent(chosen, taught=lambda: taught_in_chat(settings))) as agent,
+        ):
             report("Answering", 0, 0)
             inquiry = Inquiry(question, agent)
             answer = agent.answer_inquiry(inquiry)

@@ -1,6 +1,7 @@
 """The `askrow` command. A subcommand's module is imported only when it runs, so that `--help` is instant."""
 
 import importlib
+import io
 import sys
 
 import click
@@ -50,6 +51,8 @@ def askrow() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name must not end a command under an ASCII locale.
     try:
         askrow()
     except AskrowError as error:

@@ -155,3 +155,11 @@ def test_a_stored_query_moves_with_the_day(converse):
 def test_periods(text, expected):
     conventions = AnswerSettings(fiscal_year_start=7, week_start="sunday")
     assert str(period_in(text, date(2024, 2, 29), conventions)) == expected
+
+
+def test_no_near_miss_of_the_benchmark_is_verified(company_url, tmp_path):
+    from benchmarks.saved_queries import measure
+
+    missed, wrong, matched = measure(company_url, tmp_path)
+    assert wrong == []
+    assert len(matched) > len(missed)
