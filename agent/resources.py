@@ -6,6 +6,7 @@ from agent.database.schema import TableId
 from agent.errors import SetupError
 from agent.grounding.grounder import Grounder
 from agent.index.opening import open_index
+from agent.index.passages import open_passages
 from agent.models.embeddings import open_embedder
 from agent.models.models import Models
 from agent.models.router import RouterCounts
@@ -24,6 +25,7 @@ class Resources:
         self.databases = Databases(settings.databases, settings.roles)
         self.personal = PersonalColumns(self.databases)
         self.index = open_index(settings.home, settings.weaviate)
+        self.passages = open_passages(settings.home, self.index)
         self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home)
         self.grounder = Grounder(self.databases, self.personal, settings.home)
         self.models = Models(settings.model, settings.models, settings.router, counts)
@@ -49,5 +51,6 @@ class Resources:
         return self.names.person_columns(table) or next(iter(self.names.name_columns(table)), ())
 
     def close(self) -> None:
+        self.passages.close()
         self.index.close()
         self.databases.close()
