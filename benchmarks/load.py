@@ -91,10 +91,13 @@ def recover(start, options):
 
 def concurrent(start, options):
     with start(concurrency=32) as stack:
+        stack.slack.wait_for_reply(stack.slack.ask(question(0)), "ticket")  # The first question builds the index.
         thinking, most, peak = set(), 0, 0
 
         def think(request):
+            nonlocal most
             thinking.add(id(request))
+            most = max(most, len(thinking))
             time.sleep(2)
             thinking.remove(id(request))
             return ticket_answer(request)
@@ -103,9 +106,7 @@ def concurrent(start, options):
         threads = [stack.slack.ask(question(number)) for number in range(192)]
         while stack.client.zcard("askrow:waiting"):
             peak = max(peak, _megabytes(stack))
-            for _ in range(100):
-                most = max(most, len(thinking))
-                time.sleep(0.02)
+            time.sleep(4)
         for number, thread in enumerate(threads):
             stack.slack.wait_for_reply(thread, f"ticket {number}")
     yield "In the model at once, with a model of 2 s", str(most), "32"

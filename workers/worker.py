@@ -92,6 +92,8 @@ def run_worker(
 
     # With a receiver for this signal, Celery leaves the logging set-up alone.
     signals.setup_logging.connect(lambda **_: None, weak=False)
+    # Otherwise the collector writes to every inherited object, and each child ends up with its own copy of them all.
+    signals.worker_before_create_process.connect(lambda **_: gc.freeze(), weak=False)
     signals.worker_process_init.connect(begin_child)
     signals.worker_ready.connect(begin)
     signals.worker_shutting_down.connect(wind_down)
@@ -112,9 +114,6 @@ def run_worker(
         without_mingle=True,
         without_heartbeat=True,
     )
-    # Otherwise the collector writes to every inherited object, and each child ends up with its own copy of them all.
-    gc.collect()
-    gc.freeze()
     worker.start()
     log.info("worker_stopped", extra={"worker": name})
     return int(worker.exitcode or 0)
