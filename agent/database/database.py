@@ -128,8 +128,9 @@ class Database:
         rows: int | None = None,
         seconds: float | None = None,
     ) -> ResultTable:
-        with suppress(_SchemaChanged):
-            return self.run(self.check(sql, rights, parameters), rows=rows, seconds=seconds)
+        with suppress(_SchemaChanged, UnknownName):
+            query = self.check(sql, rights, parameters) if parameters else self.guard.check_shared(sql, rights)
+            return self.run(query, rows=rows, seconds=seconds)
         return self.run(self.check(sql, rights, parameters), rows=rows, seconds=seconds)
 
     def stream(self, query: CheckedQuery, *, seconds: float) -> Iterator[Row]:

@@ -56,7 +56,6 @@ def executing(
         for row in raw:
             raise_if_stopped()
             yield tuple(row) if _AS_THEY_ARE.issuperset(map(type, row)) else tuple(map(_cell, row))
-        session.exhausted = True
         # MySQL ends some interrupted queries as if they were complete.
         raise_if_stopped()
 

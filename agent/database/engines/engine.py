@@ -36,7 +36,8 @@ class Session:
     limit: int | None
     """How many rows may be read."""
     cursor: Any = None
-    exhausted: bool = False
+    stream: Any = None
+    """Rows on their way from the server, where a driver keeps those apart from the cursor."""
 
 
 class Engine:
@@ -135,7 +136,7 @@ class Engine:
                 "Check the user, password, database name and options in its URL."
             )
         return Unavailable(
-            f"Cannot reach the database {self.name}: {cause} Check that it is running, and the host and port in its URL."
+            f"Cannot reach the database {self.name}: {cause} Check that it runs, and the host and port in its URL."
         )
 
     def words(self, error: BaseException) -> str:

@@ -1,7 +1,6 @@
 """PostgreSQL: a cursor in a read-only transaction. DECLARE CURSOR itself takes nothing but one plain query."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -73,18 +72,19 @@ class PostgreSQL(Engine):
         batch = fetched = min(session.limit or _BATCH, _BATCH)
         while fetched == batch:
             fetched = 0
-            with closing(session.connection.cursor().stream(f"FETCH FORWARD {batch} FROM askrow")) as rows:
-                for row in rows:
-                    fetched += 1
-                    yield row
+            session.stream = session.connection.cursor().stream(f"FETCH FORWARD {batch} FROM askrow")
+            for row in session.stream:
+                fetched += 1
+                yield row
 
     def interrupt(self, session: Session) -> None:
         session.connection.cancel_safe(timeout=CONNECT_SECONDS)
 
     def release(self, session: Session) -> None:
-        session.connection.close()
-        if session.cursor:
-            session.cursor.close()
+        # In this order: an unfinished stream holds the lock that the cursor needs, and drains an open connection.
+        for part in (session.connection, session.stream, session.cursor):
+            if part is not None:
+                part.close()
 
     def is_lost(self, error: Exception, session: Session) -> bool:
         return bool(session.connection.broken)

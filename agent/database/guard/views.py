@@ -26,9 +26,10 @@ class View:
 
 
 class Views:
-    def __init__(self, catalog: Catalog, functions: Collection[str]) -> None:
+    def __init__(self, catalog: Catalog, functions: Collection[str], personal: Iterable[str]) -> None:
         self._catalog = catalog
         self._functions = functions
+        self._personal = {target for rule in personal for target in catalog.named(rule)}
         self._traced: dict[TableId, View | None] = {}
 
     def trace(self, view: TableId) -> View | None:
@@ -52,6 +53,9 @@ class Views:
                 found.add(column)
             elif view := self.trace(column.table):
                 pending |= view.columns[column.name].shows - seen
+                # What settings say of a view's column is not known of the columns under it.
+                if column in self._personal or column.table in self._personal:
+                    found.add(column)
             else:
                 return None
         return frozenset(found)

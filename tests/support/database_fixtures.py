@@ -1,0 +1,182 @@
+"""Writable scratch databases on real engines.
+
+`scratch("postgresql")` gives an empty database with an administrator's account. `postgresql_database` and
+`mysql_database` are short for that, and `any_database` repeats a test on every engine.
+
+ASKROW_TEST_DATABASE_URL adds any other database to `any_database`. The tests create and drop tables in it.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+import uuid
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+GIVEN_URL = os.environ.get("ASKROW_TEST_DATABASE_URL", "")
+ENGINES = ["sqlite", "duckdb", "postgresql", "mysql", *(["given"] if GIVEN_URL else [])]
+
+
+@dataclass
+class Scratch:
+    engine: str
+    url: str
+    server: "Server | None" = None
+
+    def execute(self, *statements):
+        """Run statements outside Askrow and commit them. Gives the rows of the last."""
+        with self._cursor() as cursor:
+            for statement in statements:
+                cursor.execute(statement)
+            return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
+
+    def open(self, name="db", **settings):
+        from agent.database.database import Database
+        from agent.database.settings import DatabaseSettings
+
+        return Database(name, DatabaseSettings(url=self.url, **settings))
+
+    @contextmanager
+    def _cursor(self):
+        if self.engine == "duckdb":
+            import duckdb
+
+            with duckdb.connect(self.url.removeprefix("duckdb:///")) as connection:
+                yield connection
+            return
+        import sqlalchemy
+
+        url = self.url.replace("mysql://", "mysql+pymysql://")
+        engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT")
+        with engine.connect() as connection, closing(connection.connection.cursor()) as cursor:
+            yield cursor
+
+
+class Server:
+    """A database server on loopback, with its files in a folder of its own."""
+
+    stop_signal = signal.SIGTERM
+
+    def __init__(self, folder):
+        from bot.local.ports import free_port
+
+        self.folder = folder
+        self.port = free_port()
+        self.account = {}
+
+    def run(self, *command):
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False, **self.account)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def start(self):
+        import sqlalchemy
+
+        log = self.folder / "log"
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=output, stderr=output, **self.account)
+        deadline = time.monotonic() + 180
+        while True:
+            try:
+                return self.admin.execute("SELECT 1")
+            except sqlalchemy.exc.OperationalError:
+                assert self.process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.1)
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait(120)
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex[:12]}"
+        self.admin.execute(f"CREATE DATABASE {name}")
+        return Scratch(self.admin.engine, f"{self.admin.url.rpartition('/')[0]}/{name}", self)
+
+
+class PostgreSQLServer(Server):
+    stop_signal = signal.SIGINT
+
+    def __init__(self, folder):
+        from bot.local.programs import program
+
+        super().__init__(folder)
+        programs = program("postgres", "postgresql").resolve().parent
+        if os.geteuid() == 0:
+            # PostgreSQL will not run as root, and another user cannot reach programs in root's home.
+            self.account = {"user": 65534, "group": 65534, "extra_groups": []}
+            if not all(parent.stat().st_mode & 0o001 for parent in programs.parents):
+                shutil.copytree(programs.parent, folder / "programs", symlinks=True)
+                programs = folder / "programs" / programs.name
+            os.chown(folder, 65534, 65534)
+        data = folder / "data"
+        self.run(programs / "initdb", "-D", data, "-U", "admin", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
+        (data / "pg_hba.conf").write_text("host all admin 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 md5\n")
+        self.command = [programs / "postgres", "-D", data, "-p", str(self.port), "-h", "127.0.0.1", "-k", "", "-F"]
+        self.admin = Scratch("postgresql", f"postgresql://admin@127.0.0.1:{self.port}/postgres")
+
+
+class MySQLServer(Server):
+    def __init__(self, folder):
+        from bot.local.programs import program
+
+        super().__init__(folder)
+        server = Path(shutil.which("mariadbd") or program("mysqld", "mysql-server")).resolve()
+        options = ["--no-defaults", f"--datadir={folder / 'data'}", *(["--user=root"] if os.geteuid() == 0 else [])]
+        if "MariaDB" in subprocess.check_output([server, "--version"], text=True):
+            base = server.parents[1]
+            installer = next(base.glob("*/mariadb-install-db"))
+            self.run(installer, *options, f"--basedir={base}", "--auth-root-authentication-method=normal")
+        else:
+            options += ["--mysqlx=OFF", "--skip-log-bin", "--innodb-redo-log-capacity=8M"]
+            self.run(server, *options, "--initialize-insecure")
+        self.command = [
+            *(server, *options, f"--port={self.port}", "--bind-address=127.0.0.1", f"--socket={folder / 'socket'}"),
+            *("--secure-file-priv=", "--performance-schema=OFF", "--innodb-flush-log-at-trx-commit=0"),
+        ]
+        self.admin = Scratch("mysql", f"mysql://root@127.0.0.1:{self.port}/mysql")
+
+
+@pytest.fixture(scope="session")
+def scratch(tmp_path_factory):
+    """Makes an empty database on the named engine. Servers start on first use."""
+    servers = {}
+
+    def make(engine):
+        if engine == "given":
+            return Scratch(engine, GIVEN_URL)
+        if engine in ("sqlite", "duckdb"):
+            database = Scratch(engine, f"{engine}:///{tmp_path_factory.mktemp(engine) / 'scratch'}.{engine}")
+            database.execute("CREATE TABLE first_write (n INTEGER)", "DROP TABLE first_write")
+            return database
+        if engine not in servers:
+            # Not under pytest's folder, which only its owner can enter.
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=f"askrow-{engine}-")))
+            server = {"postgresql": PostgreSQLServer, "mysql": MySQLServer}[engine](folder)
+            stack.callback(server.stop)
+            server.start()
+            servers[engine] = server
+        return servers[engine].new_database()
+
+    with ExitStack() as stack:
+        yield make
+
+
+@pytest.fixture
+def postgresql_database(scratch):
+    return scratch("postgresql")
+
+
+@pytest.fixture
+def mysql_database(scratch):
+    return scratch("mysql")
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def any_database(request, scratch):
+    """One database for all of a module's tests, on each engine in turn."""
+    return scratch(request.param)
