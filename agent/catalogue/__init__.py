@@ -1,0 +1,1 @@
+"""Products searched by meaning, under exact filters."""
