@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from datetime import date, datetime, timedelta
 from datetime import time as time_of_day
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from agent.database.checked import Statement
@@ -114,8 +114,7 @@ def _size(cell: Cell) -> int:
 def _cell(value: Any) -> Cell:
     """A value of a type that can be stored. Ranges, addresses and the like become their text."""
     if isinstance(value, tuple(_AS_THEY_ARE)):
-        same: Cell = value
-        return same
+        return cast(Cell, value)
     if isinstance(value, memoryview | bytearray):
         return bytes(value)
     if isinstance(value, list | tuple | set):

@@ -117,7 +117,7 @@ class Engine:
             return Unavailable(f"The connection to the database {self.name} was lost. Try again in a moment.")
         return QueryFailed(f"The database rejected the query: {self.words(error)}")
 
-    def is_lost(self, error: Exception, session: Session) -> bool:
+    def is_lost(self, error: Any, session: Session) -> bool:
         return self.alchemy.dialect.is_disconnect(error, session.connection, session.cursor)
 
     def unreachable(self, error: Exception) -> AskrowError:

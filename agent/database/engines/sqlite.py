@@ -34,12 +34,12 @@ class SQLite(Engine):
         return connection
 
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
-        connection = session.connection
+        connection: sqlite3.Connection = session.connection
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(max(self.settings.max_bytes, 1_000_000), 2**31 - 1))
         connection.set_authorizer(partial(_authorize, statement.reads))
         values = {name: _bindable(value) for name, value in statement.values.items()}
-        session.cursor = connection.execute(*arguments(statement, "named", values))
-        return iter(session.cursor)
+        session.cursor = cursor = connection.execute(*arguments(statement, "named", values))
+        return cursor
 
     def interrupt(self, session: Session) -> None:
         session.connection.interrupt()

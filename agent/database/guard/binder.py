@@ -10,12 +10,12 @@ from dataclasses import replace
 from sqlglot import exp
 
 from agent.database.catalog import Catalog
-from agent.database.guard.functions import FUNCTIONS, TABLE_FUNCTION_COLUMNS
+from agent.database.guard.functions import FUNCTIONS, NOT_IN_FROM, TABLE_FUNCTION_COLUMNS
 from agent.database.guard.lookup import Hidden, Lookup
 from agent.database.guard.scope import UNTRACED, Binding, Cte, Field, Scope, Source, UnknownName, blend, renamed
 from agent.database.guard.syntax import Parsed, is_dual
 from agent.database.schema import ColumnId, Table, TableId
-from agent.errors import BadQuery
+from agent.errors import BadQuery, Refused
 
 _NO_LATERAL_ALIASES = ("sqlite", "postgres", "mysql", "oracle", "tsql", "bigquery", "trino")
 _NO_LAMBDAS = ("sqlite", "postgres", "mysql")
@@ -320,6 +320,8 @@ class _Binder:
         self, node: exp.Expr, call: exp.Expr, alias: exp.TableAlias | None, scope: Scope
     ) -> tuple[str, list[Field]]:
         name = self._called(call)
+        if not name or name in NOT_IN_FROM:
+            raise Refused(f"{name or 'That'} is not allowed in FROM. Name a table, a subquery or a set of rows.")
         result = replace(self.value(call, scope), origin=None)
         self._steer([result])
         columns = list(TABLE_FUNCTION_COLUMNS.get((self._dialect, name), ()))
@@ -337,7 +339,7 @@ class _Binder:
     def _called(self, call: exp.Expr) -> str:
         """A function's name as it is written."""
         if isinstance(call, exp.Func) and "start" in call.meta:
-            return self._sql[call.meta["start"] : call.meta["end"] + 1].lower()
+            return self._sql[call.meta["start"] : call.meta["end"] + 1].lower().strip('"`[]')
         return call.key if isinstance(call, exp.Func) else ""
 
     def _listed(self, alias: exp.Expr | None) -> list[str]:

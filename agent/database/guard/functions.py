@@ -85,6 +85,13 @@ nvarchar repeatable system timestamptz varbinary varchar varchar2 varying
 BEFORE_BRACKETS = frozenset(_KEYWORDS.split())
 """Keywords and types that stand before a bracket without being a call."""
 
+_ROW_MAKERS = """
+explode flatten generate_series generate_subscripts range regexp_matches regexp_split_to_table string_split
+string_to_table unnest
+"""
+NOT_IN_FROM = FUNCTIONS - {*_ROW_MAKERS.split(), *(name for name in FUNCTIONS if name.startswith("json"))}
+"""In FROM a name can mean another function: there DuckDB's `glob` lists files, and its `histogram` reads a table."""
+
 _JSON_WALK = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path")
 _PAIRS = ("json_each", "json_each_text", "jsonb_each", "jsonb_each_text")
 _ELEMENTS = ("json_array_elements", "json_array_elements_text", "jsonb_array_elements", "jsonb_array_elements_text")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from itertools import pairwise
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from agent.database.catalog import Catalog
 from agent.database.guard.binder import bind

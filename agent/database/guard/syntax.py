@@ -8,7 +8,7 @@ from itertools import pairwise
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from agent.database.guard.functions import BEFORE_BRACKETS, FUNCTIONS
 from agent.database.spelling import Spelling, nearest
@@ -65,6 +65,9 @@ def read_query(sql: str, spelling: Spelling, functions: Collection[str]) -> Pars
         raise BadQuery("The query holds a NUL or bytes that are not text. Remove them.")
     first = parse(sql.lstrip("\ufeff"), spelling.grammar)
     _check_nodes(first.tree, spelling.dialect)
+    if spelling.dialect == "mysql" and any(token.token_type is TokenType.DPIPE for token in first.tokens):
+        # Meant as joining text, it would give 0 or 1 and no error.
+        raise BadQuery("On MySQL, || does not join text. Write CONCAT(a, b), or OR.")
     # Regenerating would change the meaning of SQLite's casts. Its authorizer stands behind the parser instead.
     clean = _without_comments(first) if spelling.dialect == "sqlite" else _regenerated(first, spelling.grammar)
     parsed = first

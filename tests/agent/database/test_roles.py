@@ -1,0 +1,284 @@
+"""A role sees exactly what it would in a copy of the database that holds only its data."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from agent.database.databases import Databases
+from agent.database.rights import UNRESTRICTED, Rights, everyone, rights_of
+from agent.database.schema import TableId
+from agent.database.settings import DatabaseSettings, RoleSettings
+from agent.errors import BadQuery, Restricted, SetupError
+from agent.question import Asker
+
+ROLE = Rights(
+    role="sales",
+    email="ana@example.com",
+    hide=("staff.pay", "reviews"),
+    rows=(("staff", "dept IN (SELECT dept FROM depts WHERE head = :asker_email)"), ("deals", "size < 6 -- small")),
+    contact="#data-help",
+)
+SCHEMA = [
+    "CREATE TABLE depts (dept INTEGER PRIMARY KEY, head VARCHAR(30))",
+    "CREATE TABLE staff (id INTEGER PRIMARY KEY, pay INTEGER, name VARCHAR(30), dept INTEGER, api_key VARCHAR(9))",
+    "CREATE TABLE deals (deal INTEGER PRIMARY KEY, id INTEGER, size INTEGER, pay INTEGER)",
+    "CREATE TABLE reviews (id INTEGER, mark INTEGER)",
+    "INSERT INTO depts VALUES (1, 'ana@example.com'), (2, 'bo@example.com'), (3, 'ana@example.com'), (4, '')",
+    "INSERT INTO staff VALUES " + ", ".join(f"({n}, {n % 3}, '{n}', {n % 4 + 1}, 'key')" for n in range(8)),
+    "UPDATE staff SET name = 'classified' WHERE dept = 2",
+    "INSERT INTO deals VALUES " + ", ".join(f"({n}, {n * 3 % 9}, {n * 5 % 9}, {n % 3})" for n in range(12)),
+    "INSERT INTO reviews VALUES (1, 5)",
+]
+VIEWS = [
+    "CREATE VIEW totals (id, size) AS SELECT s.id, count(deal) FROM staff s LEFT JOIN deals d ON d.id = s.id "
+    "GROUP BY s.id",
+    "CREATE VIEW busy AS SELECT id, size FROM totals WHERE size > 0",
+]
+ONLY_THE_ROLES_DATA = [
+    "DELETE FROM staff WHERE dept NOT IN (1, 3)",
+    "DELETE FROM deals WHERE size >= 6",
+    "ALTER TABLE staff DROP COLUMN pay",
+    "ALTER TABLE staff DROP COLUMN api_key",
+    "DROP TABLE reviews",
+]
+ENGINES = ["sqlite", "postgresql", "mysql", "duckdb"]
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def admin(request, scratch):
+    admin = scratch(request.param)
+    admin.execute(
+        *SCHEMA,
+        *VIEWS,
+        "CREATE VIEW cards AS SELECT name, pay * 2 AS twice, api_key AS k FROM staff",
+        "CREATE VIEW rich AS SELECT name FROM staff WHERE pay > 1",
+        "CREATE VIEW marks AS SELECT mark FROM reviews",
+    )
+    return admin
+
+
+@pytest.fixture(scope="module")
+def database(admin):
+    return admin.open()
+
+
+class Queries:
+    """Random queries over whole numbers, which sometimes name what is hidden."""
+
+    def __init__(self, seed, engine):
+        self.random = random.Random(seed)
+        self.engine = engine
+        self.count = 0
+
+    def alias(self):
+        self.count += 1
+        return f"t{self.count}"
+
+    def source(self, tables, depth):
+        alias = self.alias()
+        if depth and self.random.random() < 0.25:
+            return f"({self.pair(tables, depth - 1)}) {alias}", alias, ["id", "size"]
+        name = "reviews" if self.random.random() < 0.01 else self.random.choice(list(tables))
+        return f"{self.random.choice([name, name, name.upper()])} {alias}", alias, tables.get(name, ["id"])
+
+    def column(self, sources):
+        _, alias, columns = self.random.choice(sources)
+        name = "pay" if self.random.random() < 0.03 else self.random.choice(columns)
+        return name if self.random.random() < 0.15 else f"{alias}.{name}"
+
+    def body(self, tables, depth, outer=()):
+        pick = self.random.choice
+        sources = [self.source(tables, depth) for _ in range(pick([1, 1, 2]))]
+        sql = f"FROM {sources[0][0]}"
+        if len(sources) == 2:
+            join = pick(["JOIN", "LEFT JOIN", "RIGHT JOIN"])
+            on = f"ON {self.column(sources[:1])} = {self.column(sources[1:])}"
+            other = sources[1][0]
+            sql += pick(
+                [f" {join} {other} {on}", f" {join} {other} USING (id)", f" NATURAL JOIN {other}", f", {other}"]
+            )
+        seen = [*sources, *outer]
+        tests = ["", f" WHERE {self.column(seen)} {pick('<>=')} {pick([self.column(seen), 2])} OR 1 = {pick('001')}"]
+        if depth:
+            inner, its = self.body(tables, depth - 1, seen)
+            tests.append(f" WHERE {self.column(seen)} IN (SELECT {self.column(its)} {inner})")
+            tests.append(f" WHERE {pick(['', 'NOT'])} EXISTS (SELECT * {inner})")
+        return sql + pick(tests), sources
+
+    def pair(self, tables, depth):
+        body, sources = self.body(tables, depth)
+        first = self.column(sources)
+        if self.random.random() < 0.3:
+            return f"SELECT {first} AS id, count(*) AS size {body} GROUP BY 1"
+        return f"SELECT {first} AS id, {self.column(sources)} AS size {body}"
+
+    def query(self):
+        pick = self.random.choice
+        tables = {"staff": ["id", "dept"], "deals": ["id", "size", "pay"], "totals": ["id", "size"], "busy": ["id"]}
+        start = ""
+        if self.random.random() < 0.3:
+            # A CTE may take the name of a hidden table, of a filtered one, or of one that a filter reads.
+            name = pick(["extra", "reviews", "depts", "deals"])
+            start = f"WITH {name} AS ({self.pair({'staff': tables['staff']}, 1)}) "
+            tables[name] = ["id", "size"]
+        body, sources = self.body(tables, 2)
+        alias = sources[0][1]
+        shapes = [
+            f"SELECT * {body}",
+            f"SELECT {alias}.* {body}",
+            f"SELECT count(*), max({self.column(sources)}) {body}",
+            f"SELECT rank() OVER (ORDER BY {self.column(sources)}), (SELECT count(*) FROM staff) {body}",
+            f"{self.pair(tables, 1)} {pick(['UNION', 'UNION ALL', 'EXCEPT', 'INTERSECT'])} {self.pair(tables, 1)}",
+        ]
+        if self.engine in ("postgresql", "duckdb"):
+            shapes += [f"SELECT to_json({alias}) {body}", f"SELECT CAST({alias} AS TEXT) {body}"]
+        return start + pick(shapes)
+
+
+def test_a_role_gets_a_refusal_or_the_result_of_a_copy_with_only_its_data(admin, database, scratch):
+    copy = scratch(admin.engine)
+    copy.execute(*SCHEMA, *ONLY_THE_ROLES_DATA, *VIEWS)
+    queries, total = Queries(5, admin.engine), 300 if admin.engine in ("sqlite", "postgresql") else 60
+    answered = 0
+    for _ in range(total):
+        try:
+            query = database.check(queries.query(), ROLE)
+            table = database.run(query)
+        except (Restricted, BadQuery):
+            continue
+        assert Counter(map(repr, table.rows)) == Counter(map(repr, copy.execute(query.sql))), query.sql
+        for selected, name in zip(query.tree.selects, table.names, strict=True):
+            assert not query.sql.startswith("SELECT *") or selected.name == name, query.sql
+        answered += 1
+    assert answered > total * 0.6
+
+
+@pytest.mark.parametrize(
+    ("sql", "named"),
+    [
+        ("SELECT pay FROM staff", "staff.pay"),
+        ("SELECT id FROM staff s ORDER BY s.PAY", "staff.pay"),
+        ("SELECT count(*) FROM staff JOIN deals USING (pay)", "staff.pay"),
+        ("SELECT count(*) FROM reviews", "reviews"),
+        ("SELECT api_key FROM staff", "secret"),
+        ("SELECT twice FROM cards", "comes from staff.pay"),
+        ("SELECT name FROM rich", "depends on staff.pay"),
+        ("SELECT * FROM marks", "depends on reviews"),
+    ],
+)
+def test_a_refusal_says_what_is_restricted_and_whom_to_ask(database, sql, named):
+    with pytest.raises(Restricted, match=f"{named}.*Ask #data-help"):
+        database.check(sql, ROLE)
+
+
+def test_hidden_things_are_absent_from_the_schema_and_from_hints(database):
+    tables = {table.id.name: [column.name for column in table.columns] for table in database.schema(ROLE).tables}
+    assert sorted(tables) == ["busy", "cards", "deals", "depts", "staff", "totals"]
+    assert (tables["staff"], tables["cards"]) == (["id", "name", "dept"], ["name"])
+    for sql, hidden in (("SELECT pai FROM staff", "pay"), ("SELECT * FROM review", "reviews")):
+        with pytest.raises(BadQuery) as error:
+            database.check(sql, ROLE)
+        assert hidden not in str(error.value)
+
+
+def test_secrets_are_hidden_from_askrow_itself_unless_cleared(admin, database):
+    assert database.query("SELECT * FROM staff", UNRESTRICTED).names == ["id", "pay", "name", "dept"]
+    assert database.query("SELECT * FROM cards", UNRESTRICTED).names == ["name", "twice"]
+    assert admin.open(not_secret=["staff.api_key"]).query("SELECT k FROM cards", UNRESTRICTED).rows[0] == ("key",)
+
+
+def test_a_query_knows_which_filters_narrowed_it(database):
+    staff, deals = TableId("db", "", "staff"), TableId("db", "", "deals")
+    assert set(database.check("SELECT * FROM busy", ROLE).narrowed) == {staff, deals}
+    assert database.check("SELECT * FROM depts", ROLE).narrowed == ()
+    assert database.narrows(TableId("db", "", "cards"), ROLE) and not database.narrows(staff, UNRESTRICTED)
+
+
+@pytest.mark.parametrize("email", ["", "' OR '1' = '1"])
+def test_a_missing_or_hostile_address_matches_nothing(database, email):
+    assert database.query("SELECT count(*) FROM staff", Rights(email=email, rows=ROLE.rows)).rows == ((0,),)
+
+
+def test_neither_a_parameter_nor_a_cte_can_steer_a_filter(database):
+    sql = "WITH depts AS (SELECT 2 AS dept, 'ana@example.com' AS head) SELECT DISTINCT dept FROM staff ORDER BY 1"
+    assert database.query(sql, ROLE, parameters={"asker_email": "bo@example.com"}).rows == ((1,), (3,))
+
+
+@pytest.mark.parametrize("table", ["staff", "cards"])
+def test_a_condition_is_never_tested_on_a_hidden_row(admin, database, table):
+    failing = {"sqlite": "json(name) = '0'", "mysql": "json_extract(name, '$') = 0"}
+    sql = f"SELECT name FROM {table} WHERE {failing.get(admin.engine, 'CAST(name AS INTEGER) = 0')}"
+    assert database.query(sql, ROLE).rows == (("0",),)
+
+
+def test_an_alias_does_not_open_the_hidden_column_of_its_name(database):
+    sql = "SELECT dept AS pay, count(*) FROM staff GROUP BY pay"
+    assert len(database.query(sql, Rights(hide=("staff.pay",))).rows) == 4
+
+
+def test_a_table_keeps_its_key_when_nothing_hidden_is_in_reach(database):
+    assert len(database.query("SELECT s.name, count(*) FROM staff s GROUP BY s.id", UNRESTRICTED).rows) == 8
+
+
+def test_headings_do_not_show_the_rewriting(database):
+    [name] = database.query("SELECT (SELECT count(*) FROM deals)", ROLE).names
+    assert "size" not in name
+
+
+def test_a_secret_added_after_the_schema_was_read_does_not_show(scratch):
+    admin = scratch("sqlite")
+    admin.execute("CREATE TABLE users (id INTEGER)")
+    database = admin.open()
+    database.schema(ROLE)
+    admin.execute("ALTER TABLE users ADD COLUMN password TEXT")
+    assert database.query("SELECT * FROM users", UNRESTRICTED).names == ["id"]
+
+
+def test_a_view_that_cannot_be_traced_is_refused_under_rules(postgresql_database):
+    postgresql_database.execute(
+        *SCHEMA,
+        "CREATE FUNCTION top_pay() RETURNS integer LANGUAGE sql AS 'SELECT max(pay) FROM staff'",
+        "CREATE VIEW top AS SELECT top_pay()",
+        "CREATE MATERIALIZED VIEW headcount AS SELECT count(*) AS n FROM staff",
+    )
+    database = postgresql_database.open()
+    assert database.check("SELECT * FROM top", UNRESTRICTED).lineage == (None,)
+    with pytest.raises(Restricted, match="cannot be worked out"):
+        database.check("SELECT * FROM top", ROLE)
+    assert database.query("SELECT n FROM headcount", ROLE).rows == ((4,),)
+    assert database.query("SELECT max(public.staff.id) FROM public.staff", ROLE).rows == ((6,),)
+    renaming = "SELECT b FROM staff AS s (a, b) WHERE a = 4"
+    assert database.query(renaming, Rights(hide=("staff.pay",))).rows == (("4",),)
+
+
+def test_the_first_role_that_lists_the_asker_applies():
+    roles = {
+        "everyone": RoleSettings(hide=["reviews"]),
+        "finance": RoleSettings(members=["Ana@Example.com", "S1"]),
+        "sales": RoleSettings(members=["U1", "S1"]),
+    }
+    askers = [Asker(id="U1", email="ana@example.com"), Asker(id="U1"), Asker(groups=("S1",)), Asker(name="U1"), Asker()]
+    assert [rights_of(asker, roles).role for asker in askers] == ["finance", "sales", "finance", "everyone", "everyone"]
+    assert everyone(roles, askers[0]) == Rights(email="ana@example.com", hide=("reviews",))
+
+
+@pytest.mark.parametrize(
+    ("role", "settings", "message"),
+    [
+        ({"hide": ["staff.pai"]}, {}, r"`roles.sales.hide` names staff.pai.*Did you mean staff.pay"),
+        ({"hide": ["mark"]}, {}, "Did you mean reviews.mark"),
+        ({"rows": {"staf": "id = 1"}}, {}, "`roles.sales.rows` names staf"),
+        ({"rows": {"staff": "dep = 1"}}, {}, "row filter of the role sales on staff.*no column dep"),
+        ({"rows": {"staff": "name = :asker"}}, {}, "only :asker_email"),
+        ({"rows": {"staff": "id ="}}, {}, "syntax error"),
+        ({}, {"deny": ["audit_*"]}, "`databases.db.deny` names audit_"),
+        ({}, {"personal": ["staff.nam"]}, "Did you mean staff.name"),
+    ],
+)
+def test_a_rule_that_names_nothing_stops_start_up(scratch, role, settings, message):
+    admin = scratch("sqlite")
+    admin.execute(*SCHEMA[:4])
+    databases = Databases({"db": DatabaseSettings(url=admin.url, **settings)}, {"sales": RoleSettings(**role)})
+    with pytest.raises(SetupError, match=message):
+        databases.validate()
