@@ -8,7 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from agent.errors import SetupError
+from agent.question import Asker
 from bot.logs import JsonFormatter
+from bot.settings.loading import load_settings
 from workers import sweeper
 from workers.inbox import WAKE_QUEUE
 from workers.refresh import Refresher
@@ -74,3 +77,12 @@ def test_a_log_line_has_the_question_and_no_secret_or_row():
     assert line["event"] == "[secret] at postgresql://[secret]@db/hr\nwith Bearer [secret]"
     assert (line["question"], line["error"], line["url"]) == ("q1", "ValueError", "redis://[secret]@host")
     assert "Gruenberg" not in str(line) and "test_upkeep.py" in line["stack"][0]
+
+
+def test_rules_that_were_not_checked_at_start_up_are_checked_before_use(company_url, tmp_path):
+    from bot.cli.worker import _CheckingAgent
+
+    (tmp_path / "askrow.toml").write_text('[roles.everyone]\nhide = ["employees.salery"]')
+    agent = _CheckingAgent(load_settings(database=company_url))
+    with pytest.raises(SetupError, match="salery"):
+        agent.suggestions(Asker())
