@@ -1,5 +1,7 @@
 """The `[catalogues.NAME]` tables of askrow.toml."""
 
+from pathlib import Path
+
 from pydantic import Field
 
 from agent.values import Section
@@ -20,11 +22,14 @@ class CatalogueSettings(Section):
         (), description="The columns of a result. By default the name, the price, the stock and a few short ones."
     )
     image: str = Field("", description="The column that holds each product's picture, as a URL or a relative path.")
-    image_base: str = Field(
-        "", description="The URL or folder that pictures lie under. Nothing outside it is read for indexing."
+    image_url: str = Field(
+        "",
+        pattern=r"^(https?://[^/]+.*)?$",
+        description="The URL that pictures lie under. Relative paths start there, and no other URL is ever fetched.",
     )
+    image_folder: Path | None = Field(None, description="A folder to index pictures from, in place of `image_url`.")
     image_model: str = Field(
         "",
-        description="A model that embeds pictures and text alike, such as `Qdrant/clip-ViT-B-32`, or its folder. "
+        description="A model that embeds pictures and text alike, such as `Qdrant/clip-ViT-B-32`. "
         "With it, pictures are searched too.",
     )

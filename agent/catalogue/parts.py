@@ -1,0 +1,82 @@
+"""One search as a part of an answer."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from agent.answer import Draft, Part, Picture
+from agent.catalogue.catalogues import Found
+from agent.catalogue.fields import Profile
+from agent.catalogue.filters import Condition
+from agent.catalogue.pictures import address
+from agent.catalogue.ranking import as_text
+from agent.catalogue.relaxing import what_to_relax
+from agent.catalogue.shelf import Shelf
+from agent.compose.headings import with_headings
+from agent.database.schema import Column
+from agent.formats import phrase
+from agent.grounding.terms import terms
+from agent.inquiry import Inquiry
+from agent.question import Asker
+
+_MOST_COLUMNS = 6
+
+
+def part_for(inquiry: Inquiry, shelf: Shelf, text: str, conditions: Sequence[Condition], count: int) -> Part:
+    """Its query names the rows' keys as well as the filters, so running it again needs no index."""
+    resources, started = inquiry.resources, time.perf_counter()
+    found = resources.catalogues.find(shelf, text, conditions, inquiry.gate.embedder, count)
+    relax = "" if found.scores else what_to_relax(shelf, conditions)
+    where, columns = [each.sql for each in conditions], _shown(shelf, resources.catalogues.profile(shelf), conditions)
+    sql = shelf.select(columns, where) if relax else shelf.select_keyed(columns, where, [*found.scores])
+    query = shelf.database.check(sql, shelf.rights)
+    table = shelf.database.run(query, seconds=inquiry.budget.seconds_left(), cancelled=inquiry.budget.cancelled)
+    table = with_headings(table, query, shelf.database, resources.personal, {}, resources.settings.answers.currency)
+    caption = f"The closest matches for “{text}”:" if text else f"Some {phrase(shelf.name)} that fit:"
+    nothing = f"Nothing in {phrase(shelf.name)} fits" + (f" “{text}”." if text and not relax else " those filters.")
+    sentence = caption if table.rows else f"{nothing} {relax or 'Try other words.'}"
+    if shelf.narrowed:
+        sentence = f"Among the {phrase(shelf.table.id.name)} that your role may see: {sentence}"
+    public = [
+        each.searched for each in resources.catalogues.shelves(resources.rights(Asker())) if each.name == shelf.name
+    ]
+    return Part(
+        text=sentence,
+        notes=(*found.notes, *(note for each in conditions for note in each.notes), *_unsaid(shelf, text, found)),
+        table=table,
+        told=not table.rows,
+        query=Draft(sql=sql, database=shelf.database.name, says=caption.replace("{", "(").replace("}", ")")),
+        repairs=tuple(repair for each in conditions for repair in each.repairs),
+        tables=(shelf.table.id.label,),
+        filters=tuple(each.said for each in conditions),
+        seconds=time.perf_counter() - started,
+        restricted=shelf.searched not in public,
+        pictures=tuple(_pictures(shelf, found)),
+    )
+
+
+def _shown(shelf: Shelf, profile: Profile, conditions: Sequence[Condition]) -> list[Column]:
+    """What was filtered on is always shown, so that the reader can see that it holds."""
+    filtered = [condition.field.column for condition in conditions]
+    if chosen := list(filter(None, map(shelf.table.column, shelf.settings.show))):
+        return list(dict.fromkeys((*chosen, *filtered)))
+    figures = [field.column for field in (profile.price, profile.stock) if field]
+    needed = list(dict.fromkeys((shelf.text[0], *figures, *filtered)))
+    short = [field for field in profile.fields if field.type == "text" and field.is_category]
+    extra = [
+        field.column for field in sorted(short, key=lambda field: -len(field.values)) if field.column not in needed
+    ]
+    return needed + extra[: max(0, min(2, _MOST_COLUMNS - len(needed)))]
+
+
+def _unsaid(shelf: Shelf, text: str, found: Found) -> Iterator[str]:
+    """Something is always nearest in meaning, even to what the catalogue does not sell."""
+    said = terms(" ".join(as_text([row[column.name] for column in shelf.text]) for row in found.rows.values()))
+    if found.rows and terms(text) and set(terms(text)).isdisjoint(said):
+        yield "None of these is described in those words: they are only the nearest that I found."
+
+
+def _pictures(shelf: Shelf, found: Found) -> Iterator[Picture]:
+    for key in found.scores:
+        row = found.rows[key]
+        if shelf.image and (url := address(shelf.settings, row[shelf.image.name])):
+            yield Picture(url=url, title=as_text([row[shelf.text[0].name]]))

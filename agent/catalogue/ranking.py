@@ -1,0 +1,129 @@
+"""Putting a catalogue's rows in order for a request. The index gives only keys: what is shown is read afresh."""
+
+import hashlib
+import json
+import logging
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from html import unescape
+
+from agent.catalogue.pictures import PictureFiles, PictureModel
+from agent.catalogue.shelf import Shelf
+from agent.database.rights import UNRESTRICTED
+from agent.database.schema import Column, ColumnId
+from agent.errors import Unavailable
+from agent.index.passages import Hit, Passage, PassageIndex, Vectors
+from agent.models.embeddings import Embedder
+from agent.privacy.personal import PersonalColumns
+from agent.progress import Progress, quietly
+from agent.table import Cell
+
+log = logging.getLogger(__name__)
+
+WORDS_ONLY = "The embedding model could not be reached, so only the words themselves were searched for."
+NO_PICTURES = "Pictures were not searched, because their model could not be loaded."
+_FORMAT = 1
+_LONGEST_TEXT = 2_000
+_FUSION = 10
+"""Added to each rank when text and pictures are fused: the larger, the more a row needs both to agree."""
+_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+
+
+class Ranker:
+    """Each set of visible columns has its own collection, so hidden text cannot even sway an order."""
+
+    def __init__(self, passages: PassageIndex, personal: PersonalColumns, files: PictureFiles) -> None:
+        self._passages, self._personal, self._files = passages, personal, files
+
+    def rank(
+        self,
+        shelf: Shelf,
+        text: str,
+        among: Collection[str] | None,
+        limit: int,
+        embedder: Embedder | None,
+        pictures: PictureModel | None,
+    ) -> tuple[list[Hit], list[str]]:
+        """The hits, best first, and notes on what could not be used."""
+        notes = []
+        try:
+            vector = embedder.embed([text])[0] if embedder else None
+        except Unavailable as error:
+            log.warning("%s %s", WORDS_ONLY, error)
+            vector, embedder, notes = None, None, [WORDS_ONLY]
+        collection = _collection(shelf, shelf.text, embedder.name if embedder else "")
+        if not self._passages.built(collection):
+            self.index_text(shelf, embedder)
+        hits = self._passages.search(collection, text, vector, limit, among)
+        if not (pictures and shelf.image):
+            return hits, notes
+        try:
+            look = pictures.embed_text(text)
+        except Unavailable as error:
+            log.warning("%s %s", NO_PICTURES, error)
+            return hits, [*notes, NO_PICTURES]
+        collection = _collection(shelf, [shelf.image], pictures.name)
+        if not self._passages.built(collection):
+            self.index_pictures(shelf, pictures)
+        return _fused(hits, self._passages.search(collection, "", look, limit, among)), notes
+
+    def index_text(self, shelf: Shelf, embedder: Embedder | None, progress: Progress = quietly) -> None:
+        name = embedder.name if embedder else ""
+        embed = partial(_embed_text, embedder) if embedder else None
+        self._passages.sync(_collection(shelf, shelf.text, name), self._texts(shelf), embed, name, progress)
+
+    def index_pictures(self, shelf: Shelf, model: PictureModel, progress: Progress = quietly) -> None:
+        if shelf.image is None:
+            return
+        rows = list(_every_row(shelf, [shelf.image]))
+        passages = []
+        for done, (key, stored) in enumerate(rows):
+            progress("Reading pictures", done, len(rows))
+            if path := self._files.thumbnail(shelf.settings, stored):
+                passages.append(Passage(str(key), path.name))
+
+        def embed(batch: Sequence[Passage]) -> Vectors:
+            return model.embed_pictures([self._files.folder / passage.text for passage in batch])
+
+        self._passages.sync(_collection(shelf, [shelf.image], model.name), passages, embed, model.name, progress)
+
+    def _texts(self, shelf: Shelf) -> Iterator[Passage]:
+        """Personal columns are found by their words alone: no embedder is given them."""
+        personal = [bool(self._personal.kind(ColumnId(shelf.table.id, column.name))) for column in shelf.text]
+        for key, *cells in _every_row(shelf, shelf.text):
+            shared = [cell for cell, kept_back in zip(cells, personal, strict=True) if not kept_back]
+            yield Passage(str(key), as_text(cells), {"embedded": as_text(shared)} if any(personal) else {})
+
+
+def as_text(cells: Sequence[Cell]) -> str:
+    """Shops often store descriptions as HTML."""
+    lines = (" ".join(unescape(_TAG.sub(" ", str(cell)[: 5 * _LONGEST_TEXT])).split()) for cell in cells if cell)
+    return "\n".join(line[:_LONGEST_TEXT] for line in lines if line)
+
+
+def _every_row(shelf: Shelf, columns: Sequence[Column]) -> Iterator[Sequence[Cell]]:
+    rows = replace(shelf, rights=UNRESTRICTED).stream(shelf.select([shelf.key, *columns]))
+    return (row for row in rows if row[0] is not None)
+
+
+def _embed_text(embedder: Embedder, batch: Sequence[Passage]) -> Vectors:
+    return embedder.embed([passage.fields.get("embedded", passage.text) for passage in batch])
+
+
+def _collection(shelf: Shelf, columns: Sequence[Column], model: str) -> str:
+    made_of = [_FORMAT, shelf.database.settings.url.get_secret_value().rpartition("@")[2], shelf.table.id, model]
+    made_of += [column.name for column in (shelf.key, *columns)]
+    return f"catalogue {shelf.name} {hashlib.sha256(json.dumps(made_of).encode()).hexdigest()[:12]}"
+
+
+def _fused(*rankings: Sequence[Hit]) -> list[Hit]:
+    """By ranks, since the scores of two models are not comparable."""
+    fused: dict[str, Hit] = {}
+    for hits in rankings:
+        for place, hit in enumerate(hits):
+            known = fused.get(hit.passage.id, hit._replace(score=0))
+            share = _FUSION / (_FUSION + place) / len(rankings)
+            fused[hit.passage.id] = known._replace(score=known.score + share)
+    return sorted(fused.values(), key=lambda hit: -hit.score)
