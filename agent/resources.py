@@ -1,8 +1,13 @@
 """The long-lived parts that every question draws on. None of them connects to anything until it is used."""
 
+import logging
+from collections.abc import Mapping
+
+from agent.budget import Budget
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights, rights_of
 from agent.database.schema import TableId
+from agent.documents.documents import Documents
 from agent.errors import SetupError
 from agent.grounding.grounder import Grounder
 from agent.index.opening import open_index
@@ -11,10 +16,15 @@ from agent.models.embeddings import open_embedder
 from agent.models.models import Models
 from agent.models.router import RouterCounts
 from agent.names.names import Names
+from agent.names.outcomes import NOT_CHECKED, Mention
+from agent.privacy.gate import Gate
 from agent.privacy.personal import PersonalColumns
+from agent.progress import Progress, quietly
 from agent.question import Asker
 from agent.saved.library import Library, Taught
 from agent.settings import AgentSettings
+
+log = logging.getLogger(__name__)
 
 
 class Resources:
@@ -31,15 +41,41 @@ class Resources:
         self.models = Models(settings.model, settings.models, settings.router, counts)
         self.library = Library(settings, taught, self.databases)
         self.embedder = open_embedder(settings.embeddings, settings.home)
+        self.documents = Documents(settings.documents, settings.roles, self.passages, settings.home, self.new_gate)
+
+    def new_gate(self, budget: Budget | None = None, stand_ins: Mapping[str, str] = {}) -> Gate:
+        """The way to the models for one question, or for one piece of indexing."""
+        return Gate(
+            self.models,
+            self.personal,
+            self.settings.privacy,
+            budget or Budget(self.settings.budget),
+            embedder=self.embedder,
+            recognise=self._recognise,
+            stand_ins=stand_ins,
+        )
+
+    def _recognise(self, text: str) -> tuple[Mention, ...] | None:
+        """Under no role: a name that is hidden from the asker must not reach a model either."""
+        linking = self.names.link(text, UNRESTRICTED)
+        return None if NOT_CHECKED in linking.notes else linking.mentions
+
+    def refresh_sources(self, progress: Progress = quietly) -> None:
+        """Bring the index of documents and catalogues up to date, and log what was left out."""
+        for indexed in self.documents.refresh(progress):
+            for problem in indexed.problems:
+                log.warning("Documents in %s: %s", indexed.name, problem)
 
     def require_database(self) -> None:
-        if not self.databases:
+        """Documents alone will do."""
+        if not self.databases and not self.settings.documents:
             raise SetupError("No database is set. Give --database URL, set ASKROW_DATABASE_URL, or run `askrow init`.")
 
     def validate(self) -> None:
         """Raises if a database cannot be reached, or a rule names something that it does not have."""
         self.require_database()
         self.databases.validate()
+        self.documents.validate()
         for database in self.databases.values():
             database.schema(UNRESTRICTED)
 

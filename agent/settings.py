@@ -6,8 +6,10 @@ from pathlib import Path
 from pydantic import Field
 
 from agent.budget import BudgetSettings
+from agent.catalogue.settings import CatalogueSettings
 from agent.compose.settings import AnswerSettings
 from agent.database.settings import DatabaseSettings, RoleSettings
+from agent.documents.settings import DocumentSettings
 from agent.index.settings import WeaviateSettings
 from agent.models.settings import ModelSettings, RouterSettings
 from agent.names.settings import NameSettings
@@ -27,6 +29,8 @@ class AgentSettings(Knowledge):
     model: str = Field("", description="The chat model, as `provider:model`. For several, use `[models.NAME]`.")
     embeddings: str = Field("local", description="The embedding model: `local`, `none` or `provider:model`.")
     databases: dict[str, DatabaseSettings] = Field({}, description="The databases that people can ask about.")
+    documents: dict[str, DocumentSettings] = Field({}, description="Sets of documents that people can ask about.")
+    catalogues: dict[str, CatalogueSettings] = Field({}, description="Tables whose rows are searched by meaning.")
     roles: dict[str, RoleSettings] = Field(
         {}, description="Who may see what. The first role that lists the asker applies."
     )

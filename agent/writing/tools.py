@@ -11,6 +11,7 @@ from agent.compose.slots import is_grounded
 from agent.conversation.hidden import hidden_subject
 from agent.conversation.intents import chart_asked
 from agent.conversation.recall import READ_ONLY, explanation
+from agent.documents.tool import SearchDocuments
 from agent.inquiry import Inquiry
 from agent.names.outcomes import Mention
 from agent.queries import Doubt, Ready, Setback, check, run
@@ -164,7 +165,17 @@ class Decline(Tool):
 
 TOOLS: dict[str, type[Tool]] = {
     tool.name: tool
-    for tool in (GiveAnswer, SearchProperNouns, ListTables, DescribeTables, Preview, UseSavedQuery, AskUser, Decline)
+    for tool in (
+        GiveAnswer,
+        SearchProperNouns,
+        ListTables,
+        DescribeTables,
+        Preview,
+        UseSavedQuery,
+        SearchDocuments,
+        AskUser,
+        Decline,
+    )
 }
 
 

@@ -13,6 +13,7 @@ COMMANDS = {
     "ask": "Answer one question in the terminal.",
     "sql": "Run your own SQL through the guard.",
     "names": "Find the stored values that a text mentions.",
+    "search": "Find the best passages of a document set, or products of a catalogue.",
     "init": "Write a first askrow.toml for a database.",
     "doctor": "Check the set-up and say how to mend it.",
     "index": "Refresh the search index.",

@@ -1,0 +1,1 @@
+"""Answers from documents: reading them, searching them, and checking what a model writes from them."""

@@ -1,0 +1,184 @@
+"""All the document sets: who may read each, keeping them indexed, and searching them."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from agent.answer import Source
+from agent.database.rights import EVERYONE, Rights
+from agent.documents.reranker import open_reranker
+from agent.documents.settings import DocumentSettings
+from agent.documents.shelf import Shelf
+from agent.errors import Restricted, SetupError, Unavailable
+from agent.grounding.cache_files import save
+from agent.index.passages import Hit, Passage, PassageIndex, Vectors, keywords
+from agent.index.protocol import Change
+from agent.models.embeddings import Embedder, LocalEmbedder
+from agent.privacy.gate import Gate
+from agent.progress import Progress, quietly
+
+log = logging.getLogger(__name__)
+
+RERANKED = 16
+_LOOK_SECONDS = 60
+"""How often a search looks for changed files."""
+
+
+@dataclass(frozen=True)
+class Found:
+    passage: Passage
+    score: float
+    """From 0 to 1, and comparable between searches: above a half, it probably answers the question."""
+    public: bool
+
+    @property
+    def source(self) -> Source:
+        return Source(source=self.passage.fields["source"], location=self.passage.fields["location"])
+
+    @property
+    def body(self) -> str:
+        return self.passage.text.partition("\n")[2]
+
+
+@dataclass(frozen=True)
+class Indexed:
+    name: str
+    documents: int
+    passages: int
+    change: Change
+    problems: tuple[str, ...]
+
+
+class Documents:
+    def __init__(
+        self,
+        settings: Mapping[str, DocumentSettings],
+        roles: Collection[str],
+        passages: PassageIndex,
+        home: Path,
+        new_gate: Callable[[], Gate],
+    ) -> None:
+        self.shelves = {name: Shelf(name, each, home) for name, each in settings.items()}
+        self.reranker = open_reranker(home) if settings else None
+        self._roles = roles
+        self._index = passages
+        self._new_gate = new_gate
+        self._next_look: dict[str, float] = {}
+
+    def validate(self, names: Collection[str] = ()) -> None:
+        """Of these sets, or else of all."""
+        for name in names or self.shelves:
+            shelf = self.shelves[name]
+            shelf.validate()
+            for role in set(shelf.settings.roles) - {*self._roles, EVERYONE}:
+                raise SetupError(f"[documents.{name}] lists the role {role}, but there is no [roles.{role}].")
+
+    def readable(self, rights: Rights) -> list[str]:
+        return [name for name in self.shelves if self._is_open_to(name, rights.role)]
+
+    def require(self, names: Collection[str], rights: Rights) -> None:
+        for name in set(names) - set(self.readable(rights)):
+            raise Restricted(f"Your role may not read the documents in {name}. Ask {rights.contact or 'an admin'}.")
+
+    def refresh(self, progress: Progress = quietly, *, anew: bool = False) -> list[Indexed]:
+        """A set that cannot be read keeps what was indexed, and does not stop the others."""
+        done = []
+        for name, shelf in self.shelves.items():
+            try:
+                done.append(self._sync(shelf, progress, anew))
+            except (SetupError, Unavailable) as error:
+                done.append(Indexed(name, 0, 0, Change(), (str(error),)))
+        return done
+
+    def ensure(self, name: str, progress: Progress = quietly) -> tuple[str, ...]:
+        """Index a set if it is not, or if its files have changed. Returns the problems that this met."""
+        if time.monotonic() < self._next_look.get(name, 0):
+            return ()
+        shelf, embedder, stamp, problems = self.shelves[name], self._new_gate().embedder, "", ()
+        with suppress(OSError, ValueError):
+            stamp = (shelf.folder / "stamp").read_text()
+        if stamp != shelf.stamp() or not self._index.built(shelf.collection, embedder.name if embedder else ""):
+            try:
+                problems = self._sync(shelf, progress).problems
+            except (SetupError, Unavailable) as error:
+                if not self._index.built(shelf.collection):
+                    raise
+                problems = (str(error),)
+        self._next_look[name] = time.monotonic() + _LOOK_SECONDS
+        return problems
+
+    def search(
+        self,
+        names: Sequence[str],
+        text: str,
+        rights: Rights,
+        embedder: Embedder | None,
+        limit: int,
+        depth: int = RERANKED,
+    ) -> list[Found]:
+        """The best passages of these sets, out of the first `depth` matches in each. `embedder` must be a gate's."""
+        self.require(names, rights)
+        if not text.strip():
+            return []
+        vector = None
+        with suppress(Unavailable):
+            vector = embedder.embed([text])[0] if embedder else None
+        found = []
+        for name in names:
+            for problem in self.ensure(name):
+                log.warning("Documents in %s: %s", name, problem)
+            shelf, public = self.shelves[name], self._is_open_to(name, EVERYONE)
+            hits = self._index.search(shelf.collection, text, vector, max(depth, limit))
+            scores = self._scores(text, hits, rerank=shelf.settings.rerank and embedder is not None)
+            found += [Found(hit.passage, score, public) for hit, score in zip(hits, scores, strict=True)]
+        best: dict[str, Found] = {}
+        for each in sorted(found, key=lambda each: -each.score):
+            best.setdefault(each.body, each)
+        return list(best.values())[:limit]
+
+    def _scores(self, text: str, hits: list[Hit], rerank: bool) -> list[float]:
+        if hits and rerank and self.reranker:
+            try:
+                judged = self.reranker.scores(text, [hit.passage.text for hit in hits])
+                # The reranker leans on shared words, and the vectors' opinion steadies it where there are none.
+                return [
+                    _squashed((score + 20 * hit.similarity - 4) / 4) for score, hit in zip(judged, hits, strict=True)
+                ]
+            except Unavailable as error:
+                log.warning("%s", error)
+        asked = set(keywords(text))
+        shared = (len(asked.intersection(keywords(hit.passage.text))) / max(len(asked), 1) for hit in hits)
+        best = max((*(0.8 * share for share in shared), *(hit.similarity for hit in hits)), default=0)
+        return [best * hit.score for hit in hits]
+
+    def _is_open_to(self, name: str, role: str) -> bool:
+        allowed = self.shelves[name].settings.roles
+        return not allowed or EVERYONE in allowed or role in allowed
+
+    def _sync(self, shelf: Shelf, progress: Progress, anew: bool = False) -> Indexed:
+        stamp, contents, embedder = shelf.stamp(), shelf.read(progress), self._new_gate().embedder
+        sync = partial(self._index.sync, shelf.collection, contents.passages, progress=progress, anew=anew)
+        try:
+            change = sync(self._embed, embedder.name) if embedder else sync(None, "")
+        except Unavailable as error:
+            if not embedder or self._index.built(shelf.collection, embedder.name):
+                raise
+            change = sync(None, "")
+            contents.problems.append(f"{error} Until then, {shelf.name} is searched by keywords alone.")
+        save(shelf.folder / "stamp", stamp.encode())
+        return Indexed(shelf.name, contents.documents, len(contents.passages), change, tuple(contents.problems))
+
+    def _embed(self, passages: Sequence[Passage]) -> Vectors:
+        gate = self._new_gate()
+        assert gate.embedder is not None
+        stays_here = isinstance(gate.embedder, LocalEmbedder)
+        return gate.embedder.embed([each.text if stays_here else gate.mask(each.text) for each in passages])
+
+
+def _squashed(value: float) -> float:
+    return 1 / (1 + math.exp(-value))

@@ -1,0 +1,52 @@
+"""Whether passages support what a model wrote, as far as code can tell."""
+
+import re
+from collections.abc import Sequence
+
+from agent.compose.slots import is_grounded
+from agent.documents.prompts import NOTHING
+from agent.index.passages import keywords
+
+_CITATION = re.compile(r"\s*\[(\d{1,3}(?:\s*,\s*\d{1,3})*)\]")
+_ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>()\[\]]*[\w/]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+_NO_ANSWER = re.compile(
+    rf"^\W*{NOTHING}\b|^\W*$|(?i:^\W*none\W*$|\b(?:text|passages?) (?:\w+ )?(?:do(?:es)?(?: not|n['’]t)) \w+)"
+)
+_BORROWED = 0.7
+"""The share of a small model's words that must come from the passages or the question."""
+
+
+def declines(reply: str) -> bool:
+    return bool(_NO_ANSWER.search(reply))
+
+
+def cited(reply: str) -> list[int]:
+    """The places of the cited passages, from 0."""
+    return list(dict.fromkeys(int(number) - 1 for group in _CITATION.findall(reply) for number in group.split(",")))
+
+
+def without_citations(reply: str) -> str:
+    return _CITATION.sub("", reply).strip()
+
+
+def fault(answer: str, evidence: Sequence[str]) -> str:
+    """What is wrong with an answer that has lost its citations. Empty if nothing is."""
+    # Braces would be taken for slots, whose figures are not checked.
+    if not is_grounded(re.sub(r"[{}]", " ", answer), evidence):
+        return "it has a figure that is not in the passages that it cites."
+    if not all(any(address in text for text in evidence) for address in _ADDRESS.findall(answer)):
+        return "it has an address that is not in the passages that it cites."
+    return ""
+
+
+def drawn_from(answer: str, question: str, passages: Sequence[str]) -> list[int]:
+    """The places of the fewest passages that an answer's words come from. Empty if it is mostly the model's own."""
+    words = set(keywords(answer)) - {"yes"}
+    left, used = words - set(keywords(question)), []
+    vocabularies = [set(keywords(text)) for text in passages]
+    while True:
+        best = max(range(len(passages)), key=lambda place: len(left & vocabularies[place]))
+        if len(left & vocabularies[best]) < (2 if used else 1):
+            return used if len(left) <= (1 - _BORROWED) * len(words) else []
+        used.append(best)
+        left -= vocabularies[best]

@@ -1,0 +1,81 @@
+"""`askrow search`."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any, TypeAlias
+
+import click
+
+from agent.database.rights import Rights
+from agent.errors import SetupError
+from agent.question import MAX_QUESTION_CHARACTERS, Asker, too_long
+from agent.resources import Resources
+from bot.cli.options import input_lines, json_option, with_asker, with_settings
+from bot.cli.terminal import err, inert, out, print_json, progress
+from bot.settings.settings import Settings
+
+_Search: TypeAlias = Callable[[str], list[dict[str, Any]]]
+_HITS = 10
+_SHOWN_CHARACTERS = 300
+
+
+@click.command("search")
+@click.argument("source")
+@click.argument("text")
+@click.option("--where", multiple=True, metavar="FILTER", help="For a catalogue, such as 'price<100'. May be repeated.")
+@with_settings
+@with_asker
+@json_option
+def command(source: str, text: str, where: tuple[str, ...], settings: Settings, asker: Asker, as_json: bool) -> None:
+    """Search the document set or catalogue named SOURCE for TEXT, with no model. With `-`, read one text a line."""
+    if source not in settings.documents and source not in settings.catalogues:
+        known = ", ".join((*settings.documents, *settings.catalogues))
+        cure = (
+            f"Choose from: {known}." if known else f"Add [documents.{source}] or [catalogues.{source}] to askrow.toml."
+        )
+        raise SetupError(f"There is no document set or catalogue named {source}. {cure}")
+    with closing(Resources(settings)) as resources:
+        search = (_documents if source in settings.documents else _catalogue)(
+            resources, source, where, resources.rights(asker)
+        )
+        for line in input_lines(text):
+            if len(line) > MAX_QUESTION_CHARACTERS:
+                raise click.UsageError(too_long(line).text)
+            hits = search(line)
+            if as_json:
+                print_json({"hits": hits})
+            else:
+                _show(hits)
+
+
+def _documents(resources: Resources, name: str, where: tuple[str, ...], rights: Rights) -> _Search:
+    if where:
+        raise click.UsageError(f"--where is for catalogues, and {name} is a document set.")
+    documents = resources.documents
+    documents.validate([name])
+    documents.require([name], rights)
+    with progress() as report:
+        problems = documents.ensure(name, report)
+    for problem in problems:
+        err.print(inert(f"Warning: {problem}"))
+    return lambda text: [
+        {**found.source.model_dump(), "text": found.body, "score": round(found.score, 4), "row": {}}
+        for found in documents.search([name], text, rights, resources.new_gate().embedder, _HITS)
+    ]
+
+
+def _catalogue(resources: Resources, name: str, where: tuple[str, ...], rights: Rights) -> _Search:
+    resources.catalogues.validate()
+    return lambda text: resources.catalogues.search(name, text, where, rights, resources.new_gate().embedder, _HITS)
+
+
+def _show(hits: list[dict[str, Any]]) -> None:
+    if not hits:
+        out.print("Nothing matches.")
+    for hit in hits:
+        place = " · ".join(filter(None, (hit["source"], hit.get("location"))))
+        values = (f"{name}: {value}" for name, value in hit["row"].items() if str(value) not in hit["text"])
+        out.print(inert(f"{hit['score']:.2f}  {place}"), style="bold")
+        for line in filter(None, (" ".join(hit["text"].split()), ", ".join(values))):
+            out.print(inert(line[:_SHOWN_CHARACTERS] + "…" * (len(line) > _SHOWN_CHARACTERS)))
+        out.print()
