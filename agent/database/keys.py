@@ -24,12 +24,15 @@ def with_inferred_keys(tables: Sequence[Table]) -> list[Table]:
     return [replace(table, foreign_keys=(*table.foreign_keys, *_inferred(table, targets))) for table in tables]
 
 
+def _noun(table: Table) -> Name:
+    """What one row is: ("order", "line") for fct_order_lines."""
+    name = words(table.id.name) or [table.id.name]
+    return (*name[name[0] in _LAYERS : -1], singular(name[-1]))
+
+
 def _key_names(table: Table) -> Iterator[tuple[Name, Column]]:
     """What another table would call this one's key."""
-    name = words(table.id.name)
-    if not name:
-        return
-    noun = (*name[name[0] in _LAYERS : -1], singular(name[-1]))
+    noun = _noun(table)
     for column in table.columns:
         if table.primary_key and table.primary_key != (column.name,):
             continue
@@ -38,16 +41,15 @@ def _key_names(table: Table) -> Iterator[tuple[Name, Column]]:
             yield (*noun, own[0]), column
         elif own and own[-1] in _KEY_WORDS and (own[:-1] == noun or table.primary_key):
             yield own, column
-            if own[:-1] == noun:
-                return
 
 
 def _inferred(table: Table, targets: dict[Name, list[tuple[Table, Column]]]) -> Iterator[ForeignKey]:
     taken = {name for key in table.foreign_keys for name in key.columns}
     own_keys = {column.name for _, column in _key_names(table)}
+    noun = _noun(table)
     for column in table.columns:
         name = tuple(words(column.name))
-        if column.name in taken or column.name in own_keys:
+        if column.name in taken or column.name in own_keys or name[:-1] == noun:
             continue
         found = next((targets[name[at:]] for at in range(len(name) - 1) if name[at:] in targets), [])
         if not found and name in _OWN_TABLE:

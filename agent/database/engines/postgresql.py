@@ -74,7 +74,7 @@ class PostgreSQL(Engine):
             fetched = 0
             session.stream = session.connection.cursor().stream(f"FETCH FORWARD {batch} FROM askrow")
             for row in session.stream:
-                fetched += 1
+                fetched += 1  # noqa: SIM113 (the count must also be right for an empty batch)
                 yield row
 
     def interrupt(self, session: Session) -> None:

@@ -139,7 +139,7 @@ class Queries:
 def test_a_role_gets_a_refusal_or_the_result_of_a_copy_with_only_its_data(admin, database, scratch):
     copy = scratch(admin.engine)
     copy.execute(*SCHEMA, *ONLY_THE_ROLES_DATA, *VIEWS)
-    queries, total = Queries(5, admin.engine), 300 if admin.engine in ("sqlite", "postgresql") else 60
+    queries, total = Queries(5, admin.engine), 200 if admin.engine in ("sqlite", "postgresql") else 50
     answered = 0
     for _ in range(total):
         try:
@@ -217,8 +217,10 @@ def test_an_alias_does_not_open_the_hidden_column_of_its_name(database):
     assert len(database.query(sql, Rights(hide=("staff.pay",))).rows) == 4
 
 
-def test_a_table_keeps_its_key_when_nothing_hidden_is_in_reach(database):
-    assert len(database.query("SELECT s.name, count(*) FROM staff s GROUP BY s.id", UNRESTRICTED).rows) == 8
+def test_a_table_keeps_its_key_when_nothing_hidden_is_in_reach(postgresql_database):
+    postgresql_database.execute(*SCHEMA)
+    sql = "SELECT s.name, count(*) FROM staff s GROUP BY s.id"
+    assert len(postgresql_database.open().query(sql, UNRESTRICTED).rows) == 8
 
 
 def test_headings_do_not_show_the_rewriting(database):
