@@ -8,16 +8,20 @@ from pydantic import BaseModel, Field
 
 from agent.answer import Answer, Choice, Part
 from agent.catalogue.catalogues import Unmatched
+from agent.catalogue.fields import Profile
 from agent.catalogue.filters import Filter
 from agent.catalogue.parts import part_for
 from agent.catalogue.shelf import Shelf
+from agent.catalogue.wishes import Wish, is_vague, wishes_in
+from agent.conversation.choices import picked
 from agent.errors import Unavailable
-from agent.formats import phrase
+from agent.grounding.terms import terms
 from agent.inquiry import Inquiry
 from agent.names.outcomes import Absent
 from agent.writing.tool import Final, Tool
 
 _MOST_CHOICES = 5
+_MOST_TURNS = 8
 
 
 class Request(BaseModel):
@@ -48,6 +52,18 @@ class SearchCatalogue(Tool):
             about = shelf.settings.description or f"table {shelf.table.id.label}"
             yield inquiry.gate.scrub(f"- {shelf.name}: {about}. Filters: {fields or 'none'}")
 
+    @classmethod
+    def guess(cls, inquiry: Inquiry) -> tuple[float, Self] | None:
+        guesses = []
+        for shelf in _shelves(inquiry):
+            if wishes := _wishes(inquiry, shelf):
+                requests = [
+                    Request(catalogue=shelf.name, text=wish.text, filters=[*wish.kind, *wish.filters])
+                    for wish in wishes
+                ]
+                guesses.append((min(wish.sureness for wish in wishes), cls(requests=requests)))
+        return max(guesses, key=lambda guess: guess[0], default=None)
+
     def use(self, inquiry: Inquiry) -> Final | Answer:
         results = [_answer(inquiry, request) for request in self.requests]
         parts = tuple(result if isinstance(result, Part) else result.parts[0] for result in results)
@@ -63,11 +79,37 @@ def _shelves(inquiry: Inquiry) -> list[Shelf]:
     return shelves
 
 
+def _wishes(inquiry: Inquiry, shelf: Shelf) -> list[Wish]:
+    """The thread is read again from its last few turns, so that "only in blue" knows what it narrows."""
+    profile, history = inquiry.resources.catalogues.profile(shelf), inquiry.history
+    tables = [table.id for table in shelf.database.schema(shelf.rights).tables if table.id != shelf.table.id]
+    others = frozenset(term for table in tables for term in terms(table.name)) - set(terms(shelf.table.id.name))
+    texts = [*(turn.text for turn in history), inquiry.question.text]
+    wishes: list[Wish] = []
+    for position in range(max(0, len(texts) - _MOST_TURNS), len(texts)):
+        choice = picked(texts[position], history[:position])
+        wishes = wishes_in(choice.label if choice else texts[position], profile, others, wishes)
+    return wishes
+
+
+def _what_kind(profile: Profile) -> Answer:
+    kinds = [
+        field
+        for field in profile.fields
+        if field.type == "text" and field.is_category and field.is_named("category", "type", "kind")
+    ]
+    question = Part(text="What kind of product are you looking for, or what is it for?", from_model=True)
+    choices = tuple(Choice(label=value) for field in kinds[:1] for value in field.values[:_MOST_CHOICES])
+    return Answer(status="clarify", parts=(question,), choices=choices)
+
+
 def _answer(inquiry: Inquiry, request: Request) -> Part | Answer:
     """An Answer is a question to the asker."""
     catalogues, gate, shelves = inquiry.resources.catalogues, inquiry.gate, _shelves(inquiry)
     shelf = shelves[0] if len(shelves) == 1 else catalogues.shelf(request.catalogue, inquiry.rights)
     text = " ".join(gate.unmask(request.text).split())
+    if is_vague(text) and not request.filters:
+        return _what_kind(catalogues.profile(shelf))
     filters = [
         each.model_copy(update={"values": [gate.unmask(one) if isinstance(one, str) else one for one in each.values]})
         for each in request.filters
@@ -81,4 +123,4 @@ def _answer(inquiry: Inquiry, request: Request) -> Part | Answer:
         )
         choices = tuple(Choice(label=option.label) for option in about.options)
         return Answer(status="clarify", parts=(Part(text=about.text + cure),), choices=choices)
-    return part_for(inquiry, shelf, text, conditions, request.count)
+    return part_for(inquiry, shelf, "" if is_vague(text) else text, conditions, request.count)

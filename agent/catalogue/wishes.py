@@ -1,0 +1,103 @@
+"""Telling, with no model, whether a message describes wanted products. In doubt it does not, and SQL is written."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agent.catalogue.fields import Profile
+from agent.catalogue.filters import Filter
+from agent.catalogue.limits import Reader, kind_filters
+from agent.grounding.terms import terms
+
+_LONGEST = 400
+_MOST_WISHES = 5
+_ANALYTIC = re.compile(
+    r"\b(?:how|why|when|who|whose|where|count|number of|total|sum|average|avg|mean|median|percent\w*|share|per|each"
+    r"|every|all(?!-)|most|least|top \d+|\w*est[ -]sell\w*|cheapest|highest|lowest|sold|sales?|revenue|profit|margin|bought"
+    r"|ordered|returned|compare|trend|report|breakdown|chart|list|policy|policies|last|yesterday|price of|cost of)\b"
+)
+_WANTING = re.compile(
+    r"^.{0,40}?\b(?:(?:looking|searching|shopping) for|(?:i|we)(?: need| want|'d like| would like)|recommend(?: me)?"
+    r"|suggest(?: me)?)\b|^(?=something|anything)"
+)
+_ASKING = re.compile(
+    r"^(?:(?:hi|hello|hey|please|and|also|now|ok|okay|then)\b[ ,]*)*(?:(?:can|could) you )?"
+    r"(?:(?:show|find|get|give)(?: me| us)?|(?:do|have) (?:you|we) (?:have|sell|carry|stock|got)|(?:are|is) there|got|any"
+    r"|(?:what|how) about)\b"
+)
+_NEXT = re.compile(r";|[.?!] (?:and |also,? )|,? (?:and also|as well as|plus|and (?=(?:an?|some|something) ))")
+_LOOSE_ENDS = re.compile(
+    r"^(?:(?:an?|some|any|me|and|in|pair of)\b|[ ,])+|(?:\b(?:for|in|and|that|which|are|is|with|an?|of|but|priced"
+    r"|price|costs?|costing|please|only|instead)|[ ,.?!])+$"
+)
+_EMPTY = frozenset(
+    terms(
+        "something anything thing stuff product item one ones nice good great best new gift present buy wear please "
+        "instead same those else option idea recommendation now also ok thanks available"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Wish:
+    text: str
+    filters: tuple[Filter, ...]
+    kind: tuple[Filter, ...] = ()
+    """The category that `text` names."""
+    sureness: float = 0
+
+
+def is_vague(text: str) -> bool:
+    return text.isascii() and _EMPTY.issuperset(terms(text))
+
+
+def wishes_in(message: str, profile: Profile, others: frozenset[str], earlier: Sequence[Wish] = ()) -> list[Wish]:
+    """`others` are the stems that name other tables. `earlier` is what the message before this one wished for."""
+    text = " ".join(message.lower().replace("’", "'").split())
+    if len(text) > _LONGEST:
+        return []
+    wanting = _WANTING.match(text)
+    opening = wanting or _ASKING.match(text)
+    pieces = [piece for piece in _NEXT.split(text[opening.end() if opening else 0 :]) if piece.strip()]
+    if len(pieces) > 1 and re.search(r"\bwith\b", pieces[0]):
+        pieces = [" and ".join(pieces)]
+    wishes = []
+    for piece in pieces:
+        reader = Reader(piece, profile)
+        wanted = _LOOSE_ENDS.sub("", reader.text)
+        said = set(terms(wanted)) - _EMPTY
+        # A number that is left over is a limit that was not understood, and would be broken in silence.
+        if _ANALYTIC.search(wanted) or re.search(r"\d", wanted) or said & (others - profile.names):
+            return []
+        wish = Wish(wanted, tuple(reader.filters), tuple(kind_filters(wanted, profile)))
+        if len(earlier) == len(pieces) == 1 and not said and wish.filters:
+            return [_narrowed(earlier[0], wish)]
+        sureness = _sureness(said, wish, profile, wanting=bool(wanting), asking=bool(opening or earlier))
+        if not sureness:
+            return []
+        wishes.append(Wish(wish.text, wish.filters, wish.kind, sureness))
+    return wishes if len(wishes) <= _MOST_WISHES else []
+
+
+def _sureness(said: set[str], wish: Wish, profile: Profile, *, wanting: bool, asking: bool) -> float:
+    """Words must be the catalogue's own, and the fewer other signs there are, the more of them."""
+    priced = any(each.field == profile.price.name for each in wish.filters if profile.price)
+    if not said:
+        return 0.6 if wanting and wish.text else 0
+    known = len(said & profile.vocabulary) / len(said)
+    names_product = not said.isdisjoint(profile.names)
+    if re.match(r"(?:which|what|is|are|does|do|did|can|may|should)\b", wish.text):
+        clear = False
+    elif wanting:
+        clear = known >= 0.5 and (names_product or priced or wish.text.startswith(("something", "anything")))
+    elif asking or wish.filters:
+        clear = names_product and known >= 0.6
+    else:
+        clear = bool(wish.kind) and known == 1 and len(said) > 1
+    return 0.6 + 0.2 * known + 0.1 * bool(wish.kind) + 0.02 * min(len(wish.filters), 4) if clear else 0
+
+
+def _narrowed(earlier: Wish, new: Wish) -> Wish:
+    """A limit alone goes on with the same subject. It takes the place of those on its field."""
+    kept = tuple(each for each in earlier.filters if each.field not in {one.field for one in new.filters})
+    return Wish(earlier.text, kept + new.filters, earlier.kind, 0.95)
