@@ -77,6 +77,14 @@ def _nicknamer() -> NickNamer:
     return NickNamer()
 
 
+def preload() -> None:
+    """Read every list now, so that forked workers share them and no question waits for them."""
+    _english()
+    commonness("")
+    _countries()
+    _nicknamer()
+
+
 def usage(word: str) -> int:
     """How often the word occurs in some two billion words of English; 0 if it is not English."""
     return _english().get(word, 0)
