@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 
 from agent.budget import Budget
+from agent.catalogue.catalogues import Catalogues
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights, rights_of
 from agent.database.schema import TableId
@@ -42,6 +43,9 @@ class Resources:
         self.library = Library(settings, taught, self.databases)
         self.embedder = open_embedder(settings.embeddings, settings.home)
         self.documents = Documents(settings.documents, settings.roles, self.passages, settings.home, self.new_gate)
+        self.catalogues = Catalogues(
+            settings.catalogues, self.databases, self.personal, self.names, self.passages, settings.home, settings.roles
+        )
 
     def new_gate(self, budget: Budget | None = None, stand_ins: Mapping[str, str] = {}) -> Gate:
         """The way to the models for one question, or for one piece of indexing."""
@@ -65,6 +69,7 @@ class Resources:
         for indexed in self.documents.refresh(progress):
             for problem in indexed.problems:
                 log.warning("Documents in %s: %s", indexed.name, problem)
+        self.catalogues.refresh(progress, self.new_gate().embedder)
 
     def require_database(self) -> None:
         """Documents alone will do."""
@@ -78,6 +83,7 @@ class Resources:
         self.documents.validate()
         for database in self.databases.values():
             database.schema(UNRESTRICTED)
+        self.catalogues.validate()
 
     def rights(self, asker: Asker) -> Rights:
         return rights_of(asker, self.settings.roles)

@@ -73,10 +73,7 @@ class Documents:
     def validate(self, names: Collection[str] = ()) -> None:
         """Of these sets, or else of all."""
         for name in names or self.shelves:
-            shelf = self.shelves[name]
-            shelf.validate()
-            for role in set(shelf.settings.roles) - {*self._roles, EVERYONE}:
-                raise SetupError(f"[documents.{name}] lists the role {role}, but there is no [roles.{role}].")
+            validate_set(self.shelves[name], self._roles)
 
     def readable(self, rights: Rights) -> list[str]:
         return [name for name in self.shelves if self._is_open_to(name, rights.role)]
@@ -178,6 +175,12 @@ class Documents:
         assert gate.embedder is not None
         stays_here = isinstance(gate.embedder, LocalEmbedder)
         return gate.embedder.embed([each.text if stays_here else gate.mask(each.text) for each in passages])
+
+
+def validate_set(shelf: Shelf, roles: Collection[str]) -> None:
+    shelf.validate()
+    for role in set(shelf.settings.roles) - {*roles, EVERYONE}:
+        raise SetupError(f"[documents.{shelf.name}] lists the role {role}, but there is no [roles.{role}].")
 
 
 def _squashed(value: float) -> float:

@@ -7,6 +7,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel, Field
 
 from agent.answer import Answer, ChartKind, Choice, Draft, Part, Status
+from agent.catalogue.tool import SearchCatalogue
 from agent.compose.slots import is_grounded
 from agent.conversation.hidden import hidden_subject
 from agent.conversation.intents import chart_asked
@@ -173,6 +174,7 @@ TOOLS: dict[str, type[Tool]] = {
         Preview,
         UseSavedQuery,
         SearchDocuments,
+        SearchCatalogue,
         AskUser,
         Decline,
     )

@@ -6,12 +6,15 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from datetime import date
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 from pydantic import SecretStr
 
+from agent.catalogue.settings import CatalogueSettings
 from agent.database.settings import DatabaseSettings
+from agent.documents.settings import DocumentSettings
 from agent.errors import SetupError, Unavailable
 from agent.progress import Progress
 from agent.question import Asker
@@ -34,7 +37,11 @@ _SUGGESTIONS = (
     "What are the five most expensive products?",
     "How many customers are in Vancuver?",
     "What is the total order amount by month this year?",
+    "Find me something light for running, under $150",
 )
+_HANDBOOK = DocumentSettings(path=Path(__file__).parent / "handbook", description="Leave, expenses, returns and IT")
+_HANDBOOK_SUGGESTION = "How many days of vacation do I get?"
+_PRODUCTS = CatalogueSettings(table="products", text=("product_name", "description"), description="Outdoor gear")
 _CONCURRENCY = 2
 # Nothing in the demo outlasts it, so a running question is not worth waiting for.
 _STOP_SECONDS = 3
@@ -47,7 +54,7 @@ class Demo(ExitStack):
         super().__init__()
         self._stage = stage
         self._folder = settings.home / "demo" / f"port-{port}"
-        self._sample = None if settings.databases else settings.home / "demo" / "company.sqlite"
+        self._sample = None if settings.databases or settings.documents else settings.home / "demo" / "company.sqlite"
         self._settings = settings
         self._checks: list[Callable[[], None]] = []
 
@@ -97,11 +104,15 @@ class Demo(ExitStack):
         except OSError as error:
             raise SetupError(f"Cannot write in {self._settings.home}: {error.strerror}. Set ASKROW_HOME.") from None
         if not self._sample:
-            self._stage.show(database=", ".join(self._settings.databases))
+            self._stage.show(database=", ".join((*self._settings.databases, *self._settings.documents)))
             return self._settings
-        self._stage.show(database="Sample company", suggestions=_SUGGESTIONS)
+        documents = {"handbook": _HANDBOOK} if all(map(find_spec, ("bs4", "docx", "pypdf"))) else {}
+        suggestions = _SUGGESTIONS + (_HANDBOOK_SUGGESTION,) * len(documents)
+        self._stage.show(database="Sample company", suggestions=suggestions)
         sample = DatabaseSettings(url=SecretStr(anchored_url(str(self._sample), Path.cwd())))
-        return self._settings.model_copy(update={"databases": {"company": sample}})
+        return self._settings.model_copy(
+            update={"databases": {"company": sample}, "documents": documents, "catalogues": {"products": _PRODUCTS}}
+        )
 
     def _prepare(self, settings: Settings, report: Progress) -> None:
         """A wrong database is reported before a model is downloaded for it, and the first question finds an index."""
@@ -115,6 +126,7 @@ class Demo(ExitStack):
                 self._stage.show(suggestions=agent.suggestions(Asker()))
             with suppress(Unavailable):
                 agent.names.ensure(lambda column, done, total: report("Indexing names", done, total))
+                agent.refresh_sources(report)
 
     def _on_the_stand_in(self, settings: Settings, redis_url: str) -> Settings:
         slack, workers = self._stage.slack, settings.workers

@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, everyone
+from agent.documents.documents import validate_set
+from agent.documents.shelf import Shelf
 from agent.errors import AskrowError, SetupError, Unavailable
 from agent.index.opening import open_index
 from agent.models.embeddings import open_embedder
@@ -32,6 +34,10 @@ class Finding(NamedTuple):
 def examine(settings: Settings) -> Iterator[Finding]:
     """Findings come as they are made, since a service that is down takes seconds to say so."""
     yield from _databases(settings)
+    for name in settings.documents:
+        yield from _findings(f"Documents {name}", partial(_documents, settings, name))
+    if settings.catalogues:
+        yield from _findings("Catalogues", partial(_catalogues, settings))
     checks = {"Redis": _redis, "Index": _index, "Model": _model, "Embeddings": _embeddings}
     for subject, check in (checks | {"Slack": _slack, "Teams": _teams}).items():
         yield from _findings(subject, partial(check, settings))
@@ -47,7 +53,8 @@ def _findings(subject: str, check: Callable[[], _Results]) -> Iterator[Finding]:
 
 def _databases(settings: Settings) -> Iterator[Finding]:
     if not settings.databases:
-        yield Finding("Database", "problem", "None is set. Run `askrow init URL`, or set ASKROW_DATABASE_URL.")
+        level: Level = "skipped" if settings.documents else "problem"
+        yield Finding("Database", level, "None is set. Run `askrow init URL`, or set ASKROW_DATABASE_URL.")
         return
     with closing(Databases(settings.databases, settings.roles)) as databases:
         reached = True
@@ -95,6 +102,25 @@ def _privacy(settings: Settings, personal: PersonalColumns) -> _Results:
     listed = "".join(f"\n  {table}: {', '.join(columns)}" for table, columns in by_table.items())
     cure = "Correct this with `personal` and `not_personal`."
     yield "ok", f"These columns are personal. {cure}{listed}" if listed else f"No column is personal. {cure}"
+
+
+def _documents(settings: Settings, name: str) -> _Results:
+    shelf = Shelf(name, settings.documents[name], settings.home)
+    validate_set(shelf, settings.roles)
+    contents = shelf.read()
+    if contents.documents:
+        yield "ok", f"Documents: {contents.documents:,}. Passages: {len(contents.passages):,}."
+    else:
+        yield "problem", "It has no document that can be read. Check `path` and `urls`."
+    yield from _each("warning", contents.problems)
+
+
+def _catalogues(settings: Settings) -> _Results:
+    from agent.resources import Resources
+
+    with closing(Resources(settings)) as resources:
+        resources.catalogues.validate()
+    yield "ok", f"Their tables and columns exist: {', '.join(settings.catalogues)}."
 
 
 def _redis(settings: Settings) -> _Results:
