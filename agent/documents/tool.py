@@ -30,7 +30,7 @@ class SearchDocuments(Tool):
 
     @classmethod
     def offered(cls, inquiry: Inquiry) -> bool:
-        return bool(inquiry.resources.documents.readable(inquiry.rights))
+        return bool(inquiry.resources.documents.readable(inquiry.rights)) or not inquiry.resources.databases
 
     @classmethod
     def briefing(cls, inquiry: Inquiry) -> Iterator[str]:
@@ -54,6 +54,8 @@ class SearchDocuments(Tool):
 
     def use(self, inquiry: Inquiry) -> Final | Answer:
         readable = inquiry.resources.documents.readable(inquiry.rights)
+        if not readable:
+            return Answer.saying("refused", "Your role may read none of the documents, and there is no database.")
         sets = (self.set,) if self.set in readable else tuple(readable)
         question, drafts = inquiry.gate.unmask(self.question), self._drafts(inquiry)
         missed = () if drafts or not self._for_database else (Part(text=f"Ask this by itself: {self._for_database}"),)
