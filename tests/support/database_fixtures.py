@@ -93,7 +93,7 @@ class Server:
         self.process.wait(120)
 
     def new_database(self):
-        name = f"test_{uuid.uuid4().hex[:12]}"
+        name = f"scratch_{uuid.uuid4().hex[:12]}"
         self.admin.execute(f"CREATE DATABASE {name}")
         return Scratch(self.admin.engine, f"{self.admin.url.rpartition('/')[0]}/{name}", self)
 
@@ -105,14 +105,13 @@ class PostgreSQLServer(Server):
         from bot.local.programs import program
 
         super().__init__(folder)
-        programs = program("postgres", "postgresql").resolve().parent
-        if os.geteuid() == 0:
-            # PostgreSQL will not run as root, and another user cannot reach programs in root's home.
-            self.account = {"user": 65534, "group": 65534, "extra_groups": []}
-            if not all(parent.stat().st_mode & 0o001 for parent in programs.parents):
-                shutil.copytree(programs.parent, folder / "programs", symlinks=True)
-                programs = folder / "programs" / programs.name
-            os.chown(folder, 65534, 65534)
+        with pytest.MonkeyPatch.context() as patch:
+            if os.geteuid() == 0:
+                # PostgreSQL will not run as root, and another user cannot reach programs in root's home.
+                self.account = {"user": 65534, "group": 65534, "extra_groups": []}
+                os.chown(folder, 65534, 65534)
+                patch.setenv("XDG_CACHE_HOME", "/var/cache")
+            programs = program("postgres", "postgresql").resolve().parent
         data = folder / "data"
         self.run(programs / "initdb", "-D", data, "-U", "admin", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
         (data / "pg_hba.conf").write_text("host all admin 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 md5\n")

@@ -124,7 +124,9 @@ class MySQL(Engine):
         return Reading(listing.tables(), default)
 
     def account_warnings(self) -> list[str]:
-        grants = (re.match(r"GRANT (.+?) ON ", row[0]) for row in self.ask("SHOW GRANTS"))
+        # MariaDB is installed with its `test` databases open to all, which says nothing of this account.
+        lines = (line for [line] in self.ask("SHOW GRANTS") if not re.search(r" ON `test\S* TO PUBLIC", line))
+        grants = (re.match(r"GRANT (.+?) ON ", line) for line in lines)
         held = {one.strip() for grant in grants if grant for one in re.sub(r"\(.*?\)", "", grant[1]).split(",")}
         # The static privileges come first: an administrator has dozens of others.
         return self.too_powerful(sorted(held - _READING, key=lambda power: ("_" in power, power))[:12])

@@ -69,7 +69,7 @@ def read_query(sql: str, spelling: Spelling, functions: Collection[str]) -> Pars
         # Meant as joining text, it would give 0 or 1 and no error.
         raise BadQuery("On MySQL, || does not join text. Write CONCAT(a, b), or OR.")
     # Regenerating would change the meaning of SQLite's casts. Its authorizer stands behind the parser instead.
-    clean = _without_comments(first) if spelling.dialect == "sqlite" else _regenerated(first, spelling.grammar)
+    clean = _without_comments(first) if spelling.dialect == "sqlite" else _regenerated(first, spelling)
     parsed = first
     if clean != first.sql or spelling.dialect != "sqlite":
         parsed = parse(clean, spelling.grammar)
@@ -131,13 +131,18 @@ def _without_comments(parsed: Parsed) -> str:
     return splice(sql[: tokens[-1].end + 1], comments)[tokens[0].start :]
 
 
-def _regenerated(parsed: Parsed, grammar: Dialect) -> str:
-    """Uses up the tree."""
-    for node in list(parsed.tree.find_all(exp.Placeholder, exp.Table)):
+def _regenerated(parsed: Parsed, spelling: Spelling) -> str:
+    """Uses up the tree. Inner nodes come first, as some are replaced by their text."""
+    grammar = spelling.grammar
+    for node in reversed(list(parsed.tree.find_all(exp.Placeholder, exp.Table, exp.RegexpLike))):
         if isinstance(node, exp.Placeholder):
             node.replace(exp.var(f":{node.name}"))
         elif isinstance(node, exp.Table) and is_dual(node):
             node.set("this", exp.var(node.name))
+        elif isinstance(node, exp.RegexpLike) and spelling.dialect == "mysql" and not node.args.get("flag"):
+            # It would be written as REGEXP_LIKE, which MariaDB lacks.
+            sides = (exp.paren(side) if isinstance(side, exp.Binary) else side for side in (node.this, node.expression))
+            node.replace(exp.var(f"({' REGEXP '.join(side.sql(grammar, comments=False) for side in sides)})"))
     try:
         return grammar.generate(parsed.tree, copy=False, comments=False, unsupported_level=ErrorLevel.RAISE)
     except SqlglotError as error:
