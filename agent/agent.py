@@ -82,4 +82,5 @@ class Agent(Resources):
         for database in self.databases.values():
             database.refresh()
         self.names.refresh(progress)
+        self.refresh_sources(progress)
         self.grounder.refresh(progress, Inquiry(Question(text=""), self).gate.embedder)

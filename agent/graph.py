@@ -65,7 +65,7 @@ def _ground(state: State, runtime: _Run) -> Command[Literal["model", "check", "_
     inquiry = runtime.context
     if saved := verified_draft(inquiry):
         return Command(goto="check", update={"final": Final(drafts=(saved,))})
-    found = None if inquiry.resources.models.call_tools else guessed(inquiry)
+    found = None if inquiry.resources.models.call_tools and inquiry.resources.databases else guessed(inquiry)
     if isinstance(found, Answer):
         return Command(goto="__end__", update={"answer": found})
     if found:

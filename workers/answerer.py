@@ -3,8 +3,9 @@
 import threading
 from typing import Protocol
 
-from agent.answer import Answer
+from agent.answer import Answer, Part
 from agent.question import Asker, Question
+from agent.saved.settings import SavedQuery
 
 
 class Answerer(Protocol):
@@ -14,6 +15,14 @@ class Answerer(Protocol):
 
     def is_request(self, question: Question) -> bool:
         """Whether a message that was only overheard asks for data. Calls no model."""
+        ...
+
+    def generalise(self, question: Question, part: Part) -> tuple[SavedQuery, str]:
+        """The saved query that a verified answer becomes, and its SQL with the values written in."""
+        ...
+
+    def judge(self, answer: Answer, good: bool) -> None:
+        """Tell the router what a person thought of an answer."""
         ...
 
     def suggestions(self, asker: Asker) -> tuple[str, ...]:

@@ -39,6 +39,10 @@ class Answers:
         record = self._client.get(f"askrow:answer:{job_id}")
         return KeptAnswer.model_validate_json(record) if record else None
 
+    def first_verdict(self, job_id: str, verdict: str) -> bool:
+        """True once for each answer and verdict, so that pressing again does not sway the router."""
+        return bool(self._client.set(f"askrow:verdict:{job_id}:{verdict}", 1, nx=True, ex=self._seconds))
+
     def forget(self, is_them: Callable[[Asker], bool]) -> int:
         return sum(
             self._client.delete(name)

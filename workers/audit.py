@@ -7,6 +7,7 @@ from typing import cast
 
 from redis import Redis
 
+from agent.answer import ModelCall
 from agent.question import Asker
 from workers.settings import AuditSettings
 from workers.stored import Stored
@@ -34,6 +35,8 @@ class Entry(Stored):
     private: bool = False
     models: tuple[str, ...] = ()
     tokens: int = 0
+    calls: tuple[ModelCall, ...] = ()
+    """Those behind the answer. For a button, they were made and counted when the question was asked."""
     note: str = ""
     """Why it was refused, or what the person typed after pressing a button."""
 

@@ -19,14 +19,14 @@ _NO_PRIVATE_WAY = "not everyone here may see this answer, and I can't message yo
 log = logging.getLogger(__name__)
 
 
-def post_answer(work: Work, turn: Turn) -> Place | None:
+def post_answer(work: Work, turn: Turn, lead: str = "") -> Place | None:
     """Returns where the answer's files belong, or None if it could not be shown."""
     answer = turn.answer
     reply = Reply(answer=answer, choices=_choices(work.job.id, answer), buttons=_buttons(work, answer))
     if answer.private and not work.place.direct:
         return _post_privately(work, turn, reply)
-    if work.job.echo:
-        reply = reply.model_copy(update={"about": work.user, "text": f"asked: {turn.text}"})
+    if lead := lead or work.job.lead or (f"asked: {turn.text}" if work.job.echo else ""):
+        reply = reply.model_copy(update={"about": work.user, "text": lead})
     return work.reply(reply)[0]
 
 

@@ -14,6 +14,8 @@ class Job(Stored):
     event: Message | Press
     echo: bool = False
     """The text came from a button and is not in the thread, so the reply repeats it."""
+    lead: str = ""
+    """Words to put above the answer, after the asker's name."""
     follows: Turn | None = None
     """The turn that the text refers to, which may no longer be the thread's last."""
     drafts: tuple[Draft, ...] = ()

@@ -6,16 +6,21 @@ from contextlib import suppress
 from agent.errors import Cancelled, Refused
 from agent.question import MAX_QUESTION_CHARACTERS
 from workers.chat import ChatError, Message, Misconfigured, OutcomeUnknown, Press, TryLater, Unreachable
-from workers.handlers import follow_ups, own_sql, results
+from workers.handlers import curating, follow_ups, own_sql, results, scheduled, scheduling, teach
 from workers.handlers.help import ask_suggestion, show_help
 from workers.handlers.question import ask, question_of
 from workers.phrases import is_stop, is_thanks, may_be_a_reply
+from workers.schedules.requests import asks_for_schedule
+from workers.schedules.store import RUN
 from workers.work import Work
 
 COMMANDS: dict[str, Callable[[Work, Message, str], bool]] = {
     "": show_help,
     "help": show_help,
     "sql": own_sql.run_sql,
+    "schedules": scheduling.list_schedules,
+    "teach": teach.teach,
+    "unteach": teach.unteach,
 }
 """By a message's first word. Each gets the rest of the text, and returns False if it is a question after all."""
 
@@ -29,6 +34,12 @@ BUTTONS: dict[str, Callable[[Work, Press], None]] = {
     "chart": results.send_chart,
     "suggest": ask_suggestion,
     "start": ask_suggestion,
+    "confirm": scheduling.confirm,
+    "unschedule": scheduling.unschedule,
+    RUN: scheduled.run_schedule,
+    "details": curating.show_details,
+    "correct": curating.correct,
+    "verify": curating.verify,
 }
 """By `Button.action`."""
 
@@ -68,8 +79,9 @@ def route(work: Work) -> None:
 
 def _route_message(work: Work, message: Message) -> None:
     word, rest = [*message.text.split(maxsplit=1), "", ""][:2]
-    command = None if work.job.echo or work.job.drafts else COMMANDS.get(word.lower().rstrip("?!.:"))
-    if not (command and command(work, message, rest)):
+    typed = not (work.job.echo or work.job.drafts)
+    command = COMMANDS.get(word.lower().rstrip("?!.:"))
+    if not (typed and ((command and command(work, message, rest)) or scheduling.propose(work, message))):
         ask(work, message, work.job.drafts)
 
 
@@ -119,7 +131,11 @@ def _meant_for_bot(work: Work, message: Message) -> bool:
     def judge() -> str:
         question = question_of(work, message)
         offered = [choice.label.casefold() for turn in question.history[-1:] for choice in turn.answer.choices]
-        wanted = message.text.casefold() in offered or work.services.answerer.is_request(question)
+        wanted = (
+            message.text.casefold() in offered
+            or asks_for_schedule(message.text)
+            or work.services.answerer.is_request(question)
+        )
         return "yes" if wanted else ""
 
     return bool(work.once("request", judge))

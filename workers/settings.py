@@ -44,3 +44,14 @@ class AccessSettings(Section):
 
 class AuditSettings(Section):
     days: float = Field(90, gt=0, description="How long the audit trail and the list of failed questions are kept.")
+
+
+class TeachingSettings(Section):
+    curators: tuple[str, ...] = Field(
+        (),
+        description="Who may verify, correct and `teach`: user ids, e-mail addresses and Slack user groups.",
+    )
+    channels: dict[str, str] = Field(
+        {},
+        description="By platform (`slack`, `teams`), the id of the channel that hears of answers that are marked wrong.",
+    )

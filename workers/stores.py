@@ -9,6 +9,8 @@ from workers.answers import Answers
 from workers.audit import AuditTrail
 from workers.failures import Failures
 from workers.inbox import Inbox
+from workers.lessons import LessonStore
+from workers.schedules.store import Schedules
 from workers.settings import AuditSettings, WorkerSettings
 from workers.threads import Threads
 from workers.tokens import DailyTokens
@@ -22,6 +24,8 @@ class Stores:
         self.tokens = DailyTokens(client, workers)
         self.failures = Failures(client, audit)
         self.audit = AuditTrail(client, audit)
+        self.schedules = Schedules(client)
+        self.lessons = LessonStore(client)
         self._settings = workers, audit
 
     def through(self, transaction: Redis) -> "Stores":
@@ -47,6 +51,7 @@ class Stores:
             "waiting questions": inbox.forget(ids),
             "turns of threads": self.threads.forget(is_them),
             "kept answers": self.answers.forget(is_them),
+            "schedules": self.schedules.forget(is_them),
             "failed questions": self.failures.forget(is_them),
             # Last, so that a run that is cut short can be repeated by address.
             "audit entries": self.audit.forget(is_them),

@@ -5,7 +5,7 @@ A handler is run from its start on every try, and each call here skips what an e
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
@@ -23,7 +23,7 @@ from workers.failures import Failure
 from workers.inbox import Allowance, Inbox
 from workers.jobs import Job
 from workers.outbox import REPLY, Outbox
-from workers.settings import WorkerSettings
+from workers.settings import TeachingSettings, WorkerSettings
 from workers.stores import Stores
 
 log = logging.getLogger(__name__)
@@ -43,6 +43,7 @@ class Services:
     stores: Stores
     settings: WorkerSettings
     access: Access
+    teaching: TeachingSettings = field(default_factory=TeachingSettings)
 
 
 class Work:
@@ -165,5 +166,6 @@ class Work:
             private=answer.private,
             models=tuple(dict.fromkeys(call.model for call in calls)),
             tokens=sum(call.input_tokens + call.output_tokens for call in calls),
+            calls=answer.calls,
             note=note,
         )

@@ -11,6 +11,7 @@ from agent.models.prompt import Prompt
 from agent.question import SHOWN_ROWS
 from agent.writing import lessons
 from agent.writing.context import Context
+from agent.writing.dates import relative_periods
 from agent.writing.hints import hint
 from agent.writing.tools import briefings, definitions, rows_for_model
 
@@ -21,7 +22,7 @@ what is below is not enough. For a "why", preview a few breakdowns first.
 LIMIT or filter that was not asked for.
 - Compare names with = and write them as typed: misspellings are repaired after you. Some values are replaced by \
 stand-ins; copy those into SQL and sentences unchanged.
-- Derive relative dates in SQL from today's date, written as a literal, so that the query can be rerun on other days.
+- For relative dates, copy the bounds that you are given, or else derive them in SQL from today's date as a literal.
 - You will not see the result, so `says` must be true for any result, in the asker's language, with no figure of \
 your own. For one row, use slots named after its columns: "{buyer} spent {total}." Let the result \
 choose words: {n|plural:order/orders}, {flag|if:Yes/No}, {change|sign:rose/fell/held}. For a list, write a \
@@ -54,6 +55,8 @@ def _conventions(inquiry: Inquiry) -> Iterator[str]:
 def _question(inquiry: Inquiry, context: Context) -> Iterator[str]:
     text = inquiry.gate.mask(context.text)
     yield f"Today is {inquiry.today:%A} '{inquiry.today}'."
+    for typed, period in relative_periods(inquiry, context.text).items():
+        yield f"{typed}: >= '{period.start}' AND < '{period.end}'"
     if context.own_row:
         column, value = context.own_row
         yield f"The asker is the row where {column.label} = '{inquiry.gate.mask_value(value)}'."
@@ -75,4 +78,4 @@ def _recounted(inquiry: Inquiry, turn: Earlier, rows: int) -> str:
         told.append(f"I ran: {inquiry.gate.mask_sql(query)}")
         if part.table:
             told.append(rows_for_model(inquiry, part.table.head(rows)))
-    return "\n".join(told) or "A name in that question matched no single stored value."
+    return "\n".join(told) or "I replied without a query."

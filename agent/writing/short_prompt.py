@@ -16,12 +16,10 @@ from agent.models.prompt import Prompt
 from agent.names.outcomes import Mention
 from agent.writing import lessons
 from agent.writing.context import Context, gather
+from agent.writing.dates import relative_periods
 from agent.writing.hints import is_personal
 
 _DIALECT_NAMES = {"sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL", "duckdb": "DuckDB", "tsql": "T-SQL"}
-_RELATIVE_DATE = re.compile(
-    r"(?i)\b(?:today|yesterday|ago|so far|(?:this|last|past) (?:\w+ )?(?:day|week|month|quarter|year)s?)\b"
-)
 _LEANS_ON_EARLIER = re.compile(
     r"(?i)^\W*(?:and|but|only|just|now|also|what about|how about|by|per|for|in|without|excluding|sort|order|same)\b"
     r"|\b(?:that|those|these|them|they|their|it|its|there|he|she|him|his|her|instead|ones?)\b"
@@ -42,8 +40,8 @@ def short_prompt(inquiry: Inquiry, context: Context, mistake: tuple[str, str] | 
     for example in reversed(lessons.examples(inquiry)[:_MOST_EXAMPLES]):
         asked += f"Example question: {example.question}", f"Example SQL: {example.sql};"
     asked += _values(inquiry, context)
-    if _RELATIVE_DATE.search(context.text):
-        asked.append(f"Today: '{inquiry.today}'")
+    for typed, period in relative_periods(inquiry, context.text).items():
+        asked.append(f"{typed}: >= '{period.start}' AND < '{period.end}'")
     question = inquiry.gate.mask(without_chart(context.text))
     messages: list[BaseMessage] = [SystemMessage(system)]
     if context.earlier:

@@ -18,6 +18,7 @@ from agent.names.outcomes import Mention
 from agent.queries import Doubt, Ready, Setback, check, run
 from agent.saved.arguments import draft_for
 from agent.table import Format, ResultTable
+from agent.writing.dates import relative_periods
 from agent.writing.hints import hint
 from agent.writing.tool import Final, Tool
 
@@ -39,6 +40,10 @@ class Query(BaseModel):
         databases, gate = inquiry.resources.databases, inquiry.gate
         database = self.database if self.database in databases else ""
         dialect = databases[database or next(iter(databases))].dialect
+        asked = " ".join((*(turn.text for turn in inquiry.history[-3:]), inquiry.question.text))
+        periods = [
+            typed for typed, period in relative_periods(inquiry, asked).items() if f"'{period.start}" in self.sql
+        ]
         return Draft(
             sql=gate.unmask_sql(self.sql.strip().rstrip(";"), dialect),
             database=database,
@@ -47,6 +52,7 @@ class Query(BaseModel):
             measure=gate.unmask(self.measure.strip()),
             formats=self.formats,
             chart=chart_asked(inquiry.question.text) or self.chart,
+            blanks={f"period{number}": typed for number, typed in enumerate(periods, start=1)},
             today=inquiry.today,
         )
 

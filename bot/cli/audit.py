@@ -18,7 +18,7 @@ from workers.connection import connect, reaching_redis
 from workers.stores import is_user
 
 _LISTED = 50
-_COLUMNS = [name for name in Entry.model_fields if name != "version"]
+_COLUMNS = [name for name in Entry.model_fields if name not in ("version", "calls")]
 
 
 @click.command("audit")

@@ -3,6 +3,7 @@
 import logging
 import socket
 import sys
+from functools import partial
 
 import click
 
@@ -41,7 +42,7 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
     client = connect(settings.redis)
     stores = Stores(client, workers, settings.audit)
     _check_services(settings)
-    agent = _CheckingAgent(settings, RedisRouterCounts(client))
+    agent = _CheckingAgent(settings, RedisRouterCounts(client), stores.lessons.latest)
     agent.require_database()
     try:
         agent.check_rules()
@@ -54,11 +55,11 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
     def open_services() -> Services:
         platforms = chats(settings, RateLimits(client))
         access = Access(client, settings.access)
-        return Services(agent, platforms, Inbox(client, workers), stores, workers, access)
+        return Services(agent, platforms, Inbox(client, workers), stores, workers, access, settings.teaching)
 
     scope = "shared" if settings.weaviate.url else f"{socket.gethostname()}:{settings.home}"
     refresher = Refresher(client, scope, workers.refresh_minutes, agent)
-    chores = [Chore(3600, stores.prune)]
+    chores = [Chore(3600, stores.prune), Chore(1, partial(stores.schedules.queue_due, Inbox(client, workers)))]
     if workers.refresh_minutes:
         chores.append(Chore(5, refresher.start_if_due))
     try:

@@ -5,7 +5,7 @@ from pydantic import Field
 from agent.settings import AgentSettings
 from bot.slack.settings import SlackSettings
 from bot.teams.settings import TeamsSettings
-from workers.settings import AccessSettings, AuditSettings, RedisSettings, WorkerSettings
+from workers.settings import AccessSettings, AuditSettings, RedisSettings, TeachingSettings, WorkerSettings
 
 
 class Settings(AgentSettings):
@@ -13,5 +13,6 @@ class Settings(AgentSettings):
     workers: WorkerSettings = Field(default_factory=WorkerSettings, description="The queue and its limits.")
     access: AccessSettings = Field(default_factory=AccessSettings, description="Who may ask at all.")
     audit: AuditSettings = Field(default_factory=AuditSettings, description="The record of who asked what.")
+    teaching: TeachingSettings = Field(default_factory=TeachingSettings, description="Who may teach Askrow from chat.")
     slack: SlackSettings = Field(default_factory=SlackSettings, description="The Slack app.")
     teams: TeamsSettings = Field(default_factory=TeamsSettings, description="The Microsoft Teams app.")

@@ -1,5 +1,6 @@
 """The same conversations in Slack and in Teams, through real bot and worker processes and the real SDKs."""
 
+import json
 import re
 import threading
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ members = ["pay@example.com"]
 
 [roles.everyone]
 hide = ["employees.salary"]
+
+[teaching]
+curators = ["cy@example.com"]
 
 [workers]
 placeholder_seconds = 0.2
@@ -65,6 +69,9 @@ class InSlack:
 
     def replies(self, thread):
         return self.platform.replies(thread.id)
+
+    def in_channel(self):
+        return self.platform.messages()
 
     def private(self, user=""):
         direct = self.platform.messages(self.platform.direct(user))
@@ -123,6 +130,9 @@ class InTeams:
     def replies(self, thread):
         return self.platform.posts(thread.id)
 
+    def in_channel(self):
+        return self.platform.posts(self.platform.channel)
+
     def private(self, user=""):
         return self.platform.posts(self.platform.direct(user))
 
@@ -165,6 +175,7 @@ def chat(request, both):
     chat = InSlack(stack.slack) if request.param == "slack" else InTeams(teams)
     chat.platform.user = chat.platform.add_user("Ana Lima", email="ana@example.com")
     chat.model, chat.wait_for, chat.settle = stack.model, stack.slack.wait_for, stack.wait_until_idle
+    chat.redis, chat.run = stack.client, stack.run
     stack.model.requests.clear()
     refused = len(chat.platform.refused)
     yield chat
@@ -305,3 +316,56 @@ def test_guests_outsiders_and_shared_channels_get_no_data(chat, who):
     thread = chat.ask("How many departments are there?", chat.shared_channel() if who == "shared" else "")
     reply_to(chat, thread, "I don't answer")
     assert not chat.model.requests
+
+
+def test_a_report_is_confirmed_runs_with_no_model_and_is_cancelled(chat):
+    chat.model.say(COUNT)
+    thread = chat.ask("How many departments are there?")
+    reply_to(chat, thread, "8 departments")
+    chat.reply(thread, "send this every Monday at 9")
+    chat.press(reply_to(chat, thread, "every Monday at 09:00"), "Yes")
+    reply_to(chat, thread, "Scheduled")
+    [schedule] = chat.redis.zrange("askrow:schedules:due", 0, -1)
+    chat.redis.zadd("askrow:schedules:due", {schedule: 1})
+    report = shown(chat, chat.in_channel, "gets this every Monday")
+    assert "There are 8 departments." in chat.text_of(report)
+    assert len(chat.model.requests) == 1
+    chat.ask("schedules")
+    chat.press(shown(chat, chat.private, "1. How many departments"), "Cancel 1")
+    chat.wait_for(lambda: not chat.redis.exists("askrow:schedules", "askrow:schedules:due"))
+
+
+def test_a_curator_corrects_and_verifies_and_others_get_that(chat, tmp_path):
+    curator = chat.platform.add_user("Cy Tran", email="cy@example.com")
+    chat.model.say(answer("SELECT count(*) AS n FROM customers", "Wrongly, {n}."))
+    thread = chat.ask("How many buyers are in France?")
+    chat.press(reply_to(chat, thread, "Wrongly"), "Wrong", user=curator, text="")
+    right = "SELECT count(*) AS buyers FROM customers WHERE country = 'France'"
+    chat.press(shown(chat, lambda: chat.private(curator), "As a curator"), "Correct SQL", curator, right)
+    reply_to(chat, thread, "correction from Cy Tran")
+    chat.press(
+        shown(chat, lambda: chat.private(curator), "Verify it"), "Verify", curator, "How many buyers are in France?"
+    )
+    shown(chat, lambda: chat.private(curator), "How many buyers are in {country}?")
+    assert "Canada" in chat.text_of(reply_to(chat, chat.ask("how many buyers are in canada"), "erified"))
+    assert len(chat.model.requests) == 1
+
+    assert json.loads(chat.run("lessons", "--eval")) == {"question": "How many buyers are in France?", "sql": right}
+    exported = tmp_path / "lessons.toml"
+    exported.write_text(chat.run("lessons"))
+    chat.redis.delete("askrow:lessons", "askrow:lessons:revision")
+    chat.run("lessons", "--import", str(exported))
+    assert chat.run("lessons") == exported.read_text()
+    chat.redis.delete("askrow:lessons", "askrow:lessons:revision")
+
+
+def test_only_curators_teach(chat):
+    reply_to(chat, chat.ask("teach big order means an amount over 500"), "Only curators")
+    chat.platform.user = chat.platform.add_user("Cy Tran", email="cy@example.com")
+    reply_to(chat, chat.ask("teach big order means an amount over 500"), "From now on")
+    chat.model.say(COUNT)
+    reply_to(chat, chat.ask("How many big orders?"), "There are")
+    assert "an amount over 500" in chat.model.sent
+    reply_to(chat, chat.ask("unteach big order"), "forgotten")
+    [row] = json.loads(chat.run("usage", "--json"))["models"][-1:]
+    assert (row["step"], row["input_tokens"] > 0) == ("write_sql", True)

@@ -9,8 +9,10 @@ import sys
 from contextlib import ExitStack
 from urllib.request import ProxyHandler, build_opener
 
+from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
+from bot.cli.main import askrow
 from bot.local.child import Child
 from bot.local.ports import free_port
 from bot.local.redis import PrivateRedis
@@ -92,6 +94,12 @@ class Stack:
     def wait_until_idle(self, seconds=120):
         """Until all that has been acknowledged is dealt with. After this, no reply means that none is coming."""
         self.slack.wait_for(lambda: not self.client.zcard("askrow:waiting"), seconds)
+
+    def run(self, *arguments):
+        """The output of an `askrow` command with this stack's settings."""
+        result = CliRunner().invoke(askrow, arguments, env=self.env, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
 
     def get(self, path, port=None):
         """The body of a page of the bot's, or None if it does not answer 200."""

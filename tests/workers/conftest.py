@@ -30,6 +30,7 @@ class Died(BaseException):
 class CannedAgent:
     def __init__(self):
         self.questions = []
+        self.verdicts = []
         self.respond = lambda question, cancelled: self.table(f"Answer to {question.text}")
         self.suggest = lambda asker: ("How many orders are there?",)
 
@@ -39,6 +40,9 @@ class CannedAgent:
 
     def is_request(self, question):
         return question.text.startswith("how many")
+
+    def judge(self, answer, good):
+        self.verdicts.append(good)
 
     def suggestions(self, asker):
         return self.suggest(asker)

@@ -15,6 +15,8 @@ def test_good_is_audited(desk, slack):
     _, reply = answered(desk, slack)
     assert list(buttons_of(reply)) == ["Good", "Wrong", "SQL", "CSV", "Chart"]
     desk.press(reply, "Good")
+    desk.press(reply, "Good")
+    assert desk.agent.verdicts == [True]
     entry = desk.audit()[-1]
     assert (entry.action, entry.question, entry.tokens) == ("good", "orders by city?", 0)
 

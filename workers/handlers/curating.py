@@ -26,13 +26,11 @@ def require_curator(work: Work) -> None:
         )
 
 
-def curator_buttons(answer_id: str, kept: KeptAnswer, *, prefilled: bool = True) -> tuple[Button, ...]:
+def curator_buttons(answer_id: str, kept: KeptAnswer) -> tuple[Button, ...]:
     queries = [part.query for part in kept.turn.answer.parts if part.query]
-    sql = queries[0].sql if len(queries) == 1 and prefilled and not queries[0].parameters else ""
+    sql = queries[0].sql if len(queries) == 1 and not queries[0].parameters else ""
     correct = Button(label="Correct SQL", action="correct", value=answer_id, asks="The right query", prefill=sql)
-    return (
-        (_verify_button(answer_id, kept.turn.text if prefilled else ""), correct) if len(queries) == 1 else (correct,)
-    )
+    return (_verify_button(answer_id, kept.turn.text), correct) if len(queries) == 1 else (correct,)
 
 
 def _verify_button(answer_id: str, question: str) -> Button:

@@ -2,26 +2,43 @@
 
 from agent.errors import Refused
 from agent.question import MAX_QUESTION_CHARACTERS
-from workers.chat import Message, Press
+from workers.answers import KeptAnswer
+from workers.chat import Message, Press, Reply
+from workers.handlers.curating import curator_buttons, is_curator, tell_curators
 from workers.handlers.pressed import pressed_answer
 from workers.threads import as_shown
 from workers.work import Work
 
 
 def mark_good(work: Work, press: Press) -> None:
-    work.record("good", pressed_answer(work, press).turn)
-    work.tell("Thanks, noted.")
+    _judge(work, press, "good", "Thanks, noted.")
 
 
 def mark_wrong(work: Work, press: Press) -> None:
-    turn = pressed_answer(work, press).turn
-    work.record("wrong", turn, note=press.text)
+    thanks = "" if press.text else "Noted. Tell me in the thread what is wrong, and I will try again."
+    kept = _judge(work, press, "wrong", thanks)
+    tell_curators(work, press, kept)
     if not press.text:
-        work.tell("Noted. Tell me in the thread what is wrong, and I will try again.")
         return
+    turn = kept.turn
     correction = f"\nThe last answer was wrong: {press.text}"[: MAX_QUESTION_CHARACTERS * 3 // 4]
     text = turn.text[: MAX_QUESTION_CHARACTERS - len(correction)] + correction
     work.forward(_saying(press, f"{press.id}:again", text), echo=True, follows=as_shown(turn))
+
+
+def _judge(work: Work, press: Press, verdict: str, thanks: str) -> KeptAnswer:
+    """A curator is also offered what only curators can do, so that nobody else has those buttons in the way."""
+    kept = pressed_answer(work, press)
+    if work.services.stores.answers.first_verdict(press.value, verdict):
+        work.services.answerer.judge(kept.turn.answer, good=verdict == "good")
+    work.record(verdict, kept.turn, note=press.text)
+    if is_curator(work):
+        work.tell(
+            Reply(text=f"{thanks} As a curator, you can also:".strip(), buttons=curator_buttons(press.value, kept))
+        )
+    elif thanks:
+        work.tell(thanks)
+    return kept
 
 
 def choose(work: Work, press: Press) -> None:

@@ -41,6 +41,13 @@ class Request(NamedTuple):
     threshold: Threshold | None = None
 
 
+def asks_for_schedule(text: str) -> bool:
+    try:
+        return request_in(text) is not None
+    except Refused:
+        return True
+
+
 def request_in(text: str) -> Request | None:
     """None if the text asks for no schedule. Raises `Refused` if it does, in words that are not understood."""
     text = re.sub(r"(?i),? please$", "", " ".join(text.split()).rstrip(".!? "))

@@ -1,0 +1,79 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from agent.answer import Answer
+from bot.playground.slack.reading import text_of
+
+
+@pytest.fixture
+def schedule(desk, slack):
+    """Asks, confirms, and gives a function that lets a week pass and returns what the channel got."""
+    now = datetime.now(UTC)
+
+    def next_week():
+        nonlocal now
+        now += timedelta(days=7)
+        before = len(slack.messages())
+        with ThreadPoolExecutor(4) as workers:
+            list(workers.map(lambda _: desk.stores.schedules.queue_due(desk.inbox, now), range(4)))
+        desk.drain()
+        return [text_of(message) for message in slack.messages()[before:]]
+
+    def start(request):
+        asked = desk.ask("orders by city?")
+        desk.say(request, thread=asked)
+        desk.press(slack.replies(asked)[-1], "Yes")
+        return next_week
+
+    return start
+
+
+def test_a_report_fires_once_however_many_workers_sweep(desk, schedule):
+    next_week = schedule("send this every day at 9")
+    assert [len(next_week()) for _ in range(2)] == [1, 1]
+    assert desk.agent.questions[-1].drafts[0].sql == "SELECT city, orders FROM totals"
+
+
+def test_an_alert_fires_when_its_state_changes(desk, schedule):
+    next_week = schedule("tell me when this goes above 5")
+    posts = []
+    for rows in (4, 6, 7, 2, 2):
+        desk.agent.gives(desk.agent.table("Orders.", rows=rows))
+        posts.append(next_week())
+    assert list(map(len, posts)) == [0, 1, 0, 1, 0]
+    assert "now above 5" in posts[1][0]
+    assert "no longer above 5" in posts[3][0]
+
+
+def test_an_owner_who_lost_rights_is_told_once_and_in_private(desk, slack, schedule):
+    next_week = schedule("send this every Monday at 9")
+    desk.agent.gives(Answer.saying("refused", "totals is restricted."))
+    assert next_week() == next_week() == []
+    [told] = slack.messages(slack.direct())
+    assert "totals is restricted" in text_of(told)
+
+
+def test_a_private_report_goes_to_its_owner_alone(desk, slack, schedule):
+    next_week = schedule("send this every Monday at 9")
+    desk.agent.gives(desk.agent.table("Secret.", private=True))
+    assert next_week() == []
+    assert "Secret." in text_of(slack.messages(slack.direct())[0])
+
+
+def test_nothing_runs_unless_its_owner_confirms(desk, slack):
+    asked = desk.ask("orders by city?")
+    desk.say("send this every Monday at 9", thread=asked)
+    desk.press(slack.replies(asked)[-1], "Yes", user=slack.add_user("Ben"))
+    assert desk.stores.schedules.all() == []
+
+
+def test_there_must_be_an_answer_to_send(desk, slack):
+    assert "Ask the question first" in text_of(slack.replies(desk.ask("send this every Monday at 9"))[0])
+
+
+def test_forgetting_a_person_ends_their_schedules(desk, slack, schedule):
+    next_week = schedule("send this every Monday at 9")
+    assert desk.stores.forget(slack.user, desk.inbox)["schedules"] == 1
+    assert next_week() == []
