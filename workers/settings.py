@@ -53,5 +53,5 @@ class TeachingSettings(Section):
     )
     channels: dict[str, str] = Field(
         {},
-        description="By platform (`slack`, `teams`), the id of the channel that hears of answers that are marked wrong.",
+        description="By platform (`slack`, `teams`), the id of the channel that hears of wrong answers.",
     )
