@@ -12,6 +12,7 @@ from agent.evaluation.cases import Case, read_cases
 from agent.evaluation.results import Journal, Result, Summary, fingerprint, summarise
 from agent.question import Asker
 from bot.cli.options import json_option, with_asker, with_settings
+from bot.cli.taught import taught_in_chat
 from bot.cli.terminal import err, inert, out, print_json, progress
 from bot.local.model import chosen_model
 from bot.settings.settings import Settings
@@ -72,10 +73,13 @@ def _run(file: Path, cases: list[Case], settings: Settings, asker: Asker, restar
             agent.validate()
             check_references(agent, cases, asker, report)
             agent.names.ensure(report)
-        with chosen_model(settings, report) as chosen, closing(Agent(chosen)) as agent:
+        taught = taught_in_chat(settings)
+        with chosen_model(settings, report) as chosen, closing(Agent(chosen, taught=lambda: taught)) as agent:
             models = chosen.model or ", ".join(model.model for model in chosen.models.values())
             urls = [database.url.get_secret_value() for database in settings.databases.values()]
-            run = fingerprint(str(file.resolve()), models, urls, settings.model_dump_json(), asker.id)
+            run = fingerprint(
+                str(file.resolve()), models, urls, settings.model_dump_json(), taught.model_dump_json(), asker.id
+            )
             journal = Journal(settings.home / "evaluations" / f"{run}.jsonl")
             if restart:
                 journal.clear()
