@@ -172,7 +172,7 @@ class Catalogues:
         if not isinstance(outcome, Repaired):
             raise Unmatched(outcome)
         literals = shelf.database.check(outcome.sql, shelf.rights).tree.find_all(exp.Literal)
-        sql = outcome.sql.removeprefix(query.sql.removesuffix(condition.sql))
+        sql = outcome.sql.removeprefix(f"{shelf.select([shelf.key])} WHERE ")
         return replace(
             condition,
             values=tuple(dict.fromkeys(literal.name for literal in literals if literal.is_string)),

@@ -86,7 +86,7 @@ def profile_of(shelf: Shelf, personal: PersonalColumns) -> Profile:
         for column in shelf.table.columns
         if column.kind in _TYPES
         and column not in (shelf.key, *shelf.searched)
-        and not personal.kind(ColumnId(shelf.table.id, column.name))
+        and not _is_personal(shelf, column, personal)
     ]
     rows = shelf.read(shelf.select(columns), _SAMPLE_ROWS).rows if columns else ()
     fields = tuple(_field(column, [row[at] for row in rows]) for at, column in enumerate(columns))
@@ -94,6 +94,15 @@ def profile_of(shelf: Shelf, personal: PersonalColumns) -> Profile:
     categories = (value for field in fields if field.is_category for value in field.values)
     names = _stems([*(row[0] for row in texts), *categories])
     return Profile(fields, names, names | _stems([cell for row in texts for cell in row[1:]]))
+
+
+def _is_personal(shelf: Shelf, column: Column, personal: PersonalColumns) -> bool:
+    """Beside a price, a gender says whom a product is for, unless settings call it personal."""
+    stored, database = ColumnId(shelf.table.id, column.name), shelf.database
+    if {"gender", "sex"} & set(words(column.name)) and any("price" in words(each.name) for each in shelf.table.columns):
+        marked = {named for rule in database.settings.personal for named in database.guard.catalog.named(rule)}
+        return stored in marked or stored.table in marked
+    return personal.kind(stored) is not None
 
 
 def _stems(cells: Sequence[Cell]) -> frozenset[str]:

@@ -90,7 +90,8 @@ def number_sql(shelf: Shelf, field: Field) -> str:
     column = shelf.database.quote(field.name)
     if field.column.kind not in ("text", "other"):
         return column
-    return f"CAST(NULLIF(TRIM({column}), '') AS DECIMAL(30, 12))"
+    kind = "REAL" if shelf.database.dialect == "sqlite" else "DECIMAL(30, 12)"
+    return f"CAST(NULLIF(TRIM({column}), '') AS {kind})"
 
 
 def _as_text(value: str | float | bool) -> str:

@@ -15,7 +15,7 @@ from agent.database.rights import UNRESTRICTED
 from agent.database.schema import Column, ColumnId
 from agent.errors import Unavailable
 from agent.index.passages import Hit, Passage, PassageIndex, Vectors
-from agent.models.embeddings import Embedder
+from agent.models.embeddings import Embedder, LocalEmbedder
 from agent.privacy.personal import PersonalColumns
 from agent.progress import Progress, quietly
 from agent.table import Cell
@@ -26,8 +26,6 @@ WORDS_ONLY = "The embedding model could not be reached, so only the words themse
 NO_PICTURES = "Pictures were not searched, because their model could not be loaded."
 _FORMAT = 1
 _LONGEST_TEXT = 2_000
-_FUSION = 10
-"""Added to each rank when text and pictures are fused: the larger, the more a row needs both to agree."""
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 
 
@@ -72,7 +70,7 @@ class Ranker:
     def index_text(self, shelf: Shelf, embedder: Embedder | None, progress: Progress = quietly) -> None:
         name = embedder.name if embedder else ""
         embed = partial(_embed_text, embedder) if embedder else None
-        self._passages.sync(_collection(shelf, shelf.text, name), self._texts(shelf), embed, name, progress)
+        self._passages.sync(_collection(shelf, shelf.text, name), self._texts(shelf, embedder), embed, name, progress)
 
     def index_pictures(self, shelf: Shelf, model: PictureModel, progress: Progress = quietly) -> None:
         if shelf.image is None:
@@ -89,9 +87,10 @@ class Ranker:
 
         self._passages.sync(_collection(shelf, [shelf.image], model.name), passages, embed, model.name, progress)
 
-    def _texts(self, shelf: Shelf) -> Iterator[Passage]:
-        """Personal columns are found by their words alone: no embedder is given them."""
-        personal = [bool(self._personal.kind(ColumnId(shelf.table.id, column.name))) for column in shelf.text]
+    def _texts(self, shelf: Shelf, embedder: Embedder | None) -> Iterator[Passage]:
+        """No hosted embedder is given personal columns, which are then found by their words alone."""
+        hosted = embedder is not None and not isinstance(embedder, LocalEmbedder)
+        personal = [hosted and bool(self._personal.kind(ColumnId(shelf.table.id, each.name))) for each in shelf.text]
         for key, *cells in _every_row(shelf, shelf.text):
             shared = [cell for cell, kept_back in zip(cells, personal, strict=True) if not kept_back]
             yield Passage(str(key), as_text(cells), {"embedded": as_text(shared)} if any(personal) else {})
@@ -118,12 +117,12 @@ def _collection(shelf: Shelf, columns: Sequence[Column], model: str) -> str:
     return f"catalogue {shelf.name} {hashlib.sha256(json.dumps(made_of).encode()).hexdigest()[:12]}"
 
 
-def _fused(*rankings: Sequence[Hit]) -> list[Hit]:
-    """By ranks, since the scores of two models are not comparable."""
-    fused: dict[str, Hit] = {}
-    for hits in rankings:
-        for place, hit in enumerate(hits):
-            known = fused.get(hit.passage.id, hit._replace(score=0))
-            share = _FUSION / (_FUSION + place) / len(rankings)
-            fused[hit.passage.id] = known._replace(score=known.score + share)
-    return sorted(fused.values(), key=lambda hit: -hit.score)
+def _fused(by_text: Sequence[Hit], by_picture: Sequence[Hit]) -> list[Hit]:
+    """Text and pictures count alike. Picture scores lie close together, so they are first spread from 0 to 1."""
+    if not by_picture:
+        return list(by_text)
+    best, worst = by_picture[0].similarity, by_picture[-1].similarity
+    looks = {hit.passage.id: (hit.similarity - worst) / max(best - worst, 1e-6) for hit in by_picture}
+    hits = {hit.passage.id: hit._replace(score=0) for hit in by_picture} | {hit.passage.id: hit for hit in by_text}
+    fused = (hit._replace(score=(hit.score + looks.get(key, 0)) / 2) for key, hit in hits.items())
+    return sorted(fused, key=lambda hit: -hit.score)

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlglot import exp, parse_one
-
 from agent.catalogue.settings import CatalogueSettings
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED, Rights
@@ -56,15 +54,16 @@ class Shelf:
     def read(self, sql: str, rows: int | None = None) -> ResultTable:
         if rows is not None:
             # One more than is kept, so that the result says whether it was cut.
-            sql = (
-                parse_one(sql, dialect=self.database.dialect, into=exp.Select)
-                .limit(rows + 1)
-                .sql(self.database.dialect)
-            )
+            sql = self._limited(sql, rows + 1)
         return self.database.query(sql, self.rights, rows=rows)
 
     def stream(self, sql: str) -> Iterable[Sequence[Cell]]:
         return self.database.stream(self.database.check(sql, self.rights), seconds=600)
+
+    def _limited(self, sql: str, rows: int) -> str:
+        if self.database.dialect == "tsql":
+            return f"SELECT TOP {rows} {sql.removeprefix('SELECT ')}"
+        return f"{sql} FETCH FIRST {rows} ROWS ONLY" if self.database.dialect == "oracle" else f"{sql} LIMIT {rows}"
 
     def _key_literal(self, key: str) -> str:
         is_number = self.key.kind in ("integer", "decimal", "float") and key.removeprefix("-").isdecimal()

@@ -44,7 +44,7 @@ class SearchCatalogue(Tool):
     @classmethod
     def briefing(cls, inquiry: Inquiry) -> Iterator[str]:
         yield (
-            "Catalogues for `search_catalogue`. Make a filter of each limit that the asker states, and of nothing else. "
+            "Catalogues for `search_catalogue`. Make a filter of each limit that is stated, and of nothing else. "
             "A follow-up repeats the earlier filters that still hold; a new kind of product starts with none."
         )
         for shelf in _shelves(inquiry):

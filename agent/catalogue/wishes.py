@@ -13,8 +13,9 @@ _LONGEST = 400
 _MOST_WISHES = 5
 _ANALYTIC = re.compile(
     r"\b(?:how|why|when|who|whose|where|count|number of|total|sum|average|avg|mean|median|percent\w*|share|per|each"
-    r"|every|all(?!-)|most|least|top \d+|\w*est[ -]sell\w*|cheapest|highest|lowest|sold|sales?|revenue|profit|margin|bought"
-    r"|ordered|returned|compare|trend|report|breakdown|chart|list|policy|policies|last|yesterday|price of|cost of)\b"
+    r"|every|all(?!-)|most|least|top \d+|\w*est[ -]sell\w*|cheapest|highest|lowest|sold|sales?|revenue|profit"
+    r"|margin|bought|ordered|returned|compare|trend|report|breakdown|chart|list|policy|policies|last|yesterday"
+    r"|price of|cost of)\b"
 )
 _WANTING = re.compile(
     r"^.{0,40}?\b(?:(?:looking|searching|shopping) for|(?:i|we)(?: need| want|'d like| would like)|recommend(?: me)?"
@@ -22,8 +23,8 @@ _WANTING = re.compile(
 )
 _ASKING = re.compile(
     r"^(?:(?:hi|hello|hey|please|and|also|now|ok|okay|then)\b[ ,]*)*(?:(?:can|could) you )?"
-    r"(?:(?:show|find|get|give)(?: me| us)?|(?:do|have) (?:you|we) (?:have|sell|carry|stock|got)|(?:are|is) there|got|any"
-    r"|(?:what|how) about)\b"
+    r"(?:(?:show|find|get|give)(?: me| us)?|(?:do|have) (?:you|we) (?:have|sell|carry|stock|got)|(?:are|is) there"
+    r"|got|any|(?:what|how) about)\b"
 )
 _NEXT = re.compile(r";|[.?!] (?:and |also,? )|,? (?:and also|as well as|plus|and (?=(?:an?|some|something) ))")
 _LOOSE_ENDS = re.compile(
