@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from agent.documents.graph import GOOD_ENOUGH
+from agent.conversation.intents import names_period
+from agent.documents.graph import GOOD_ENOUGH, LIKELY
 from agent.inquiry import Inquiry
 
 _NEXT_QUESTION = re.compile(
@@ -11,8 +12,16 @@ _NEXT_QUESTION = re.compile(
     re.IGNORECASE,
 )
 _CONTINUES = re.compile(r"\W*(?:and|but|also|what about|how about|what if)\b", re.IGNORECASE)
+_ASKS_FOR_A_RULE = re.compile(
+    r"\b(?:polic(?:y|ies)|rules?|handbook|guidelines?|procedure|allowed|entitled|eligible|should|must"
+    r"|(?:can|may|do|am) I(?! (?:see|have|get) (?:a|the|all)\b))\b",
+    re.IGNORECASE,
+)
+_ASKS_FOR_A_RECORD = re.compile(r"\b(?:did|was|were|average|total|top|most|count)\b", re.IGNORECASE)
 _CLEARLY = 0.7
 """The least score for a question that also uses the database's words."""
+_UNMISTAKABLY = 0.95
+"""For one that asks what happened: a passage on delivery matches "what did we spend on delivery" well."""
 _GLANCE = 4
 """How many matches are scored. Every question pays for this, those for the database too."""
 _MOST_QUESTIONS = 3
@@ -51,6 +60,11 @@ def in_its_thread(inquiry: Inquiry) -> str:
 
 def _confidence(inquiry: Inquiry, text: str) -> float:
     documents, rights = inquiry.resources.documents, inquiry.rights
+    if _ASKS_FOR_A_RULE.search(text):
+        least = GOOD_ENOUGH
+    elif _ASKS_FOR_A_RECORD.search(text) or names_period(text):
+        least = _UNMISTAKABLY
+    else:
+        least = _CLEARLY if inquiry.resources.grounder.concerns_data(text, rights) else LIKELY
     found = documents.search(documents.readable(rights), text, rights, inquiry.gate.embedder, 1, _GLANCE)
-    least = _CLEARLY if inquiry.resources.grounder.concerns_data(text, rights) else GOOD_ENOUGH
     return found[0].score if found and found[0].score >= least else 0

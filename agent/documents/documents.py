@@ -3,9 +3,9 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -136,7 +136,7 @@ class Documents:
         best: dict[str, Found] = {}
         for each in sorted(found, key=lambda each: -each.score):
             best.setdefault(each.body, each)
-        return list(best.values())[:limit]
+        return sorted(_varied(best.values()), key=lambda each: -each.score)[:limit]
 
     def _scores(self, text: str, hits: list[Hit], rerank: bool) -> list[float]:
         if hits and rerank and self.reranker:
@@ -181,6 +181,14 @@ def validate_set(shelf: Shelf, roles: Collection[str]) -> None:
     shelf.validate()
     for role in set(shelf.settings.roles) - {*roles, EVERYONE}:
         raise SetupError(f"[documents.{shelf.name}] lists the role {role}, but there is no [roles.{role}].")
+
+
+def _varied(found: Iterable[Found]) -> Iterator[Found]:
+    """Halves the odds of all but a document's best passage, so that one long document does not crowd out the rest."""
+    seen = set()
+    for each in found:
+        yield replace(each, score=each.score / (2 - each.score)) if each.source.source in seen else each
+        seen.add(each.source.source)
 
 
 def _squashed(value: float) -> float:

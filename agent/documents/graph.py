@@ -23,8 +23,10 @@ from agent.inquiry import Inquiry
 from agent.models.prompt import Prompt
 from agent.models.settings import Step
 
-GOOD_ENOUGH = 0.4
-"""The least score of a passage that no model grades."""
+GOOD_ENOUGH = 0.2
+"""The least score of a passage that no model grades. The writer may still find nothing in it."""
+LIKELY = 0.4
+"""The least score of an ungraded passage that is quoted in place of an answer."""
 _GRADED = 6
 _READ_BY_A_SMALL_MODEL = 2
 _CLOSE_TO_BEST = 0.1
@@ -115,6 +117,8 @@ def _check(state: State, runtime: _Run) -> Command[Literal["write", "__end__"]]:
             restricted=not all(each.public for each in state.passages),
         )
         return Command(goto="__end__", update={"part": part})
+    if small and state.passages[0].score < LIKELY:
+        return Command(goto="__end__")
     if small or state.fault or _calls_left(inquiry) < 2:
         return Command(goto="__end__", update={"part": _quotation(state.passages[0])})
     return Command(goto="write", update={"fault": fault})
