@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from agent.catalogue.fields import Field, Profile
 from agent.catalogue.filters import Filter, Operator
@@ -23,6 +24,7 @@ _UNITS = {
     "inch|inches|in": r'inch(?:es)?|"|″', "cm": "cm", "mm": "mm", "kg": "kg|kilos?", "g|grams": "grams?|g",
     "lb|lbs": "lbs?", "oz": "oz|ounces?", "l|litres|liters": "litres?|liters?", "rating|stars": "stars?",
 }  # fmt: skip
+_UNIT_NAMES = "|".join(_UNITS).split("|")
 _UNIT = "|".join((_MONEY, *_UNITS.values(), r"(?:left )?in stock"))
 _AMOUNT = rf"([$€£¥])? ?((?:\d{{1,3}}(?:,\d{{3}})+|\d{{1,12}})(?:\.\d{{1,4}})?)(?![.,]?\d)(?: ?({_UNIT}))?(?!\w)"
 _RANGE = re.compile(rf"(?<!\S)(?:between {_AMOUNT} and|(?:from )?{_AMOUNT} ?(?:to|-|–)) ?{_AMOUNT}")
@@ -47,7 +49,10 @@ class Reader:
         self._profile = profile
         self.text = _RANGE.sub(self._range, self.text)
         for pattern, op in _LIMITS:
-            self.text = pattern.sub(lambda match, op=op: self._limit(match, op), self.text)  # type: ignore[misc]
+            self.text = pattern.sub(partial(self._limit, op=op), self.text)
+        for limited in {each.field for each in self.filters}:
+            name = " ".join(word for word in words(limited) if word not in _UNIT_NAMES)
+            self.text = re.sub(rf"\bwith (?:an? )?{re.escape(name)}\b", " ", self.text) if name else self.text
         self._stock()
         for field in profile.fields:
             if field.is_named("size", "sizes"):
@@ -80,7 +85,7 @@ class Reader:
     def _measured(self, match: re.Match[str], unit: str) -> Field | None:
         """The one field that a number limits: by its unit, else by the words before it, else the price."""
         numbers = [field for field in self._profile.fields if field.type == "number"]
-        before = terms(match.string[: match.start()])
+        before = [stem(word) for word in words(match.string[: match.start()]) if word not in ("of", "is")]
         if re.fullmatch(_MONEY, unit):
             return self._profile.price
         if unit.endswith("stock"):
@@ -88,8 +93,7 @@ class Reader:
         if unit:
             names = next(names.split("|") for names, said in _UNITS.items() if re.fullmatch(said, unit))
             has_unit = [field for field in numbers if set(names) & set(words(f"{field.name} {field.column.comment}"))]
-            other_units = "|".join(_UNITS).split("|")
-            unitless = [field for field in numbers if not field.is_named(*other_units)]
+            unitless = [field for field in numbers if not field.is_named(*_UNIT_NAMES)]
             named = [field for field in has_unit or unitless if set(terms(field.name)) & set(before)]
             return named[0] if len(named) == 1 else has_unit[0] if len(has_unit) == 1 else None
         named = [field for field in numbers if set(terms(field.name)) & set(before[-1:])]

@@ -14,7 +14,7 @@ from agent.catalogue.parts import part_for
 from agent.catalogue.shelf import Shelf
 from agent.catalogue.wishes import Wish, is_vague, wishes_in
 from agent.conversation.choices import picked
-from agent.errors import Unavailable
+from agent.errors import QueryTimeout, Unavailable
 from agent.grounding.terms import terms
 from agent.inquiry import Inquiry
 from agent.names.outcomes import Absent
@@ -50,7 +50,7 @@ class SearchCatalogue(Tool):
         for shelf in _shelves(inquiry):
             fields = ", ".join(field.described() for field in inquiry.resources.catalogues.profile(shelf).fields)
             about = shelf.settings.description or f"table {shelf.table.id.label}"
-            yield inquiry.gate.scrub(f"- {shelf.name}: {about}. Filters: {fields or 'none'}")
+            yield inquiry.gate.scrub(" ".join(f"- {shelf.name}: {about}. Filters: {fields or 'none'}".split()))
 
     @classmethod
     def guess(cls, inquiry: Inquiry) -> tuple[float, Self] | None:
@@ -72,10 +72,12 @@ class SearchCatalogue(Tool):
 
 
 def _shelves(inquiry: Inquiry) -> list[Shelf]:
-    """A catalogue's database being down must not stop questions about the others."""
-    shelves: list[Shelf] = []
-    with suppress(Unavailable):
-        shelves.extend(inquiry.resources.catalogues.shelves(inquiry.rights))
+    """A catalogue whose database is down or slow must not stop other questions."""
+    catalogues, shelves = inquiry.resources.catalogues, []
+    with suppress(Unavailable, QueryTimeout):
+        for shelf in catalogues.shelves(inquiry.rights):
+            catalogues.profile(shelf)
+            shelves.append(shelf)
     return shelves
 
 

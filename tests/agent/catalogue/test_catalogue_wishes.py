@@ -8,7 +8,7 @@ READ = {
     "Women’s heels over 2 inches": [{"category=Heels", "gender=F", "heel_height_in>2"}],
     "heels with heel height above 2.5, in stock": [{"category=Heels", "heel_height_in>2.5", "stock>0"}],
     "something light for running, under $60": [{"price<60"}],
-    "boots for men between 100 and $1,200.50": [{"category=Boots", "gender=M", "price>=100", "price<=1200.50"}],
+    "boots for men between 100 and $1,200.50": [{"category=Boots", "gender=M", "price>=100", "price<=1,200.50"}],
     "a rain jacket, no more than 60 dollars": [{"category=Jackets", "price<=60"}],
     "jackets $40-$60 in size medium": [{"category=Jackets", "price>=40", "price<=60", "sizes=M"}],
     "Do you have red or black pumps for €90 or less?": [{"colour=Red|Black", "price<=90"}],
