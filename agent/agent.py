@@ -83,4 +83,4 @@ class Agent(Resources):
             database.refresh()
         self.names.refresh(progress)
         self.refresh_sources(progress)
-        self.grounder.refresh(progress, Inquiry(Question(text=""), self).gate.embedder)
+        self.grounder.refresh(progress, self.new_gate().embedder)

@@ -5,9 +5,7 @@ from datetime import date, datetime
 from functools import cached_property
 
 from agent.budget import Budget
-from agent.database.rights import UNRESTRICTED
-from agent.names.outcomes import NOT_CHECKED, Mention
-from agent.privacy.gate import Gate
+from agent.names.outcomes import Mention
 from agent.question import Question, Turn
 from agent.resources import Resources
 from agent.saved.settings import Knowledge
@@ -22,24 +20,11 @@ class Inquiry:
         self.budget = Budget(resources.settings.budget, cancelled)
         self.history: tuple[Turn, ...] = tuple(turn for turn in question.history if turn.asker.id == question.asker.id)
         """The asker's own turns. Nothing is inherited from other people, whose rights may be wider."""
-        self.gate = Gate(
-            resources.models,
-            resources.personal,
-            resources.settings.privacy,
-            self.budget,
-            embedder=resources.embedder,
-            recognise=self._recognise,
-            stand_ins=self.history[-1].answer.stand_ins if self.history else {},
-        )
+        self.gate = resources.new_gate(self.budget, self.history[-1].answer.stand_ins if self.history else {})
         self.mentions: list[Mention] = []
         """What the model was told that typed names may mean."""
         self.previews: list[str] = []
         """The results that the model has seen."""
-
-    def _recognise(self, text: str) -> tuple[Mention, ...] | None:
-        """Under no role: a name that is hidden from the asker must not reach a model either."""
-        linking = self.resources.names.link(text, UNRESTRICTED)
-        return None if NOT_CHECKED in linking.notes else linking.mentions
 
     @cached_property
     def knowledge(self) -> Knowledge:

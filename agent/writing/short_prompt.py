@@ -25,6 +25,25 @@ _LEANS_ON_EARLIER = re.compile(
     r"|\b(?:that|those|these|them|they|their|it|its|there|he|she|him|his|her|instead|ones?)\b"
     r"(?<!are there)(?<!is there)"
 )
+_FORMS = (
+    (
+        "Tables:\nbooks(book_id, title, pages, genre)\nQuestion: What are the three longest books?\nSQL:",
+        "SELECT title, pages FROM books ORDER BY pages DESC LIMIT 3;",
+    ),
+    (
+        "Tables:\nloans(loan_id, branch_id, fee)\nbranches(branch_id, town)\n"
+        "Joins:\nloans.branch_id = branches.branch_id\n"
+        "Question: Which town has the most loans?\nSQL:",
+        "SELECT branches.town FROM loans JOIN branches ON loans.branch_id = branches.branch_id "
+        "GROUP BY branches.town ORDER BY COUNT(*) DESC LIMIT 1;",
+    ),
+    (
+        "Tables:\nbooks(book_id, title, pages, genre)\nValues: books.genre = 'Poetry'\n"
+        "Question: How many poetry books are there?\nSQL:",
+        "SELECT COUNT(*) FROM books WHERE genre = 'Poetry';",
+    ),
+)
+"""Worked examples of the commonest shapes. They never change, so the model's server reads them only once."""
 _SURE_ENOUGH = 0.75
 _MOST_EXAMPLES = 2
 _MOST_TOKENS = 200
@@ -44,6 +63,8 @@ def short_prompt(inquiry: Inquiry, context: Context, mistake: tuple[str, str] | 
         asked.append(f"{typed}: >= '{period.start}' AND < '{period.end}'")
     question = inquiry.gate.mask(without_chart(context.text))
     messages: list[BaseMessage] = [SystemMessage(system)]
+    for shown, sql in _FORMS:
+        messages += HumanMessage(shown), AIMessage(sql)
     if context.earlier:
         last = context.earlier[-1]
         messages += (
