@@ -6,10 +6,10 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from agent.names import rules
-from agent.names.lexicon import FILLERS
+from agent.names.lexicon import FILLERS, nicknames
 from agent.names.lookup import Lookup, Stored
 from agent.names.outcomes import Candidate
-from agent.names.scoring import SAME_LETTERS, Fit, fit, likelihood
+from agent.names.scoring import NICKNAME, SAME_LETTERS, Fit, fit, likelihood
 from agent.names.text import is_syllabic, keys, twin
 
 SHOWN = 5
@@ -71,9 +71,9 @@ def fetch(typed: str, lookup: Lookup, synonyms: Synonyms) -> list[Stored]:
     lookup.prepare([*content, letters])
     wholes = [words, content, keys(synonyms.of(words) or typed)]
     wholes += ([letters[:at], letters[at + 1 :]] for at in range(len(letters)) if 7 < len(letters) < 40)
-    spellings = [lookup.neighbours(word) for word in content[:8]]
+    spellings = [lookup.neighbours(word, 55 if len(content) == 1 else 62) for word in content[:8]]
     if 1 < len(words) <= 3:
-        wholes += ([word] for word in lookup.neighbours(letters))
+        wholes += ([word] for word in lookup.neighbours(letters, 80))
         spellings[0] = {**spellings[0], words[0] + words[1]: 0}
         spellings[-1] = {**spellings[-1], words[-2] + words[-1]: 0}
     return lookup.whole(wholes) + lookup.sharing(spellings)
@@ -81,11 +81,13 @@ def fetch(typed: str, lookup: Lookup, synonyms: Synonyms) -> list[Stored]:
 
 def rank(typed: str, values: Iterable[Stored], synonyms: Synonyms) -> list[Scored]:
     words, pool = keys(typed)[:LONGEST_NAME], list(dict.fromkeys(values))
-    if len(pool) > 150:
+    # Several words say enough for a rough comparison to find the best. One word does not.
+    most = 150 if len(words) < 2 else 40
+    if words and len(pool) > most:
         joined = " ".join(sorted(words))
         exact = [stored for stored in pool if synonyms.means(words, stored.value)]
         pool.sort(key=lambda stored: -_roughly(joined, words, stored.words))
-        pool = exact + pool[:150]
+        pool = exact + pool[:most]
     scored = (
         Scored(SAME_LETTERS, stored)
         if synonyms.means(words, stored.value)
@@ -97,8 +99,11 @@ def rank(typed: str, values: Iterable[Stored], synonyms: Synonyms) -> list[Score
 
 
 def _roughly(joined: str, typed: Sequence[str], stored: Sequence[str]) -> float:
-    by_word = sum(max((fuzz.ratio(word, other) for other in stored), default=0) for word in typed) / len(typed)
-    return by_word + 0.1 * fuzz.ratio(joined, " ".join(sorted(stored)))
+    total = 0.0
+    for word in typed:
+        letters = max((fuzz.ratio(word, other) for other in stored), default=0)
+        total += letters if nicknames(word).isdisjoint(stored) else max(letters, 100 * NICKNAME)
+    return total / len(typed) + 0.1 * fuzz.ratio(joined, " ".join(sorted(stored)))
 
 
 def candidates(typed: str, ranked: Sequence[Scored], synonyms: Synonyms, *, may_be_sure: bool) -> tuple[Candidate, ...]:
