@@ -23,6 +23,7 @@ from agent.database.settings import RoleSettings
 from agent.database.spelling import nearest
 from agent.errors import BadQuery, Restricted
 from agent.formats import plain
+from agent.grounding.terms import terms
 from agent.index.passages import PassageIndex
 from agent.models.embeddings import Embedder
 from agent.names.names import Names
@@ -53,6 +54,12 @@ class Found:
     rows: dict[str, dict[str, Cell]]
     """By key: the searched columns, as they are now."""
     notes: tuple[str, ...] = ()
+
+    def names_saying(self, text: str, shelf: Shelf) -> list[str]:
+        """The names of the rows that are described with any of the text's words."""
+        wanted, rows = set(terms(text)), (self.rows[key] for key in self.scores)
+        texts = (as_text([row[column.name] for column in shelf.text]) for row in rows)
+        return [said.partition("\n")[0] for said in texts if not wanted.isdisjoint(terms(said))]
 
 
 class Catalogues:

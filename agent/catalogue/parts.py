@@ -19,6 +19,8 @@ from agent.inquiry import Inquiry
 from agent.question import Asker
 
 _MOST_COLUMNS = 6
+_MOST_RETRIES = 4
+_ONLY_NEAREST = "None of these is described in those words: they are only the nearest that I found."
 
 
 def part_for(inquiry: Inquiry, shelf: Shelf, text: str, conditions: Sequence[Condition], count: int) -> Part:
@@ -26,14 +28,19 @@ def part_for(inquiry: Inquiry, shelf: Shelf, text: str, conditions: Sequence[Con
     resources, started = inquiry.resources, time.perf_counter()
     found = resources.catalogues.find(shelf, text, conditions, inquiry.gate.embedder, count)
     relax = "" if found.scores else what_to_relax(shelf, conditions)
+    # Something is always nearest in meaning, even to what the catalogue does not sell.
+    astray = bool(terms(text)) and not relax and not found.names_saying(text, shelf)
+    tip = _in_the_way(inquiry, shelf, text, conditions) if astray else relax
+    notes = [*found.notes, *(note for each in conditions for note in each.notes)]
+    notes += [f"{_ONLY_NEAREST} {tip}".strip()] if astray and found.scores else []
     where, columns = [each.sql for each in conditions], _shown(shelf, resources.catalogues.profile(shelf), conditions)
     sql = shelf.select(columns, where) if relax else shelf.select_keyed(columns, where, [*found.scores])
     query = shelf.database.check(sql, shelf.rights)
     table = shelf.database.run(query, seconds=inquiry.budget.seconds_left(), cancelled=inquiry.budget.cancelled)
     table = with_headings(table, query, shelf.database, resources.personal, {}, resources.settings.answers.currency)
     caption = f"The closest matches for “{text}”:" if text else f"Some {phrase(shelf.name)} that fit:"
-    nothing = f"Nothing in {phrase(shelf.name)} fits" + (f" “{text}”." if text and not relax else " those filters.")
-    sentence = caption if table.rows else f"{nothing} {relax or 'Try other words.'}"
+    nothing = f"Nothing in {phrase(shelf.name)} fits" + (f" “{text}”." if astray else " those filters.")
+    sentence = caption if table.rows else f"{nothing} {tip or 'Try other words.'}"
     if shelf.narrowed:
         sentence = f"Among the {phrase(shelf.table.id.name)} that your role may see: {sentence}"
     public = [
@@ -41,7 +48,7 @@ def part_for(inquiry: Inquiry, shelf: Shelf, text: str, conditions: Sequence[Con
     ]
     return Part(
         text=sentence,
-        notes=(*found.notes, *(note for each in conditions for note in each.notes), *_unsaid(shelf, text, found)),
+        notes=tuple(notes),
         table=table,
         told=not table.rows,
         query=Draft(sql=sql, database=shelf.database.name, says=caption.replace("{", "(").replace("}", ")")),
@@ -68,11 +75,14 @@ def _shown(shelf: Shelf, profile: Profile, conditions: Sequence[Condition]) -> l
     return needed + extra[: max(0, min(2, _MOST_COLUMNS - len(needed)))]
 
 
-def _unsaid(shelf: Shelf, text: str, found: Found) -> Iterator[str]:
-    """Something is always nearest in meaning, even to what the catalogue does not sell."""
-    said = terms(" ".join(as_text([row[column.name] for column in shelf.text]) for row in found.rows.values()))
-    if found.rows and terms(text) and set(terms(text)).isdisjoint(said):
-        yield "None of these is described in those words: they are only the nearest that I found."
+def _in_the_way(inquiry: Inquiry, shelf: Shelf, text: str, conditions: Sequence[Condition]) -> str:
+    """Where rows pass the filters but none is what was asked for: a filter that keeps out one that is."""
+    for dropped in sorted(conditions, key=lambda each: each.field.type != "number")[:_MOST_RETRIES]:
+        kept = [each for each in conditions if each is not dropped]
+        found = inquiry.resources.catalogues.find(shelf, text, kept, inquiry.gate.embedder, 5)
+        if names := found.names_saying(text, shelf):
+            return f"Without “{dropped.said}”, there is {names[0][:100]}."
+    return ""
 
 
 def _pictures(shelf: Shelf, found: Found) -> Iterator[Picture]:

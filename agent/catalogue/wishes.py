@@ -13,19 +13,21 @@ _LONGEST = 400
 _MOST_WISHES = 5
 _ANALYTIC = re.compile(
     r"\b(?:how|why|when|who|whose|where|count|number of|total|sum|average|avg|mean|median|percent\w*|share|per|each"
-    r"|every|all(?!-)|most|least|top \d+|\w*est[ -]sell\w*|cheapest|highest|lowest|sold|sales?|revenue|profit"
-    r"|margin|bought|ordered|returned|compare|trend|report|breakdown|chart|list|policy|policies|last|yesterday"
-    r"|price of|cost of)\b"
+    r"|^every|^all(?!-)|most|least|top \d+|\w*est[ -]sell\w*|cheapest|highest|lowest|sold|sales?|revenue|profit"
+    r"|margin|bought|ordered|returned|compare|trend|report|breakdown|chart|list|policy|policies|yesterday"
+    r"|(?:last|this) (?:week|month|quarter|year)|price of|cost of)\b"
 )
+_POLITE = r"^(?:(?:hi|hello|hey|please|and|also|now|ok|okay|then|thanks)\b[ ,.!]*)*(?:(?:can|could|would) you )?"
 _WANTING = re.compile(
-    r"^.{0,40}?\b(?:(?:looking|searching|shopping) for|(?:i|we)(?: need| want|'d like| would like)|recommend(?: me)?"
-    r"|suggest(?: me)?)\b|^(?=something|anything)"
+    rf"{_POLITE}(?:(?:i'm |i am |we're |we are )?(?:looking|searching|shopping) for|(?:recommend|suggest)(?: me)?"
+    r"|(?:i|we)(?: also)?(?: need| want|'d like| would like)|what (?:do|have) (?:you|we) (?:have|got|sell)(?= for)"
+    r"|(?=something|anything))\b"
 )
 _ASKING = re.compile(
-    r"^(?:(?:hi|hello|hey|please|and|also|now|ok|okay|then)\b[ ,]*)*(?:(?:can|could) you )?"
-    r"(?:(?:show|find|get|give)(?: me| us)?|(?:do|have) (?:you|we) (?:have|sell|carry|stock|got)|(?:are|is) there"
-    r"|got|any|(?:what|how) about)\b"
+    rf"{_POLITE}(?:(?:show|find|get|give)(?: me| us)?|(?:do|have) (?:you|we) (?:have|sell|carry|stock|got)"
+    r"|(?:are|is) there|got|any|(?:what|how) about)\b"
 )
+_WHICH_IS_ADVISED = re.compile(r"^(?:which|what)\b(.*?) (?:would|do|can) you (?:recommend|suggest)\b")
 _NEXT = re.compile(r";|[.?!] (?:and |also,? )|,? (?:and also|as well as|plus|and (?=(?:an?|some|something) ))")
 _LOOSE_ENDS = re.compile(
     r"^(?:(?:an?|some|any|me|and|in|pair of)\b|[ ,])+|(?:\b(?:for|in|and|that|which|are|is|with|an?|of|but|priced"
@@ -57,9 +59,11 @@ def wishes_in(message: str, profile: Profile, others: frozenset[str], earlier: S
     text = " ".join(message.lower().replace("’", "'").split())
     if len(text) > _LONGEST:
         return []
-    wanting = _WANTING.match(text)
-    opening = wanting or _ASKING.match(text)
-    pieces = [piece for piece in _NEXT.split(text[opening.end() if opening else 0 :]) if piece.strip()]
+    text = _WHICH_IS_ADVISED.sub(r"recommend\1", text)
+    opening = _WANTING.match(text) or _ASKING.match(text)
+    rest = text[opening.end() if opening else 0 :].strip()
+    wanting = bool(_WANTING.match(text) or _WANTING.match(rest))
+    pieces = [piece for piece in _NEXT.split(rest) if piece.strip()]
     if len(pieces) > 1 and re.search(r"\bwith\b", pieces[0]):
         pieces = [" and ".join(pieces)]
     wishes = []
@@ -73,7 +77,7 @@ def wishes_in(message: str, profile: Profile, others: frozenset[str], earlier: S
         wish = Wish(wanted, tuple(reader.filters), tuple(kind_filters(wanted, profile)))
         if len(earlier) == len(pieces) == 1 and not said and wish.filters:
             return [_narrowed(earlier[0], wish)]
-        sureness = _sureness(said, wish, profile, wanting=bool(wanting), asking=bool(opening or earlier))
+        sureness = _sureness(said, wish, profile, wanting=wanting, asking=bool(opening or earlier))
         if not sureness:
             return []
         wishes.append(Wish(wish.text, wish.filters, wish.kind, sureness))
@@ -90,7 +94,7 @@ def _sureness(said: set[str], wish: Wish, profile: Profile, *, wanting: bool, as
     if re.match(r"(?:which|what|is|are|does|do|did|can|may|should)\b", wish.text):
         clear = False
     elif wanting:
-        clear = known >= 0.5 and (names_product or priced or wish.text.startswith(("something", "anything")))
+        clear = known >= 0.5 and (names_product or priced or wish.text.startswith(("something", "anything", "for ")))
     elif asking or wish.filters:
         clear = names_product and known >= 0.6
     else:

@@ -81,6 +81,13 @@ def test_when_nothing_fits_it_says_what_to_relax(browse, model):
     )
 
 
+def test_it_names_the_filter_that_keeps_out_what_was_asked_for(browse, model):
+    model.say(search(wish("leather", "gender=M", "price<100")))
+    assert browse().ask("men's leather under $100").text == (
+        "Nothing in products fits “leather”. Without “price is under 100”, there is Cuban Boot."
+    )
+
+
 def test_a_filter_that_cannot_be_used_goes_back_to_the_model(browse, model):
     model.say(search(wish("heels", "prize<100")), search(wish("heels", "price<75")))
     assert titles(browse().ask("heels under 75")) == {"Mystery Mule"}
