@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from agent.answer import Draft
 from agent.inquiry import Inquiry
-from agent.saved.periods import period_in
+from agent.saved.periods import names_a_date, period_in
 from agent.splice import replacing, splice
 
 
@@ -23,5 +23,8 @@ def as_of_today(inquiry: Inquiry, draft: Draft) -> Draft:
     parameters = {
         name: moved.get(name, value) if isinstance(value, date) else value for name, value in draft.parameters.items()
     }
-    # A model's account of the dates that it measured is true only for the day on which it was written.
-    return draft.model_copy(update={"sql": sql, "parameters": parameters, "today": inquiry.today, "measure": ""})
+    # A model's account of the dates is true only for the day on which it was written.
+    dated = {name: "" for name in ("says", "if_empty") if stale and names_a_date(getattr(draft, name))}
+    return draft.model_copy(
+        update={"sql": sql, "parameters": parameters, "today": inquiry.today, "measure": "", **dated}
+    )

@@ -1,96 +1,198 @@
-"""Turning an answer that a curator has verified into a saved query."""
+"""Turning an answer that a curator has verified into a saved query.
+
+A literal that stays fixed only narrows what the query matches. One that is wrongly made a parameter gives wrong
+figures marked as verified, so every doubt leaves it fixed.
+"""
 
 import re
+from collections.abc import Iterator
 from datetime import date, timedelta
 
 from sqlglot import exp
 
-from agent.answer import Draft, Part
+from agent.answer import Part
 from agent.compose.settings import AnswerSettings
+from agent.compose.slots import is_grounded
 from agent.database.checked import CheckedQuery
-from agent.formats import words
-from agent.saved.periods import period_in
+from agent.errors import Refused
+from agent.formats import singular, words
+from agent.saved.periods import Period, is_relative, names_a_date, period_in
 from agent.saved.settings import ParameterType, SavedQuery
 from agent.saved.wording import TOKEN, number_in
-from agent.splice import Edit, replacing, splice
+from agent.splice import replacing, splice
 
 _LONGEST_PERIOD = 4
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_DATE_OR_YEAR = re.compile(r"(?:19|20)\d\d(?:$|[-/%])")
+_COMPARISONS = exp.EQ, exp.GT, exp.GTE, exp.LT, exp.LTE
+_UNITS = frozenset({"day", "week", "month", "quarter", "year", "hour", "minute", "%", "percent"})
+_FOLLOW_UP = re.compile(
+    r"(?i)^\W*(?:and|but|only|just|now|also|same|(?:what|how) about)\b|\b(?:those|these|them|he|she|him|his|her)\b"
+)
+_OWN = re.compile(r"(?i)\b(?:my|mine|myself|to me|(?:do|did|have|am) I)\b")
 
 
 def generalise(question: str, part: Part, query: CheckedQuery, conventions: AnswerSettings) -> SavedQuery:
-    """A literal becomes a parameter where the question names it. Any other is part of what the query means."""
-    assert part.query is not None
-    maker = _Maker(re.sub(r"[{}]", "", " ".join(question.split())), part.query)
-    literals = [literal for literal in query.tree.find_all(exp.Literal) if "start" in literal.meta]
-    maker.take_period(literals, conventions)
-    for value in dict.fromkeys((literal.name, literal.is_string) for literal in literals):
-        same = [
-            literal for literal in literals if (literal.name, literal.is_string) == value and maker.is_free(literal)
-        ]
-        typed = [repair.mention for repair in part.repairs if repair.value == value[0]]
-        if same and value[0] == str(part.query.today):
-            maker.edits += [edit for literal in same if (edit := replacing(literal, ":today"))]
-        elif same:
-            maker.take_value(same, typed, query)
-    return SavedQuery(
-        asks=(maker.ask,),
-        sql=splice(query.sql, maker.edits),
-        says=maker.says,
-        database=query.database,
-        parameters=maker.types,
-        formats=part.query.formats,
-    )
+    """A literal becomes a parameter where the question names it. Raises Refused if the query holds only for now."""
+    ask = re.sub(r"[{}]", "", " ".join(question.split()))
+    if _FOLLOW_UP.search(ask):
+        raise Refused("That question leans on an earlier one. Save the query under a question that stands alone.")
+    maker = _Maker(ask, part, query, conventions)
+    maker.take_all()
+    if maker.fixed_dates and any(map(_is_dated, maker.taken_values)):
+        # The dates that are left may have been worked out from the one that was named.
+        maker = _Maker(ask, part, query, conventions)
+        maker.take_all(dates_too=False)
+    if maker.fixed_dates and is_relative(maker.ask):
+        raise Refused(
+            "This query has fixed dates, so it would be wrong on a later day. "
+            "Save it under a question that names those dates, or correct the SQL to work them out from today's date."
+        )
+    if _OWN.search(ask) and any(isinstance(literal.parent, exp.EQ | exp.In) for literal in maker.fixed):
+        raise Refused("This query is about whoever asked it. Save it under a question that names that person.")
+    return maker.saved()
+
+
+def _is_dated(literal: exp.Literal) -> bool:
+    return bool(_DATE_OR_YEAR.match(literal.name))
 
 
 class _Maker:
-    def __init__(self, ask: str, draft: Draft) -> None:
-        self.ask, self.says, self._today = ask, draft.says, draft.today or date.today()
-        self.edits: list[Edit] = []
-        self.types: dict[str, ParameterType] = {}
+    def __init__(self, ask: str, part: Part, query: CheckedQuery, conventions: AnswerSettings) -> None:
+        assert part.query is not None
+        self.ask, self._says, self._today = ask, part.query.says, part.query.today or date.today()
+        self._draft, self._repairs, self._query, self._conventions = part.query, part.repairs, query, conventions
+        # GROUP BY may hold a copy of a literal, which is the same place in the text.
+        placed = {each.meta["start"]: each for each in query.tree.find_all(exp.Literal) if "start" in each.meta}
+        self._literals = list(placed.values())
+        self._placeholders: dict[int, str] = {}
+        self._types: dict[str, ParameterType] = {}
 
-    def is_free(self, literal: exp.Literal) -> bool:
-        return all(edit.start != literal.meta["start"] for edit in self.edits)
+    @property
+    def fixed(self) -> list[exp.Literal]:
+        return [literal for literal in self._literals if id(literal) not in self._placeholders]
 
-    def take_period(self, literals: list[exp.Literal], conventions: AnswerSettings) -> None:
-        """Only `>= first day` with `< the day after` is general: other bounds would be wrong for other periods."""
-        tokens = list(TOKEN.finditer(self.ask))
-        spans = (
-            self.ask[a.start() : b.end()] for at, a in enumerate(tokens) for b in tokens[at : at + _LONGEST_PERIOD]
+    @property
+    def fixed_dates(self) -> list[exp.Literal]:
+        return [each for each in self.fixed if _is_dated(each) and (each.is_string or self._is_about_time(each))]
+
+    @property
+    def taken_values(self) -> list[exp.Literal]:
+        return [literal for literal in self._literals if self._placeholders.get(id(literal), "today") != "today"]
+
+    def saved(self) -> SavedQuery:
+        edits = (replacing(each, f":{name}") for each in self._literals if (name := self._placeholders.get(id(each))))
+        moves = "today" in self._placeholders.values() or any(map(_is_dated, self.taken_values))
+        stale = (moves and names_a_date(self._says)) or not is_grounded(self._says, [self.ask])
+        return SavedQuery(
+            asks=(self.ask,),
+            sql=splice(self._query.sql, filter(None, edits)),
+            says="" if stale and self._placeholders else self._says,
+            database=self._query.database,
+            parameters=self._types,
+            formats=self._draft.formats,
         )
+
+    def take_all(self, dates_too: bool = True) -> None:
+        named = {day for typed, period in self._periods() if not is_relative(typed) for day in period}
+        if dates_too:
+            self._take_period()
+        for literal in self.fixed:
+            if literal.name == str(self._draft.today) and self._today not in named:
+                self._placeholders[id(literal)] = "today"
+            elif dates_too or not _is_dated(literal):
+                self._take_value(literal)
+
+    def _periods(self) -> Iterator[tuple[str, Period]]:
+        """Those that the question names, the longest wording first."""
+        tokens = list(TOKEN.finditer(self.ask))
+        spans = [
+            self.ask[a.start() : b.end()] for at, a in enumerate(tokens) for b in tokens[at : at + _LONGEST_PERIOD]
+        ]
         for typed in sorted(spans, key=len, reverse=True):
-            period = period_in(typed, self._today, conventions)
-            if period is None or period.end - period.start == timedelta(days=1):
-                continue
-            starts = [each for each in literals if each.name == str(period.start) and isinstance(each.parent, exp.GTE)]
-            ends = [each for each in literals if each.name == str(period.end) and isinstance(each.parent, exp.LT)]
-            if starts and ends:
-                self._blank("period", "period", [typed])
-                self.edits += [edit for each in starts if (edit := replacing(each, ":period_start"))]
-                self.edits += [edit for each in ends if (edit := replacing(each, ":period_end"))]
+            if not re.match(r"(?i)of |.* of$", typed) and (period := period_in(typed, self._today, self._conventions)):
+                yield typed, period
+
+    def _take_period(self) -> None:
+        """Only `>= first day` with `< the day after` is general: other bounds would be wrong for other periods."""
+        for typed, period in self._periods():
+            starts = [
+                each for each in self.fixed if each.name == str(period.start) and isinstance(each.parent, exp.GTE)
+            ]
+            ends = [each for each in self.fixed if each.name == str(period.end) and isinstance(each.parent, exp.LT)]
+            if starts and ends and not self._is_in_a_name(typed) and self._blank("period", "period", [typed]):
+                self._placeholders |= dict.fromkeys(map(id, starts), "period_start")
+                self._placeholders |= dict.fromkeys(map(id, ends), "period_end")
                 return
 
-    def take_value(self, literals: list[exp.Literal], typed: list[str], query: CheckedQuery) -> None:
+    def _take_value(self, literal: exp.Literal) -> None:
         """Only a value that stands once, alone on one side of a comparison or as the limit."""
-        literal, parent = literals[0], literals[0].parent
-        if len(literals) != 1 or not isinstance(parent, exp.EQ | exp.GT | exp.GTE | exp.LT | exp.LTE | exp.Limit):
+        parent = literal.parent
+        if not isinstance(parent, (*_COMPARISONS, exp.Limit)) or self._is_repeated(literal):
             return
-        kind: ParameterType = "date" if re.fullmatch(r"\d{4}-\d\d-\d\d", literal.name) else "name"
-        if not literal.is_string:
-            kind = "number"
-            typed = [token for token in TOKEN.findall(self.ask) if number_in(token) == number_in(literal.name)]
-        elif kind == "name" and not (isinstance(parent, exp.EQ) and literal.name.strip("0123456789-/ ")):
+        kind: ParameterType = "name"
+        typed = [repair.mention for repair in self._repairs if repair.value == literal.name] + [literal.name]
+        if _DAY.fullmatch(literal.name):
+            kind, one_day = "date", timedelta(days=1)
+            typed = [text for text, (start, end) in self._periods() if str(start) == literal.name == str(end - one_day)]
+        elif not literal.is_string:
+            kind, typed = "number", self._as_typed(literal)
+        elif not (isinstance(parent, exp.EQ) and literal.name.strip("0123456789-/ ")):
             return
-        column = parent.find(exp.Column)
-        source = query.source(column) if column else None
-        name = "_".join(word for word in words(source.name) if word.isascii()) if source else "limit"
-        blank = f"{name or 'value'}_asked" if kind == "number" else name or "value"
-        if blank not in self.types and self._blank(blank, kind, [*typed, literal.name]):
-            self.edits += filter(None, [replacing(literal, f":{blank}")])
+        name = "_".join(word for word in self._column_words(literal) if word.isascii())
+        name = "limit" if isinstance(parent, exp.Limit) else name if name[:1].isalpha() else "value"
+        blank = f"{name}_asked" if kind == "number" else name
+        if typed and blank not in self._types and self._blank(blank, kind, typed):
+            self._placeholders[id(literal)] = blank
+
+    def _as_typed(self, literal: exp.Literal) -> list[str]:
+        """The question's word for a number, unless it is another number that only happens to be equal."""
+        tokens = ["", *TOKEN.findall(self.ask), ""]
+        places = [at for at, token in enumerate(tokens) if token and number_in(token) == number_in(literal.name)]
+        if len(places) != 1 or number_in(literal.name) is None or self._has_companion(literal):
+            return []
+        before, typed, after = tokens[places[0] - 1 : places[0] + 2]
+        own = {singular(word) for word in self._column_words(literal)}
+        if isinstance(literal.parent, exp.EQ) and len(literal.name) < 3:
+            # A flag or a code, such as `status = 3`.
+            return [typed] if own.intersection(singular(word.lower()) for word in (before, after)) else []
+        if typed.lower() == "one" and isinstance(literal.parent, exp.Limit):
+            return []
+        return [] if singular(after.lower()) in _UNITS - own else [typed]
+
+    def _has_companion(self, literal: exp.Literal) -> bool:
+        """Whether the same thing is compared with a number that is not in the question, as at a band's other end."""
+        asked = set(map(number_in, TOKEN.findall(self.ask)))
+        return any(
+            isinstance(other.parent, _COMPARISONS)
+            and literal.parent is not None
+            and other.parent.this == literal.parent.this
+            and number_in(other.name) not in asked
+            for other in self.fixed
+        )
+
+    def _is_repeated(self, literal: exp.Literal) -> bool:
+        """Whether the value also stands in another literal, such as '-3 months', or in a column's alias."""
+        within = re.compile(rf"(?i)(?<![^\W_]){re.escape(literal.name)}(?![^\W_])")
+        others = (other for other in self._literals if other is not literal and not _DAY.match(other.name))
+        return any(within.search(other.name) for other in others) or self._is_in_a_name(literal.name)
+
+    def _is_in_a_name(self, text: str) -> bool:
+        aliases = (alias.alias for alias in self._query.tree.find_all(exp.Alias) if alias.alias != alias.this.name)
+        return any(set(words(text)) <= set(words(re.sub(r"\d+", r"_\g<0>_", alias))) for alias in aliases)
+
+    def _is_about_time(self, literal: exp.Literal) -> bool:
+        return bool({"year", "yr", "date", "at", "time"}.intersection(self._column_words(literal)))
+
+    def _column_words(self, literal: exp.Literal) -> list[str]:
+        column = literal.parent.find(exp.Column) if literal.parent else None
+        return words((self._query.source(column) or column).name) if column else []
 
     def _blank(self, blank: str, kind: ParameterType, spellings: list[str]) -> bool:
-        pattern = re.compile(rf"(?i)(?<![\w{{])(?:{'|'.join(map(re.escape, spellings))})(?![\w}}])")
+        alternatives = "|".join(map(re.escape, spellings))
+        pattern = re.compile(rf"(?i)(?<![\w{{])(?<!\w[-/.,&])(?:{alternatives})(?![\w}}]|[-/.,&]\w)")
         if len(pattern.findall(self.ask)) != 1:
             return False
-        self.ask, self.says = (pattern.sub(f"{{{blank}}}", text) for text in (self.ask, self.says))
-        self.types[blank] = kind
+        self.ask, self._says = (pattern.sub(f"{{{blank}}}", text) for text in (self.ask, self._says))
+        self._types[blank] = kind
         return True

@@ -1,6 +1,7 @@
 """Recognising a question that is one of the saved queries, with nothing more to it."""
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ _LONGEST_QUESTION = 40
 _LONGEST_VALUE = 8
 _MOST_READINGS = 2000
 _MOST_LOOKUPS = 4
+_CURRENCY = re.compile(r"(?i)[$€£]|\bdollar")
+_SIGNS = {"EUR": "€", "GBP": "£"} | dict.fromkeys(("", "USD", "CAD", "AUD", "NZD", "SGD", "HKD"), "$")
 
 
 class _Span(NamedTuple):
@@ -27,7 +30,10 @@ def verified_draft(inquiry: Inquiry) -> Draft | None:
     if "{" in text or len(text.split()) > _LONGEST_QUESTION:
         return None
     asked, drafts = set(content_words(text)), []
+    foreign = _currencies(text) - {_SIGNS.get(inquiry.resources.settings.answers.currency, "")}
     for template in inquiry.templates:
+        if foreign - _currencies(" ".join(template.saved.asks)):
+            continue
         # "How much is" reads as a price only before a blank, so that word cannot be required yet.
         wanted = [{word for word in each.words if word[0] not in "{("} - {"price"} for each in template.gists]
         if not any(words <= asked | {"per", "by"} for words in wanted):
@@ -41,11 +47,19 @@ def verified_draft(inquiry: Inquiry) -> Draft | None:
     return drafts[0]
 
 
+def _currencies(text: str) -> set[str]:
+    return {sign if len(sign) == 1 else "$" for sign in _CURRENCY.findall(text)}
+
+
 def _readings(inquiry: Inquiry, template: Template, text: str) -> Iterator[dict[str, str]]:
     """Each way to cut values out of the text that leaves one of the template's questions."""
     tokens = [_Span(*token.span()) for token in TOKEN.finditer(text)]
     spans = [
         _Span(first.start, last.end) for at, first in enumerate(tokens) for last in tokens[at : at + _LONGEST_VALUE]
+    ]
+    # "The last year" is not "last year", so its article is never left behind as filler.
+    spans = [
+        span for span in spans if not re.match(r"(?i)the last\b", text[max(span.start - 4, 0) :]) or not span.start
     ]
     spans.sort(key=lambda span: span.end - span.start)
     own_words = set().union(*(each.words for each in template.gists))
@@ -84,17 +98,17 @@ def _fits(template: Template, blanked: str, placed: Mapping[str, _Span]) -> bool
 
 
 def _without_kinds(found: Gist, blanked: str, template: Template, wanted: Gist) -> Gist:
-    """Drops a word beside a name that only says its kind."""
-    words, extra = content_words(blanked), set()
+    """Drops a word beside a name that only says its kind, and a "total" that goes without saying."""
+    words, extra = content_words(blanked), {"total"} - wanted.words if template.sums else set()
     for blank, kinds in template.kinds.items():
         at = words.index(f"{{{blank.lower()}}}")
         extra |= kinds.intersection(words[max(at - 1, 0) : at + 2]) - wanted.words
-    return found._replace(words=found.words - extra, order=tuple(word for word in found.order if word not in extra))
+    return found.without(extra)
 
 
 def _same_order(template: Template, ask: str, placed: Mapping[str, _Span]) -> bool:
-    """Two numbers or two dates cannot be told apart by their values, so they must come in the same order."""
-    for kind in ("number", "date", "period"):
+    """Two values of one type may each fit the other's blank, so they must come in the same order."""
+    for kind in set(template.types.values()):
         blanks = [blank for blank, its_kind in template.types.items() if its_kind == kind]
         if sorted(blanks, key=placed.__getitem__) != sorted(blanks, key=lambda blank: ask.index(f"{{{blank}}}")):
             return False

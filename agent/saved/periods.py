@@ -22,6 +22,11 @@ _LENGTHS = {
 }
 _UNIT = "|".join(_LENGTHS)
 _YEAR = r"(?:19|20)\d\d"
+_RELATIVE = re.compile(
+    r"(?i)\b(?:today|yesterday|tomorrow|ago|so far|ytd|mtd|to date|recent(?:ly)?"
+    rf"|(?:this|current|last|previous|past|next) (?:\S+ )?(?:{_UNIT})s?)\b"
+)
+_NAMED = re.compile(rf"(?i)\b(?:{_YEAR}|q[1-4]|fy\d*|(?:mon|tues|wednes|thurs|fri|satur|sun)day|{'|'.join(_MONTHS)})\b")
 
 
 class Period(NamedTuple):
@@ -34,8 +39,19 @@ class Period(NamedTuple):
         return str(last) if last == self.start else f"{self.start} to {last}"
 
 
+def is_relative(text: str) -> bool:
+    """Whether the text means other dates on another day."""
+    return bool(_RELATIVE.search(text))
+
+
+def names_a_date(text: str) -> bool:
+    return bool(_NAMED.search(text))
+
+
 def period_in(text: str, today: date, conventions: AnswerSettings) -> Period | None:
     """The period that the whole text names. Dates such as 01/02/2024 are ambiguous, so they name none."""
+    if re.fullmatch(rf"(?i)the last ({_UNIT})", text):
+        return None  # To some it is the calendar's, and to others it runs up to today.
     text = " ".join(re.sub(r",|\bof\b|^the\b|(?<=\d)(?:st|nd|rd|th)\b", " ", text.lower()).split())
     text = {"today": "this day", "yesterday": "last day"}.get(text, text)
     try:

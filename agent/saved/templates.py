@@ -18,6 +18,7 @@ from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
 from agent.errors import BadQuery
 from agent.formats import singular, words
+from agent.review.dates import date_column
 from agent.saved.periods import Period
 from agent.saved.settings import ParameterType, SavedQuery
 from agent.saved.wording import Gist, gist
@@ -42,6 +43,8 @@ class Template:
     gists: tuple[Gist, ...]
     kinds: dict[str, frozenset[str]]
     """For each name, the words that only say what kind of thing it is: "the {department} department"."""
+    sums: bool
+    """Its only figure is a sum, so "total" adds nothing to a question."""
 
     @property
     def dated(self) -> bool:
@@ -109,7 +112,17 @@ def prepare(name: str, saved: SavedQuery, databases: Databases) -> Template:
         guessed, said = ("period", frozenset[str]()) if blank in periods else _guess(blank, query, database)
         types[blank], kinds[blank] = saved.parameters.get(blank, guessed), said
     dated = bool({"date", "period"}.intersection(types.values()))
-    return Template(name, saved, database, types, tuple(gist(ask, dated) for ask in saved.asks), kinds)
+    gists = tuple(gist(ask, dated) for ask in saved.asks)
+    return Template(name, saved, database, types, gists, kinds, _is_one_sum(query))
+
+
+def _is_one_sum(query: CheckedQuery) -> bool:
+    if not isinstance(query.tree, exp.Select) or len(query.tree.selects) != 1 or query.tree.args.get("group"):
+        return False
+    figure = query.tree.selects[0].unalias()
+    while isinstance(figure, exp.Round | exp.Coalesce):
+        figure = figure.this
+    return isinstance(figure, exp.Sum)
 
 
 def _guess(blank: str, query: CheckedQuery, database: Database) -> tuple[ParameterType, frozenset[str]]:
@@ -123,6 +136,7 @@ def _guess(blank: str, query: CheckedQuery, database: Database) -> tuple[Paramet
             column = source and database.schema(UNRESTRICTED).by_id[source.table].column(source.name)
             if column and column.kind == "text":
                 return "name", frozenset(map(singular, words(blank) + words(column.name))) - {"name"}
-            if column and column.kind in ("date", "timestamp") and placeholder.parent is node.parent:
+            compared = (side for side in comparison.iter_expressions() if date_column(side) is node)
+            if column and column.kind in ("date", "timestamp") and placeholder.parent is comparison and any(compared):
                 return "date", frozenset()
     return "number", frozenset()

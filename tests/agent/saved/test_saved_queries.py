@@ -138,6 +138,29 @@ def test_a_stored_query_moves_with_the_day(converse):
     assert [part.table.rows for part in result.parts] == [((4,),), ((4,),)]
 
 
+def test_a_stored_sentence_does_not_keep_its_month(converse):
+    sql = "SELECT count(*) AS n FROM orders WHERE order_date < '2020-01-01'"
+    draft = Draft(sql=sql, says="{n} orders up to January.", today=date(2020, 1, 1))
+    assert "January" not in converse().agent.answer(Question(text="report", drafts=(draft,))).text
+
+
+def test_two_names_keep_their_places(converse):
+    sql = (
+        "SELECT count(*) FROM employees e JOIN employees m ON m.employee_id = e.manager_id "
+        "WHERE m.last_name = :boss AND e.last_name = :member"
+    )
+    thread = converse(queries={"leads": {"asks": ["Does {boss} lead {member}?"], "sql": sql}})
+    parameters = thread.ask("Does Gruenberg lead Sciarra?").parts[0].query.parameters
+    assert parameters == {"boss": "Gruenberg", "member": "Sciarra"}
+
+
+@pytest.mark.parametrize(("currency", "verified"), [("EUR", "cheap"), ("USD", ""), ("", "")])
+def test_an_amount_in_another_currency_is_not_bound(converse, model, currency, verified):
+    model.say(ANY)
+    result = converse(queries=QUERIES, answers={"currency": currency}).ask("Orders to France under €300")
+    assert result.parts[0].query.verified == verified
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -148,6 +171,7 @@ def test_a_stored_query_moves_with_the_day(converse):
         ("FY2023", "2022-07-01 to 2023-06-30"),
         ("March 5th, 2021", "2021-03-05"),
         ("01/02/2024", "None"),
+        ("the last year", "None"),
         ("30 February 2024", "None"),
         ("last 99999999 years", "None"),
     ],
@@ -162,4 +186,4 @@ def test_no_near_miss_of_the_benchmark_is_verified(company_url, tmp_path):
 
     missed, wrong, matched = measure(company_url, tmp_path)
     assert wrong == []
-    assert len(matched) > len(missed)
+    assert len(matched) > 2 * len(missed)
