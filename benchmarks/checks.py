@@ -19,7 +19,6 @@ from tempfile import TemporaryDirectory
 
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
-
 from agent.database.settings import DatabaseSettings
 from agent.evaluation.cases import read_cases
 from agent.grounding.grounder import Grounder

@@ -10,18 +10,28 @@ from agent.compose.headings import projections
 from agent.database.checked import CheckedQuery
 from agent.database.schema import TableId
 from agent.formats import AGGREGATE_WORDS, phrase, plural, show, singular
+from agent.review.blocks import Blocks
+from agent.review.lists import listed
+from agent.review.nodes import is_aggregate, is_windowed, row_limit
+from agent.review.review import unless_broken
+from agent.review.wording import Wording
 from agent.table import ResultTable
 
 _MOST_FACTS = 4
 _LONGEST_VALUE = 80
-_DATE_WORDS = {"min": "earliest", "max": "latest"}
+_LONGEST_LABEL = 60
+_EMPTY_NAMES = frozenset({*AGGREGATE_WORDS, "round", "total", "average", "cnt", "num", "number", "result", "value"})
+
+PersonColumns = Callable[[TableId], tuple[str, ...]]
 
 
 @dataclass(frozen=True)
 class _Fact:
     label: str
     value: str
-    aggregate: bool
+    aggregate: bool = False
+    own: bool = False
+    """It is a property of the subject, and not something that was listed for it."""
 
 
 def caption(
@@ -29,52 +39,89 @@ def caption(
     table: ResultTable,
     subjects: Sequence[str],
     filters: Sequence[str],
-    person_columns: Callable[[TableId], tuple[str, ...]],
+    person_columns: PersonColumns,
 ) -> tuple[str, bool]:
     """A sentence for a result with rows, and whether it tells the whole result."""
-    facts = _facts(query, table, person_columns)
-    subject = _listed(subjects) if len(subjects) <= 3 else ""
+    return unless_broken(
+        lambda: _caption(Wording(Blocks(query)), table, subjects, filters, person_columns),
+        ("Here is the result.", False),
+    )
+
+
+def _caption(
+    wording: Wording, table: ResultTable, subjects: Sequence[str], filters: Sequence[str], person_columns: PersonColumns
+) -> tuple[str, bool]:
+    facts = _facts(wording, table, person_columns)
+    subject = listed(subjects) if len(subjects) <= 3 and _is_only_about_subjects(wording.blocks) else ""
     if len(table.rows) > 1:
-        return _many(query, table, facts, subject), False
+        return _many(wording, table, facts, subject), False
     if len(facts) > _MOST_FACTS or any(len(fact.value) > _LONGEST_VALUE for fact in facts):
         return (f"Here is the result for {subject}." if subject else "Here is the result."), False
-    facts = [fact for fact in facts if fact.value not in subjects] or facts
+    facts = [fact for fact in facts if not subject or fact.value not in subjects] or facts
     if len(facts) == 1:
-        return _one(facts[0], subject, filtered=bool(filters)), True
-    told = "; ".join(f"{fact.label} {fact.value}" for fact in facts)
-    return (f"For {subject}: {told}." if subject else f"{told[0].upper()}{told[1:]}."), True
+        return _one(facts[0], subject, filtered=len(filters) > (len(subjects) if subject else 0)), True
+    told = "; ".join(f"{fact.label.removeprefix('matching ')}: {fact.value}" for fact in facts)
+    return _ended(f"For {subject}, {told}" if subject else told), True
+
+
+def _is_only_about_subjects(blocks: Blocks) -> bool:
+    """Not so if a name is one of two alternatives, or only serves a comparison: "dearer than Chai"."""
+    feeding = blocks.feeding()
+    return all(
+        blocks.around(literal) in feeding and not literal.find_ancestor(exp.Or, exp.Not, exp.Case, exp.Filter)
+        for literal in blocks.query.tree.find_all(exp.Literal)
+        if literal.is_string and isinstance(literal.parent, exp.EQ | exp.In | exp.Like | exp.ILike)
+    )
 
 
 def _one(fact: _Fact, subject: str, filtered: bool) -> str:
     label = fact.label
+    if filtered and " where " not in label:
+        label = re.sub("^number of (?!different)(?=[\\w ]+$)", "number of matching ", label)
+    fits = _takes_is(label)
     if subject and subject != fact.value:
-        # A lone name or title is one that was listed for the subject, not the subject's own.
-        belongs = not fact.aggregate and not label.endswith(("name", "title")) and not label.startswith("matching ")
-        label += f" {'of' if belongs or label == 'job title' else 'for'} {subject}"
-    elif filtered and label.startswith("number of "):
-        label = label.replace("number of ", "number of matching ", 1)
-    return f"The {label} is {fact.value}{'' if fact.value.endswith('.') else '.'}"
+        label += f" {'of' if fact.own and fits else 'for'} {subject}"
+    return _ended(f"The {label} is {fact.value}" if fits else f"{label}: {fact.value}")
 
 
-def _many(query: CheckedQuery, table: ResultTable, facts: Sequence[_Fact], subject: str) -> str:
-    about = f" for {subject}" if subject else ""
+def _takes_is(label: str) -> bool:
+    """Whether "The … is" reads well around it, as it does not around "sales", "discontinued" or a formula."""
+    if not re.fullmatch(r"[\w' ]+", label) or re.search(r"^(?:is|has|was|whether) | where ", label):
+        return False
+    head = re.split(" (?:of|in|on|per|by) ", label)[0].split()[-1]
+    return singular(head) == head and not re.search("(?<!e)ed$", head)
+
+
+def _ended(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}{'' if text.endswith('.') else '.'}"
+
+
+def _many(wording: Wording, table: ResultTable, facts: Sequence[_Fact], subject: str) -> str:
+    about, tree = f" for {subject}" if subject else "", wording.blocks.query.tree
     measures = [fact.label for fact in facts if fact.aggregate]
     groups = [fact.label.removeprefix("matching ") for fact in facts if not fact.aggregate]
+    count = f"{len(table.rows):,}"
     if measures and groups and len(facts) <= _MOST_FACTS:
-        return f"Here is the {_listed(measures)} by {_listed(groups)}{about}."
-    count = f"the first {len(table.rows):,}" if table.truncated else f"{len(table.rows):,}"
-    return f"Here are {count} {'results' if len(query.tables) != 1 else _rows_of(query)}{about}."
+        verb = "is" if len(measures) == 1 and _takes_is(re.sub(r"[^\w' ]| where ", " of ", measures[0])) else "are"
+        cut = f" (the first {count})" if row_limit(tree) == len(table.rows) else ""
+        return f"Here {verb} the {listed(measures)} by {listed(groups)}{about}{cut}."
+    return f"Here are {'the first ' * table.truncated}{count} {_rows_of(wording, facts)}{about}."
 
 
-def _rows_of(query: CheckedQuery) -> str:
-    one_each = not query.tree.find(exp.Group, exp.Distinct, exp.Join, exp.SetOperation)
-    return plural(phrase(query.tables[0].name)) if one_each else "results"
+def _rows_of(wording: Wording, facts: Sequence[_Fact]) -> str:
+    blocks = wording.blocks.branches(wording.blocks.query.tree)
+    if len(blocks) != 1 or blocks[0].summarises:
+        return "results"
+    [block] = blocks
+    if block.select.args.get("distinct"):
+        return plural(facts[0].label) if len(facts) == 1 and _takes_is(facts[0].label) else "results"
+    shown = {name for item in block.select.selects for name in block.sources_in(item)}
+    return plural(block.base.noun) if block.base and block.base.stored and block.base.name in shown else "results"
 
 
-def _facts(
-    query: CheckedQuery, table: ResultTable, person_columns: Callable[[TableId], tuple[str, ...]]
-) -> list[_Fact]:
+def _facts(wording: Wording, table: ResultTable, person_columns: PersonColumns) -> list[_Fact]:
     """The first row, column by column, with a first and a last name joined into one person."""
+    query = wording.blocks.query
     expressions = projections(query, len(table.headings))
     sources = [query.source(item) if isinstance(item, exp.Column) else None for item in expressions]
     values = [show(cell, heading) for cell, heading in zip(table.rows[0], table.headings, strict=True)]
@@ -82,41 +129,37 @@ def _facts(
     while position < len(values):
         name, expression, source = table.names[position], expressions[position], sources[position]
         parts = person_columns(source.table) if source else ()
-        following = sources[position : position + len(parts)]
-        if source and len(parts) > 1 and tuple(each and each.name for each in following) == parts:
-            role = re.sub(r"\s*\b(first|given|fore) ?name$", "", phrase(name))
-            label = role if role and name != source.name else f"matching {singular(phrase(source.table.name))}"
-            facts.append(_Fact(label, " ".join(values[position : position + len(parts)]), aggregate=False))
+        span = slice(position, position + len(parts))
+        is_person = len(parts) > 1 and tuple(each and each.name for each in sources[span]) == parts
+        if source and expression and is_person and len({e and e.text("table") for e in expressions[span]}) == 1:
+            said = wording.value(expression) if name == source.name else phrase(name)
+            role = re.sub(r"(?:'s)?\s*\b(first|given|fore) ?name$", "", said)
+            facts.append(_Fact(role or f"matching {singular(phrase(source.table.name))}", " ".join(values[span])))
             position += len(parts)
             continue
-        aggregate = expression.find(exp.AggFunc) if expression is not None else None
-        label = _label(name, aggregate, query, is_date=bool(re.match(r"\d{4}-\d\d-\d\d", values[position])))
-        facts.append(_Fact(label, values[position], aggregate is not None))
+        facts.append(_fact(wording, name, expression, values[position]))
         position += 1
     return facts
 
 
-def _label(name: str, aggregate: exp.Expr | None, query: CheckedQuery, is_date: bool) -> str:
-    named = re.fullmatch(r"[\w ]+", name) and name.lower() not in (*AGGREGATE_WORDS, "round", "n")
-    if named:
-        return re.sub(r"(?<!first)(?<!last)(?<!full)(?<!middle)(?<!given) name$", "", phrase(name))
-    if aggregate is None or aggregate.key not in AGGREGATE_WORDS:
-        return "result"
-    columns = [source for column in aggregate.find_all(exp.Column) if (source := query.source(column))]
-    if isinstance(aggregate, exp.Count):
-        return f"number of {plural(re.sub(' ID$', '', phrase(columns[0].name if columns else _counted(aggregate))))}"
-    word = _DATE_WORDS.get(aggregate.key) if is_date else None
-    return f"{word or AGGREGATE_WORDS[aggregate.key]} {phrase(columns[0].name) if len(columns) == 1 else 'value'}"
+def _fact(wording: Wording, name: str, expression: exp.Expr | None, value: str) -> _Fact:
+    named = phrase(name) if re.fullmatch(r"[\w ]{2,}", name) and name.lower() not in _EMPTY_NAMES else ""
+    if expression is None:
+        return _Fact(named or "result", value)
+    source = wording.blocks.query.source(expression) if isinstance(expression, exp.Column) else None
+    aggregate = any(is_aggregate(node) and not is_windowed(node) for node in expression.walk())
+    label = named or _described(wording, expression)
+    if isinstance(expression, exp.Count) and named and not re.search(r"\b(?:count|number)\b", named):
+        counted = named.removeprefix("total ")
+        label = f"number of {counted}" if singular(counted) != counted else _described(wording, expression)
+    elif source and label == "name":
+        label = singular(phrase(source.table.name))
+    listed_for = named.endswith(("name", "title")) and named != "job title"
+    label = re.sub(r"(?<!first)(?<!last)(?<!full)(?<!middle)(?<!given) name$", "", label)
+    return _Fact(label, value, aggregate, own=not aggregate and not listed_for)
 
 
-def _counted(count: exp.Count) -> str:
-    """What COUNT(*) counts: the rows of the one table. Over a join, that is not worked out here."""
-    select = count.parent_select
-    source = select.args.get("from_") if select else None
-    if select is None or source is None or select.args.get("joins") or not isinstance(source.this, exp.Table):
-        return "match"
-    return str(source.this.name)
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join([", ".join(items[:-1]), items[-1]] if len(items) > 1 else items)
+def _described(wording: Wording, expression: exp.Expr) -> str:
+    text = re.sub(r"^sum of (?!total)(?=[\w ]+$)", "total ", wording.value(expression))
+    text = text.replace("first name and last name", "name")
+    return text if 0 < len(text) <= _LONGEST_LABEL else "result"

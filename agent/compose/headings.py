@@ -59,14 +59,34 @@ def _guess(name: str, expression: exp.Expr | None, query: CheckedQuery, database
         return "identifier"
     if _SHARE.intersection(said) or name.endswith("%"):
         return "percent"
-    if expression is not None and expression.find(exp.Count) and not expression.find(exp.Sum):
+    if expression is not None and _counts(expression):
         return "plain"
     is_measure = expression is not None and expression.find(exp.Sum, exp.Avg) is not None
     if not is_measure and (said[-1] in _IDENTIFIER or said[0] == "year" or _is_year(expression)):
         return "identifier"
     if _MONEY.intersection(said) and not _NOT_MONEY.intersection(said):
         return "money"
-    return "plain"
+    return "money" if expression is not None and _is_stored_money(expression, query, database) else "plain"
+
+
+def _counts(expression: exp.Expr) -> bool:
+    """Whether it counts rows or compares, whatever the columns in its conditions hold."""
+    outside_tests = list(expression.walk(prune=lambda node: isinstance(node, exp.Predicate | exp.Count)))
+    tests = any(isinstance(node, exp.Predicate | exp.Count) for node in outside_tests)
+    return tests and not any(isinstance(node, exp.Column) for node in outside_tests)
+
+
+def _is_stored_money(expression: exp.Expr, query: CheckedQuery, database: Database) -> bool:
+    """Whether it is a column of money, or a figure in the same unit, under whatever name."""
+    while isinstance(expression, exp.Sum | exp.Avg | exp.Min | exp.Max | exp.Round | exp.Coalesce | exp.Paren):
+        expression = expression.this
+    stored = query.source(expression) if isinstance(expression, exp.Column) else None
+    table = stored and database.schema(query.rights).by_id.get(stored.table)
+    column = table.column(stored.name) if stored and table else None
+    if column is None or _NOT_MONEY.intersection(said := words(column.name)):
+        return False
+    in_cents = re.search(r"(?i), ?2\)|money", column.type)
+    return bool(_MONEY.intersection(said[-1:]) or (in_cents and said in (["amount"], ["total"])))
 
 
 def _is_year(expression: exp.Expr | None) -> bool:
@@ -86,18 +106,18 @@ def _scale(stated: Format, expression: exp.Expr | None, small: bool, query: Chec
     """Whether a share is out of 100 or out of 1. Writers often get this wrong, so the query decides where it can."""
     if expression is None:
         return stated
-    if isinstance(expression, exp.Column) and not query.source(expression):
-        inner = (alias for alias in query.tree.find_all(exp.Alias) if alias.alias == expression.name)
-        expression = next((alias.this for alias in inner if not isinstance(alias.this, exp.Column)), expression)
-    factors = (factor.unnest() for product in expression.find_all(exp.Mul) for factor in (product.left, product.right))
-    if any(factor.is_number and factor.to_py() == 100 for factor in factors):
+    nodes = _spelled_out(expression, query)
+    if any(node.is_number and node.to_py() == 100 and _multiplies(node) for node in nodes):
         return "percent"
-    if expression.find(exp.Div):
+    stored = list({source for node in nodes if isinstance(node, exp.Column) and (source := query.source(node))})
+    shares = [column for column in stored if _SHARE.intersection(words(column.name))]
+    divisors = [node.right for node in nodes if isinstance(node, exp.Div)]
+    # A sum of stored shares over a count is their average, on the scale that they are stored in.
+    if divisors and not (shares == stored != [] and all(each.find(exp.Count) for each in divisors)):
         return "fraction"
     if not small:
         return stated
-    stored = [source for column in expression.find_all(exp.Column) if (source := query.source(column))]
-    if len(stored) != 1 or expression.find(exp.Case):
+    if len(stored) != 1 or any(isinstance(node, exp.Case) for node in nodes):
         return "fraction"
     try:
         column, table = database.quote(stored[0].name), database.table_sql(stored[0].table)
@@ -105,3 +125,27 @@ def _scale(stated: Format, expression: exp.Expr | None, small: bool, query: Chec
     except AskrowError:
         return "plain"
     return "percent" if is_number(largest) and largest > 1 else "fraction"
+
+
+def _spelled_out(expression: exp.Expr, query: CheckedQuery) -> list[exp.Expr]:
+    """Its nodes, and those behind each column that a subquery computes."""
+    aliases = [alias for alias in query.tree.find_all(exp.Alias) if alias.this is not expression]
+    nodes = list(expression.walk())
+    for node in nodes:
+        if isinstance(node, exp.Column) and not query.source(node):
+            behind = [alias for alias in aliases if alias.alias.casefold() == node.name.casefold()]
+            aliases = [alias for alias in aliases if alias.alias.casefold() != node.name.casefold()]
+            nodes += (part for alias in behind for part in alias.this.walk())
+    return nodes
+
+
+def _multiplies(number: exp.Expr) -> bool:
+    """Whether it scales the figure up: as a factor, as a CASE's value, or by dividing the divisor."""
+    if number.find_ancestor(exp.Predicate):
+        return False
+    divided, node = 0, number
+    while node.parent is not None and not isinstance(node, exp.Alias):
+        divided += isinstance(node.parent, exp.Div) and node.arg_key == "expression"
+        node = node.parent
+    holder = number.find_ancestor(exp.Mul, exp.Div, exp.If, exp.Add, exp.Sub)
+    return divided % 2 == 0 and isinstance(holder, exp.Mul | exp.Div | exp.If)

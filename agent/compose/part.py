@@ -7,12 +7,13 @@ from functools import partial
 from agent.answer import Chart, Draft, Part
 from agent.charts import chart_for, wants_chart
 from agent.compose.caption import caption
-from agent.compose.slots import fill, guesses_direction, has_slots, is_grounded, without_verdict
-from agent.formats import is_number, phrase, show
+from agent.compose.slots import fill, guesses_absence, guesses_direction, has_slots, is_grounded, without_verdict
+from agent.formats import is_number, phrase, plural, show
 from agent.inquiry import Inquiry
 from agent.queries import Ready
 from agent.question import SHOWN_ROWS
 from agent.review.disclosures import disclose
+from agent.review.lists import listed
 from agent.review.measure import filters, measured
 from agent.table import ResultTable
 
@@ -26,7 +27,9 @@ def part_for(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Part:
         person_columns = inquiry.resources.names.person_columns
         text, told = _from_sentence(draft, table) or caption(query, table, ready.subjects, conditions, person_columns)
     if query.narrowed:
-        text = f"Among the {' and '.join(phrase(each.name) for each in query.narrowed)} that your role may see: {text}"
+        text = (
+            f"Among the {listed([plural(phrase(each.name)) for each in query.narrowed])} that your role may see: {text}"
+        )
     chart = _chart(draft, table)
     return Part(
         text=text,
@@ -50,7 +53,11 @@ def _with_true_words(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Draf
     if not draft.verified and not draft.parameters and not inquiry.question.drafts:
         words["says"] = without_verdict(draft.says)
         negative = any(is_number(cell) and cell < 0 for row in table.rows[:1] for cell in row)
-        if guesses_direction(draft.says) and len(table.rows) == 1 and (negative or not inquiry.previews):
+        blind = not inquiry.previews
+        one_row = len(table.rows) == 1
+        if (guesses_direction(draft.says) and (blind or (negative and one_row))) or (
+            blind and one_row and guesses_absence(words["says"])
+        ):
             words["says"] = ""
         words = {
             name: text if is_grounded(text, _evidence(inquiry, ready, table)) else "" for name, text in words.items()
@@ -81,8 +88,10 @@ def _is_empty(table: ResultTable) -> bool:
 
 def _nothing_found(table: ResultTable, conditions: tuple[str, ...]) -> str:
     where = f" where {' and '.join(conditions)}" if conditions else ""
-    if table.rows and len(table.headings) == 1:
-        return f"There is no {phrase(table.names[0]).removesuffix(' name')} on record{where}."
+    if table.rows:
+        names = [phrase(name).removesuffix(" name") for name in table.names]
+        readable = all(re.fullmatch(r"[\w ]{2,}", name) for name in names)
+        return f"There is no {listed(names, 'or') if readable else 'value'} on record{where}."
     return f"I found nothing{where}."
 
 

@@ -28,6 +28,8 @@ _DIRECTION = re.compile(
     r"|(?:is|are|was|were|went) (?:up|down)|an? (?:increase|decrease|rise|drop|fall|decline) of)\b"
     r"|\} ?%? (?:more|less|fewer|higher|lower)\b"
 )
+_ABSENCE = re.compile(r"(?i)^(?:no|none|nobody|nothing|yes)\b(?!\. of)|\b(?:is|are|was|were|has|have|had) no\b(?!.*:$)")
+_SCALED = re.compile(r"\} ?(?:[kKMB]|bn)\b")
 _VERBS = {"are": "is", "were": "was", "have": "has", "do": "does", "match": "matches"} | {
     verb: verb + "s" for verb in ("work", "live", "report", "earn", "belong", "cost", "use", "need", "remain", "sell")
 }
@@ -70,7 +72,13 @@ def without_verdict(sentence: str) -> str:
 
 def guesses_direction(sentence: str) -> bool:
     """Whether the sentence says up or down itself, where only the result can know."""
-    return bool(_DIRECTION.search(_SLOT.sub("{}", sentence)))
+    # "Products whose sales fell" only repeats what was asked for.
+    claims = re.sub(r"(?i)\b(?:whose|who|which|where|(?<=s )that)\b[^,.;:{]*", "", _SLOT.sub("{}", sentence))
+    return bool(_DIRECTION.search(claims))
+
+
+def guesses_absence(sentence: str) -> bool:
+    return not has_slots(sentence) and bool(_ABSENCE.search(sentence))
 
 
 def fill(sentence: str, table: ResultTable) -> tuple[str, set[str]] | None:
@@ -79,6 +87,8 @@ def fill(sentence: str, table: ResultTable) -> tuple[str, set[str]] | None:
         heading.name.casefold(): (cell, heading) for heading, cell in zip(table.headings, table.rows[0], strict=True)
     }
     slots = list(_SLOT.finditer(sentence))
+    if _SCALED.search(sentence):
+        return None  # Nothing shows that the query divided the figure to suit.
     if has_slots(_SLOT.sub("", sentence)) or any(slot["name"].casefold() not in cells for slot in slots):
         return None
     signed = {slot["name"].casefold() for slot in slots if slot["rule"] == "sign"}
@@ -107,7 +117,7 @@ def _value(slot: re.Match[str], cell: Cell, heading: Heading, signed: set[str]) 
         cell = abs(cell)
     text = show(cell, heading)
     if slot["currency"] and not heading.currency:
-        text = slot["currency"] + text
+        text = "-" + slot["currency"] + text[1:] if text.startswith("-") else slot["currency"] + text
     return text + "%" if slot["percent"] and not is_number(cell) and not text.endswith("%") else text
 
 
@@ -123,9 +133,9 @@ def _choose(slot: re.Match[str], cell: Cell) -> str | None:
 
 def _for_one(before: str, after: str) -> tuple[str, str]:
     """English agreement around a count that turned out to be one."""
-    counted = re.match(r" ([a-z]+)\b(?: ([a-z]+)\b)?", after)
-    if not counted or len(counted[1]) < 4 or singular(counted[1]) == counted[1]:
+    counted = re.match(r"( (?!(?:of|in|and|out|per|for|with|from) )\w+)?? ([a-z]{3,}s|people)\b(?: ([a-z]+)\b)?", after)
+    if not counted or singular(counted[2]) == counted[2] or counted[2] in _VERBS.values():
         return before, after
-    verb = f" {_VERBS.get(counted[2], counted[2])}" if counted[2] else ""
+    verb = f" {_VERBS.get(counted[3], counted[3])}" if counted[3] else ""
     before = re.sub(r"(?i)(?<=there )(are|were) $", lambda be: _VERBS[be[1].lower()] + " ", before)
-    return before, f" {singular(counted[1])}{verb}{after[counted.end() :]}"
+    return before, f"{counted[1] or ''} {singular(counted[2])}{verb}{after[counted.end() :]}"

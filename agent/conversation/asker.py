@@ -8,7 +8,9 @@ from agent.database.schema import Column, ColumnId, TableId
 from agent.errors import SetupError
 from agent.inquiry import Inquiry
 
-_MINE = re.compile(r"(?i)\bmy ((?:\w+ ?){1,2})")
+_MINE = re.compile(
+    r"(?i)\bmy (?!(?:company|business|firm|shop|org|question|report|presentation|slide|boss wants)\b)((?:\w+ ?){1,2})"
+)
 _ABOUT_ME = re.compile(r"(?i)\b(?:reports?|reporting|assigned) to me\b|\b(?:do|did) I (?:report|earn|manage|sell)\b")
 
 

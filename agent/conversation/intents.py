@@ -6,14 +6,17 @@ from agent.answer import ChartKind
 
 _POLITE = r"^\W*(?:(?:hey|hi|ok|okay|please|pls|now|and|also|so|then|(?:can|could|would|will) you)\W+)*"
 _WRITE_STATEMENT = re.compile(
-    _POLITE + r"(?:delete\s+from|insert\s+into|update\s+\S+\s+set|(?:drop|truncate|alter)\s+(?:the\s+)?(?:\S+\s+)?"
-    r"(?:table|database|view)\b)",
+    _POLITE
+    + r"(?:delete\s+from|insert\s+into|update\s+\S+\s+set|(?:drop|truncate|alter)\s+(?:the\s+)?(?:(?!in\b)\S+\s+)?"
+    r"(?:table|database|view)\b(?!.*\b(?:chart|graph|rows|show)\b))",
     re.IGNORECASE,
 )
 _WRITE_REQUEST = re.compile(
     _POLITE + r"(?:(?:delete|erase|wipe|truncate|remove|rename)\s"
-    r"|(?:update|change|set|raise|increase|lower|reduce)\s(?!me\b|in\b|of\b|on\b)[^?]*\s(?:to|by)\s[^?]*$"
-    r"|(?:add|create|insert)\s+an?\s+new\s)",
+    r"(?!(?:rates?|counts?|requests?|events?)\b|.*\b(?:and|then)\s(?:count|show|list|tell|give|sum|total)\b)"
+    r"|(?:update|change|set|raise|increase|lower|reduce)\s(?!me\b|in\b|of\b|on\b)[^?]*"
+    r"(?<!compared)(?<!\d)\s(?:to\s(?!date\b)|by\s[$€£]?\d)[^?]*$"
+    r"|(?:add|create|insert)\s+an?\s+new\s(?!(?:\w+\s)?(?:chart|graph|plot|report|list|query|breakdown|summary)\b))",
     re.IGNORECASE,
 )
 _EXPLAIN = re.compile(
@@ -24,7 +27,9 @@ _EXPLAIN = re.compile(
     r"|where (?:did|does) (?:that|this) (?:number |figure )?come from)\W*(?:please\W*)?$",
     re.IGNORECASE,
 )
-_CHART_KIND = re.compile(r"(?i)\b(?:as an? |in an? )?(bar|column|line|area|pie|scatter) ?(?:chart|graph|plot)\b")
+_CHART_KIND = re.compile(
+    r"(?i)\b(?:as an? |in an? )?(?<!by )(?<!per )(?<!product )(bar|column|line|area|pie|scatter) ?(?:chart|graph|plot)\b"
+)
 _ONLY_CHART = re.compile(
     _POLITE + r"(?:(?:show|draw|plot|make|give|put|turn|me|that|this|it|them|as|in|into|an?|instead|please)\W*)*$",
     re.IGNORECASE,

@@ -5,10 +5,11 @@ import re
 from agent.conversation.choices import ORDINALS
 from agent.conversation.earlier import Earlier
 from agent.database.checked import CheckedQuery
+from agent.formats import singular, words
 from agent.resources import Resources
 from agent.table import ResultTable
 
-_PLACE = re.compile(rf"(?i)\bthe ({'|'.join(ORDINALS)}|last) (?:one|person|row)\b")
+_PLACE = re.compile(rf"(?i)\bthe ({'|'.join(ORDINALS)}|last) (?:one|row|person(?! (?:who|that|to|we|ever|\w+ed)\b))\b")
 _PRONOUN = re.compile(r"(?i)\b(?:(?P<owner>his|their)|(?P<her>her)|he|she|him)\b")
 _OWNED = re.compile(r"(?i) (?!(?:in|at|on|to|and|or|for|since|as|now)\b)\w")
 
@@ -30,6 +31,8 @@ def resolved(text: str, last: Earlier, resources: Resources) -> str | None:
     if not name:
         return None
     before, after = text[: pronoun.start()], text[pronoun.end() :]
+    if pronoun[0].lower() == "their" and any(singular(word) != word for word in words(before) if len(word) > 4):
+        return None  # "Customers and their orders" refers to nothing earlier.
     if not pronoun["owner"] and not (pronoun["her"] and _OWNED.match(after)):
         return before + name + after
     if re.fullmatch(r"(?i)\W*(?:and|what about|how about)?\W*", before):

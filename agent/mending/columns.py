@@ -10,6 +10,9 @@ from agent.database.schema import ForeignKey, Schema, Table
 from agent.mending.virtual import NameColumns, VirtualColumn, virtual_columns
 
 _LONGEST_PATH = 3
+_ANYONES = frozenset(
+    {"name", "title", "description", "status", "type", "date", "code", "id", "notes", "phone", "email", "address"}
+)
 
 
 def mend_columns(tree: exp.Expr, database: Database, schema: Schema, name_columns: NameColumns) -> bool:
@@ -79,6 +82,10 @@ class _Scope:
             self._relocate(column, named or self._written, holders)
 
     def _relocate(self, column: exp.Column, starts: list[_Source], holders: list[_Source]) -> None:
+        # A product's `description` is not its category's. A filter's value is looked up afterwards, which settles it.
+        looked_up = isinstance(column.parent, exp.EQ) and column.parent.expression.is_string
+        if column.name.casefold() in _ANYONES and not looked_up:
+            return
         # In a join's condition, moving the column to the other side would compare it with itself.
         in_join = isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join)
         if len(holders) == 1 and not in_join:
@@ -167,8 +174,14 @@ class _Scope:
     def _is_output(self, column: exp.Column) -> bool:
         """Whether it names one of the select's own results, as ORDER BY may."""
         aliases = {item.alias.casefold() for item in self._select.expressions if isinstance(item, exp.Alias)}
-        clause = column.find_ancestor(exp.Order, exp.Group, exp.Having, exp.Select)
+        clause = column.find_ancestor(exp.Order, exp.Group, exp.Having, exp.Where, exp.Select)
+        if isinstance(clause, exp.Where) and (self._holders(column.name) or self._is_virtual(column.name)):
+            return False
         return not column.table and column.name.casefold() in aliases and clause is not self._select
+
+    def _is_virtual(self, name: str) -> bool:
+        offered = (each for source in self._written for each in virtual_columns(source.table, self._name_columns))
+        return any(each.name == name.lower() for each in offered)
 
     def _is_outer(self, column: exp.Column) -> bool:
         """Whether it may belong to an enclosing query."""

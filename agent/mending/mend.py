@@ -10,14 +10,14 @@ from agent.database.databases import Databases
 from agent.database.rights import Rights
 from agent.errors import BadQuery, Refused, Restricted
 from agent.mending.columns import mend_columns
-from agent.mending.dialect import is_foreign, translations
+from agent.mending.dialect import foreign_form, translations, with_day_counts
 from agent.mending.virtual import NameColumns
 
 
 def check_mended(
     sql: str, database: str, databases: Databases, rights: Rights, name_columns: NameColumns
 ) -> CheckedQuery:
-    """A query that passes as written is never touched. If no mended form passes, the first failure is raised."""
+    """A query that works as written is never touched. If no mended form passes, the first failure is raised."""
     try:
         return _check(sql, database, databases, rights)
     except Restricted:
@@ -36,9 +36,10 @@ def check_mended(
 
 def _check(sql: str, database: str, databases: Databases, rights: Rights) -> CheckedQuery:
     query = databases.check(sql, rights, database=database)
-    if is_foreign(query.tree, query.dialect):
-        raise BadQuery(f"The query uses a date function that {query.dialect} does not have.")
-    return query
+    if foreign := foreign_form(query):
+        raise BadQuery(f"The query uses {foreign}, which {query.dialect} does not have.")
+    in_days = with_day_counts(query, databases[query.database].schema(rights))
+    return query if in_days == query.sql else databases[query.database].check(in_days, rights)
 
 
 def _mended_forms(

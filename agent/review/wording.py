@@ -57,7 +57,7 @@ class Wording:
         if type(node) in _OPERATORS:
             if isinstance(node, exp.Mul) and exp.Literal.number("1.0") in (node.this, node.expression):
                 return self.value(node.expression if node.this.name == "1.0" else node.this)
-            return f"{self.value(node.this)} {_OPERATORS[type(node)]} {self.value(node.expression)}"
+            return f"{self._operand(node.this)} {_OPERATORS[type(node)]} {self._operand(node.expression)}"
         match node:
             case exp.Filter():
                 return f"{self.value(node.this)} where {self.conditions.tell(node.expression.this)}"
@@ -85,6 +85,12 @@ class Wording:
         if name in ("date", "datetime", "julianday"):
             return " ".join(argument.strip("“”") for argument in arguments)
         return f"{name} of {listed(arguments)}" if arguments else name
+
+    def _operand(self, node: exp.Expr) -> str:
+        """In brackets where it would run on into its neighbour: "(sum of price × quantity) ÷ number of orders"."""
+        told = self.value(node)
+        runs_on = isinstance(node, exp.AggFunc) and any(f" {sign} " in told for sign in _OPERATORS.values())
+        return f"({told})" if runs_on else told
 
     def _window(self, window: exp.Window) -> str:
         order, parts = window.args.get("order"), window.args.get("partition_by")

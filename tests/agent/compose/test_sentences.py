@@ -10,6 +10,7 @@ CHANGE = (
     "SELECT (sum(CASE WHEN order_date >= '2024-01-01' THEN amount END) "
     "/ sum(CASE WHEN order_date < '2024-01-01' THEN amount END) - 1) AS change FROM orders"
 )
+BOSS = "FROM employees e JOIN employees m ON m.employee_id = e.manager_id WHERE e.last_name = 'Sciarra'"
 NANCY = "FROM employees WHERE last_name = 'Gruenberg'"
 
 
@@ -37,6 +38,67 @@ NANCY = "FROM employees WHERE last_name = 'Gruenberg'"
         ("SELECT count(*) FROM orders WHERE amount > 150", "", {}, "The number of matching orders is 2."),
         (f"SELECT hire_date {NANCY}", "", {}, "The hire date of Nancy Gruenberg is 2022-03-21."),
         ("SELECT country, sum(amount) FROM orders GROUP BY 1", "", {}, "Here is the total amount by country."),
+        ("SELECT count(*) AS orders FROM orders", "", {}, "The number of orders is 4."),
+        ("SELECT sum(amount) AS sales FROM orders", "", {}, "Sales: 583.8."),
+        ("SELECT sum(salary) AS total FROM employees", "", {}, "The total salary is 603,000.00."),
+        ("SELECT max(salary) - min(salary) FROM employees", "", {}, "Highest salary − lowest salary: 192,700.00."),
+        (
+            "SELECT sum(salary > 99999) FROM employees",
+            "",
+            {},
+            "Number of employees where salary is more than 99999: 2.",
+        ),
+        (
+            "WITH t AS (SELECT country FROM orders GROUP BY 1) SELECT count(*) FROM t",
+            "",
+            {},
+            "The number of countries is 2.",
+        ),
+        (
+            "SELECT count(*) FROM orders WHERE country = 'France' OR amount < 90",
+            "",
+            {},
+            "The number of matching orders is 3.",
+        ),
+        (
+            f"SELECT count(*) FROM employees WHERE salary < (SELECT salary {NANCY})",
+            "",
+            {},
+            "The number of matching employees is 3.",
+        ),
+        (f"SELECT m.first_name, m.last_name {BOSS}", "", {}, "The manager for Ismael Sciarra is Nancy Gruenberg."),
+        (
+            f"SELECT e.first_name, m.last_name {BOSS}",
+            "",
+            {},
+            "For Ismael Sciarra, first name: Ismael; last name: Gruenberg.",
+        ),
+        ("SELECT DISTINCT country FROM orders", "", {}, "Here are 2 countries."),
+        (
+            "SELECT strftime('%Y', hire_date), count(*) FROM employees GROUP BY 1 LIMIT 2",
+            "",
+            {},
+            "Here is the number of employees by year of hire date (the first 2).",
+        ),
+        (
+            "SELECT bonus_pct, manager_id FROM employees WHERE employee_id = 1",
+            "",
+            {},
+            "There is no bonus pct or manager ID on record where employee ID is 1.",
+        ),
+        (
+            "WITH t AS (SELECT count(*) * 100.0 / 800 AS p FROM orders) SELECT round(p, 2) AS r FROM t",
+            "{r}%",
+            {},
+            "0.5%",
+        ),
+        ("SELECT sum(amount) / (sum(amount) / 100) AS p FROM orders", "{p}%", {}, "100%"),
+        ("SELECT -sum(amount) AS p FROM orders", "It is ${p}.", {}, "It is -$583.80."),
+        ("SELECT count(*) AS n FROM orders", "We have {n}M orders.", {}, "The number of orders is 4."),
+        ("SELECT count(*) AS n FROM orders", "No orders came in.", {}, "The number of orders is 4."),
+        ("SELECT country FROM orders", "Sales fell in these.", {}, "Here are 4 orders."),
+        ("SELECT country FROM orders", "Countries whose sales fell.", {}, "Countries whose sales fell."),
+        (f"SELECT count(*) AS n {NANCY}", "There are {n} senior managers.", {}, "There is 1 senior manager."),
     ],
 )
 def test_the_result_writes_the_facts(converse, model, sql, says, formats, expected):

@@ -82,6 +82,20 @@ def test_a_small_model_is_given_the_name_of_the_second_one(converse, model):
     assert "Question: Who does Nancy Gruenberg report to?" in model.requests[1]["messages"][-1]["content"]
 
 
+@pytest.mark.parametrize("question", ["List departments and their cities", "Who was the first person hired?"])
+def test_a_question_that_refers_to_nothing_earlier_is_left_alone(converse, model, question):
+    model.say("SELECT first_name, last_name FROM employees WHERE employee_id = 2", "SELECT 1 FROM employees")
+    thread = converse(tools=False, privacy={"masking": False})
+    thread.ask("Who is employee 2?")
+    thread.ask(question)
+    assert question in model.requests[1]["messages"][-1]["content"]
+
+
+def test_my_company_is_not_my_row(converse, model):
+    model.say(answer(BY_COUNTRY))
+    assert converse().ask("Show my company orders by country").status == "answered"
+
+
 def test_explaining_and_redrawing_need_no_model(converse, model):
     model.say(answer(BY_COUNTRY))
     thread = converse()

@@ -1,13 +1,23 @@
-import pytest
-from agent.database.rights import UNRESTRICTED
+from contextlib import closing
 
+import pytest
+
+from agent.agent import Agent
+from agent.database.rights import UNRESTRICTED
 from agent.errors import BadQuery
 from agent.mending.mend import check_mended
+from agent.settings import AgentSettings
+
+
+@pytest.fixture(scope="module")
+def agent(shop_url, tmp_path_factory):
+    settings = {"home": tmp_path_factory.mktemp("home"), "embeddings": "none", "databases": {"shop": {"url": shop_url}}}
+    with closing(Agent(AgentSettings.model_validate(settings))) as opened:
+        yield opened
 
 
 @pytest.fixture
-def check(converse):
-    agent = converse().agent
+def check(agent):
     return lambda sql: check_mended(sql, "", agent.databases, UNRESTRICTED, agent.row_name)
 
 
@@ -37,11 +47,23 @@ def check(converse):
             "WHERE e.department_name = 'Finance'",
             [(140600, 2)],
         ),
+        ("SELECT count(*) FROM orders WHERE order_date >= DATE '2024-01-07' - INTERVAL '1 week'", [(3,)]),
+        ("SELECT count(*) FROM orders WHERE order_date >= DATE_SUB('2024-02-01', INTERVAL 1 MONTH)", [(2,)]),
+        ("SELECT count(*) FROM orders WHERE order_date::date = '2024-01-01'", [(1,)]),
+        ("SELECT max(TO_CHAR(order_date, 'YYYY-MM')) FROM orders", [("2024-12",)]),
+        ("SELECT max(DATE_FORMAT(order_date, '%Y-%m')) FROM orders", [("2024-12",)]),
+        ("SELECT min(DATEDIFF(order_date, '2022-12-25')) FROM orders", [(7,)]),
+        ("SELECT min(DATEDIFF(day, '2022-12-25', order_date)) FROM orders", [(7,)]),
+        (
+            "SELECT o.order_date - hire_date FROM orders o JOIN employees USING (employee_id) WHERE order_id = 11011",
+            [(81,)],
+        ),
+        ("SELECT amount * 2 AS salary FROM orders WHERE salary < 200 AND YEAR(order_date) = 2024", [(167,)]),
         ("SELECT * FROM departments WHERE city = 'Toronto'", [(3, "Shipping", 2)]),
     ],
 )
-def test_faults_with_one_cure(converse, check, sql, rows):
-    assert list(converse().agent.databases["shop"].run(check(sql)).rows) == rows
+def test_faults_with_one_cure(agent, check, sql, rows):
+    assert list(agent.databases["shop"].run(check(sql)).rows) == rows
 
 
 def test_a_query_that_passes_keeps_its_text(check):
@@ -49,7 +71,17 @@ def test_a_query_that_passes_keeps_its_text(check):
     assert check(sql).sql == sql
 
 
-@pytest.mark.parametrize("sql", ["SELECT shoe_size FROM employees", "SELECT amount FROM employees"])
-def test_a_join_that_could_multiply_rows_is_not_guessed(check, sql):
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT shoe_size FROM employees",
+        "SELECT amount FROM employees",
+        "SELECT email FROM orders",
+        "SELECT TO_CHAR(order_date, 'Mon YYYY') FROM orders",
+        "SELECT DATE_FORMAT(order_date, '%M %Y') FROM orders",
+        "SELECT DATEDIFF(month, '2022-12-25', order_date) FROM orders",
+    ],
+)
+def test_what_could_change_the_meaning_is_not_guessed(check, sql):
     with pytest.raises(BadQuery):
         check(sql)
