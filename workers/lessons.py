@@ -95,4 +95,4 @@ class LessonStore:
             pipeline.mset({_KEY: after.model_dump_json(), _REVISION: uuid.uuid4().hex})
             return after.model_dump() != before.model_dump()
 
-        return bool(self._client.transaction(swap, _KEY, value_from_callable=True))
+        return bool(self._client.transaction(swap, _KEY, value_from_callable=True))  # type: ignore[arg-type]

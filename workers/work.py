@@ -103,8 +103,12 @@ class Work:
         return self.direct_place, self.outbox.send(f"{step} direct", self.direct_place, reply)
 
     def whisper(self, reply: Reply, step: str = "whisper") -> None:
+        event, place = self.job.event, self.place
+        if place.thread == (event.message if isinstance(event, Press) else event.id) and REPLY not in self.claim.steps:
+            # Slack does not show a whisper in a thread that has no replies yet.
+            place = place.model_copy(update={"thread": ""})
         try:
-            self.outbox.at_most_once(step, lambda: self.chat.whisper(self.place, self.user, reply))
+            self.outbox.at_most_once(step, lambda: self.chat.whisper(place, self.user, reply))
         except Unreachable:
             self.claim.save(f"{step} rerouted", "1")
         if f"{step} rerouted" in self.claim.steps:
