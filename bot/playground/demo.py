@@ -23,20 +23,20 @@ from bot.local.model import LOCAL, chosen_model
 from bot.local.ports import LOOPBACK, free_port
 from bot.local.redis import PrivateRedis
 from bot.playground import company
+from bot.playground.company_queries import QUERIES
 from bot.playground.handover import hand_over
-from bot.playground.stage import Stage
+from bot.playground.stage import CURATOR, Stage
 from bot.settings.locations import anchored_url
 from bot.settings.settings import Settings
 from bot.slack.settings import SlackSettings
 from bot.teams.settings import TeamsSettings
-from workers.settings import RedisSettings
+from workers.settings import RedisSettings, TeachingSettings
 
 _SUGGESTIONS = (
     "Who is the manager of Scyara?",
     "How many employees are in each department?",
-    "What are the five most expensive products?",
     "How many customers are in Vancuver?",
-    "What is the total order amount by month this year?",
+    "What are the top 5 sellers of last month?",
     "Find me something light for running, under $150",
 )
 _HANDBOOK = DocumentSettings(path=Path(__file__).parent / "handbook", description="Leave, expenses, returns and IT")
@@ -110,9 +110,8 @@ class Demo(ExitStack):
         suggestions = _SUGGESTIONS + (_HANDBOOK_SUGGESTION,) * len(documents)
         self._stage.show(database="Sample company", suggestions=suggestions)
         sample = DatabaseSettings(url=SecretStr(anchored_url(str(self._sample), Path.cwd())))
-        return self._settings.model_copy(
-            update={"databases": {"company": sample}, "documents": documents, "catalogues": {"products": _PRODUCTS}}
-        )
+        sources = {"databases": {"company": sample}, "documents": documents, "catalogues": {"products": _PRODUCTS}}
+        return self._settings.model_copy(update={**sources, "queries": QUERIES | self._settings.queries})
 
     def _prepare(self, settings: Settings, report: Progress) -> None:
         """A wrong database is reported before a model is downloaded for it, and the first question finds an index."""
@@ -136,9 +135,9 @@ class Demo(ExitStack):
             bot_token=SecretStr(slack.bot_token), signing_secret=SecretStr(slack.signing_secret), api_url=slack.api_url
         )
         redis = RedisSettings(url=SecretStr(redis_url))
-        return settings.model_copy(
-            update={"slack": stand_in, "teams": TeamsSettings(), "redis": redis, "workers": workers}
-        )
+        teaching = TeachingSettings(curators=(CURATOR, *settings.teaching.curators))
+        own = {"slack": stand_in, "teams": TeamsSettings(), "redis": redis, "workers": workers, "teaching": teaching}
+        return settings.model_copy(update=own)
 
     def _run(self, command: str, env: dict[str, str]) -> tuple[Child, str]:
         port = free_port()

@@ -10,7 +10,8 @@ from bot.playground.slack.people import escaped
 from bot.playground.slack.server import SlackStandIn
 from bot.playground.slack.workspace import BOT_USER, Json
 
-_PEOPLE = (("Nancy Gruenberg", "nancy.gruenberg@example.com"), ("Ismael Sciarra", "ismael.sciarra@example.com"))
+CURATOR = "nancy.gruenberg@example.com"
+_PEOPLE = (("Nancy Gruenberg", CURATOR), ("Ismael Sciarra", "ismael.sciarra@example.com"))
 
 
 @dataclass

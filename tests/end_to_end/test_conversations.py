@@ -13,8 +13,6 @@ from tests.support.scripted_model import answer, tool
 from tests.support.stack import Stack
 from tests.support.teams_stand_in import TeamsStandIn
 
-pytestmark = pytest.mark.xdist_group("conversations")
-
 ROLES = """
 [roles.payroll]
 members = ["pay@example.com"]

@@ -108,6 +108,26 @@ def test_a_choice_and_then_feedback(page, script):
     assert "those in the post" in script.sent
 
 
+def test_a_saved_query_and_its_scheduled_report(page, script, showing):
+    calls = len(script.requests)
+    type_in(page, "How many people work in Shiping?")
+    assert "erified" in reply(page, "15 people work in Shipping.").inner_text()
+    type_in(page, "send this every Monday at 9", "Reply")
+    press(reply(page, "every Monday at 09:00"), "Yes")
+    reply(page, "Scheduled.")
+    with showing[0].redis() as redis:
+        [schedule] = redis.zrange("askrow:schedules:due", 0, -1)
+        redis.zadd("askrow:schedules:due", {schedule: 1})
+    assert "15 people work in Shipping." in reply(page, "gets this every Monday", "#room").inner_text()
+    assert len(script.requests) == calls
+
+
+def test_the_demo_has_a_curator(page):
+    page.get_by_label("Asking as").select_option(label="Nancy Gruenberg")
+    type_in(page, "teach big order means an amount over 500")
+    assert "big order" in reply(page, "From now on").inner_text()
+
+
 def test_the_command_a_direct_message_and_another_person(page, script):
     type_in(page, "/askrow help")
     assert "Only visible to you" in reply(page, "plain words", "#room").inner_text()

@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 
 import psutil
+from redis import Redis
 
 _QUIET_CHROMIUM = [
     "--disable-gpu",
@@ -74,6 +75,12 @@ class RunningDemo:
     @property
     def url(self):
         return self.wait_for(r"http://127\.0\.0\.1:\d+")
+
+    def redis(self):
+        """A client of the demo's private Redis, whose address only its children are told."""
+        [worker] = [child for child in psutil.Process(self.process.pid).children() if "worker" in child.cmdline()]
+        secrets = (value for name, value in worker.environ().items() if name.startswith("DEMO_SECRET_"))
+        return Redis.from_url(next(value for value in secrets if value.startswith("redis://")))
 
     def wait_for(self, pattern, seconds=240):
         deadline = time.monotonic() + seconds
