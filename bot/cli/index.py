@@ -19,19 +19,30 @@ def command(settings: Settings, rebuild: bool, as_json: bool) -> None:
     with closing(Resources(settings)) as resources, progress() as report:
         resources.validate()
         done = resources.names.refresh(report, anew=rebuild)
-        resources.grounder.refresh(report)
+        documents = resources.documents.refresh(report, anew=rebuild)
+        embedder = resources.new_gate().embedder
+        resources.catalogues.refresh(report, embedder)
+        resources.grounder.refresh(report, embedder)
+    problems = [*done.problems, *(f"{one.name}: {problem}" for one in documents for problem in one.problems)]
     if as_json:
         columns = [
             {"database": one.table.database, "table": one.table.label, "columns": one.columns, "values": one.count}
             for one in done.sources
         ]
         totals = {"values": done.values, "added": done.added, "removed": done.removed}
-        print_json({**totals, "indexed": columns, "problems": done.problems})
+        sets = [
+            {"name": one.name, "documents": one.documents, "passages": one.passages, **one.change._asdict()}
+            for one in documents
+        ]
+        print_json({**totals, "indexed": columns, "documents": sets, "problems": problems})
         return
     if done.sources:
         several = len(settings.databases) > 1
         rows = ((f"{one.table.database}: " * several + one.label, f"{one.count:,}") for one in done.sources)
         print_table(("Column", "Values"), rows, right=(False, True))
     out.print(f"Values indexed: {done.values:,} ({done.added:,} added, {done.removed:,} removed).")
-    for problem in done.problems:
+    for one in documents:
+        change = f"{one.change.added:,} added, {one.change.removed:,} removed"
+        out.print(inert(f"{one.name}: {one.documents:,} documents in {one.passages:,} passages ({change})."))
+    for problem in problems:
         err.print(inert(f"Warning: {problem}"))
