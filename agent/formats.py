@@ -26,6 +26,10 @@ def is_number(cell: Cell) -> TypeGuard[int | float | Decimal]:
     return isinstance(cell, int | float | Decimal) and not isinstance(cell, bool)
 
 
+def magnitude(number: int | float | Decimal) -> int | float | Decimal:
+    return -number if number < 0 else number
+
+
 def words(name: str) -> list[str]:
     """The lower-case words of a name in snake case or camel case."""
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)

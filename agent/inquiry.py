@@ -1,6 +1,7 @@
 """One question on its way to an answer: who asks, what they may see, and what has been spent."""
 
 import threading
+from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 
@@ -12,12 +13,16 @@ from agent.saved.settings import Knowledge
 from agent.saved.templates import Template
 
 
+@dataclass(eq=False, repr=False)
 class Inquiry:
-    def __init__(self, question: Question, resources: Resources, cancelled: threading.Event | None = None) -> None:
-        self.question = question
-        self.resources = resources
+    question: Question
+    resources: Resources
+    cancelled: threading.Event | None = None
+
+    def __post_init__(self) -> None:
+        question, resources = self.question, self.resources
         self.rights = resources.rights(question.asker)
-        self.budget = Budget(resources.settings.budget, cancelled)
+        self.budget = Budget(resources.settings.budget, self.cancelled)
         self.history: tuple[Turn, ...] = tuple(turn for turn in question.history if turn.asker.id == question.asker.id)
         """The asker's own turns. Nothing is inherited from other people, whose rights may be wider."""
         self.gate = resources.new_gate(self.budget, self.history[-1].answer.stand_ins if self.history else {})

@@ -134,7 +134,8 @@ def _facts(wording: Wording, table: ResultTable, person_columns: PersonColumns) 
         if source and expression and is_person and len({e and e.text("table") for e in expressions[span]}) == 1:
             said = wording.value(expression) if name == source.name else phrase(name)
             role = re.sub(r"(?:'s)?\s*\b(first|given|fore) ?name$", "", said)
-            facts.append(_Fact(role or f"matching {singular(phrase(source.table.name))}", " ".join(values[span])))
+            label = role or f"matching {singular(phrase(source.table.name))}"
+            facts.append(_Fact(label, " ".join(values[span]), own=bool(role) and _is_relative(query, expression)))
             position += len(parts)
             continue
         facts.append(_fact(wording, name, expression, values[position]))
@@ -156,7 +157,15 @@ def _fact(wording: Wording, name: str, expression: exp.Expr | None, value: str) 
         label = singular(phrase(source.table.name))
     listed_for = named.endswith(("name", "title")) and named != "job title"
     label = re.sub(r"(?<!first)(?<!last)(?<!full)(?<!middle)(?<!given) name$", "", label)
-    return _Fact(label, value, aggregate, own=not aggregate and not listed_for)
+    own = not aggregate and (not listed_for or _is_relative(wording.blocks.query, expression))
+    return _Fact(label, value, aggregate, own)
+
+
+def _is_relative(query: CheckedQuery, expression: exp.Expr) -> bool:
+    """Whether it comes from a table that is joined to itself, as someone's manager does."""
+    read = [table.name.casefold() for table in query.tree.find_all(exp.Table)]
+    sources = (query.source(column) for column in expression.find_all(exp.Column))
+    return any(source and read.count(source.table.name.casefold()) > 1 for source in sources)
 
 
 def _described(wording: Wording, expression: exp.Expr) -> str:

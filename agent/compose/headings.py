@@ -43,8 +43,8 @@ def with_headings(
     for position, (name, expression) in enumerate(zip(table.names, projections(query, width), strict=True)):
         form = stated.get(name.casefold()) or _guess(name, expression, query, database)
         if form in ("percent", "fraction"):
-            values = [abs(cell) for row in table.rows if is_number(cell := row[position])]
-            form = _scale(form, expression, max(values, default=0) <= 1, query, database)
+            within_one = all(-1 <= cell <= 1 for row in table.rows if is_number(cell := row[position]))
+            form = _scale(form, expression, within_one, query, database)
         shows_personal = personal.shows(lineage[position])
         headings.append(
             Heading(name=name, format=form, currency=currency if form == "money" else "", personal=shows_personal)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
-from agent.formats import is_number, show, singular
+from agent.formats import is_number, magnitude, show, singular
 from agent.table import Cell, Format, Heading, ResultTable
 
 _SLOT = re.compile(
@@ -114,7 +114,7 @@ def _value(slot: re.Match[str], cell: Cell, heading: Heading, signed: set[str]) 
     if cell is None:
         return None
     if is_number(cell) and heading.name.casefold() in signed:
-        cell = abs(cell)
+        cell = magnitude(cell)
     text = show(cell, heading)
     if slot["currency"] and not heading.currency:
         text = "-" + slot["currency"] + text[1:] if text.startswith("-") else slot["currency"] + text

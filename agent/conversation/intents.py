@@ -28,7 +28,8 @@ _EXPLAIN = re.compile(
     re.IGNORECASE,
 )
 _CHART_KIND = re.compile(
-    r"(?i)\b(?:as an? |in an? )?(?<!by )(?<!per )(?<!product )(bar|column|line|area|pie|scatter) ?(?:chart|graph|plot)\b"
+    r"(?i)\b(?:as an? |in an? )?(?<!by )(?<!per )(?<!product )"
+    r"(bar|column|line|area|pie|scatter) ?(?:chart|graph|plot)\b"
 )
 _ONLY_CHART = re.compile(
     _POLITE + r"(?:(?:show|draw|plot|make|give|put|turn|me|that|this|it|them|as|in|into|an?|instead|please)\W*)*$",

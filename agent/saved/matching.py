@@ -29,7 +29,8 @@ def verified_draft(inquiry: Inquiry) -> Draft | None:
     text = inquiry.question.text
     if "{" in text or len(text.split()) > _LONGEST_QUESTION:
         return None
-    asked, drafts = set(content_words(text)), []
+    asked = set(content_words(text))
+    drafts: list[Draft] = []
     foreign = _currencies(text) - {_SIGNS.get(inquiry.resources.settings.answers.currency, "")}
     for template in inquiry.templates:
         if foreign - _currencies(" ".join(template.saved.asks)):
@@ -80,7 +81,8 @@ def _readings(inquiry: Inquiry, template: Template, text: str) -> Iterator[dict[
 
 
 def _blanked(text: str, placed: Mapping[str, _Span]) -> str | None:
-    pieces, at = [], 0
+    pieces: list[str] = []
+    at = 0
     for blank, span in sorted(placed.items(), key=lambda item: item[1]):
         if span.start < at:
             return None

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
@@ -109,8 +109,10 @@ def prepare(name: str, saved: SavedQuery, databases: Databases) -> Template:
     types: dict[str, ParameterType] = {}
     kinds = {}
     for blank in saved.blanks:
-        guessed, said = ("period", frozenset[str]()) if blank in periods else _guess(blank, query, database)
-        types[blank], kinds[blank] = saved.parameters.get(blank, guessed), said
+        types[blank], kinds[blank] = (
+            ("period", frozenset[str]()) if blank in periods else _guess(blank, query, database)
+        )
+    types |= {blank: stated for blank, stated in saved.parameters.items() if blank in types}
     dated = bool({"date", "period"}.intersection(types.values()))
     gists = tuple(gist(ask, dated) for ask in saved.asks)
     return Template(name, saved, database, types, gists, kinds, _is_one_sum(query))

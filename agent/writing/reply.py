@@ -65,7 +65,7 @@ def react(inquiry: Inquiry, reply: AIMessage) -> Reaction:
     if not finals:
         return Reaction(responses, answers[0] if answers else None, understood=bool(results))
     drafts = tuple(draft for final in finals for draft in final.drafts)
-    parts = tuple(part for each in (*finals, *answers) for part in each.parts)
+    parts = tuple(part for each in results if not isinstance(each, str) for part in each.parts)
     return Reaction(responses, Final(drafts, parts))
 
 

@@ -66,7 +66,7 @@ NANCY = "FROM employees WHERE last_name = 'Gruenberg'"
             {},
             "The number of matching employees is 3.",
         ),
-        (f"SELECT m.first_name, m.last_name {BOSS}", "", {}, "The manager for Ismael Sciarra is Nancy Gruenberg."),
+        (f"SELECT m.first_name, m.last_name {BOSS}", "", {}, "The manager of Ismael Sciarra is Nancy Gruenberg."),
         (
             f"SELECT e.first_name, m.last_name {BOSS}",
             "",
