@@ -24,6 +24,8 @@ class Target(NamedTuple):
     parts: tuple[str, ...]
     key: tuple[str, str] | None = None
     """A key column and its value as SQL, to tell one person from a namesake."""
+    fragment: bool = False
+    """It is some words of a value, to stand between the wildcards of a pattern."""
 
     @property
     def text(self) -> str:
@@ -84,6 +86,17 @@ class Filter:
             return [Edit(self.first.start, self.comparisons[-1].end, condition)]
         return [Edit(one.start, one.end, condition) for one in self.comparisons]
 
+    def like(self, column: str, fragments: Sequence[Target], database: Database) -> str:
+        """The pattern with these in place of its text. It ignores case if it did so before."""
+        node, pattern = self.first.node, self.first.texts[0]
+        before, after = "%" * pattern.startswith("%"), "%" * pattern.endswith("%")
+        wrap = "LOWER({})" if node.find(exp.ILike, exp.Lower, exp.Upper, exp.Collate) else "{}"
+        tests = [
+            f"{wrap.format(column)} LIKE {wrap.format(database.literal(before + one.text + after))}"
+            for one in fragments
+        ]
+        return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
+
     def _condition(self, targets: Sequence[Target], database: Database, listed: bool) -> str:
         first = self.first
 
@@ -95,6 +108,8 @@ class Filter:
                 return f"{name(column)} {'<>' if negated else '='} {database.literal(values[0])}"
             return f"{name(column)} {'NOT IN' if negated else 'IN'} ({', '.join(map(database.literal, values))})"
 
+        if targets[0].fragment:
+            return self.like(first.written, targets, database)
         listed = listed or isinstance(first.node, exp.In)
         if len({target.columns for target in targets}) == len(targets[0].columns) == 1 and not targets[0].key:
             return among(targets[0].columns[0], [target.parts[0] for target in targets], first.negated)

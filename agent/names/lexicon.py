@@ -113,6 +113,14 @@ def nicknames(word: str) -> frozenset[str]:
     return frozenset(filter(str.isalpha, _nicknamer().nicknames_of(word) | _nicknamer().canonicals_of(word)))
 
 
+def is_feminine_form(one: str, other: str) -> bool:
+    """Either given name is the feminine of the other, as Gabrielle is of Gabriel."""
+    short, long = sorted((one, other), key=len)
+    if long not in (short + "e", short + short[-1] + "e"):
+        return False
+    return short in _census("dist.male.first") and long in _census("dist.female.first")
+
+
 def is_plural(one: str, other: str) -> bool:
     """Either word is the plural of the other."""
     short, long = sorted((one, other), key=len)

@@ -10,9 +10,10 @@ from agent.names import lexicon, ranking, rules
 from agent.names.lexicon import FILLERS
 from agent.names.lookup import Lookup, Stored
 from agent.names.outcomes import Mention
-from agent.names.ranking import Scored, Synonyms
+from agent.names.ranking import Scored
 from agent.names.scoring import SAME_LETTERS, Fit, fit
 from agent.names.spelling import same_consonants
+from agent.names.synonyms import Synonyms, holds_countries
 from agent.names.text import keys, twin
 from agent.names.wording import Role, Wording
 
@@ -38,12 +39,15 @@ class Linker:
         self._found: dict[Stored, None] = {}
         self._runs: dict[str, list[tuple[int, int]]] = defaultdict(list)
         for first, last in wording.runs():
-            run = self._keys[first : last + 1]
-            self._runs["".join(run)].append((first, last))
-            if meant := synonyms.of(run):
-                self._runs["".join(keys(meant))].append((first, last))
+            self._runs["".join(self._keys[first : last + 1])].append((first, last))
 
     def search(self, lookup: Lookup) -> None:
+        countries = list(filter(holds_countries, lookup.sources.values()))[:1]
+        for first, last in self._wording.runs():
+            # "Show us" is not about the US.
+            is_bounded = min(self._roles[first], self._roles[last]) > Role.FUNCTION
+            for meant in self._synonyms.of(self._keys[first : last + 1], countries if is_bounded else ()):
+                self._runs["".join(keys(meant))].append((first, last))
         leading = [at for at, role in enumerate(self._roles) if role >= Role.PLAIN or self._is_cued(at)]
         lookup.prepare(self._keys[at] for at in leading)
         spellings = {at: self._plausible(at, lookup) for at in leading}
@@ -61,9 +65,11 @@ class Linker:
     def add(self, values: Iterable[Stored]) -> None:
         self._found.update(dict.fromkeys(values))
 
-    def strangers(self) -> list[str]:
-        """Runs that look like names, but hold a word that no value found so far has."""
+    def strangers(self, beside: Sequence[Mention] = ()) -> list[str]:
+        """Runs that look like names, but hold a word that no value found so far has, and no sure mention explains."""
         known = {word for stored in self._found for word in stored.words}
+        for mention in beside:
+            known.update(keys(mention.text) if mention.candidates[0].sure else ())
         marked = {
             at
             for at, role in enumerate(self._roles)
@@ -114,6 +120,7 @@ class Linker:
         if stored.source.person and hits:
             beside = {at + step for at in hits for step in (-1, 1) if 0 <= at + step < len(self._keys)}
             hits.update(at for at in beside if not lexicon.nicknames(self._keys[at]).isdisjoint(words))
+            hits.update(at for at in beside if self._keys[at] == words[0][0] and self._roles[at] > Role.FUNCTION)
         spans = set(self._runs.get("".join(words), ()))
         if len(hits) == 1 and len(words) > 1 and not stored.source.person:
             # One word of a title, and only roughly, is no evidence.
@@ -145,7 +152,7 @@ class Linker:
 
     def _read(self, first: int, last: int, stored: Stored) -> _Reading | None:
         typed, person = self._keys[first : last + 1], stored.source.person
-        if self._synonyms.means(typed, stored.value):
+        if self._synonyms.means(typed, stored.value, stored.source):
             return _Reading(first, last, Scored(SAME_LETTERS, stored), convincing=True)
         if not self._may_be(first, last, stored):
             return None
@@ -159,6 +166,8 @@ class Linker:
 
     def _may_be(self, first: int, last: int, stored: Stored) -> bool:
         """A quick test that spares most values from being scored."""
+        if first == last and len(self._wording.typed(first, last).encode()) == 1 and len(stored.words) > 1:
+            return False  # An initial alone names nobody.
         if max(self._roles[first : last + 1]) >= Role.PLAIN:
             return True
         if "".join(self._keys[first : last + 1]) == "".join(stored.words):

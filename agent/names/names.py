@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from agent.database.checked import CheckedQuery
@@ -22,11 +22,12 @@ from agent.names.linking import Linker
 from agent.names.lookup import Lookup
 from agent.names.meaning import Meanings
 from agent.names.outcomes import NOT_CHECKED, Absent, Ambiguous, Candidate, Linking, Mention, Repaired
-from agent.names.ranking import SHOWN, Scored, Synonyms
+from agent.names.ranking import SHOWN, Scored
 from agent.names.repair import Repair
 from agent.names.resolving import Resolver
 from agent.names.settings import NameSettings
 from agent.names.store import Store
+from agent.names.synonyms import Synonyms
 from agent.names.text import keys
 from agent.names.wording import Role, Wording
 from agent.privacy.personal import PersonalColumns
@@ -73,6 +74,7 @@ class Names:
             return Linking()
         linker = Linker(wording, self._synonyms)
         notes: tuple[str, ...] = ()
+        things: list[Source] = []
         try:
             lookups = self._lookups(rights)
             for lookup in lookups:
@@ -83,10 +85,19 @@ class Names:
             notes, sources, people = (NOT_CHECKED,), [], self._people(rights)
         else:
             sources = _sources(lookups)
-            people = [source for source in self._changeable(sources) if source.person][:5]
+            changeable = self._changeable(sources)
+            people = [source for source in changeable if source.person][:5]
+            things = [source for source in changeable if not source.person]
         if people:
             linker.add(live.newcomers(linker.strangers(), people, self._databases, rights))
-        mentions = linker.mentions(lambda found: live.visible(found, self._databases, rights))
+        visible = partial(live.visible, databases=self._databases, rights=rights)
+        mentions = linker.mentions(visible)
+        if things and (unexplained := linker.strangers(beside=mentions)):
+            # Only columns that name their table's rows: a status column has few values, but may have billions of rows.
+            own = [source for source in things if source.columns in self.name_columns(source.table)[:1]]
+            if new := live.newcomers(unexplained, own, self._databases, rights):
+                linker.add(new)
+                mentions = linker.mentions(visible)
         if embedder:
             categories = [source for source in sources if source.count <= _CATEGORIES]
             mentions += self._mentions_by_meaning(wording, mentions, categories, rights, embedder)

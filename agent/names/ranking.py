@@ -1,6 +1,6 @@
 """Turns stored values that fit a name into the few candidates that are shown."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
@@ -10,6 +10,7 @@ from agent.names.lexicon import FILLERS, nicknames
 from agent.names.lookup import Lookup, Stored
 from agent.names.outcomes import Candidate
 from agent.names.scoring import NICKNAME, SAME_LETTERS, Fit, fit, likelihood
+from agent.names.synonyms import Synonyms
 from agent.names.text import is_syllabic, keys, twin
 
 SHOWN = 5
@@ -21,18 +22,6 @@ _RIVALS = 12
 class Scored(NamedTuple):
     score: float
     stored: Stored
-
-
-class Synonyms:
-    def __init__(self, others: Mapping[str, Sequence[str]]) -> None:
-        self._values = {"".join(keys(other)): value for value, names in others.items() for other in names}
-
-    def of(self, words: Sequence[str]) -> str | None:
-        """The stored value that these words are another name for."""
-        return self._values.get("".join(words))
-
-    def means(self, words: Sequence[str], value: str) -> bool:
-        return (meant := self.of(words)) is not None and twin(meant) == twin(value)
 
 
 def score_of(typed: str, stored: Stored, found: Fit) -> float:
@@ -69,7 +58,7 @@ def fetch(typed: str, lookup: Lookup, synonyms: Synonyms) -> list[Stored]:
     letters = "".join(words)
     content = [word for word in words if word not in FILLERS] or words
     lookup.prepare([*content, letters])
-    wholes = [words, content, keys(synonyms.of(words) or typed)]
+    wholes = [words, content, *map(keys, synonyms.of(words, lookup.sources.values()))]
     wholes += ([letters[:at], letters[at + 1 :]] for at in range(len(letters)) if 7 < len(letters) < 40)
     spellings = [lookup.neighbours(word, 55 if len(content) == 1 else 62) for word in content[:8]]
     if 1 < len(words) <= 3:
@@ -85,12 +74,12 @@ def rank(typed: str, values: Iterable[Stored], synonyms: Synonyms) -> list[Score
     most = 150 if len(words) < 2 else 40
     if words and len(pool) > most:
         joined = " ".join(sorted(words))
-        exact = [stored for stored in pool if synonyms.means(words, stored.value)]
+        exact = [stored for stored in pool if synonyms.means(words, stored.value, stored.source)]
         pool.sort(key=lambda stored: -_roughly(joined, words, stored.words))
         pool = exact + pool[:most]
     scored = (
         Scored(SAME_LETTERS, stored)
-        if synonyms.means(words, stored.value)
+        if synonyms.means(words, stored.value, stored.source)
         else Scored(score_of(typed, stored, fit(words, stored.words, person=stored.source.person)), stored)
         for stored in pool
     )
@@ -122,7 +111,7 @@ def candidates(typed: str, ranked: Sequence[Scored], synonyms: Synonyms, *, may_
 
 def _meant(typed: str, ranked: Sequence[Scored], synonyms: Synonyms) -> str | None:
     values, words = [item.stored.value for item in ranked], keys(typed)
-    named = next((value for value in values if synonyms.means(words, value)), None)
+    named = next((one.value for _, one in ranked if synonyms.means(words, one.value, one.source)), None)
     if named and ranked[0].score < 1:
         return named
     return rules.settle(typed, values, people=(item.stored.value for item in ranked if item.stored.source.person))

@@ -3,22 +3,24 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from agent.database.database import Database
 from agent.database.rights import Rights
 from agent.database.schema import ColumnId
 from agent.errors import SetupError, Unavailable
-from agent.names import discovery, ranking, rules
+from agent.formats import words as words_of
+from agent.names import discovery, fragments, ranking, rules
 from agent.names.catalog import Source
 from agent.names.filters import Filter, Target
 from agent.names.live import Live
 from agent.names.lookup import Lookup, Stored
-from agent.names.ranking import Synonyms
 from agent.names.rules import Nearness
+from agent.names.scoring import fit
 from agent.names.settings import NameSettings
 from agent.names.store import Store
+from agent.names.synonyms import Synonyms, holds_countries, is_country
 from agent.names.text import keys, twin
 
 log = logging.getLogger(__name__)
@@ -26,6 +28,8 @@ log = logging.getLogger(__name__)
 _READ_LIVE = 20_000
 """A column that is not indexed, such as a view's, is read whole if it has fewer values than this."""
 _FEW = 8
+_CATEGORIES = 300
+"""A column of no more values than this is read whole, to find what initials stand for."""
 _NAMES_THE_PART = re.compile(
     r"\b(?:(?:first|given|last|family) ?|sur|fore)names?\b(?! (?:of|and|for)\b)", re.IGNORECASE
 )
@@ -111,6 +115,9 @@ class Resolver:
         ranked = ranking.rank(typed, [*values, *(Stored.of(searched, parts) for parts in fresh)], self._synonyms)
         unchecked = [item.stored.parts for item in ranked[:200] if item.stored.parts not in fresh]
         present = live.holding(columns, unchecked).union(fresh)
+        if found.first.is_pattern and "%" in found.first.texts[0] and not found.pair:
+            seen = [item.stored.value for item in ranked if item.stored.parts in present]
+            return self._respell(found, typed, seen[:60], searched, question, live)
         pinned = not found.first.alias or (len(found.columns) == 1 and bool(_NAMES_THE_PART.search(question)))
         scores: dict[Target, float] = {}
         for score, stored in [item for item in ranked if item.stored.parts in present][:60]:
@@ -121,9 +128,27 @@ class Resolver:
         if not source and whole is None:
             return Resolution(typed, "unknown")
         decision = self._decide(typed, scores, searched, question)
-        if decision.kind == "absent" and not decision.targets and whole and len(whole) <= _FEW and not searched.person:
+        if decision.kind != "absent" or searched.person:
+            return decision
+        if fragments.initials(typed) and searched.count <= _CATEGORIES:
+            everything = [Target.of(columns, parts) for parts in whole or live.texts(columns, rows=_CATEGORIES)]
+            short = [one for one in everything if one.parts and fragments.abbreviates(typed, one.text)]
+            decision = replace(decision, targets=list(dict.fromkeys([*short, *decision.targets])))
+        if not decision.targets and whole and len(whole) <= _FEW:
             return Resolution(typed, "absent", [Target.of(columns, parts) for parts in whole], source=source)
         return decision
+
+    def _respell(
+        self, found: Filter, typed: str, values: Sequence[str], source: Source, question: str, live: Live
+    ) -> Resolution:
+        """A pattern stays a pattern, so that it finds every value with those words and not only the nearest."""
+        exactly = rules.is_meant_exactly(typed, question) or discovery.is_code(source)
+        runs = fragments.respellings(typed, values, person=source.person, exactly=exactly)
+        targets = [Target(found.columns, (run,), fragment=True) for run in runs]
+        column = self.database.quote(found.columns[0])
+        if not targets or not live.texts(found.columns, found.like(column, targets, self.database), rows=1):
+            return Resolution(typed, "unknown")
+        return Resolution(typed, "repaired", targets, fit(keys(typed), keys(runs[0]), person=False).score)
 
     def _whole_column(
         self, found: Filter, source: Source | None, columns: Sequence[str], live: Live
@@ -145,23 +170,36 @@ class Resolver:
 
     def _decide(self, typed: str, scores: dict[Target, float], source: Source, question: str) -> Resolution:
         targets, words = list(scores), keys(typed)
-        if rules.is_meant_exactly(typed, question) or (discovery.is_code(source) and not self._synonyms.of(words)):
-            return Resolution(typed, "absent", targets, source=source)
         texts = [target.text for target in targets[:15]]
-        named = next((text for text in texts if self._synonyms.means(words, text)), None)
-        if meant := named or rules.settle(typed, texts, people=texts if source.person else ()):
-            chosen = [target for target in targets if twin(target.text) == twin(meant)]
+        named = [text for text in texts if self._synonyms.means(words, text, source)]
+        if rules.is_meant_exactly(typed, question) or (discovery.is_code(source) and not named):
+            return Resolution(typed, "absent", targets, source=source)
+        if meant := set(map(twin, named or _settled(typed, texts, source))):
+            chosen = [target for target in targets if twin(target.text) in meant]
             return Resolution(typed, "repaired", chosen, scores[chosen[0]], source)
         near = [
             target
             for target in targets
             if rules.nearness(typed, target.text, person=source.person) <= Nearness.SLIP
-            or set(words) < set(keys(target.text))
+            or fragments.is_part(words, keys(target.text), person=source.person)
         ]
         if not near:
             return Resolution(typed, "absent", targets, source=source)
         rivals = [target for target in targets if target not in near and scores[target] > scores[near[0]] - 0.1]
         return Resolution(typed, "unclear", near + rivals, source=source)
+
+
+def _settled(typed: str, texts: Sequence[str], source: Source) -> list[str]:
+    """What the rules make of it, given what is known of the column."""
+    words = keys(typed)
+    if holds_countries(source) and is_country(words):
+        texts = [text for text in texts if rules.nearness(typed, text, person=False) < Nearness.SLIP]
+    countries = [text for text in texts if holds_countries(source) and is_country(keys(text))]
+    if meant := rules.settle(typed, texts, people=texts if source.person else (), countries=countries):
+        return [meant]
+    # "Sales department" is the department Sales, but Carson City is not Carson.
+    kinds = {word.removesuffix("s") for word in words_of(f"{source.table.name} {source.columns[0]}")} - {"city", "town"}
+    return [text for text in texts if words[-1] in kinds and not source.person and keys(text) == words[:-1]][:1]
 
 
 def _is_same(one: str, other: str) -> bool:

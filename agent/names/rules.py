@@ -11,10 +11,13 @@ from rapidfuzz.distance import OSA
 from agent.names import lexicon
 from agent.names.scoring import alike, fit, rejoined, significant
 from agent.names.spelling import same_consonants, same_sound, similarity
-from agent.names.text import is_label, is_syllabic, keys, twin
+from agent.names.text import is_label, is_syllabic, keys, spelled_out, twin
 
 _SIGNS = re.compile(r"[+#%$€£<>=*]|(?<=\w)-(?!\s*\w)|(?<!\w)-(?=\d)|\d+(?:[.,:/]\d+)*")
 _CODE = re.compile(r"[A-Z]{1,3}|\S+@\S+|\S+://\S+")
+_ACRONYM = re.compile(r"\b[A-Z]{2,3}\b")
+_VOWEL = re.compile("[aeiouy]")
+_POSSESSIVE = re.compile(r"['’](?=[sS]\b)")
 _QUOTES = "\"'`“”‘’«»„"
 _INSISTS = r"\b(?:exactly|literally|precisely|spelled|spelt|verbatim)(?: (?:as|like|named|called))?\W+"
 _INSISTED = (
@@ -28,6 +31,12 @@ _EXISTS = re.compile(
 )
 _DOES = re.compile(r"\bdoes (?:an? |the )?(?:\w+ )?$")
 _EXIST = re.compile(r" (?:exist|work (?:here|for us))\b")
+_IS = re.compile(r"\b(?:is|was) $")
+_ON_RECORD = re.compile(
+    r" (?:(?:an?|one of (?:our|the)) (?:customer|client|employee|member|user|supplier|vendor|patient|student)s?"
+    r"(?: of ours| here)?|(?:in|on) (?:our|the) (?:database|system|records|books|catalog(?:ue)?|payroll))\W*$"
+)
+_THINGS = re.compile(r" ([a-z]{3,}s)\b")
 
 
 class Nearness(IntEnum):
@@ -58,51 +67,101 @@ def asks_if_there_is(typed: str, question: str) -> bool:
     before, found, after = said.partition(name)
     if not found or after.startswith("'"):
         return False
-    return bool(_EXISTS.search(before) or (_DOES.search(before) and _EXIST.match(after)))
+    # "Do we have Metallica albums?" asks about albums.
+    things = _THINGS.match(after)
+    if _EXISTS.search(before) and not (things and things[1] not in lexicon.FUNCTION_WORDS):
+        return True
+    return bool((_DOES.search(before) and _EXIST.match(after)) or (_IS.search(before) and _ON_RECORD.match(after)))
 
 
 def nearness(typed: str, stored: str, *, person: bool) -> Nearness:
     """A person's name may be given in part. Any other value must be given whole."""
     if twin(typed) == twin(stored):
         return Nearness.TWIN
+    near = _as_written(typed, stored, person)
+    spelled = spelled_out(typed), spelled_out(stored)
+    if spelled != (typed.lower(), stored.lower()) and _as_written(*spelled, person) is Nearness.REWORDED:
+        return Nearness.REWORDED
+    return near
+
+
+def _as_written(typed: str, stored: str, person: bool) -> Nearness:
     ours, theirs = keys(typed), keys(stored)
     if not ours or not theirs or _SIGNS.findall(typed) != _SIGNS.findall(stored):
         return Nearness.FAR
     if is_syllabic(typed) or is_syllabic(stored):
         same = sorted(twin(typed).replace(" ", "")) == sorted(twin(stored).replace(" ", ""))
         return Nearness.REWORDED if same and sorted(ours) == sorted(theirs) else Nearness.FAR
-    if "".join(ours) == "".join(theirs):
+    if "".join(ours) == "".join(theirs) or keys(_POSSESSIVE.sub("", typed)) == keys(_POSSESSIVE.sub("", stored)):
         return Nearness.REWORDED
-    if not person and _CODE.fullmatch(stored.strip()):
+    if not person and (_CODE.fullmatch(stored.strip()) or _lacks_an_acronym(ours, stored)):
         return Nearness.FAR
     by_words = _by_words(
         significant(rejoined(ours, theirs), person), significant(rejoined(theirs, ours), person), person
     )
     if by_words is Nearness.FAR and _is_stray_key(ours, theirs):
         return Nearness.SLIP
-    return by_words
+    # Nobody types an accent by accident: Müller is not Miller.
+    is_accented = stored.isascii() and any(letter.isalpha() and "\x7f" < letter < "\u0250" for letter in typed)
+    return Nearness.DOUBTFUL if by_words is Nearness.SLIP and is_accented else by_words
 
 
-def settle(typed: str, values: Iterable[str], *, people: Iterable[str] = ()) -> str | None:
-    """The one value that `typed` can only mean, if there is one. `people` are those values that name persons."""
+def settle(
+    typed: str, values: Iterable[str], *, people: Iterable[str] = (), countries: Iterable[str] = ()
+) -> str | None:
+    """The one value that `typed` can only mean, if there is one.
+
+    `people` are those values that name persons. `countries` are given where `typed` must be a country, and is none.
+    """
     persons, ours = set(people), keys(typed)
     graded = {value: nearness(typed, value, person=value in persons) for value in values}
-    best = min(graded, key=graded.__getitem__, default=None)
+    for country in countries:
+        if graded[country] is Nearness.DOUBTFUL and keys(country)[0][0] == ours[0][0]:
+            graded[country] = Nearness.SLIP
+    keystrokes = {value: _keystrokes(ours, keys(value)) for value in graded}
+    best = min(graded, key=lambda value: (graded[value], keystrokes[value]), default=None)
     if best is None or graded[best] > Nearness.SLIP:
         return None
     if graded[best] is Nearness.TWIN:
         return best
     rivals = [value for value in graded if twin(value) != twin(best)]
     if graded[best] is Nearness.REWORDED:
-        return None if any(graded[value] is Nearness.REWORDED for value in rivals) else best
+        # A part of one person's name is sure only if nobody else has it.
+        is_part = len(keys(best)) > len(ours) and best in persons
+        shared = is_part and any(value in persons and set(ours) <= set(keys(value)) for value in rivals)
+        return None if shared or any(graded[value] is Nearness.REWORDED for value in rivals) else best
     fits = {value: fit(ours, keys(value), person=value in persons) for value in (best, *rivals)}
-    for rival in rivals:
-        lead = fits[best].score - fits[rival].score
-        if graded[rival] < Nearness.FAR and lead < 0.12:
-            return None
-        if len(ours) == 1 and (fits[rival].whole or rival in persons) and lead < 0.06:
+    leads = {rival: fits[best].score - fits[rival].score for rival in rivals}
+    close = [
+        rival
+        for rival in rivals
+        if leads[rival] < 0.12
+        and (graded[rival] < Nearness.FAR or (len(ours) == 1 and (fits[rival].whole or rival in persons)))
+    ]
+    # Where names crowd together, the nearest is often not the one that was meant.
+    if sum(leads[rival] < 0.1 for rival in {twin(rival): rival for rival in close}.values()) > 1:
+        return None
+    for rival in close:
+        if keystrokes[best] == 1 < keystrokes[rival] and leads[rival] > 0.04:
+            continue
+        if graded[rival] < Nearness.FAR or leads[rival] < 0.06:
             return None
     return best
+
+
+def _lacks_an_acronym(typed: Sequence[str], stored: str) -> bool:
+    """Sizes and acronyms tell siblings apart: XS is not XL, and UK Sales is not US Sales."""
+    theirs = keys(stored)
+    missing = set(rejoined(theirs, typed)) - set(rejoined(typed, theirs))
+    return not stored.isupper() and any(word.lower() in missing for word in _ACRONYM.findall(stored))
+
+
+def _keystrokes(typed: Sequence[str], stored: Sequence[str]) -> int:
+    """How many letters are wrong. A word that sounds the same counts as one, however it is spelled."""
+    return sum(
+        min((min(OSA.distance(word, other), 1 if same_sound(word, other) else 9) for other in stored), default=9)
+        for word in typed
+    )
 
 
 def _by_words(typed: Sequence[str], stored: Sequence[str], person: bool) -> Nearness:
@@ -130,17 +189,34 @@ def _by_words(typed: Sequence[str], stored: Sequence[str], person: bool) -> Near
 
 def _by_letters(typed: str, stored: str, anchors: int, words: int, person: bool) -> Nearness:
     """`anchors` of the name's `words` are typed exactly. The more there are, the less a slip can be another name."""
+    if person and lexicon.is_feminine_form(typed, stored):
+        return Nearness.DOUBTFUL
     if person and anchors and stored in lexicon.nicknames(typed):
         return Nearness.SLIP
     if not person and lexicon.is_plural(typed, stored) and not lexicon.is_given_name(min(typed, stored, key=len)):
         return Nearness.SLIP
-    if not _is_slip(typed, stored, anchors):
+    # Where capitals do not show it, an acronym is known by its lack of vowels.
+    is_acronym = not person and anchors and max(len(typed), len(stored)) <= 3 and not _VOWEL.search(stored)
+    if is_acronym or not _is_slip(typed, stored, anchors):
         return Nearness.FAR
     if not lexicon.is_known(typed, person=person) or (words > 1 and same_sound(typed, stored)):
         return Nearness.SLIP
-    if anchors and OSA.distance(typed, stored) == 1 and not _tells_apart(typed, anchors, person):
+    if OSA.distance(typed, stored) == 1 and (
+        _is_outweighed(typed, stored, anchors) or (anchors and not _tells_apart(typed, anchors, person))
+    ):
         return Nearness.SLIP
     return Nearness.DOUBTFUL
+
+
+def _is_outweighed(typed: str, stored: str, anchors: int) -> bool:
+    """The lists hold slips too, such as Smtih and Tuscon. A rare entry beside a far commoner word is taken for one."""
+    rarity, usage = lexicon.commonness(typed), lexicon.usage(typed)
+    if lexicon.is_given_name(typed) or usage > 100 or rarity > 0.25 or typed[0] != stored[0]:
+        return False
+    lead = lexicon.commonness(stored) - rarity
+    if sorted(typed) == sorted(stored):
+        return lead > 0.15 or lexicon.usage(stored) > 10 * max(usage, 50)
+    return lead > 0.3 if anchors else lead > 0.4 and rarity < 0.17
 
 
 def _tells_apart(word: str, anchors: int, person: bool) -> bool:
@@ -159,8 +235,8 @@ def _is_slip(typed: str, stored: str, anchors: int) -> bool:
         return anchors > 0 or swapped or length >= (4 if typed[0] == stored[0] else 5)
     if length >= 9 and edits == 2 and typed[:3] == stored[:3]:
         return True
-    sounds_alike = same_sound(typed, stored) or (same_consonants(typed, stored) and similarity(typed, stored) >= 0.76)
-    return length >= 4 and sounds_alike
+    sounds_near = edits == 2 and same_consonants(typed, stored) and similarity(typed, stored) >= 0.76
+    return length >= 4 and (sounds_near or same_sound(typed, stored))
 
 
 def _is_stray_key(typed: Sequence[str], stored: Sequence[str]) -> bool:
@@ -168,7 +244,10 @@ def _is_stray_key(typed: Sequence[str], stored: Sequence[str]) -> bool:
     letters = "".join(typed), "".join(stored)
     if len(letters[1]) < 8 or OSA.distance(*letters, score_cutoff=1) > 1:
         return False
-    changed = set((Counter(typed) - Counter(stored)) + (Counter(stored) - Counter(typed)))
+    added, lost = Counter(typed) - Counter(stored), Counter(stored) - Counter(typed)
+    changed = set(added + lost)
+    if len(typed) == len(stored) > 2 and all(len(word) == 2 and word in lexicon.FUNCTION_WORDS for word in lost):
+        return all(len(word) == 1 and word.isalpha() for word in added) or not changed.isdisjoint(("of", "an"))
     if any(map(is_label, changed - lexicon.FILLERS)):
         return False
     return len(typed) != len(stored) or not changed.isdisjoint(lexicon.FILLERS - {"a", "n"})

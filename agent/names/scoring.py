@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA, Postfix, Prefix
 from agent.names import lexicon
 from agent.names.lexicon import FILLERS
 from agent.names.spelling import similarity
-from agent.names.text import is_label
+from agent.names.text import NUMERALS, is_label
 
 Alike: TypeAlias = Callable[[str, str], float]
 
@@ -28,7 +28,9 @@ class Fit(NamedTuple):
 def alike(typed: str, stored: str) -> float:
     if typed == stored:
         return 1
-    if (is_label(typed) and is_label(stored)) or max(len(typed), len(stored)) > 40:
+    if is_label(typed) and is_label(stored):
+        return 0.95 if NUMERALS.get(typed, typed) == NUMERALS.get(stored, stored) else 0
+    if max(len(typed), len(stored)) > 40:
         return 0
     score = similarity(typed, stored) if OSA.normalized_similarity(typed, stored) > 0.25 else 0
     return score if score >= 0.45 else 0
@@ -104,6 +106,8 @@ def _pair_off(
                 score = max(score, NICKNAME if len(typed) > 1 else 0.72)
             elif person and len(typed) > 1 and ours == theirs[0]:
                 score = max(score, 0.8)
+            elif not person and len(typed) > 1 and len(ours) > 2 and ours.isalpha() and theirs.startswith(ours):
+                score = max(score, 0.7)
             if score:
                 options.append((-score, abs(i - j), i, j))
     paired: dict[int, tuple[int, int, float]] = {}

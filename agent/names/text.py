@@ -24,6 +24,10 @@ _SIMPLE = re.compile(r"[A-Za-z0-9 \x1f]*")
 _NOT_KEY = re.compile(r"[^a-z0-9]")
 _SYLLABIC = re.compile(rf"[{_HAN}{_KANA}\uac00-\ud7af]")
 _ROMAN = re.compile(r"x{0,3}(ix|iv|v?i{0,3})")
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ø": "oe", "ü": "ue", "å": "aa"})
+NUMERALS = {"ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8", "ix": "9"}
+"""I, V and X are left out, since they are as often letters."""
+_NUMERAL = re.compile(rf"(?<=\w )(?:{'|'.join(NUMERALS)})\b")
 _LAST_LATIN = "\u024f"
 
 
@@ -70,6 +74,12 @@ def _plain(letter: str) -> str:
         return unicodedata.normalize("NFD", letter)[0]
     # Case-folding the Turkish İ leaves a dot behind.
     return "" if letter == "\u0307" else letter
+
+
+def spelled_out(text: str) -> str:
+    """Equal for two correct ways to write one name: Köhler and Koehler, Rocky IV and Rocky 4."""
+    lowered = unicodedata.normalize("NFC", text.lower()).translate(_UMLAUTS)
+    return _NUMERAL.sub(lambda numeral: NUMERALS[numeral[0]], lowered)
 
 
 def is_syllabic(text: str) -> bool:

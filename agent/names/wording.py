@@ -78,7 +78,7 @@ class Wording:
             return Role.ASKING
         if not written.isascii() or any(start <= word.start < end for start, end in self._quoted):
             return Role.FUNCTION if key in lexicon.FILLERS and written.isascii() else Role.MARKED
-        opens = at == 0 or bool(re.search(r"[?!\n]|\. ", self.gap(at)))
+        opens = at == 0 or bool(re.search(r"[?!\n]|\. ", self.gap(at)) and not self._follows_a_short_form(at))
         capital = self._capitals_tell and written != "I" and not written.islower()
         if capital and (not opens or not written.istitle() or len(self.words) == 1):
             return Role.FUNCTION if key in ("the", "of", "and", "mr", "mrs", "ms", "dr") else Role.MARKED
@@ -87,6 +87,12 @@ class Wording:
         if self._is_asking(key):
             return Role.ASKING
         return Role.PLAIN if lexicon.usage(key) and not (capital and len(self.words) < 4) else Role.MARKED
+
+    def _follows_a_short_form(self, at: int) -> bool:
+        """The full stop of "J. Long" or "Dr. Long" ends no sentence."""
+        before = self.keys[at - 1]
+        is_short = (len(before) == 1 and before.isalpha()) or before in ("mr", "mrs", "ms", "dr", "st")
+        return is_short and self.gap(at) == ". " and self.keys[at] not in FUNCTION_WORDS
 
     def _is_asking(self, key: str) -> bool:
         forms = (key, key.removesuffix("s"), key.removesuffix("es"), key.removesuffix("ies") + "y", key + "s")

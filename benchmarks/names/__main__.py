@@ -11,13 +11,14 @@ from benchmarks.names import finding, repairing, scale
 from benchmarks.names.baselines import trigram_search, vector_search
 from bot.cli.terminal import err, out, print_table
 
-PARTS = ("questions", "repair", "surnames", "scale")
+PARTS = ("questions", "repair", "surnames", "given-names", "places", "scale")
+VARIANTS = (("surnames", "last_name"), ("given-names", "full_name"), ("places", "city"))
 
 
 def arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.names", description=__doc__)
     parser.add_argument("spelling", type=Path, help="folder of questions.jsonl, surnames.jsonl and the value lists")
-    parser.add_argument("databases", type=Path, help="folder of hr.sqlite, chinook.sqlite and sakila.sqlite")
+    parser.add_argument("databases", type=Path, help=f"folder of {', '.join(repairing.COLUMNS)}, as NAME.sqlite")
     parser.add_argument("--weaviate", metavar="URL", help="also measure this server; use one that can be thrown away")
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     parser.add_argument("--no-baselines", action="store_true")
@@ -52,7 +53,7 @@ def main():
         tables = {
             "questions": finding.questions(spelling, databases, home, indexes, others, misses),
             "repair": repairing.repairs(databases, home, indexes, given.per_column, given.seed, misses),
-            "surnames": finding.surnames(spelling, home, indexes, others),
+            **{kind: finding.variants_of(kind, column, spelling, home, indexes, others) for kind, column in VARIANTS},
             "scale": scale.scale(spelling, home, given.names, given.seed, distinct_words=given.distinct_words),
         }
         for part in given.only:

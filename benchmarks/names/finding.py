@@ -1,4 +1,4 @@
-"""Whether the right value comes first, in whole questions and for real variants of surnames."""
+"""Whether the right value comes first, in whole questions and for real variants of names."""
 
 import time
 from contextlib import closing
@@ -40,10 +40,10 @@ def questions(spelling, databases, home, indexes, baselines, misses):
             yield label + (", told the name" if given == "mention" else ""), rate, rate, "", "", milliseconds(seconds)
 
 
-def surnames(spelling, home, indexes, baselines):
-    variants, values = cases(spelling / "surnames.jsonl"), lines(spelling / "surnames.values.txt")
-    make_table(home / "surnames.sqlite", "people", ["last_name"], zip(values))
-    yield f"{len(variants)} surname variants among {len(values):,}", "First", "Top five", "ms, p50 / p95"
+def variants_of(kind, column, spelling, home, indexes, baselines):
+    variants, values = cases(spelling / f"{kind}.jsonl"), lines(spelling / f"{kind}.values.txt")
+    make_table(home / f"{kind}.sqlite", "people", [column], zip(values))
+    yield f"{len(variants)} variants among {len(values):,} {kind}", "First", "Top five", "ms, p50 / p95"
 
     def row(label, search):
         ranks, seconds = _ranks((search, case["query"], case["expected"]) for case in variants)
@@ -51,7 +51,7 @@ def surnames(spelling, home, indexes, baselines):
         return label, percent(ranks.count(0), len(ranks)), percent(top, len(ranks)), milliseconds(seconds)
 
     for label, url in indexes.items():
-        with closing(Matcher(home / "surnames.sqlite", home, url)) as matcher:
+        with closing(Matcher(home / f"{kind}.sqlite", home, url)) as matcher:
             matcher.names.ensure()
             yield row(label, lambda text, names=matcher.names: [one.value for one in names.search(text, UNRESTRICTED)])
     for label, build in baselines.items():

@@ -35,6 +35,12 @@ COLUMNS = {
         ("film", ("title",)),
         ("category", ("name",)),
     ],
+    "northwind": [("Products", ("ProductName",)), *(("Customers", (name,)) for name in ("CompanyName", "ContactName"))],
+    "adventureworks": [
+        ("Person", ("FirstName", "LastName")),
+        ("Employee", ("JobTitle",)),
+        *((table, ("Name",)) for table in ("Product", "Store", "CountryRegion")),
+    ],
 }
 
 

@@ -35,6 +35,8 @@ FOUND = [
     ("Где работает Ивонова?", "Ивонова", "Ольга Иванова", True),
     ("Where does Olga Ivanova work?", "Olga Ivanova", "Ольга Иванова", True),
     ("王伟在哪里", "王伟", "王伟", True),
+    ("Who lives in Irland?", "Irland", "Ireland", True),
+    ("Who lives in the United States?", "United States", "USA", True),
     ("What does King earn?", "King", "Janette King", False),
     ("Do we have a Mary Smyth?", "Mary Smyth", "Mary Smith", False),
     ('What does "Scyara" earn?', "Scyara", "Ismael Sciarra", False),
@@ -48,7 +50,8 @@ def test_finds_the_value_in_any_case(firm, case, question, typed, value, sure):
 
 
 @pytest.mark.parametrize(
-    "question", ["How many employees are there?", "who has been here the longest", "how long will it take", "", "?!"]
+    "question",
+    ["How many employees are there?", "who has been here the longest", "how long will it take", "show us", "", "?!"],
 )
 def test_a_question_with_no_name_mentions_nothing(firm, question):
     assert firm.link(question).mentions == ()
@@ -73,6 +76,15 @@ def test_a_name_that_is_not_there_is_never_sure(firm, question):
 )
 def test_every_exact_word_of_a_persons_name_is_recognised(firm, question, typed):
     assert sorted(mention.text for mention in firm.link(question).mentions) == typed
+
+
+def test_an_initial_belongs_to_the_surname_after_it(firm):
+    assert first(firm, "What does S. King earn?") == ("S. King", "Steven King", False)
+
+
+def test_a_sound_alike_does_not_stop_a_nearer_value_from_being_sure(make_firm):
+    firm = make_firm("CREATE TABLE places (name TEXT); INSERT INTO places VALUES ('Ireland'), ('Orlando'), ('Poland')")
+    assert first(firm, "Who is in Irland?") == ("Irland", "Ireland", True)
 
 
 def test_keys_prose_and_secrets_are_not_indexed(firm):

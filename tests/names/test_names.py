@@ -65,6 +65,13 @@ def test_a_row_newer_than_the_index_is_found_when_typed_exactly(make_firm):
         assert firm.rows(firm.repair(f"SELECT id FROM employees WHERE last_name = '{typed}'").sql) == [(99,)]
 
 
+def test_a_thing_newer_than_the_index_is_found_in_a_question(make_firm):
+    firm = make_firm()
+    firm.names.ensure()
+    firm.change("INSERT INTO products (title) VALUES ('Zephyr Kite')")
+    assert firm.link("How much is the Zephyr Kite?").mentions[0].candidates[0].value == "Zephyr Kite"
+
+
 def test_a_row_that_is_gone_is_not_repaired_to(make_firm):
     firm = make_firm()
     firm.names.ensure()

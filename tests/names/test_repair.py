@@ -123,6 +123,7 @@ def test_synonyms_rare_surnames_as_places_and_parts_of_full_names(firm):
         (STAFF + "first_name = 'Nancy' AND last_name = 'Gietz'", "", None),
         (STAFF + "first_name = 'Mary' AND last_name = 'Smyth'", "do we have a Mary Smyth?", "Mary Smith"),
         (STAFF + "last_name = 'Scyara'", "Is there anyone called Scyara?", "Sciarra"),
+        (STAFF + "first_name = 'Mary' AND last_name = 'Smyth'", "Is Mary Smyth one of our employees?", "Mary Smith"),
         (STAFF + "last_name = 'Scyara'", "What does “Scyara” earn?", "Ismael Sciarra"),
         (STAFF + "last_name = 'Scyara'", "No, Scyara, spelled exactly so", "Ismael Sciarra"),
         (STAFF + "first_name = 'Gietz'", "Whose first name is Gietz?", None),
@@ -140,6 +141,7 @@ def test_an_absent_name_never_gets_someone_elses_answer(firm, sql, question, nea
 def test_the_same_slip_is_repaired_when_existence_is_not_the_question(firm):
     sql = STAFF + "first_name = 'Mary' AND last_name = 'Smyth'"
     assert ids(firm, firm.repair(sql, "Do we have any orders from Mary Smyth?")) == [5]
+    assert ids(firm, firm.repair(sql, "Do we have Mary Smyth orders?")) == [5]
 
 
 @pytest.mark.parametrize(
