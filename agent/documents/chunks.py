@@ -8,6 +8,9 @@ from typing import NamedTuple
 LONGEST = 900
 """Characters. The local embedding model was trained on texts of about this length."""
 _LONGEST_HEADING = 150
+_SHORT_CELL = 12
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\xad": "", "\u200b": ""})
+"""Typesetting that makes a word unknown to the models."""
 _BREAKS = (re.compile(r"(?<=[.?!;])\s+|(?<=[。？！])"), re.compile(r"\s+"))
 
 
@@ -41,6 +44,9 @@ def chunks(blocks: Iterable[Block]) -> list[Chunk]:
 
 def row(cells: list[str], header: list[str]) -> Block:
     """Each cell goes with its column's heading, since the row may land in a passage without the table's top."""
+    # One cell that is merged across the table is a title.
+    if len(cells) > 1 and len(set(cells)) == 1 and len(cells[0]) > _SHORT_CELL:
+        return Block(cells[0])
     if len(header) != len(cells):
         return Block(" | ".join(filter(None, cells)))
     return Block(
@@ -52,8 +58,9 @@ def _paragraphs(blocks: Iterable[Block]) -> Iterator[Chunk]:
     above: list[Block] = []
     bare = False
     for block in blocks:
+        text = re.sub(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f]", " ", block.text.translate(_LIGATURES))
         # A PDF can hold half of a surrogate pair, which nothing else can store.
-        text = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", block.text).encode(errors="ignore").decode().split())
+        text = " ".join(text.encode(errors="ignore").decode().split())
         if not text:
             continue
         if block.level and len(text) <= _LONGEST_HEADING:

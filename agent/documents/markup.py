@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from bs4 import BeautifulSoup, NavigableString, Tag
+from bs4 import BeautifulSoup, NavigableString, PageElement, Tag
 from markdown_it import MarkdownIt
 
 from agent.documents.chunks import Block, row
@@ -63,34 +63,63 @@ def text_blocks(text: str) -> list[Block]:
 
 
 def _walk(parent: Tag) -> Iterator[Block]:
+    """With a stack of its own, since tags that are never closed nest deeper than Python may recurse."""
     line = ""
-    for node in parent.children:
-        if not isinstance(node, Tag):
+    waiting: list[PageElement | None] = [None, *reversed(parent.contents)]  # None ends a block.
+    while waiting:
+        node = waiting.pop()
+        if node is not None and not isinstance(node, Tag):
             line += node if type(node) is NavigableString else ""  # Its subclasses are comments and the like.
-        elif node.name == "br" or (node.name in _INLINE and not node.find((*_HEADINGS, "p", "div", "table", "br"))):
-            line += node.get_text() if node.name != "br" else " "
+        elif node is not None and (node.name == "br" or node.name in _INLINE):
+            line += " " * (node.name == "br")
+            waiting += reversed(node.contents)
         else:
             yield Block(line)
             line = ""
+            if node is None:
+                continue
             if node.name in _HEADINGS:
                 yield Block(_flat(node), int(node.name[1]))
             elif node.name == "table" and not node.find(("table", *_HEADINGS)):
                 yield from _rows(node)
             else:
-                yield from _walk(node)
-    yield Block(line)
+                waiting += None, *reversed(node.contents)
 
 
 def _rows(table: Tag) -> Iterator[Block]:
     yield from (Block(_flat(caption)) for caption in table("caption"))
     header: list[str] = []
     rows = table("tr")
-    for each in rows:
-        cells = [_flat(cell) for cell in each(("td", "th"))]
-        if each is rows[0] and len(rows) > 1 and len(rows[1](("td", "th"))) == len(cells) and not each.td:
+    grid = list(_grid(rows))
+    for each, cells in zip(rows, grid, strict=True):
+        if each is rows[0] and len(grid) > 1 and len(grid[1]) == len(cells) and _is_header(each):
             header = cells
         else:
             yield row(cells, header)
+
+
+def _is_header(line: Tag) -> bool:
+    """Its corner is often an empty cell of the ordinary kind."""
+    return bool(line.find_parent("thead")) or (bool(line.th) and not any(_flat(cell) for cell in line("td")))
+
+
+def _grid(rows: list[Tag]) -> Iterator[list[str]]:
+    """A merged cell is repeated in each place that it covers, so that every row can stand alone."""
+    places: list[dict[int, str]] = [{} for _ in rows]
+    for number, line in enumerate(rows):
+        column = 0
+        for cell in line(("td", "th")):
+            while column in places[number]:
+                column += 1
+            covered = dict.fromkeys(range(column, column + _span(cell, "colspan")), _flat(cell))
+            for below in places[number : number + _span(cell, "rowspan")]:
+                below.update(covered)
+        yield [text for _, text in sorted(places[number].items())]
+
+
+def _span(cell: Tag, name: str) -> int:
+    given = re.fullmatch(r"\s*([1-9][0-9]?)\s*", str(cell.get(name, "")))
+    return int(given[1]) if given else 1
 
 
 def _flat(tag: Tag) -> str:

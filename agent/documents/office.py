@@ -8,6 +8,11 @@ from collections.abc import Iterator
 
 import docx
 import pypdf
+from docx.document import Document
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml import parse_xml
+from docx.oxml.ns import qn
+from docx.oxml.text.paragraph import CT_P
 from docx.table import Table
 from docx.text.paragraph import Paragraph
 
@@ -19,6 +24,12 @@ _MOST_UNPACKED = 50_000_000
 _ENCRYPTED = "{} is encrypted. Save a copy with no password."
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _BOLD_LINE_LEVEL = 9
+_MOST_STYLES = 10
+# Word stores a text box twice, once as a fallback for older programs.
+_SEEN_RUNS = (
+    ".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::*[local-name() = 'Fallback']"
+    " or w:rPr/w:vanish[not(@w:val = '0' or @w:val = 'false')])]"
+)
 
 # It logs each flaw that it works around.
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
@@ -62,35 +73,55 @@ def docx_blocks(content: bytes, source: str) -> list[Block]:
         if sum(member.file_size for member in archive.infolist()) > max(_MOST_UNPACKED, 2 * len(content)):
             raise SetupError(f"{source} unpacks to more than the limit of {_MOST_UNPACKED // 10**6} MB. Split it.")
     document = docx.Document(io.BytesIO(content))
-    blocks = []
+    notes, blocks = _notes(document), []
     # By XPath, since the library's own walk passes over content controls.
     for element in document.element.body.xpath("(.//w:p | .//w:tbl)[not(ancestor::w:tbl or ancestor::w:p)]"):
-        if element.tag.endswith("}p"):
-            paragraph = Paragraph(element, document)
-            blocks.append(Block(_text(paragraph), _level(paragraph)))
-        else:
+        if element.tag == qn("w:tbl"):
             blocks += _rows(Table(element, document))
+        elif not _style_names(paragraph := Paragraph(element, document))[0].startswith("toc "):
+            blocks.append(Block(_text(element), _level(paragraph)))
+        for mark in element.xpath(".//w:footnoteReference[not(ancestor::w:del)]/@w:id"):
+            blocks.append(Block(notes.get(mark, "")))
     return blocks
 
 
-def _text(paragraph: Paragraph) -> str:
-    """With tracked changes accepted. `Paragraph.text` leaves insertions out."""
-    return "".join(run.text for run in paragraph._p.xpath(".//w:r[not(ancestor::w:del or ancestor::w:moveFrom)]"))
+def _notes(document: Document) -> dict[str, str]:
+    """Footnotes by their marks. They often hold the exception to a rule."""
+    parts = [each.target_part for each in document.part.rels.values() if each.reltype == RELATIONSHIP_TYPE.FOOTNOTES]
+    return {
+        note.get(qn("w:id")): " ".join(map(_text, note.iterchildren(qn("w:p"))))
+        for part in parts
+        for note in parse_xml(part.blob)
+    }
+
+
+def _text(paragraph: CT_P) -> str:
+    """With tracked changes accepted, and text boxes. `Paragraph.text` leaves out both insertions and boxes."""
+    return "".join(each.text if each.tag == qn("w:r") else " " for each in paragraph.xpath(f".//w:p | {_SEEN_RUNS}"))
+
+
+def _style_names(paragraph: Paragraph) -> list[str]:
+    """Its own, and those that it is based on."""
+    names, style = [], paragraph.style
+    while style is not None and len(names) < _MOST_STYLES:
+        names.append((style.name or "").lower())
+        style = style.base_style
+    return names or [""]
 
 
 def _level(paragraph: Paragraph) -> int:
-    style = (paragraph.style.name if paragraph.style else "") or ""
-    if heading := re.fullmatch(r"title|heading (\d)", style.lower()):
-        return 1 + int(heading[1] or 0)
+    for style in _style_names(paragraph):
+        if heading := re.fullmatch(r"title|heading (\d)", style):
+            return 1 + int(heading[1] or 0)
     runs = [run for run in paragraph.runs if run.text.strip()]
     return _BOLD_LINE_LEVEL if runs and all(run.bold for run in runs) and len(paragraph.text) < 80 else 0
 
 
 def _rows(table: Table) -> Iterator[Block]:
-    rows = [
-        [" ".join(_text(Paragraph(each, table)) for each in cell._tc.xpath(".//w:p")).strip() for cell in line.cells]
-        for line in table.rows
-    ]
+    outermost = ".//w:p[not(ancestor::w:p)]"
+    rows = [[" ".join(map(_text, cell._tc.xpath(outermost))).strip() for cell in line.cells] for line in table.rows]
+    if len(rows) > 1 and len(rows[0]) > 1 and len(set(rows[0])) == 1:
+        yield Block(rows.pop(0)[0])
     # Word seldom marks a header. Two columns are often labels and values, with none.
     has_header = len(rows) > 1 and len(rows[0]) > 2 and len(rows[0]) == len(rows[1])
     yield from (row(cells, rows[0] if has_header else []) for cells in rows[has_header:])

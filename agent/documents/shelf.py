@@ -18,7 +18,7 @@ from agent.grounding.cache_files import digest, save
 from agent.index.passages import Passage
 from agent.progress import Progress, quietly
 
-_FORMAT = 1
+_FORMAT = 2
 _OTHER_DOCUMENTS = (".doc", ".odt", ".rtf", ".pages", ".epub", ".ppt", ".pptx", ".xls", ".xlsx", ".csv", ".gdoc")
 """Named as skipped, since someone will expect answers from them. Pictures and the like are passed over."""
 

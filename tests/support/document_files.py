@@ -21,7 +21,7 @@ def pdf(*pages, password=None, bookmarks=()):
         stream.set_data(f"BT /F 12 Tf 50 750 Td {lines} ET".encode())
         page.replace_contents(stream)
     for title, number in bookmarks:
-        writer.add_outline_item(title, number - 1)
+        writer.add_outline_item(title=title, page_number=number - 1)
     if password is not None:
         writer.encrypt(password, "owner", algorithm="AES-128")
     writer.write(file := io.BytesIO())

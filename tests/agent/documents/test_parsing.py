@@ -1,7 +1,12 @@
 import random
 
 import pytest
-from docx.oxml import OxmlElement
+from docx.enum.style import WD_STYLE_TYPE
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
+from docx.oxml import OxmlElement, parse_xml
+from docx.oxml.ns import nsdecls
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -27,6 +32,24 @@ def test_markdown_is_cut_at_its_headings():
 
 def test_a_table_row_keeps_its_column_headings():
     assert read("| City | Limit |\n|-|-|\n| Oslo | 200 |", "markdown") == [("", "City: Oslo | Limit: 200")]
+
+
+def test_merged_cells_and_an_empty_corner_keep_each_row_whole():
+    html = """<table><tr><td><th>Grade<th>Limit<tr><td colspan=3>Limits for one night
+    <tr><th rowspan=2>Oslo<td>A<td>200<tr><td>B<td>150</table>"""
+    assert read(html, "html") == [
+        ("", "Limits for one night\nOslo | Grade: A | Limit: 200\nOslo | Grade: B | Limit: 150")
+    ]
+
+
+@pytest.mark.parametrize("tag", ["font", "div"])
+def test_tags_that_are_never_closed_lose_nothing(tag):
+    html = "".join(f"<{tag}>Rule{number}<br>" for number in range(1500))
+    assert " ".join(text for _, text in read(html, "html")).split() == [f"Rule{number}" for number in range(1500)]
+
+
+def test_typesetting_does_not_hide_a_word():
+    assert read("The oﬃce ﬁles reim\xadburse\u200bments.", "text") == [("", "The office files reimbursements.")]
 
 
 def test_html_gives_only_what_a_reader_sees():
@@ -81,6 +104,25 @@ def test_docx_with_a_table_and_tracked_changes():
             cell.text = text
 
     assert read(word(build), "docx") == [("Travel", "The limit is 200"), ("Hotels", "City: Oslo | Low: 1 | High: 2")]
+
+
+def test_docx_is_read_as_word_shows_it():
+    def build(document):
+        document.add_paragraph("Travel 3", document.styles.add_style("toc 1", WD_STYLE_TYPE.PARAGRAPH))
+        own = document.styles.add_style("Our Heading", WD_STYLE_TYPE.PARAGRAPH)
+        own.base_style = document.styles["Heading 1"]
+        document.add_paragraph("Travel", own)
+        paragraph = document.add_paragraph("Fly economy.")
+        paragraph.add_run("Chiefs fly first.").font.hidden = True
+        box = "<w:txbxContent><w:p><w:r><w:t>Book early.</w:t></w:r></w:p></w:txbxContent>"
+        both = f'<x:Choice xmlns:x="x">{box}</x:Choice><x:Fallback xmlns:x="x">{box}</x:Fallback>'
+        paragraph._p.append(parse_xml(f'<w:r {nsdecls("w")}>{both}<w:footnoteReference w:id="2"/></w:r>'))
+        note = '<w:footnote w:id="2"><w:p><w:r><w:t>Except overnight.</w:t></w:r></w:p></w:footnote>'
+        notes = f"<w:footnotes {nsdecls('w')}>{note}</w:footnotes>".encode()
+        part = Part(PackURI("/word/footnotes.xml"), CONTENT_TYPE.WML_FOOTNOTES, notes, document.part.package)
+        document.part.relate_to(part, RELATIONSHIP_TYPE.FOOTNOTES)
+
+    assert read(word(build), "docx") == [("Travel", "Fly economy. Book early.\nExcept overnight.")]
 
 
 @pytest.mark.parametrize(
