@@ -1,4 +1,8 @@
-"""Whether returned products keep to a request's limits, beside vector search that knows no filters."""
+"""Whether returned products keep to a request's limits, beside vector search that knows no filters.
+
+"Filters given" are the labelled limits, as a model that read each request rightly would pass them. "Filters read by
+code" is the way of a model with no tools. "None that fits" counts requests that got no fitting row, though one exists.
+"""
 
 import argparse
 import csv
@@ -69,10 +73,10 @@ def measure(agent, rows, cases, tallies, seconds):
             ways["Filters read by code"] = returned(guess[1], inquiry)
         else:
             yield f"Not taken for a catalogue request: {asked}"
-        fitting = sum(all(keeps(row, limit) for limit in limits) for row in rows)
+        any_fits = any(all(keeps(row, limit) for limit in limits) for row in rows)
         for way, found in ways.items():
             broken = sum(not all(keeps(row, limit) for limit in limits) for row in found)
-            short = len(found) - broken < min(SHOWN, fitting)
+            short = any_fits and len(found) == broken
             tallies[way].update(requests=1, rows=len(found), broken=broken, spoilt=bool(broken), short=short)
             if (broken or short) and way != "Vectors alone":
                 yield f"{way}: {broken} of {len(found)} rows break a limit: {asked}"
@@ -88,7 +92,7 @@ def main():
             rows = list(csv.DictReader(file))
         with tempfile.TemporaryDirectory() as home, closing(shop(rows, Path(home))) as agent:
             misses += measure(agent, rows, cases, tallies, seconds)
-    print(f"{'':22}{'Requests':>9}{'Rows':>6}{'Break a limit':>15}{'In requests':>13}{'Too few that fit':>18}")
+    print(f"{'':22}{'Requests':>9}{'Rows':>6}{'Break a limit':>15}{'In requests':>13}{'None that fits':>18}")
     for way, tally in tallies.items():
         print("{:22}{requests:>9}{rows:>6}{broken:>15}{spoilt:>13}{short:>18}".format(way, **tally))
     print(f"A search with filters, whole: median {statistics.median(seconds) * 1000:.0f} ms", *misses, sep="\n")

@@ -1,9 +1,9 @@
 """All the configured catalogues. The database decides which rows qualify, and the index only their order."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,14 @@ from agent.catalogue.fields import Profile, profile_of
 from agent.catalogue.filters import MOST_FILTERS, Condition, Filter, condition_for
 from agent.catalogue.pictures import PictureFiles, PictureModel
 from agent.catalogue.ranking import Ranker, as_text
+from agent.catalogue.relaxing import what_to_relax
 from agent.catalogue.settings import CatalogueSettings
 from agent.catalogue.shelf import Shelf, open_shelf
 from agent.database.database import Database
 from agent.database.rights import EVERYONE, UNRESTRICTED, Rights, role_rights
 from agent.database.settings import RoleSettings
 from agent.database.spelling import nearest
-from agent.errors import BadQuery, Restricted
+from agent.errors import BadQuery, Restricted, Unavailable
 from agent.formats import plain
 from agent.grounding.terms import terms
 from agent.index.passages import PassageIndex
@@ -36,6 +37,8 @@ _MOST_KEYS = 5_000
 """Filters that more rows pass are first tried on the best hits, which is quicker than listing every such row."""
 _CANDIDATES = 100
 _PROFILE_SECONDS = 300
+_NEAR_ENOUGH = 0.75
+"""The share of the best similarity that a row needs if it has none of the request's words."""
 
 
 class Unmatched(BadQuery):
@@ -54,12 +57,20 @@ class Found:
     rows: dict[str, dict[str, Cell]]
     """By key: the searched columns, as they are now."""
     notes: tuple[str, ...] = ()
+    similarities: Mapping[str, float] = field(default_factory=dict)
+    """By key, where the text alone gave the order."""
 
-    def names_saying(self, text: str, shelf: Shelf) -> list[str]:
-        """The names of the rows that are described with any of the text's words."""
-        wanted, rows = set(terms(text)), (self.rows[key] for key in self.scores)
-        texts = (as_text([row[column.name] for column in shelf.text]) for row in rows)
-        return [said.partition("\n")[0] for said in texts if not wanted.isdisjoint(terms(said))]
+    def names_saying(self, words: Set[str], shelf: Shelf) -> dict[str, str]:
+        """By key, the names of the rows that are described with any of these stems."""
+        texts = {key: as_text([self.rows[key][column.name] for column in shelf.text]) for key in self.scores}
+        return {key: said.partition("\n")[0] for key, said in texts.items() if not words.isdisjoint(terms(said))}
+
+    def without_padding(self, words: Set[str], shelf: Shelf) -> "Found":
+        """Where one tent fits, a hat is not the second closest tent."""
+        saying = self.names_saying(words, shelf)
+        least = _NEAR_ENOUGH * max((self.similarities.get(key, 0) for key in saying), default=0)
+        kept = [key for key in self.scores if not least or key in saying or self.similarities[key] >= least]
+        return replace(self, scores={key: self.scores[key] for key in kept})
 
 
 class Catalogues:
@@ -120,13 +131,31 @@ class Catalogues:
             if model := self._pictures(shelf):
                 self._ranker.index_pictures(shelf, model, progress)
 
+    def ensure(self, shelf: Shelf, embedder: Embedder | None, progress: Progress) -> None:
+        """Build what a first search would, where someone can watch. A model that is down is left for it to report."""
+        with suppress(Unavailable):
+            self._ranker.ensure_text(shelf, embedder, progress)
+            if model := self._pictures(shelf):
+                self._ranker.ensure_pictures(shelf, model, progress)
+
     def search(
-        self, name: str, text: str, where: Sequence[str], rights: Rights, embedder: Embedder | None, limit: int = 10
+        self,
+        name: str,
+        text: str,
+        where: Sequence[str],
+        rights: Rights,
+        embedder: Embedder | None,
+        limit: int = 10,
+        tell: Callable[[str], object] = lambda note: None,
     ) -> list[dict[str, Any]]:
-        """Hits as JSON, best first. `where` holds filters such as `price<100`."""
+        """Hits as JSON, best first. `where` holds filters such as `price<100`. `tell` gets what a reader must know."""
         shelf = self.shelf(name, rights)
         conditions = self.conditions(shelf, [Filter.parse(each) for each in where], text, embedder)
         found = self.find(shelf, text, conditions, embedder, limit)
+        notes = [f"Read “{one.mention}” as “{one.value}”." for each in conditions for one in each.repairs]
+        notes += (*(note for each in conditions for note in each.notes), *found.notes)
+        for note in filter(None, (*notes, "" if found.scores else what_to_relax(shelf, conditions))):
+            tell(note)
         table = shelf.read(shelf.select_keyed(shelf.table.columns, [each.sql for each in conditions], [*found.scores]))
         rows = [dict(zip(table.names, row, strict=True)) for row in table.rows]
         return [
@@ -161,7 +190,8 @@ class Catalogues:
         def best(among: set[str] | None) -> Found:
             hits, notes = self._ranker.rank(shelf, text, among, _CANDIDATES + limit, embedder, self._pictures(shelf))
             found = _best(shelf, {hit.passage.id: float(hit.score) for hit in hits}, where, limit)
-            return replace(found, notes=tuple(notes))
+            similarities = {} if self._pictures(shelf) else {hit.passage.id: hit.similarity for hit in hits}
+            return replace(found, notes=tuple(notes), similarities=similarities)
 
         if not where and not shelf.narrowed:
             return best(None)

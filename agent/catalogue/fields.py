@@ -1,10 +1,11 @@
 """What a catalogue can be filtered by, learnt from the rows that the asker sees."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 from agent.catalogue.shelf import Shelf
@@ -64,6 +65,8 @@ class Profile:
     """The stems in products' names and categories."""
     vocabulary: frozenset[str]
     """Those, and the stems in all that is searched."""
+    filed: Mapping[tuple[str, str], Set[str]]
+    """For two stems that stand together in a name, the categories of those products."""
 
     @property
     def price(self) -> Field | None:
@@ -88,12 +91,17 @@ def profile_of(shelf: Shelf, personal: PersonalColumns) -> Profile:
         and column not in (shelf.key, *shelf.searched)
         and not _is_personal(shelf, column, personal)
     ]
-    rows = shelf.read(shelf.select(columns), _SAMPLE_ROWS).rows if columns else ()
+    rows = shelf.read(shelf.select([*columns, shelf.text[0]]), _SAMPLE_ROWS).rows
     fields = tuple(_field(column, [row[at] for row in rows]) for at, column in enumerate(columns))
     texts = shelf.read(shelf.select(shelf.text), _WORDED_ROWS).rows
     categories = (value for field in fields if field.is_category for value in field.values)
     names = _stems([*(row[0] for row in texts), *categories])
-    return Profile(fields, names, names | _stems([cell for row in texts for cell in row[1:]]))
+    kinds = [at for at, field in enumerate(fields) if field.type == "text" and field.is_category]
+    filed: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for row in rows[:_WORDED_ROWS]:
+        for pair in pairwise(terms(str(row[-1] or "")[:200])):
+            filed[pair].update(str(row[at]) for at in kinds)
+    return Profile(fields, names, names | _stems([cell for row in texts for cell in row[1:]]), dict(filed))
 
 
 def _is_personal(shelf: Shelf, column: Column, personal: PersonalColumns) -> bool:

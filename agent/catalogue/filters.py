@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import Literal, TypeAlias
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 from pydantic import Field as Described
 from rapidfuzz.distance import OSA
 from sqlglot import exp
@@ -31,6 +31,10 @@ _SAID_OF = {
     "date": _SAID | {"<": "is before", "<=": "is on or before", ">": "is after", ">=": "is on or after"},
     "list": {"=": "includes", "!=": "does not include"},
 }
+_SPELLINGS = {
+    "==": "=", "eq": "=", "in": "=", "<>": "!=", "ne": "!=", "not in": "!=", "lt": "<", "lte": "<=", "gt": ">",
+    "gte": ">=",
+}  # fmt: skip
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -38,6 +42,15 @@ class Filter(BaseModel):
     field: str
     op: Operator = "="
     values: list[str | float | bool] = Described(description="One, or for = and != any of several")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_models_write_it(cls, given: object) -> object:
+        """One value with no list around it, and other spellings of an operator, need no second call."""
+        if not isinstance(given, dict):
+            return given
+        values, op = given.get("values", given.get("value")), str(given.get("op", "=")).strip().lower()
+        return given | {"op": _SPELLINGS.get(op, op), "values": values if isinstance(values, list) else [values]}
 
     @classmethod
     def parse(cls, written: str) -> "Filter":
@@ -47,9 +60,8 @@ class Filter(BaseModel):
             raise BadQuery(
                 f"{written[:80]!r} is not a filter. Write one like price<100, colour=red or colour=red|blue."
             )
-        operator = {"<>": "!=", "==": "="}.get(match[2], match[2])
         values = [re.sub(r"""^(['"])(.*)\1$""", r"\2", value.strip()) for value in match[3].split("|")]
-        return cls.model_validate({"field": match[1], "op": operator, "values": values})
+        return cls.model_validate({"field": match[1], "op": match[2], "values": values})
 
 
 @dataclass(frozen=True)

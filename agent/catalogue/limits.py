@@ -35,7 +35,11 @@ _AUDIENCES = {
     r"m[ae]n'?s?|male": ("men", "mens", "men's", "man", "male", "m"),
 }
 _SIZES = {"small": "s", "medium": "m", "large": "l", "extra small": "xs", "extra large": "xl"}
+_ATTRIBUTES = ("colour", "color", "colours", "colors", "brand", "manufacturer", "material", "fabric", "pattern")
+"""Columns whose values mean one thing wherever they stand in a request. A climate of "warm" would not."""
+_MOST_ATTRIBUTE_VALUES = 500
 _NOT = r"(?:not|no|non|except|but|other than|without)[ -](?:in )?"
+_ANY_PRODUCT = terms("product item thing stuff")
 _ASIDE = re.compile(r"\b(?:with|to|that|which|for|like|matching)\b")
 """From here on a request may speak of other things: "shoes to go with a black dress"."""
 
@@ -57,8 +61,8 @@ class Reader:
         for field in profile.fields:
             if field.is_named("size", "sizes"):
                 self._size(field)
-            elif field.is_category and field.is_named("colour", "color", "colours", "colors"):
-                self._colour(field)
+            elif field.values and field.is_named(*_ATTRIBUTES):
+                self._attribute(field)
             elif field.is_category:
                 self._audience(field)
         self.text = " ".join(self.text.split())
@@ -120,15 +124,16 @@ class Reader:
             self._take(said)
             self._add(field, "=", stored.get(said[1]) or stored.get(_SIZES.get(said[1], "")) or said[1].upper())
 
-    def _colour(self, field: Field) -> None:
-        stored = {value.lower(): value for value in field.values}
+    def _attribute(self, field: Field) -> None:
+        stored = {value.lower(): value for value in field.values[:_MOST_ATTRIBUTE_VALUES] if terms(value)}
         stored = {name.replace("gray", "grey").replace("é", "e"): value for name, value in stored.items()} | stored
-        any_colour = "|".join(map(re.escape, sorted(stored, key=len, reverse=True)))
-        several = rf"(?:{any_colour})(?:(?:,| or|, or|/) ?(?:{any_colour}))*"
-        for said in re.finditer(rf"\b({_NOT})?(in )?({several})(?![\w-])", self.text):
+        any_value = "|".join(map(re.escape, sorted(stored, key=len, reverse=True)))
+        several = rf"(?:{any_value})(?:(?:,| or|, or|/) ?(?:{any_value}))*"
+        pattern = rf"\b({_NOT})?(in |by |from |made (?:of|from) )?({several})(?![\w-])"
+        for said in re.finditer(pattern, self.text) if stored else ():
             if said[1] or said[2] or not _is_aside(self.text, said.start()):
                 self._take(said)
-                self._add(field, "!=" if said[1] else "=", *(stored[name] for name in re.findall(any_colour, said[3])))
+                self._add(field, "!=" if said[1] else "=", *(stored[name] for name in re.findall(any_value, said[3])))
                 return
 
     def _audience(self, field: Field) -> None:
@@ -150,11 +155,13 @@ class Reader:
 
 def kind_filters(text: str, profile: Profile) -> Iterator[Filter]:
     """A filter for the category that is the head of the request: "jacket" in "a rain jacket for hiking"."""
-    head = terms(_ASIDE.split(text)[0])[-1:]
+    said = [term for term in terms(_ASIDE.split(text)[0]) if term not in _ANY_PRODUCT]
+    # A sleeping bag is not filed under bags.
+    filed = profile.filed.get((said[-2], said[-1])) if len(said) > 1 else None
     for field in profile.fields:
-        if head and field.type == "text" and field.is_category:
-            named = [value for value in field.values if head[0] in _heads(value)]
-            if named:
+        if said and field.type == "text" and field.is_category:
+            named = [value for value in field.values if said[-1] in _heads(value)]
+            if named and not (filed and filed.isdisjoint(named)):
                 yield Filter(field=field.name, values=list(named))
                 return
 

@@ -9,8 +9,9 @@ from agent.catalogue.fields import Profile
 from agent.catalogue.filters import Condition
 from agent.catalogue.pictures import address
 from agent.catalogue.ranking import as_text
-from agent.catalogue.relaxing import what_to_relax
+from agent.catalogue.relaxing import count_fitting, what_to_relax
 from agent.catalogue.shelf import Shelf
+from agent.catalogue.wishes import telling_words
 from agent.compose.headings import with_headings
 from agent.database.schema import Column
 from agent.formats import phrase
@@ -28,11 +29,16 @@ def part_for(inquiry: Inquiry, shelf: Shelf, text: str, conditions: Sequence[Con
     resources, started = inquiry.resources, time.perf_counter()
     found = resources.catalogues.find(shelf, text, conditions, inquiry.gate.embedder, count)
     relax = "" if found.scores else what_to_relax(shelf, conditions)
+    filtered = (value for each in conditions if each.op == "=" for value in each.values)
+    words = telling_words(text) - set(terms(" ".join(filtered)))
     # Something is always nearest in meaning, even to what the catalogue does not sell.
-    astray = bool(terms(text)) and not relax and not found.names_saying(text, shelf)
-    tip = _in_the_way(inquiry, shelf, text, conditions) if astray else relax
+    astray = bool(words) and not relax and not found.names_saying(words, shelf)
+    found = found.without_padding(words, shelf)
+    tip = _in_the_way(inquiry, shelf, text, words, conditions) if astray else relax
     notes = [*found.notes, *(note for each in conditions for note in each.notes)]
     notes += [f"{_ONLY_NEAREST} {tip}".strip()] if astray and found.scores else []
+    if not words and len(found.scores) == count < (fitting := count_fitting(shelf, conditions)):
+        notes.append(f"These are {count} of the {fitting:,} that fit{' the filters' * bool(conditions)}.")
     where, columns = [each.sql for each in conditions], _shown(shelf, resources.catalogues.profile(shelf), conditions)
     sql = shelf.select(columns, where) if relax else shelf.select_keyed(columns, where, [*found.scores])
     query = shelf.database.check(sql, shelf.rights)
@@ -75,13 +81,13 @@ def _shown(shelf: Shelf, profile: Profile, conditions: Sequence[Condition]) -> l
     return needed + extra[: max(0, min(2, _MOST_COLUMNS - len(needed)))]
 
 
-def _in_the_way(inquiry: Inquiry, shelf: Shelf, text: str, conditions: Sequence[Condition]) -> str:
+def _in_the_way(inquiry: Inquiry, shelf: Shelf, text: str, words: set[str], conditions: Sequence[Condition]) -> str:
     """Where rows pass the filters but none is what was asked for: a filter that keeps out one that is."""
     for dropped in sorted(conditions, key=lambda each: each.field.type != "number")[:_MOST_RETRIES]:
         kept = [each for each in conditions if each is not dropped]
         found = inquiry.resources.catalogues.find(shelf, text, kept, inquiry.gate.embedder, 5)
-        if names := found.names_saying(text, shelf):
-            return f"Without “{dropped.said}”, there is {names[0][:100]}."
+        if names := found.names_saying(words, shelf):
+            return f"Without “{dropped.said}”, there is {next(iter(names.values()))[:100]}."
     return ""
 
 

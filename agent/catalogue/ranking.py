@@ -51,10 +51,7 @@ class Ranker:
         except Unavailable as error:
             log.warning("%s %s", WORDS_ONLY, error)
             vector, embedder, notes = None, None, [WORDS_ONLY]
-        collection = _collection(shelf, shelf.text, embedder.name if embedder else "")
-        if not self._passages.built(collection):
-            self.index_text(shelf, embedder)
-        hits = self._passages.search(collection, text, vector, limit, among)
+        hits = self._passages.search(self.ensure_text(shelf, embedder), text, vector, limit, among)
         if not (pictures and shelf.image):
             return hits, notes
         try:
@@ -62,10 +59,21 @@ class Ranker:
         except Unavailable as error:
             log.warning("%s %s", NO_PICTURES, error)
             return hits, [*notes, NO_PICTURES]
-        collection = _collection(shelf, [shelf.image], pictures.name)
+        return _fused(hits, self._passages.search(self.ensure_pictures(shelf, pictures), "", look, limit, among)), notes
+
+    def ensure_text(self, shelf: Shelf, embedder: Embedder | None, progress: Progress = quietly) -> str:
+        """Returns the collection's name."""
+        collection = _collection(shelf, shelf.text, embedder.name if embedder else "")
         if not self._passages.built(collection):
-            self.index_pictures(shelf, pictures)
-        return _fused(hits, self._passages.search(collection, "", look, limit, among)), notes
+            self.index_text(shelf, embedder, progress)
+        return collection
+
+    def ensure_pictures(self, shelf: Shelf, model: PictureModel, progress: Progress = quietly) -> str:
+        """Returns the collection's name."""
+        collection = _collection(shelf, [shelf.image] if shelf.image else [], model.name)
+        if not self._passages.built(collection):
+            self.index_pictures(shelf, model, progress)
+        return collection
 
     def index_text(self, shelf: Shelf, embedder: Embedder | None, progress: Progress = quietly) -> None:
         name = embedder.name if embedder else ""

@@ -14,13 +14,13 @@ _MOST_DROPPED = 3
 
 def what_to_relax(shelf: Shelf, conditions: Sequence[Condition]) -> str:
     """The fewest filters to give up. Empty if the filters are not what leaves nothing."""
-    if not conditions or _count(shelf, conditions):
+    if not conditions or count_fitting(shelf, conditions):
         return ""
     for size in range(1, min(len(conditions), _MOST_DROPPED) + 1):
         tips = []
         for dropped in combinations(conditions, size):
             kept = [each for each in conditions if each not in dropped]
-            if count := _count(shelf, kept):
+            if count := count_fitting(shelf, kept):
                 named = " and ".join(f"“{each.said}”" for each in dropped)
                 closest = _closest(shelf, dropped[0], kept) if size == 1 else ""
                 tips.append(f"Without {named}, {count:,} would fit{closest}.")
@@ -31,7 +31,7 @@ def what_to_relax(shelf: Shelf, conditions: Sequence[Condition]) -> str:
     return "Try fewer of them."
 
 
-def _count(shelf: Shelf, conditions: Sequence[Condition]) -> int:
+def count_fitting(shelf: Shelf, conditions: Sequence[Condition]) -> int:
     [[count]] = shelf.read(shelf.compute("COUNT(*)", [each.sql for each in conditions])).rows
     return int(count) if is_number(count) else 0
 
@@ -44,5 +44,5 @@ def _closest(shelf: Shelf, limit: Condition, kept: Sequence[Condition]) -> str:
     if shelf.database.dialect == "sqlite":
         where.append(f"TYPEOF({number}) <> 'text'")
     [[value]] = shelf.read(shelf.compute(f"{function}({number})", where)).rows
-    name = limit.field.name
-    return f", and their {word} {phrase(name)} is {show(value, Heading(name=name))}" if is_number(value) else ""
+    heading = Heading(name=limit.field.name, format="money" if limit.field.is_named("price") else "plain")
+    return f", and their {word} {phrase(heading.name)} is {show(value, heading)}" if is_number(value) else ""

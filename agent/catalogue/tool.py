@@ -12,7 +12,7 @@ from agent.catalogue.fields import Profile
 from agent.catalogue.filters import Filter
 from agent.catalogue.parts import part_for
 from agent.catalogue.shelf import Shelf
-from agent.catalogue.wishes import Wish, is_vague, wishes_in
+from agent.catalogue.wishes import Wish, continues, is_vague, wishes_in
 from agent.conversation.choices import picked
 from agent.errors import QueryTimeout, Unavailable
 from agent.grounding.terms import terms
@@ -54,9 +54,14 @@ class SearchCatalogue(Tool):
 
     @classmethod
     def guess(cls, inquiry: Inquiry) -> tuple[float, Self] | None:
+        return cls.guess_from(inquiry, inquiry.question.text)
+
+    @classmethod
+    def guess_from(cls, inquiry: Inquiry, text: str) -> tuple[float, Self] | None:
+        """`text` is the message, or a part of it."""
         guesses = []
         for shelf in _shelves(inquiry):
-            if wishes := _wishes(inquiry, shelf):
+            if wishes := _wishes(inquiry, shelf, text):
                 requests = [
                     Request(catalogue=shelf.name, text=wish.text, filters=[*wish.kind, *wish.filters])
                     for wish in wishes
@@ -81,14 +86,16 @@ def _shelves(inquiry: Inquiry) -> list[Shelf]:
     return shelves
 
 
-def _wishes(inquiry: Inquiry, shelf: Shelf) -> list[Wish]:
+def _wishes(inquiry: Inquiry, shelf: Shelf, text: str) -> list[Wish]:
     """The thread is read again from its last few turns, so that "only in blue" knows what it narrows."""
     profile, history = inquiry.resources.catalogues.profile(shelf), inquiry.history
     tables = [table.id for table in shelf.database.schema(shelf.rights).tables if table.id != shelf.table.id]
     others = frozenset(term for table in tables for term in terms(table.name)) - set(terms(shelf.table.id.name))
-    texts = [*(turn.text for turn in history), inquiry.question.text]
+    texts = [*(turn.text for turn in history), text]
     wishes: list[Wish] = []
     for position in range(max(0, len(texts) - _MOST_TURNS), len(texts)):
+        if position and not wishes and continues(texts[position]):
+            continue
         choice = picked(texts[position], history[:position])
         wishes = wishes_in(choice.label if choice else texts[position], profile, others, wishes)
     return wishes

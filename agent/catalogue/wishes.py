@@ -25,12 +25,15 @@ _WANTING = re.compile(
 )
 _ASKING = re.compile(
     rf"{_POLITE}(?:(?:show|find|get|give)(?: me| us)?|(?:do|have) (?:you|we) (?:have|sell|carry|stock|got)"
-    r"|(?:are|is) there|got|any|(?:what|how) about)\b"
+    r"|(?:are|is) there|(?:can|could) i (?:get|buy)|got|any|(?:what|how) about)\b"
 )
-_WHICH_IS_ADVISED = re.compile(r"^(?:which|what)\b(.*?) (?:would|do|can) you (?:recommend|suggest)\b")
+_WHICH_IS_ADVISED = re.compile(
+    r"^(?:which|what)\b(.*?) (?:(?:would|do|can) you (?:recommend|suggest)|should i (?:buy|wear))\b"
+    r"|^what(?:'s| is)(?= a good )"
+)
 _NEXT = re.compile(r";|[.?!] (?:and |also,? )|,? (?:and also|as well as|plus|and (?=(?:an?|some|something) ))")
 _LOOSE_ENDS = re.compile(
-    r"^(?:(?:an?|some|any|me|and|in|pair of)\b|[ ,])+|(?:\b(?:for|in|and|that|which|are|is|with|an?|of|but|priced"
+    r"^(?:(?:an?|the|some|any|me|and|in|pair of)\b|[ ,])+|(?:\b(?:for|in|and|that|which|are|is|with|an?|of|but|priced"
     r"|price|costs?|costing|please|only|instead)|[ ,.?!])+$"
 )
 _EMPTY = frozenset(
@@ -50,8 +53,21 @@ class Wish:
     sureness: float = 0
 
 
+def telling_words(text: str) -> set[str]:
+    """The stems that say what is wanted, which "something" and "nice" do not."""
+    return set(terms(text)) - _EMPTY
+
+
 def is_vague(text: str) -> bool:
-    return text.isascii() and _EMPTY.issuperset(terms(text))
+    return text.isascii() and not telling_words(text)
+
+
+def continues(message: str) -> bool:
+    """Whether the message leans on the one before it, as "what about tents?" does."""
+    text = message.strip().lower()
+    leans = re.match(r"\W*(?:and|now|only|just|same|but|(?:what|how) about)\b", text)
+    asks = _ASKING.match(text)
+    return bool(leans) and not _WANTING.match(text) and not (asks and not asks[0].endswith("about"))
 
 
 def wishes_in(message: str, profile: Profile, others: frozenset[str], earlier: Sequence[Wish] = ()) -> list[Wish]:
@@ -59,7 +75,7 @@ def wishes_in(message: str, profile: Profile, others: frozenset[str], earlier: S
     text = " ".join(message.lower().replace("’", "'").split())
     if len(text) > _LONGEST:
         return []
-    text = _WHICH_IS_ADVISED.sub(r"recommend\1", text)
+    text = _WHICH_IS_ADVISED.sub(lambda said: "recommend" + (" something" if said[1] == "" else said[1] or ""), text)
     opening = _WANTING.match(text) or _ASKING.match(text)
     rest = text[opening.end() if opening else 0 :].strip()
     wanting = bool(_WANTING.match(text) or _WANTING.match(rest))
@@ -70,22 +86,26 @@ def wishes_in(message: str, profile: Profile, others: frozenset[str], earlier: S
     for piece in pieces:
         reader = Reader(piece, profile)
         wanted = _LOOSE_ENDS.sub("", reader.text)
-        said = set(terms(wanted)) - _EMPTY
+        said = telling_words(wanted)
         # A number that is left over is a limit that was not understood, and would be broken in silence.
         if _ANALYTIC.search(wanted) or re.search(r"\d", wanted) or said & (others - profile.names):
             return []
         wish = Wish(wanted, tuple(reader.filters), tuple(kind_filters(wanted, profile)))
         if len(earlier) == len(pieces) == 1 and not said and wish.filters:
             return [_narrowed(earlier[0], wish)]
-        sureness = _sureness(said, wish, profile, wanting=wanting, asking=bool(opening or earlier))
+        one = bool(re.match(r" ?an? ", piece))
+        sureness = _sureness(said, wish, profile, wanting=wanting, asking=bool(opening or earlier), one=one)
         if not sureness:
             return []
         wishes.append(Wish(wish.text, wish.filters, wish.kind, sureness))
     return wishes if len(wishes) <= _MOST_WISHES else []
 
 
-def _sureness(said: set[str], wish: Wish, profile: Profile, *, wanting: bool, asking: bool) -> float:
-    """Words must be the catalogue's own, and the fewer other signs there are, the more of them."""
+def _sureness(said: set[str], wish: Wish, profile: Profile, *, wanting: bool, asking: bool, one: bool) -> float:
+    """Words must be the catalogue's own, and the fewer other signs there are, the more of them.
+
+    `one` is for a request that starts with "a". Nobody asks a database for "a kayak under $500".
+    """
     priced = any(each.field == profile.price.name for each in wish.filters if profile.price)
     if not said:
         return 0.6 if wanting and wish.text else 0
@@ -94,11 +114,12 @@ def _sureness(said: set[str], wish: Wish, profile: Profile, *, wanting: bool, as
     if re.match(r"(?:which|what|is|are|does|do|did|can|may|should)\b", wish.text):
         clear = False
     elif wanting:
-        clear = known >= 0.5 and (names_product or priced or wish.text.startswith(("something", "anything", "for ")))
+        unnamed = wish.text.startswith(("something", "anything", "for "))
+        clear = (one and priced) or (known >= 0.5 and (names_product or priced or unnamed))
     elif asking or wish.filters:
-        clear = names_product and known >= 0.6
+        clear = (names_product and known >= 0.6) or (known == 1 and len({each.field for each in wish.filters}) > 1)
     else:
-        clear = bool(wish.kind) and known == 1 and len(said) > 1
+        clear = (bool(wish.kind) or (one and names_product)) and known == 1 and len(said) > 1
     return 0.6 + 0.2 * known + 0.1 * bool(wish.kind) + 0.02 * min(len(wish.filters), 4) if clear else 0
 
 

@@ -10,14 +10,18 @@ from agent.index.passages import keywords
 _CITATION = re.compile(r"\s*\[(\d{1,3}(?:\s*,\s*\d{1,3})*)\]")
 _ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>()\[\]]*[\w/]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _NO_ANSWER = re.compile(
-    rf"^\W*{NOTHING}\b|^\W*$|(?i:^\W*none\W*$|\b(?:text|passages?) (?:\w+ )?(?:do(?:es)?(?: not|n['’]t)) \w+)"
+    rf"^\W*{NOTHING}\b|^\W*$|(?i:^\W*none\W*$|\b(?:text|passages?) (?:\w+ )?(?:do(?:es)?(?: not|n['’]t)) \w+"
+    r"|\bno (?:\w+ )?(?:information|mention)\b(?! is\b)|\bnot (?:\w+ )?(?:mentioned|specified|stated)\b)"
 )
 _BORROWED = 0.7
 """The share of a small model's words that must come from the passages or the question."""
 
 
 def declines(reply: str) -> bool:
-    return bool(_NO_ANSWER.search(reply))
+    """An answer that cites a passage, and adds what the passages leave open, is still an answer."""
+    sentences = re.split(r"(?<=[.\]])\s+(?=[A-Z])", reply)
+    answering = any(_CITATION.search(each) and not _NO_ANSWER.search(each) for each in sentences)
+    return not answering and bool(_NO_ANSWER.search(reply))
 
 
 def cited(reply: str) -> list[int]:

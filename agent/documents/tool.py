@@ -6,11 +6,13 @@ from typing import Self
 
 from pydantic import Field, PrivateAttr
 
-from agent.answer import Answer, Draft, Part
+from agent.answer import Answer, Part
+from agent.catalogue.tool import SearchCatalogue
 from agent.documents.choosing import split
 from agent.documents.graph import answer_from
 from agent.errors import SetupError, Unavailable
 from agent.inquiry import Inquiry
+from agent.question import Asker
 from agent.writing.context import gather
 from agent.writing.tool import Final, Tool
 
@@ -27,6 +29,7 @@ class SearchDocuments(Tool):
     says: str = Field("", description="As in `answer`, for that query")
     _for_database: str = PrivateAttr("")
     """What a model that cannot call tools has yet to write a query for."""
+    _only_documents: bool = PrivateAttr(True)
 
     @classmethod
     def offered(cls, inquiry: Inquiry) -> bool:
@@ -49,36 +52,46 @@ class SearchDocuments(Tool):
         if chosen is None:
             return None
         call = cls(question=inquiry.gate.mask(chosen.for_documents))
-        call._for_database = chosen.for_database
-        return chosen.confidence, call
+        call._for_database, call._only_documents = chosen.for_database, chosen.only_documents
+        # No other source reads a message that is half for the documents.
+        return 1 if chosen.for_database else chosen.confidence, call
 
-    def use(self, inquiry: Inquiry) -> Final | Answer:
+    def use(self, inquiry: Inquiry) -> str | Final | Answer:
         readable = inquiry.resources.documents.readable(inquiry.rights)
         if not readable:
             return Answer.saying("refused", "Your role may read none of the documents, and there is no database.")
         sets = (self.set,) if self.set in readable else tuple(readable)
-        question, drafts = inquiry.gate.unmask(self.question), self._drafts(inquiry)
-        missed = () if drafts or not self._for_database else (Part(text=f"Ask this by itself: {self._for_database}"),)
+        other = self._from_database(inquiry)
         try:
-            part = answer_from(inquiry, sets, question)
+            part = answer_from(inquiry, sets, inquiry.gate.unmask(self.question))
         except SetupError as error:
             result = Answer.saying("failed", str(error))
         else:
             if part:
-                return Final(drafts, (part, *missed))
+                return Final(other.drafts, (part, *other.parts))
+            if other == Final() and not self._only_documents:
+                return "The documents do not say."
+            # A refusal is posted openly, so it names only the sets that all may know of.
+            public = inquiry.resources.documents.readable(inquiry.resources.rights(Asker()))
+            named = f" ({', '.join(sets)})" if all(name in public for name in sets) else ""
             result = Answer.saying(
-                "refused", f"I found nothing that answers that in the documents ({', '.join(sets)}). Try other words."
+                "refused", f"I found nothing that answers that in the documents{named}. Try other words."
             )
-        return Final(drafts, result.parts) if drafts else result
+        return result if other == Final() else Final(other.drafts, (*result.parts, *other.parts))
 
-    def _drafts(self, inquiry: Inquiry) -> tuple[Draft, ...]:
+    def _from_database(self, inquiry: Inquiry) -> Final:
+        """The rest of a message that also asks for data or for products."""
         # These import the list of tools, which imports this one.
         from agent.writing.reply import sql_in
         from agent.writing.short_prompt import short_prompt
         from agent.writing.tools import Query
 
-        sql = self.sql
-        if self._for_database:
-            context = gather(inquiry, self._for_database, [])
+        sql, rest = self.sql, self._for_database
+        if rest and (products := SearchCatalogue.guess_from(inquiry, rest)):
+            return Final(parts=products[1].use(inquiry).parts)
+        if rest:
+            context = gather(inquiry, rest, [])
             sql = sql_in(inquiry.gate.ask("write_sql", lambda _: short_prompt(inquiry, context, None)).text)
-        return (Query(sql=sql, says=self.says).draft(inquiry),) if sql.strip() and inquiry.resources.databases else ()
+        if sql.strip() and inquiry.resources.databases:
+            return Final(drafts=(Query(sql=sql, says=self.says).draft(inquiry),))
+        return Final(parts=(Part(text=f"Ask this by itself: {rest}"),)) if rest else Final()

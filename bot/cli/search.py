@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import click
 
+from agent.catalogue.filters import Filter
 from agent.database.rights import Rights
 from agent.errors import SetupError
 from agent.question import MAX_QUESTION_CHARACTERS, Asker, too_long
@@ -65,8 +66,15 @@ def _documents(resources: Resources, name: str, where: tuple[str, ...], rights: 
 
 
 def _catalogue(resources: Resources, name: str, where: tuple[str, ...], rights: Rights) -> _Search:
-    resources.catalogues.validate()
-    return lambda text: resources.catalogues.search(name, text, where, rights, resources.new_gate().embedder, _HITS)
+    catalogues = resources.catalogues
+    catalogues.validate()
+    for written in where:
+        Filter.parse(written)  # A slip should not wait for the index to be built.
+    with progress() as report:
+        catalogues.ensure(catalogues.shelf(name, rights), resources.new_gate().embedder, report)
+    return lambda text: catalogues.search(
+        name, text, where, rights, resources.new_gate().embedder, _HITS, lambda note: err.print(inert(note))
+    )
 
 
 def _show(hits: list[dict[str, Any]]) -> None:
@@ -76,6 +84,7 @@ def _show(hits: list[dict[str, Any]]) -> None:
         place = " · ".join(filter(None, (hit["source"], hit.get("location"))))
         values = (f"{name}: {value}" for name, value in hit["row"].items() if str(value) not in hit["text"])
         out.print(inert(f"{hit['score']:.2f}  {place}"), style="bold")
-        for line in filter(None, (" ".join(hit["text"].split()), ", ".join(values))):
+        text = hit["text"].replace("\n", " · " if hit["row"] else " ")
+        for line in filter(None, (text, ", ".join(values))):
             out.print(inert(line[:_SHOWN_CHARACTERS] + "…" * (len(line) > _SHOWN_CHARACTERS)))
         out.print()

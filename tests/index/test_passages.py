@@ -51,6 +51,12 @@ def test_only_allowed_passages_are_found(index, name):
     assert index.search(name, "shoe", AXES["a"], 3, among=[]) == []
 
 
+def test_an_allowed_id_is_matched_whole_and_exactly(index, name):
+    keys = ["MH01-Black", "mh01-black", "MH01", "the", "a b", "é*", "7"]
+    index.sync(name, [Passage(key, "Shoes") for key in keys], None, "")
+    assert [ids(index.search(name, "shoe", None, 9, among=[key])) for key in keys] == [[key] for key in keys]
+
+
 def test_only_changes_are_embedded(index, name):
     index.sync(name, PASSAGES, embed, "axes")
     index.search(name, "", AXES["a"], 1)

@@ -1,13 +1,16 @@
+import json
 import sqlite3
 from contextlib import closing
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from agent.catalogue.filters import Filter
 from agent.database.rights import UNRESTRICTED
 from agent.errors import BadQuery, Restricted, SetupError, Unavailable
 from agent.question import Asker, Question
+from bot.cli.main import askrow
 from tests.support.scripted_model import tool
 
 BUYERS = {"buyers": {"members": ["BUYER"]}, "everyone": {"hide": ["products.buying_notes", "products.cost"]}}
@@ -47,6 +50,42 @@ def test_only_rows_within_the_filters_return_and_the_query_reruns_to_them(browse
     assert thread.agent.answer(Question(text="", drafts=(part.query,))).parts[0].table.rows == part.table.rows
 
 
+def test_it_says_how_many_more_fit(browse, model):
+    model.say(search(wish("", "price<130")), search(wish("", "price<60")))
+    thread = browse()
+    assert thread.ask("under $130").parts[0].notes == ("These are 5 of the 7 that fit the filters.",)
+    assert thread.ask("under $60").parts[0].notes == ()
+
+
+def test_a_filter_may_be_written_loosely(browse, model):
+    filters = [{"field": "price", "op": "lt", "value": 90}, {"field": "colour", "op": "in", "values": "Black"}]
+    model.say(search({"text": "heels", "filters": filters}))
+    assert titles(browse().ask("black heels under 90")) == {"Kitten Pump"}
+
+
+class Topics:
+    name = "topics"
+
+    def embed(self, texts):
+        near = [1 if "eather" in text and "Tee" not in text else 0.9 if "Mule" in text else 0.2 for text in texts]
+        return np.array([[each, (1 - each**2) ** 0.5] for each in near], np.float32)
+
+
+def test_an_answer_is_not_padded_with_rows_that_are_far_off(browse, model):
+    thread = browse()
+    thread.agent.embedder = Topics()
+    model.say(search(wish("leather")))
+    assert titles(thread.ask("leather")) == {"Cuban Boot", "Mystery Mule"}
+
+
+def test_a_word_that_a_filter_meets_need_not_stand_in_the_text(browse, model):
+    thread = browse()
+    thread.agent.embedder = Topics()
+    model.say(search(wish("something red", "colour=Red")))
+    answer = thread.ask("something red")
+    assert (titles(answer), answer.parts[0].notes) == ({"Gala Pump"}, ())
+
+
 def test_a_misspelled_value_is_repaired_and_shown(browse, model):
     model.say(search(wish("heels", "colour=Blakc")))
     answer = browse().ask("blakc heels")
@@ -62,8 +101,8 @@ def test_a_value_that_nothing_has_is_named(browse, model):
     assert "Turquoise" in answer.text
 
 
-def test_prices_and_rows_are_read_when_asked_and_text_when_refreshed(browse, store_file):
-    thread = browse()
+def test_prices_and_rows_are_read_when_asked_and_text_when_refreshed(browse, store_file, weaviate_settings):
+    thread = browse(weaviate=weaviate_settings)
     assert set(hits(thread, "running", "price<60")) == {6, 7}
     change(
         store_file, "UPDATE products SET price = 45, title = 'Anorak' WHERE id = 8; DELETE FROM products WHERE id = 6"
@@ -77,7 +116,7 @@ def test_when_nothing_fits_it_says_what_to_relax(browse, model):
     model.say(search(wish("heels", "category=Boots", "gender=M", "price<20")))
     assert browse().ask("men's boots under $20").text == (
         "Nothing in products fits those filters. "
-        "Without “price is under 20”, 1 would fit, and their lowest price is 150."
+        "Without “price is under 20”, 1 would fit, and their lowest price is 150.00."
     )
 
 
@@ -153,6 +192,19 @@ def test_a_hidden_table_is_no_catalogue(browse, model):
         hits(thread, "heels")
 
 
+def test_the_search_command_shows_repairs_and_what_to_relax(store_file, tmp_path):
+    (tmp_path / "askrow.toml").write_text(
+        'embeddings = "none"\n[catalogues.shop]\ntable = "products"\ntext = ["title"]'
+    )
+    command = ["search", "shop", "pump", "--database", f"sqlite:///{store_file}", "--json", "--where", "colour=Blakc"]
+    result = CliRunner().invoke(askrow, command)
+    assert {hit["row"]["id"] for hit in json.loads(result.stdout)["hits"]} == {2, 3}
+    assert "Read “Blakc” as “Black”." in result.stderr
+    assert "their lowest price is 60" in " ".join(
+        CliRunner().invoke(askrow, [*command, "--where", "price<20"]).stderr.split()
+    )
+
+
 class Recorder:
     name = "recorder"
     down = False
@@ -176,14 +228,14 @@ def test_personal_text_reaches_no_embedder_and_an_outage_leaves_keywords(browse)
     assert hits(thread, "odile", embedder=embedder) == [1]
 
 
-def test_a_match_is_found_behind_many_better_ones_that_break_the_filter(browse, store_file):
+def test_a_match_is_found_behind_many_better_ones_that_break_the_filter(browse, store_file, weaviate_settings):
     change(
         store_file,
         """WITH RECURSIVE n(i) AS (SELECT 100 UNION ALL SELECT i + 1 FROM n WHERE i < 5500)
         INSERT INTO products (id, title, price) SELECT i, IIF(i < 300, 'Running', 'Sock'), IIF(i < 300, 99, 5)
         FROM n""",
     )
-    assert hits(browse(), "running", "price<30") == [6]
+    assert hits(browse(weaviate=weaviate_settings), "running", "price<30") == [6]
 
 
 @pytest.mark.parametrize(

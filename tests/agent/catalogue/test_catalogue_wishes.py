@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from random import Random
 
 from agent.catalogue.tool import SearchCatalogue
@@ -17,6 +19,10 @@ READ = {
     "Show me something for the office in black": [{"colour=Black"}],
     "I need heels, but not black": [{"category=Heels", "colour!=Black"}],
     "looking for heels to go with a black jacket": [{"category=Heels"}],
+    "Can I get a rain jacket under $70?": [{"category=Jackets", "price<70"}],
+    "What's a good jacket for running?": [{"category=Jackets"}],
+    "I need a kayak under $500": [{"price<500"}],
+    "a light shell for men below $65": [{"gender=M", "price<65"}],
     "I want red heels and a jacket under $60": [{"category=Heels", "colour=Red"}, {"category=Jackets", "price<60"}],
 }
 FOR_SQL = [
@@ -52,6 +58,31 @@ def test_limits_are_read_from_plain_words(browse):
 def test_other_questions_and_limits_that_are_not_understood_are_left_to_sql(browse):
     agent = browse().agent
     assert [text for text in FOR_SQL if read(agent, text)] == []
+
+
+def test_brands_and_materials_are_limits_and_a_sleeping_bag_is_no_bag(browse, store_file):
+    with closing(sqlite3.connect(store_file)) as connection:
+        connection.executescript(
+            """ALTER TABLE products ADD brand TEXT; ALTER TABLE products ADD material TEXT;
+            INSERT INTO products (title, category, brand, material) VALUES
+                ('Ember Sleeping Bag', 'Camping', 'North Peak', 'Wool; Nylon'), ('Dry Bag', 'Bags', 'On', 'Nylon')"""
+        )
+    expected = {
+        "I need a sleeping bag made of wool": [{"material=Wool"}],
+        "I need a North Peak jacket": [{"brand=North Peak", "category=Jackets"}],
+        "I need a dry bag for running on trails": [{"category=Bags"}],
+        "Show me camping products": [{"category=Camping"}],
+    }
+    agent = browse().agent
+    assert {text: read(agent, text) for text in expected} == expected
+
+
+def test_a_follow_up_to_a_query_is_left_to_sql(browse, model):
+    thread = browse(tools=False)
+    model.say(*["SELECT count(*) AS n FROM orders"] * 3)
+    for text in ("How many heels were sold?", "What about jackets?", "only black boots"):
+        assert thread.ask(text).calls
+    assert not thread.ask("Now show me leather boots").calls
 
 
 def test_whatever_is_read_can_be_searched(browse):

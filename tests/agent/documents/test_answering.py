@@ -86,6 +86,23 @@ def test_an_unsupported_answer_is_written_again_and_then_gives_way_to_a_quotatio
     assert (part.text, part.sources) == ("The closest passage says: “You get 25 days of vacation.”", CITED)
 
 
+def test_an_answer_may_say_what_the_passages_leave_open(start, model):
+    model.say(search(), "1", "You get 25 days [1]. The passages do not mention interns.", "YES")
+    assert start().ask(VACATION).text == "You get 25 days. The passages do not mention interns."
+
+
+@pytest.mark.parametrize("reply", ["The passage does not say [1].", "That is not specified.", "There is no mention."])
+def test_a_writer_may_decline_in_its_own_words(start, model, reply):
+    model.say(search(), "1", reply)
+    assert start().ask(VACATION).status == "refused"
+
+
+def test_an_open_refusal_names_no_restricted_set(start, model):
+    model.say(search("Vacation on Mars?"), "NONE", "vacation planets", "NONE")
+    reply = start().ask("Vacation on Mars?", user="CEO", channel="C1")
+    assert reply.status == "refused" and "board" not in reply.text
+
+
 def test_each_step_feeds_the_router(start, model, monkeypatch):
     thread, outcomes = start(), []
     monkeypatch.setattr(thread.agent.models, "record", lambda call, success: outcomes.append((call.step, success)))
