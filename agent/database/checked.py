@@ -38,7 +38,7 @@ class CheckedQuery:
     narrowed: tuple[TableId, ...]
     """The tables whose row filters applied."""
     lineage: tuple[frozenset[ColumnId] | None, ...]
-    """For each result column, the base tables' columns whose values can show in it. None if it cannot be traced."""
+    """For each result column, the columns of tables and views that can show in it. None if it cannot be traced."""
     statement: Statement = field(repr=False)
 
     @property

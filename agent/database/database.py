@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
 
@@ -21,7 +22,7 @@ from agent.database.guard.rewriter import FENCES
 from agent.database.guard.scope import UnknownName
 from agent.database.keys import with_inferred_keys
 from agent.database.rights import Rights
-from agent.database.schema import Schema, TableId
+from agent.database.schema import Schema, Table, TableId
 from agent.database.settings import DatabaseSettings
 from agent.database.spelling import Spelling
 from agent.errors import QueryFailed, Unavailable
@@ -173,12 +174,17 @@ class Database:
     def _read(self) -> Guard:
         started = time.monotonic()
         reading = self._engine.read()
-        own_names = (self.name, reading.database)
-        tables = with_inferred_keys(sorted(reading.tables, key=lambda table: table.id))
-        tables = described(Catalog(tables, self._spelling, reading.default_schema, own_names), self.settings)
+
+        def catalog(tables: list[Table]) -> Catalog:
+            return Catalog(tables, self._spelling, reading.default_schema, (self.name, reading.database))
+
+        tables = sorted(reading.tables, key=lambda table: table.id)
+        if self.settings.allow:
+            tables = _allowed(catalog(tables), self.settings.allow)
+        tables = described(catalog(with_inferred_keys(tables)), self.settings)
         guard = self._current
         if guard is None or list(guard.catalog.tables.values()) != tables:
-            guard = Guard(self.name, Catalog(tables, self._spelling, reading.default_schema, own_names), self.settings)
+            guard = Guard(self.name, catalog(tables), self.settings)
         self._read_at = time.monotonic()
         self._reading_took = self._read_at - started
         self._current = guard
@@ -194,6 +200,11 @@ class Database:
         if query.narrowed and self.dialect not in FENCES:
             return QueryFailed("The database rejected the query. Its message is withheld, as it may quote hidden rows.")
         return error
+
+
+def _allowed(catalog: Catalog, rules: tuple[str, ...]) -> list[Table]:
+    allowed = {table for rule in rules for table in catalog.tables_named(rule, opens=True)}
+    return [table if table.id in allowed else replace(table, readable=False) for table in catalog.tables.values()]
 
 
 def _heading(name: str, query: CheckedQuery, position: int) -> str:

@@ -6,6 +6,7 @@ from agent.database.checked import CheckedQuery
 from agent.database.database import NO_PARAMETERS, Database
 from agent.database.guard.scope import UnknownTable
 from agent.database.rights import Rights, role_rights
+from agent.database.schema import TableId
 from agent.database.settings import DatabaseSettings, RoleSettings
 from agent.database.spelling import nearest
 from agent.errors import AskrowError, BadQuery, Refused, SetupError, Unavailable
@@ -84,8 +85,13 @@ def _validate_settings(database: Database) -> None:
     for setting in ("allow", "deny", "descriptions", "not_secret", "personal", "not_personal"):
         for rule in getattr(settings, setting):
             catalog = database.guard.catalog
-            if not (catalog.tables_named(rule) if setting == "allow" else catalog.named(rule)):
+            named = catalog.named(rule, opens=setting in ("allow", "not_secret", "not_personal"))
+            if setting == "allow":
+                named = [one for one in named if isinstance(one, TableId) and catalog.tables[one].readable]
+            if not named:
                 tables_only = nearest(rule, (table.label for table in catalog.tables))
+                if any(not catalog.tables[table].readable for table in catalog.tables_named(rule, opens=True)):
+                    tables_only = " Grant it to the account, and list its schema if `schemas` is set."
                 hint = tables_only if setting == "allow" else catalog.hint(rule)
                 raise _names_nothing(f"databases.{database.name}.{setting}", rule, hint)
 

@@ -39,7 +39,7 @@ def _from_dbt(path: Path, catalog: Catalog) -> Iterator[tuple[TableId | ColumnId
                 continue
             name = node.get("alias") or node.get("identifier") or node["name"]
             # A manifest is often built against a developer's schema, so the name alone will do if it is unique.
-            found = catalog.find(node.get("schema") or "", name) or catalog.find("", name)
+            found = catalog.find(node.get("schema") or "", name) or catalog.find("", name, readable=True)
             if len(found) != 1:
                 continue
             if text := (node.get("description") or "").strip():

@@ -19,7 +19,7 @@ def with_inferred_keys(tables: Sequence[Table]) -> list[Table]:
     """`orders.customer_id` and `orders.billing_customer_id` point to `customers`, if their types agree with its key."""
     targets: dict[Name, list[tuple[Table, Column]]] = defaultdict(list)
     for table in tables:
-        for name, key in _key_names(table):
+        for name, key in _key_names(table) if table.readable else ():
             targets[name].append((table, key))
     return [replace(table, foreign_keys=(*table.foreign_keys, *_inferred(table, targets))) for table in tables]
 

@@ -39,6 +39,8 @@ class Column:
     kind: Kind
     nullable: bool = True
     comment: str = ""
+    readable: bool = True
+    """False if the account was granted only other columns of its table."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Table:
     is_view: bool = False
     definition: str = ""
     """A view's query, where the database gives it."""
+    readable: bool = True
+    """False for one that is not granted, or is outside `schemas` or `allow`. It is known only to trace views."""
 
     def column(self, name: str) -> Column | None:
         """The column of that name, in any case if none is spelled exactly so."""

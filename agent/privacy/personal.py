@@ -8,6 +8,7 @@ from functools import cached_property
 
 from sqlglot import exp, parse_one
 
+from agent.database.catalog import Catalog
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import Column, ColumnId, Schema, Table, TableId
@@ -34,7 +35,14 @@ class _Findings:
     @cached_property
     def corrections(self) -> list[dict[TableId | ColumnId, int]]:
         settings = self.database.settings
-        return [_ranks(self.database, rules) for rules in (settings.personal, settings.not_personal)]
+        catalog = self.database.guard.catalog
+        return [_ranks(catalog, settings.personal, opens=False), _ranks(catalog, settings.not_personal, opens=True)]
+
+    def corrected(self, column: ColumnId, kind: str | None) -> str | None:
+        added, removed = (ranks.get(column) or ranks.get(column.table, 0) for ranks in self.corrections)
+        if removed > added:
+            return None
+        return kind or (_UNKNOWN if added else None)
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
@@ -54,7 +62,14 @@ class PersonalColumns:
         """Such as "name", "email" or "pay"; None if the column is not personal."""
         findings = self._findings_of(column.table.database)
         table = findings.schema.by_id.get(column.table)
-        return self._kinds(findings, table).get(column.name, _UNKNOWN) if table else _UNKNOWN
+        if table and column.name in (kinds := self._kinds(findings, table)):
+            return kinds[column.name]
+        catalog = findings.database.guard.catalog
+        closed = catalog.tables.get(column.table)
+        if closed and (found := closed.column(column.name)) and not catalog.can_read(column):
+            # Its values can be seen only in a view, and are looked into there.
+            return findings.corrected(column, kind_by_schema(closed, found))
+        return _UNKNOWN
 
     def shows(self, lineage: frozenset[ColumnId] | None) -> bool:
         """Whether a result column made of these can show personal data. One that cannot be traced can."""
@@ -89,50 +104,43 @@ class PersonalColumns:
 
     def _look_into(self, findings: _Findings, table: Table) -> dict[str, str | None]:
         database = findings.database
-        kinds = self._trace(database, findings.schema, table) if table.is_view else _detect(database, table)
-        added, removed = findings.corrections
-        for name in kinds:
-            column = ColumnId(table.id, name)
-            rank = added.get(column) or added.get(table.id, 0)
-            if (removed.get(column) or removed.get(table.id, 0)) > rank:
-                kinds[name] = None
-            elif rank:
-                kinds[name] = kinds[name] or _UNKNOWN
-        return kinds
+        kinds = self._trace(database, table) if table.is_view else _detect(database, table, table.columns)
+        return {name: findings.corrected(ColumnId(table.id, name), kind) for name, kind in kinds.items()}
 
-    def _trace(self, database: Database, schema: Schema, view: Table) -> dict[str, str | None]:
-        """A view's column is as personal as the stored columns that it is made of."""
+    def _trace(self, database: Database, view: Table) -> dict[str, str | None]:
+        """A view's column is as personal as those that it is made of, or as a new name for them says."""
         lineages: Sequence[frozenset[ColumnId] | None]
         try:
             lineages = database.check(_select(database, view, view.columns), UNRESTRICTED).lineage
         except (BadQuery, Refused):
             lineages = [None] * len(view.columns)
         kinds: dict[str, str | None] = {}
+        unseen = []
         for column, lineage in zip(view.columns, lineages, strict=True):
-            stored = [
-                source
-                for source in sorted(lineage or ())
-                if not (table := schema.by_id.get(source.table)) or not table.is_view
-            ]
-            if lineage is None or (lineage and not stored):
-                kinds[column.name] = kind_by_schema(view, column) or _UNKNOWN
-            else:
-                kinds[column.name] = next(filter(None, map(self.kind, stored)), None)
-        return kinds
+            under = sorted(source for source in lineage or () if source.table != view.id)
+            kind = next(filter(None, map(self.kind, under)), None)
+            if lineage is None:
+                kind = kind_by_schema(view, column) or _UNKNOWN
+            elif not kind and not all(map(database.guard.catalog.can_read, under)):
+                unseen.append(column)
+            elif not kind and under and all(words(source.name) != words(column.name) for source in under):
+                kind = kind_by_schema(view, column)
+            kinds[column.name] = kind
+        return kinds | _detect(database, view, unseen)
 
 
-def _ranks(database: Database, rules: Sequence[str]) -> dict[TableId | ColumnId, int]:
+def _ranks(catalog: Catalog, rules: Sequence[str], *, opens: bool) -> dict[TableId | ColumnId, int]:
     """What the rules name: 2 for a column named outright, 1 for a table or a match by wildcard."""
     ranks: dict[TableId | ColumnId, int] = {}
     for rule in rules:
-        for named in database.guard.catalog.named(rule):
+        for named in catalog.named(rule, opens=opens):
             ranks[named] = max(ranks.get(named, 0), 2 if isinstance(named, ColumnId) and "*" not in rule else 1)
     return ranks
 
 
-def _detect(database: Database, table: Table) -> dict[str, str | None]:
-    kinds = {column.name: kind_by_schema(table, column) for column in table.columns}
-    open_ended = [c for c in table.columns if not kinds[c.name] and c.kind in ("text", "json", "other")]
+def _detect(database: Database, table: Table, columns: Sequence[Column]) -> dict[str, str | None]:
+    kinds = {column.name: kind_by_schema(table, column) for column in columns}
+    open_ended = [c for c in columns if not kinds[c.name] and c.kind in ("text", "json", "other")]
     if not open_ended:
         return kinds
     rows = _sample(database, _select(database, table, open_ended))

@@ -3,12 +3,12 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
 from agent.database.databases import Databases
-from agent.database.rights import UNRESTRICTED, everyone
+from agent.database.rights import UNRESTRICTED, everyone, role_rights
 from agent.documents.documents import validate_set
 from agent.documents.shelf import Shelf
 from agent.errors import AskrowError, SetupError, Unavailable
@@ -17,9 +17,12 @@ from agent.models.embeddings import open_embedder
 from agent.models.models import Models
 from agent.privacy.personal import PersonalColumns
 from agent.question import Asker
+from agent.saved.library import Library
+from agent.saved.settings import Knowledge
 from bot.settings.settings import Settings
-from bot.setup.sensitive import sensitive_columns
+from bot.setup.sensitive import lost_views, sensitive_columns
 from workers.connection import connect, durability_warnings, reaching_redis
+from workers.lessons import LessonStore
 
 Level: TypeAlias = Literal["ok", "skipped", "warning", "problem"]
 _Results: TypeAlias = Iterator[tuple[Level, str]]
@@ -68,6 +71,7 @@ def _databases(settings: Settings) -> Iterator[Finding]:
         personal = PersonalColumns(databases)
         yield from _findings("Rules", partial(_rules, settings, databases, personal))
         yield from _findings("Privacy", partial(_privacy, settings, personal))
+        yield from _findings("Saved queries", partial(_saved_queries, settings, databases))
 
 
 def _database(databases: Databases, name: str) -> _Results:
@@ -87,7 +91,10 @@ def _rules(settings: Settings, databases: Databases, personal: PersonalColumns) 
     for name, role in settings.roles.items():
         if name != "everyone" and not role.members:
             yield "warning", f"The role {name} applies to nobody. Give it `members`, or name it `everyone`."
-    if exposed := sensitive_columns(databases, personal, everyone(settings.roles, Asker())):
+    public = everyone(settings.roles, Asker())
+    for rights in dict.fromkeys((*(role_rights(name, role) for name, role in settings.roles.items()), public)):
+        yield from _each("warning", lost_views(databases, rights))
+    if exposed := sensitive_columns(databases, personal, public):
         labels = ", ".join(column.label for column in exposed)
         yield "warning", f"Everyone can ask for {labels}. To prevent that, add them to `hide` in [roles.everyone]."
 
@@ -102,6 +109,23 @@ def _privacy(settings: Settings, personal: PersonalColumns) -> _Results:
     listed = "".join(f"\n  {table}: {', '.join(columns)}" for table, columns in by_table.items())
     cure = "Correct this with `personal` and `not_personal`."
     yield "ok", f"These columns are personal. {cure}{listed}" if listed else f"No column is personal. {cure}"
+
+
+def _saved_queries(settings: Settings, databases: Databases) -> _Results:
+    taught = Knowledge()
+    if "url" in settings.redis.model_fields_set:
+        # A Redis that is down has a finding of its own.
+        with suppress(AskrowError), connect(settings.redis) as client:
+            taught = LessonStore(client).latest()
+    library = Library(settings, lambda: taught, databases)
+    broken = library.broken()
+    for name, why in broken.items():
+        if name in settings.queries:
+            yield "problem", f"{name} is not used. {why} Mend [queries.{name}]."
+        else:
+            yield "warning", f"{name}, which was taught in chat, is not used. {why} Teach it again, or forget it."
+    if sound := len(library.knowledge().queries) - len(broken):
+        yield "ok", f"Fit the schema: {sound:,}."
 
 
 def _documents(settings: Settings, name: str) -> _Results:

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent.database.databases import Databases
-from agent.database.rights import UNRESTRICTED
+from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import ColumnId
 from agent.database.settings import DatabaseSettings
 from agent.errors import SetupError
 from agent.privacy.personal import PersonalColumns
 from bot.settings.locations import anchored_url, database_file, database_name
 from bot.settings.toml_file import quoted
-from bot.setup.sensitive import sensitive_columns
+from bot.setup.sensitive import hiding, lost_views, sensitive_columns
 
 # Up to the last @ before the options, since people leave an @ in a password unescaped.
 _PASSWORD = re.compile(r"(?<=://)([^:/]*:)[^@]+(?:@[^@?]*)*(?=@)")
@@ -71,8 +71,10 @@ def write_first_file(path: Path, url: str) -> Written:
     name = database_name(url)
     with closing(Databases({name: DatabaseSettings.model_validate({"url": url})}, {})) as databases:
         tables = databases[name].schema(UNRESTRICTED).tables
+        if not tables:
+            raise SetupError(f"The database {name} shows no tables. Check the URL and the account's grants.")
         hidden = sensitive_columns(databases, PersonalColumns(databases), UNRESTRICTED)
-        warnings = databases[name].account_warnings()
+        warnings = [*databases[name].account_warnings(), *lost_views(databases, hiding(Rights(), hidden))]
     public_url, variables = without_secrets(_relative(url, path.absolute().parent))
     rules = "".join(f"\n    {quoted(_as_written(column.label))},  # {kind}" for column, kind in hidden.items())
     try:

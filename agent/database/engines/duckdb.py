@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
@@ -10,7 +11,8 @@ from agent.database.checked import Statement
 from agent.database.engines.engine import Engine, Session, arguments, fetch
 from agent.database.engines.files import existing_file
 from agent.database.engines.listing import Listing
-from agent.database.engines.reflection import Reading, chosen_schemas
+from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
+from agent.database.schema import Table
 from agent.errors import AskrowError, SetupError, Unavailable
 
 _LOCKED_DOWN: dict[str, Any] = {
@@ -57,32 +59,32 @@ class DuckDB(Engine):
     def reflect(self) -> Reading:
         with closing(self.connect(0)) as connection:
             database, default = connection.execute("SELECT current_database(), current_schema()").fetchone()
-            existing = connection.execute(
-                "SELECT schema_name FROM duckdb_schemas() WHERE database_name = ?", [database]
+            listed = connection.execute("SELECT schema_name FROM duckdb_schemas() WHERE database_name = ?", [database])
+            existing = [row[0] for row in listed.fetchall()]
+            schemas = chosen_schemas(self.name, self.settings.schemas, existing)
+            read = partial(self._tables, connection, database, default)
+            return Reading(with_what_views_read(read, schemas, existing, default), default, database)
+
+    def _tables(self, connection: Any, database: str, default: str, schemas: list[str]) -> list[Table]:
+        def rows(columns: str, function: str, order: str = "2") -> list[Any]:
+            sql = (
+                f"SELECT schema_name, {columns} FROM {function}() "
+                f"WHERE database_name = ? AND list_contains(?, schema_name) ORDER BY {order}"
             )
-            schemas = chosen_schemas(self.name, self.settings.schemas, (row[0] for row in existing.fetchall()))
+            return list(connection.execute(sql, [database, schemas]).fetchall())
 
-            def rows(columns: str, function: str, order: str = "2") -> list[Any]:
-                sql = (
-                    f"SELECT schema_name, {columns} FROM {function}() "
-                    f"WHERE database_name = ? AND list_contains(?, schema_name) ORDER BY {order}"
-                )
-                return list(connection.execute(sql, [database, schemas]).fetchall())
-
-            listing = Listing(self.name, default)
-            for row in rows("table_name, comment", "duckdb_tables") + rows("view_name, comment, sql", "duckdb_views"):
-                listing.add_table(*row)
-            for row in rows(
-                "table_name, column_name, data_type, is_nullable, comment", "duckdb_columns", "column_index"
-            ):
-                listing.add_column(*row)
-            for schema, table, kind, ours, target, theirs in rows(
-                "table_name, constraint_type, constraint_column_names, referenced_table, referenced_column_names",
-                "duckdb_constraints",
-                "constraint_index",
-            ):
-                if kind == "FOREIGN KEY":
-                    listing.add_foreign_key(schema, table, ours, schema, target, theirs)
-                elif kind in ("PRIMARY KEY", "UNIQUE"):
-                    listing.add_unique(schema, table, ours, primary=kind == "PRIMARY KEY")
-        return Reading(listing.tables(), default, database)
+        listing = Listing(self.name, default)
+        for row in rows("table_name, comment", "duckdb_tables") + rows("view_name, comment, sql", "duckdb_views"):
+            listing.add_table(*row)
+        for row in rows("table_name, column_name, data_type, is_nullable, comment", "duckdb_columns", "column_index"):
+            listing.add_column(*row)
+        for schema, table, kind, ours, target, theirs in rows(
+            "table_name, constraint_type, constraint_column_names, referenced_table, referenced_column_names",
+            "duckdb_constraints",
+            "constraint_index",
+        ):
+            if kind == "FOREIGN KEY":
+                listing.add_foreign_key(schema, table, ours, schema, target, theirs)
+            elif kind in ("PRIMARY KEY", "UNIQUE"):
+                listing.add_unique(schema, table, ours, primary=kind == "PRIMARY KEY")
+        return listing.tables()

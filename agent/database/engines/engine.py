@@ -47,6 +47,8 @@ class Engine:
     """The extra of Askrow that has its driver."""
     every_schema: ClassVar[bool] = True
     """Whether schemas other than the default one are read unasked."""
+    under_views: ClassVar[bool] = False
+    """Whether it is quick enough to read further schemas for the sake of the views that read them."""
 
     def __init__(self, name: str, url: URL, settings: DatabaseSettings) -> None:
         self.name = name
@@ -84,7 +86,8 @@ class Engine:
 
     def reflect(self) -> Reading:
         with self.alchemy.connect() as connection:
-            return reflect(connection, self.name, self.settings.schemas, every_schema=self.every_schema)
+            schemas = self.settings.schemas
+            return reflect(connection, self.name, schemas, every_schema=self.every_schema, under_views=self.under_views)
 
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
         """Make the session read-only, set its time limit, and start the statement on `session.cursor`."""

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any
 
 from sqlalchemy.dialects.mysql.reserved_words import RESERVED_WORDS_MARIADB, RESERVED_WORDS_MYSQL
@@ -11,7 +12,8 @@ from sqlalchemy.dialects.mysql.reserved_words import RESERVED_WORDS_MARIADB, RES
 from agent.database.checked import Statement
 from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session, arguments, fetch
 from agent.database.engines.listing import Listing
-from agent.database.engines.reflection import Reading, chosen_schemas
+from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
+from agent.database.schema import Table
 
 # Other modes change how text is read, and the server must read it as the guard does.
 _HARMLESS_MODES = re.compile(r"ONLY_FULL_GROUP_BY|STRICT_.*|NO_ZERO_.*|NO_UNSIGNED_SUBTRACTION|ALLOW_INVALID_DATES")
@@ -84,44 +86,47 @@ class MySQL(Engine):
         """From information_schema: SQLAlchemy needs a round trip a table, and fails on a view without SHOW VIEW."""
         default = self.url.database or ""
         with closing(self.connect(self.settings.timeout_seconds)) as connection, connection.cursor() as cursor:
-            schemas = [default]
+            cursor.execute("SHOW DATABASES")
+            existing, schemas = [row[0] for row in cursor], [default]
             if self.settings.schemas or not default:
-                cursor.execute("SHOW DATABASES")
-                schemas = chosen_schemas(self.name, self.settings.schemas, (row[0] for row in cursor))
+                schemas = chosen_schemas(self.name, self.settings.schemas, existing)
+            read = partial(self._tables, cursor, default)
+            return Reading(with_what_views_read(read, schemas, existing, default), default)
 
-            def rows(columns: str, table: str, rest: str = "") -> list[Any]:
-                cursor.execute(
-                    f"SELECT table_schema, table_name, {columns} FROM information_schema.{table} "
-                    f"WHERE table_schema IN %s {rest}",
-                    (schemas or [""],),
-                )
-                return list(cursor)
+    def _tables(self, cursor: Any, default: str, schemas: list[str]) -> list[Table]:
+        def rows(columns: str, table: str, rest: str = "") -> list[Any]:
+            cursor.execute(
+                f"SELECT table_schema, table_name, {columns} FROM information_schema.{table} "
+                f"WHERE table_schema IN %s {rest}",
+                (schemas or [""],),
+            )
+            return list(cursor)
 
-            listing = Listing(self.name, default)
-            for schema, name, comment in rows("table_comment", "tables", "AND table_type NOT IN ('VIEW', 'SEQUENCE')"):
-                listing.add_table(schema, name, comment)
-            for schema, name, definition in rows("view_definition", "views"):
-                listing.add_table(schema, name, "", definition or "")
-            for row in rows(
-                "column_name, column_type, is_nullable = 'YES', column_comment",
-                "columns",
-                "AND extra NOT LIKE '%%INVISIBLE%%' ORDER BY ordinal_position",
-            ):
-                listing.add_column(*row)
-            keys = defaultdict(list)
-            for schema, name, key, *part in rows(
-                "constraint_name, referenced_table_schema, referenced_table_name, column_name, referenced_column_name",
-                "key_column_usage",
-                "ORDER BY constraint_name, ordinal_position",
-            ):
-                keys[schema, name, key, part[0], part[1]].append(part[2:])
+        listing = Listing(self.name, default)
+        for schema, name, comment in rows("table_comment", "tables", "AND table_type NOT IN ('VIEW', 'SEQUENCE')"):
+            listing.add_table(schema, name, comment)
+        for schema, name, definition in rows("view_definition", "views"):
+            listing.add_table(schema, name, "", definition or "")
+        for row in rows(
+            "column_name, column_type, is_nullable = 'YES', column_comment",
+            "columns",
+            "AND extra NOT LIKE '%%INVISIBLE%%' ORDER BY ordinal_position",
+        ):
+            listing.add_column(*row)
+        keys = defaultdict(list)
+        for schema, name, key, *part in rows(
+            "constraint_name, referenced_table_schema, referenced_table_name, column_name, referenced_column_name",
+            "key_column_usage",
+            "ORDER BY constraint_name, ordinal_position",
+        ):
+            keys[schema, name, key, part[0], part[1]].append(part[2:])
         for (schema, name, key, target_schema, target), pairs in keys.items():
             ours, theirs = zip(*pairs, strict=True)
             if target:
                 listing.add_foreign_key(schema, name, ours, target_schema, target, theirs)
             else:
                 listing.add_unique(schema, name, ours, primary=key == "PRIMARY")
-        return Reading(listing.tables(), default)
+        return listing.tables()
 
     def account_warnings(self) -> list[str]:
         # MariaDB is installed with its `test` databases open to all, which says nothing of this account.

@@ -14,9 +14,17 @@ _BATCH = 10_000
 _UNUSABLE = """
 SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND (
-    c.relispartition OR NOT has_schema_privilege(n.oid, 'USAGE') OR NOT has_any_column_privilege(c.oid, 'SELECT')
-    OR (c.relkind = 'v' AND EXISTS (
+    c.relispartition OR (c.relkind = 'v' AND EXISTS (
         SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')))
+"""
+# The column is NULL where the whole table is not granted.
+_NOT_GRANTED = """
+SELECT n.nspname, c.relname, a.attname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+CROSS JOIN LATERAL (
+    SELECT has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')) g (granted)
+LEFT JOIN pg_attribute a ON g.granted AND a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND NOT (
+    g.granted AND (has_table_privilege(c.oid, 'SELECT') OR has_column_privilege(c.oid, a.attnum, 'SELECT')))
 """
 _POWERS = """
 SELECT rolsuper, rolcreaterole OR rolcreatedb,
@@ -31,6 +39,7 @@ FROM pg_roles WHERE rolname = current_user
 class PostgreSQL(Engine):
     dialect = "postgres"
     install = "postgresql"
+    under_views = True
 
     def connect_arguments(self) -> dict[str, Any]:
         defaults = {
@@ -45,11 +54,25 @@ class PostgreSQL(Engine):
 
     def reflect(self) -> Reading:
         reading = super().reflect()
-        unusable = {
-            TableId(self.name, "" if schema == reading.default_schema else schema, name)
-            for schema, name in self.ask(_UNUSABLE)
-        }
-        return replace(reading, tables=[table for table in reading.tables if table.id not in unusable])
+
+        def table_id(schema: str, name: str) -> TableId:
+            return TableId(self.name, "" if schema == reading.default_schema else schema, name)
+
+        unusable = {table_id(*row) for row in self.ask(_UNUSABLE)}
+        closed = {(table_id(schema, name), column) for schema, name, column in self.ask(_NOT_GRANTED)}
+        tables = [
+            replace(
+                table,
+                readable=table.readable and (table.id, None) not in closed,
+                columns=tuple(
+                    replace(column, readable=False) if (table.id, column.name) in closed else column
+                    for column in table.columns
+                ),
+            )
+            for table in reading.tables
+            if table.id not in unusable
+        ]
+        return replace(reading, tables=tables)
 
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
         from agent.database.engines.postgresql_values import keep_odd_values

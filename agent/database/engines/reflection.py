@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy
@@ -56,15 +56,40 @@ def chosen_schemas(database: str, wanted: Sequence[str], existing: Iterable[str]
     return list(dict.fromkeys(schema if schema in existing else by_key[schema.casefold()] for schema in wanted))
 
 
-def reflect(connection: Connection, database: str, wanted: Sequence[str], *, every_schema: bool) -> Reading:
+def with_what_views_read(
+    read: Callable[[list[str]], list[Table]], chosen: list[str], existing: Iterable[str], default: str
+) -> list[Table]:
+    """The tables of the chosen schemas and, marked as unreadable, those elsewhere that their views may read."""
+    tables = found = read(chosen)
+    unread = {schema for schema in existing if not _SYSTEM_SCHEMAS.fullmatch(schema)} - set(chosen)
+    others: list[Table] = []
+    while (unread or others) and (text := " ".join(table.definition for table in found).casefold().strip()):
+        # By text alone: a table too many does no harm, and one too few leaves a view untraced.
+        if named := {schema for schema in unread if schema == default or schema.casefold() in text}:
+            unread -= named
+            others += read(sorted(named))
+        found = [table for table in others if table.id.name.casefold() in text]
+        others = [table for table in others if table.id.name.casefold() not in text]
+        tables = [*tables, *(replace(table, readable=False) for table in found)]
+    return tables
+
+
+def reflect(
+    connection: Connection, database: str, wanted: Sequence[str], *, every_schema: bool, under_views: bool
+) -> Reading:
     inspector = sqlalchemy.inspect(connection)
     reader = _Reader(inspector, database)
-    schemas = [reader.default]
+    schemas = existing = [reader.default]
     if wanted or every_schema or not reader.default:
-        schemas = chosen_schemas(database, wanted, inspector.get_schema_names())
+        existing = inspector.get_schema_names()
+        schemas = chosen_schemas(database, wanted, existing)
+
+    def read(some: list[str]) -> list[Table]:
+        return [table for schema in some for table in reader.tables(schema)]
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SAWarning)  # It warns of each type that it does not know.
-        tables = [table for schema in schemas for table in reader.tables(schema)]
+        tables = with_what_views_read(read, schemas, existing if under_views else (), reader.default)
     return Reading(tables, reader.stored(reader.default), (connection.engine.url.database or "").partition("/")[0])
 
 

@@ -22,8 +22,9 @@ _NO_LAMBDAS = ("sqlite", "postgres", "mysql")
 _RECURSIVE_UNASKED = ("sqlite", "tsql", "oracle", "snowflake")
 
 
-def bind(parsed: Parsed, catalog: Catalog, hidden: Hidden) -> Binding:
-    binder = _Binder(parsed.sql, catalog, hidden)
+def bind(parsed: Parsed, catalog: Catalog, hidden: Hidden, home: str = "") -> Binding:
+    """`home` is a schema in which to look for a bare name before the default one."""
+    binder = _Binder(parsed.sql, catalog, hidden, home)
     binder.binding.outputs = binder.query(parsed.tree, Scope())
     if len(binder.seen) != sum(1 for _ in parsed.tree.find_all(exp.Table, exp.Column)):
         raise BadQuery("The query names a table or a column in a place that is not supported. Write it more plainly.")
@@ -31,12 +32,12 @@ def bind(parsed: Parsed, catalog: Catalog, hidden: Hidden) -> Binding:
 
 
 class _Binder:
-    def __init__(self, sql: str, catalog: Catalog, hidden: Hidden) -> None:
+    def __init__(self, sql: str, catalog: Catalog, hidden: Hidden, home: str) -> None:
         self.binding = Binding()
         self.seen: set[int] = set()
         """The tables and columns that were resolved. One that was passed over would have escaped the rights."""
         self._sql = sql
-        self._lookup = Lookup(sql, catalog, hidden, self.binding)
+        self._lookup = Lookup(sql, catalog, hidden, home, self.binding)
         self._read = catalog.spelling.read
         self._dialect = catalog.spelling.dialect
 
@@ -124,7 +125,7 @@ class _Binder:
             outputs += fields
             if self._dialect not in _NO_LATERAL_ALIASES:
                 scope.aliases = outputs
-        if not outputs:
+        if not outputs and not isinstance(node.find_ancestor(exp.Exists, exp.Select), exp.Exists):
             raise BadQuery("The SELECT has no columns.")
         scope.aliases = outputs = [replace(one, owner="") for one in outputs]
         done = ("with_", "from_", "joins", "expressions")

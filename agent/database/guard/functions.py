@@ -9,7 +9,7 @@ median min min_by mode percentile percentile_approx percentile_cont percentile_d
 quantile_disc regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy skewness
 stats_mode std stddev stddev_pop stddev_samp stdev stdevp string_agg sum total var var_pop var_samp variance
 variance_pop varp cume_dist dense_rank first_value lag last_value lead nth_value ntile percent_rank rank
-ratio_to_report row_number
+ratio_to_report row_number arg_max_null arg_min_null favg fsum sem wavg weighted_avg
 """
 _CHOICES = """
 cast choose coalesce convert decode elt field greatest if iff ifnull iif isnull least nanvl nullif nullifzero
@@ -19,7 +19,7 @@ _NUMBERS = """
 abs acos acosh asin asinh atan atan2 atanh bin bit_count bitand cbrt ceil ceiling conv cos cosh cot degrees div div0
 even exp factorial floor gcd isfinite isinf isnan isnumeric lcm ln log log10 log2 mod oct pi pow power radians rand
 random remainder round safe_divide scale sign sin sinh sqrt square tan tanh to_number trim_scale trunc truncate
-try_to_number width_bucket
+try_to_number width_bucket min_scale round_even xor
 """
 _TEXT = """
 ascii bin_to_uuid bit_length btrim char char_length character_length charindex chr concat concat_ws contains
@@ -32,6 +32,8 @@ rtrim sha1 sha2 sha256 similarity soundex space split split_part starts_with sta
 string_split string_to_array string_to_table strip_accents strlen strpos stuff substr substring substring_index suffix
 to_base64 to_char to_hex to_varchar translate trim ucase unaccent unhex unicode upper uuid_to_bin word_similarity
 match against phraseto_tsquery plainto_tsquery to_tsquery to_tsvector ts_rank ts_rank_cd websearch_to_tsquery
+convert_from convert_to damerau_levenshtein hamming jaccard jaro_similarity quote_ident quote_literal quote_nullable
+regexp_escape setweight sha sha512 str_split_regex string_split_regex to_ascii ts_headline url_decode url_encode
 """
 _DATES = """
 add_months adddate addtime age at_timezone century clock_timestamp convert_timezone convert_tz curdate current_date
@@ -49,6 +51,7 @@ timestamp timestamp_add timestamp_diff timestamp_micros timestamp_millis timesta
 timestamp_trunc timestampadd timestampdiff timezone to_date to_days to_hours to_minutes to_months to_seconds
 to_timestamp to_timestamp_tz to_unixtime to_years today transaction_timestamp try_strptime try_to_date tsrange
 tstzrange unix_timestamp unixepoch utc_date utc_time utc_timestamp week weekday weekofyear year yearweek
+epoch_ns epoch_us to_centuries to_decades to_microseconds to_milliseconds to_quarters to_weeks
 """
 _JSON = """
 array_to_json from_json get_json_object get_path isjson json json_agg json_array json_array_elements
@@ -62,7 +65,8 @@ jsonb_agg jsonb_array_elements jsonb_array_elements_text jsonb_array_length json
 jsonb_each jsonb_each_text jsonb_exists jsonb_extract_path jsonb_extract_path_text jsonb_object_agg jsonb_object_keys
 jsonb_path_exists jsonb_path_match jsonb_path_query jsonb_path_query_array jsonb_path_query_first jsonb_pretty
 jsonb_set jsonb_strip_nulls jsonb_to_record jsonb_to_recordset jsonb_typeof object_construct parse_json row_to_json
-to_json to_json_string to_jsonb try_parse_json
+to_json to_json_string to_jsonb try_parse_json json_structure json_transform jsonb_contains jsonb_exists_all
+jsonb_exists_any jsonb_insert jsonb_object
 """
 _COLLECTIONS = """
 array array_append array_cat array_concat array_construct array_contains array_distinct array_join array_length
@@ -71,16 +75,34 @@ array_to_string array_upper cardinality element_at explode flatten generate_arra
 generate_subscripts int4range int8range isempty list_aggregate list_append list_avg list_concat list_contains
 list_distinct list_extract list_filter list_has_all list_has_any list_max list_min list_position list_reverse_sort
 list_slice list_sort list_sum list_transform list_value map map_keys map_values numrange ordinal range safe_offset
-safe_ordinal sequence size struct struct_extract struct_pack unnest
+safe_ordinal sequence size struct struct_extract struct_pack unnest array_dims array_extract array_fill array_filter
+array_has array_has_all array_has_any array_intersect array_ndims array_replace array_reverse array_transform
+array_unique list_any_value list_cat list_count list_first list_has list_intersect list_last list_median list_prepend
+list_reduce list_reverse list_unique list_zip map_contains map_entries map_extract map_from_entries struct_keys
+trim_array
 """
-FUNCTIONS = frozenset((_AGGREGATES + _CHOICES + _NUMBERS + _TEXT + _DATES + _JSON + _COLLECTIONS).split())
+_ADDRESSES = "abbrev broadcast family host inet6_aton inet6_ntoa inet_aton inet_ntoa masklen netmask network"
+_CASTS = "bool float4 float8 int2 int4 int8 text"
+_IN_DEFINITIONS = "count_star ilike_escape like_escape not_like_escape rollup_group_item row similar_to_escape"
+"""Servers write these for plain syntax when they give a view's definition back."""
+_GROUPS = (_AGGREGATES, _CHOICES, _NUMBERS, _TEXT, _DATES, _JSON, _COLLECTIONS, _ADDRESSES, _CASTS, _IN_DEFINITIONS)
+FUNCTIONS = frozenset(name for group in _GROUPS for name in group.split())
+
+_MISTRANSLATED = {
+    "postgres": "date_bin json_object log10 regexp_like to_hex",
+    "mysql": "log10 log2",
+    "duckdb": "array_sort jaro_winkler_similarity json_keys list_intersect list_reverse_sort list_sort log10 log2 "
+    "regexp_extract regexp_extract_all regexp_replace time_bucket",
+}
+AS_WRITTEN = {dialect: frozenset(names.split()) for dialect, names in _MISTRANSLATED.items()}
+"""An engine's own functions that the parser would write back with another meaning, or with an argument lost."""
 
 _KEYWORDS = """
 all and any apply as asymmetric between both by case columns cube distinct else escape except exclude exists fetch
 filter for from group having ilike in intersect interval is join keep lateral leading limit materialized minus next
 not of offset on or over overlaps qualify regexp rlike rollup row rows select sets some symmetric then to top trailing
 union using values when where xor zone bernoulli binary bit character datetime2 decimal float nchar number numeric
-nvarchar repeatable system timestamptz varbinary varchar varchar2 varying
+nvarchar repeatable reservoir system timestamptz varbinary varchar varchar2 varying
 """
 BEFORE_BRACKETS = frozenset(_KEYWORDS.split())
 """Keywords and types that stand before a bracket without being a call."""

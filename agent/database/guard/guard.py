@@ -28,7 +28,7 @@ class Guard:
         self._name = name
         self._settings = settings
         self._functions = {function.lower() for function in settings.functions}
-        self._views = Views(catalog, self._functions, settings.personal)
+        self._views = Views(catalog, self._functions)
         self._roles: dict[Rights, tuple[Policy, Rewriter]] = {}
         self.check_shared = lru_cache(maxsize=256)(lambda sql, rights: self.check(sql, rights, {}))
         """For callers that only run the query: its tree is shared between them."""

@@ -34,10 +34,11 @@ def span(*nodes: exp.Expr, text: str) -> Edit:
 
 
 class Lookup:
-    def __init__(self, sql: str, catalog: Catalog, hidden: Hidden, binding: Binding) -> None:
+    def __init__(self, sql: str, catalog: Catalog, hidden: Hidden, home: str, binding: Binding) -> None:
         self._sql = sql
         self._catalog = catalog
         self._hidden = hidden
+        self._home = home
         self._binding = binding
         self._spelling = catalog.spelling
         self._dialect = catalog.spelling.dialect
@@ -55,7 +56,13 @@ class Lookup:
         catalog, parts = self._catalog, node.parts
         schema = self._spelling.read(parts[-2]) if len(parts) > 1 else ""
         ours = len(parts) < 3 or (len(parts) == 3 and node.catalog.casefold() in catalog.own_names)
-        found = catalog.find(schema, self._spelling.read(node.this)) if ours else []
+        name = self._spelling.read(node.this)
+        found = catalog.find(schema, name) if ours else []
+        if self._home and not schema:
+            found = [table for table in catalog.find(self._home, name) if table.id.schema == self._home] or found
+        elif self._hidden and not schema:
+            # To a view or a filter, from which nothing is hidden, a bare name means what it does to the server.
+            found = catalog.find("", name, readable=True) or found
         if not found:
             label = ".".join(part.name for part in parts)
             visible = [table.label for table in catalog.tables if table not in self._hidden]

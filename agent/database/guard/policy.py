@@ -27,6 +27,8 @@ class Policy:
         self.filters: dict[TableId, list[str]] = defaultdict(list)
         self.narrowed: dict[TableId, tuple[TableId, ...]] = {}
         """For each table or view that shows only some rows, the tables whose filters do that."""
+        self.untraced: dict[TableId, str] = {}
+        """The views that are hidden only because what they read is unknown, each with the cause."""
 
         for rule in rights.hide:
             self._hide(catalog.named(rule), f"is restricted for the role {rights.role}")
@@ -37,16 +39,16 @@ class Policy:
                 self.filters[table_id].append(condition)
                 self.narrowed[table_id] = (table_id,)
         self._has_rules = bool(self.hidden or self.filters)
-        self._cleared = {column for rule in settings.not_secret for column in catalog.columns_named(rule)}
+        self._cleared = {column for rule in settings.not_secret for column in catalog.columns_named(rule, opens=True)}
         self._secret_names = self._hide_secrets()
 
         self._held: set[TableId] = set()
         for table in catalog.tables.values() if self.hidden or self.filters else ():
             self._hold(table)
-        # Last, so that an allowed view may read tables that are not allowed themselves.
-        if settings.allow:
-            allowed = {table for rule in settings.allow for table in catalog.tables_named(rule)}
-            self._hide(list(catalog.tables.keys() - allowed), "is restricted: it is not open to Askrow")
+        # Last, since a view may read what cannot be read directly.
+        for table in catalog.tables.values():
+            closed = [ColumnId(table.id, column.name) for column in table.columns if not column.readable]
+            self._hide([*closed] if table.readable else [table.id], "is restricted: it is not open to Askrow")
 
     @cached_property
     def schema(self) -> Schema:
@@ -76,6 +78,8 @@ class Policy:
             if view := self._views.trace(table.id):
                 self._inherit(table, view)
             elif self._has_rules or any(name in table.definition.casefold() for name in self._secret_names):
+                if table.readable and table.id not in self.hidden:
+                    self.untraced[table.id] = self._views.obstacles[table.id]
                 self._hide([table.id], "is restricted: it is a view, and what it reads cannot be worked out")
         if table.columns and not self.visible_columns(table):
             self._hide([table.id], "is restricted: all its columns are")

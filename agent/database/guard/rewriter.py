@@ -12,6 +12,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from agent.database.catalog import Catalog
 from agent.database.guard.binder import bind
+from agent.database.guard.grouping import widened_groups
 from agent.database.guard.lookup import ROW_IDS, Hidden, span
 from agent.database.guard.policy import Policy
 from agent.database.guard.scope import Binding
@@ -82,7 +83,7 @@ class Rewriter:
     def _where(self, table: Table, rows: str | None) -> str:
         """A filter is the operator's own SQL, so the tables that it reads are not narrowed in turn."""
         conditions = " AND ".join(f"({condition}\n)" for condition in self._policy.filters[table.id])
-        columns = ", ".join(self._quote(column.name) for column in table.columns)
+        columns = ", ".join(self._quote(column.name) for column in table.columns if column.readable)
         try:
             sql = f"SELECT {columns} FROM {self._catalog.sql(table.id)} WHERE {conditions}"
             parsed, binding = resolve(sql, self._catalog, {}, self._functions)
@@ -107,6 +108,7 @@ class Rewriter:
             if text:
                 wrapped.add(table.id.name.casefold())
                 text += "" if node.alias else f" {self._quote(table.id.name)}"
+                edits += widened_groups(node, table, binding, spelling) if spelling.dialect == "postgres" else ()
             edits.append(span(*node.parts, text=text or self._catalog.sql(table.id, in_full=True)))
         for column in parsed.tree.find_all(exp.Column) if wrapped else ():
             if column.db and column.table.casefold() in wrapped:

@@ -1,19 +1,22 @@
 """The guard's first layer: one statement, made only of known syntax and known functions."""
 
+import logging
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
 from sqlglot import exp
-from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from agent.database.guard.functions import BEFORE_BRACKETS, FUNCTIONS
+from agent.database.guard.functions import AS_WRITTEN, BEFORE_BRACKETS, FUNCTIONS
 from agent.database.spelling import Spelling, nearest
 from agent.errors import BadQuery, Refused
 from agent.splice import Edit, splice
+
+# sqlglot logs what it does not understand, with the query's text.
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 MAX_SQL_CHARACTERS = 100_000
 READ_ONLY = "I can only read data, not change it. Ask a question, or send a single SELECT."
@@ -33,7 +36,7 @@ _ALLOWED = (
     exp.ColumnDef, exp.Interval, exp.IntervalSpan, exp.AtTimeZone, exp.FromTimeZone, exp.WindowSpec, exp.Filter,
     exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls, exp.Slice, exp.Lambda, exp.National, exp.Introducer,
     exp.CharacterSet, exp.JSON, exp.JSONPath, exp.JSONPathPart, exp.JSONKeyValue, exp.JSONValue, exp.JSONSchema,
-    exp.JSONColumnDef, exp.FormatJson, exp.OnCondition, exp.Connect, exp.Prior,
+    exp.JSONColumnDef, exp.FormatJson, exp.OnCondition, exp.Connect, exp.Prior, exp.Variadic,
 )
 # Kinds of Condition that reach the session or the server without a call that could be checked by name.
 _SESSION = (
@@ -47,6 +50,9 @@ _ALLOWED_PARTS: dict[type[exp.Expr], set[str]] = {
     exp.Union: {"this", "expression", "with_", "distinct", "order", "limit", "offset"},
 }
 _TEXT_TOKENS = {kind for kind in TokenType if kind.name.endswith("STRING")}
+_UNKNOWN_TO_THE_PARSER = "askrow as written "
+_JSON_KEYS = (TokenType.STRING, TokenType.NUMBER)
+_TAKES_A_LAMBDA = re.compile(r"(?i)(list_|array_)?(transform|apply|filter|reduce)")
 
 
 @dataclass(frozen=True)
@@ -57,22 +63,28 @@ class Parsed:
     """Its nodes' offsets point into `sql`."""
 
 
-def read_query(sql: str, spelling: Spelling, functions: Collection[str]) -> Parsed:
-    """Check the SQL, and give it in the form to show and send: no comments, and nothing the parser did not see."""
+def read_query(sql: str, spelling: Spelling, functions: Collection[str], *, from_server: bool = False) -> Parsed:
+    """Check the SQL, and give it in the form to show and send: no comments, and nothing the parser did not see.
+
+    A view's definition comes `from_server`, which has read it already, and keeps its text.
+    """
     if len(sql) > MAX_SQL_CHARACTERS:
         raise BadQuery(f"The query is over {MAX_SQL_CHARACTERS:,} characters long. Shorten it.")
     if re.search("[\0\ud800-\udfff]", sql):
         raise BadQuery("The query holds a NUL or bytes that are not text. Remove them.")
-    first = parse(sql.lstrip("\ufeff"), spelling.grammar)
+    first = parse(sql.lstrip("\ufeff"), spelling)
+    if spelling.dialect == "duckdb" and (brackets := _json_arrow_brackets(first)):
+        first = parse(splice(first.sql, brackets), spelling)
     _check_nodes(first.tree, spelling.dialect)
     if spelling.dialect == "mysql" and any(token.token_type is TokenType.DPIPE for token in first.tokens):
         # Meant as joining text, it would give 0 or 1 and no error.
         raise BadQuery("On MySQL, || does not join text. Write CONCAT(a, b), or OR.")
     # Regenerating would change the meaning of SQLite's casts. Its authorizer stands behind the parser instead.
-    clean = _without_comments(first) if spelling.dialect == "sqlite" else _regenerated(first, spelling)
+    keeps_text = from_server or spelling.dialect == "sqlite"
+    clean = _without_comments(first) if keeps_text else _regenerated(first, spelling)
     parsed = first
-    if clean != first.sql or spelling.dialect != "sqlite":
-        parsed = parse(clean, spelling.grammar)
+    if clean != first.sql or not keeps_text:
+        parsed = parse(clean, spelling)
         _check_nodes(parsed.tree, spelling.dialect)
     if _without_comments(parsed) != parsed.sql:
         raise BadQuery("The query cannot be read the same way twice. Write it more plainly.")
@@ -80,9 +92,9 @@ def read_query(sql: str, spelling: Spelling, functions: Collection[str]) -> Pars
     return parsed
 
 
-def parse(sql: str, grammar: Dialect) -> Parsed:
+def parse(sql: str, spelling: Spelling) -> Parsed:
     try:
-        tokens = grammar.tokenize(sql)
+        tokens = spelling.grammar.tokenize(sql)
     except SqlglotError:
         raise BadQuery("The SQL cannot be read: a quote or a comment is not closed.") from None
     while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
@@ -100,7 +112,7 @@ def parse(sql: str, grammar: Dialect) -> Parsed:
     if words[0].upper() not in ("SELECT", "WITH", "FROM", "VALUES", "("):
         raise BadQuery("That is not a query. It must start with SELECT or WITH.")
     try:
-        [tree] = grammar.parser().parse(tokens, sql)
+        tree = _tree(sql, tokens, spelling)
     except (SqlglotError, ValueError, TypeError, AttributeError, IndexError, KeyError) as error:
         # The parser's builders fail with plain Python errors on some wrong arguments.
         raise _unreadable(error, tokens) from None
@@ -109,6 +121,38 @@ def parse(sql: str, grammar: Dialect) -> Parsed:
     if not isinstance(tree, exp.Query | exp.Values):
         raise BadQuery("That is not a query. It must start with SELECT or WITH.")
     return Parsed(sql, tokens, tree)
+
+
+def _tree(sql: str, tokens: list[Token], spelling: Spelling) -> exp.Expr | None:
+    """The parser leaves a call alone if it does not know the function, so some are renamed while it reads."""
+    names = AS_WRITTEN.get(spelling.dialect, ())
+    calls = (token for token, following in pairwise(tokens) if following.token_type is TokenType.L_PAREN)
+    kept = [token for token in calls if token.token_type is TokenType.VAR and token.text.lower() in names]
+    for token in kept:
+        token.text = _UNKNOWN_TO_THE_PARSER + token.text
+    [tree] = spelling.grammar.parser().parse(tokens, sql)
+    for token in kept:
+        token.text = token.text.removeprefix(_UNKNOWN_TO_THE_PARSER)
+    for node in tree.find_all(exp.Anonymous, exp.Identifier) if tree and kept else ():
+        if isinstance(node.this, str):
+            node.set("this", node.this.removeprefix(_UNKNOWN_TO_THE_PARSER))
+    return tree
+
+
+def _json_arrow_brackets(parsed: Parsed) -> list[Edit]:
+    """In a function's arguments the parser takes `column -> 'key'` for a lambda, and would write it as one."""
+    edits = []
+    for node in parsed.tree.find_all(exp.Lambda):
+        call = node.parent
+        name = call.name if isinstance(call, exp.Anonymous) else call.sql_name() if isinstance(call, exp.Func) else ""
+        if node.args.get("colon") or (_TAKES_A_LAMBDA.fullmatch(name) and node.arg_key != "this"):
+            continue
+        start = node.expressions[0].meta.get("start")
+        found = [token for token in parsed.tokens if start is not None and token.start >= start][:3]
+        if len(found) == 3 and found[1].token_type is TokenType.ARROW and found[2].token_type in _JSON_KEYS:
+            end = found[2].end + 1
+            edits += [Edit(found[0].start, found[0].start, "("), Edit(end, end, ")")]
+    return edits
 
 
 def _unreadable(error: Exception, tokens: list[Token]) -> BadQuery | Refused:
@@ -159,7 +203,7 @@ def _check_nodes(tree: exp.Expr, dialect: str) -> None:
             raise Refused(READ_ONLY)
         if isinstance(node, exp.Lock | exp.Hint | exp.WithTableHint):
             raise Refused("Locks and hints are not allowed. Send a plain SELECT.")
-        if isinstance(node, _SESSION):
+        if isinstance(node, _SESSION) and not _is_search_language(node):
             raise Refused(f"{_shown(node, dialect)} is not allowed. A query can only read tables.")
         if not isinstance(node, _ALLOWED):
             raise BadQuery(f"{type(node).__name__} syntax is not supported. Write the query without it.")
@@ -167,6 +211,10 @@ def _check_nodes(tree: exp.Expr, dialect: str) -> None:
         if parts and (extra := [part for part, value in node.args.items() if value and part not in parts]):
             raise BadQuery(f"{extra[0].replace('_', ' ').upper()} is not supported there. Write the query without it.")
         _check_disguises(node, dialect)
+
+
+def _is_search_language(node: exp.Expr) -> bool:
+    return isinstance(node, exp.ObjectIdentifier) and node.name.lower() == "regconfig"
 
 
 def _check_disguises(node: exp.Expr, dialect: str) -> None:

@@ -8,10 +8,10 @@ from sqlglot.tokenizer_core import TokenType
 
 from agent.database.catalog import Catalog
 from agent.database.guard.binder import bind
-from agent.database.guard.scope import UNTRACED, Binding, Field
+from agent.database.guard.scope import UNTRACED, Binding, Field, UnknownTable
 from agent.database.guard.syntax import Parsed, read_query
 from agent.database.schema import ColumnId, TableId
-from agent.errors import AskrowError
+from agent.errors import AskrowError, BadQuery
 
 
 @dataclass(frozen=True)
@@ -26,46 +26,53 @@ class View:
 
 
 class Views:
-    def __init__(self, catalog: Catalog, functions: Collection[str], personal: Iterable[str]) -> None:
+    def __init__(self, catalog: Catalog, functions: Collection[str]) -> None:
         self._catalog = catalog
         self._functions = functions
-        self._personal = {target for rule in personal for target in catalog.named(rule)}
         self._traced: dict[TableId, View | None] = {}
+        self.obstacles: dict[TableId, str] = {}
+        """Why each view that could not be traced could not."""
 
     def trace(self, view: TableId) -> View | None:
         """None where the definition is withheld, or does what a query may not."""
         if view not in self._traced:
             try:
                 self._traced[view] = self._read(view)
-            except (AskrowError, SqlglotError, RecursionError):
+            except UnknownTable as error:
+                missing = str(error).partition(". ")[0].removeprefix("There is no table ").rstrip(".")
+                self.obstacles[view] = f"It reads {missing}, which Askrow cannot see."
+                self._traced[view] = None
+            except (AskrowError, SqlglotError, RecursionError) as error:
+                self.obstacles[view] = str(error) if isinstance(error, AskrowError) else "Its SQL cannot be read."
                 self._traced[view] = None
         return self._traced[view]
 
     def lineage(self, columns: Iterable[ColumnId]) -> frozenset[ColumnId] | None:
-        """The base tables' columns that can show in these. None if they cannot all be traced."""
+        """These columns, and all under them that can show in them. None if they cannot all be traced."""
         found: set[ColumnId] = set()
-        pending, seen = set(columns), set()
+        pending = set(columns)
         while pending:
-            seen.add(column := pending.pop())
+            found.add(column := pending.pop())
             if column == UNTRACED:
                 return None
-            if not self._catalog.tables[column.table].is_view:
-                found.add(column)
-            elif view := self.trace(column.table):
-                pending |= view.columns[column.name].shows - seen
-                # What settings say of a view's column is not known of the columns under it.
-                if column in self._personal or column.table in self._personal:
-                    found.add(column)
-            else:
-                return None
+            if self._catalog.tables[column.table].is_view:
+                if (view := self.trace(column.table)) is None:
+                    return None
+                pending |= view.columns[column.name].shows - found
         return frozenset(found)
 
-    def _read(self, view: TableId) -> View | None:
+    def _read(self, view: TableId) -> View:
         table = self._catalog.tables[view]
-        parsed = read_query(self._query_of(table.definition), self._catalog.spelling, self._functions)
-        binding = bind(parsed, self._catalog, {})
+        if not table.definition:
+            raise BadQuery("The account may not read its definition.")
+        query = self._query_of(table.definition).replace("ORDER BY COLUMNS(*)", "ORDER BY ALL")  # DuckDB's wording.
+        parsed = read_query(query, self._catalog.spelling, self._functions, from_server=True)
+        # PostgreSQL spells a definition for the session that asks. Others look in the view's own schema first.
+        binding = bind(parsed, self._catalog, {}, "" if self._catalog.spelling.dialect == "postgres" else view.schema)
+        if any(below.id == view for _, below in binding.tables):
+            raise BadQuery("It reads a table of its own name, which Askrow cannot see.")
         if len(binding.outputs) != len(table.columns):
-            return None
+            raise BadQuery("Its definition gives other columns than it has. Create it again.")
         names = (column.name for column in table.columns)
         return View(parsed, binding, dict(zip(names, binding.outputs, strict=True)))
 

@@ -105,7 +105,9 @@ def test_names_are_matched_and_quoted(database):
     assert rows(database, f"SELECT {database.quote('group')} FROM {table}") == [("a",)]
 
 
-@pytest.mark.parametrize("text", ["O'Neil", "a\\", "\\'; --", "%s %(a)s :b ?", "/* x */", "line\nbreak", "😀"])
+@pytest.mark.parametrize(
+    "text", ["O'Neil", "a\\", "\\'; --", "%s %(a)s :b ?", "10:30 \\: ::int", "/* x */", "line\nbreak", "😀"]
+)
 def test_text_stays_text(database, text):
     sql = f"SELECT {database.literal(text)}, :text FROM teams WHERE title LIKE 'S%'"
     assert rows(database, sql, parameters={"text": text}) == [(text, text)]
@@ -162,6 +164,12 @@ def test_a_slow_query_is_stopped(database):
     with pytest.raises(QueryTimeout, match="timeout_seconds"):
         rows(database, ENDLESS, seconds=0.2)
     assert rows(database, "SELECT count(*) FROM teams") == [(2,)]
+
+
+def test_the_time_limit_covers_all_the_fetches_of_a_stream(database):
+    query = database.check("SELECT a.n FROM digits a, digits b, digits c, digits d", ANYONE)
+    with pytest.raises(QueryTimeout):
+        sum(1 for _ in database.stream(query, seconds=0.2))
 
 
 def test_a_query_can_be_cancelled(database):

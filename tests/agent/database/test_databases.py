@@ -41,7 +41,7 @@ def shop(scratch):
         ("SELECT name FROM people UNION SELECT note FROM orders", ["name note"]),
         ("SELECT (SELECT max(name) FROM people WHERE city = note) FROM orders", ["name"]),
         ("SELECT rank() OVER (ORDER BY name), lag(city) OVER (ORDER BY name) FROM people", ["", "city"]),
-        ("SELECT shout FROM loud", ["city name"]),
+        ("SELECT shout FROM loud", ["city label name shout"]),
         ("SELECT value, coalesce(city -> 'a', 1) FROM people, json_each(name)", ["name", "city"]),
         (
             "WITH r (a, b, c) AS (SELECT name, 1, 2 FROM people UNION SELECT 0, a, b FROM r) SELECT c FROM r",
@@ -52,11 +52,6 @@ def shop(scratch):
 def test_lineage(shop, sql, expected):
     lineage = shop.open().check(sql, ANYONE).lineage
     assert [" ".join(sorted(column.name for column in columns)) for columns in lineage] == expected
-
-
-def test_a_views_column_that_is_set_as_personal_stays_in_the_lineage(shop):
-    [columns] = shop.open(personal=["labels.label"]).check("SELECT shout FROM loud", ANYONE).lineage
-    assert "labels.label" in {column.label for column in columns}
 
 
 def test_the_tree_knows_its_sources_and_its_places_in_the_text(shop):

@@ -50,6 +50,9 @@ SELECT round(avg(n)::numeric(10, 2), 1), round(avg(n), 2), 7 / 2, 2 ^ 3, log(100
 SELECT word ~* 'A', word ILIKE 'a%', split_part(word, ' ', 2), substring(word FROM 'a.'), position('b' IN word), trim(BOTH 'a' FROM word), E'a\\n', $$it's$$ FROM e
 SELECT v.* FROM (VALUES (1, 'a')) v (k, w) JOIN LATERAL (SELECT n FROM e WHERE n > k) l ON true
 SELECT row_to_json(e), (n, 1) IS DISTINCT FROM (1, 1), ARRAY(SELECT 1), current_date > day, concat(word, NULL) FROM e
+SELECT to_hex(n + 10), log10(100)::text, regexp_like(word, 'A', 'i'), date_bin('7 days', day::timestamp, day::timestamp - interval '1 day') FROM e
+SELECT word SIMILAR TO '(a|b)%', word LIKE 'a!_b' ESCAPE '!', json_extract_path_text(doc, 'b', '0'), to_tsvector('english', word) @@ to_tsquery('english', 'c') FROM e
+SELECT n FROM e a WHERE NOT EXISTS (SELECT FROM e WHERE n > a.n)
 (SELECT n FROM e ORDER BY n LIMIT 1) UNION ALL (SELECT n FROM e ORDER BY n DESC LIMIT 1) ORDER BY 1
 """,
     "mysql": """
@@ -60,6 +63,7 @@ SELECT j.x FROM e, json_table(doc, '$.b[*]' COLUMNS (x INT PATH '$')) j
 SELECT group_concat(DISTINCT word ORDER BY word SEPARATOR '; '), if(sum(n) > 1, "yes", "no"), 7 DIV 2, 7 / 2 FROM e
 SELECT word, sum(n) FROM e GROUP BY word WITH ROLLUP
 SELECT cast(n AS CHAR), convert(n, DECIMAL(5, 1)), word REGEXP '^a', n <=> NULL, locate('b', word), format(n, 2), truncate(1.55, 1), char_length(word), log(2, 8) FROM e ORDER BY n LIMIT 1, 1
+SELECT log10(n * 10.55), log2(n * 10.55), inet_ntoa(n) FROM e
 SELECT 1 FROM DUAL
 """,
     "duckdb": """
@@ -69,18 +73,29 @@ SELECT word, median(n), arg_max(day, n), quantile_cont(n, 0.5), list(n) FROM e G
 SELECT doc ->> 'a', doc -> '$.b[0]', list_transform([1, 2], lambda x: x + n), [1, 2, 3][2:3], 7 // 2 FROM e
 SELECT s.a, t.s.a FROM (SELECT {'a': n} AS s FROM e) t
 SELECT * FROM range(2), unnest([5, 6]) u (x), generate_series(1, 2) ORDER BY ALL
+SELECT json_array_length(doc -> 'b'), coalesce(NULL, doc -> 'b' -> 0), list_sort([1, n + 1], 'DESC'), time_bucket(INTERVAL 1 WEEK, day, day - 1) FROM e
+SELECT count(*), min(day + INTERVAL 1 WEEK), max(regexp_replace(word, '.', 'x', lower('G'))) FROM e WHERE (n, 1) IN (SELECT 1, 1)
 FROM e SEMI JOIN (SELECT 1 AS n) USING (n)
 """,
 }
 
 
-@pytest.mark.parametrize("engine", OWN_SQL)
-def test_an_engines_own_sql_gives_the_same_rows(scratch, engine):
-    admin = scratch(engine)
+NOT_IN_VIEWS = ("rowid", "json_table", "WITH ROLLUP", "lambda", "row_to_json", "ORDER BY count", "x.value")
+"""A view of these cannot be made, or not be traced."""
+
+
+def with_examples(admin):
+    engine = admin.engine
     admin.execute(
         f"CREATE TABLE e (n INTEGER, word VARCHAR(9), day DATE, doc {'TEXT' if engine == 'sqlite' else 'JSON'})",
         """INSERT INTO e VALUES (1, 'a b', '2024-03-05', '{"a": 1, "b": [2, 3]}'), (2, 'c', '2024-12-31', '{}')""",
     )
+    return admin
+
+
+@pytest.mark.parametrize("engine", OWN_SQL)
+def test_an_engines_own_sql_gives_the_same_rows(scratch, engine):
+    admin = with_examples(scratch(engine))
     database, differences = admin.open(), []
     for sql in OWN_SQL[engine].strip().splitlines():
         try:
@@ -90,6 +105,31 @@ def test_an_engines_own_sql_gives_the_same_rows(scratch, engine):
         if found != (expected := admin.execute(sql)):
             differences.append(f"{sql}\n{found!r}\n{expected!r}")
     assert not differences, "\n".join(differences)
+
+
+@pytest.mark.parametrize("engine", OWN_SQL)
+def test_a_view_of_an_engines_own_sql_can_be_held_to_a_row_filter(scratch, engine):
+    """Servers give a definition back in words of their own, such as `count_star()`."""
+    admin = with_examples(scratch(engine))
+    queries = [sql for sql in OWN_SQL[engine].strip().splitlines() if not any(word in sql for word in NOT_IN_VIEWS)]
+    for number, sql in enumerate(queries):
+        names = ", ".join(f"c{at}" for at, _ in enumerate(admin.execute(sql)[0]))
+        admin.execute(f"CREATE VIEW v{number} ({names}) AS {sql}")
+    database, role = admin.open(), Rights(rows=(("e", "n > 0"),))
+    assert database.guard.policy(role).untraced == {}
+    for number, sql in enumerate(queries):
+        found = database.query(f"SELECT * FROM v{number}", role).rows
+        assert sorted(map(repr, found)) == sorted(map(repr, admin.execute(f"SELECT * FROM v{number}"))), sql
+
+
+def test_a_column_in_any_argument_is_traced():
+    query = guard_for("postgres").check("SELECT date_bin('1 day', n, pay) FROM staff", ANYONE, {})
+    assert {column.name for column in query.lineage[0]} == {"n", "pay"}
+
+
+def test_duckdb_lambdas_are_told_from_json_arrows(scratch):
+    sql = "SELECT list_transform(['b'], x -> 'a' || x), json_type(doc -> 'b') FROM e"
+    assert with_examples(scratch("duckdb")).open().query(sql, ANYONE).rows[0] == (["ab"], "ARRAY")
 
 
 def test_mysql_pipes_are_not_silently_taken_for_or():
@@ -175,6 +215,8 @@ def test_the_guard_and_roles_hold_in_dialects_with_no_server(dialect):
         ("tsql", "SELECT * FROM openrowset('a', 'b', 'c')"),
         ("tsql", "SELECT NEXT VALUE FOR counter"),
         ("tsql", "SELECT 1 DELETE FROM staff"),
+        ("tsql", "SELECT 1 COMMIT"),
+        ("oracle", "SET ROLE ALL"),
         ("oracle", "SELECT * FROM staff@link"),
         ("oracle", "SELECT counter.nextval FROM dual"),
         ("oracle", "SELECT dbms_lock.sleep(9) FROM dual"),
@@ -189,7 +231,7 @@ def test_side_effects_of_other_dialects_are_never_sent(dialect, sql):
         sent = guard_for(dialect).check(sql, ANYONE, {}).executed
     except (Refused, BadQuery):
         return
-    assert sent == "SELECT 1 AS DELETE FROM hr.staff"
+    assert sent in ("SELECT 1 AS DELETE FROM hr.staff", "SELECT 1 AS COMMIT")
 
 
 def test_oracle_is_made_read_only_before_the_query():

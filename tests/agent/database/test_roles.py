@@ -140,17 +140,24 @@ def test_a_role_gets_a_refusal_or_the_result_of_a_copy_with_only_its_data(admin,
     copy = scratch(admin.engine)
     copy.execute(*SCHEMA, *ONLY_THE_ROLES_DATA, *VIEWS)
     queries, total = Queries(5, admin.engine), 200 if admin.engine in ("sqlite", "postgresql") else 50
-    answered = 0
+    answered, refused = 0, Counter()
     for _ in range(total):
+        sql = queries.query()
         try:
-            query = database.check(queries.query(), ROLE)
+            query = database.check(sql, ROLE)
             table = database.run(query)
-        except (Restricted, BadQuery):
+        except (Restricted, BadQuery) as error:
+            refused[type(error).__name__] += 1
+            # Any other query that fails must fail on the copy too. But SQLite overlooks mistakes in an unused CTE.
+            if not isinstance(error, Restricted) and admin.engine != "sqlite":
+                with pytest.raises(Exception, match=r"(?i)column|ambiguous|table"):
+                    copy.execute(sql.lower())
             continue
         assert Counter(map(repr, table.rows)) == Counter(map(repr, copy.execute(query.sql))), query.sql
         for selected, name in zip(query.tree.selects, table.names, strict=True):
             assert not query.sql.startswith("SELECT *") or selected.name == name, query.sql
         answered += 1
+    print(f"{admin.engine}: {answered} of {total} answered, {dict(refused)}")
     assert answered > total * 0.6
 
 
@@ -217,10 +224,20 @@ def test_an_alias_does_not_open_the_hidden_column_of_its_name(database):
     assert len(database.query(sql, Rights(hide=("staff.pay",))).rows) == 4
 
 
-def test_a_table_keeps_its_key_when_nothing_hidden_is_in_reach(postgresql_database):
-    postgresql_database.execute(*SCHEMA)
-    sql = "SELECT s.name, count(*) FROM staff s GROUP BY s.id"
-    assert len(postgresql_database.open().query(sql, UNRESTRICTED).rows) == 8
+def test_postgresql_still_groups_by_a_tables_key(postgresql_database):
+    postgresql_database.execute(*SCHEMA, "CREATE VIEW each AS SELECT s.name, count(*) FROM staff s GROUP BY s.id")
+    database = postgresql_database.open()
+    for sql in (
+        "SELECT s.name, count(*) FROM staff s GROUP BY s.id",
+        "SELECT staff.*, count(deal) FROM staff LEFT JOIN deals USING (id) GROUP BY staff.id",
+        "SELECT id, name FROM staff GROUP BY 1 ORDER BY dept",
+        "SELECT id AS who, name FROM staff GROUP BY who",
+        "SELECT a.name, max(b.name) FROM staff a, staff b GROUP BY a.id",
+        "SELECT * FROM each",
+    ):
+        assert [len(database.query(sql, rights).rows) for rights in (UNRESTRICTED, ROLE)] == [8, 4], sql
+    with pytest.raises(BadQuery, match="GROUP BY"):
+        database.query("SELECT b.name FROM staff a, staff b GROUP BY a.id", ROLE)
 
 
 def test_headings_do_not_show_the_rewriting(database):

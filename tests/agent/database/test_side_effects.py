@@ -194,6 +194,8 @@ def test_the_engine_would_stop_it_too(guarded, engine, sql, target):
         ("mysql", "SELECT n FROM t /*! UNION SELECT word FROM secret */"),
         ("mysql", "SELECT n FROM t /*!50000 INTO OUTFILE 'FILE' */"),
         ("mysql", "SELECT n FROM t /*M! UNION SELECT word FROM secret */"),
+        ("mysql", "SELECT n FROM t /* /* */ WHERE n = 1 # */ UNION SELECT word FROM secret"),
+        ("postgresql", "SELECT n FROM t /* /* */ UNION SELECT length(word) FROM secret -- */"),
         ("sqlite", "SELECT n FROM t -- \r WHERE n > 0"),
         ("sqlite", "SELECT n FROM t /* /* */ WHERE n = 1 -- */"),
     ],

@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from agent.database.databases import Databases
+from agent.database.rights import UNRESTRICTED
 from agent.database.schema import Column, Table, TableId
 from agent.database.settings import DatabaseSettings
 from agent.privacy.detection import kind_by_schema, kind_by_values
@@ -96,6 +97,7 @@ def detect(tmp_path, **settings):
             INSERT INTO people SELECT i, 'S', i, 'B', CASE WHEN i = 450 THEN 'x@y.example' END FROM n;
             CREATE VIEW report AS SELECT id, upper(surname) AS a, salary * 12 AS b, badge AS c FROM people;
             CREATE VIEW summary AS SELECT max(b) AS top, count(*) AS salary FROM report;
+            CREATE VIEW badges AS SELECT c AS badge FROM report;
         """)
     with closing(Databases({"d": DatabaseSettings(url=f"sqlite:///{tmp_path}/d.sqlite", **settings)}, {})) as databases:
         personal = PersonalColumns(databases)
@@ -116,9 +118,21 @@ def test_views_and_sparse_columns(tmp_path):
 
 def test_settings_correct_the_list_and_reach_views(tmp_path):
     found = detect(tmp_path, personal=["People"], not_personal=["people.salary", "people.id"])
-    assert set(found) == {"people.surname", "people.badge", "people.odd one", "report.a", "report.c"}
+    assert set(found) == {"people.surname", "people.badge", "people.odd one", "report.a", "report.c", "badges.badge"}
 
 
 @pytest.mark.parametrize("rule", ["d.people.badge", '"people"."badge"', "*.BADGE"])
 def test_every_spelling_of_a_rule_applies(tmp_path, rule):
     assert detect(tmp_path, personal=[rule], not_personal=["report.id"])["people.badge"] == "value"
+
+
+def test_what_is_set_for_a_view_reaches_the_views_over_it(tmp_path):
+    assert detect(tmp_path, personal=["report.c"])["badges.badge"] == "value"
+
+
+def test_a_view_that_gives_a_cryptic_column_a_telling_name_is_believed(scratch):
+    admin = scratch("sqlite")
+    admin.execute("CREATE TABLE pa0008 (bet01 INTEGER)", "CREATE VIEW staff AS SELECT bet01 AS salary FROM pa0008")
+    databases = Databases({"d": DatabaseSettings(url=admin.url)}, {})
+    [lineage] = databases["d"].check("SELECT salary * 12 FROM staff", UNRESTRICTED).lineage
+    assert PersonalColumns(databases).shows(lineage)

@@ -8,14 +8,17 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
+from redis import Redis
 from sqlalchemy import URL, make_url
 
 from agent.errors import AskrowError
+from agent.saved.settings import SavedQuery
 from bot.cli.main import askrow
 from bot.local.ports import free_port
 from bot.settings.loading import load_settings
 from bot.settings.variables import expand
 from bot.setup.first_file import without_secrets
+from workers.lessons import Lessons, LessonStore
 
 
 @pytest.fixture(autouse=True)
@@ -151,3 +154,51 @@ def test_doctor_finds_a_rule_that_names_nothing():
 
 def test_doctor_with_nothing_set_says_where_to_start():
     assert "askrow init" in line(run("doctor"), "Database")
+
+
+def test_doctor_reports_saved_queries_that_no_longer_fit(redis_url, monkeypatch):
+    monkeypatch.setenv("ASKROW_REDIS_URL", redis_url)
+    with Redis.from_url(redis_url, decode_responses=True) as client:
+        stale = SavedQuery(asks=["Which teams?"], sql="SELECT * FROM teams")
+        LessonStore(client).add(Lessons(queries={"teams": stale}))
+    Path("askrow.toml").write_text("""
+        [queries.headcount]
+        asks = ["How many people?"]
+        sql = "SELECT count(*) FROM employees"
+        [queries.grades]
+        asks = ["Which grades?"]
+        sql = "SELECT grad FROM employees"
+    """)
+    result = run("doctor", "--database", "hr.db")
+    assert result.exit_code == 1
+    taught, configured, sound = line(result, "Saved queries").splitlines()
+    assert taught.startswith("warning") and "no table teams" in taught
+    assert configured.startswith("problem") and "Did you mean grade? Mend [queries.grades]" in configured
+    assert sound.startswith("ok")
+
+
+def test_doctor_reports_a_broken_document_set_and_catalogue():
+    Path("askrow.toml").write_text("""
+        [documents.handbook]
+        path = "handbok"
+        [catalogues.people]
+        table = "employes"
+        text = ["last_name"]
+    """)
+    result = run("doctor", "--database", "hr.db")
+    assert line(result, "Documents handbook").startswith("problem")
+    assert line(result, "Catalogues").startswith("problem") and "Did you mean employees" in result.output
+
+
+def test_init_and_doctor_name_the_views_that_rules_cost():
+    with closing(sqlite3.connect("hr.db")) as connection:
+        connection.execute("CREATE VIEW versions AS SELECT id, sqlite_version() AS version FROM employees")
+    for result in (run("init", "hr.db"), run("doctor")):
+        assert "The role everyone cannot read these views" in result.output
+        assert "versions: The function sqlite_version is not allowed" in result.output
+
+
+def test_init_writes_nothing_for_a_database_with_no_tables():
+    Path("empty.db").touch()
+    assert "shows no tables" in str(run("init", "empty.db").exception)
+    assert not Path("askrow.toml").exists()
