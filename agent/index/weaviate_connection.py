@@ -13,7 +13,11 @@ import httpx
 import weaviate
 from weaviate import WeaviateClient
 from weaviate.classes.init import AdditionalConfig, Auth, Timeout
-from weaviate.exceptions import UnexpectedStatusCodeError, WeaviateBaseError
+from weaviate.exceptions import (
+    UnexpectedStatusCodeError,
+    WeaviateBaseError,
+    WeaviateConnectionError,
+)
 
 from agent.errors import AskrowError, SetupError, Unavailable
 from agent.index.settings import WeaviateSettings
@@ -111,6 +115,8 @@ class WeaviateConnection:
         status = error.status_code if isinstance(error, UnexpectedStatusCodeError) else 0
         if status in (401, 403) or "UNAUTHENTICATED" in str(error) or "PERMISSION_DENIED" in str(error):
             return SetupError(f"Weaviate at {self._settings.url} refused the key. Set `api_key` in [weaviate].")
+        if isinstance(error, WeaviateConnectionError) or isinstance(error.__cause__, WeaviateConnectionError):
+            return self._down("cannot be reached")
         reason = " ".join(str(error).split())[:200]
         return self._down(f"failed ({reason})")
 

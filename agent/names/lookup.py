@@ -1,6 +1,7 @@
 """Fetches the stored values that share a word, or nearly so, with what was typed."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from sys import intern
@@ -38,6 +39,26 @@ class _Shelf(NamedTuple):
     words: list[str]
     sounds: list[str]
 
+    @classmethod
+    def of(cls, texts: Sequence[str], *, sounds: bool) -> "_Shelf":
+        """From one shelf of each source. Each is in order already."""
+        shelves = [text.split(" ") for text in texts]
+        if len(shelves) == 1:
+            words, spoken = shelves[0][1::2], shelves[0][2::2]
+        else:
+            merged = dict(pair for items in shelves for pair in zip(items[1::2], items[2::2], strict=True))
+            words = sorted(merged)
+            spoken = [merged[word] for word in words]
+        return cls(words, list(map(intern, spoken)) if sounds else [])
+
+    def sounding(self, sound: str) -> list[str]:
+        found, at = [], -1
+        with suppress(ValueError):
+            while True:
+                at = self.sounds.index(sound, at + 1)
+                found.append(self.words[at])
+        return found
+
 
 class Lookup:
     """Searches some sources of one state of an index. What it caches holds for as long as that state does."""
@@ -55,13 +76,10 @@ class Lookup:
         missing = {key for word in words if word.isalpha() for key in _shelves_for(word)} - self._shelves.keys()
         if not missing:
             return
-        sounds: dict[str, dict[str, str]] = {key: {} for key in missing}
+        texts: dict[str, list[str]] = {key: [] for key in missing}
         for entry in self._index.find(self._collection, [missing], list(map(shelf_group, self.sources)), 10_000):
-            key, *items = entry.text.split(" ")
-            sounds[key].update(zip(items[::2], map(intern, items[1::2]), strict=True))
-        for key, found in sounds.items():
-            ordered = sorted(found)
-            self._shelves[key] = _Shelf(ordered, [found[word] for word in ordered] if key.startswith("h") else [])
+            texts[entry.text[: entry.text.index(" ")]].append(entry.text)
+        self._shelves.update({key: _Shelf.of(found, sounds=key.startswith("h")) for key, found in texts.items()})
 
     def _neighbours(self, word: str, least: int = 55) -> Mapping[str, float]:
         """The word itself and the stored words most like it, best first. They share `least` percent of its letters."""
@@ -73,8 +91,7 @@ class Lookup:
             shelf = self._shelves[key]
             near.update(_nearest(word, shelf.words, 30 if shelf.sounds else 8, least))
             for sound in {sound for sound in codes(word) if key == f"h_{sound[0]}"}:
-                same = process.extract(sound, shelf.sounds, scorer=fuzz.ratio, score_cutoff=100, limit=None)
-                near.update(_nearest(word, [shelf.words[at] for _, _, at in same], 24, least - 25))
+                near.update(_nearest(word, shelf.sounding(sound), 24, least - 25))
         scored = sorted((-alike(word, other), other) for other in near - {word})
         return {word: 1} | {other: -cost for cost, other in scored[:24] if cost <= -0.5}
 

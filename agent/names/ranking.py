@@ -112,6 +112,9 @@ def candidates(typed: str, ranked: Sequence[Scored], synonyms: Synonyms, *, may_
 def _meant(typed: str, ranked: Sequence[Scored], synonyms: Synonyms) -> str | None:
     values, words = [item.stored.value for item in ranked], keys(typed)
     named = next((one.value for _, one in ranked if synonyms.means(words, one.value, one.source)), None)
-    if named and ranked[0].score < 1:
-        return named
+    if named and twin(typed) not in map(twin, values):
+        # Holland is the Netherlands, unless it is also someone's name.
+        people = (one.value for _, one in ranked if one.source.person and one.value != named)
+        is_shared = any(rules.nearness(typed, value, person=True) is rules.Nearness.REWORDED for value in people)
+        return None if is_shared else named
     return rules.settle(typed, values, people=(item.stored.value for item in ranked if item.stored.source.person))

@@ -25,7 +25,7 @@ def test_a_server_that_is_down_is_tried_once_for_many_lookups():
     call = index.connection.call
     index.connection.call = lambda *arguments: tries.append(1) or call(*arguments)
     for _ in range(3):
-        with pytest.raises(Unavailable, match=url):
+        with pytest.raises(Unavailable, match=f"{url} cannot be reached"):
             index.ping()
     assert len(tries) == 1
 

@@ -87,6 +87,15 @@ def test_a_sound_alike_does_not_stop_a_nearer_value_from_being_sure(make_firm):
     assert first(firm, "Who is in Irland?") == ("Irland", "Ireland", True)
 
 
+def test_another_name_for_a_country_is_not_sure_when_a_person_has_it(make_firm):
+    firm = make_firm(
+        "CREATE TABLE people (first_name TEXT, last_name TEXT, country TEXT);"
+        "INSERT INTO people VALUES ('Tom', 'Holland', 'Netherlands')"
+    )
+    [mention] = firm.link("What about Holland?").mentions
+    assert {(one.value, one.sure) for one in mention.candidates} == {("Netherlands", False), ("Tom Holland", False)}
+
+
 def test_keys_prose_and_secrets_are_not_indexed(firm):
     assert values(firm, "Swordfish, AB-101, a Rambling Account, or ng@example.com") == set()
 
