@@ -72,6 +72,8 @@ class Catalog:
         return bool(table and table.readable and (found := table.column(column.name)) and found.readable)
 
     def hint(self, rule: str) -> str:
+        if self.tables_named(f"{rule}.*"):
+            return f" Did you mean {rule}.*?"
         columns = (ColumnId(table.id, column.name) for table in self.tables.values() for column in table.columns)
         labels = {column.label: column.name for column in columns}
         same_name = [label for label, name in labels.items() if name.casefold() == rule.casefold()]

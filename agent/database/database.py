@@ -1,5 +1,6 @@
 """One database, as the rest of Askrow sees it."""
 
+import logging
 import os
 import threading
 import time
@@ -25,7 +26,7 @@ from agent.database.rights import Rights
 from agent.database.schema import Schema, Table, TableId
 from agent.database.settings import DatabaseSettings
 from agent.database.spelling import Spelling
-from agent.errors import QueryFailed, Unavailable
+from agent.errors import QueryFailed, SetupError, Unavailable
 from agent.table import Cell, Heading, ResultTable, Row
 
 NO_PARAMETERS: Mapping[str, Cell] = MappingProxyType({})
@@ -34,6 +35,8 @@ NO_PARAMETERS: Mapping[str, Cell] = MappingProxyType({})
 # than a small share of the time.
 _REREAD_SECONDS = 10
 _REREAD_SHARE = 0.01
+
+log = logging.getLogger(__name__)
 
 
 class _SchemaChanged(QueryFailed):
@@ -165,7 +168,8 @@ class Database:
         if time.monotonic() - self._read_at > seconds and lock.acquire(blocking=False):
             try:
                 return self._read()
-            except Unavailable:
+            except (Unavailable, SetupError) as error:  # Such as a dbt manifest that is being written.
+                log.warning("The schema of %s stays as it was last read. %s", self.name, error)
                 self._read_at = time.monotonic()
             finally:
                 lock.release()

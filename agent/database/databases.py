@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping
 from agent.database.checked import CheckedQuery
 from agent.database.database import NO_PARAMETERS, Database
 from agent.database.guard.scope import UnknownTable
-from agent.database.rights import Rights, role_rights
+from agent.database.rights import EVERYONE, Rights, role_rights
 from agent.database.schema import TableId
 from agent.database.settings import DatabaseSettings, RoleSettings
 from agent.database.spelling import nearest
 from agent.errors import AskrowError, BadQuery, Refused, SetupError, Unavailable
 from agent.table import Cell
+
+_LIKE_EVERYONE = ("everybody", "anyone", "all", "default", "*")
 
 
 class Databases(Mapping[str, Database]):
@@ -57,6 +59,9 @@ class Databases(Mapping[str, Database]):
         for database in self.values():
             _validate_settings(database)
         for name, role in self._roles.items():
+            is_meant_for_all = name.casefold() in _LIKE_EVERYONE or nearest(name, [EVERYONE])
+            if name != EVERYONE and not role.members and is_meant_for_all:
+                raise SetupError(f"The role {name} has no members, so it applies to nobody. Did you mean {EVERYONE}?")
             catalogs = [database.guard.catalog for database in self.values()] if role.hide or role.rows else []
             unknown = [("hide", rule) for rule in role.hide if not any(one.named(rule) for one in catalogs)]
             unknown += [("rows", rule) for rule in role.rows if not any(one.tables_named(rule) for one in catalogs)]

@@ -33,6 +33,8 @@ def _from_dbt(path: Path, catalog: Catalog) -> Iterator[tuple[TableId | ColumnId
     cure = "Set `dbt_manifest` to the target/manifest.json that `dbt parse` writes."
     try:
         manifest = json.loads(path.expanduser().read_bytes())
+        if any("resource_type" not in node for node in manifest["nodes"].values()):
+            raise ValueError("It is dbt's catalog.json, or another of its files.")
         # Models come last, so that one wins over a source of the same name.
         for node in (*manifest.get("sources", {}).values(), *manifest["nodes"].values()):
             if node.get("resource_type") not in ("model", "seed", "snapshot", "source"):

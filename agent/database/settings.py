@@ -1,10 +1,25 @@
 """Which databases can be asked about, and who may see what in them."""
 
 from pathlib import Path
+from typing import Annotated, TypeAlias
 
-from pydantic import Field, SecretStr
+from pydantic import BeforeValidator, Field, SecretStr
 
 from agent.values import Section
+
+
+def _undotted(value: object) -> object:
+    """TOML reads `sales.orders = "..."`, with no quotes around the key, as a table inside a table."""
+    if not isinstance(value, dict):
+        return value
+    flat = {}
+    for key, item in value.items():
+        inner = _undotted(item)
+        flat |= {f"{key}.{k}": v for k, v in inner.items()} if isinstance(inner, dict) and inner else {key: item}
+    return flat
+
+
+_ByName: TypeAlias = Annotated[dict[str, str], BeforeValidator(_undotted)]
 
 
 class DatabaseSettings(Section):
@@ -31,7 +46,7 @@ class DatabaseSettings(Section):
         description="Further functions that queries may call, such as `fiscal_year` or `finance.margin`. "
         "Roles do not apply to what a function reads.",
     )
-    descriptions: dict[str, str] = Field(
+    descriptions: _ByName = Field(
         {}, description="What tables and columns mean, by `table` or `table.column`. Replaces their comments."
     )
     dbt_manifest: Path | None = Field(None, description="A dbt `manifest.json` to take descriptions from.")
@@ -47,7 +62,7 @@ class RoleSettings(Section):
     hide: tuple[str, ...] = Field(
         (), description="Tables and columns that this role cannot read: `job_history`, `employees.salary`, `hr.*`."
     )
-    rows: dict[str, str] = Field(
+    rows: _ByName = Field(
         {}, description="By table, the SQL condition for the rows that this role sees. It may use `:asker_email`."
     )
     contact: str = Field("", description="Whom a refusal tells people to ask, such as `#data-help`.")

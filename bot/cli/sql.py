@@ -1,5 +1,6 @@
 """`askrow sql`."""
 
+import sys
 from contextlib import closing
 
 import click
@@ -7,6 +8,7 @@ import click
 from agent.answer import Answer, Draft
 from agent.errors import AskrowError
 from agent.question import Asker, Question
+from agent.text_files import decode_text
 from bot.cli.answers import finish
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.settings.settings import Settings
@@ -22,6 +24,8 @@ def command(query: str, settings: Settings, asker: Asker, as_json: bool) -> None
     from agent.agent import Agent
 
     try:
+        if query == "-":
+            query = decode_text(sys.stdin.buffer.read(), "Standard input")
         with closing(Agent(settings)) as agent:
             agent.validate()
             answer = agent.answer(Question(text=query, asker=asker, drafts=(Draft(sql=query),)))

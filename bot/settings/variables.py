@@ -40,7 +40,12 @@ def setting_variables() -> dict[str, tuple[str, ...]]:
 
 def variable(name: str) -> str:
     """Empty when unset. A secret that was mounted from a file often ends in a line break."""
-    return os.environ.get(name, "").strip()
+    return _text_of(name).strip()
+
+
+def _text_of(name: str) -> str:
+    """Under an ASCII locale, other characters are in the environment as the bytes of UTF-8."""
+    return os.environ.get(name, "").encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 def load_dotenv(folder: Path) -> dict[str, Path]:
@@ -54,7 +59,11 @@ def load_dotenv(folder: Path) -> dict[str, Path]:
     text = _CURLY.sub(r"\1'\2'", read_text(file, 1_000_000).replace("\u00a0", " "))
     values = dotenv_values(stream=io.StringIO(text))
     fresh = {name: value for name, value in values.items() if value and "=" not in name and not variable(name)}
-    os.environ.update(fresh)
+    for name, value in fresh.items():
+        try:
+            os.environ[name] = value
+        except UnicodeEncodeError:
+            os.environ[os.fsdecode(name.encode())] = os.fsdecode(value.encode())
     return dict.fromkeys(fresh, file)
 
 
@@ -74,7 +83,7 @@ def expand(text: str, where: str) -> str:
         name = reference["name"]
         if name is None:
             return "${"
-        found = os.environ.get(name, "").strip("\r\n") or reference["default"]
+        found = _text_of(name).strip("\r\n") or reference["default"]
         if found is None:
             raise SetupError(f"{where} uses ${{{name}}}, which is not set. Set it in the environment or in .env.")
         before = text[: reference.start()]

@@ -8,10 +8,11 @@ from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
 from agent.database.databases import Databases
-from agent.database.rights import UNRESTRICTED, everyone, role_rights
+from agent.database.rights import EVERYONE, UNRESTRICTED, Rights, everyone, role_rights
+from agent.database.settings import RoleSettings
 from agent.documents.documents import validate_set
 from agent.documents.shelf import Shelf
-from agent.errors import AskrowError, SetupError, Unavailable
+from agent.errors import AskrowError, QueryFailed, QueryTimeout, SetupError, Unavailable
 from agent.index.opening import open_index
 from agent.models.embeddings import open_embedder
 from agent.models.models import Models
@@ -89,14 +90,37 @@ def _rules(settings: Settings, databases: Databases, personal: PersonalColumns) 
     databases.validate()
     yield "ok", f"Every rule names a real table or column. Roles: {', '.join(settings.roles) or 'none'}."
     for name, role in settings.roles.items():
-        if name != "everyone" and not role.members:
-            yield "warning", f"The role {name} applies to nobody. Give it `members`, or name it `everyone`."
+        yield from _role(name, role)
+        yield from _filters(databases, role_rights(name, role))
+    if EVERYONE not in settings.roles and any(role.hide or role.rows for role in settings.roles.values()):
+        yield "warning", "People whom no role lists can read everything. Give [roles.everyone] rules of its own."
     public = everyone(settings.roles, Asker())
     for rights in dict.fromkeys((*(role_rights(name, role) for name, role in settings.roles.items()), public)):
         yield from _each("warning", lost_views(databases, rights))
     if exposed := sensitive_columns(databases, personal, public):
         labels = ", ".join(column.label for column in exposed)
         yield "warning", f"Everyone can ask for {labels}. To prevent that, add them to `hide` in [roles.everyone]."
+
+
+def _role(name: str, role: RoleSettings) -> _Results:
+    if name != EVERYONE and not role.members:
+        yield "warning", f"The role {name} applies to nobody. Give it `members`, or name it `everyone`."
+    if named := [member for member in role.members if " " in member.strip()]:
+        yield "warning", f"The role {name} lists {named[0]}. Names do not count: give a user id or an e-mail address."
+    if named := [channel for channel in role.channels if channel.startswith("#")]:
+        yield "warning", f"The role {name} lists the channel {named[0]}. Give its id, such as C024BE91L."
+
+
+def _filters(databases: Databases, rights: Rights) -> _Results:
+    """Only the server can tell a filter with the wrong types, or one that the account lacks a grant for."""
+    for database in databases.values():
+        for table in database.schema(rights).tables:
+            if database.narrows(table.id, rights):
+                try:
+                    with suppress(QueryTimeout):
+                        database.query(f"SELECT 1 FROM {database.table_sql(table.id)} WHERE 1 = 0", rights, seconds=3)
+                except QueryFailed as error:
+                    yield "problem", f"The row filters of the role {rights.role} fail on {table.id.label}. {error}"
 
 
 def _privacy(settings: Settings, personal: PersonalColumns) -> _Results:

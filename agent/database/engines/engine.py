@@ -23,7 +23,7 @@ GRACE_SECONDS = 1
 _MARKS = {"named": ":{name}", "pyformat": "%({name})s", "format": "%s", "qmark": "?", "numeric": ":{number}"}
 _WRONG_SETUP = re.compile(
     r"(?i)authentication|password|access denied|login failed|does not exist|unknown database|pg_hba|invalid|"
-    r"permission denied|not permitted|unexpected keyword|certificate"
+    r"permission denied|not permitted|unexpected keyword|certificate|does not support ssl"
 )
 
 
@@ -128,8 +128,10 @@ class Engine:
         if isinstance(error, AskrowError):
             return error
         if isinstance(error, ImportError):
-            package = f"askrow[{self.install}]" if self.install else error.name
-            return SetupError(f"The database {self.name} needs a driver. Install it with: pip install '{package}'")
+            cure = f"Install Askrow with its extra, as askrow[{self.install}] or askrow[all]."
+            return SetupError(
+                f"The database {self.name} needs a driver. {cure if self.install else beside(error.name)}"
+            )
         cause = self.words(getattr(error, "orig", None) or error)
         if self.url.password:
             cause = re.sub(rf"(?<!\w){re.escape(str(self.url.password))}(?!\w)", "***", cause)
@@ -151,6 +153,11 @@ class Engine:
         listed = ", ".join(powers)
         cure = "Askrow sends only checked queries, but give it an account that can only SELECT."
         return [f"The account for the database {self.name} can do more than read: {listed}. {cure}"] if listed else []
+
+
+def beside(package: str | None) -> str:
+    """Askrow is usually installed as a tool, where a plain `pip install` would not reach it."""
+    return f"Install {package} beside Askrow: add `--with '{package}'` to `uv tool install`, or use `pipx inject`."
 
 
 def arguments(statement: Statement, paramstyle: str, values: Mapping[str, Any] | None = None) -> tuple[Any, ...]:

@@ -10,7 +10,7 @@ from sqlalchemy.exc import NoSuchModuleError
 from sqlglot.dialects.dialect import Dialect
 
 from agent.database.checked import Statement
-from agent.database.engines.engine import GRACE_SECONDS, Engine, Session, arguments, fetch
+from agent.database.engines.engine import GRACE_SECONDS, Engine, Session, arguments, beside, fetch
 from agent.database.settings import DatabaseSettings
 from agent.database.spelling import nearest
 from agent.errors import SetupError
@@ -47,7 +47,7 @@ class Generic(Engine):
         except (NoSuchModuleError, ImportError):
             cure = f"Install the SQLAlchemy dialect for {url.drivername}."
             if scheme in _PACKAGES:
-                cure = f"Install it with: pip install '{_PACKAGES[scheme]}'"
+                cure = beside(_PACKAGES[scheme])
             raise SetupError(f"The database {name} needs a driver. {cure}") from None
 
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:

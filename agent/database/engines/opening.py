@@ -1,5 +1,6 @@
 """From a URL to its engine."""
 
+import re
 from importlib import import_module
 
 from sqlalchemy.engine import make_url
@@ -19,18 +20,21 @@ _ENGINES = {
     "mariadb": ("mysql", "MySQL", "mysql+pymysql"),
     "oracle": ("oracle", "Oracle", "oracle+oracledb"),
 }
+_AT_AFTER_THE_PASSWORD = re.compile(r"[^/]*//[^:/]*:[^@]*@[^?]*(\?[^=]*)?@")
 
 
 def open_engine(name: str, settings: DatabaseSettings) -> Engine:
     """Does not connect."""
+    text = settings.url.get_secret_value().strip()
     try:
-        url = make_url(settings.url.get_secret_value().strip())
+        url = make_url(text)
     except (ArgumentError, ValueError):
         raise SetupError(
             f"The URL of the database {name} cannot be read. "
             "Write it like postgresql://user:password@host/database or sqlite:///path/to/file.sqlite."
         ) from None
-    if "@" in (url.host or "") or (url.host and not url.password and "@" in (url.database or "")):
+    elsewhere = f"{url.host}{'' if url.password else url.database}"
+    if url.host and ("@" in elsewhere or _AT_AFTER_THE_PASSWORD.match(text)):
         # The rest of the password would be taken for the host, and be quoted in the driver's error.
         raise SetupError(f"The URL of the database {name} has a stray @. In a password, write @ as %40 and / as %2F.")
     module, kind, driver = _ENGINES.get(url.get_backend_name().lower(), ("generic", "Generic", url.drivername))

@@ -1,11 +1,15 @@
 """PostgreSQL values that Python's types cannot hold, such as `infinity` or `1 mon`, are kept as text."""
 
+import json
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.types import datetime as loaders
+from psycopg.types.json import set_json_loads
 
 _LOADERS: dict[str, type[Loader]] = {
     "date": loaders.DateLoader,
@@ -32,6 +36,15 @@ class _OrText(Loader):
             return text
 
 
+def _exact(text: str) -> float | Decimal:
+    """JSON's numbers may have more digits than a float."""
+    return number if Decimal(repr(number := float(text))) == Decimal(text) else Decimal(text)
+
+
+_loads = partial(json.loads, parse_float=_exact)
+
+
 def keep_odd_values(connection: psycopg.Connection[Any]) -> None:
+    set_json_loads(_loads, connection)
     for name in _LOADERS:
         connection.adapters.register_loader(name, _OrText)

@@ -16,9 +16,10 @@ from agent.database.guard.grouping import widened_groups
 from agent.database.guard.lookup import ROW_IDS, Hidden, span
 from agent.database.guard.policy import Policy
 from agent.database.guard.scope import Binding
-from agent.database.guard.syntax import Parsed, read_query
+from agent.database.guard.syntax import Parsed, parse, read_query
 from agent.database.guard.views import Views
 from agent.database.schema import Table, TableId
+from agent.database.spelling import Spelling
 from agent.errors import AskrowError, BadQuery, Restricted, SetupError
 from agent.splice import Edit, splice
 
@@ -85,6 +86,8 @@ class Rewriter:
         conditions = " AND ".join(f"({condition}\n)" for condition in self._policy.filters[table.id])
         columns = ", ".join(self._quote(column.name) for column in table.columns if column.readable)
         try:
+            for condition in self._policy.filters[table.id]:
+                _check_condition(condition, self._catalog.spelling)
             sql = f"SELECT {columns} FROM {self._catalog.sql(table.id)} WHERE {conditions}"
             parsed, binding = resolve(sql, self._catalog, {}, self._functions)
             if unknown := placeholders(parsed) - {ASKER_EMAIL}:
@@ -137,6 +140,15 @@ def resolve(sql: str, catalog: Catalog, hidden: Hidden, functions: Collection[st
 
 def placeholders(parsed: Parsed) -> set[str]:
     return {node.name for node in parsed.tree.find_all(exp.Placeholder)} if ":" in parsed.sql else set()
+
+
+def _check_condition(condition: str, spelling: Spelling) -> None:
+    """By itself, since brackets that it closes and opens again would change how it joins the other filters."""
+    if not condition.strip() or condition.split()[0].upper() in ("WHERE", "SELECT"):
+        raise BadQuery("Write a condition alone, such as region = 'EU'.")
+    tokens = parse(f"SELECT {condition}", spelling).tokens
+    if any(token.text == f":{ASKER_EMAIL}" for token in tokens):
+        raise BadQuery(f"Write :{ASKER_EMAIL} without quotes.")
 
 
 def _may_reach_hidden(parsed: Parsed, node: exp.Table, table: Table, visible: list[str]) -> bool:

@@ -152,9 +152,13 @@ def test_descriptions_come_from_settings_then_dbt(shop, tmp_path):
         "Full name",
         "Home town",
     ]
-    manifest.write_text("[]")
-    with pytest.raises(SetupError, match="not a dbt manifest"):
-        shop.open(dbt_manifest=manifest).schema(ANYONE)
+    running = shop.open(dbt_manifest=manifest, refresh_seconds=1e-9)
+    before = running.schema(ANYONE)
+    for content in ("[]", '{"nodes": {"model.a.m": {"metadata": {}, "columns": {}}}}', '{"nod'):
+        manifest.write_text(content)
+        with pytest.raises(SetupError, match="not a dbt manifest"):
+            shop.open(dbt_manifest=manifest).schema(ANYONE)
+        assert running.schema(ANYONE) is before
 
 
 def test_the_database_is_picked_by_the_tables(shop, scratch):
@@ -179,6 +183,9 @@ def test_the_database_is_picked_by_the_tables(shop, scratch):
         ("sqlite:///notes.txt", SetupError, "Check that it is a SQLite file"),
         ("me:sesame@127.0.0.1/shop", SetupError, "Write it like"),
         ("postgresql://me:open@sesame@127.0.0.1:PORT/shop", AskrowError, "URL"),
+        ("postgresql://me:a@127.0.0.1:PORT/sesame@127.0.0.1:PORT/shop", SetupError, "stray @"),
+        ("postgresql://me:a@127.0.0.1:PORT?sesame@127.0.0.1:PORT/shop", SetupError, "stray @"),
+        ("postgresql://me@corp:sesame@127.0.0.1:PORT/shop?application_name=a@b", Unavailable, "Check that it runs"),
         ("postgress://me:sesame@127.0.0.1:PORT/shop", SetupError, "Did you mean postgresql"),
         ("snowflake://me:sesame@127.0.0.1:PORT/shop", SetupError, "snowflake-sqlalchemy"),
         ("postgres://me:sesame@127.0.0.1:PORT/shop", Unavailable, "Check that it runs"),

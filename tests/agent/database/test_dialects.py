@@ -160,6 +160,11 @@ def test_postgresql_values_that_python_lacks_are_text(postgresql_database):
     assert row == ({"a": [1, None]}, "infinity", "3 years 2 mons 4 days", "192.0.2.1")
 
 
+def test_numbers_in_postgresqls_json_keep_every_digit(postgresql_database):
+    row = stored_row(postgresql_database.open(), "SELECT json_build_array(1.50, 12345678901234567890.12)")
+    assert row == ([1.5, Decimal("12345678901234567890.12")],)
+
+
 def test_postgresql_schemas_comments_cycles_and_partitions(postgresql_database):
     postgresql_database.execute(
         'CREATE SCHEMA "Sales"',

@@ -291,6 +291,13 @@ def test_the_first_role_that_lists_the_asker_applies():
         ({"rows": {"staff": "dep = 1"}}, {}, "row filter of the role sales on staff.*no column dep"),
         ({"rows": {"staff": "name = :asker"}}, {}, "only :asker_email"),
         ({"rows": {"staff": "id ="}}, {}, "syntax error"),
+        ({"rows": {"staff": "WHERE id = 1"}}, {}, "a condition alone"),
+        ({"rows": {"staff": " "}}, {}, "a condition alone"),
+        ({"rows": {"staff": "id = 1) OR (id = 2"}}, {}, "syntax error"),
+        ({"rows": {"staff": "name <> ':asker_email'"}}, {}, "without quotes"),
+        ({"rows": {"main": {"staf": "id = 1"}}}, {}, "`roles.sales.rows` names main.staf"),
+        ({"hide": ["main"]}, {}, r"Did you mean main\.\*"),
+        ({}, {"descriptions": {"staff": {"nam": "In full"}}}, "Did you mean staff.name"),
         ({}, {"deny": ["audit_*"]}, "`databases.db.deny` names audit_"),
         ({}, {"personal": ["staff.nam"]}, "Did you mean staff.name"),
     ],
@@ -301,3 +308,9 @@ def test_a_rule_that_names_nothing_stops_start_up(scratch, role, settings, messa
     databases = Databases({"db": DatabaseSettings(url=admin.url, **settings)}, {"sales": RoleSettings(**role)})
     with pytest.raises(SetupError, match=message):
         databases.validate()
+
+
+@pytest.mark.parametrize("name", ["Everyone", "evryone", "default"])
+def test_a_role_that_was_meant_for_everyone_stops_start_up(name):
+    with pytest.raises(SetupError, match=r"applies to nobody\. Did you mean everyone"):
+        Databases({}, {name: RoleSettings(hide=["reviews"])}).validate()

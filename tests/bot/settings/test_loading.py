@@ -236,3 +236,11 @@ def test_settings_import_nothing_heavy():
     heavy = "{'langchain_core', 'sqlalchemy', 'sqlglot', 'numpy'}"
     code = f"import sys, bot.cli.options as o; o.load_settings(); print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_dotenv_with_accents_is_read_under_an_ascii_locale(tmp_path):
+    (tmp_path / ".env").write_text("ASKROW_MODEL=openai:modèle\n", encoding="utf-8")
+    script = "from bot.settings.loading import load_settings; print(ascii(load_settings().model))"
+    environment = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
+    assert printed.strip() == ascii("openai:modèle")

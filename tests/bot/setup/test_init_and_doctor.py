@@ -202,3 +202,22 @@ def test_init_writes_nothing_for_a_database_with_no_tables():
     Path("empty.db").touch()
     assert "shows no tables" in str(run("init", "empty.db").exception)
     assert not Path("askrow.toml").exists()
+
+
+def test_doctor_warns_of_roles_that_do_less_than_they_seem_to():
+    Path("askrow.toml").write_text('[roles.reps]\nmembers = ["Ana Lima"]\nchannels = ["#sales"]\nhide = ["pay"]')
+    rules = line(run("doctor", "--database", "hr.db"), "Rules")
+    for warning in ("lists Ana Lima", "the channel #sales", "whom no role lists can read everything"):
+        assert warning in rules
+
+
+def test_doctor_tries_row_filters_on_the_server():
+    Path("askrow.toml").write_text('[roles.everyone.rows]\nmain.employees = "grade = width_bucket(id, 1, 2, 3)"')
+    result = run("doctor", "--database", "hr.db")
+    assert result.exit_code == 1
+    assert "row filters of the role everyone fail on employees" in result.output
+
+
+def test_sql_reads_a_query_from_standard_input():
+    query = "-- Saved on Windows\r\nSELECT grade + 39\r\nFROM employees;\r\n".encode("utf-16")
+    assert "[[42]]" in CliRunner().invoke(askrow, ["sql", "-", "--database", "hr.db", "--json"], input=query).output
