@@ -45,7 +45,7 @@ def pdf_blocks(content: bytes, source: str) -> list[Block]:
     bookmarks = list(_bookmarks(reader, reader.outline))
     blocks = []
     for number, page in enumerate(reader.pages, 1):
-        text = re.sub(r"(?<=[a-z])-\n(?=[a-z])", "-", page.extract_text())
+        text = re.sub(r"(?<=[a-z])-\n(?=[a-z])", "-", _without_page_number(page.extract_text(), number))
         for heading in (each for each in bookmarks if each.page == number and each.text.strip()):
             pattern = r"\s+".join(map(re.escape, heading.text.split()))
             if found := re.search(rf"^\s*{pattern}\s*$", text, re.MULTILINE):
@@ -55,6 +55,12 @@ def pdf_blocks(content: bytes, source: str) -> list[Block]:
     if not any(block.text.strip() for block in blocks):
         raise SetupError(f"{source} has no text, so it may be a scan. Run it through OCR.")
     return blocks
+
+
+def _without_page_number(text: str, number: int) -> str:
+    """It would pass for a figure that the document states."""
+    line = rf"[ -]*(?:page )?{number}(?: ?(?:of|/) ?\d+)?[ -]*"
+    return re.sub(rf"\A{line}$|^{line}\Z", "", text.strip(), count=1, flags=re.IGNORECASE | re.MULTILINE)
 
 
 def _bookmarks(reader: pypdf.PdfReader, outline: object, level: int = 0) -> Iterator[Block]:

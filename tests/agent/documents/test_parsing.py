@@ -87,6 +87,11 @@ def test_a_pdf_is_cited_by_page_and_bookmark():
     ]
 
 
+def test_a_page_number_is_not_text():
+    content = pdf("Welcome.\n1", "Page 2 of 3\nDays:\n2", "3 days.\n25")
+    assert read(content, "pdf") == [("page 1", "Welcome."), ("page 2", "Days: 2"), ("page 3", "3 days. 25")]
+
+
 def test_a_pdf_that_only_forbids_printing_is_read():
     assert read(pdf("Welcome.", password=""), "pdf") == [("page 1", "Welcome.")]
 
