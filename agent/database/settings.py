@@ -12,7 +12,7 @@ def _undotted(value: object) -> object:
     """TOML reads `sales.orders = "..."`, with no quotes around the key, as a table inside a table."""
     if not isinstance(value, dict):
         return value
-    flat = {}
+    flat: dict[str, object] = {}
     for key, item in value.items():
         inner = _undotted(item)
         flat |= {f"{key}.{k}": v for k, v in inner.items()} if isinstance(inner, dict) and inner else {key: item}

@@ -38,7 +38,8 @@ class _OrText(Loader):
 
 def _exact(text: str) -> float | Decimal:
     """JSON's numbers may have more digits than a float."""
-    return number if Decimal(repr(number := float(text))) == Decimal(text) else Decimal(text)
+    number = float(text)
+    return number if Decimal(repr(number)) == Decimal(text) else Decimal(text)
 
 
 _loads = partial(json.loads, parse_float=_exact)
