@@ -52,6 +52,7 @@ class Agent(Resources):
             return (
                 self.grounder.concerns_data(text, rights)
                 or intents.names_period(text)
+                or any(part.sources for turn in own[-1:] for part in turn.answer.parts)
                 or any(mention.candidates[0].sure for mention in self.names.link(text, rights).mentions)
             )
         except AskrowError:

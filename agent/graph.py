@@ -88,7 +88,7 @@ def _model(state: State, runtime: _Run) -> Command[Literal["tools"]]:
 
 def _tools(state: State, runtime: _Run) -> Command[Literal["model", "check", "__end__"]]:
     assert state.reply is not None
-    reaction = react(runtime.context, state.reply)
+    reaction = react(runtime.context, state.reply, may_retry=not state.mistakes)
     update: dict[str, Any] = {"exchange": (*state.exchange, state.reply, *reaction.responses)}
     if isinstance(reaction.result, Answer):
         return Command(goto="__end__", update={"answer": reaction.result})

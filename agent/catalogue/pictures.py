@@ -136,7 +136,7 @@ class PictureModel:
         try:
             from fastembed import ImageEmbedding, TextEmbedding
         except ImportError:
-            raise SetupError("Searching pictures needs an extra: pip install 'askrow[embeddings]'") from None
+            raise SetupError("Searching pictures needs an extra. Install askrow[embeddings].") from None
         failure = Unavailable(
             f"The picture model {self.name} could not be loaded from Hugging Face. Check the network, or copy its "
             f"halves to {self._folder / 'vision'} and {self._folder / 'text'}."

@@ -77,7 +77,7 @@ def _is_only_about_subjects(blocks: Blocks) -> bool:
 def _one(fact: _Fact, subject: str, filtered: bool) -> str:
     label = fact.label
     if filtered and " where " not in label:
-        label = re.sub("^number of (?!different)(?=[\\w ]+$)", "number of matching ", label)
+        label = re.sub("^number of (?!different|matches)(?=[\\w ]+$)", "number of matching ", label)
     fits = _takes_is(label)
     if subject and subject != fact.value:
         label += f" {'of' if fact.own and fits else 'for'} {subject}"

@@ -27,13 +27,14 @@ def part_for(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Part:
         person_columns = inquiry.resources.names.person_columns
         text, told = _from_sentence(draft, table) or caption(query, table, ready.subjects, conditions, person_columns)
     if query.narrowed:
-        text = (
-            f"Among the {listed([plural(phrase(each.name)) for each in query.narrowed])} that your role may see: {text}"
-        )
+        among = listed([plural(phrase(each.name)) for each in query.narrowed])
+        text = f"Among the {among} that your role may see: {text}"
     chart = _chart(draft, table)
     return Part(
         text=text,
-        notes=tuple(dict.fromkeys(filter(None, _notes(inquiry, ready, draft, table, chart)))),
+        notes=tuple(
+            dict.fromkeys(note for note in _notes(inquiry, ready, draft, table, chart) if _adds_to(text, note))
+        ),
         table=table,
         told=told,
         chart=chart,
@@ -44,6 +45,12 @@ def part_for(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Part:
         filters=conditions,
         seconds=ready.seconds,
     )
+
+
+def _adds_to(text: str, note: str) -> bool:
+    """A note that only names what the sentence has counted does not."""
+    repeated = re.fullmatch(r"Number of ([\w ]+)\.", note)
+    return bool(note) and not (repeated and repeated[1].casefold() in text.casefold())
 
 
 def _with_true_words(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Draft:

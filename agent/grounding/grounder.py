@@ -18,6 +18,7 @@ from agent.grounding.choosing import Choice, choose
 from agent.grounding.lexicon import Clue
 from agent.grounding.meanings import Meanings
 from agent.grounding.profiles import Profiles
+from agent.grounding.profiling import ColumnProfile
 from agent.grounding.suggestions import suggest
 from agent.models.embeddings import Embedder
 from agent.privacy.personal import PersonalColumns
@@ -98,13 +99,16 @@ class Grounder:
 
     def date_range(self, column: ColumnId, rights: Rights) -> tuple[date, date] | None:
         """Among the rows that the asker sees, when they were last read. None for a personal or hidden column."""
-        table = self._atlas(rights).tables.get(column.table)
-        visible = table.column(column.name) if table else None
-        profile = visible and self._profiles.of([column.table], rights)[column.table].columns.get(visible.name)
+        profile = self._profile(column, rights)
         try:
             return (date.fromisoformat(profile.first[:10]), date.fromisoformat(profile.last[:10])) if profile else None
         except ValueError:  # Not a column of dates, or MySQL's 0000-00-00.
             return None
+
+    def values(self, column: ColumnId, rights: Rights) -> tuple[str, ...]:
+        """All that a small column holds among the rows that the asker sees. None of a personal or hidden one."""
+        profile = self._profile(column, rights)
+        return tuple(map(str, profile.values)) if profile and profile.complete else ()
 
     def concerns_data(self, text: str, rights: Rights) -> bool:
         return self._atlas(rights).lexicon.names_something(text)
@@ -120,6 +124,11 @@ class Grounder:
             self._profiles.refresh(table)
         if embedder and not atlas.is_small:
             self._meanings.embed(atlas.summaries, embedder, progress)
+
+    def _profile(self, column: ColumnId, rights: Rights) -> ColumnProfile | None:
+        table = self._atlas(rights).tables.get(column.table)
+        visible = table.column(column.name) if table else None
+        return self._profiles.of([column.table], rights)[column.table].columns.get(visible.name) if visible else None
 
     def _atlas(self, rights: Rights) -> Atlas:
         """One database that is down does not stop questions about the others."""

@@ -6,7 +6,8 @@ from functools import reduce
 from sqlglot import exp
 
 from agent.database.database import Database
-from agent.database.schema import ForeignKey, Schema, Table
+from agent.database.schema import ForeignKey, Schema, Table, TableId
+from agent.formats import singular, words
 from agent.mending.virtual import NameColumns, VirtualColumn, virtual_columns
 
 _LONGEST_PATH = 3
@@ -76,10 +77,26 @@ class _Scope:
         elif not column.table and holders:
             if len(holders) > 1 and self._joined_on(column.name):
                 column.set("table", holders[0].alias.copy())
-        elif named and named[0] in holders:
+        elif (named and named[0] in holders) or self._expand(column, named or self._written) or self._is_outer(column):
             return
-        elif not self._expand(column, named or self._written) and not self._is_outer(column):
+        elif holders or not self._rename(column, named or self._written):
             self._relocate(column, named or self._written, holders)
+
+    def _rename(self, column: exp.Column, sources: list[_Source]) -> bool:
+        """`id` and `name`, bare or after the table's own name, mean its key and what its rows are called."""
+        if len(sources) != 1:
+            return False
+        [source] = sources
+        *owner, last = words(column.name) or [""]
+        if owner and owner != words(singular(source.table.id.name.lower())):
+            return False
+        meant = {"id": source.table.primary_key, "name": self._name_columns(source.table.id)}.get(last, ())
+        if not meant or (last == "id" and len(meant) > 1):
+            return False
+        value = reduce(_spaced, [self._column(source, name) for name in meant])
+        listed = column.parent is self._select and len(meant) > 1
+        column.replace(exp.alias_(value, column.name) if listed else value)
+        return True
 
     def _relocate(self, column: exp.Column, starts: list[_Source], holders: list[_Source]) -> None:
         # A product's `description` is not its category's. A filter's value is looked up afterwards, which settles it.
@@ -90,8 +107,33 @@ class _Scope:
         in_join = isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join)
         if len(holders) == 1 and not in_join:
             column.set("table", holders[0].alias.copy())
-        elif in_join or not holders:
-            self._reach(column, starts)
+        elif (in_join or not holders) and not self._reach(column, starts) and not in_join:
+            self._filter_through_child(column, starts)
+
+    def _filter_through_child(self, column: exp.Column, starts: list[_Source], table_name: str = "") -> None:
+        """A filter on a table that points here, as a film's genres do. A subquery keeps each film a single row."""
+        test = column.parent
+        if not isinstance(test, exp.EQ | exp.In) or test.this is not column:
+            return
+        around = test.find_ancestor(exp.Where, exp.Not, exp.Case, exp.Select)
+        others = [each for each in test.find_all(exp.Column) if each.parent_select is self._select]
+        children = [
+            (start, table, key)
+            for table in self._schema.tables
+            if not table.is_view
+            and table.column(column.name)
+            and table_name.casefold() in ("", table.id.name.casefold())
+            for key in table.foreign_keys
+            for start in starts
+            if key.target == start.table.id and len(key.columns) == 1
+        ]
+        if len(children) != 1 or len(others) != 1 or not isinstance(around, exp.Where):
+            return
+        [(start, table, key)] = children
+        child = _Source(self._identifier(table.id.name), table)
+        column.set("table", child.alias.copy())
+        rows = exp.select(self._column(child, key.columns[0])).from_(self._reference(table.id)).where(test.copy())
+        test.replace(self._column(start, key.target_columns[0]).isin(query=rows))
 
     def _mend_unknown_table(self, column: exp.Column) -> None:
         if self._is_outer(column):
@@ -100,8 +142,14 @@ class _Scope:
         if len(same) == 1:
             column.set("table", same[0].alias.copy())
             self._mend(column)
-        elif not same:
-            self._reach(column, self._written, table_name=column.table)
+        elif not same and not self._reach(column, self._written, table_name=column.table):
+            holders = self._holders(column.name)
+            is_a_table = any(table.id.name.casefold() == column.table.casefold() for table in self._schema.tables)
+            in_join = isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join)
+            if is_a_table:
+                self._filter_through_child(column, self._written, column.table)
+            elif len(holders) == 1 and not in_join and column.name.casefold() not in _ANYONES:
+                column.set("table", holders[0].alias.copy())
 
     def _expand(self, column: exp.Column, sources: list[_Source]) -> bool:
         offers: list[tuple[_Source, VirtualColumn]] = [
@@ -119,7 +167,7 @@ class _Scope:
         column.replace(exp.alias_(name, virtual.name) if column.parent is self._select else name)
         return True
 
-    def _reach(self, column: exp.Column, starts: list[_Source], table_name: str = "") -> None:
+    def _reach(self, column: exp.Column, starts: list[_Source], table_name: str = "") -> bool:
         """Join the one nearest table that has the column. Only keys that lead to a single row are followed."""
         taken = {source.table.id for source in self._written}
         paths: list[tuple[_Source, list[ForeignKey]]] = [(start, []) for start in starts]
@@ -142,7 +190,8 @@ class _Scope:
                     source = self._join(source, key, column, alias=key.target.name)
                 column.set("table", source.alias.copy())
             if found:
-                return
+                return True
+        return False
 
     def _join(self, source: _Source, key: ForeignKey, needed_by: exp.Column, alias: str) -> _Source:
         if (source.alias.name, key) in self._joined:
@@ -150,7 +199,7 @@ class _Scope:
         while any(alias.casefold() == other.alias.name.casefold() for other in self._sources):
             alias += "_"
         target = _Source(self._identifier(alias), self._schema.by_id[key.target])
-        table = exp.to_table(self._database.table_sql(key.target), dialect=self._schema.dialect)
+        table = self._reference(key.target)
         if alias != key.target.name:
             table.set("alias", exp.TableAlias(this=target.alias.copy()))
         pairs = zip(key.columns, key.target_columns, strict=True)
@@ -163,6 +212,9 @@ class _Scope:
         self._sources.append(target)
         self._joined[source.alias.name, key] = target
         return target
+
+    def _reference(self, table: TableId) -> exp.Table:
+        return exp.to_table(self._database.table_sql(table), dialect=self._schema.dialect)
 
     def _table(self, node: exp.Table) -> Table | None:
         wanted = node.db.casefold(), node.name.casefold()

@@ -69,6 +69,19 @@ def with_day_counts(query: CheckedQuery, schema: Schema) -> str:
     return splice(query.sql, (Edit(start, end, f"julianday({query.sql[start:end]})") for start, end, _ in places))
 
 
+def with_sorted_outputs(query: CheckedQuery) -> str:
+    """Other engines read `ORDER BY id` as the result's `orders.id`. SQLite may find it ambiguous."""
+    edits = []
+    for select in query.tree.find_all(exp.Select) if query.dialect == "sqlite" else ():
+        outputs = [item for item in select.expressions if isinstance(item, exp.Column) and item.table]
+        keys = select.args["order"].expressions if select.args.get("order") and select.args.get("joins") else ()
+        for key in (each.this for each in keys if isinstance(each.this, exp.Column) and not each.this.table):
+            same = [item for item in outputs if item.name.casefold() == key.name.casefold()]
+            if len(same) == 1 and key.name.casefold() not in {each.alias.casefold() for each in select.expressions}:
+                edits.append(replacing(key, same[0].sql("sqlite")))
+    return splice(query.sql, filter(None, edits))
+
+
 def _is_lost_in_translation(tree: exp.Expr) -> bool:
     """sqlglot would drop TO_CHAR's format, and give SQLite's `strftime` modifiers to a database without them."""
     calls = (node for node in tree.find_all(exp.Anonymous) if node.name.lower() == "strftime")

@@ -1,6 +1,7 @@
 """Checking a model's SQL, and mending it first where the check fails for a reason with one cure."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import sqlglot
 from sqlglot.errors import SqlglotError
@@ -10,7 +11,7 @@ from agent.database.databases import Databases
 from agent.database.rights import Rights
 from agent.errors import BadQuery, Refused, Restricted
 from agent.mending.columns import mend_columns
-from agent.mending.dialect import foreign_form, translations, with_day_counts
+from agent.mending.dialect import foreign_form, translations, with_day_counts, with_sorted_outputs
 from agent.mending.virtual import NameColumns
 
 
@@ -38,8 +39,11 @@ def _check(sql: str, database: str, databases: Databases, rights: Rights) -> Che
     query = databases.check(sql, rights, database=database)
     if foreign := foreign_form(query):
         raise BadQuery(f"The query uses {foreign}, which {query.dialect} does not have.")
-    in_days = with_day_counts(query, databases[query.database].schema(rights))
-    return query if in_days == query.sql else databases[query.database].check(in_days, rights)
+    engine = databases[query.database]
+    for mend in (partial(with_day_counts, schema=engine.schema(rights)), with_sorted_outputs):
+        if (mended := mend(query)) != query.sql:
+            query = engine.check(mended, rights)
+    return query
 
 
 def _mended_forms(

@@ -21,6 +21,7 @@ _UNSAID = (
 )
 _RANKS = exp.RowNumber, exp.Rank, exp.DenseRank
 _VAGUE = {"name", "title", "ID", "code", "description", "status", "type", "date"}
+_FORMAT_UNITS = {"%Y": "year", "%Y-%m": "month", "%Y-%m-%d": "day"}
 
 
 class Wording:
@@ -74,6 +75,8 @@ class Wording:
                 return " or else ".join(given)
             case exp.CurrentDate() | exp.CurrentTimestamp():
                 return "today"
+            case exp.TimeToStr() if unit := _FORMAT_UNITS.get(node.text("format")):
+                return f"{unit} of {self.value(node.this)}"
             case exp.Interval():
                 return f"{node.name} {node.text('unit').lower()}".strip()
         if isinstance(node, _UNSAID):

@@ -33,9 +33,7 @@ def gather(inquiry: Inquiry, text: str | None = None, earlier: list[Earlier] | N
     inquiry.mentions += linking.mentions
     linking = replace(linking, mentions=inquiry.gate.tellable(text, linking.mentions))
     asker = own_row(inquiry)
-    matched = [
-        column for mention in linking.mentions if _is_likely(mention) for column in mention.candidates[0].columns
-    ]
+    matched = [column for mention in linking.mentions if is_likely(mention) for column in mention.candidates[0].columns]
     # The reply to a clarifying question says little by itself.
     about = f"{earlier[-1].text} {text}" if earlier and earlier[-1].waiting else text
     tables = [table for turn in earlier[-2:] for query, _ in turn.results for table in query.tables]
@@ -43,7 +41,7 @@ def gather(inquiry: Inquiry, text: str | None = None, earlier: list[Earlier] | N
     return Context(text, earlier, linking, grounding, asker)
 
 
-def _is_likely(mention: Mention) -> bool:
+def is_likely(mention: Mention) -> bool:
     """A doubtful name still says which table is meant. An ordinary word that resembles a value does not."""
     best = mention.candidates[0]
     return best.sure or (mention.start > 0 and mention.text[0].isupper())

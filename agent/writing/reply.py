@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 from pydantic import ValidationError
 
-from agent.answer import Answer
+from agent.answer import Answer, Part
 from agent.errors import BadQuery, Refused
 from agent.inquiry import Inquiry
 from agent.writing.tool import Final
@@ -20,6 +20,11 @@ _STATEMENT = re.compile(
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
 NO_QUERY = "The reply held no query."
+_GAP = "I could not answer the rest of your message. Ask it by itself."
+
+
+class _Fault(str):
+    """What the model is told about a call that it got wrong."""
 
 
 @dataclass(frozen=True)
@@ -47,14 +52,17 @@ def sql_in(text: str) -> str:
     )
 
 
-def react(inquiry: Inquiry, reply: AIMessage) -> Reaction:
+def react(inquiry: Inquiry, reply: AIMessage, may_retry: bool) -> Reaction:
+    """With `may_retry`, a reply of which one request is faulty goes back whole. Else the answer owns up to the gap."""
     if not reply.tool_calls and not reply.invalid_tool_calls:
         if sql := sql_in(reply.text):
             return Reaction([], Final(drafts=(Query(sql=sql).draft(inquiry),)))
         return Reaction([HumanMessage(f"{NO_QUERY} Call one of the tools.")], None, understood=False)
     results = [_use(inquiry, call) for call in reply.tool_calls]
+    faulty = bool(reply.invalid_tool_calls) or any(isinstance(result, _Fault) for result in results)
+    received = "Send this again, with the other call corrected." if faulty and may_retry else "Received."
     responses: list[BaseMessage] = [
-        ToolMessage(result if isinstance(result, str) else "Received.", tool_call_id=call["id"])
+        ToolMessage(str(result) if isinstance(result, str) else received, tool_call_id=call["id"])
         for call, result in zip(reply.tool_calls, results, strict=True)
     ]
     responses += [
@@ -64,23 +72,25 @@ def react(inquiry: Inquiry, reply: AIMessage) -> Reaction:
     answers = [result for result in results if isinstance(result, Answer)]
     if not finals:
         return Reaction(responses, answers[0] if answers else None, understood=bool(results))
+    if faulty and may_retry:
+        return Reaction(responses, None, understood=False)
     drafts = tuple(draft for final in finals for draft in final.drafts)
     parts = tuple(part for each in results if not isinstance(each, str) for part in each.parts)
-    return Reaction(responses, Final(drafts, parts))
+    return Reaction(responses, Final(drafts, parts + (Part(text=_GAP),) * faulty))
 
 
 def _use(inquiry: Inquiry, call: ToolCall) -> str | Final | Answer:
     tool = TOOLS.get(call["name"])
     if tool is None or not tool.offered(inquiry):
-        return f"There is no tool named {call['name']}."
+        return _Fault(f"There is no tool named {call['name']}.")
     try:
         arguments = tool.model_validate(_without_nulls(call["args"]))
     except ValidationError as error:
-        return " ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
+        return _Fault(" ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors()))
     try:
         return arguments.use(inquiry)
     except (BadQuery, Refused) as error:
-        return inquiry.gate.mask_error(error, None)
+        return _Fault(inquiry.gate.mask_error(error, None))
 
 
 def _without_nulls(arguments: object) -> object:

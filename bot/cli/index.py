@@ -7,11 +7,12 @@ import click
 from agent.resources import Resources
 from bot.cli.options import json_option, with_settings
 from bot.cli.terminal import err, inert, out, print_json, print_table, progress
+from bot.presentation.text import counted
 from bot.settings.settings import Settings
 
 
 @click.command("index")
-@click.option("--rebuild", is_flag=True, help="Build it anew. Questions use the old index until the new one is whole.")
+@click.option("--rebuild", is_flag=True, help="Index names and documents anew. The old index serves meanwhile.")
 @with_settings
 @json_option
 def command(settings: Settings, rebuild: bool, as_json: bool) -> None:
@@ -43,6 +44,9 @@ def command(settings: Settings, rebuild: bool, as_json: bool) -> None:
     out.print(f"Values indexed: {done.values:,} ({done.added:,} added, {done.removed:,} removed).")
     for one in documents:
         change = f"{one.change.added:,} added, {one.change.removed:,} removed"
-        out.print(inert(f"{one.name}: {one.documents:,} documents in {one.passages:,} passages ({change})."))
+        size = f"{counted(one.documents, 'document')} in {counted(one.passages, 'passage')}"
+        out.print(inert(f"{one.name}: {size} ({change})."))
+    for name in settings.catalogues:
+        out.print(inert(f"{name}: the catalogue is up to date."))
     for problem in problems:
         err.print(inert(f"Warning: {problem}"))

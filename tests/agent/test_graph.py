@@ -61,6 +61,19 @@ def test_a_model_that_keeps_writing_bad_sql_is_given_up_on(converse, model):
     assert "kept writing SQL" in result.text
 
 
+def test_a_faulty_request_beside_a_good_one_is_retried_and_never_dropped_in_silence(converse, model):
+    good = answer(COUNT, "We have {n} employees.")
+    both = {"content": None, "tool_calls": good["tool_calls"] + tool("saved_query", nonsense=1)["tool_calls"]}
+    model.say(both, both)
+    result = converse().ask("How many employees, and what else?")
+    assert [part.text for part in result.parts] == [
+        "We have 5 employees.",
+        "I could not answer the rest of your message. Ask it by itself.",
+    ]
+    assert len(result.calls) == 2
+    assert result.parts[0].notes == ()
+
+
 def test_prose_is_never_posted_as_an_answer(converse, model):
     model.respond = lambda request: "The manager is John Doe."
     result = converse().ask("Who runs Finance?")

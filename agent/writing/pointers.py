@@ -1,0 +1,124 @@
+"""What a question's words point to, written as pieces of SQL that a small model can copy."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from agent.conversation.asker import needs_asker
+from agent.database.database import Database
+from agent.database.schema import ColumnId, Table, TableId
+from agent.formats import words
+from agent.grounding.terms import question_terms, terms
+from agent.inquiry import Inquiry
+from agent.mending.virtual import virtual_columns
+from agent.names.outcomes import Mention
+from agent.saved.periods import period_in
+from agent.writing.context import Context, is_likely
+from agent.writing.dates import relative_periods
+from agent.writing.hints import is_personal
+
+_SURE_ENOUGH = 0.75
+_YES = ("t", "true", "y", "yes")
+_BOOKKEEPING = frozenset(terms("update updated modified modification loaded synced"))
+_IN_PERIOD = re.compile(r"(?i)\b(?:in|during|for) ((?:[a-z]{2,9} |Q[1-4] )?(?:19|20)\d\d)\b(?! ?(?:and|or|to|,|-))")
+_UNDER = re.compile(r"(?i)\b(?:report(?:s|ing)? to|works? under)\s+$")
+_ABOVE = re.compile(r"(?i)\b(?:boss|supervisor|manages)\b|\breports? to\W*$")
+
+
+def qualified(database: Database, table: TableId, column: str) -> str:
+    return f"{database.table_sql(table)}.{database.quote(column)}"
+
+
+def pointers(inquiry: Inquiry, context: Context) -> tuple[list[str], str]:
+    """The lines that go before the question, and the question with each name as those lines have it."""
+    tables = context.grounding.focus
+    shown = {table.id for table in tables}
+    question, conditions = context.text, []
+    for mention in sorted(context.linking.mentions, key=lambda each: -each.start):
+        if mention.candidates[0].columns[0].table in shown and (written := _as_written(inquiry, mention)):
+            before, after = question[: mention.start], question[mention.end :]
+            if (under := _UNDER.search(before)) and _has_manager(inquiry, tables, mention):
+                question = f"{before[: under.start()]}has manager_name = '{written}'{after}"
+                continue
+            conditions.insert(0, _condition(inquiry, mention, written))
+            # Quotation marks keep the words of one value together.
+            bare = len(mention.candidates[0].columns) > 1 or before.endswith(tuple("'\"‘“")) or after[:1] in ("'", "’")
+            question = before + (written if bare else f"'{written}'") + after
+    if context.own_row and needs_asker(inquiry):
+        conditions.append(f"{context.own_row[0].label} = '{inquiry.gate.mask_value(context.own_row[1])}'")
+    lines = [f"Values: {', '.join(conditions)}"] if conditions else []
+    if virtual := list(_virtual(inquiry, tables, context.text)):
+        lines.append(f"Select: {', '.join(virtual)}")
+    lines += _flags(inquiry, tables, context.text)
+    return [*lines, *_periods(inquiry, tables, context.text)], inquiry.gate.mask(question)
+
+
+def _has_manager(inquiry: Inquiry, tables: Sequence[Table], mention: Mention) -> bool:
+    table = next(each for each in tables if each.id == mention.candidates[0].columns[0].table)
+    return any(column.role == "manager" for column in virtual_columns(table, inquiry.resources.row_name))
+
+
+def _as_written(inquiry: Inquiry, mention: Mention) -> str:
+    """A doubtful or personal name goes in as typed, so that repair decides about it and shows what it did."""
+    best = mention.candidates[0]
+    # "Nations" is near Africa in meaning, but it names a table.
+    meant = best.by_meaning and not inquiry.resources.grounder.concerns_data(mention.text, inquiry.rights)
+    if not (best.sure or meant or (best.score >= _SURE_ENOUGH and is_likely(mention))):
+        return ""
+    stored = (best.sure or meant) and len(best.columns) == 1 and not is_personal(inquiry, best)
+    return best.value if stored else inquiry.gate.remask(mention.text)
+
+
+def _condition(inquiry: Inquiry, mention: Mention, written: str) -> str:
+    columns = mention.candidates[0].columns
+    database = inquiry.resources.databases[columns[0].table.database]
+    parts = written.split() if len(written.split()) == len(columns) > 1 else [written]
+    return " AND ".join(
+        f"{qualified(database, *column)} = {database.literal(part)}"
+        for column, part in zip(columns[-len(parts) :], parts, strict=True)
+    )
+
+
+def _virtual(inquiry: Inquiry, tables: Sequence[Table], text: str) -> Iterator[str]:
+    """The virtual columns that the text asks for, where no other table's key could be meant."""
+    asked = {*question_terms(text), *terms("manager" if _ABOVE.search(text) else "")}
+    for table in tables if len(tables) == 1 and re.match(r"(?i)\W*(?:who|what)\b", text) else ():
+        for column in virtual_columns(table, inquiry.resources.row_name):
+            if asked.issuperset(terms(column.role)) and not re.search(r"(?i)\bmanager['’]s\b", text):
+                yield qualified(inquiry.resources.databases[table.id.database], table.id, column.name)
+
+
+def _flags(inquiry: Inquiry, tables: Sequence[Table], text: str) -> Iterator[str]:
+    """How yes is spelled in a column that the text names: a model would guess 1, or 'Yes', for 'T'."""
+    asked = set(question_terms(text))
+    for table in tables:
+        database = inquiry.resources.databases[table.id.database]
+        for column in table.columns:
+            if column.kind == "text" and (named := terms(column.name)) and asked.issuperset(named):
+                values = inquiry.resources.grounder.values(ColumnId(table.id, column.name), inquiry.rights)
+                yes = [value for value in values if value.lower() in _YES]
+                if len(values) == 2 and len(yes) == 1:
+                    yield f"{' '.join(words(column.name))}: {database.quote(column.name)} = {database.literal(yes[0])}"
+
+
+def _periods(inquiry: Inquiry, tables: Sequence[Table], text: str) -> Iterator[str]:
+    date = date_column(tables, text)
+    column = qualified(inquiry.resources.databases[date.table.database], *date) if date else "date"
+    periods = relative_periods(inquiry, text)
+    has_years = any("year" in terms(each.name) for table in tables for each in table.columns)
+    if date and not has_years and (fixed := _IN_PERIOD.search(text)):
+        period = period_in(fixed[1], inquiry.today, inquiry.resources.settings.answers)
+        periods |= {fixed[0]: period} if period else {}
+    for typed, period in periods.items():
+        yield f"{typed}: {column} >= '{period.start}' AND {column} < '{period.end}'"
+
+
+def date_column(tables: Sequence[Table], text: str) -> ColumnId | None:
+    """The one that shares most words with the text, the tables' own names aside. Of equals, the first."""
+    asked = set(question_terms(text)) - {term for table in tables for term in terms(table.id.name)}
+    dates = [
+        ColumnId(table.id, column.name)
+        for table in tables
+        for column in table.columns
+        if column.kind in ("date", "timestamp") and _BOOKKEEPING.isdisjoint(terms(column.name))
+    ]
+    return max(dates, key=lambda column: len(asked.intersection(terms(column.name))), default=None)
