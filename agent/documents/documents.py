@@ -96,7 +96,8 @@ class Documents:
         """Index a set if it is not, or if its files have changed. Returns the problems that this met."""
         if time.monotonic() < self._next_look.get(name, 0):
             return ()
-        shelf, embedder, stamp, problems = self.shelves[name], self._new_gate().embedder, "", ()
+        shelf, embedder, stamp = self.shelves[name], self._new_gate().embedder, ""
+        problems: tuple[str, ...] = ()
         with suppress(OSError, ValueError):
             stamp = (shelf.folder / "stamp").read_text()
         if stamp != shelf.stamp() or not self._index.built(shelf.collection, embedder.name if embedder else ""):

@@ -4,7 +4,8 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from bs4 import BeautifulSoup, NavigableString, PageElement, Tag
+from bs4 import BeautifulSoup, Tag
+from bs4.element import NavigableString, PageElement
 from markdown_it import MarkdownIt
 
 from agent.documents.chunks import Block, row
@@ -53,7 +54,7 @@ def markdown_blocks(text: str) -> list[Block]:
 
 def text_blocks(text: str) -> list[Block]:
     """A heading is a line that is underlined, or stands alone in capitals."""
-    blocks = []
+    blocks: list[Block] = []
     for paragraph in re.split(r"\n\s*\n", text):
         if underlined := _UNDERLINED.match(paragraph):
             blocks += Block(underlined[1], 1 if "=" in underlined[2] else 2), Block(paragraph[underlined.end() :])

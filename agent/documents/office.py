@@ -43,7 +43,7 @@ def pdf_blocks(content: bytes, source: str) -> list[Block]:
     if len(reader.pages) > MOST_PAGES:
         raise SetupError(f"{source} has more than the limit of {MOST_PAGES:,} pages. Split it.")
     bookmarks = list(_bookmarks(reader, reader.outline))
-    blocks = []
+    blocks: list[Block] = []
     for number, page in enumerate(reader.pages, 1):
         text = re.sub(r"(?<=[a-z])-\n(?=[a-z])", "-", _without_page_number(page.extract_text(), number))
         for heading in (each for each in bookmarks if each.page == number and each.text.strip()):
@@ -79,7 +79,8 @@ def docx_blocks(content: bytes, source: str) -> list[Block]:
         if sum(member.file_size for member in archive.infolist()) > max(_MOST_UNPACKED, 2 * len(content)):
             raise SetupError(f"{source} unpacks to more than the limit of {_MOST_UNPACKED // 10**6} MB. Split it.")
     document = docx.Document(io.BytesIO(content))
-    notes, blocks = _notes(document), []
+    notes = _notes(document)
+    blocks: list[Block] = []
     # By XPath, since the library's own walk passes over content controls.
     for element in document.element.body.xpath("(.//w:p | .//w:tbl)[not(ancestor::w:tbl or ancestor::w:p)]"):
         if element.tag == qn("w:tbl"):
@@ -108,7 +109,8 @@ def _text(paragraph: CT_P) -> str:
 
 def _style_names(paragraph: Paragraph) -> list[str]:
     """Its own, and those that it is based on."""
-    names, style = [], paragraph.style
+    names: list[str] = []
+    style = paragraph.style
     while style is not None and len(names) < _MOST_STYLES:
         names.append((style.name or "").lower())
         style = style.base_style

@@ -46,7 +46,8 @@ def fault(answer: str, evidence: Sequence[str]) -> str:
 def drawn_from(answer: str, question: str, passages: Sequence[str]) -> list[int]:
     """The places of the fewest passages that an answer's words come from. Empty if it is mostly the model's own."""
     words = set(keywords(answer)) - {"yes"}
-    left, used = words - set(keywords(question)), []
+    left = words - set(keywords(question))
+    used: list[int] = []
     vocabularies = [set(keywords(text)) for text in passages]
     while True:
         best = max(range(len(passages)), key=lambda place: len(left & vocabularies[place]))

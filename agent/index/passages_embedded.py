@@ -150,7 +150,8 @@ class EmbeddedPassages:
         with self._loading:
             loaded = self._loaded.get(collection)
             if loaded is None or loaded.version != version:
-                numbers, places, packed = [], {}, bytearray()
+                numbers: list[int] = []
+                places, packed = {}, bytearray()
                 for number, name, vector in connection.execute("SELECT number, id, vector FROM passages ORDER BY 1"):
                     places[name] = len(numbers)
                     numbers.append(number)

@@ -32,7 +32,8 @@ def pointers(inquiry: Inquiry, context: Context) -> tuple[list[str], str]:
     """The lines that go before the question, and the question with each name as those lines have it."""
     tables = context.grounding.focus
     shown = {table.id for table in tables}
-    question, conditions = context.text, []
+    question = context.text
+    conditions: list[str] = []
     for mention in sorted(context.linking.mentions, key=lambda each: -each.start):
         if mention.candidates[0].columns[0].table in shown and (written := _as_written(inquiry, mention)):
             before, after = question[: mention.start], question[mention.end :]

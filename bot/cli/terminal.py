@@ -18,6 +18,7 @@ from agent.progress import Progress
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
+_UNBOUNDED = 10_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -37,7 +38,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], right: S
         table.add_column(Text(inert(heading)), justify="right" if aligned_right else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(inert(cell)) for cell in row))
-    out.print(table, soft_wrap=False, crop=False)
+    # A file or a pipe has no edge, and a value that is folded there cannot be searched for.
+    (out if out.is_terminal else Console(width=_UNBOUNDED)).print(table, soft_wrap=False, crop=False)
 
 
 @contextmanager
