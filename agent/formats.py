@@ -6,6 +6,7 @@ import math
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import lru_cache
 from typing import Any, TypeGuard
 
 from agent.table import Cell, Heading
@@ -50,6 +51,7 @@ def title(name: str) -> str:
     return text[0].upper() + text[1:]
 
 
+@lru_cache(maxsize=20_000)
 def singular(noun: str) -> str:
     """Good enough for the English nouns that tables and counts are named with."""
     if noun in _IRREGULAR:

@@ -12,6 +12,7 @@ from agent.database.checked import CheckedQuery
 from agent.errors import AskrowError, BadQuery, QueryTimeout, Refused
 from agent.inquiry import Inquiry
 from agent.mending.mend import check_mended
+from agent.mending.whole_names import with_whole_names
 from agent.names.outcomes import Absent, Ambiguous, Repaired
 from agent.review.advice import Fault, advise
 from agent.table import ResultTable
@@ -67,6 +68,7 @@ def _check_and_repair(inquiry: Inquiry, draft: Draft) -> Outcome:
         if not query.tables:
             raise BadQuery("The query must read a table.")
         draft = draft.model_copy(update={"database": query.database})
+        query = _edited(inquiry, query, with_whole_names(query, inquiry.mentions))
         names = resources.names.repair(query, inquiry.question.text, inquiry.gate.embedder)
         if not isinstance(names, Repaired):
             return Doubt(draft, names)

@@ -56,6 +56,8 @@ _ALIKE = (
     "ticket issue case",
     "company organization organisation",
     "job role position",
+    "manager head boss supervisor",
+    "quantity unit",
     "candidate applicant",
     "age old oldest young youngest birth",
 )

@@ -20,6 +20,8 @@ _SURE_ENOUGH = 0.75
 _YES = ("t", "true", "y", "yes")
 _BOOKKEEPING = frozenset(terms("update updated modified modification loaded synced"))
 _IN_PERIOD = re.compile(r"(?i)\b(?:in|during|for) ((?:[a-z]{2,9} |Q[1-4] )?(?:19|20)\d\d)\b(?! ?(?:and|or|to|,|-))")
+_PER = re.compile(r"(?i)\b(?:per|each|(?<!ed )(?<!order )(?<!sort )by) (\w+(?: \w+)?)")
+_SUMMARY = re.compile(r"(?i)\b(?:how many|number of|count|total|sum|average|mean|maximum|minimum)\b")
 _UNDER = re.compile(r"(?i)\b(?:report(?:s|ing)? to|works? under)\s+$")
 _ABOVE = re.compile(r"(?i)\b(?:boss|supervisor|manages)\b|\breports? to\W*$")
 
@@ -49,6 +51,7 @@ def pointers(inquiry: Inquiry, context: Context) -> tuple[list[str], str]:
     lines = [f"Values: {', '.join(conditions)}"] if conditions else []
     if virtual := list(_virtual(inquiry, tables, context.text)):
         lines.append(f"Select: {', '.join(virtual)}")
+    lines += _grouping(inquiry, tables, context.text)
     lines += _flags(inquiry, tables, context.text)
     return [*lines, *_periods(inquiry, tables, context.text)], inquiry.gate.mask(question)
 
@@ -86,6 +89,20 @@ def _virtual(inquiry: Inquiry, tables: Sequence[Table], text: str) -> Iterator[s
         for column in virtual_columns(table, inquiry.resources.row_name):
             if asked.issuperset(terms(column.role)) and not re.search(r"(?i)\bmanager['’]s\b", text):
                 yield qualified(inquiry.resources.databases[table.id.database], table.id, column.name)
+
+
+def _grouping(inquiry: Inquiry, tables: Sequence[Table], text: str) -> Iterator[str]:
+    """The column that "per department" stands for. Left to itself, a model often gives one figure for all."""
+    per = _PER.search(text) if _SUMMARY.search(text) else None
+    for wanted in (terms(per[1]), terms(per[1])[:1]) if per else ():
+        named = [(table, column.name) for table in tables for column in table.columns if terms(column.name) == wanted]
+        whole = [table for table in tables if terms(table.id.name) == wanted and "id" not in question_terms(text)]
+        named = [(table, name) for table in whole[:1] for name in inquiry.resources.row_name(table.id)] or named[:1]
+        if wanted and named:
+            database = inquiry.resources.databases[named[0][0].id.database]
+            columns = ", ".join(qualified(database, table.id, name) for table, name in named)
+            yield f"Select and group by: {columns}"
+            return
 
 
 def _flags(inquiry: Inquiry, tables: Sequence[Table], text: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from agent.conversation.intents import without_chart
 from agent.conversation.references import resolved
 from agent.database.schema import ForeignKey, Table, TableId
-from agent.grounding.terms import question_terms, terms
+from agent.grounding.terms import alike, question_terms, terms
 from agent.inquiry import Inquiry
 from agent.mending.virtual import virtual_columns
 from agent.models.prompt import Prompt
@@ -98,7 +98,8 @@ def _schema(inquiry: Inquiry, tables: Sequence[Table], text: str) -> Iterator[st
 
 def _keys(tables: Sequence[Table], text: str) -> Iterator[tuple[Table, ForeignKey]]:
     """Of two keys between the same tables a model takes either, so one with a role is shown only if it is named."""
-    shown, asked = {table.id for table in tables}, set(question_terms(text))
+    shown = {table.id for table in tables}
+    asked = {each for term in question_terms(text) for each in (term, *alike(term))}
     between: dict[frozenset[TableId], list[tuple[Table, ForeignKey]]] = defaultdict(list)
     for table in tables:
         for key in table.foreign_keys:

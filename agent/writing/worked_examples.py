@@ -108,6 +108,15 @@ _SHAPES = (
         ),
     ),
     _Shape(
+        r"\b(?:how many (?:units|items|pieces|copies)|how much|total(?! number| count))\b",
+        None,
+        Example(
+            f"{_LOANS}\nValues: branches.town = 'Leeds'",
+            "What is the total fee in 'Leeds'?",
+            f"SELECT SUM(loans.fee) {_JOINED} WHERE branches.town = 'Leeds'",
+        ),
+    ),
+    _Shape(
         r"\b(?:how many|number of|count)\b",
         Example(_BOOKS, "Count the books with over 90 pages.", "SELECT COUNT(*) FROM books WHERE pages > 90"),
         Example(

@@ -1,4 +1,4 @@
-# Model-written questions on the demo's sample company. No prompt was tuned on them.
+# Model-written questions on the demo's sample company. The short prompt's failures on them were studied.
 - question: When was Beatris Lombardy hired?
   sql: SELECT hire_date FROM employees WHERE last_name = 'Lombardi'
 - question: How many employees work in Enginering?

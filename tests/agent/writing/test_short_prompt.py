@@ -58,6 +58,18 @@ def test_of_two_keys_between_tables_one_with_a_role_must_be_named(films, model):
     assert "studios.star_id = films.film_id" in prompt_for(films, model, "Which film is the star of each studio?")[-1]
 
 
+def test_what_to_group_by_is_named(films, model):
+    asked = prompt_for(films, model, "What is the number of films per studio?")[-1]
+    assert "Select and group by: studios.studio_name" in asked
+    assert "group by" not in prompt_for(films, model, "Count the films, sorted by title")[-1]
+
+
+def test_one_word_of_a_typed_name_is_taken_for_the_whole(films, model):
+    model.say("SELECT is_dubbed FROM films WHERE title = 'Watter'")
+    answer = films.ask("Is Slack Watter dubbed?")
+    assert "title = 'Slack Water'" in answer.parts[0].query.sql
+
+
 def test_flags_and_periods_are_spelled_out(films, model):
     asked = prompt_for(films, model, "How many dubbed films were released in March 2024?")[-1]
     assert "is dubbed: is_dubbed = 'T'" in asked
