@@ -16,6 +16,10 @@ RUN /opt/askrow/bin/pip install --no-cache-dir --constraint constraints.txt ".[$
 
 FROM python:3.11-slim-bookworm
 
+# For the labels of charts. Chinese, Japanese and Korean also need fonts-noto-cjk, which adds about 90 MB.
+ARG FONTS=fonts-noto-core
+RUN apt-get update && apt-get install --yes --no-install-recommends ${FONTS} && rm -rf /var/lib/apt/lists/*
+
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/askrow --create-home --shell /usr/sbin/nologin askrow
 COPY --from=build /opt/askrow /opt/askrow
 ENV PATH="/opt/askrow/bin:${PATH}" \

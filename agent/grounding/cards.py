@@ -16,6 +16,7 @@ _BOILERPLATE_TABLES = 8
 """A comment that stands in this many tables says nothing about any of them."""
 _KEY_TALK = re.compile(r"(?:(?:Primary|Foreign) key|Clustered index)[^.]*(?:\.\w+)*\.?\s*", re.IGNORECASE)
 _SIZE = re.compile(r"\s*\(.*\)| COLLATE .*| CHARACTER SET .*")
+_FEW_CODES = 6
 
 
 def estimate_tokens(text: str) -> int:
@@ -50,7 +51,7 @@ class Cards:
         lines = [f"{'VIEW' if table.is_view else 'TABLE'} {self.heading(table)}"]
         for column in table.columns:
             if column.name in shown:
-                facts = self._facts(table, profile.columns.get(column.name))
+                facts = self._facts(table, column, profile.columns.get(column.name))
                 remark = "; ".join(filter(None, (self._comment(table, column), facts)))
                 lines.append(f" {self._column(table, column, typed=True)}{_remark(remark)}")
         if len(table.primary_key) > 1:
@@ -95,11 +96,13 @@ class Cards:
             return ""
         return _shortened(comment, _COLUMN_COMMENT_CHARACTERS).rstrip(".")
 
-    def _facts(self, table: Table, profile: ColumnProfile | None) -> str:
+    def _facts(self, table: Table, column: Column, profile: ColumnProfile | None) -> str:
         if profile is None:
             return ""
         if profile.first:
             return f"'{profile.first}' to '{profile.last}'"
+        if len(profile.values) > _FEW_CODES and any(key.columns == (column.name,) for key in table.foreign_keys):
+            return ""  # The table that it points to has them, and what they mean.
         literal = self._databases[table.id.database].literal
         values = ", ".join(literal(value) if isinstance(value, str) else str(value) for value in profile.values)
         return values and f"{'values' if profile.complete else 'values include'} {values}"
