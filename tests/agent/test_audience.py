@@ -64,3 +64,17 @@ def test_a_second_person_inherits_nothing(converse, model):
     assert "245" not in second
     assert "top pay" not in second
     assert "salary" not in second
+
+
+def test_a_follow_up_to_a_private_answer_is_private(converse, model):
+    top = "SELECT last_name FROM employees ORDER BY salary DESC LIMIT 1"
+    model.say(answer(top), answer("SELECT hire_date FROM employees WHERE last_name = 'Okafor'"))
+    thread = converse(roles=ROLES)
+    assert thread.ask("Who earns most?", user="FIN", channel="C_ALL").private
+    assert thread.ask("When was she hired?", user="FIN", channel="C_ALL").private
+
+
+@pytest.mark.parametrize("previews", [(), (tool("preview", sql=PAY),)])
+def test_a_refusal_is_open_unless_it_follows_a_restricted_preview(converse, model, previews):
+    model.say(*previews, tool("decline", kind="no_data", reason="No such pay is stored."))
+    assert converse(roles=ROLES).ask("Tell me", user="FIN", channel="C_ALL").private == bool(previews)
