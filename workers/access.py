@@ -25,6 +25,8 @@ class Access:
     def admit(self, chat: Chat, place: Place, user: str) -> Asker:
         """Raises `Refused`, or the `ChatError` of a lookup that failed."""
         person = self._look_up(Person, place, user, lambda: chat.person(place, user))
+        if person.deactivated:
+            raise Refused("This account has been deactivated.")
         if person.outsider and not self._allowed.outsiders:
             raise Refused(_not_for("people from other organisations", "outsiders"))
         if person.guest and not self._allowed.guests:

@@ -22,6 +22,8 @@ class KeptAnswer(Stored):
     drafts: tuple[Draft, ...] = ()
     """The asker's own SQL, if that is what was run."""
     whole: bool = True
+    complaint: str = ""
+    """Why it was last marked wrong, for curators."""
 
 
 class Answers:

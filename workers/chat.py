@@ -87,12 +87,15 @@ class Person(Value):
     guest: bool = False
     outsider: bool = False
     """From another organisation."""
+    deactivated: bool = False
 
 
 class Room(Value):
     """Who can read a place."""
 
     shared_outside: bool = False
+    closed: bool = False
+    """A private channel or a group chat: what is said here is not for the whole organisation."""
 
 
 class ChatError(Exception):
@@ -137,6 +140,10 @@ class Chat(Protocol):
 
     def direct_place(self, place: Place, user: str) -> Place:
         """Where only this user reads."""
+        ...
+
+    def under(self, place: Place, message: str) -> Place:
+        """Where replies to a message of this place go. Makes no call."""
         ...
 
     def post(self, place: Place, reply: Reply, marker: str) -> str:

@@ -19,15 +19,26 @@ _NO_PRIVATE_WAY = "not everyone here may see this answer, and I can't message yo
 log = logging.getLogger(__name__)
 
 
-def post_answer(work: Work, turn: Turn, lead: str = "") -> Place | None:
-    """Returns where the answer's files belong, or None if it could not be shown."""
+def post_answer(work: Work, turn: Turn, lead: str = "") -> tuple[Place, str] | None:
+    """Returns where the answer went and its message's id, or None if it could not be shown."""
     answer = turn.answer
     reply = Reply(answer=answer, choices=_choices(work.job.id, answer), buttons=_buttons(work, answer))
     if answer.private and not work.place.direct:
         return _post_privately(work, turn, reply)
     if lead := lead or work.job.lead or (f"asked: {turn.text}" if work.job.echo else ""):
         reply = reply.model_copy(update={"about": work.user, "text": lead})
-    return work.reply(reply)[0]
+    return work.reply(reply)
+
+
+def remember(work: Work, place: Place, message: str, turn: Turn) -> None:
+    """For an answer that is not in its question's thread. A follow-up may come under it, or after it in a chat."""
+
+    def write(stores: Stores) -> None:
+        for each in {work.chat.under(place, message), *([place] if place.direct else [])}:
+            stores.threads.append(thread_key(each), turn)
+
+    if "remembered" not in work.claim.steps:
+        work.save("remembered", "1", write)
 
 
 def attach_unasked(work: Work, place: Place, answer: Answer) -> None:
@@ -61,25 +72,21 @@ def chart_of(part: Part) -> Chart | None:
     return (part.chart or chart_for(part.table)) if part.table and part.table.rows else None
 
 
-def _post_privately(work: Work, turn: Turn, reply: Reply) -> Place | None:
+def _post_privately(work: Work, turn: Turn, reply: Reply) -> tuple[Place, str] | None:
+    said = {"text": f"You asked: {turn.text}"}
+    if work.job.lead:
+        said = {"about": work.user, "text": f"{work.job.lead} {said['text']}"}
     try:
         place = work.direct_place
-        message = work.outbox.send("private", place, reply.model_copy(update={"text": f"You asked: {turn.text}"}))
+        message = work.outbox.send("private", place, reply.model_copy(update=said))
     except Unreachable:
         work.list_as_failed("The answer is private, and the asker cannot be sent a direct message.")
         work.reply(Reply(about=work.user, text=_NO_PRIVATE_WAY))
         return None
-
-    def remember(stores: Stores) -> None:
-        # A follow-up may come in the conversation itself, or in a thread under this message.
-        for thread in {place.thread, place.thread or message}:
-            stores.threads.append(thread_key(place.model_copy(update={"thread": thread})), turn)
-
-    if "remembered privately" not in work.claim.steps:
-        work.save("remembered privately", "1", remember)
+    remember(work, place, message, turn)
     with suppress(Unreachable):
         work.outbox.send("reply", work.place, Reply(about=work.user, text=_SENT_PRIVATELY))
-    return place
+    return place, message
 
 
 def _choices(job_id: str, answer: Answer) -> tuple[Button, ...]:

@@ -1,4 +1,4 @@
-"""What curators have taught in chat. It is the company's knowledge, so it names no person and never expires."""
+"""What curators have taught in chat. It is the company's knowledge, so it has no author and never expires."""
 
 import hashlib
 import logging
@@ -54,10 +54,11 @@ class Lessons(Knowledge):
 
 
 def name_for(query: SavedQuery) -> str:
-    """The same for the same question, so that verifying it again replaces it."""
-    asked = words(query.asks[0])
-    digest = hashlib.sha256(" ".join(asked).encode()).hexdigest()[:4]
-    return "_".join([*(word for word in asked[:6] if word.isascii()), digest])
+    """The same for the same question, so that verifying it again replaces it.
+
+    It has none of the question's words, since those can be a person's name and a query's name is not masked.
+    """
+    return "taught_" + hashlib.sha256(" ".join(words(query.asks[0])).encode()).hexdigest()[:8]
 
 
 class LessonStore:

@@ -13,6 +13,8 @@ _FILLER = "oh|ah|many|much|so|very|a lot|again|really|super|that|thats|this|is|w
 _THANKS = re.compile(rf"(({_FILLER}) )*({_PRAISE})( ({_PRAISE}|{_FILLER}))*")
 _EMOJI_CODE = re.compile(r":[a-z0-9_+'-]+:")
 _LONGEST = 120
+WAS_WRONG = "\nThe last answer was wrong: "
+"""Joins a question and the reason for which it is asked again."""
 
 
 def _words(text: str) -> str:
@@ -34,3 +36,7 @@ def is_thanks(text: str) -> bool:
 def may_be_a_reply(thanks: str) -> bool:
     words = _words(thanks)
     return bool(words) and not words.startswith(("thank", "thx"))
+
+
+def as_first_asked(text: str) -> str:
+    return text.partition(WAS_WRONG)[0]

@@ -58,10 +58,13 @@ def route(work: Work) -> None:
         return
     try:
         work.once("asker", lambda: _admitted(work))
-    except Refused as refusal:
-        if isinstance(event, Press) or event.addressed:
+    except (Refused, Unreachable) as refusal:
+        if isinstance(event, Press) and event.action == RUN:
+            scheduled.cannot_run(work, event, str(refusal))
+        elif isinstance(event, Press) or event.addressed:
             raise
-        work.record("refused", note=str(refusal))  # They did not call the bot, so it does not butt in.
+        else:
+            work.record("refused", note=str(refusal))  # They did not call the bot, so it does not butt in.
         return
     if isinstance(event, Message) and not _meant_for_bot(work, event):
         return

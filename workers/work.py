@@ -26,6 +26,8 @@ from workers.outbox import REPLY, Outbox
 from workers.settings import TeachingSettings, WorkerSettings
 from workers.stores import Stores
 
+_NO_PRIVATE_WAY = "has a reply that is for them alone, but I can't message them. Add Askrow to your own apps first."
+
 log = logging.getLogger(__name__)
 
 
@@ -112,7 +114,12 @@ class Work:
         except Unreachable:
             self.claim.save(f"{step} rerouted", "1")
         if f"{step} rerouted" in self.claim.steps:
-            self.outbox.send(f"{step} direct", self.direct_place, reply)
+            try:
+                self.outbox.send(f"{step} direct", self.direct_place, reply)
+            except Unreachable:
+                if self.place.direct:
+                    raise
+                self.outbox.send("no private way", self.place, Reply(about=self.user, text=_NO_PRIVATE_WAY))
 
     def tell(self, reply: Reply | str) -> None:
         """Say something short: in the thread for a message, and to the person alone for a command or a press."""

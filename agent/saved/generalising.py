@@ -10,7 +10,7 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
-from agent.answer import Part
+from agent.answer import NameMatch, Part
 from agent.compose.settings import AnswerSettings
 from agent.compose.slots import is_grounded
 from agent.database.checked import CheckedQuery
@@ -62,6 +62,7 @@ class _Maker:
         assert part.query is not None
         self.ask, self._says, self._today = ask, part.query.says, part.query.today or date.today()
         self._draft, self._repairs, self._query, self._conventions = part.query, part.repairs, query, conventions
+        self._subjects = part.subjects
         # GROUP BY may hold a copy of a literal, which is the same place in the text.
         placed = {each.meta["start"]: each for each in query.tree.find_all(exp.Literal) if "start" in each.meta}
         self._literals = list(placed.values())
@@ -84,6 +85,7 @@ class _Maker:
         edits = (replacing(each, f":{name}") for each in self._literals if (name := self._placeholders.get(id(each))))
         moves = "today" in self._placeholders.values() or any(map(_is_dated, self.taken_values))
         stale = (moves and names_a_date(self._says)) or not is_grounded(self._says, [self.ask])
+        stale = stale or self._says_more_of_a_name()
         return SavedQuery(
             asks=(self.ask,),
             sql=splice(self._query.sql, filter(None, edits)),
@@ -92,6 +94,14 @@ class _Maker:
             parameters=self._types,
             formats=self._draft.formats,
         )
+
+    def _says_more_of_a_name(self) -> bool:
+        """As "Ismael {last_name}" does, which would be false of anyone else."""
+        said = re.sub(r"\{[^{}]*\}", "_", self._says)
+        named = [*self._subjects, *(repair.value for repair in self._repairs)]
+        named += [word for word in re.findall(r"(?<=[\w,] )\w+|\w+(?= _)", said) if word[0].isupper()]
+        staying = words(" ".join((self.ask, *(literal.name for literal in self.fixed))))
+        return bool(set(words(" ".join(named))).intersection(words(said)).difference(staying))
 
     def take_all(self, dates_too: bool = True) -> None:
         named = {day for typed, period in self._periods() if not is_relative(typed) for day in period}
@@ -131,7 +141,7 @@ class _Maker:
         if not isinstance(parent, (*_COMPARISONS, exp.Limit)) or self._is_repeated(literal):
             return
         kind: ParameterType = "name"
-        typed = [repair.mention for repair in self._repairs if repair.value == literal.name] + [literal.name]
+        typed = [repair.mention for repair in self._repairs if self._is_repair_of(repair, literal)] + [literal.name]
         if _DAY.fullmatch(literal.name):
             kind, one_day = "date", timedelta(days=1)
             typed = [text for text, (start, end) in self._periods() if str(start) == literal.name == str(end - one_day)]
@@ -144,6 +154,12 @@ class _Maker:
         blank = f"{name}_asked" if kind == "number" else name
         if typed and blank not in self._types and self._blank(blank, kind, typed):
             self._placeholders[id(literal)] = blank
+
+    def _is_repair_of(self, repair: NameMatch, literal: exp.Literal) -> bool:
+        """A person's repair holds their whole name, though only a part of it may have been typed and compared."""
+        parts = [each for each in self._literals if each.is_string and f" {each.name} " in f" {repair.value} "]
+        one_part = parts == [literal] and len(repair.mention.split()) == len(literal.name.split())
+        return repair.value == literal.name or one_part
 
     def _as_typed(self, literal: exp.Literal) -> list[str]:
         """The question's word for a number, unless it is another number that only happens to be equal."""

@@ -47,6 +47,9 @@ class SlackChat:
         channel = self._api.direct_channel(user)
         return Place(platform=place.platform, workspace=place.workspace, channel=channel, direct=True)
 
+    def under(self, place: Place, message: str) -> Place:
+        return place.model_copy(update={"thread": place.thread or message})
+
     def post(self, place: Place, reply: Reply, marker: str) -> str:
         posted = self._send(
             "chat.postMessage",

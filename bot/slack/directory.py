@@ -25,7 +25,7 @@ class Directory:
         profile, us = found.get("profile") or {}, self._api.identity
         company = (found.get("enterprise_user") or {}).get("enterprise_id")
         ours = found.get("team_id") == us.team_id or bool(company and company == us.enterprise_id)
-        outsider = not ours or bool(found.get("is_stranger") or found.get("deleted"))
+        outsider = not ours or bool(found.get("is_stranger"))
         asker = Asker(
             id=user,
             name=profile.get("real_name") or found.get("real_name") or found.get("name") or "",
@@ -35,11 +35,14 @@ class Directory:
             timezone=found.get("tz") or "UTC",
         )
         guest = bool(found.get("is_restricted") or found.get("is_ultra_restricted"))
-        return Person(asker=asker, guest=guest, outsider=outsider)
+        return Person(asker=asker, guest=guest, outsider=outsider, deactivated=bool(found.get("deleted")))
 
     def room(self, channel: str) -> Room:
         found = self._api.call("conversations.info", channel=channel)["channel"]
-        return Room(shared_outside=bool(found.get("is_ext_shared") or found.get("is_pending_ext_shared")))
+        return Room(
+            shared_outside=bool(found.get("is_ext_shared") or found.get("is_pending_ext_shared")),
+            closed=bool(found.get("is_private") or found.get("is_mpim")),
+        )
 
     def _members_of_groups(self) -> dict[str, frozenset[str]]:
         """One call for all groups: the calls for a single group's members are as scarce as this one."""

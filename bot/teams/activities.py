@@ -38,6 +38,8 @@ def place_of(activity: ActivityBase) -> Place:
         (data.channel and data.channel.type == "shared") or (data.team and data.team.team_type == "sharedChannel")
     ):
         kind = "sharedChannel"
+    elif data and data.channel and data.channel.type == "private":
+        kind = "privateChannel"
     address = Address(service_url=activity.service_url or "", timezone=_timezone(activity), kind=kind)
     return place_in(tenant_of(activity), activity.conversation.id, address)
 

@@ -58,9 +58,9 @@ class TeamsChat:
 
     def room(self, place: Place) -> Room:
         kind = address_of(place).kind
-        if kind in ("personal", "channel", "sharedChannel"):
-            return Room(shared_outside=kind == "sharedChannel")
-        return Room(shared_outside=self._has_outsiders(place))
+        if kind in ("personal", "channel", "privateChannel", "sharedChannel"):
+            return Room(shared_outside=kind == "sharedChannel", closed=kind == "privateChannel")
+        return Room(shared_outside=self._has_outsiders(place), closed=True)
 
     def direct_place(self, place: Place, user: str) -> Place:
         if place.direct:
@@ -72,6 +72,12 @@ class TeamsChat:
         )
         chat = self._api.call(place, lambda conversations: conversations.create(wanted))
         return place_in(place.workspace, chat.id, address_of(place).model_copy(update={"kind": "personal"}))
+
+    def under(self, place: Place, message: str) -> Place:
+        """Chats have no threads."""
+        if place.thread or place.direct or address_of(place).kind == "groupChat":
+            return place
+        return place.model_copy(update={"thread": f"{place.channel};messageid={message}"})
 
     def post(self, place: Place, reply: Reply, marker: str) -> str:
         return first_accepted(self._forms(place, reply), lambda form: self._api.send(place, form))

@@ -29,6 +29,7 @@ def _manifest(client_id: str, url: str) -> dict[str, Any]:
     commands = [
         {"title": "help", "description": "What you can ask, with questions to try"},
         {"title": "sql", "description": "Run a query of your own"},
+        {"title": "schedules", "description": "List and cancel your reports and alerts"},
     ]
     return {
         "$schema": "https://developer.microsoft.com/json-schemas/teams/v1.19/MicrosoftTeams.schema.json",

@@ -13,7 +13,7 @@ class Address(Value):
     timezone: str = "UTC"
     """Of the person who caused the activity."""
     kind: str = "personal"
-    """`personal`, `groupChat`, `channel` or `sharedChannel`."""
+    """`personal`, `groupChat`, `channel`, `privateChannel` or `sharedChannel`."""
 
 
 def place_in(tenant: str, conversation: str, address: Address) -> Place:
@@ -34,5 +34,4 @@ def address_of(place: Place) -> Address:
 
 
 def conversation_of(place: Place) -> str:
-    """A thread that Teams did not name, such as one under a message in a flat chat, is no conversation."""
-    return place.thread if place.thread.startswith(place.channel) else place.channel
+    return place.thread or place.channel

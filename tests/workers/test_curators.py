@@ -38,4 +38,31 @@ def test_a_private_answer_is_shown_only_to_a_curator_who_asks(desk, slack, repor
     for user in (ben, cy):
         desk.press(report, "Show me", user=user)
     assert "Only curators" in text_of(slack.ephemerals(ben)[0])
-    assert "FROM totals" in text_of(slack.ephemerals(cy)[0])
+    assert all(words in text_of(slack.ephemerals(cy)[0]) for words in ("FROM totals", "It counts returns"))
+
+
+def test_an_answer_that_is_open_only_in_its_roles_channel_is_private_to_the_curators_channel(desk, slack, reported):
+    desk.agent.respond = lambda question, _: desk.agent.table(
+        "Pay.", private=question.audience.channel != slack.channel
+    )
+    report = str(reported(slack.replies(desk.ask("pay by city?"))[0]))
+    assert "Show me" in report and "pay by city" not in report and "totals" not in report
+
+
+def test_a_question_from_a_private_channel_stays_out_of_the_curators_channel(desk, slack, reported):
+    asked = desk.ask("layoffs by city?", channel=slack.add_channel("board", private=True))
+    assert "layoffs" not in str(reported(slack.replies(asked)[0]))
+
+
+@pytest.mark.parametrize(
+    ("lesson", "terms", "rules"),
+    [
+        ("GMV = sum of amount", {"gmv": "sum of amount"}, ()),
+        ("status = 3 means shipped", {}, ("status = 3 means shipped",)),
+    ],
+)
+def test_a_lesson_is_a_term_or_a_rule(desk, lesson, terms, rules):
+    desk.services = replace(desk.services, teaching=TeachingSettings(curators=("ana@example.com",)))
+    desk.ask(f"teach {lesson}")
+    taught = desk.stores.lessons.read()
+    assert (taught.terms, taught.rules) == (terms, rules)

@@ -77,3 +77,40 @@ def test_forgetting_a_person_ends_their_schedules(desk, slack, schedule):
     next_week = schedule("send this every Monday at 9")
     assert desk.stores.forget(slack.user, desk.inbox)["schedules"] == 1
     assert next_week() == []
+
+
+def test_an_alert_goes_on_from_what_it_last_said_after_a_failure(desk, slack, schedule):
+    next_week = schedule("tell me when this goes above 5")
+    posts = []
+    for rows in (6, None, 6, None, None, 2):
+        desk.agent.gives(desk.agent.table("Orders.", rows=rows) if rows else Answer.saying("failed", "No table."))
+        posts.append(len(next_week()))
+    assert posts == [1, 0, 0, 0, 0, 1]
+    assert len(slack.messages(slack.direct())) == 2
+
+
+def test_a_deactivated_owner_is_not_taken_for_an_allowed_outsider(desk, slack, schedule):
+    next_week = schedule("send this every Monday at 9")
+    desk.allow(outsiders=True)
+    slack.workspace.users[slack.user].deleted = True
+    desk.client.delete(*desk.client.keys("askrow:lookup:*"))
+    assert next_week() == []
+
+
+def test_a_report_that_began_as_a_private_answer_stays_private(desk, slack, schedule):
+    desk.agent.gives(desk.agent.table("Secret.", private=True), desk.agent.table("Open by its SQL."))
+    assert schedule("send this every Monday at 9")() == []
+    assert "Open by its SQL." in text_of(slack.messages(slack.direct())[-1])
+
+
+@pytest.mark.parametrize(
+    ("texts", "named"),
+    [
+        (["orders by city?", "only in 2024"], "orders by city? – only in 2024"),
+        (["orders by city?", "open tickets?"], "open tickets?"),
+    ],
+)
+def test_the_offer_names_the_question_that_would_be_sent(desk, slack, texts, named):
+    for text in (*texts, "send this daily"):
+        desk.say(text, channel=slack.direct())
+    assert f"Shall I send “{named}” every day" in text_of(slack.messages(slack.direct())[-1])

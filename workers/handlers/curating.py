@@ -4,11 +4,13 @@ import logging
 
 from agent.answer import Draft
 from agent.errors import Refused
-from agent.question import Question
+from agent.question import Audience, Question
 from workers.answers import KeptAnswer
 from workers.chat import Button, Message, Press, Reply, Unreachable
+from workers.handlers.results import sql_of
 from workers.jobs import job_id
 from workers.lessons import Example, Lessons, name_for
+from workers.phrases import as_first_asked
 from workers.work import Work
 
 log = logging.getLogger(__name__)
@@ -35,22 +37,21 @@ def curator_buttons(answer_id: str, kept: KeptAnswer) -> tuple[Button, ...]:
 
 def _verify_button(answer_id: str, question: str) -> Button:
     asks = "The question that it answers, as someone would ask it in a new thread"
-    return Button(label="Verify", action="verify", value=answer_id, asks=asks, prefill=question)
+    return Button(label="Verify", action="verify", value=answer_id, asks=asks, prefill=as_first_asked(question))
 
 
 def tell_curators(work: Work, press: Press, kept: KeptAnswer) -> None:
-    """The channel never gets rows, and of an answer that was not open it gets nothing but a button."""
+    """The channel never gets rows, and of an answer that it may not read it gets nothing but a button."""
     channel = work.services.teaching.channels.get(work.place.platform)
     if not channel:
         return
-    if kept.turn.answer.private or kept.place.direct:
-        show = Button(label="Show me", action="details", value=press.value)
-        report = Reply(about=work.user, text="marked a private answer wrong.", buttons=(show,))
+    kept, who = kept.model_copy(update={"complaint": press.text or kept.complaint}), work.asker.name or "Someone"
+    if work.once("open to curators", lambda: "yes" if _may_read(work, channel, kept) else ""):
+        report = _details(press.value, kept, f"{who} marked an answer wrong.\n")
     else:
-        why = f"\nWhy: {press.text}" if press.text else ""
-        report = _details(press.value, kept).model_copy(
-            update={"about": work.user, "text": f"marked the answer to “{kept.turn.text}” wrong.{why}"}
-        )
+        work.services.stores.answers.keep(press.value, kept)
+        show = Button(label="Show me", action="details", value=press.value)
+        report = Reply(text=f"{who} marked a private answer wrong.", buttons=(show,))
     try:
         work.outbox.send(
             "curators", work.place.model_copy(update={"channel": channel, "thread": "", "direct": False}), report
@@ -59,15 +60,30 @@ def tell_curators(work: Work, press: Press, kept: KeptAnswer) -> None:
         log.error("curators_unreachable", extra={"reason": f"Invite the bot to `teaching.channels`. {error}"})
 
 
+def _may_read(work: Work, channel: str, kept: KeptAnswer) -> bool:
+    """An answer that is open in its role's own channel need not be in another, so the agent is asked about that one."""
+    turn = kept.turn
+    if turn.answer.private or kept.place.direct or any(part.restricted for part in turn.answer.parts):
+        return False
+    if work.chat.room(kept.place).closed:
+        return False
+    drafts = tuple(part.query for part in turn.answer.parts if part.query)
+    if not drafts:
+        return True
+    question = Question(text=turn.text, asker=turn.asker, audience=Audience(channel=channel), drafts=drafts)
+    there = work.services.answerer.answer(question, work.claim.cancelled)
+    return there.status == "answered" and not there.private
+
+
 def show_details(work: Work, press: Press) -> None:
     kept = _kept(work, press)
     work.record("shown", kept.turn)
     work.whisper(_details(press.value, kept))
 
 
-def _details(answer_id: str, kept: KeptAnswer) -> Reply:
-    sql = ";\n\n".join(part.query.sql for part in kept.turn.answer.parts if part.query)
-    return Reply(text=f"Question: {kept.turn.text}", code=sql, buttons=curator_buttons(answer_id, kept))
+def _details(answer_id: str, kept: KeptAnswer, lead: str = "") -> Reply:
+    text = f"{lead}Question: {kept.turn.text}" + (f"\nWhy: {kept.complaint}" if kept.complaint else "")
+    return Reply(text=text, code=sql_of(kept.turn.answer), buttons=curator_buttons(answer_id, kept))
 
 
 def correct(work: Work, press: Press) -> None:
@@ -103,7 +119,7 @@ def verify(work: Work, press: Press) -> None:
     parts = [part for part in turn.answer.parts if part.query and part.table]
     if len(parts) != 1:
         raise Refused("Only an answer that came from one query can be verified.")
-    question = press.text or turn.text
+    question = press.text or as_first_asked(turn.text)
     query, sql = work.services.answerer.generalise(Question(text=question, asker=work.asker), parts[0])
     name = name_for(query)
     work.services.stores.lessons.add(

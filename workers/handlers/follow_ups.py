@@ -6,6 +6,7 @@ from workers.answers import KeptAnswer
 from workers.chat import Message, Press, Reply
 from workers.handlers.curating import curator_buttons, is_curator, tell_curators
 from workers.handlers.pressed import pressed_answer
+from workers.phrases import WAS_WRONG
 from workers.threads import as_shown
 from workers.work import Work
 
@@ -21,7 +22,7 @@ def mark_wrong(work: Work, press: Press) -> None:
     if not press.text:
         return
     turn = kept.turn
-    correction = f"\nThe last answer was wrong: {press.text}"[: MAX_QUESTION_CHARACTERS * 3 // 4]
+    correction = (WAS_WRONG + press.text)[: MAX_QUESTION_CHARACTERS * 3 // 4]
     text = turn.text[: MAX_QUESTION_CHARACTERS - len(correction)] + correction
     work.forward(_saying(press, f"{press.id}:again", text), echo=True, follows=as_shown(turn))
 

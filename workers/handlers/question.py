@@ -32,11 +32,11 @@ def ask(work: Work, message: Message, drafts: tuple[Draft, ...] = ()) -> None:
         work.list_as_failed(answer.text)
     if work.claim.withdrawn:
         raise Cancelled("The question was deleted.")
-    place = post_answer(work, turn)
+    posted = post_answer(work, turn)
     if "timed" not in work.claim.steps:
         work.claim.save("timed", "1", lambda client: metrics.time_reply(client, work.claim.age))
-    if place:
-        attach_unasked(work, place, answer)
+    if posted:
+        attach_unasked(work, posted[0], answer)
 
 
 def question_of(work: Work, message: Message, drafts: tuple[Draft, ...] = ()) -> Question:
@@ -55,8 +55,7 @@ def _open_thread(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Non
     # SQL may name what others here may not see, so it stays behind the answer's button.
     parent = Reply(about=work.user, text="ran a query." if drafts else f"asked: {message.text}")
     place, posted = work.reply(parent, "parent")
-    under = place.model_copy(update={"thread": place.thread or posted})
-    asked = message.model_copy(update={"id": posted, "place": under, "command": False})
+    asked = message.model_copy(update={"id": posted, "place": work.chat.under(place, posted), "command": False})
     work.forward(asked, allowance="", drafts=drafts)
 
 

@@ -12,10 +12,18 @@ from workers.work import Work
 
 def show_sql(work: Work, press: Press) -> None:
     turn = pressed_answer(work, press).turn
-    queries = [part.query for part in turn.answer.parts if part.query]
-    values = [f"-- :{name} = {value!r}" for query in queries for name, value in query.parameters.items()]
     work.record("shown", turn)
-    work.whisper(Reply(code="\n".join([";\n\n".join(query.sql.rstrip("; \n") for query in queries), *values])))
+    work.whisper(Reply(code=sql_of(turn.answer)))
+
+
+def sql_of(answer: Answer) -> str:
+    queries = [part.query for part in answer.parts if part.query]
+    values = [
+        f"-- :{name} = {repr(value) if isinstance(value, str) else value}"
+        for query in queries
+        for name, value in query.parameters.items()
+    ]
+    return "\n".join([";\n\n".join(query.sql.rstrip("; \n") for query in queries), *values])
 
 
 def send_csv(work: Work, press: Press) -> None:
@@ -51,8 +59,8 @@ def _whole_answer(work: Work, press: Press) -> tuple[Place, Answer]:
 
 
 def _run_again(work: Work, turn: Turn) -> Turn:
-    """With the rights that the person who pressed has now, and no model."""
-    drafts = tuple(part.query for part in turn.answer.parts if part.query)
+    """For the same days, with the rights that the person who pressed has now, and no model."""
+    drafts = tuple(part.query.model_copy(update={"today": None}) for part in turn.answer.parts if part.query)
     if not drafts:
         return turn
     question = Question(text=turn.text, asker=work.asker, audience=audience_of(work.place), drafts=drafts)

@@ -1,64 +1,74 @@
 """One run of a report or an alert."""
 
-from agent.errors import Refused, Unavailable
+from contextlib import suppress
+
+from agent.errors import Refused, SetupError, Unavailable
 from agent.question import Question, Turn
 from workers.access import audience_of
 from workers.answers import KeptAnswer
-from workers.chat import Button, Press, Reply
-from workers.delivery import attach_unasked, post_answer
+from workers.chat import Button, Press, Reply, Unreachable
+from workers.delivery import attach_unasked, post_answer, remember
 from workers.schedules.store import Schedule, State
 from workers.work import Work
 
 
 def run_schedule(work: Work, press: Press) -> None:
     schedules = work.services.stores.schedules
-    schedule = schedules.get(press.value)
-    if schedule is None or schedule.owner.id != work.user:
+    if (schedule := _schedule_of(work, press)) is None:
         return
-    turn = Turn.model_validate_json(work.once("turn", lambda: _run(work, schedule).model_dump_json()))
-    state, problem = _state(schedule, turn)
+    try:
+        turn = Turn.model_validate_json(work.once("turn", lambda: _run(work, schedule).model_dump_json()))
+        state: State = "crossed" if schedule.threshold and schedule.threshold.crossed(turn.answer) else "clear"
+    except (Refused, SetupError) as error:
+        cannot_run(work, press, str(error))
+        return
     if "was" not in work.claim.steps:
         work.save("was", schedules.state(schedule.id), lambda stores: stores.schedules.set_state(schedule.id, state))
-    was = work.claim.steps["was"]
-    work.record(turn.answer.status, turn, note=problem)
-    if state == "failing":
-        if was != "failing":
-            _tell_owner(work, schedule, problem)
-    elif schedule.threshold is None:
-        _post(work, turn, f"gets this {schedule.when}: {schedule.question}")
-    elif state != was and (state, was) != ("clear", "failing"):
+    work.record("answered", turn)
+    if schedule.threshold is None:
+        _post(work, schedule, turn, f"gets this {schedule.when}: {schedule.question}")
+    elif state != work.claim.steps["was"]:
         change = "now" if state == "crossed" else "no longer"
-        _post(work, turn, f"set an alert, and this is {change} {schedule.threshold}: {schedule.question}")
+        _post(work, schedule, turn, f"set an alert, and this is {change} {schedule.threshold}: {schedule.question}")
+
+
+def cannot_run(work: Work, press: Press, problem: str) -> None:
+    """The owner is told at the first failure in a row, if they are still there to be told."""
+    if (schedule := _schedule_of(work, press)) is None:
+        return
+    if "told before" not in work.claim.steps:
+        told = "yes" if work.services.stores.schedules.is_failing(schedule.id) else ""
+        work.save("told before", told, lambda stores: stores.schedules.set_failing(schedule.id))
+    work.record("failed", note=problem)
+    if not work.claim.steps["told before"]:
+        text = f"Your schedule for “{schedule.question}” could not run. {problem} I will try again at its usual times."
+        cancel = Button(label="Cancel it", action="unschedule", value=schedule.id)
+        with suppress(Unreachable):
+            work.reply(Reply(text=text, buttons=(cancel,)), place=work.direct_place)
+
+
+def _schedule_of(work: Work, press: Press) -> Schedule | None:
+    schedule = work.services.stores.schedules.get(press.value)
+    return schedule if schedule and schedule.owner.id == work.user else None
 
 
 def _run(work: Work, schedule: Schedule) -> Turn:
     """With the rights that the owner has now."""
-    audience = audience_of(schedule.place)
+    audience = audience_of(work.place)
     question = Question(text=schedule.question, asker=work.asker, audience=audience, drafts=schedule.drafts)
     answer = work.services.answerer.answer(question, work.claim.cancelled)
     if answer.retryable and work.can_wait_out("answer"):
         raise Unavailable(answer.text)
+    if answer.status != "answered":
+        raise Refused(answer.text)
     return Turn(asker=work.asker, text=schedule.question, answer=answer)
 
 
-def _state(schedule: Schedule, turn: Turn) -> tuple[State, str]:
-    if turn.answer.status != "answered":
-        return "failing", turn.answer.text
-    try:
-        return "crossed" if schedule.threshold and schedule.threshold.crossed(turn.answer) else "clear", ""
-    except Refused as refusal:
-        return "failing", str(refusal)
-
-
-def _post(work: Work, turn: Turn, lead: str) -> None:
-    if turn.answer.private:
+def _post(work: Work, schedule: Schedule, turn: Turn, lead: str) -> None:
+    if turn.answer.private or schedule.private:
         work.move_to_direct()
     work.services.stores.answers.keep(work.job.id, KeptAnswer(turn=turn, place=work.place, drafts=work.job.drafts))
-    if place := post_answer(work, turn, lead):
-        attach_unasked(work, place, turn.answer)
-
-
-def _tell_owner(work: Work, schedule: Schedule, problem: str) -> None:
-    text = f"Your schedule for “{schedule.question}” could not run. {problem} I will keep trying quietly."
-    cancel = Button(label="Cancel it", action="unschedule", value=schedule.id)
-    work.reply(Reply(text=text, buttons=(cancel,)), place=work.direct_place)
+    if posted := post_answer(work, turn, lead):
+        place, message = posted
+        remember(work, place, message, turn)
+        attach_unasked(work, place if place.direct else work.chat.under(place, message), turn.answer)

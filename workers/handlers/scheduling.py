@@ -1,19 +1,24 @@
 """Setting up, listing and cancelling reports and alerts."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from agent.answer import Draft
 from agent.errors import Refused
 from agent.question import Turn
+from agent.saved.periods import is_relative
 from workers.chat import Button, Message, Press, Reply
 from workers.handlers.question import question_of
+from workers.phrases import as_first_asked
 from workers.schedules.requests import request_in
 from workers.schedules.store import Schedule, State
 from workers.work import Work
 
 MOST_PER_PERSON = 20
-_FIXED_DATE = re.compile(r"'((?:19|20)\d\d(?:-\d\d){0,2})\b")
+_DATE = re.compile(r"'((?:19|20)\d\d(?:-\d\d){0,2})\b")
+_CARRIES_ON = re.compile(r"(?i)\W*(?:and|but|only|just|now|also|same|by|per|as|for|in|(?:what|how) about)\b")
+_LISTED_CHARACTERS = 60
+"""Of each question, so that a full list fits in one message."""
 
 
 def propose(work: Work, message: Message) -> bool:
@@ -31,17 +36,20 @@ def propose(work: Work, message: Message) -> bool:
         drafts=drafts,
         timing=request.timing,
         threshold=request.threshold,
+        private=turn.answer.private,
     )
     state: State = "crossed" if request.threshold and request.threshold.crossed(turn.answer) else "clear"
     if "proposed" not in work.claim.steps:
         work.save("proposed", "1", lambda stores: stores.schedules.propose(schedule, state))
-    said = [f"Shall I send this {schedule.when}?"]
-    if request.threshold:
-        said = [f"Shall I check this {schedule.when}, and say when it goes {request.threshold} and when it comes back?"]
-    if state == "crossed" and not turn.answer.private:
+    said = [f"Shall I send “{question}” {schedule.when}?"]
+    if threshold := request.threshold:
+        said = [f"Shall I check “{question}” {schedule.when}, and say when it is {threshold} and when it comes back?"]
+    if schedule.private and not work.place.direct:
+        said.append("It will come as a direct message.")
+    elif state == "crossed":
         said.append(f"It is {request.threshold} already.")
     if any(map(_has_fixed_dates, drafts)):
-        said.append("The query has fixed dates, so every run will cover the same days.")
+        said.append("The query has fixed dates, which will be the same in every run.")
     buttons = (
         Button(label="Yes", action="confirm", value=schedule.id),
         Button(label="No", action="unschedule", value=schedule.id),
@@ -53,17 +61,27 @@ def propose(work: Work, message: Message) -> bool:
 def _last_answered(work: Work, message: Message) -> tuple[str, Turn]:
     """The asker's latest answer, and the question that it answers, with the follow-ups that led to it."""
     own = [turn for turn in question_of(work, message).history if turn.asker.id == work.user]
-    answered = [turn for turn in own if any(part.query and part.table for part in turn.answer.parts)]
+    answered = [at for at, turn in enumerate(own) if any(part.query and part.table for part in turn.answer.parts)]
     if not answered:
         raise Refused("Ask the question first. Then, in its thread, tell me when to send it again.")
-    turn = answered[-1]
-    is_follow_up = len(answered) > 1 and len(turn.text.split()) < 5
-    return (f"{answered[-2].text} – {turn.text}" if is_follow_up else turn.text)[:200], turn
+    *earlier, turn = own[: answered[-1] + 1]
+    texts = [turn.text]
+    while earlier and (earlier[-1].answer.status == "clarify" or _is_fragment(work, texts[0])):
+        texts.insert(0, earlier.pop().text)
+    return " – ".join(dict.fromkeys(map(as_first_asked, texts)))[:200], turn
+
+
+def _is_fragment(work: Work, text: str) -> bool:
+    """A chat runs on from one subject to the next, so there a short question may well be a new one."""
+    return bool(_CARRIES_ON.match(text) or (work.place.thread and len(text.split()) < 5))
 
 
 def _has_fixed_dates(draft: Draft) -> bool:
-    named = [f"'{year}" for typed in draft.blanks.values() for year in re.findall(r"\d{4}", typed)]
-    return any(day != str(draft.today) for day in _FIXED_DATE.findall(" ".join((draft.sql, *named))))
+    moving = [blank for blank, typed in draft.blanks.items() if is_relative(typed)]
+    bound = {re.sub("_(start|end)$", "", name) for name, value in draft.parameters.items() if isinstance(value, date)}
+    written = set(_DATE.findall(draft.sql)) - {str(draft.today)}
+    # Each period that a model wrote out has two bounds, and they move with it.
+    return bool(bound - {"today", *moving}) or len(written) > (0 if draft.verified else 2 * len(moving))
 
 
 def confirm(work: Work, press: Press) -> None:
@@ -98,7 +116,8 @@ def list_schedules(work: Work, message: Message, rest: str) -> bool:
         return False  # "Schedules that ran late?" is a question.
     theirs = list(enumerate(_of_person(work), start=1))
     lines = [
-        f"{number}. {each.question} – {f'alert when {each.threshold}, checked ' if each.threshold else ''}{each.when}"
+        f"{number}. {each.question[:_LISTED_CHARACTERS]}{'…' if each.question[_LISTED_CHARACTERS:] else ''} – "
+        f"{f'alert when {each.threshold}, checked ' if each.threshold else ''}{each.when}"
         for number, each in theirs
     ]
     buttons = tuple(Button(label=f"Cancel {number}", action="unschedule", value=each.id) for number, each in theirs)

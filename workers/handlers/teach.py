@@ -9,7 +9,8 @@ from workers.lessons import Lessons
 from workers.work import Work
 
 _TERM = re.compile(
-    r"(?is)(?:that )?(?:an? |the )?[\"'“‘]?(?P<term>[^\n=]{1,60}?)[\"'”’]?(?: means\b:?| ?=) ?(?P<meaning>\S.*)"
+    r"(?is)(?:that )?(?:an? |the )?[\"'“‘]?(?P<term>[^\n=]{1,60}?)[\"'”’]?"
+    r"(?: means\b:?| ?=(?!.* means\b)) ?(?P<meaning>\S.*)"
 )
 _LONGEST = 500
 _MOST_RULES = 30

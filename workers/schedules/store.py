@@ -3,6 +3,7 @@
 askrow:schedules          hash: id to schedule
 askrow:schedules:due      ids, by the time of their next run
 askrow:schedules:states   hash: id to what an alert last found
+askrow:schedules:failing  ids whose last run failed
 askrow:proposal:ID        a schedule that waits for its button
 """
 
@@ -24,9 +25,10 @@ from workers.stored import Stored
 
 RUN = "scheduled"
 """The action of the job that runs a schedule."""
-State = Literal["crossed", "clear", "failing"]
+State = Literal["crossed", "clear"]
 
 _ALL, _DUE, _STATES = "askrow:schedules", "askrow:schedules:due", "askrow:schedules:states"
+_FAILING = "askrow:schedules:failing"
 _PROPOSAL_SECONDS = 86_400
 
 
@@ -40,6 +42,8 @@ class Schedule(Stored):
     timing: Timing
     threshold: Threshold | None = None
     """Set for an alert."""
+    private: bool = False
+    """The answer that it was made from went to its owner alone, and so does every run."""
 
     @property
     def when(self) -> str:
@@ -77,6 +81,7 @@ class Schedules:
         self._client.zrem(_DUE, schedule_id)
         self._client.hdel(_ALL, schedule_id)
         self._client.hdel(_STATES, schedule_id)
+        self._client.srem(_FAILING, schedule_id)
         self._client.delete(f"askrow:proposal:{schedule_id}")
 
     def get(self, schedule_id: str) -> Schedule | None:
@@ -93,6 +98,14 @@ class Schedules:
 
     def set_state(self, schedule_id: str, state: State) -> None:
         self._client.hset(_STATES, schedule_id, state)
+        self._client.srem(_FAILING, schedule_id)
+
+    def is_failing(self, schedule_id: str) -> bool:
+        return bool(self._client.sismember(_FAILING, schedule_id))
+
+    def set_failing(self, schedule_id: str) -> None:
+        """The state stays, so that an alert goes on from what it last said."""
+        self._client.sadd(_FAILING, schedule_id)
 
     def queue_due(self, inbox: Inbox, now: datetime | None = None) -> None:
         """Safe for every worker to call at once: a run's id is its time, and the inbox takes each id once.
