@@ -1,3 +1,5 @@
+from datetime import date
+
 import pytest
 
 from agent.answer import Answer, Chart, Choice, Draft, Part
@@ -92,3 +94,12 @@ def test_an_expired_answer_says_so(desk, slack):
     desk.client.delete(*desk.client.keys("askrow:answer:*"))
     desk.press(reply, "CSV")
     assert "no longer have" in text_of(slack.ephemerals()[0])
+
+
+def test_the_file_of_a_large_result_covers_the_days_that_its_answer_did(desk, slack):
+    large = desk.agent.table("Last week's orders.", rows=9000)
+    [part] = large.parts
+    dated = part.model_copy(update={"query": part.query.model_copy(update={"today": date(2024, 3, 1)})})
+    desk.agent.gives(large.model_copy(update={"parts": (dated,)}))
+    desk.press(slack.replies(desk.ask("orders last week?"))[0], "CSV")
+    assert [draft.today for draft in desk.agent.questions[-1].drafts] == [None]

@@ -66,3 +66,12 @@ def test_a_lesson_is_a_term_or_a_rule(desk, lesson, terms, rules):
     desk.ask(f"teach {lesson}")
     taught = desk.stores.lessons.read()
     assert (taught.terms, taught.rules) == (terms, rules)
+
+
+def test_a_private_correction_says_that_it_is_one(desk, slack, reported):
+    report, cy = reported(slack.replies(desk.ask("pay by city?"))[0]), slack.add_user("Cy", email="cy@example.com")
+    desk.agent.gives(desk.agent.table("Pay.", private=True))
+    slack.press(report, "Correct SQL", user=cy)
+    slack.submit("SELECT city, pay FROM totals", user=cy)
+    desk.drain()
+    assert "has a correction from Cy" in text_of(slack.messages(slack.direct())[0])

@@ -2,11 +2,11 @@
 
 import logging
 
-from agent.answer import Draft
 from agent.errors import Refused
 from agent.question import Audience, Question
 from workers.answers import KeptAnswer
 from workers.chat import Button, Message, Press, Reply, Unreachable
+from workers.handlers.own_sql import typed_draft
 from workers.handlers.results import sql_of
 from workers.jobs import job_id
 from workers.lessons import Example, Lessons, name_for
@@ -91,7 +91,7 @@ def correct(work: Work, press: Press) -> None:
     kept = _kept(work, press)
     if not press.text:
         raise Refused("Nothing was changed, since the box was empty.")
-    drafts = (Draft(sql=press.text),)
+    drafts = (typed_draft(press.text),)
     trial = work.services.answerer.answer(
         Question(text=press.text, asker=work.asker, drafts=drafts), work.claim.cancelled
     )

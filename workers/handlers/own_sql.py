@@ -17,8 +17,13 @@ def run_sql(work: Work, message: Message, rest: str) -> bool:
     if not rest:
         work.tell("Put a query after `sql`, such as: sql SELECT count(*) FROM orders")
     elif message.command or _STATEMENT.match(rest):
-        fenced = _FENCED.fullmatch(rest)
-        ask(work, message, (Draft(sql=(fenced[1] or fenced[2] or "").strip() if fenced else rest),))
+        ask(work, message, (typed_draft(rest),))
     else:
         return False  # "SQL courses sold last year?" is a question.
     return True
+
+
+def typed_draft(text: str) -> Draft:
+    """People paste SQL with its code fence."""
+    fenced = _FENCED.fullmatch(text)
+    return Draft(sql=(fenced[1] or fenced[2] or "").strip() if fenced else text)
