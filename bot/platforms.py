@@ -13,12 +13,11 @@ _NONE = "No chat platform is set up. Set SLACK_BOT_TOKEN or ASKROW_TEAMS_CLIENT_
 
 def chats(settings: Settings, limits: RateLimits) -> dict[str, Chat]:
     """The outbound halves, for workers, by `Place.platform`. Nothing is contacted yet."""
-    members = [member for role in settings.roles.values() for member in role.members]
     found: dict[str, Chat] = {}
     if settings.slack.bot_token:
         from bot.slack.chat import SlackChat
 
-        found["slack"] = SlackChat(settings.slack, limits, members)
+        found["slack"] = SlackChat(settings.slack, limits, settings.members)
     if settings.teams.client_id:
         require_sdk()
         from bot.teams.chat import TeamsChat

@@ -44,7 +44,7 @@ def command(settings: Settings, port: int | None, no_browser: bool) -> None:
     with _listen(port) as listener, SlackStandIn(ack_seconds=_ACK_SECONDS) as slack:
         port = listener.getsockname()[1]
         url = f"http://{LOOPBACK}:{port}"
-        stage = Stage(slack, (member for role in settings.roles.values() for member in role.members))
+        stage = Stage(slack, settings.members)
         for user in slack.workspace.users.values():
             user.time_zone = local_time_zone()
         demo = Demo(settings, stage, port)

@@ -16,3 +16,8 @@ class Settings(AgentSettings):
     teaching: TeachingSettings = Field(default_factory=TeachingSettings, description="Who may teach Askrow from chat.")
     slack: SlackSettings = Field(default_factory=SlackSettings, description="The Slack app.")
     teams: TeamsSettings = Field(default_factory=TeamsSettings, description="The Microsoft Teams app.")
+
+    @property
+    def members(self) -> list[str]:
+        """The people and user groups that settings name, as a role's members or as curators."""
+        return [*(member for role in self.roles.values() for member in role.members), *self.teaching.curators]

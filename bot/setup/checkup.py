@@ -226,8 +226,7 @@ def _slack(settings: Settings) -> _Results:
         return
     from bot.slack.checkup import problems
 
-    members = [member for role in settings.roles.values() for member in role.members]
-    yield from _verdict(problems(slack, members), "The token works, and has every scope.")
+    yield from _verdict(problems(slack, settings.members), "The token works, and has every scope.")
 
 
 def _teams(settings: Settings) -> _Results:

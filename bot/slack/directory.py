@@ -57,5 +57,5 @@ class Directory:
                     users = self._api.call("usergroups.users.list", usergroup=group["id"])["users"]
                 members |= dict.fromkeys(names, frozenset(users))
         if unknown := [name for name in self._groups if name not in members]:
-            raise Misconfigured(f"A role lists the user group {unknown[0]}, which Slack does not have.")
+            raise Misconfigured(f"Settings name the user group {unknown[0]}, which Slack does not have.")
         return members

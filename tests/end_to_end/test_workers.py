@@ -109,3 +109,11 @@ def test_nothing_is_lost_doubled_or_reordered_whatever_dies(start_stack):
     tally = run_chaos(stack, threads=10, each=5, seed=1, fault_seconds=0.7, think_seconds=0.4)
     assert (tally.questions, tally.lost, tally.doubled, tally.out_of_order, tally.other_replies) == (50, 0, 0, 0, 0)
     assert set(+tally.faults) == {"child", "worker", "bot", "Redis", "Slack"}
+
+
+def test_a_user_group_can_be_the_curators(start_stack):
+    stack = start_stack(config='[teaching]\ncurators = ["@analysts"]\n')
+    stack.slack.add_group("analysts", [stack.slack.user])
+    asked = stack.slack.ask("teach big order means an amount over 500")
+    stack.wait_until_idle()
+    assert "From now on" in str(stack.slack.replies(asked))
