@@ -60,10 +60,32 @@ class _Column:
         self.measure = numeric and not self.time and not self.identifier
 
 
+def with_full_names(table: ResultTable) -> ResultTable:
+    """The table with a first name and the last name beside it as one column, so that a bar names a whole person."""
+    names = ["".join(words(name)) for name in table.names]
+    for at, pair in enumerate(pairwise(names)):
+        if pair == ("firstname", "lastname") and "name" not in table.names:
+            headings = (*table.headings[:at], Heading(name="name"), *table.headings[at + 2 :])
+            rows = tuple(
+                (*row[:at], " ".join(str(cell) for cell in row[at : at + 2] if cell), *row[at + 2 :])
+                for row in table.rows
+            )
+            return table.model_copy(update={"headings": headings, "rows": rows})
+    return table
+
+
+def needs(kind: ChartKind) -> str:
+    """What a result must hold to be drawn so."""
+    if kind == "pie":
+        return f"2 to {MAX_SERIES} slices, none negative"
+    return f"2 to {MAX_POINTS:,} rows, each with {'two numbers' if kind == 'scatter' else 'its own label and a number'}"
+
+
 def chart_for(table: ResultTable, kind: ChartKind | None = None) -> Chart | None:
     """A chart of the given kind, or of the best one. None if the result's shape does not suit."""
     if not 2 <= len(table.rows) <= MAX_POINTS or len(set(table.names)) < len(table.names):
         return None
+    table = with_full_names(table)
     columns = [_Column(heading, [row[at] for row in table.rows]) for at, heading in enumerate(table.headings)]
     measures = [column for column in columns if column.measure]
     labels = [column for column in columns if not column.measure]
@@ -95,7 +117,8 @@ def wants_chart(table: ResultTable) -> bool:
     """Whether a chart says more than the table does: a trend, or a comparison of several things."""
     if table.truncated or len(table.headings) > 3 or (chart := chart_for(table)) is None:
         return False
-    return chart.kind == "line" or (chart.kind == "bar" and 4 <= len(table.rows) <= MAX_BARS)
+    differ = len({row[table.names.index(name)] for row in table.rows for name in chart.y}) > 1
+    return chart.kind == "line" or (chart.kind == "bar" and differ and 4 <= len(table.rows) <= MAX_BARS)
 
 
 def _axes(labels: list[_Column], rows: int) -> tuple[_Column, _Column | None] | None:

@@ -40,7 +40,7 @@ def words(name: str) -> list[str]:
 def phrase(name: str) -> str:
     """A column's or table's name for use inside a sentence: "unit price" for UnitPrice."""
     if call := _AGGREGATE.fullmatch(name):
-        return f"{AGGREGATE_WORDS[call['function'].lower()]} {phrase(call['column'] or 'rows')}"
+        return f"{AGGREGATE_WORDS[call['function'].lower()]} {phrase(call['column'])}" if call["column"] else "count"
     if not re.fullmatch(r"[\w ]+", name):
         return name
     return " ".join(word.upper() if word in _INITIALS else _SPELLED_OUT.get(word, word) for word in words(name)) or name
@@ -69,8 +69,11 @@ def singular(noun: str) -> str:
 def plural(noun: str) -> str:
     if singular(noun) != noun or noun.endswith(("staff", "data", "history", "inventory")):
         return noun
-    if noun == "person":
-        return "people"
+    head, of, rest = noun.partition(" of ")
+    if of:
+        return plural(head) + of + rest
+    if noun.rpartition(" ")[2] == "person":
+        return noun.removesuffix("person") + "people"
     return re.sub("(?<![aeiou])y$", "ie", noun) + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 

@@ -51,4 +51,4 @@ def _choices(doubts: Sequence[Doubt]) -> tuple[Choice, ...]:
 
 def _picked(draft: Draft, sql: str) -> Draft:
     # The model's words may hold the name as it was typed, which is not the one that was picked.
-    return draft.model_copy(update={"sql": sql, "says": "", "if_empty": "", "measure": ""})
+    return draft.model_copy(update={"sql": sql, "says": "", "if_empty": ""})

@@ -78,7 +78,7 @@ def _one(fact: _Fact, subject: str, filtered: bool) -> str:
     label = fact.label
     if filtered and " where " not in label:
         label = re.sub("^number of (?!different|matches)(?=[\\w ]+$)", "number of matching ", label)
-    fits = _takes_is(label)
+    fits = _takes_is(label) and fact.value not in ("yes", "no")
     if subject and subject != fact.value:
         label += f" {'of' if fact.own and fits else 'for'} {subject}"
     return _ended(f"The {label} is {fact.value}" if fits else f"{label}: {fact.value}")
@@ -101,11 +101,12 @@ def _many(wording: Wording, table: ResultTable, facts: Sequence[_Fact], subject:
     measures = [fact.label for fact in facts if fact.aggregate]
     groups = [fact.label.removeprefix("matching ") for fact in facts if not fact.aggregate]
     count = f"{len(table.rows):,}"
+    limited = row_limit(tree) == len(table.rows)
     if measures and groups and len(facts) <= _MOST_FACTS:
         verb = "is" if len(measures) == 1 and _takes_is(re.sub(r"[^\w' ]| where ", " of ", measures[0])) else "are"
-        cut = f" (the first {count})" if row_limit(tree) == len(table.rows) else ""
+        cut = f" (the first {count})" if limited else ""
         return f"Here {verb} the {listed(measures)} by {listed(groups)}{about}{cut}."
-    return f"Here are {'the first ' * table.truncated}{count} {_rows_of(wording, facts)}{about}."
+    return f"Here are {'the first ' * (table.truncated or limited)}{count} {_rows_of(wording, facts)}{about}."
 
 
 def _rows_of(wording: Wording, facts: Sequence[_Fact]) -> str:
@@ -124,7 +125,10 @@ def _facts(wording: Wording, table: ResultTable, person_columns: PersonColumns) 
     query = wording.blocks.query
     expressions = projections(query, len(table.headings))
     sources = [query.source(item) if isinstance(item, exp.Column) else None for item in expressions]
-    values = [show(cell, heading) for cell, heading in zip(table.rows[0], table.headings, strict=True)]
+    values = [
+        show(bool(cell) if _is_test(expression) and cell in (0, 1) else cell, heading)
+        for cell, heading, expression in zip(table.rows[0], table.headings, expressions, strict=True)
+    ]
     facts, position = [], 0
     while position < len(values):
         name, expression, source = table.names[position], expressions[position], sources[position]
@@ -143,13 +147,28 @@ def _facts(wording: Wording, table: ResultTable, person_columns: PersonColumns) 
     return facts
 
 
+def _is_test(expression: exp.Expr | None) -> bool:
+    """SQLite and MySQL give 1 and 0 for true and false."""
+    return expression is not None and isinstance(expression.unnest(), exp.Predicate | exp.Not | exp.And | exp.Or)
+
+
+def _is_summary(blocks: Blocks, expression: exp.Expr) -> bool:
+    return any(
+        (is_aggregate(node) and not is_windowed(node))
+        or (isinstance(node, exp.Column) and any(_is_summary(blocks, inner) for inner in blocks.definitions(node)))
+        for node in expression.walk()
+    )
+
+
 def _fact(wording: Wording, name: str, expression: exp.Expr | None, value: str) -> _Fact:
     named = phrase(name) if re.fullmatch(r"[\w ]{2,}", name) and name.lower() not in _EMPTY_NAMES else ""
     if expression is None:
         return _Fact(named or "result", value)
     source = wording.blocks.query.source(expression) if isinstance(expression, exp.Column) else None
-    aggregate = any(is_aggregate(node) and not is_windowed(node) for node in expression.walk())
+    aggregate = _is_summary(wording.blocks, expression)
     label = named or _described(wording, expression)
+    if label == "result" and re.fullmatch(r"[\w ]{2,}", phrase(name)):
+        label = phrase(name)
     if isinstance(expression, exp.Count) and named and not re.search(r"\b(?:count|number)\b", named):
         counted = named.removeprefix("total ")
         label = f"number of {counted}" if singular(counted) != counted else _described(wording, expression)

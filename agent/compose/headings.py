@@ -18,6 +18,7 @@ _MONEY = frozenset(
     {"price", "cost", "revenue", "salary", "payroll", "freight", "spend", "spent", "subtotal", "profit", "wage", "fee"}
 )
 _SHARE = frozenset({"percent", "percentage", "pct"})
+_PART = frozenset({"share", "proportion", "fraction", "margin", "growth"})
 _NOT_MONEY = frozenset({"count", "number", "num", "rank", "ratio", "share", "rate", "growth", "change", "quantity"})
 
 
@@ -41,9 +42,9 @@ def with_headings(
     stated = {name.casefold(): form for name, form in stated.items()}
     headings = []
     for position, (name, expression) in enumerate(zip(table.names, projections(query, width), strict=True)):
-        form = stated.get(name.casefold()) or _guess(name, expression, query, database)
+        within_one = all(-1 <= cell <= 1 for row in table.rows if is_number(cell := row[position]))
+        form = stated.get(name.casefold()) or _guess(name, expression, within_one, query, database)
         if form in ("percent", "fraction"):
-            within_one = all(-1 <= cell <= 1 for row in table.rows if is_number(cell := row[position]))
             form = _scale(form, expression, within_one, query, database)
         shows_personal = personal.shows(lineage[position])
         headings.append(
@@ -52,12 +53,12 @@ def with_headings(
     return table.model_copy(update={"headings": tuple(headings)})
 
 
-def _guess(name: str, expression: exp.Expr | None, query: CheckedQuery, database: Database) -> Format:
+def _guess(name: str, expression: exp.Expr | None, small: bool, query: CheckedQuery, database: Database) -> Format:
     said = words(name) or [""]
     stored = query.source(expression) if isinstance(expression, exp.Column) else None
     if stored and (_is_key(stored, query, database) or words(stored.name)[-1:] in (["number"], ["no"])):
         return "identifier"
-    if _SHARE.intersection(said) or name.endswith("%"):
+    if _SHARE.intersection(said) or name.endswith("%") or (expression and _is_share(said, expression, small, query)):
         return "percent"
     if expression is not None and _counts(expression):
         return "plain"
@@ -67,6 +68,20 @@ def _guess(name: str, expression: exp.Expr | None, query: CheckedQuery, database
     if _MONEY.intersection(said) and not _NOT_MONEY.intersection(said):
         return "money"
     return "money" if expression is not None and _is_stored_money(expression, query, database) else "plain"
+
+
+def _is_share(said: list[str], expression: exp.Expr, small: bool, query: CheckedQuery) -> bool:
+    """Whether it divides one figure by another, and is scaled by 100 or named as a part of a whole."""
+    nodes = _spelled_out(expression, query)
+    divides = any(isinstance(node, exp.Div) and node.right.find(exp.Column, exp.Count) for node in nodes)
+    if not divides or {"per", "cents", "index"}.intersection(said):
+        return False
+    named = bool(_PART.intersection(said)) or ("rate" in said and _counts(expression))
+    return (named and small) or (_scales_up(nodes) and (named or not _MONEY.intersection(said[-1:])))
+
+
+def _scales_up(nodes: list[exp.Expr]) -> bool:
+    return any(node.is_number and node.to_py() == 100 and _multiplies(node) for node in nodes)
 
 
 def _counts(expression: exp.Expr) -> bool:
@@ -80,6 +95,14 @@ def _is_stored_money(expression: exp.Expr, query: CheckedQuery, database: Databa
     """Whether it is a column of money, or a figure in the same unit, under whatever name."""
     while isinstance(expression, exp.Sum | exp.Avg | exp.Min | exp.Max | exp.Round | exp.Coalesce | exp.Paren):
         expression = expression.this
+    if isinstance(expression, exp.Mul | exp.Add | exp.Sub):
+        money = [_is_stored_money(side, query, database) for side in (expression.left, expression.right)]
+        if not isinstance(expression, exp.Mul):
+            return all(money)
+        # A price times a quantity is money. Times 100 or an exchange rate, it is in another unit.
+        factor = expression.right if money[0] else expression.left
+        names = {word for column in factor.find_all(exp.Column) for word in words(column.name)}
+        return sum(money) == 1 and bool(names & {"quantity", "qty", "units", "discount"})
     stored = query.source(expression) if isinstance(expression, exp.Column) else None
     table = stored and database.schema(query.rights).by_id.get(stored.table)
     column = table.column(stored.name) if stored and table else None
@@ -107,7 +130,7 @@ def _scale(stated: Format, expression: exp.Expr | None, small: bool, query: Chec
     if expression is None:
         return stated
     nodes = _spelled_out(expression, query)
-    if any(node.is_number and node.to_py() == 100 and _multiplies(node) for node in nodes):
+    if _scales_up(nodes):
         return "percent"
     stored = list({source for node in nodes if isinstance(node, exp.Column) and (source := query.source(node))})
     shares = [column for column in stored if _SHARE.intersection(words(column.name))]

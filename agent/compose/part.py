@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from agent.answer import Chart, Draft, Part
-from agent.charts import chart_for, wants_chart
+from agent.charts import chart_for, needs, wants_chart
 from agent.compose.caption import caption
 from agent.compose.slots import fill, guesses_absence, guesses_direction, has_slots, is_grounded, without_verdict
-from agent.formats import is_number, phrase, plural, show
+from agent.formats import is_number, phrase, plural, show, singular
 from agent.inquiry import Inquiry
 from agent.queries import Ready
 from agent.question import SHOWN_ROWS
@@ -16,6 +16,8 @@ from agent.review.disclosures import disclose
 from agent.review.lists import listed
 from agent.review.measure import filters, measured
 from agent.table import ResultTable
+
+_ENDS = (".", "!", "?", "…", "。")
 
 
 def part_for(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Part:
@@ -28,7 +30,9 @@ def part_for(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Part:
         text, told = _from_sentence(draft, table) or caption(query, table, ready.subjects, conditions, person_columns)
     if query.narrowed:
         among = listed([plural(phrase(each.name)) for each in query.narrowed])
-        text = f"Among the {among} that your role may see: {text}"
+        text = (
+            f"{text.rstrip(':')}{'.' * (not text.endswith(_ENDS))} This covers only the {among} that your role may see."
+        )
     chart = _chart(draft, table)
     return Part(
         text=text,
@@ -56,7 +60,7 @@ def _adds_to(text: str, note: str) -> bool:
 def _with_true_words(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Draft:
     """The draft as it ran: names repaired, and a model's words dropped if they claim what only a result can know."""
     draft = ready.draft
-    words = {"says": draft.says, "if_empty": draft.if_empty, "measure": draft.measure}
+    words = {"says": draft.says, "if_empty": draft.if_empty}
     if not draft.verified and not draft.parameters and not inquiry.question.drafts:
         words["says"] = without_verdict(draft.says)
         negative = any(is_number(cell) and cell < 0 for row in table.rows[:1] for cell in row)
@@ -71,8 +75,8 @@ def _with_true_words(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Draf
         }
     for repair in ready.repairs:
         words = {name: _renamed(text, repair.mention, repair.value) for name, text in words.items()}
-    for name in ("if_empty", "measure"):
-        words[name] = "" if has_slots(words[name]) else words[name]
+    if has_slots(words["if_empty"]):
+        words["if_empty"] = ""
     return draft.model_copy(update={**words, "sql": ready.query.sql, "database": ready.query.database})
 
 
@@ -84,7 +88,7 @@ def _evidence(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Iterator[st
 
 
 def _renamed(text: str, mention: str, value: str) -> str:
-    if value in text or has_slots(value):
+    if has_slots(value) or re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text):
         return text
     return re.sub(rf"(?i)(?<![\w{{]){re.escape(mention)}(?![\w}}|])", lambda _: value, text)
 
@@ -98,7 +102,8 @@ def _nothing_found(table: ResultTable, conditions: tuple[str, ...]) -> str:
     if table.rows:
         names = [phrase(name).removesuffix(" name") for name in table.names]
         readable = all(re.fullmatch(r"[\w ]{2,}", name) for name in names)
-        return f"There is no {listed(names, 'or') if readable else 'value'} on record{where}."
+        verb = "are" if readable and singular(names[0]) != names[0] else "is"
+        return f"There {verb} no {listed(names, 'or') if readable else 'value'} on record{where}."
     return f"I found nothing{where}."
 
 
@@ -130,8 +135,8 @@ def _notes(inquiry: Inquiry, ready: Ready, draft: Draft, table: ResultTable, cha
     yield from (fault.for_reader for fault in ready.faults)
     yield from ready.notes
     if draft.chart and not chart:
-        yield f"This result does not have the shape for a {draft.chart} chart."
+        yield f"I drew no {draft.chart} chart, which needs {needs(draft.chart)}."
     # An analyst's own SQL needs no telling back, and should cost the database one query.
     if draft.says or draft.verified or not inquiry.question.drafts:
         yield from disclose(ready.query, table, database, date_range, inquiry.today)
-        yield draft.measure or measured(ready.query, database, date_range, inquiry.today)
+        yield measured(ready.query, database, date_range, inquiry.today)

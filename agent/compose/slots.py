@@ -27,6 +27,7 @@ _DIRECTION = re.compile(
     r"(?i)\b(?:rose|risen|grew|grown|increased|climbed|improved|fell|fallen|dropped|decreased|declined|shrank"
     r"|(?:is|are|was|were|went) (?:up|down)|an? (?:increase|decrease|rise|drop|fall|decline) of)\b"
     r"|\} ?%? (?:more|less|fewer|higher|lower)\b"
+    r"|^[^{]*\b(?:is|are|was|were|did) (?:higher|lower|better|worse|bigger|larger|smaller|stronger|weaker) than\b"
 )
 _ABSENCE = re.compile(r"(?i)^(?:no|none|nobody|nothing|yes)\b(?!\. of)|\b(?:is|are|was|were|has|have|had) no\b(?!.*:$)")
 _SCALED = re.compile(r"\} ?(?:[kKMB]|bn)\b")

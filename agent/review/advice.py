@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.errors import AskrowError
+from agent.review.counting import miscounts
 from agent.review.division import whole_divisions
 from agent.review.findings import Fault
 from agent.review.inflation import inflated_figures
@@ -17,7 +18,7 @@ from agent.splice import splice
 __all__ = ["FAULTS", "MENDS", "Advice", "Fault", "advise"]
 
 MENDS = (whole_divisions, dropped_days, lists_with_nulls)
-FAULTS = (unrelated_joins, inflated_figures)
+FAULTS = (unrelated_joins, inflated_figures, miscounts)
 
 
 @dataclass(frozen=True)

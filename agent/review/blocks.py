@@ -171,6 +171,19 @@ class Block:
         return next((s for s in self.sources.values() if self.determined([s.name]) >= set(self.sources)), None)
 
     @cached_property
+    def unmatched(self) -> Source | None:
+        """The first table of `a LEFT JOIN b ... WHERE b.id IS NULL`, whose rows are all that is left."""
+        if len(self.sources) != 2 or [join.side for join in self.joins] != ["LEFT"]:
+            return None
+        first, optional = self.sources.values()
+        absent = [test.this for test in self.where if isinstance(test, exp.Is) and not test.args.get("negate")]
+        joined = {ref(column) for pair in self.equalities for column in pair}
+        joined |= {Ref(optional.name, column) for key in optional.keys for column in key}
+        return (
+            first if any(ref(column) in joined and ref(column).source == optional.name for column in absent) else None
+        )
+
+    @cached_property
     def output_keys(self) -> list[frozenset[str]]:
         named = {item.unalias(): item.output_name.lower() for item in self.select.selects}
         if row_limit(self.select) == 1 or (self.aggregates and not self.groups) or not self.sources:

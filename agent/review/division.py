@@ -29,7 +29,7 @@ def whole_divisions(review: Review) -> Iterator[Mend]:
         # `*` and `/` bind alike and from the left, so this needs no brackets whatever the operands are.
         if (slash := _slash(review.spans, division)) is not None:
             edit = review.spans.after(slash - 1, " * 1.0")
-            yield Mend((edit,), "Division keeps its fractions, even between whole numbers.")
+            yield Mend((edit,))
 
 
 def _truncates(review: Review, division: exp.Div) -> bool:

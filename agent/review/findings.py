@@ -11,7 +11,7 @@ class Mend:
 
     edits: tuple[Edit, ...]
     note: str = ""
-    """For the reader. Empty if today's data gives the same result either way."""
+    """For the reader. Empty if the result is simply what anyone would expect."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from sqlglot import exp
 
 from agent.formats import phrase, plural
 from agent.review.blocks import Block
+from agent.review.lists import listed
 from agent.review.nodes import own_columns, ref
-from agent.review.review import Review
+from agent.review.review import Review, rows_of
 
 
 def lost_rows(review: Review) -> Iterator[str]:
@@ -24,6 +25,27 @@ def lost_rows(review: Review) -> Iterator[str]:
                 others = [other for other in block.conditions if other is not condition]
                 if not any(column in own_columns(other) for other in others) and not optional:
                     yield from _count(review, block, column, list(block.sources), others)
+        if not optional:
+            yield from _lost_in_averages(review, block)
+
+
+def _lost_in_averages(review: Review, block: Block) -> Iterator[str]:
+    """An average skips empty values: the average commission is that of the people who have one."""
+    averages = [call for call in block.aggregates if isinstance(call, exp.Avg)]
+    for value in dict.fromkeys(call.this for call in averages if not isinstance(call.parent, exp.Filter)):
+        columns = [column for column in own_columns(value) if _is_nullable(review, column)]
+        if not columns or value.find(exp.Case, exp.If, exp.Coalesce, exp.Nullif, exp.Distinct, exp.Is):
+            continue
+        counts = (exp.Count(this=counted.copy()) for counted in (exp.Star(), value, *columns))
+        rows = review.probe(rows_of(block.select).select(*counts, append=False), block.select)
+        total, kept, *filled = [int(str(count)) for count in rows[0]] if rows else [0, 0]
+        empty = [phrase(column.name) for column, count in zip(columns, filled, strict=False) if count < total]
+        if kept and empty:
+            noun, lost = block.base.noun if block.base else "row", total - kept
+            yield (
+                f"The average covers {kept:,} of {total:,} {plural(noun)}: "
+                f"{lost:,} {'has' if lost == 1 else 'have'} no {listed(list(dict.fromkeys(empty)), 'or')}."
+            )
 
 
 def _is_nullable(review: Review, column: exp.Column) -> bool:

@@ -18,6 +18,7 @@ from agent.review.review import Review, unless_broken
 from agent.review.wording import Wording
 
 _LONGEST = 400
+_SHORT = 30
 
 
 def measured(query: CheckedQuery, database: Database, date_range: DateRange, today: date | None = None) -> str:
@@ -40,12 +41,29 @@ def figures(wording: Wording) -> list[str]:
     for block in wording.blocks.branches(wording.blocks.query.tree):
         order = block.select.args.get("order")
         keys = [block.meaning(key.this) for key in order.expressions] if order else []
-        shown = [item for item in block.select.selects if _is_figure(wording.blocks, item)]
-        told = [wording.value(item) for item in shown or [key for key in keys if _is_figure(wording.blocks, key)]]
+        shown, ranking = (
+            [item for item in items if _is_figure(wording.blocks, item) and item.unalias() not in block.groups]
+            for items in (block.select.selects, keys)
+        )
+        told = _spelled_once(wording, shown or ranking)
         if told and block.groups:
             told[-1] += f", by {wording.groups(block)}"
         found += told
     return list(dict.fromkeys(found))
+
+
+def _spelled_once(wording: Wording, items: list[exp.Expr]) -> list[str]:
+    """A long figure that others build on is given its column's name, and they use that."""
+    whole = [wording.value(item) for item in items]
+    told = []
+    for position, item in enumerate(items):
+        text, name = wording.value(item), phrase(item.output_name)
+        if len(name) > 2 and len(text) > _SHORT and any(whole[position] in later for later in whole[position + 1 :]):
+            wording.names[text] = name
+            text = f"{name} ({text})"
+        told.append(text)
+    wording.names.clear()
+    return told
 
 
 def _is_figure(blocks: Blocks, node: exp.Expr) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from agent.review.nodes import row_limit
-from agent.review.review import Review
+from agent.review.nodes import own_columns, row_limit
+from agent.review.review import Review, rows_of
 from agent.table import Cell, ResultTable
 
 _MOST_COUNTED = 50
@@ -21,17 +21,36 @@ def ties(review: Review, table: ResultTable) -> Iterator[str]:
         if (options and (options.args.get("with_ties") or options.args.get("percent"))) or _has_no_ties(review, query):
             continue
         if others := _tied_beyond(review, query, limit):
-            count = f"At least {others}" if others >= _MOST_COUNTED else str(others)
-            rows = "more row ties" if others == 1 else "more rows tie"
-            if query is not top:
-                yield f"This rests on a ranking with a tie: {count.lower()} {rows} with the last one that was used."
-            else:
-                shown = "this one" if limit == 1 else "the last one shown"
-                yield f"{count} {rows} with {shown}, and {'is' if others == 1 else 'are'} left out."
+            yield _told(others, limit, shown=query is top)
+    if others := _tied_at_extreme(review, top):
+        yield _told(others, 1, shown=True)
     for comparison in review.query.tree.find_all(exp.EQ, exp.LTE, exp.LT):
         if others := _tied_row_numbers(review, comparison):
             rows = "row ties" if others == 1 else "rows tie"
             yield f"This rests on a ranking with a tie: {others:,} more {rows} with one that was used."
+
+
+def _told(others: int, limit: int, shown: bool) -> str:
+    count = f"At least {others}" if others >= _MOST_COUNTED else str(others)
+    rows = "more row ties" if others == 1 else "more rows tie"
+    if not shown:
+        return f"This rests on a ranking with a tie: {count.lower()} {rows} with the last one that was used."
+    last = "this one" if limit == 1 else "the last one shown"
+    return f"{count} {rows} with {last}, and {'is' if others == 1 else 'are'} left out."
+
+
+def _tied_at_extreme(review: Review, query: exp.Expr) -> int:
+    """SQLite answers `SELECT title, MAX(length)` with one of the longest, as a limit of one would."""
+    if not isinstance(query, exp.Select):
+        return 0
+    [block] = review.blocks.branches(query)
+    labels = [item.unalias().copy() for item in query.selects if own_columns(item) and not item.find(exp.AggFunc)]
+    if block.groups or not labels or len(set(block.aggregates)) != 1 or block.aggregates[0].key not in ("max", "min"):
+        return 0
+    extreme = block.aggregates[0]
+    at_extreme = exp.paren(extreme.this).eq(rows_of(query).select(extreme.copy(), append=False).subquery())
+    probe = rows_of(query).select(*labels, append=False).distinct().where(at_extreme)
+    return max(0, len(review.probe(probe.limit(1 + _MOST_COUNTED), query) or ()) - 1)
 
 
 def _tied_row_numbers(review: Review, comparison: exp.Expr) -> int:

@@ -21,15 +21,22 @@ _UNSAID = (
 )
 _RANKS = exp.RowNumber, exp.Rank, exp.DenseRank
 _VAGUE = {"name", "title", "ID", "code", "description", "status", "type", "date"}
-_FORMAT_UNITS = {"%Y": "year", "%Y-%m": "month", "%Y-%m-%d": "day"}
+_FORMAT_UNITS = {"%Y": "year", "%Y-%m": "month", "%Y-%m-%d": "day", "%w": "weekday", "%H": "hour", "%d": "day"}
+_QUARTER = re.compile(r"\(month (of [\w ]+) (?:\+ 2\) ÷ 3|− 1\) ÷ 3 \+ 1)")
 
 
 class Wording:
     def __init__(self, blocks: Blocks, today: date | None = None) -> None:
         self.blocks, self._query, self._today = blocks, blocks.query, today
         self.conditions = Conditions(self, Periods(blocks.query, today))
+        self.names: dict[str, str] = {}
+        """Short names for the figures that have been spelled out once."""
 
     def value(self, node: exp.Expr) -> str:
+        told = self._value(node)
+        return f"quarter {quarter[1]}" if (quarter := _QUARTER.fullmatch(told)) else self.names.get(told, told)
+
+    def _value(self, node: exp.Expr) -> str:
         if part := date_part(node):
             return f"{part.unit.removesuffix(' of year')} of {self.value(part.column)}"
         if day := day_of(node, self._today, self._query.parameters):
@@ -75,8 +82,9 @@ class Wording:
                 return " or else ".join(given)
             case exp.CurrentDate() | exp.CurrentTimestamp():
                 return "today"
-            case exp.TimeToStr() if unit := _FORMAT_UNITS.get(node.text("format")):
-                return f"{unit} of {self.value(node.this)}"
+            case exp.TimeToStr():
+                unit, when = _FORMAT_UNITS.get(node.text("format")), self.value(node.this)
+                return f"{unit} of {when}" if unit else f"{when} written as “{node.text('format')}”"
             case exp.Interval():
                 return f"{node.name} {node.text('unit').lower()}".strip()
         if isinstance(node, _UNSAID):
@@ -113,7 +121,8 @@ class Wording:
             if len(definitions) != 1:
                 return phrase(column.name)
             told = self.value(definitions[0])
-            if summarised and source and source.inner and definitions[0].find(exp.AggFunc):
+            is_rank = definitions[0].find(*_RANKS) is not None
+            if summarised and source and source.inner and definitions[0].find(exp.AggFunc) and not is_rank:
                 return f"{told} per {self.groups(source.inner)}"
             return f"({told})" if type(definitions[0]) in _OPERATORS and type(column.parent) in _OPERATORS else told
         name, source = phrase(stored.name), self.blocks.source_of(column)
@@ -189,7 +198,7 @@ class Wording:
 
     def rows(self, block: Block | None) -> str:
         """What a block's rows are, in the plural."""
-        base = block.base if block else None
+        base = (block.unmatched or block.base) if block else None
         if block and base is None and len(block.sources) == 1:
             [base] = block.sources.values()
         if base and base.inner and base.inner.groups:

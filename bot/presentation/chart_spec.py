@@ -6,10 +6,11 @@ Fields have fixed names, and text from the result goes only into data and titles
 import re
 from collections import Counter
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 from agent.answer import Chart
-from agent.charts import MAX_BARS, MAX_POINTS, MAX_SERIES, drawable, is_time
+from agent.charts import MAX_BARS, MAX_POINTS, MAX_SERIES, drawable, is_time, with_full_names
 from agent.formats import show, title
 from agent.table import Cell, Heading, ResultTable
 from bot.presentation.text import line
@@ -49,6 +50,8 @@ _STYLE: Spec = {
 
 def specification(chart: Chart, table: ResultTable) -> Spec | None:
     """None if the description does not fit the table, or leaves nothing to draw."""
+    if chart.x not in table.names or (chart.series and chart.series not in table.names):
+        table = with_full_names(table)
     if not chart.y or not {chart.x, *chart.y, chart.series or chart.x} <= set(table.names):
         return None
     plot = _Plot(chart, table)
@@ -150,22 +153,25 @@ class _Plot:
 
     def lines(self) -> Spec:
         along = self._category(labelAngle=0, labelOverlap="parity", labelSeparation=8)
+        breaks: Spec = {}
         dated = [mark["x"] for mark in self.marks if mark["x"] is not None]
         if self.timed and len(dated) == len(self.marks):
             along = {"field": "x", "type": "temporal", "scale": {"type": "utc"}, "title": self.x_title}
             along["axis"] = {"grid": False, "labelSeparation": 8, "labelFlush": False, **_date_ticks(dated)}
+            breaks = _broken_at_gaps(self.marks)
         elif not self.timed:
             along = self._category(labelAngle=-35)
-        mark: Spec = {"type": "line", "strokeWidth": 2.5, "point": len(self.marks) <= 60}
+        mark: Spec = {"type": "line", "strokeWidth": 2.5, "point": len(self.marks) <= 60 or bool(breaks)}
         if self.chart.kind == "area":
-            mark = {"type": "area", "line": True, "fillOpacity": 0.3}
+            mark = {"type": "area", "line": True, "fillOpacity": 0.3, "point": bool(breaks)}
         value = {**self._measure(self.y, "y", self.y_title), "stack": None}
-        return {"mark": mark, "encoding": {"x": along, "y": value, **self._series("color")}}
+        return {"mark": mark, "encoding": {"x": along, "y": value, **self._series("color"), **breaks}}
 
     def pie(self) -> Spec:
         total = sum(mark["y"] for mark in self.marks) or 1
         for position, mark in enumerate(self.marks):
-            mark |= {"slice": f"{mark['label']}: {mark['shown']} ({mark['y'] / total:.0%})", "position": position}
+            share = "" if self.y.format in ("percent", "fraction") else f" ({mark['y'] / total:.0%})"
+            mark |= {"slice": f"{mark['label']}: {mark['shown']}{share}", "position": position}
         legend = {"labelLimit": 280, "labelFontSize": 13, "rowPadding": 6}
         return {
             "mark": {"type": "arc", "stroke": "white", "strokeWidth": 2},
@@ -221,6 +227,20 @@ def _moment(cell: Cell) -> float | None:
         return None
     moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
     return moment.replace(tzinfo=UTC, microsecond=0).timestamp() * 1000
+
+
+def _broken_at_gaps(marks: list[Spec]) -> Spec:
+    """Numbers each unbroken run of months, quarters or years. A line across missing ones would make up their values."""
+    moments = sorted({mark["x"] for mark in marks})
+    if len(moments) < 3 or any((datetime(1970, 1, 1) + timedelta(milliseconds=each)).day != 1 for each in moments):
+        return {}
+    step = min(later - earlier for earlier, later in pairwise(moments))
+    latest: dict[str, Spec] = {}
+    for mark in marks:
+        before = latest.get(mark["series"])
+        mark["run"] = before["run"] + (mark["x"] - before["x"] > 1.5 * step) if before else 0
+        latest[mark["series"]] = mark
+    return {"detail": {"field": "run", "type": "nominal"}} if any(mark["run"] for mark in marks) else {}
 
 
 def _date_ticks(moments: list[float]) -> Spec:

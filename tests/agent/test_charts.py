@@ -67,3 +67,7 @@ def test_only_whole_trends_and_comparisons_are_drawn_unasked():
     assert wants_chart(BY_MONTH)
     assert not wants_chart(BY_MONTH.head(5))
     assert not wants_chart(table("city orders", ("Oslo", 9), ("Lima", 7)))
+
+
+def test_equal_bars_are_not_drawn_unasked():
+    assert not wants_chart(table("title length", *((title, 185) for title in "abcd")))

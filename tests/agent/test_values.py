@@ -65,7 +65,7 @@ def test_plain_is_exact():
 
 def test_titles():
     names = ["UnitPrice", "customer_id", "AVG(e.salary)", "COUNT(*)", "a + b"]
-    assert list(map(title, names)) == ["Unit price", "Customer ID", "Average salary", "Number of rows", "A + b"]
+    assert list(map(title, names)) == ["Unit price", "Customer ID", "Average salary", "Count", "A + b"]
 
 
 @pytest.mark.parametrize(

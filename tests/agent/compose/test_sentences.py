@@ -99,6 +99,26 @@ NANCY = "FROM employees WHERE last_name = 'Gruenberg'"
         ("SELECT country FROM orders", "Sales fell in these.", {}, "Here are 4 orders."),
         ("SELECT country FROM orders", "Countries whose sales fell.", {}, "Countries whose sales fell."),
         (f"SELECT count(*) AS n {NANCY}", "There are {n} senior managers.", {}, "There is 1 senior manager."),
+        ("SELECT country FROM orders", "France was higher than Ireland:", {}, "Here are 4 orders."),
+        ("SELECT country FROM orders LIMIT 2", "", {}, "Here are the first 2 orders."),
+        ("SELECT count(bonus_pct) / count(*) AS share FROM employees", "{share} do.", {}, "40% do."),
+        ("SELECT 100.0 * count(bonus_pct) / count(*) AS x FROM employees", "{x} do.", {}, "40% do."),
+        ("SELECT 100.0 * count(bonus_pct) / count(*) AS per_hundred FROM employees", "{per_hundred}", {}, "40"),
+        ("SELECT sum(amount) / count(*) AS margin FROM orders", "{margin}", {}, "145.95"),
+        ("SELECT sum(salary * quantity) AS x FROM employees CROSS JOIN order_lines", "{x}", {}, "4,824,000.00"),
+        ("SELECT count(*) > 9 AS busy FROM orders", "", {}, "Busy: no."),
+        (
+            "SELECT sum(amount) AS sales FROM orders WHERE amount < 5",
+            "",
+            {},
+            "There are no sales on record where amount is less than 5.",
+        ),
+        (
+            "WITH t AS (SELECT country, count(*) AS volume FROM orders GROUP BY 1) SELECT country, volume FROM t",
+            "",
+            {},
+            "Here is the volume by country.",
+        ),
     ],
 )
 def test_the_result_writes_the_facts(converse, model, sql, says, formats, expected):
@@ -117,6 +137,11 @@ def test_no_rows_says_so_and_shows_the_filter(converse, model, selected):
     text = converse().ask("Tell me").text
     assert text.startswith(("I found nothing where", "There is no total on record where"))
     assert "999" in text
+
+
+def test_a_repaired_name_replaces_the_typed_one_that_holds_it(converse, model):
+    model.say(answer("SELECT count(*) AS n FROM orders WHERE country = 'Irelandd'", "Irelandd has {n} orders."))
+    assert converse().ask("How many orders from Irelandd?").text == "Ireland has 2 orders."
 
 
 def test_a_cut_result_says_so(converse, model, shop_url):

@@ -129,7 +129,7 @@ def test_a_mend_touches_nothing_else_and_is_told(sqlite_shop):
     assert advice.sql == (
         "select  CAST(city AS DATE), freight * 1.0 / 4 from orders where order_date < date('2024-01-31', '+1 day')"
     )
-    assert len(advice.mended) == 2
+    assert len(advice.mended) == 1
 
 
 def test_not_in_is_guarded_in_silence_while_there_is_no_null(sqlite_shop):
@@ -240,3 +240,24 @@ def test_keys_decide_when_the_database_is_too_slow_to_confirm(sqlite_shop, monke
 
 def test_a_date_parameter_is_a_whole_day(sqlite_shop):
     assert mended_value(sqlite_shop, ORDERS + "order_date <= :last", last=date(2024, 1, 31)) == 2
+
+
+@pytest.mark.parametrize(
+    ("sql", "warning"),
+    [
+        (
+            "SELECT d.name, COUNT(*) FROM departments d LEFT JOIN employees e USING (department_id) GROUP BY d.name",
+            "The count may be too high: where there are no employees, one is counted.",
+        ),
+        ("SELECT d.name, COUNT(*) FROM employees e LEFT JOIN departments d USING (department_id) GROUP BY d.name", ""),
+        (
+            f"SELECT COUNT(*) AS order_count FROM {LINES}",
+            "The number of orders may be too high: some are counted more than once.",
+        ),
+        (f"SELECT l.product, COUNT(*) AS orders FROM {LINES} GROUP BY l.product", ""),
+        (f"SELECT COUNT(*) AS orders FROM {LINES} WHERE l.price = 4", ""),
+        (f"SELECT COUNT(*) AS order_lines FROM {LINES}", ""),
+    ],
+)
+def test_a_count_of_other_things_than_it_seems(any_shop, sql, warning):
+    assert " ".join(fault.for_reader for fault in advice_on(any_shop, sql).faults) == warning

@@ -146,3 +146,18 @@ def test_a_key_that_points_nowhere_loses_its_row_too(scratch):
         assert notes(database, f"SELECT e.last_name, d.name FROM {STAFFED}") == [
             "This covers 2 of 4 employees: 2 have no matching department and are left out."
         ]
+
+
+def test_an_average_says_which_rows_it_skips(any_shop):
+    assert notes(any_shop, "SELECT AVG(manager_id) FROM employees") == [
+        "The average covers 3 of 4 employees: 1 has no manager ID."
+    ]
+    assert notes(any_shop, "SELECT AVG(COALESCE(manager_id, 0)) FROM employees") == []
+    assert notes(any_shop, "SELECT AVG(budget) FROM departments") == []
+
+
+def test_a_name_beside_a_maximum_may_be_one_of_several(sqlite_shop):
+    assert notes(sqlite_shop, "SELECT name, MIN(budget) FROM departments") == [
+        "1 more row ties with this one, and is left out."
+    ]
+    assert notes(sqlite_shop, "SELECT name, MAX(budget) FROM departments") == []

@@ -23,3 +23,20 @@ def test_a_mend_costs_no_model_call(converse, model):
     model.say(answer("SELECT COUNT(bonus_pct) / COUNT(*) AS share FROM employees"))
     [part] = converse().ask("What share of employees get a bonus?").parts
     assert (part.table.rows, len(model.requests)) == (((0.4,),), 1)
+
+
+def test_namesakes_are_not_added_up_in_silence(converse, model):
+    sql = (
+        "SELECT e.first_name, e.last_name, COUNT(*) AS n FROM employees e "
+        "JOIN employees peer ON peer.manager_id = e.manager_id GROUP BY e.first_name, e.last_name"
+    )
+    model.say(answer(sql), answer(sql), answer(f"{sql}, e.employee_id"))
+    thread = converse()
+    assert "Some employees share a name" in thread.ask("Team sizes").parts[0].notes[0]
+    assert "Group by e.employee_id too" in str(model.requests[1])
+    assert "share a name" not in str(thread.ask("Team sizes").parts[0].notes)
+
+
+def test_what_was_measured_comes_from_the_query(converse, model):
+    model.say(answer("SELECT SUM(quantity) AS n FROM order_lines", "{n}.", measure="Net of returns"))
+    assert converse().ask("Units sold?").parts[0].notes == ("Sum of quantity, over order lines.",)

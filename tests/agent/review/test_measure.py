@@ -38,6 +38,16 @@ IN_2023 = (
             "SELECT AVG(total) FROM t",
             "Average sum of price per order, over order lines.",
         ),
+        (
+            "WITH t AS (SELECT product, SUM(price * quantity) AS revenue FROM order_lines GROUP BY product) "
+            "SELECT revenue, revenue - LAG(revenue) OVER (ORDER BY product) FROM t",
+            "Revenue (sum of price × quantity per product) and revenue − previous revenue, over order lines.",
+        ),
+        (
+            "SELECT COUNT(*) FROM departments d LEFT JOIN employees e USING (department_id) "
+            "WHERE e.employee_id IS NULL",
+            "Number of departments.",
+        ),
         ("SELECT last_name, salary FROM employees WHERE employee_id = 1", ""),
     ],
 )
@@ -103,3 +113,12 @@ def test_a_table_joined_to_itself_is_told_apart(sqlite_shop):
 def test_an_explanation_knows_what_a_join_counts(sqlite_shop):
     query = sqlite_shop.check("SELECT COUNT(*) FROM departments JOIN employees USING (department_id)", UNRESTRICTED)
     assert explain(query).endswith("I worked out the number of employees.")
+
+
+@pytest.mark.parametrize(
+    ("group", "unit"),
+    [("(CAST(strftime('%m', hire_date) AS INT) + 2) / 3", "quarter"), ("strftime('%w', hire_date)", "weekday")],
+)
+def test_a_part_of_a_date_is_named(sqlite_shop, group, unit):
+    query = sqlite_shop.check(f"SELECT {group}, COUNT(*) FROM employees GROUP BY 1", UNRESTRICTED)
+    assert measured(query, sqlite_shop, date_range) == f"Number of employees, by {unit} of hire date."
