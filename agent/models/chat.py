@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -10,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
 from agent.answer import ModelCall
 from agent.budget import Budget
-from agent.errors import AskrowError
+from agent.errors import AskrowError, SetupError
 from agent.models.calling import TooSlow, finish
 from agent.models.failures import Outage, cannot_start, explain, status_of
 from agent.models.prompt import Prompt
@@ -18,6 +19,7 @@ from agent.models.providers import Endpoint
 from agent.models.settings import ModelSettings
 
 _REFUSALS = {
+    "reasoning": re.compile(r"tools with reasoning_effort"),
     "tools": re.compile(
         r"not support (?:tool|function)|(?:tool|function)[\w ]{0,20} (?:is |are )?(?:not |un)supported|"
         r"support tool use|enable-auto-tool-choice|tools param requires|"
@@ -29,6 +31,7 @@ _REFUSALS = {
     "max_completion_tokens": re.compile(r"(?:unsupported|unrecognized|unknown)[\w ]{0,30}:? \W?max_completion_tokens"),
 }
 """How providers say that a model does not take a parameter."""
+_THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
 class ChatModel:
@@ -53,10 +56,13 @@ class ChatModel:
         self, step: str, prompt_for: Callable[[str, bool], Prompt], budget: Budget, seconds: float | None = None
     ) -> tuple[AIMessage, ModelCall]:
         """If the model refuses a parameter, it is asked again without, and never sent that one again."""
+        needs_room = False
         while True:
             refused = frozenset(self._refused)
             client = self._client("temperature" not in refused)
             prompt = prompt_for(self.name, "tools" not in refused)
+            if needs_room:
+                prompt = replace(prompt, stop=(), max_tokens=None)
             options = self._options(prompt, refused)
             started = time.monotonic()
             try:
@@ -70,6 +76,15 @@ class ChatModel:
                 if not (parameter := self._refusal(error, refused)):
                     raise explain(error, self.endpoint) from None
                 self._refused.add(parameter)
+                continue
+            is_silent = not (reply.tool_calls or _THOUGHTS.sub("", reply.text).strip())
+            if is_silent and (prompt.stop or prompt.max_tokens):
+                needs_room = True  # A model that reasons first meets these limits before its reply begins.
+            elif is_silent and _was_cut(reply):
+                raise SetupError(
+                    f"The model {self.endpoint.spec} used its {self.settings.max_tokens:,} tokens before it had "
+                    "replied. Raise `max_tokens` in its [models.NAME] table, or ask something simpler."
+                )
             else:
                 return reply, self._receipt(step, prompt, reply, time.monotonic() - started)
 
@@ -96,6 +111,8 @@ class ChatModel:
         limit = min(prompt.max_tokens or self.settings.max_tokens, self.settings.max_tokens)
         if not self.endpoint.speaks_openai:
             return options | ({"max_tokens": limit} if self.endpoint.is_built_in else {})
+        if prompt.tools and "reasoning" in refused:
+            options["reasoning_effort"] = "none"
         # LangChain renames max_tokens to max_completion_tokens, which Ollama and other servers ignore in silence.
         is_compatible = self.endpoint.provider != "azure_openai" and self.endpoint.host not in ("", "api.openai.com")
         if "max_tokens" not in refused and (is_compatible or "max_completion_tokens" in refused):
@@ -121,7 +138,7 @@ class ChatModel:
         return next((name for name, words in _REFUSALS.items() if name not in settled and words.search(said)), None)
 
     def _receipt(self, step: str, prompt: Prompt, reply: AIMessage, seconds: float) -> ModelCall:
-        if usage := reply.usage_metadata:
+        if (usage := reply.usage_metadata) and usage["input_tokens"]:
             read, written = usage["input_tokens"], usage["output_tokens"]
         else:  # Some servers do not count, and the budget must still run down.
             read = sum(len(message.text) for message in prompt.messages) // 4 + len(str(prompt.tools)) // 4
@@ -130,3 +147,9 @@ class ChatModel:
         return ModelCall(
             model=self.name, step=step, input_tokens=read, output_tokens=written, seconds=seconds, cost=cost
         )
+
+
+def _was_cut(reply: AIMessage) -> bool:
+    """At the token limit, in OpenAI's words or Anthropic's."""
+    ending = reply.response_metadata
+    return ending.get("finish_reason") == "length" or ending.get("stop_reason") == "max_tokens"

@@ -47,9 +47,11 @@ def explain(error: Exception, endpoint: Endpoint) -> AskrowError:
         return SetupError(f"{model} rejected the key. Set a valid one in {endpoint.key_source}.")
     if status == 403:
         return SetupError(f"{model} is closed to this key. Allow it at the provider, or change {endpoint.key_source}.")
-    if status == 404:
-        pull = f"Run `ollama pull {endpoint.model}`" if endpoint.provider == "ollama" else "Check its name"
-        return SetupError(f"{model} was not found. {pull}, or correct {endpoint.url_source}.")
+    if status in (404, 410):
+        cure = "It may be retired: name a current one in ASKROW_MODEL or askrow.toml"
+        if endpoint.provider == "ollama":
+            cure = f"Run `ollama pull {endpoint.model}`"
+        return SetupError(f"{model} was not found. {cure}, or correct {endpoint.url_source}.")
     if status == 402 or re.search(r"insufficient_quota|credit balance", str(error)):
         return SetupError(f"{model} is out of credit. Add some at the provider, or choose another model.")
     if status == 429:

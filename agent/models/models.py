@@ -17,7 +17,7 @@ from agent.models.settings import ModelSettings, RouterSettings, Step
 
 log = logging.getLogger(__name__)
 
-_NO_MODEL = "No model is set. Set ASKROW_MODEL, such as openai:gpt-5-mini, or add a [models.NAME] table to askrow.toml."
+_NO_MODEL = "No model is set. Set ASKROW_MODEL, such as openai:gpt-5.4-mini, or add [models.NAME] to askrow.toml."
 _TYPICAL_TOKENS = (2000, 200)
 _PAUSES = (0.25, 1.0)
 """Seconds before the second and the third try, once every model has had an outage."""

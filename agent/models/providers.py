@@ -114,7 +114,7 @@ class Endpoint:
 
     def _check(self) -> None:
         if not self.provider or not self.model:
-            raise SetupError(f"The model {self.spec!r} must be written provider:model, such as openai:gpt-5-mini.")
+            raise SetupError(f"The model {self.spec!r} must be written provider:model, such as openai:gpt-5.4-mini.")
         if self.url and not _is_web_address(self.url):
             raise SetupError(
                 f"The address of {self.spec} is not an http:// or https:// URL. Correct {self.url_source}."

@@ -12,7 +12,7 @@ Step: TypeAlias = Literal["write_sql", "repair", "grade", "rewrite", "write"]
 class ModelSettings(Section):
     model: str = Field(
         min_length=1,
-        description="`provider:model`, as LangChain spells it, such as `openai:gpt-5-mini`. "
+        description="`provider:model`, as LangChain spells it, such as `openai:gpt-5.4-mini`. "
         "For `azure_openai`, the model is the deployment's name.",
     )
     base_url: str = Field("", description="Address of the model's API. Empty means the provider's own variable.")

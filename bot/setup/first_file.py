@@ -25,7 +25,7 @@ _TEMPLATE = """\
 # Keep secrets out of this file: ${{NAME}} stands for a variable, set in the environment or in .env.
 
 # The provider's key is read from its usual variable, such as OPENAI_API_KEY.
-# model = "openai:gpt-5-mini"
+# model = "openai:gpt-5.4-mini"
 
 [databases.{name}]
 # Use an account that can only read.

@@ -158,6 +158,54 @@ def test_a_refused_parameter_is_dropped_and_remembered(provider, spec, parameter
     assert 4096 in provider.requests[-1].body.values()
 
 
+@pytest.mark.parametrize("spec", ["openai:m", "azure_openai:m"])
+def test_a_model_that_takes_tools_only_without_reasoning(provider, spec):
+    refused = refusal(
+        400,
+        "Function tools with reasoning_effort are not supported for m in /v1/chat/completions. "
+        "To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+    )
+    provider.respond = lambda request: "OK" if request.body.get("reasoning_effort") == "none" else refused
+    models = several(a=at(provider, spec))
+    assert [ask(models)[0].text for _ in range(2)] == ["OK", "OK"]
+    assert ["tools" in request.body for request in provider.requests] == [True] * 3
+
+
+def completion(content, finish_reason, **more):
+    choice = {"message": {"role": "assistant", "content": content}, "finish_reason": finish_reason}
+    return Raw(200, {"choices": [choice], **more})
+
+
+@pytest.mark.parametrize(("thought", "ending"), [("", "length"), (None, "stop"), ("<think>First, I", "length")])
+def test_a_model_that_reasons_is_given_room_to_reply(provider, thought, ending):
+    provider.respond = lambda request: "OK" if request.body["max_tokens"] > 90 else completion(thought, ending)
+    assert ask(several(a=at(provider)), stop=[";"], max_tokens=90)[0].text == "OK"
+    assert ["stop" in request.body for request in provider.requests] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("spec", "reply"),
+    [
+        ("openai:m", completion("", "length")),
+        (
+            "anthropic:m",
+            Raw(200, {"content": [], "stop_reason": "max_tokens", "usage": {"input_tokens": 1, "output_tokens": 1}}),
+        ),
+    ],
+)
+def test_a_model_that_reasons_away_all_its_tokens(provider, spec, reply):
+    provider.respond = lambda request: reply
+    with pytest.raises(SetupError, match="Raise `max_tokens`"):
+        ask(several(a=at(provider, spec)))
+
+
+@pytest.mark.parametrize("usage", [{}, {"usage": None}, {"usage": {}}, {"usage": {"prompt_tokens": 0}}])
+def test_tokens_are_estimated_where_a_server_does_not_count(provider, usage):
+    provider.respond = lambda request: completion("SELECT 1", "stop", **usage)
+    call = ask(several(a=at(provider)))[1]
+    assert call.input_tokens > 0 and call.output_tokens > 0
+
+
 @pytest.mark.parametrize("spec", ["openai:m", "anthropic:m"])
 @pytest.mark.parametrize(
     ("reply", "kind", "says"),
@@ -165,6 +213,7 @@ def test_a_refused_parameter_is_dropped_and_remembered(provider, spec, parameter
         (refusal(401, f"Incorrect API key provided: {KEY}"), SetupError, "rejected the key"),
         (refusal(403, KEY), SetupError, "closed to this key"),
         (refusal(404, "The model `m` does not exist"), SetupError, "was not found"),
+        (refusal(410, "The model has been retired"), SetupError, "name a current one"),
         (refusal(429, "insufficient_quota"), SetupError, "out of credit"),
         (refusal(429, "slow down", retry_after=600), Unavailable, "rate limit"),
         (refusal(400, "This model's maximum context length is 8 tokens"), SetupError, "cannot read this much"),
