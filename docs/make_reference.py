@@ -26,6 +26,11 @@ Every command and setting. [Settings](settings.md) says where settings are read 
 This page is written by `python -m docs.make_reference`.
 
 ## Commands
+
+`ask`, `sql`, `names` and `search` exit with 0 if every input got a result or a question back, and otherwise with 1.
+With `--json` they print one object for each input, even if the settings or the database are at fault. An object with
+no result has a `status` of `refused` or `failed`, and the reason in `text`. A mistake in the command line itself
+prints only the usage, and exits with 2. [Questions](questions.md#output-for-programs) lists an answer's fields.
 """
 _SETTINGS = f"""\
 ## Settings

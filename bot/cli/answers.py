@@ -1,17 +1,25 @@
 """An answer in the terminal, for people or as JSON."""
 
-import sys
-from typing import Any, NoReturn
+from typing import Any
 
 from agent.answer import Answer, Part
+from agent.errors import AskrowError, Refused
 from agent.formats import is_number, plain, show, title
 from bot.cli.terminal import err, inert, out, print_json, print_table
 
 _MOST_ROWS = 50
 
 
-def finish(answer: Answer, as_json: bool, echo_sql: bool = True) -> NoReturn:
-    """Print the answer, and exit with 0 if it is one or a question back."""
+def failure(error: AskrowError) -> Answer:
+    return Answer.saying("refused" if isinstance(error, Refused) else "failed", str(error))
+
+
+def failure_json(error: AskrowError) -> dict[str, Any]:
+    return _answer_json(failure(error))
+
+
+def print_answer(answer: Answer, as_json: bool, echo_sql: bool = True) -> bool:
+    """Returns whether it is an answer or a question back."""
     succeeded = answer.status in ("answered", "clarify")
     if as_json:
         print_json(_answer_json(answer))
@@ -24,7 +32,7 @@ def finish(answer: Answer, as_json: bool, echo_sql: bool = True) -> NoReturn:
             _print_part(part, echo_sql)
         for number, choice in enumerate(answer.choices, start=1):
             out.print(f"  {number}. {inert(choice.label)}")
-    sys.exit(0 if succeeded else 1)
+    return succeeded
 
 
 def _answer_json(answer: Answer) -> dict[str, Any]:
@@ -45,6 +53,7 @@ def _part_json(part: Part) -> dict[str, Any]:
         "text": part.text,
         "notes": part.notes,
         "sql": part.query.sql if part.query else None,
+        "parameters": _parameters(part),
         "columns": table.names if table else [],
         "rows": [[plain(cell) for cell in row] for row in table.rows] if table else [],
         "truncated": bool(table and table.truncated),
@@ -52,6 +61,10 @@ def _part_json(part: Part) -> dict[str, Any]:
         "sources": [source.model_dump() for source in part.sources],
         "verified": bool(part.query and part.query.verified),
     }
+
+
+def _parameters(part: Part) -> dict[str, Any]:
+    return {name: plain(value) for name, value in part.query.parameters.items()} if part.query else {}
 
 
 def _print_part(part: Part, echo_sql: bool) -> None:
@@ -76,3 +89,5 @@ def _print_part(part: Part, echo_sql: bool) -> None:
         out.print(inert(f"Verified: saved query {part.query.verified}."), style="green")
     if part.query and echo_sql:
         out.print(inert(part.query.sql), style="dim")
+        for name, value in _parameters(part).items():
+            out.print(inert(f"-- :{name} is {value}"), style="dim")

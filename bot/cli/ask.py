@@ -1,17 +1,23 @@
 """`askrow ask`."""
 
 import json
+import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 import click
 
+from agent.agent import Agent
 from agent.answer import Answer
+from agent.conversation.recall import recall
 from agent.errors import AskrowError, Unavailable
-from agent.question import MAX_QUESTION_CHARACTERS, SHOWN_ROWS, Asker, Question, Turn, too_long
-from bot.cli.answers import finish
-from bot.cli.options import json_option, with_asker, with_settings
+from agent.inquiry import Inquiry
+from agent.progress import Progress
+from agent.question import MAX_QUESTION_CHARACTERS, Asker, Question, Turn, too_long
+from bot.cli.answers import failure, failure_json, print_answer
+from bot.cli.inputs import with_inputs
+from bot.cli.options import json_option, readable_records, with_asker, with_settings
 from bot.cli.taught import taught_in_chat
 from bot.cli.terminal import err, inert, progress
 from bot.local.model import chosen_model
@@ -19,62 +25,73 @@ from bot.settings.settings import Settings
 
 
 @click.command("ask")
-@click.argument("question")
 @click.option("--thread", metavar="ID", help="Continue the conversation of this name, which is kept in Redis.")
 @click.option("--show-prompt", is_flag=True, help="Print exactly what was sent to the model, on standard error.")
+@with_inputs("question", failure_json)
 @with_settings
 @with_asker
 @json_option
 def command(
-    question: str, thread: str | None, show_prompt: bool, settings: Settings, asker: Asker, as_json: bool
+    texts: Iterator[str], thread: str | None, show_prompt: bool, settings: Settings, asker: Asker, as_json: bool
 ) -> None:
-    """Answer one question in the terminal."""
-    if len(question) > MAX_QUESTION_CHARACTERS:
-        finish(too_long(question), as_json)
-    asked = Question(text=question, asker=asker)
-    try:
-        answer = (
-            _answer(asked, settings, show_prompt)
-            if thread is None
-            else _in_thread(asked, thread, settings, show_prompt)
-        )
-    except AskrowError as error:
-        answer = Answer.saying("failed", str(error))
-    finish(answer, as_json)
+    """Answer one question in the terminal. With `-`, read one question a line."""
+    succeeded = True
+    with ExitStack() as stack:
+        answerer = _Answerer(settings, stack, show_prompt)
+        for text in texts:
+            question = Question(text=text, asker=asker)
+            try:
+                with readable_records():
+                    if len(text) > MAX_QUESTION_CHARACTERS:
+                        answer = too_long(text)
+                    else:
+                        answer = answerer.answer(question) if thread is None else answerer.in_thread(question, thread)
+            except AskrowError as error:
+                answer = failure(error)
+            succeeded &= print_answer(answer, as_json)
+    sys.exit(0 if succeeded else 1)
 
 
-def _in_thread(question: Question, thread: str, settings: Settings, show_prompt: bool) -> Answer:
-    from workers.connection import connect, reaching_redis
-    from workers.threads import Threads
+class _Answerer:
+    """Sets a model up, which can mean a download, only once the database works and a question needs one."""
 
-    threads, key = Threads(connect(settings.redis), settings.workers), f"terminal:{thread}"
-    with reaching_redis():
-        answer = _answer(question.model_copy(update={"history": threads.history(key)}), settings, show_prompt)
-        threads.append(key, Turn(asker=question.asker, text=question.text, answer=answer.head(SHOWN_ROWS)))
-    return answer
+    def __init__(self, settings: Settings, stack: ExitStack, show_prompt: bool) -> None:
+        self._settings = settings
+        self._stack = stack
+        self._show_prompt = show_prompt
+        self._agent: Agent | None = None
 
+    def in_thread(self, question: Question, thread: str) -> Answer:
+        from workers.connection import connect, reaching_redis
+        from workers.threads import Threads
 
-def _answer(question: Question, settings: Settings, show_prompt: bool) -> Answer:
-    from agent.agent import Agent
-    from agent.inquiry import Inquiry
+        with reaching_redis(), connect(self._settings.redis) as client:
+            threads, key = Threads(client, self._settings.workers), f"terminal:{thread}"
+            answer = self.answer(question.model_copy(update={"history": threads.history(key)}))
+            threads.append(key, Turn(asker=question.asker, text=question.text, answer=answer))
+        return answer
 
-    with progress() as report:
-        # A wrong database should be reported before a model is downloaded for it.
-        with closing(Agent(settings)) as agent:
-            agent.validate()
-            with suppress(Unavailable):
-                agent.names.ensure(report)
-        with (
-            chosen_model(settings, report) as chosen,
-            closing(Agent(chosen, taught=lambda: taught_in_chat(settings))) as agent,
-        ):
+    def answer(self, question: Question) -> Answer:
+        with progress() as report:
+            if self._agent is None:
+                with closing(Agent(self._settings)) as agent:
+                    agent.validate()
+                    with suppress(Unavailable):
+                        agent.names.ensure(report)
+                    if isinstance(recall(Inquiry(question, agent)), Answer):
+                        return agent.answer(question)
+                self._agent = self._with_model(report)
             report("Answering", 0, 0)
-            inquiry = Inquiry(question, agent)
-            answer = agent.answer_inquiry(inquiry)
-    if show_prompt:
-        for request in inquiry.gate.sent:
-            err.print(inert("\n".join(_lines_of(request))))
-    return answer
+            inquiry = Inquiry(question, self._agent)
+            answer = self._agent.answer_inquiry(inquiry)
+        if self._show_prompt:
+            for request in inquiry.gate.sent:
+                err.print(inert("\n".join(_lines_of(request))))
+        return answer
+
+    def _with_model(self, report: Progress) -> Agent:
+        chosen = self._stack.enter_context(chosen_model(self._settings, report))
+        return self._stack.enter_context(closing(Agent(chosen, taught=lambda: taught_in_chat(chosen))))
 
 
 def _lines_of(request: dict[str, Any]) -> Iterator[str]:

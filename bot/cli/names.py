@@ -1,5 +1,6 @@
 """`askrow names`."""
 
+from collections.abc import Iterator
 from contextlib import closing
 
 import click
@@ -7,24 +8,27 @@ import click
 from agent.answer import NameMatch
 from agent.database.databases import Databases
 from agent.database.rights import Rights, rights_of
-from agent.errors import SetupError, Unavailable
+from agent.errors import Refused, SetupError, Unavailable
 from agent.index.opening import open_index
 from agent.models.embeddings import Embedder, open_embedder
 from agent.names.names import Names
 from agent.names.wording import MOST_WORDS
 from agent.privacy.personal import PersonalColumns
 from agent.question import Asker
-from bot.cli.options import input_lines, json_option, with_asker, with_settings
+from bot.cli.inputs import for_each, with_inputs, with_no
+from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.terminal import out, print_json, print_table, progress
 from bot.settings.settings import Settings
 
+_failed = with_no("names")
+
 
 @click.command("names")
-@click.argument("text")
+@with_inputs("text", _failed)
 @with_settings
 @with_asker
 @json_option
-def command(text: str, settings: Settings, asker: Asker, as_json: bool) -> None:
+def command(texts: Iterator[str], settings: Settings, asker: Asker, as_json: bool) -> None:
     """Find the stored values that TEXT mentions, with no model. With `-`, read one text a line."""
     if not settings.databases:
         raise SetupError("There is no database to search. Give --database URL, or set ASKROW_DATABASE_URL.")
@@ -36,7 +40,8 @@ def command(text: str, settings: Settings, asker: Asker, as_json: bool) -> None:
         rights, embedder = rights_of(asker, settings.roles), open_embedder(settings.embeddings, settings.home)
         with progress() as report:
             names.ensure(report)
-        for line in input_lines(text):
+
+        def look_up(line: str) -> None:
             matches = _matches(names, line, rights, embedder)
             if as_json:
                 print_json({"names": [match.model_dump(mode="json") for match in matches]})
@@ -45,10 +50,12 @@ def command(text: str, settings: Settings, asker: Asker, as_json: bool) -> None:
             else:
                 out.print("No stored value is mentioned.")
 
+        for_each(texts, look_up, _failed if as_json else None)
+
 
 def _matches(names: Names, text: str, rights: Rights, embedder: Embedder | None) -> list[NameMatch]:
     if len(text.split()) > MOST_WORDS:
-        raise click.UsageError(f"A text may have up to {MOST_WORDS} words. Split it into lines and pass `-`.")
+        raise Refused(f"A text may have up to {MOST_WORDS} words. Split it into lines and pass `-`.")
     linking = names.link(text, rights, embedder)
     if linking.notes:
         raise Unavailable(" ".join(linking.notes))

@@ -1,17 +1,17 @@
 """Options that several commands share."""
 
 import functools
-import io
-import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import click
 import tzlocal
+from pydantic import ValidationError
 
+from agent.errors import SetupError
 from agent.question import Asker
-from agent.text_files import decode_text, wide_encoding
 from bot.settings.loading import load_settings
 
 Handler: TypeAlias = Callable[..., Any]
@@ -33,9 +33,23 @@ def with_settings(handler: Handler) -> Handler:
 
     @functools.wraps(handler)
     def with_them(*args: Any, config: Path | None, database: str | None, **options: Any) -> Any:
-        return handler(*args, settings=load_settings(config, database), **options)
+        with readable_records():
+            return handler(*args, settings=load_settings(config, database), **options)
 
     return database_option(config_option(with_them))
+
+
+@contextmanager
+def readable_records() -> Iterator[None]:
+    """Puts a stored record of an unknown version into words. Pydantic's own would quote the record."""
+    try:
+        yield
+    except ValidationError as error:
+        if all(detail["loc"][-1:] != ("version",) for detail in error.errors()):
+            raise
+        raise SetupError(
+            "A stored record was written by a newer Askrow, and is left as it is. Upgrade this one."
+        ) from None
 
 
 def with_asker(handler: Handler) -> Handler:
@@ -59,19 +73,3 @@ def local_time_zone() -> str:
         return tzlocal.get_localzone_name() or "UTC"
     except (LookupError, ValueError, OSError):  # TZ may hold a rule rather than a zone's name.
         return "UTC"
-
-
-def input_lines(text: str) -> Iterator[str]:
-    """The text itself, or for `-` each line of standard input as it arrives. Blank lines count, so output lines up."""
-    if text != "-":
-        yield text
-        return
-    stream = sys.stdin.buffer
-    first = stream.readline()
-    if wide_encoding(first):
-        stream = io.BytesIO(decode_text(first + stream.read(), "Standard input").encode())
-        first = stream.readline()
-    line = first
-    while line:
-        yield from decode_text(line, "Standard input").removesuffix("\n").split("\n")
-        line = stream.readline()

@@ -1,6 +1,6 @@
 """`askrow search`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any, TypeAlias
 
@@ -8,26 +8,30 @@ import click
 
 from agent.catalogue.filters import Filter
 from agent.database.rights import Rights
-from agent.errors import SetupError
+from agent.errors import Refused, SetupError
 from agent.question import MAX_QUESTION_CHARACTERS, Asker, too_long
 from agent.resources import Resources
-from bot.cli.options import input_lines, json_option, with_asker, with_settings
+from bot.cli.inputs import for_each, with_inputs, with_no
+from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.terminal import err, inert, out, print_json, progress
 from bot.settings.settings import Settings
 
 _Search: TypeAlias = Callable[[str], list[dict[str, Any]]]
 _HITS = 10
 _SHOWN_CHARACTERS = 300
+_failed = with_no("hits")
 
 
 @click.command("search")
 @click.argument("source")
-@click.argument("text")
 @click.option("--where", multiple=True, metavar="FILTER", help="For a catalogue, such as 'price<100'. May be repeated.")
+@with_inputs("text", _failed)
 @with_settings
 @with_asker
 @json_option
-def command(source: str, text: str, where: tuple[str, ...], settings: Settings, asker: Asker, as_json: bool) -> None:
+def command(
+    source: str, texts: Iterator[str], where: tuple[str, ...], settings: Settings, asker: Asker, as_json: bool
+) -> None:
     """Search the document set or catalogue named SOURCE for TEXT, with no model. With `-`, read one text a line."""
     if source not in settings.documents and source not in settings.catalogues:
         known = ", ".join((*settings.documents, *settings.catalogues))
@@ -39,14 +43,17 @@ def command(source: str, text: str, where: tuple[str, ...], settings: Settings, 
         search = (_documents if source in settings.documents else _catalogue)(
             resources, source, where, resources.rights(asker)
         )
-        for line in input_lines(text):
+
+        def look_up(line: str) -> None:
             if len(line) > MAX_QUESTION_CHARACTERS:
-                raise click.UsageError(too_long(line).text)
+                raise Refused(too_long(line).text)
             hits = search(line)
             if as_json:
                 print_json({"hits": hits})
             else:
                 _show(hits)
+
+        for_each(texts, look_up, _failed if as_json else None)
 
 
 def _documents(resources: Resources, name: str, where: tuple[str, ...], rights: Rights) -> _Search:
