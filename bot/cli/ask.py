@@ -4,24 +4,24 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from agent.agent import Agent
 from agent.answer import Answer
-from agent.conversation.recall import recall
 from agent.errors import AskrowError, Unavailable
-from agent.inquiry import Inquiry
-from agent.progress import Progress
 from agent.question import MAX_QUESTION_CHARACTERS, Asker, Question, Turn, too_long
 from bot.cli.answers import failure, failure_json, print_answer
 from bot.cli.inputs import with_inputs
-from bot.cli.options import json_option, readable_records, with_asker, with_settings
+from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.taught import taught_in_chat
 from bot.cli.terminal import err, inert, progress
 from bot.local.model import chosen_model
 from bot.settings.settings import Settings
+from bot.setup.records import readable_records
+
+if TYPE_CHECKING:
+    from agent.agent import Agent
 
 
 @click.command("ask")
@@ -72,6 +72,11 @@ class _Answerer:
         return answer
 
     def answer(self, question: Question) -> Answer:
+        # Imported late, so that a mistake in the settings is reported at once.
+        from agent.agent import Agent
+        from agent.conversation.recall import recall
+        from agent.inquiry import Inquiry
+
         with progress() as report:
             if self._agent is None:
                 with closing(Agent(self._settings)) as agent:
@@ -80,7 +85,8 @@ class _Answerer:
                         agent.names.ensure(report)
                     if isinstance(recall(Inquiry(question, agent)), Answer):
                         return agent.answer(question)
-                self._agent = self._with_model(report)
+                chosen = self._stack.enter_context(chosen_model(self._settings, report))
+                self._agent = self._stack.enter_context(closing(Agent(chosen, taught=lambda: taught_in_chat(chosen))))
             report("Answering", 0, 0)
             inquiry = Inquiry(question, self._agent)
             answer = self._agent.answer_inquiry(inquiry)
@@ -88,10 +94,6 @@ class _Answerer:
             for request in inquiry.gate.sent:
                 err.print(inert("\n".join(_lines_of(request))))
         return answer
-
-    def _with_model(self, report: Progress) -> Agent:
-        chosen = self._stack.enter_context(chosen_model(self._settings, report))
-        return self._stack.enter_context(closing(Agent(chosen, taught=lambda: taught_in_chat(chosen))))
 
 
 def _lines_of(request: dict[str, Any]) -> Iterator[str]:

@@ -1,18 +1,16 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import click
 import tzlocal
-from pydantic import ValidationError
 
-from agent.errors import SetupError
 from agent.question import Asker
 from bot.settings.loading import load_settings
+from bot.setup.records import readable_records
 
 Handler: TypeAlias = Callable[..., Any]
 
@@ -37,19 +35,6 @@ def with_settings(handler: Handler) -> Handler:
             return handler(*args, settings=load_settings(config, database), **options)
 
     return database_option(config_option(with_them))
-
-
-@contextmanager
-def readable_records() -> Iterator[None]:
-    """Puts a stored record of an unknown version into words. Pydantic's own would quote the record."""
-    try:
-        yield
-    except ValidationError as error:
-        if all(detail["loc"][-1:] != ("version",) for detail in error.errors()):
-            raise
-        raise SetupError(
-            "A stored record was written by a newer Askrow, and is left as it is. Upgrade this one."
-        ) from None
 
 
 def with_asker(handler: Handler) -> Handler:

@@ -21,6 +21,7 @@ from agent.question import Asker
 from agent.saved.library import Library
 from agent.saved.settings import Knowledge
 from bot.settings.settings import Settings
+from bot.setup.records import readable_records
 from bot.setup.sensitive import lost_views, sensitive_columns
 from workers.connection import connect, durability_warnings, reaching_redis
 from workers.lessons import LessonStore
@@ -49,8 +50,9 @@ def examine(settings: Settings) -> Iterator[Finding]:
 
 def _findings(subject: str, check: Callable[[], _Results]) -> Iterator[Finding]:
     try:
-        for level, text in check():
-            yield Finding(subject, level, text)
+        with readable_records():
+            for level, text in check():
+                yield Finding(subject, level, text)
     except AskrowError as error:
         yield Finding(subject, "problem", str(error))
 

@@ -140,4 +140,5 @@ def test_a_record_of_a_newer_askrow_is_named_and_kept(redis_url, monkeypatch):
         assert code == 1 and "newer Askrow" in printed["text"]
         Path("taught.toml").write_text('rules = ["Be brief."]')
         assert "newer Askrow" in str(CliRunner().invoke(askrow, ["lessons", "--import", "taught.toml"]).exception)
+        assert "newer Askrow" in CliRunner().invoke(askrow, ["doctor"], catch_exceptions=False).stdout
         assert client.mget(list(stored)) == list(stored.values())
