@@ -28,7 +28,7 @@ class Asker(Value):
 
     def is_among(self, members: Iterable[str]) -> bool:
         """By id, address or group. A display name does not count: people choose their own."""
-        known_as = {name.casefold() for name in (self.id, self.email, *self.groups) if name}
+        known_as = {name.removeprefix("@").casefold() for name in (self.id, self.email, *self.groups) if name}
         return any(member.strip().removeprefix("@").casefold() in known_as for member in members)
 
 

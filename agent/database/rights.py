@@ -27,10 +27,8 @@ UNRESTRICTED = Rights(role="")
 
 def rights_of(asker: Asker, roles: Mapping[str, RoleSettings]) -> Rights:
     """The rights of the first role that lists the asker, else those of `everyone`."""
-    # A display name is left out on purpose: people choose their own.
-    known_as = {name.casefold() for name in (asker.id, asker.email, *asker.groups) if name}
     for name, role in roles.items():
-        if any(member.strip().removeprefix("@").casefold() in known_as for member in role.members):
+        if asker.is_among(role.members):
             return role_rights(name, role, asker.email)
     return everyone(roles, asker)
 

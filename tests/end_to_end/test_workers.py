@@ -111,9 +111,13 @@ def test_nothing_is_lost_doubled_or_reordered_whatever_dies(start_stack):
     assert set(+tally.faults) == {"child", "worker", "bot", "Redis", "Slack"}
 
 
-def test_a_user_group_can_be_the_curators(start_stack):
-    stack = start_stack(config='[teaching]\ncurators = ["@analysts"]\n')
-    stack.slack.add_group("analysts", [stack.slack.user])
+def test_user_groups_give_roles_and_make_curators(start_stack):
+    roles = '[roles.pay]\nmembers = ["@payroll"]\n[roles.everyone]\nhide = ["employees.salary"]\n'
+    stack = start_stack(config=f'[teaching]\ncurators = ["@analysts"]\n{roles}')
+    for handle in ("analysts", "payroll"):
+        stack.slack.add_group(handle, [stack.slack.user])
+    stack.slack.say("sql SELECT max(salary) - max(salary) + 4242 FROM employees", channel=stack.slack.direct())
     asked = stack.slack.ask("teach big order means an amount over 500")
     stack.wait_until_idle()
     assert "From now on" in str(stack.slack.replies(asked))
+    assert "4,242" in str(stack.slack.messages(stack.slack.direct()))
