@@ -101,12 +101,13 @@ def _many(wording: Wording, table: ResultTable, facts: Sequence[_Fact], subject:
     measures = [fact.label for fact in facts if fact.aggregate]
     groups = [fact.label.removeprefix("matching ") for fact in facts if not fact.aggregate]
     count = f"{len(table.rows):,}"
-    limited = row_limit(tree) == len(table.rows)
+    skips = tree.args.get("offset") is not None and tree.args["offset"].expression.name != "0"
+    first = not skips and row_limit(tree) == len(table.rows)
     if measures and groups and len(facts) <= _MOST_FACTS:
         verb = "is" if len(measures) == 1 and _takes_is(re.sub(r"[^\w' ]| where ", " of ", measures[0])) else "are"
-        cut = f" (the first {count})" if limited else ""
+        cut = f" (the first {count})" if first else " (from further down the list)" * skips
         return f"Here {verb} the {listed(measures)} by {listed(groups)}{about}{cut}."
-    return f"Here are {'the first ' * (table.truncated or limited)}{count} {_rows_of(wording, facts)}{about}."
+    return f"Here are {'the first ' * (table.truncated or first)}{count} {_rows_of(wording, facts)}{about}."
 
 
 def _rows_of(wording: Wording, facts: Sequence[_Fact]) -> str:
@@ -117,7 +118,8 @@ def _rows_of(wording: Wording, facts: Sequence[_Fact]) -> str:
     if block.select.args.get("distinct"):
         return plural(facts[0].label) if len(facts) == 1 and _takes_is(facts[0].label) else "results"
     shown = {name for item in block.select.selects for name in block.sources_in(item)}
-    return plural(block.base.noun) if block.base and block.base.stored and block.base.name in shown else "results"
+    base = block.unmatched or block.base
+    return plural(base.noun) if base and base.stored and base.name in shown else "results"
 
 
 def _facts(wording: Wording, table: ResultTable, person_columns: PersonColumns) -> list[_Fact]:

@@ -13,7 +13,8 @@ from agent.table import Cell, Format, Heading, ResultTable
 
 _SLOT = re.compile(
     r"(?P<currency>[$€£¥])?\{\s*(?P<name>[^{}|:]+?)\s*(?::[^{}|]*)?"
-    r"(?:\|\s*(?P<rule>plural|if|sign)\s*:(?P<options>[^{}]*))?\}(?P<percent> ?%)?"
+    r"(?:\|\s*(?P<rule>plural|if|sign)\s*:(?P<options>[^{}]*))?\}"
+    r"(?P<percent> ?%| (?i:per ?cent[aeou]*(?:ge)?|pro[cz]ent\w*|po(?:r|ur) ci?ento?)\b)?"
 )
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _NUMBER_WORDS = (
@@ -119,7 +120,9 @@ def _value(slot: re.Match[str], cell: Cell, heading: Heading, signed: set[str]) 
     text = show(cell, heading)
     if slot["currency"] and not heading.currency:
         text = "-" + slot["currency"] + text[1:] if text.startswith("-") else slot["currency"] + text
-    return text + "%" if slot["percent"] and not is_number(cell) and not text.endswith("%") else text
+    if not slot["percent"]:
+        return text
+    return text.removesuffix("%") + ("%" if slot["percent"].endswith("%") else slot["percent"])
 
 
 def _choose(slot: re.Match[str], cell: Cell) -> str | None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from agent.formats import phrase
+from agent.formats import phrase, plural
 from agent.review.blocks import Block
 from agent.review.dates import date_column
 from agent.review.lists import listed
@@ -40,7 +40,14 @@ class Conditions:
     def of(self, block: Block) -> list[str]:
         """The conditions of a block, without those that join its tables or tie it to an outer query."""
         later = [*conjuncts(block.select.args.get("having")), *conjuncts(block.select.args.get("qualify"))]
-        return self._all([c for c in (*block.conditions, *later) if not _is_join(c)])
+        conditions = [c for c in (*block.conditions, *later) if not _is_join(c)]
+        if not block.unmatched:
+            return self._all(conditions)
+        _, absent = block.sources.values()
+        in_join = [c for c in conditions if not any(c is other for other in (*block.where, *later))]
+        rest = [c for c in (*block.where, *later) if not (isinstance(c, exp.Is) and absent.name in block.sources_in(c))]
+        where = f" where {' and '.join(self._all(in_join))}" if in_join else ""
+        return [*self._all(rest), f"there are no related {plural(absent.noun)}{where}"]
 
     def _all(self, conditions: list[exp.Expr]) -> list[str]:
         """Two bounds on one date become one period, unless one of them has a time of day."""

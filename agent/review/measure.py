@@ -32,6 +32,10 @@ def filters(query: CheckedQuery, today: date | None = None) -> tuple[str, ...]:
 
 
 def _filters(wording: Wording) -> tuple[str, ...]:
+    top = wording.blocks.query.tree
+    if len({tuple(wording.conditions.of(block)) for block in wording.blocks.branches(top)}) > 1:
+        # The conditions of the lists of a UNION or an EXCEPT do not hold together.
+        return (f"the rows are {wording.value(top)}",)
     return tuple(dict.fromkeys(text for block in wording.blocks.feeding() for text in wording.conditions.of(block)))
 
 

@@ -129,7 +129,10 @@ class Wording:
         if source and (role := self._role(column)):
             return f"{role}'s {name}"
         owner = source.noun if source and source.stored else ""
-        return f"{owner} {name}" if owner and name in _VAGUE and len(self._query.tables) > 1 else name
+        named_alike = (other for other in self._query.tree.find_all(exp.Column) if other.name == column.name)
+        twice = not name.endswith(" ID") and len(set(map(self._query.source, named_alike)) - {None}) > 1
+        vague = (name in _VAGUE or twice) and len(self._query.tables) > 1 and not name.startswith(f"{owner} ")
+        return f"{owner} {name}" if owner and vague else name
 
     def _role(self, column: exp.Column) -> str:
         """ "manager", for the second copy of a table that is joined to itself on `manager_id`."""
@@ -162,7 +165,7 @@ class Wording:
                 return f"number of {'different ' * different}{plural(name.removesuffix(' ID'))}"
             return f"number of {rows} with a value for {name}"
         word, name = _AGGREGATES.get(call.key, f"{phrase(call.key)} of"), self.value(argument)
-        if isinstance(call, exp.Min | exp.Max) and re.search(r"\b(date|time)$| at$", name):
+        if isinstance(call, exp.Min | exp.Max) and re.search(r"^[^−]*(\b(date|time)| at)$", name):
             word = "earliest" if isinstance(call, exp.Min) else "latest"
         return f"{word} {'different values of ' * different}{name}"
 
@@ -221,7 +224,8 @@ class Wording:
 
 def _counted_test(call: exp.Expr, argument: exp.Expr) -> exp.Expr | None:
     """The condition in `SUM(CASE WHEN ... THEN 1 ELSE 0 END)` and other ways to count some rows."""
-    if isinstance(call, exp.CountIf) or (isinstance(call, exp.Sum) and isinstance(argument.unnest(), exp.Predicate)):
+    is_test = isinstance(argument.unnest(), exp.Predicate | exp.Connector | exp.Not)
+    if isinstance(call, exp.CountIf) or (isinstance(call, exp.Sum) and is_test):
         return argument
     if isinstance(argument, exp.Case) and argument.this is None and len(argument.args["ifs"]) == 1:
         branch, otherwise = argument.args["ifs"][0], argument.args.get("default")

@@ -122,3 +122,25 @@ def test_an_explanation_knows_what_a_join_counts(sqlite_shop):
 def test_a_part_of_a_date_is_named(sqlite_shop, group, unit):
     query = sqlite_shop.check(f"SELECT {group}, COUNT(*) FROM employees GROUP BY 1", UNRESTRICTED)
     assert measured(query, sqlite_shop, date_range) == f"Number of employees, by {unit} of hire date."
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        (
+            "SELECT e.last_name FROM employees e LEFT JOIN orders o ON o.employee_id = e.employee_id AND o.freight > 5 "
+            "WHERE o.order_id IS NULL AND e.salary > 10",
+            ("salary is more than 10", "there are no related orders where freight is more than 5"),
+        ),
+        (
+            "SELECT city FROM orders WHERE freight = 5 EXCEPT SELECT city FROM orders WHERE freight = 10",
+            ("the rows are the city of orders where freight is 5 but not the city of orders where freight is 10",),
+        ),
+        (
+            "SELECT 1 FROM budgets b CROSS JOIN visits v WHERE b.region = 'north' AND v.region = 'south'",
+            ("budget region is “north”", "visit region is “south”"),
+        ),
+    ],
+)
+def test_filters_do_not_read_as_a_contradiction(sqlite_shop, sql, expected):
+    assert filters(sqlite_shop.check(sql, UNRESTRICTED)) == expected
