@@ -1,5 +1,6 @@
 """Taking one draft through the guard, name repair and review, and running it."""
 
+import re
 import time
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,7 @@ from agent.answer import Draft, NameMatch
 from agent.compose.headings import with_headings
 from agent.compose.slots import slot_formats
 from agent.database.checked import CheckedQuery
+from agent.database.rights import UNRESTRICTED
 from agent.errors import AskrowError, BadQuery, QueryTimeout, Refused
 from agent.inquiry import Inquiry
 from agent.mending.mend import check_mended
@@ -16,6 +18,9 @@ from agent.mending.whole_names import with_whole_names
 from agent.names.outcomes import Absent, Ambiguous, Repaired
 from agent.review.advice import Fault, advise
 from agent.table import ResultTable
+
+_STAR = re.compile(r"(?i)(?:\bselect|\bdistinct|[,.])\s*\*\s*(?:,|from\b)")
+_LEFT_OUT = "Columns that your role may not see are left out."
 
 
 @dataclass(frozen=True)
@@ -113,4 +118,13 @@ def run(inquiry: Inquiry, outcome: Outcome, rows: int | None = None) -> Outcome:
     seconds = time.perf_counter() - started
     formats = slot_formats(outcome.draft.says) | outcome.draft.formats
     table = with_headings(table, query, database, resources.personal, formats, resources.settings.answers.currency)
-    return replace(outcome, table=table, seconds=seconds)
+    notes = (*outcome.notes, _LEFT_OUT) if _star_leaves_out(inquiry, query) else outcome.notes
+    return replace(outcome, table=table, seconds=seconds, notes=notes)
+
+
+def _star_leaves_out(inquiry: Inquiry, query: CheckedQuery) -> bool:
+    if not inquiry.rights.hide or not _STAR.search(query.sql):
+        return False
+    database = inquiry.resources.databases[query.database]
+    seen, whole = database.schema(inquiry.rights).by_id, database.schema(UNRESTRICTED).by_id
+    return any(len(seen[table].columns) < len(whole[table].columns) for table in query.tables if table in seen)

@@ -1,6 +1,6 @@
 """Askrow beside LangChain's SQL agent on Spider: the same model, the same questions, the same run.
 
-    ASKROW_MODEL=openai:gpt-5-mini python -m benchmarks.accuracy SPIDER
+    ASKROW_MODEL=openai:gpt-5.4-mini python -m benchmarks.accuracy SPIDER
 
 SPIDER holds dev.jsonl (db, question, sql) and databases/NAME.sqlite. The model is chosen as `askrow ask` chooses it.
 Results are saved as they come, so the same command resumes.

@@ -1,5 +1,7 @@
 """What everything kept in Redis has in common."""
 
+from typing import Literal
+
 from agent.values import Value
 
 NOW = """
@@ -12,4 +14,5 @@ local now = clock[1] + clock[2] / 1e6
 class Stored(Value):
     """A record that outlives the process that wrote it."""
 
-    version: int = 1
+    version: Literal[1] = 1
+    """A record of a later version fails to load, and is left as it is."""

@@ -105,7 +105,9 @@ def _table(name: str, settings: CatalogueSettings, databases: Mapping[str, Datab
     if not found:
         labels = (table.id.label for database in searched for table in database.schema(UNRESTRICTED).tables)
         hint = nearest(settings.table, labels)
-        raise SetupError(f"`catalogues.{name}.table` names {settings.table}, but there is no such table.{hint}")
+        raise SetupError(
+            f"`catalogues.{name}.table` names {settings.table}, but there is no such table. Correct it.{hint}"
+        )
     return found[0]
 
 

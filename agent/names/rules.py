@@ -130,6 +130,9 @@ def settle(
         is_part = len(keys(best)) > len(ours) and best in persons
         shared = is_part and any(value in persons and set(ours) <= set(keys(value)) for value in rivals)
         return None if shared or any(graded[value] is Nearness.REWORDED for value in rivals) else best
+    if len(ours) == len(keys(best)) > 1:
+        # Whatever is near a name is as near to a longer value that holds it whole.
+        rivals = [value for value in rivals if not set(keys(best)) < set(keys(value))]
     fits = {value: fit(ours, keys(value), person=value in persons) for value in (best, *rivals)}
     leads = {rival: fits[best].score - fits[rival].score for rival in rivals}
     close = [

@@ -21,7 +21,7 @@ _YES = ("t", "true", "y", "yes")
 _BOOKKEEPING = frozenset(terms("update updated modified modification loaded synced"))
 _IN_PERIOD = re.compile(r"(?i)\b(?:in|during|for) ((?:[a-z]{2,9} |Q[1-4] )?(?:19|20)\d\d)\b(?! ?(?:and|or|to|,|-))")
 _PER = re.compile(r"(?i)\b(?:per|each|(?<!ed )(?<!order )(?<!sort )by) (\w+(?: \w+)?)")
-_SUMMARY = re.compile(r"(?i)\b(?:how many|number of|count|total|sum|average|mean|maximum|minimum)\b")
+_SUMMARY = re.compile(r"(?i)\b(?:how many|number of|count|total|sum|revenue|sales|average|mean|maximum|minimum)\b")
 _UNDER = re.compile(r"(?i)\b(?:report(?:s|ing)? to|works? under)\s+$")
 _ABOVE = re.compile(r"(?i)\b(?:boss|supervisor|manages)\b|\breports? to\W*$")
 

@@ -1,6 +1,8 @@
 """Acting on what a model replied."""
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
@@ -19,6 +21,9 @@ _STATEMENT = re.compile(
     r"|delete\s+from|(?:drop|alter|create|truncate)\s+(?:table|view|database)).*)",
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
+_KEYED = re.compile(r"""\{\s*(?:[^{}]*,\s*)?"(?:sql|query)"\s*:\s*("(?:[^"\\]|\\.)*")""")
+_PROSE = re.compile(r"(?:;\s*|\n\s*\n\s*)(?=(?:This|That|The|It|Here|Note|Explanation|I|We|You|Let)\b[ :'’])")
+"""Where a sentence follows a query that is not fenced."""
 NO_QUERY = "The reply held no query."
 _GAP = "I could not answer the rest of your message. Ask it by itself."
 
@@ -40,16 +45,20 @@ def sql_in(text: str) -> str:
     """The query in a reply that is only SQL, bare or fenced. Empty if there is none."""
     text = _THOUGHTS.sub("", text)
     fenced = _FENCED.search(text)
+    if text.lstrip().startswith(("{", "```json")) and (keyed := _KEYED.search(text)):
+        with suppress(ValueError):
+            return str(json.loads(keyed[1], strict=False)).strip()
     if fenced and fenced[1].lstrip().startswith(("--", "/*")):
         return fenced[1].strip()
     statement = _STATEMENT.search(fenced[1] if fenced else text)
     if not statement:
         return ""
-    return (
-        statement[1].strip().removesuffix("`")
-        if statement[0].count("`") == 2 and "`" in statement[0][:2]
-        else statement[1].strip()
-    )
+    sql = statement[1].strip()
+    if not fenced:
+        ends = (end.start() for end in _PROSE.finditer(sql) if sql.count("'", 0, end.start()) % 2 == 0)
+        sql = sql[: next(ends, None)].strip()
+    is_inline = "`" in statement[0][:2] and sql.count("`") % 2
+    return sql.removesuffix("`") if is_inline else sql
 
 
 def react(inquiry: Inquiry, reply: AIMessage, may_retry: bool) -> Reaction:

@@ -18,7 +18,7 @@ from bot.settings.settings import Settings
 LOCAL = "smollm2-1.7b"
 """The name of the local model among the settings' models."""
 
-_HOSTED = {"OPENAI_API_KEY": "openai:gpt-5-mini", "ANTHROPIC_API_KEY": "anthropic:claude-sonnet-5"}
+_HOSTED = {"OPENAI_API_KEY": "openai:gpt-5.4-mini", "ANTHROPIC_API_KEY": "anthropic:claude-sonnet-5"}
 # On two cores it reads about 25 tokens a second, and questions take turns at it.
 _LOCAL_SECONDS = 600
 _LOCAL_REPLY_TOKENS = 400

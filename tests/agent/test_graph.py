@@ -74,6 +74,13 @@ def test_a_faulty_request_beside_a_good_one_is_retried_and_never_dropped_in_sile
     assert result.parts[0].notes == ()
 
 
+def test_a_star_says_that_hidden_columns_are_left_out(converse, model):
+    thread = converse(roles={"everyone": {"hide": ["employees.salary"]}})
+    model.say(answer("SELECT * FROM employees"), answer("SELECT count(*) FROM employees"))
+    notes = [thread.ask(question).parts[0].notes for question in ("List the staff", "How many are they?")]
+    assert ["Columns that your role may not see are left out." in each for each in notes] == [True, False]
+
+
 def test_prose_is_never_posted_as_an_answer(converse, model):
     model.respond = lambda request: "The manager is John Doe."
     result = converse().ask("Who runs Finance?")

@@ -3,6 +3,7 @@
 import pytest
 
 from agent.names.outcomes import Repaired
+from agent.names.rules import settle
 
 
 @pytest.fixture
@@ -89,3 +90,8 @@ def test_a_quoted_pattern_is_not_repaired(repair):
 def test_a_name_in_a_list_of_names_is_repaired_for_every_row(repair):
     stored = "James Hetfield/Lars Ulrich|Kirk Hammett/James Hetfield|Lars Ulrich"
     assert repair("full_name", stored, "full_name LIKE '%Hetfeild%'") == (stored.split("|")[:2], True)
+
+
+def test_a_longer_value_that_holds_the_name_is_no_rival():
+    credits = ["Ann Lee/Night Harbour"]
+    assert settle("Night Harbor", ["Night Harbour", *credits], people=credits) == "Night Harbour"

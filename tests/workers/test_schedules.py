@@ -114,3 +114,14 @@ def test_the_offer_names_the_question_that_would_be_sent(desk, slack, texts, nam
     for text in (*texts, "send this daily"):
         desk.say(text, channel=slack.direct())
     assert f"Shall I send “{named}” every day" in text_of(slack.messages(slack.direct())[-1])
+
+
+def test_a_schedule_of_a_later_version_is_left_alone_and_stops_no_other(desk, schedule):
+    next_week = schedule("send this every Monday at 9")
+    client = desk.stores.client
+    [record] = client.hvals("askrow:schedules")
+    newer = record.replace('"version":1', '"version":2')
+    client.hset("askrow:schedules", "newer", newer)
+    client.zadd("askrow:schedules:due", {"newer": 1})
+    assert len(next_week()) == 1
+    assert (client.hget("askrow:schedules", "newer"), client.zscore("askrow:schedules:due", "newer")) == (newer, 1)

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from typing import Literal, cast
 from zoneinfo import ZoneInfo
 
+from pydantic import ValidationError
 from redis import Redis
 
 from agent.answer import Draft
@@ -115,7 +116,11 @@ class Schedules:
         now = now or datetime.now(UTC)
         due = self._client.zrangebyscore(_DUE, "-inf", now.timestamp(), 0, 100, withscores=True)
         for schedule_id, moment in cast("list[tuple[str, float]]", due):
-            if schedule := self.get(schedule_id):
+            try:
+                schedule = self.get(schedule_id)
+            except ValidationError:
+                continue  # During an upgrade, a newer worker will run it.
+            if schedule:
                 run_id, owner = f"{schedule_id}:{moment:.0f}", schedule.owner.id
                 run = Press(id=run_id, place=schedule.place, user=owner, message="", action=RUN, value=schedule_id)
                 inbox.add(Job.of(run, drafts=schedule.drafts))
