@@ -94,4 +94,4 @@ def test_a_name_in_a_list_of_names_is_repaired_for_every_row(repair):
 
 def test_a_longer_value_that_holds_the_name_is_no_rival():
     credits = ["Ann Lee/Night Harbour"]
-    assert settle("Night Harbor", ["Night Harbour", *credits], people=credits) == "Night Harbour"
+    assert settle("Night Harbuor", ["Night Harbour", *credits], people=credits) == "Night Harbour"
