@@ -43,8 +43,6 @@ class Draft(Value):
     """A sentence with a `{slot}` for each result column that it tells. Empty means that code writes one."""
     if_empty: str = ""
     """What to say when there are no rows, for askers who do not write in English."""
-    measure: str = ""
-    """What the figure measures, in plain words."""
     formats: dict[str, Format] = {}
     chart: ChartKind | None = None
     parameters: dict[str, StoredCell] = {}

@@ -43,9 +43,7 @@ def as_of_today(inquiry: Inquiry, draft: Draft) -> Draft:
     sql = draft.sql if draft.verified else _with_moved_literals(inquiry, draft, list(shifts.values()))
     # A model's account of the dates is true only for the day on which it was written.
     dated = {name: "" for name in ("says", "if_empty") if sql != draft.sql and names_a_date(getattr(draft, name))}
-    return draft.model_copy(
-        update={"sql": sql, "parameters": parameters, "today": inquiry.today, "measure": "", **dated}
-    )
+    return draft.model_copy(update={"sql": sql, "parameters": parameters, "today": inquiry.today, **dated})
 
 
 def _with_moved_literals(inquiry: Inquiry, draft: Draft, shifts: Sequence[_Shift]) -> str:

@@ -13,6 +13,7 @@ from agent.catalogue.relaxing import count_fitting, what_to_relax
 from agent.catalogue.shelf import Shelf
 from agent.catalogue.wishes import telling_words
 from agent.compose.headings import with_headings
+from agent.compose.part import among
 from agent.database.schema import Column
 from agent.formats import phrase
 from agent.grounding.terms import terms
@@ -48,7 +49,7 @@ def part_for(inquiry: Inquiry, shelf: Shelf, text: str, conditions: Sequence[Con
     nothing = f"Nothing in {phrase(shelf.name)} fits" + (f" “{text}”." if astray else " those filters.")
     sentence = caption if table.rows else f"{nothing} {tip or 'Try other words.'}"
     if shelf.narrowed:
-        sentence = f"Among the {phrase(shelf.table.id.name)} that your role may see: {sentence}"
+        sentence = among(phrase(shelf.table.id.name), sentence)
     public = [
         each.searched for each in resources.catalogues.shelves(resources.rights(Asker())) if each.name == shelf.name
     ]

@@ -17,7 +17,7 @@ from agent.review.lists import listed
 from agent.review.measure import filters, measured
 from agent.table import ResultTable
 
-_ENDS = (".", "!", "?", "…", "。")
+_PLAIN_OPENING = re.compile(r"(?:The|There|Here|We|You|Your|Our|It|No|Nothing|Some|For|In|Yes)\b(?! [A-Z])")
 
 
 def part_for(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Part:
@@ -29,10 +29,7 @@ def part_for(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Part:
         person_columns = inquiry.resources.names.person_columns
         text, told = _from_sentence(draft, table) or caption(query, table, ready.subjects, conditions, person_columns)
     if query.narrowed:
-        among = listed([plural(phrase(each.name)) for each in query.narrowed])
-        text = (
-            f"{text.rstrip(':')}{'.' * (not text.endswith(_ENDS))} This covers only the {among} that your role may see."
-        )
+        text = among(listed([plural(phrase(each.name)) for each in query.narrowed]), text)
     chart = _chart(draft, table)
     return Part(
         text=text,
@@ -49,6 +46,13 @@ def part_for(inquiry: Inquiry, ready: Ready, table: ResultTable) -> Part:
         filters=conditions,
         seconds=ready.seconds,
     )
+
+
+def among(rows: str, sentence: str) -> str:
+    """Says first that a role narrowed the rows, so that a count cannot be read as the company's."""
+    if _PLAIN_OPENING.match(sentence):
+        return f"Among the {rows} that your role may see, {sentence[0].lower()}{sentence[1:]}"
+    return f"Among the {rows} that your role may see: {sentence}"
 
 
 def _adds_to(text: str, note: str) -> bool:

@@ -29,7 +29,6 @@ _LONGEST_CELL = 80
 class Query(BaseModel):
     sql: str
     says: str = ""
-    measure: str = Field("", description="For a figure: what it measures and over which dates")
     if_empty: str = Field("", description="Only if the asker does not write English: a sentence for no rows")
     formats: dict[str, Format] = Field({}, description="By column. fraction: 0.15 is 15%")
     chart: ChartKind | None = Field(None, description="Only if asked for")
@@ -49,7 +48,6 @@ class Query(BaseModel):
             database=database,
             says=gate.unmask(self.says.strip()),
             if_empty=gate.unmask(self.if_empty.strip()),
-            measure=gate.unmask(self.measure.strip()),
             formats=self.formats,
             chart=chart_asked(inquiry.question.text) or self.chart,
             blanks={f"period{number}": typed for number, typed in enumerate(periods, start=1)},

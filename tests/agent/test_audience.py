@@ -43,7 +43,7 @@ def test_a_sentence_written_after_a_restricted_preview_is_private(converse, mode
 def test_narrowed_rows_are_said_first(converse, model):
     model.say(answer(COUNT, "We have {n} employees."))
     result = converse(roles=ROLES).ask("How many employees?", user="SHIP")
-    assert result.text == "We have 1 employee. This covers only the employees that your role may see."
+    assert result.text == "Among the employees that your role may see, we have 1 employee."
 
 
 @pytest.mark.parametrize("reply", [answer(PAY), tool("decline", kind="no_data", reason="No pay is stored.")])
