@@ -19,7 +19,7 @@ def show_sql(work: Work, press: Press) -> None:
 def sql_of(answer: Answer) -> str:
     queries = [part.query for part in answer.parts if part.query]
     values = [
-        f"-- :{name} = {repr(value) if isinstance(value, str) else value}"
+        f"-- :{name} = {repr(value) if isinstance(value, str | bytes) else value}"
         for query in queries
         for name, value in query.parameters.items()
     ]
