@@ -93,11 +93,11 @@ def _edited(inquiry: Inquiry, query: CheckedQuery, sql: str) -> CheckedQuery:
 def _taken_from_hints(inquiry: Inquiry, query: CheckedQuery, shown: tuple[NameMatch, ...]) -> tuple[NameMatch, ...]:
     """Names that the model corrected itself. They are shown like any other repair."""
     literals = {literal.name.strip("%").casefold() for literal in query.tree.find_all(exp.Literal) if literal.is_string}
-    typed = inquiry.question.text.casefold()
     found = {repair.mention: repair for repair in shown}
     for mention in inquiry.mentions:
         for candidate in mention.candidates:
             used = literals & {value.casefold() for value in (candidate.value, *candidate.parts)}
+            typed = f"{inquiry.question.text} {mention.text}".casefold()
             if any(value not in typed for value in used) and candidate.columns[0].table in query.tables:
                 found.setdefault(mention.text, candidate.match(mention.text))
     return tuple(repair for repair in found.values() if repair not in shown)
