@@ -40,7 +40,10 @@ def words(name: str) -> list[str]:
 def phrase(name: str) -> str:
     """A column's or table's name for use inside a sentence: "unit price" for UnitPrice."""
     if call := _AGGREGATE.fullmatch(name):
-        return f"{AGGREGATE_WORDS[call['function'].lower()]} {phrase(call['column'])}" if call["column"] else "count"
+        function, what = call["function"].lower(), phrase(call["column"] or "")
+        if function == "count" and what.endswith(" ID"):
+            what = plural(what.removesuffix(" ID"))
+        return f"{AGGREGATE_WORDS[function]} {what}" if what else "count"
     if not re.fullmatch(r"[\w ]+", name):
         return name
     return " ".join(word.upper() if word in _INITIALS else _SPELLED_OUT.get(word, word) for word in words(name)) or name

@@ -57,7 +57,7 @@ def among(rows: str, sentence: str) -> str:
 
 def _adds_to(text: str, note: str) -> bool:
     """A note that only names what the sentence has counted does not."""
-    repeated = re.fullmatch(r"Number of ([\w ]+)\.", note)
+    repeated = re.fullmatch(r"Number of ([\w ]+)\.", note.replace(", by ", " by "))
     return bool(note) and not (repeated and repeated[1].casefold() in text.casefold())
 
 

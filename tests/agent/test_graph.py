@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from agent.errors import Cancelled
+from agent.formats import title
 from agent.question import Question
 from tests.support.scripted_model import Failure, answer, tool
 
@@ -39,7 +40,8 @@ def test_a_model_with_no_tools_gets_a_short_prompt_and_code_writes_the_sentence(
     model.say(copy_the_value, copy_the_value)
     thread = converse(tools=False)
     assert thread.ask("Who is the manager of Scyara?").text == "The manager of Ismael Sciarra is Nancy Gruenberg."
-    assert thread.ask("and her manager?").text == "The manager of Nancy Gruenberg is Margaret Okafor."
+    [part] = thread.ask("and her manager?").parts
+    assert (part.text, part.repairs) == ("The manager of Nancy Gruenberg is Margaret Okafor.", ())
     assert all("tools" not in request for request in model.requests)
     assert not re.search("Sciarra|Gruenberg", model.sent)
 
@@ -79,6 +81,13 @@ def test_a_star_says_that_hidden_columns_are_left_out(converse, model):
     model.say(answer("SELECT * FROM employees"), answer("SELECT count(*) FROM employees"))
     notes = [thread.ask(question).parts[0].notes for question in ("List the staff", "How many are they?")]
     assert ["Columns that your role may not see are left out." in each for each in notes] == [True, False]
+
+
+def test_a_count_of_keys_is_named_once_and_for_what_it_counts(converse, model):
+    model.say("SELECT country, COUNT(order_id) FROM orders GROUP BY country")
+    [part] = converse().ask("Orders per country?").parts
+    assert (part.text, part.notes) == ("Here is the number of orders by country.", ())
+    assert title(part.table.names[1]) == "Number of orders"
 
 
 def test_prose_is_never_posted_as_an_answer(converse, model):
