@@ -1,21 +1,21 @@
-# Model-written questions on the demo's sample company. The short prompt's failures on them were studied.
-- question: When was Beatris Lombardy hired?
-  sql: SELECT hire_date FROM employees WHERE last_name = 'Lombardi'
-- question: How many employees work in Enginering?
-  sql: SELECT count(*) FROM employees JOIN departments USING (department_id) WHERE department_name = 'Engineering'
-- question: What is the average salary per department?
-  sql: SELECT department_name, avg(salary) FROM employees JOIN departments USING (department_id) GROUP BY 1
-- question: Which product has the least stock?
-  sql: SELECT product_name FROM products ORDER BY stock LIMIT 1
-- question: How many orders were cancelled in 2025?
-  sql: SELECT count(*) FROM orders WHERE status = 'cancelled' AND order_date >= '2025-01-01' AND order_date < '2026-01-01'
-- question: Which country has the most customers?
-  sql: SELECT country FROM customers GROUP BY 1 ORDER BY count(*) DESC LIMIT 1
-- question: How much has deepak pelegrini spent in total?
-  sql: SELECT sum(amount) FROM orders JOIN customers USING (customer_id) WHERE customer_name = 'Deepak Pellegrini'
-- question: How many units of the Homested Family Tent have been ordered?
-  sql: SELECT sum(quantity) FROM orders JOIN products USING (product_id) WHERE product_name = 'Homestead Family Tent'
-- question: Who is the head of the Marketing department?
-  sql: SELECT last_name FROM departments d JOIN employees e ON e.employee_id = d.manager_id WHERE department_name = 'Marketing'
-- question: How many employees earn more than their manager?
-  sql: SELECT count(*) FROM employees e JOIN employees m ON m.employee_id = e.manager_id WHERE e.salary > m.salary
+# Model-written questions on the demo's sample company. Nothing was tuned on them.
+- question: What is the job title of Priya Ragavan?
+  sql: SELECT job_title FROM employees WHERE last_name = 'Raghavan'
+- question: How many customers are in Switserland?
+  sql: SELECT count(*) FROM customers WHERE country = 'Switzerland'
+- question: What is the average price by category?
+  sql: SELECT category, avg(price) FROM products GROUP BY 1
+- question: Which department has the fewest employees?
+  sql: SELECT department_name FROM employees JOIN departments USING (department_id) GROUP BY 1 ORDER BY count(*) LIMIT 1
+- question: How many orders were placed in March 2025?
+  sql: SELECT count(*) FROM orders WHERE order_date >= '2025-03-01' AND order_date < '2025-04-01'
+- question: Which products cost less than 30?
+  sql: SELECT product_name FROM products WHERE price < 30
+- question: What is the total order amount for the Firefly Hedlamp?
+  sql: SELECT sum(amount) FROM orders JOIN products USING (product_id) WHERE product_name = 'Firefly Headlamp'
+- question: Who are the three most recently hired employees?
+  sql: SELECT last_name FROM employees ORDER BY hire_date DESC LIMIT 3
+- question: In which city does Kwame Boatang work?
+  sql: SELECT city FROM employees JOIN departments USING (department_id) WHERE last_name = 'Boateng'
+- question: What share of orders were returned, in percent?
+  sql: SELECT 100.0 * sum(status = 'returned') / count(*) FROM orders

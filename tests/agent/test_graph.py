@@ -84,10 +84,10 @@ def test_a_star_says_that_hidden_columns_are_left_out(converse, model):
 
 
 def test_a_count_of_keys_is_named_once_and_for_what_it_counts(converse, model):
-    model.say("SELECT country, COUNT(order_id) FROM orders GROUP BY country")
-    [part] = converse().ask("Orders per country?").parts
-    assert (part.text, part.notes) == ("Here is the number of orders by country.", ())
-    assert title(part.table.names[1]) == "Number of orders"
+    model.say("SELECT city, COUNT(region_id) FROM regions GROUP BY city")
+    [part] = converse().ask("Regions per city?").parts
+    assert (part.text, part.notes) == ("Here is the number of regions by city.", ())
+    assert title(part.table.names[1]) == "Number of regions"
 
 
 def test_prose_is_never_posted_as_an_answer(converse, model):
