@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from functools import partial
+from itertools import groupby
 from typing import Any
 from uuid import NAMESPACE_URL, UUID, uuid5
 
@@ -95,8 +96,10 @@ class _Writer:
                 new.remove(text)
             else:
                 gone.append(_id(group, text))
-        for batch in _batches(sorted(sorted(new), key=len)):
-            insert(self._connection, self._collection, [_object(group, text, keys) for text in batch])
+        # Results come in the order of insertion, which within one batch is any. So short texts get earlier batches.
+        for _, of_like_length in groupby(sorted(sorted(new), key=len), key=lambda text: len(text).bit_length()):
+            for batch in _batches(of_like_length):
+                insert(self._connection, self._collection, [_object(group, text, keys) for text in batch])
         for start in range(0, len(gone), _BATCH):
             self._connection.call(partial(self._delete, ids=gone[start : start + _BATCH]))
         return Change(len(new), len(gone))
