@@ -1,6 +1,7 @@
 """What every engine does. The defaults go through SQLAlchemy and the Python database API."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -40,7 +41,7 @@ class Session:
     """Rows on their way from the server, where a driver keeps those apart from the cursor."""
 
 
-class Engine:
+class Engine(ABC):
     dialect: str
     """sqlglot's name for it."""
     install: ClassVar[str] = ""
@@ -89,13 +90,13 @@ class Engine:
             schemas = self.settings.schemas
             return reflect(connection, self.name, schemas, every_schema=self.every_schema, under_views=self.under_views)
 
+    @abstractmethod
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
         """Make the session read-only, set its time limit, and start the statement on `session.cursor`."""
-        raise NotImplementedError
 
+    @abstractmethod
     def interrupt(self, session: Session) -> None:
         """Stop the statement on the server. Called from another thread."""
-        raise NotImplementedError
 
     def release(self, session: Session) -> None:
         """Nothing is ever committed."""
