@@ -95,9 +95,9 @@ def _taken_from_hints(inquiry: Inquiry, query: CheckedQuery, shown: tuple[NameMa
     literals = {literal.name.strip("%").casefold() for literal in query.tree.find_all(exp.Literal) if literal.is_string}
     found = {repair.mention: repair for repair in shown}
     for mention in inquiry.mentions:
+        typed = f"{inquiry.question.text} {mention.text}".casefold()
         for candidate in mention.candidates:
             used = literals & {value.casefold() for value in (candidate.value, *candidate.parts)}
-            typed = f"{inquiry.question.text} {mention.text}".casefold()
             if any(value not in typed for value in used) and candidate.columns[0].table in query.tables:
                 found.setdefault(mention.text, candidate.match(mention.text))
     return tuple(repair for repair in found.values() if repair not in shown)

@@ -18,7 +18,7 @@ from agent.mending.virtual import NameColumns
 def check_mended(
     sql: str, database: str, databases: Databases, rights: Rights, name_columns: NameColumns
 ) -> CheckedQuery:
-    """A query that works as written is never touched. If no mended form passes, the first failure is raised."""
+    """A query that passes is changed only where SQLite would misread it. If no form passes, the first error stands."""
     try:
         return _check(sql, database, databases, rights)
     except Restricted:

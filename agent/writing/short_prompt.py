@@ -43,10 +43,6 @@ def short_prompt(inquiry: Inquiry, context: Context, mistake: tuple[str, str] | 
     asked += pointed
     question = without_chart(question)
     messages: list[BaseMessage] = [SystemMessage(system)]
-    dated = date_column(tables, context.text)
-    date = inquiry.resources.databases[dated.table.database].quote(dated.name) if dated else ""
-    if not approved and not context.earlier and (worked := example_for(question, dialect, "Joins:" in asked, date)):
-        messages += HumanMessage(f"{worked.tables}\nQuestion: {worked.question}\nSQL:"), AIMessage(f"{worked.sql};")
     if context.earlier:
         last = context.earlier[-1]
         messages += (
@@ -55,6 +51,10 @@ def short_prompt(inquiry: Inquiry, context: Context, mistake: tuple[str, str] | 
             HumanMessage(f"Change that query for this follow-up: {question}\nSQL:"),
         )
     else:
+        dated = date_column(tables, context.text)
+        date = inquiry.resources.databases[dated.table.database].quote(dated.name) if dated else ""
+        if not approved and (worked := example_for(question, dialect, "Joins:" in asked, date)):
+            messages += HumanMessage(f"{worked.tables}\nQuestion: {worked.question}\nSQL:"), AIMessage(f"{worked.sql};")
         messages.append(HumanMessage("\n".join((*asked, f"Question: {question}", "SQL:"))))
     if mistake:
         messages += AIMessage(mistake[0]), HumanMessage(f"{mistake[1]}\nCorrected SQL:")
