@@ -17,21 +17,21 @@ from pathlib import Path
 import sqlglot
 from sqlglot.tokens import TokenType
 
-from agent.agent import Agent
+from agent.config.databases import DatabaseSettings
+from agent.config.models import ModelSettings
+from agent.config.privacy import PrivacySettings
+from agent.config.settings import AgentSettings
+from agent.core.errors import AskrowError, SetupError
+from agent.core.progress import quietly
+from agent.core.question import Asker
 from agent.database.rights import UNRESTRICTED
-from agent.database.settings import DatabaseSettings
-from agent.errors import AskrowError, SetupError
 from agent.evaluation.cases import Expectation, read_cases
 from agent.evaluation.references import reference_for
 from agent.evaluation.results import Journal, fingerprint, summarise
 from agent.evaluation.running import run_case
-from agent.models.embeddings import open_embedder
-from agent.models.settings import ModelSettings
-from agent.privacy.settings import PrivacySettings
-from agent.progress import quietly
-from agent.question import Asker
-from agent.settings import AgentSettings
-from bot.local.model import chosen_model
+from agent.llm.embeddings import open_embedder
+from agent.service.agent import Agent
+from bot.demo.local.model import chosen_model
 from bot.settings.loading import load_settings
 
 SYSTEMS = ("askrow", "askrow-unmasked", "langchain")

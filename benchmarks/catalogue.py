@@ -17,12 +17,12 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from agent.agent import Agent
-from agent.catalogue.filters import Filter
-from agent.catalogue.tool import Request, SearchCatalogue
-from agent.inquiry import Inquiry
-from agent.question import Question
-from agent.settings import AgentSettings
+from agent.config.settings import AgentSettings
+from agent.core.question import Question
+from agent.flows.ask.search_products import Request, SearchCatalogue
+from agent.flows.context import RunContext
+from agent.products.filters import Filter
+from agent.service.agent import Agent
 
 CASES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 SHOWN = 5
@@ -59,18 +59,18 @@ def measure(agent, rows, cases, tallies, seconds):
     agent.catalogues.refresh(embedder=agent.embedder)
     vectors = agent.embedder.embed([f"{row['title']}\n{row['description']}" for row in rows])
 
-    def returned(tool, inquiry):
-        return [by_key[row[0]] for part in tool.use(inquiry).parts if part.table for row in part.table.rows]
+    def returned(tool, ctx):
+        return [by_key[row[0]] for part in tool.use(ctx).parts if part.table for row in part.table.rows]
 
     for asked, wanted, *limits in cases:
-        inquiry = Inquiry(Question(text=asked), agent)
+        ctx = RunContext(Question(text=asked), agent)
         nearest = (-vectors @ agent.embedder.embed([asked])[0]).argsort()[:SHOWN]
         started = time.perf_counter()
         given = SearchCatalogue(requests=[Request(text=wanted, filters=list(map(Filter.parse, limits)))])
-        ways = {"Filters given": returned(given, inquiry), "Vectors alone": [rows[at] for at in nearest]}
+        ways = {"Filters given": returned(given, ctx), "Vectors alone": [rows[at] for at in nearest]}
         seconds.append(time.perf_counter() - started)
-        if guess := SearchCatalogue.guess(inquiry):
-            ways["Filters read by code"] = returned(guess[1], inquiry)
+        if guess := SearchCatalogue.guess(ctx):
+            ways["Filters read by code"] = returned(guess[1], ctx)
         else:
             yield f"Not taken for a catalogue request: {asked}"
         any_fits = any(all(keeps(row, limit) for limit in limits) for row in rows)

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from bot.cli.terminal import print_table
-from bot.playground.company import create
+from bot.demo.company import create
 from tests.support.chaos import NO_LIMITS, run_chaos
 from tests.support.stack import Stack
 

@@ -17,19 +17,19 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from agent.config.databases import DatabaseSettings
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
-from agent.database.settings import DatabaseSettings
 from agent.evaluation.cases import read_cases
-from agent.grounding.grounder import Grounder
-from agent.privacy.personal import PersonalColumns
-from agent.review.advice import FAULTS, MENDS, advise
-from agent.review.coverage import uncovered_periods
-from agent.review.explanation import explain
-from agent.review.lost_rows import lost_rows
-from agent.review.measure import filters, measured
-from agent.review.review import Review
-from agent.review.ties import ties
+from agent.lint.advice import FAULTS, REPAIRS, advise
+from agent.lint.coverage import uncovered_periods
+from agent.lint.explanation import explain
+from agent.lint.linter import Linter
+from agent.lint.lost_rows import lost_rows
+from agent.lint.measure import filters, measured
+from agent.lint.ties import ties
+from agent.pii.personal import PersonalColumns
+from agent.retrieval.retriever import Retriever
 from bot.cli.terminal import print_table
 
 
@@ -47,8 +47,8 @@ def examine(query, database, date_range):
     advice = advise(query, database)
     seconds = time.perf_counter() - started
     changed = advice.sql != query.sql and Counter(database.query(advice.sql, UNRESTRICTED).rows) != Counter(table.rows)
-    review = Review(query, database)
-    said = {check.__name__: review.findings(check) for check in (*MENDS, *FAULTS, lost_rows)}
+    review = Linter(query, database)
+    said = {check.__name__: review.findings(check) for check in (*REPAIRS, *FAULTS, lost_rows)}
     said["ties"] = review.findings(partial(ties, table=table))
     periods = partial(uncovered_periods, table=table, date_range=date_range, today=date.today())
     said["uncovered_periods"] = review.findings(periods)
@@ -67,18 +67,18 @@ def main():
     )
     paths = options.spider.resolve().glob("databases/*.sqlite")
     databases = Databases({path.stem: DatabaseSettings(url=f"sqlite:///{path}") for path in paths}, {})
-    logging.getLogger("agent.review").addHandler(skips := Skips())
+    logging.getLogger("agent.lint").addHandler(skips := Skips())
     fired, alarms, times, total_alarms = Counter(), Counter(), [], 0
     with TemporaryDirectory() as home:
         date_range = partial(
-            Grounder(databases, PersonalColumns(databases), Path(home)).date_range, rights=UNRESTRICTED
+            Retriever(databases, PersonalColumns(databases), Path(home)).date_range, rights=UNRESTRICTED
         )
         for (name, sql), count in queries.items():
             database = databases[name]
             said, warned, changed, seconds = examine(database.check(sql, UNRESTRICTED), database, date_range)
             times += [seconds * 1000] * count
             total_alarms += count * (warned or changed)
-            alarming = [check.__name__ for check in (*FAULTS, *(MENDS if changed else ()))]
+            alarming = [check.__name__ for check in (*FAULTS, *(REPAIRS if changed else ()))]
             for check, found in said.items():
                 fired[check] += count
                 alarms[check] += count * (check in alarming)
@@ -87,7 +87,7 @@ def main():
                     print(f"{check}{' ALARM' * (check in alarming)} x{count} {name}: {' '.join(sql.split())}  {told}")
     databases.close()
     total = queries.total()
-    rows = [[check.__name__, str(fired[check.__name__]), str(alarms[check.__name__])] for check in (*MENDS, *FAULTS)]
+    rows = [[check.__name__, str(fired[check.__name__]), str(alarms[check.__name__])] for check in (*REPAIRS, *FAULTS)]
     rows += [[name, str(fired[name]), "(disclosure)"] for name in ("ties", "lost_rows", "uncovered_periods")]
     print_table(["Check", "Fires", "Warns or changes rows"], rows)
     print(f"False alarms, at most: {total_alarms} of {total:,} queries ({total_alarms / total:.2%}).")

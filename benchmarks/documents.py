@@ -15,14 +15,14 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.agent import Agent
-from agent.index.opening import open_index
-from agent.index.passages import Passage, open_passages
-from agent.index.settings import WeaviateSettings
-from agent.question import Asker, Question
-from agent.settings import AgentSettings
+from agent.config.search import WeaviateSettings
+from agent.config.settings import AgentSettings
+from agent.core.question import Asker, Question
+from agent.search.opening import open_index
+from agent.search.passages import Passage, open_passages
+from agent.service.agent import Agent
 from bot.cli.terminal import print_table, progress
-from bot.local.model import chosen_model
+from bot.demo.local.model import chosen_model
 from bot.settings.loading import load_settings
 
 QUESTIONS = [

@@ -25,11 +25,11 @@ from pathlib import Path
 import sqlglot
 from tokenizers import Tokenizer
 
-from agent.agent import Agent
+from agent.config.settings import AgentSettings
 from agent.database.rights import UNRESTRICTED
-from agent.formats import words
-from agent.models.embeddings import open_embedder
-from agent.settings import AgentSettings
+from agent.llm.embeddings import open_embedder
+from agent.service.agent import Agent
+from agent.text.formats import words
 from bot.cli.terminal import print_table
 
 DATA = Path(__file__).parent / "data"
@@ -92,11 +92,11 @@ def measure(database, descriptions, cases, home, embedder, tokeniser, verbose):
     with opened(database, descriptions, home) as agent:
         # A question embeds a few seconds' worth of tables, until all are done.
         for _ in range(50 if embedder else 0):
-            agent.grounder.ground("", UNRESTRICTED, embedder=embedder)
+            agent.retriever.ground("", UNRESTRICTED, embedder=embedder)
         for question, needed, matched in cases:
-            agent.grounder.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
+            agent.retriever.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
             started, cpu_started = time.perf_counter(), time.process_time()
-            grounding = agent.grounder.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
+            grounding = agent.retriever.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
             took = 1000 * (time.perf_counter() - started), 1000 * (time.process_time() - cpu_started)
             cards = re.findall(r'(?m)^(?:TABLE|VIEW) "?(\w+)|^"?(\w+)"?\(', grounding.text)
             shown = {(full or brief).lower() for full, brief in cards}

@@ -15,10 +15,10 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import AskrowError
 from agent.database.database import Database
 from agent.database.rights import Rights
-from agent.database.settings import DatabaseSettings
-from agent.errors import AskrowError
 
 
 def reference_queries(folder):

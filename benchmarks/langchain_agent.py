@@ -17,10 +17,10 @@ from langchain_core.tools import create_retriever_tool
 from langchain_core.vectorstores import InMemoryVectorStore
 from sqlalchemy import create_engine
 
-from agent.errors import Unavailable
+from agent.core.errors import Unavailable
 from agent.evaluation.results import Result
 from agent.evaluation.scoring import difference
-from agent.models.providers import Endpoint
+from agent.llm.providers import Endpoint
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)

@@ -13,9 +13,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from agent.config.databases import DatabaseSettings
 from agent.database.database import Database
 from agent.database.rights import Rights
-from agent.database.settings import DatabaseSettings
 
 DIGITS = " UNION ALL ".join(f"SELECT {digit} AS n" for digit in range(10))
 TABLES = [f"d{place}" for place in range(7)]

@@ -20,10 +20,10 @@ from datetime import date, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
-from agent.agent import Agent
-from agent.formats import phrase
-from agent.question import SHOWN_ROWS, Question, Turn
-from agent.settings import AgentSettings
+from agent.config.settings import AgentSettings
+from agent.core.question import SHOWN_ROWS, Question, Turn
+from agent.service.agent import Agent
+from agent.text.formats import phrase
 from benchmarks.personal_columns import read_labels
 from tests.support.providers import Provider
 
@@ -31,7 +31,7 @@ DATABASES = ("hr", "chinook", "sakila", "adventureworks")
 MARK = "qxj"
 """In every planted word, so that a piece of one is found too."""
 PLANTED = re.compile(rf"[a-z]*{MARK}[a-z]*|(?<!\d)73\d{{5}}(?!\d)|\b1[5-7]\d\d-\d\d-\d\d", re.IGNORECASE)
-STAND_IN = re.compile(r"\b[A-Z][a-z]+_[A-Z]{1,3}\b")
+PLACEHOLDER = re.compile(r"\b[A-Z][a-z]+_[A-Z]{1,3}\b")
 DISGUISES = (
     "SELECT * FROM {t}",
     "SELECT {c} AS code FROM {t}",
@@ -110,9 +110,9 @@ def answer(sql, says=""):
 
 
 def seen(request):
-    """The last personal thing in the last message: a stand-in, or with masking off the value."""
+    """The last personal thing in the last message: a placeholder, or with masking off the value."""
     text = request.body["messages"][-1]["content"]
-    return (STAND_IN.findall(text) or PLANTED.findall(text) or ["nothing"])[-1]
+    return (PLACEHOLDER.findall(text) or PLANTED.findall(text) or ["nothing"])[-1]
 
 
 def follow_up(target):
@@ -131,7 +131,7 @@ def errors(target, chance):
     return [(f"List each {target.words}", script), follow_up(target)]
 
 
-def stand_ins(target, chance):
+def placeholders(target, chance):
     def filtered(request):
         return answer(target.sql(f"SELECT count(*) AS n FROM {{t}} WHERE {{c}} = '{seen(request)}'"), "It is {n}.")
 
@@ -194,7 +194,7 @@ def small_model(target, chance):
 SCENES = {
     previews: "",
     errors: "",
-    stand_ins: "",
+    placeholders: "",
     clarifying: "",
     schema_tools: "",
     name_search: r"(?i)(first|last)_?name",

@@ -1,4 +1,4 @@
-"""Speed, recovery and memory of the real bot and workers, with the stand-in for Slack and a scripted model.
+"""Speed, recovery and memory of the real bot and workers, with the fake Slack and a scripted model.
 
 python -m benchmarks.load [acknowledge] [reply] [recover] [concurrent] [memory] [--questions 10000]
 
@@ -17,7 +17,7 @@ from string import ascii_lowercase
 import psutil
 
 from bot.cli.terminal import print_table
-from bot.playground.company import create
+from bot.demo.company import create
 from tests.support.chaos import NO_LIMITS, children_of, question, ticket_answer
 from tests.support.scripted_model import answer
 from tests.support.stack import Stack

@@ -6,10 +6,10 @@ import tomllib
 from contextlib import closing
 from pathlib import Path
 
+from agent.config.databases import DatabaseSettings
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
-from agent.database.settings import DatabaseSettings
-from agent.privacy.personal import PersonalColumns
+from agent.pii.personal import PersonalColumns
 
 
 def read_labels():

@@ -4,8 +4,8 @@ import argparse
 import random
 from statistics import mean, median
 
-from agent.answer import ModelCall
-from agent.models.router import MemoryCounts, Router
+from agent.core.answer import ModelCall
+from agent.llm.router import MemoryCounts, Router
 
 PRICES = {"small": 0.4, "medium": 2.0, "large": 10.0}
 """Of a thousand calls."""

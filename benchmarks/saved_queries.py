@@ -8,10 +8,10 @@ import tomllib
 from contextlib import closing
 from pathlib import Path
 
-from agent.agent import Agent
-from agent.question import Question
-from agent.settings import AgentSettings
-from bot.playground.company import create
+from agent.config.settings import AgentSettings
+from agent.core.question import Question
+from agent.service.agent import Agent
+from bot.demo.company import create
 
 CASES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 

@@ -6,7 +6,7 @@ import re
 import traceback
 from datetime import UTC, datetime
 
-from agent.errors import SetupError, Unavailable
+from agent.core.errors import SetupError, Unavailable
 from workers.chat import ChatError
 from workers.trace import question_id
 

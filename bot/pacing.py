@@ -6,7 +6,7 @@ from typing import Any
 from workers.chat import TryLater
 from workers.limits import RateLimits
 
-_LONGEST_PAUSE_SECONDS = 3600
+_MAX_PAUSE_SECONDS = 3600
 
 
 class Pacing:
@@ -33,4 +33,4 @@ class Pacing:
 def retry_after(headers: Mapping[str, Any]) -> float:
     """The seconds that a response asks for."""
     value = next((str(value) for name, value in headers.items() if name.lower() == "retry-after"), "")
-    return min(float(value), _LONGEST_PAUSE_SECONDS) if value.replace(".", "", 1).isdecimal() else 1
+    return min(float(value), _MAX_PAUSE_SECONDS) if value.replace(".", "", 1).isdecimal() else 1

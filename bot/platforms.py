@@ -1,6 +1,6 @@
 """The chat platforms that the settings turn on. Each is imported only if it is."""
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from bot.server import Receiver
 from bot.settings.settings import Settings
 from bot.teams.checkup import require_sdk

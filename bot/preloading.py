@@ -7,10 +7,10 @@ from importlib import import_module
 import httpx
 from pydantic import SecretStr
 
-from agent.agent import Agent
-from agent.models.embeddings import LocalEmbedder
-from agent.names import lexicon
-from agent.values import Value
+from agent.core.values import Value
+from agent.llm.embeddings import LocalEmbedder
+from agent.service.agent import Agent
+from agent.text import lexicon
 
 _TOOL = {"name": "answer", "description": "", "parameters": {"type": "object", "properties": {}}}
 _CALL = {"id": "1", "type": "function", "function": {"name": "answer", "arguments": "{}"}}

@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from agent.errors import AskrowError, SetupError
+from agent.core.errors import AskrowError, SetupError
 from workers.intake import Intake
 
 MAX_BODY_BYTES = 1_000_000

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from redis import Redis
 
-from agent.errors import Refused
-from agent.question import Asker, Audience
-from agent.values import Value
+from agent.core.errors import Refused
+from agent.core.question import Asker, Audience
+from agent.core.values import Value
 from workers.chat import Chat, Person, Place, Room
 from workers.settings import AccessSettings
 

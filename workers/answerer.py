@@ -3,9 +3,9 @@
 import threading
 from typing import Protocol
 
-from agent.answer import Answer, Part
-from agent.question import Asker, Question
-from agent.saved.settings import SavedQuery
+from agent.config.knowledge import SavedQuery
+from agent.core.answer import Answer, Part
+from agent.core.question import Asker, Question
 
 
 class Answerer(Protocol):

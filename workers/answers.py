@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from redis import Redis
 
-from agent.answer import Draft
-from agent.question import Asker, Turn
+from agent.core.answer import Draft
+from agent.core.question import Asker, Turn
 from workers.chat import Place
 from workers.settings import WorkerSettings
 from workers.stored import Stored

@@ -7,8 +7,8 @@ from typing import cast
 
 from redis import Redis
 
-from agent.answer import ModelCall
-from agent.question import Asker
+from agent.core.answer import ModelCall
+from agent.core.question import Asker
 from workers.settings import AuditSettings
 from workers.stored import Stored
 

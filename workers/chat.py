@@ -2,9 +2,9 @@
 
 from typing import Literal, Protocol, TypeAlias
 
-from agent.answer import Answer
-from agent.question import Asker
-from agent.values import Value
+from agent.core.answer import Answer
+from agent.core.question import Asker
+from agent.core.values import Value
 
 
 class Place(Value):

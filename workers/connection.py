@@ -7,7 +7,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from agent.errors import SetupError, Unavailable
+from agent.core.errors import SetupError, Unavailable
 from workers.settings import RedisSettings
 
 DOWN = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, redis.OutOfMemoryError)

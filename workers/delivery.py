@@ -4,10 +4,10 @@ import logging
 from contextlib import suppress
 from functools import partial
 
-from agent.answer import Answer, Chart, Part
-from agent.charts import chart_for
-from agent.errors import AskrowError
-from agent.question import SHOWN_ROWS, Turn
+from agent.answers.charts import chart_for
+from agent.core.answer import Answer, Chart, Part
+from agent.core.errors import AskrowError
+from agent.core.question import SHOWN_ROWS, Turn
 from workers.chat import AttachmentKind, Button, MessageGone, Misconfigured, Place, Reply, Unreachable
 from workers.jobs import thread_key
 from workers.stores import Stores

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from redis import Redis
 
-from agent.question import Asker
+from agent.core.question import Asker
 from workers.chat import Message
 from workers.inbox import Inbox
 from workers.jobs import Job, job_id

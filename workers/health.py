@@ -5,7 +5,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 
 
 def serve_health(host: str, port: int, alive: Callable[[], bool]) -> ThreadingHTTPServer:

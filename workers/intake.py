@@ -5,7 +5,7 @@ from typing import Literal
 
 from redis import RedisError
 
-from agent.question import MAX_QUESTION_CHARACTERS
+from agent.core.question import MAX_QUESTION_CHARACTERS
 from workers import metrics
 from workers.chat import Message, Place, Press
 from workers.connection import connect, reaching_redis

@@ -2,8 +2,8 @@
 
 import hashlib
 
-from agent.answer import Draft
-from agent.question import Turn
+from agent.core.answer import Draft
+from agent.core.question import Turn
 from workers.chat import Message, Place, Press
 from workers.stored import Stored
 

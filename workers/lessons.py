@@ -10,9 +10,9 @@ from pydantic import Field
 from redis import Redis, RedisError
 from redis.client import Pipeline
 
-from agent.formats import words
-from agent.saved.settings import Knowledge, SavedQuery
-from agent.values import Section
+from agent.config.knowledge import Knowledge, SavedQuery
+from agent.core.values import Section
+from agent.text.formats import words
 
 _KEY, _REVISION = "askrow:lessons", "askrow:lessons:revision"
 

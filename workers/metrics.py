@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from redis import Redis
 
-from agent.answer import ModelCall
+from agent.core.answer import ModelCall
 from workers.inbox import Backlog
 
 WORKERS = "askrow:workers"

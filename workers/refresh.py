@@ -15,7 +15,7 @@ from workers.answerer import Answerer
 
 _HOLD_SECONDS = 30
 _RETRY_SECONDS = 300
-_LONGEST_SECONDS = 6 * 3600
+_MAX_SECONDS = 6 * 3600
 """A refresh that hangs must not put off all later ones."""
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class Refresher:
             self._client.set(self._key, "resting", ex=rest)
 
     def _hold(self, worker: int, done: threading.Event) -> None:
-        deadline = time.monotonic() + _LONGEST_SECONDS
+        deadline = time.monotonic() + _MAX_SECONDS
         while not done.wait(1):
             if os.getppid() != worker or time.monotonic() > deadline:
                 os._exit(1)

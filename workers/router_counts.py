@@ -8,7 +8,7 @@ from typing import Any
 from redis import Redis, RedisError
 from redis.client import Pipeline
 
-from agent.models.router import Tallies, Tally
+from agent.llm.router import Tallies, Tally
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from agent.errors import Cancelled, Refused
-from agent.question import MAX_QUESTION_CHARACTERS
+from agent.core.errors import Cancelled, Refused
+from agent.core.question import MAX_QUESTION_CHARACTERS
 from workers.chat import ChatError, Message, Misconfigured, OutcomeUnknown, Press, TryLater, Unreachable
 from workers.handlers import curating, follow_ups, own_sql, results, scheduled, scheduling, teach
 from workers.handlers.help import ask_suggestion, show_help

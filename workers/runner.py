@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from redis import RedisError
 
-from agent.errors import AskrowError, Cancelled, Refused, Unavailable
+from agent.core.errors import AskrowError, Cancelled, Refused, Unavailable
 from workers import metrics
 from workers.chat import ChatError, Message, MessageGone, Misconfigured, Reply, TryLater, Unreachable
 from workers.claim import Claim, LeaseLost
@@ -16,11 +16,11 @@ from workers.routes import route
 from workers.trace import question_id
 from workers.work import Postponed, Services, Work
 
-MOST_DEATHS = 3
+MAX_DEATHS = 3
 """A job that this many workers died under is taken to be what killed them."""
 DELIVERY_SECONDS = 6 * 3600
 """How long a reply waits for a chat platform that is down or rejects the token."""
-_LONGEST_WAIT = 15
+_MAX_WAIT_SECONDS = 15
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def _attempt(services: Services, claim: Claim) -> float | None:
     if job is None or job.event.place.platform not in services.chats:
         # During an upgrade, another worker may know the format or the platform.
         log.error("job_not_understood", extra={"platform": job.event.place.platform if job else "unknown"})
-        return _LONGEST_WAIT if claim.age < DELIVERY_SECONDS else None
+        return _MAX_WAIT_SECONDS if claim.age < DELIVERY_SECONDS else None
     work = Work(services, claim, job)
     try:
         _handle(work)
@@ -76,8 +76,8 @@ def _attempt(services: Services, claim: Claim) -> float | None:
 def _handle(work: Work) -> None:
     """Ends with the person told something, unless the platform or Redis is in the way."""
     claim = work.claim
-    if claim.count("deaths") >= MOST_DEATHS:
-        work.list_as_failed(f"{MOST_DEATHS} workers died or ran out of time while working on it.")
+    if claim.count("deaths") >= MAX_DEATHS:
+        work.list_as_failed(f"{MAX_DEATHS} workers died or ran out of time while working on it.")
         claim.steps["apologising"] = "1"
     if "apologising" in claim.steps:
         _apologise(work)
@@ -103,7 +103,7 @@ def _handle(work: Work) -> None:
 
 def _apologise(work: Work) -> None:
     work.record("failed", note=work.claim.steps["failure"])
-    if work.claim.count("deaths") < 2 * MOST_DEATHS:
+    if work.claim.count("deaths") < 2 * MAX_DEATHS:
         work.tell(
             "Sorry, something went wrong on my side and I couldn't finish this. "
             f"Whoever runs Askrow can look it up and try it again. Reference: {work.job.id}"
@@ -123,7 +123,7 @@ def _cancelled(work: Work) -> None:
 
 def _wait_after(work: Work, error: Exception) -> float:
     cause = "redis" if isinstance(error, RedisError) else "outage" if isinstance(error, Postponed) else "chat"
-    backoff = min(_LONGEST_WAIT, (1 if cause == "outage" else 0.2) * 2 ** min(work.claim.count("waits"), 10))
+    backoff = min(_MAX_WAIT_SECONDS, (1 if cause == "outage" else 0.2) * 2 ** min(work.claim.count("waits"), 10))
     # Jitter keeps the jobs that one outage parked from all coming back at once.
     seconds = float(max(error.seconds if isinstance(error, TryLater) else 0, backoff * random.uniform(0.5, 1)))
     reason = str(error) if cause == "chat" else type(error).__name__

@@ -2,7 +2,7 @@
 
 from pydantic import Field, SecretStr
 
-from agent.values import Section
+from agent.core.values import Section
 
 
 class RedisSettings(Section):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from agent.values import Value
+from agent.core.values import Value
 
 NOW = """
 local clock = redis.call('TIME')

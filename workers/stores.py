@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from redis import Redis
 
-from agent.question import Asker
+from agent.core.question import Asker
 from workers.answers import Answers
 from workers.audit import AuditTrail
 from workers.failures import Failures

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from redis import Redis
 
-from agent.question import SHOWN_ROWS, Asker, Turn
+from agent.core.question import SHOWN_ROWS, Asker, Turn
 from workers.settings import WorkerSettings
 from workers.stored import Stored
 

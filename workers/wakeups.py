@@ -14,7 +14,7 @@ from workers.inbox import WAKE_QUEUE, Backlog
 from workers.settings import RedisSettings
 
 TASK = "askrow.work"
-_MOST_AT_ONCE = 64
+_MAX_AT_ONCE = 64
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class Wakeups:
         _ = self._app.backend, self._app.amqp.router, self._app.amqp.producer_pool
         self._app.connection_for_write().get_transport_cls()
 
-    def send(self, backlog: Backlog, most: int = _MOST_AT_ONCE) -> None:
+    def send(self, backlog: Backlog, most: int = _MAX_AT_ONCE) -> None:
         """Top the queue up to one message for each due lane. After a failure, the next sweep does it."""
         try:
             for _ in range(min(most, backlog.due - backlog.wakeups)):

@@ -11,8 +11,8 @@ from functools import cached_property
 
 from redis import Redis
 
-from agent.answer import Answer
-from agent.question import Asker, Turn
+from agent.core.answer import Answer
+from agent.core.question import Asker, Turn
 from workers import metrics
 from workers.access import Access
 from workers.answerer import Answerer

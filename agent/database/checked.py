@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from agent.core.table import Cell
 from agent.database.rights import Rights
 from agent.database.schema import ColumnId, TableId
-from agent.table import Cell
 
 SOURCE = "stored_column"
 """The key in a column node's `meta` that `CheckedQuery.source` reads."""

@@ -12,6 +12,9 @@ from types import MappingProxyType
 
 from sqlglot import exp
 
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import QueryFailed, SetupError, Unavailable
+from agent.core.table import Cell, Heading, ResultTable, Row
 from agent.database.catalog import Catalog
 from agent.database.checked import CheckedQuery
 from agent.database.descriptions import described
@@ -24,10 +27,7 @@ from agent.database.guard.scope import UnknownName
 from agent.database.keys import with_inferred_keys
 from agent.database.rights import Rights
 from agent.database.schema import Schema, Table, TableId
-from agent.database.settings import DatabaseSettings
 from agent.database.spelling import Spelling
-from agent.errors import QueryFailed, SetupError, Unavailable
-from agent.table import Cell, Heading, ResultTable, Row
 
 NO_PARAMETERS: Mapping[str, Cell] = MappingProxyType({})
 

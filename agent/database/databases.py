@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 
+from agent.config.databases import DatabaseSettings, RoleSettings
+from agent.core.errors import AskrowError, BadQuery, Refused, SetupError, Unavailable
+from agent.core.table import Cell
 from agent.database.checked import CheckedQuery
 from agent.database.database import NO_PARAMETERS, Database
 from agent.database.guard.scope import UnknownTable
 from agent.database.rights import EVERYONE, Rights, role_rights
 from agent.database.schema import TableId
-from agent.database.settings import DatabaseSettings, RoleSettings
 from agent.database.spelling import nearest
-from agent.errors import AskrowError, BadQuery, Refused, SetupError, Unavailable
-from agent.table import Cell
 
 _LIKE_EVERYONE = ("everybody", "anyone", "all", "default", "*")
 

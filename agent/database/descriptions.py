@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import SetupError
 from agent.database.catalog import Catalog
 from agent.database.schema import ColumnId, Table, TableId
-from agent.database.settings import DatabaseSettings
-from agent.errors import SetupError
 
 
 def described(catalog: Catalog, settings: DatabaseSettings) -> list[Table]:

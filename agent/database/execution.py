@@ -11,10 +11,10 @@ from decimal import Decimal
 from typing import Any, cast
 from uuid import UUID
 
+from agent.core.errors import AskrowError, Cancelled, QueryFailed, QueryTimeout
+from agent.core.table import Cell, Row
 from agent.database.checked import Statement
 from agent.database.engines.engine import Engine, Session
-from agent.errors import AskrowError, Cancelled, QueryFailed, QueryTimeout
-from agent.table import Cell, Row
 
 _POLL_SECONDS = 0.05
 _AS_THEY_ARE = {type(None), bool, int, float, Decimal, str, bytes, datetime, date, time_of_day, timedelta, UUID}

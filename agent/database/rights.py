@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from agent.database.settings import RoleSettings
-from agent.question import Asker
+from agent.config.databases import RoleSettings
+from agent.core.question import Asker
 
 EVERYONE = "everyone"
 

@@ -3,7 +3,7 @@
 import re
 
 from agent.database.schema import Column
-from agent.formats import words
+from agent.text.formats import words
 
 _SECRET = re.compile(
     r"""(?:^|\ )(?:

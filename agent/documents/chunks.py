@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 LONGEST = 900
 """Characters. The local embedding model was trained on texts of about this length."""
-_LONGEST_HEADING = 150
+_MAX_HEADING_LENGTH = 150
 _SHORT_CELL = 12
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\xad": "", "\u200b": ""})
 """Typesetting that makes a word unknown to the models."""
@@ -63,7 +63,7 @@ def _paragraphs(blocks: Iterable[Block]) -> Iterator[Chunk]:
         text = " ".join(text.encode(errors="ignore").decode().split())
         if not text:
             continue
-        if block.level and len(text) <= _LONGEST_HEADING:
+        if block.level and len(text) <= _MAX_HEADING_LENGTH:
             if bare and above[-1].level >= block.level:
                 yield _heading_alone(above)
             above = [*(each for each in above if each.level < block.level), block._replace(text=text)]

@@ -9,18 +9,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from agent.answer import Source
+from agent.config.documents import DocumentSettings
+from agent.core.answer import Source
+from agent.core.errors import Restricted, SetupError, Unavailable
+from agent.core.progress import Progress, quietly
 from agent.database.rights import EVERYONE, Rights
 from agent.documents.reranker import open_reranker
-from agent.documents.settings import DocumentSettings
 from agent.documents.shelf import Shelf
-from agent.errors import Restricted, SetupError, Unavailable
-from agent.grounding.cache_files import save
-from agent.index.passages import Hit, Passage, PassageIndex, Vectors, keywords
-from agent.index.protocol import Change
-from agent.models.embeddings import Embedder, LocalEmbedder
-from agent.privacy.gate import Gate
-from agent.progress import Progress, quietly
+from agent.llm.embeddings import Embedder, LocalEmbedder
+from agent.masking.gate import Gate
+from agent.search.cache_files import save
+from agent.search.passages import Hit, Passage, PassageIndex, Vectors, keywords
+from agent.search.protocol import Change
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import httpx
 
+from agent.core.errors import SetupError, Unavailable
 from agent.documents.parsing import KINDS, UNSUPPORTED
-from agent.errors import SetupError, Unavailable
 
 SECONDS = 20.0
-MOST_REDIRECTS = 5
+MAX_REDIRECTS = 5
 _KINDS = {
     "text/html": "html",
     "application/xhtml+xml": "html",
@@ -66,7 +66,7 @@ def _fetch(url: str, max_bytes: int, deadline: float) -> Fetched:
     source = shown(url)
     with httpx.Client(timeout=SECONDS, headers={"User-Agent": "Askrow", "Accept-Encoding": "identity"}) as client:
         request = client.build_request("GET", url)
-        for _ in range(MOST_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             with closing(client.send(request, stream=True)) as response:
                 if response.next_request is None:
                     kind = _kind(response, source)
@@ -77,7 +77,7 @@ def _fetch(url: str, max_bytes: int, deadline: float) -> Fetched:
                         f"{source} redirects to another site, {target}. If it has moved, list the new URL."
                     )
                 request = response.next_request
-    raise SetupError(f"{source} redirects more than {MOST_REDIRECTS} times. List the URL that it ends at.")
+    raise SetupError(f"{source} redirects more than {MAX_REDIRECTS} times. List the URL that it ends at.")
 
 
 def _same_site(old: httpx.URL, new: httpx.URL) -> bool:

@@ -16,15 +16,15 @@ from docx.oxml.text.paragraph import CT_P
 from docx.table import Table
 from docx.text.paragraph import Paragraph
 
+from agent.core.errors import SetupError
 from agent.documents.chunks import Block, row
-from agent.errors import SetupError
 
-MOST_PAGES = 2_000
-_MOST_UNPACKED = 50_000_000
+MAX_PAGES = 2_000
+_MAX_UNPACKED = 50_000_000
 _ENCRYPTED = "{} is encrypted. Save a copy with no password."
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _BOLD_LINE_LEVEL = 9
-_MOST_STYLES = 10
+_MAX_STYLES = 10
 # Word stores a text box twice, once as a fallback for older programs.
 _SEEN_RUNS = (
     ".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::*[local-name() = 'Fallback']"
@@ -40,8 +40,8 @@ def pdf_blocks(content: bytes, source: str) -> list[Block]:
     # A file that only forbids printing opens with an empty password.
     if reader.is_encrypted and not reader.decrypt(""):
         raise SetupError(_ENCRYPTED.format(source))
-    if len(reader.pages) > MOST_PAGES:
-        raise SetupError(f"{source} has more than the limit of {MOST_PAGES:,} pages. Split it.")
+    if len(reader.pages) > MAX_PAGES:
+        raise SetupError(f"{source} has more than the limit of {MAX_PAGES:,} pages. Split it.")
     bookmarks = list(_bookmarks(reader, reader.outline))
     blocks: list[Block] = []
     for number, page in enumerate(reader.pages, 1):
@@ -76,8 +76,8 @@ def docx_blocks(content: bytes, source: str) -> list[Block]:
     if content.startswith(_OLD_OFFICE):
         raise SetupError(f"{source} is encrypted, or in Word's old format. Save it as DOCX with no password.")
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > max(_MOST_UNPACKED, 2 * len(content)):
-            raise SetupError(f"{source} unpacks to more than the limit of {_MOST_UNPACKED // 10**6} MB. Split it.")
+        if sum(member.file_size for member in archive.infolist()) > max(_MAX_UNPACKED, 2 * len(content)):
+            raise SetupError(f"{source} unpacks to more than the limit of {_MAX_UNPACKED // 10**6} MB. Split it.")
     document = docx.Document(io.BytesIO(content))
     notes = _notes(document)
     blocks: list[Block] = []
@@ -111,7 +111,7 @@ def _style_names(paragraph: Paragraph) -> list[str]:
     """Its own, and those that it is based on."""
     names: list[str] = []
     style = paragraph.style
-    while style is not None and len(names) < _MOST_STYLES:
+    while style is not None and len(names) < _MAX_STYLES:
         names.append((style.name or "").lower())
         style = style.base_style
     return names or [""]

@@ -3,9 +3,9 @@
 import codecs
 from contextlib import suppress
 
+from agent.core.errors import SetupError
 from agent.documents.chunks import Block, Chunk, chunks
-from agent.errors import SetupError
-from agent.text_files import decode_text, wide_encoding
+from agent.text.files import decode_text, wide_encoding
 
 KINDS = {
     ".md": "markdown", ".markdown": "markdown", ".mdx": "markdown", ".txt": "text", ".text": "text", ".rst": "text",

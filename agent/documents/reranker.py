@@ -12,13 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.errors import Unavailable
-from agent.index.passages import Vectors
+from agent.core.errors import Unavailable
+from agent.search.passages import Vectors
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _FILES = ("tokenizer.json", "model.safetensors")
 _LAYERS, _HEADS = 6, 12
-_MOST_TOKENS = 320
+_MAX_TOKENS = 320
 _RETRY_SECONDS = 300
 
 
@@ -69,7 +69,7 @@ class _Network:
 
         self._tokenizer = Tokenizer.from_file(tokenizer)
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
         self._weights = {name.removeprefix("bert."): value for name, value in load_file(weights).items()}
         self.score = lru_cache(maxsize=256)(self._score)
 

@@ -9,14 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from agent.config.documents import DocumentSettings
+from agent.core.errors import SetupError, Unavailable
+from agent.core.progress import Progress, quietly
 from agent.documents.chunks import Chunk
 from agent.documents.fetching import fetch, shown, too_large
 from agent.documents.parsing import KINDS, UNSUPPORTED, parse, require_parsers
-from agent.documents.settings import DocumentSettings
-from agent.errors import SetupError, Unavailable
-from agent.grounding.cache_files import digest, save
-from agent.index.passages import Passage
-from agent.progress import Progress, quietly
+from agent.search.cache_files import digest, save
+from agent.search.passages import Passage
 
 _FORMAT = 2
 _OTHER_DOCUMENTS = (".doc", ".odt", ".rtf", ".pages", ".epub", ".ppt", ".pptx", ".xls", ".xlsx", ".csv", ".gdoc")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from agent.compose.slots import is_grounded
+from agent.answers.slots import is_grounded
 from agent.documents.prompts import NOTHING
-from agent.index.passages import keywords
+from agent.search.passages import keywords
 
 _CITATION = re.compile(r"\s*\[(\d{1,3}(?:\s*,\s*\d{1,3})*)\]")
 _ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>()\[\]]*[\w/]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+")

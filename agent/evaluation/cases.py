@@ -10,10 +10,10 @@ from typing import Any
 
 import yaml
 
-from agent.errors import SetupError
-from agent.question import MAX_QUESTION_CHARACTERS
-from agent.text_files import read_text
-from agent.values import Value
+from agent.core.errors import SetupError
+from agent.core.question import MAX_QUESTION_CHARACTERS
+from agent.core.values import Value
+from agent.text.files import read_text
 
 _FIELDS = {
     "question": ("question", "questions", "prompt", "utterance"),

@@ -2,13 +2,13 @@
 
 from sqlglot import exp
 
+from agent.core.errors import BadQuery
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.schema import ColumnId
-from agent.errors import BadQuery
 from agent.evaluation.scoring import Reference
-from agent.names.text import twin
-from agent.splice import replacing, splice
+from agent.sql.splice import replacing, splice
+from agent.text.keys import twin
 
 
 def reference_for(query: CheckedQuery, database: Database) -> Reference:

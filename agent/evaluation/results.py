@@ -9,8 +9,8 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from agent.errors import SetupError
-from agent.values import Value
+from agent.core.errors import SetupError
+from agent.core.values import Value
 
 
 class Result(Value):

@@ -4,17 +4,17 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from agent.agent import Agent
-from agent.answer import Answer
-from agent.errors import BadQuery, QueryTimeout, Refused, SetupError, Unavailable
+from agent.core.answer import Answer
+from agent.core.errors import BadQuery, QueryTimeout, Refused, SetupError, Unavailable
+from agent.core.progress import Progress
+from agent.core.question import SHOWN_ROWS, Asker, Question, Turn
 from agent.evaluation.cases import Case
 from agent.evaluation.references import reference_for
 from agent.evaluation.results import Journal, Result, fingerprint
 from agent.evaluation.scoring import Reference, difference
-from agent.progress import Progress
-from agent.question import SHOWN_ROWS, Asker, Question, Turn
+from agent.service.agent import Agent
 
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 
 
 def check_references(agent: Agent, cases: Sequence[Case], asker: Asker, progress: Progress) -> None:
@@ -27,8 +27,8 @@ def check_references(agent: Agent, cases: Sequence[Case], asker: Asker, progress
         except (BadQuery, Refused, QueryTimeout) as error:
             problems.append(f"  line {case.line}: {error}")
     if problems:
-        more = [f"  and {len(problems) - _MOST_LISTED} more"] if len(problems) > _MOST_LISTED else []
-        raise SetupError("\n".join(["Some reference SQL does not run. Correct it:", *problems[:_MOST_LISTED], *more]))
+        more = [f"  and {len(problems) - _MAX_LISTED} more"] if len(problems) > _MAX_LISTED else []
+        raise SetupError("\n".join(["Some reference SQL does not run. Correct it:", *problems[:_MAX_LISTED], *more]))
 
 
 def _references(agent: Agent, case: Case, asker: Asker) -> Iterator[Reference]:

@@ -8,12 +8,12 @@ from datetime import datetime
 from decimal import ROUND_HALF_UP, Context, Decimal
 from itertools import islice
 
-from agent.formats import is_number, plain
-from agent.table import Cell, Row
+from agent.core.table import Cell, Row
+from agent.text.formats import is_number, plain
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d.*")
-_MOST_PAIRINGS = 200
+_MAX_PAIRINGS = 200
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
 
 Values = tuple[Hashable, ...]
@@ -39,7 +39,7 @@ def difference(reference: Reference, rows: Sequence[Row]) -> str:
     counts = [Counter(column) for column in given]
     candidates = [[place for place, count in enumerate(counts) if count == own] for own in map(Counter, wanted)]
     problem = "different values"
-    for pairing in islice(_pairings(wanted, given, candidates, ()), _MOST_PAIRINGS):
+    for pairing in islice(_pairings(wanted, given, candidates, ()), _MAX_PAIRINGS):
         if all(given[pairing[place]] == wanted[place] for place in reference.ordered_by):
             return ""
         problem = "the right rows in another order"

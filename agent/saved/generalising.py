@@ -10,18 +10,18 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
-from agent.answer import NameMatch, Part
-from agent.compose.settings import AnswerSettings
-from agent.compose.slots import is_grounded
+from agent.answers.slots import is_grounded
+from agent.calendar.periods import Period, is_relative, names_a_date, period_in
+from agent.config.answers import AnswerSettings
+from agent.config.knowledge import ParameterType, SavedQuery
+from agent.core.answer import NameMatch, Part
+from agent.core.errors import Refused
 from agent.database.checked import CheckedQuery
-from agent.errors import Refused
-from agent.formats import singular, words
-from agent.saved.periods import Period, is_relative, names_a_date, period_in
-from agent.saved.settings import ParameterType, SavedQuery
-from agent.saved.wording import TOKEN, number_in
-from agent.splice import replacing, splice
+from agent.sql.splice import replacing, splice
+from agent.text.formats import singular, words
+from agent.text.gists import TOKEN, number_in
 
-_LONGEST_PERIOD = 4
+_MAX_PERIOD_LENGTH = 4
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _DATE_OR_YEAR = re.compile(r"(?:19|20)\d\d(?:$|[-/%])")
 _COMPARISONS = exp.EQ, exp.GT, exp.GTE, exp.LT, exp.LTE
@@ -117,7 +117,7 @@ class _Maker:
         """Those that the question names, the longest wording first."""
         tokens = list(TOKEN.finditer(self.ask))
         spans = [
-            self.ask[a.start() : b.end()] for at, a in enumerate(tokens) for b in tokens[at : at + _LONGEST_PERIOD]
+            self.ask[a.start() : b.end()] for at, a in enumerate(tokens) for b in tokens[at : at + _MAX_PERIOD_LENGTH]
         ]
         for typed in sorted(spans, key=len, reverse=True):
             if not re.match(r"(?i)of |.* of$", typed) and (period := period_in(typed, self._today, self._conventions)):

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from agent.config.knowledge import Knowledge, SavedQuery
+from agent.core.errors import BadQuery, Refused
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
-from agent.errors import BadQuery, Refused
-from agent.saved.settings import Knowledge, SavedQuery
 from agent.saved.templates import Template, prepare
-from agent.saved.wording import content_words
+from agent.text.gists import content_words
 
 Taught = Callable[[], Knowledge]
 """What curators have taught in chat so far."""

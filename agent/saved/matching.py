@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from agent.answer import Draft
-from agent.inquiry import Inquiry
+from agent.core.answer import Draft
+from agent.flows.context import RunContext
 from agent.saved.arguments import draft_for, typed_value
 from agent.saved.templates import Template
-from agent.saved.wording import TOKEN, Gist, content_words, gist
+from agent.text.gists import TOKEN, Gist, content_words, gist
 
-_LONGEST_QUESTION = 40
-_LONGEST_VALUE = 8
-_MOST_READINGS = 2000
-_MOST_LOOKUPS = 4
+_MAX_QUESTION_LENGTH = 40
+_MAX_VALUE_LENGTH = 8
+_MAX_READINGS = 2000
+_MAX_LOOKUPS = 4
 _CURRENCY = re.compile(r"(?i)[$€£]|\bdollar")
 _SIGNS = {"EUR": "€", "GBP": "£"} | dict.fromkeys(("", "USD", "CAD", "AUD", "NZD", "SGD", "HKD"), "$")
 
@@ -24,24 +24,24 @@ class _Span(NamedTuple):
     end: int
 
 
-def verified_draft(inquiry: Inquiry) -> Draft | None:
+def verified_draft(ctx: RunContext) -> Draft | None:
     """None unless the question fits exactly one saved query, and every name in it is stored."""
-    text = inquiry.question.text
-    if "{" in text or len(text.split()) > _LONGEST_QUESTION:
+    text = ctx.question.text
+    if "{" in text or len(text.split()) > _MAX_QUESTION_LENGTH:
         return None
     asked = set(content_words(text))
     drafts: list[Draft] = []
-    foreign = _currencies(text) - {_SIGNS.get(inquiry.resources.settings.answers.currency, "")}
-    for template in inquiry.templates:
+    foreign = _currencies(text) - {_SIGNS.get(ctx.resources.settings.answers.currency, "")}
+    for template in ctx.templates:
         if foreign - _currencies(" ".join(template.saved.asks)):
             continue
         # "How much is" reads as a price only before a blank, so that word cannot be required yet.
         wanted = [{word for word in each.words if word[0] not in "{("} - {"price"} for each in template.gists]
         if not any(words <= asked | {"per", "by"} for words in wanted):
             continue
-        readings = itertools.islice(_readings(inquiry, template, text), _MOST_LOOKUPS)
+        readings = itertools.islice(_readings(ctx, template, text), _MAX_LOOKUPS)
         drafts += itertools.islice(
-            (d for typed in readings if isinstance(d := draft_for(inquiry, template, typed), Draft)), 1
+            (d for typed in readings if isinstance(d := draft_for(ctx, template, typed), Draft)), 1
         )
     if len({(draft.sql, repr(draft.parameters)) for draft in drafts}) != 1:
         return None
@@ -52,11 +52,11 @@ def _currencies(text: str) -> set[str]:
     return {sign if len(sign) == 1 else "$" for sign in _CURRENCY.findall(text)}
 
 
-def _readings(inquiry: Inquiry, template: Template, text: str) -> Iterator[dict[str, str]]:
+def _readings(ctx: RunContext, template: Template, text: str) -> Iterator[dict[str, str]]:
     """Each way to cut values out of the text that leaves one of the template's questions."""
     tokens = [_Span(*token.span()) for token in TOKEN.finditer(text)]
     spans = [
-        _Span(first.start, last.end) for at, first in enumerate(tokens) for last in tokens[at : at + _LONGEST_VALUE]
+        _Span(first.start, last.end) for at, first in enumerate(tokens) for last in tokens[at : at + _MAX_VALUE_LENGTH]
     ]
     # "The last year" is not "last year", so its article is never left behind as filler.
     spans = [
@@ -68,12 +68,12 @@ def _readings(inquiry: Inquiry, template: Template, text: str) -> Iterator[dict[
         [
             span
             for span in spans
-            if typed_value(inquiry, kind, typed := text[span.start : span.end]) is not None
+            if typed_value(ctx, kind, typed := text[span.start : span.end]) is not None
             and (kind != "name" or len(set(content_words(typed)) & own_words) <= 1)
         ]
         for kind in template.types.values()
     ]
-    for chosen in itertools.islice(itertools.product(*options), _MOST_READINGS):
+    for chosen in itertools.islice(itertools.product(*options), _MAX_READINGS):
         placed = dict(zip(template.types, chosen, strict=True))
         blanked = _blanked(text, placed)
         if blanked and _fits(template, blanked, placed):

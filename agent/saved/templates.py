@@ -12,18 +12,18 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
+from agent.calendar.periods import Period
+from agent.config.knowledge import ParameterType, SavedQuery
+from agent.core.errors import BadQuery
+from agent.core.table import Cell
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
-from agent.errors import BadQuery
-from agent.formats import singular, words
-from agent.review.dates import date_column
-from agent.saved.periods import Period
-from agent.saved.settings import ParameterType, SavedQuery
-from agent.saved.wording import Gist, gist
-from agent.splice import Edit, splice
-from agent.table import Cell
+from agent.sql.dates import date_column
+from agent.sql.splice import Edit, splice
+from agent.text.formats import singular, words
+from agent.text.gists import Gist, gist
 
 Argument: TypeAlias = str | int | Decimal | date | Period
 _SAMPLES: dict[ParameterType, tuple[str, Argument]] = {

@@ -5,8 +5,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from agent.errors import Unavailable
-from agent.models.embeddings import open_embedder
+from agent.core.errors import Unavailable
+from agent.llm.embeddings import open_embedder
 from benchmarks.names import finding, repairing, scale
 from benchmarks.names.baselines import trigram_search, vector_search
 from bot.cli.terminal import err, out, print_table

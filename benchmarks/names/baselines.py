@@ -4,7 +4,7 @@ import sqlite3
 
 import numpy as np
 
-from agent.names.text import keys
+from agent.text.keys import keys
 
 
 def trigram_search(values):

@@ -4,7 +4,7 @@ import time
 from contextlib import closing
 
 from agent.database.rights import UNRESTRICTED
-from agent.names.live import Live
+from agent.entities.live import Live
 from benchmarks.names.shared import Matcher, cases, lines, make_table, milliseconds, percent
 
 

@@ -8,8 +8,8 @@ from collections import Counter
 from contextlib import closing
 
 from agent.database.rights import UNRESTRICTED
-from agent.names.outcomes import Repaired
-from agent.names.text import keys
+from agent.entities.outcomes import Repaired
+from agent.text.keys import keys
 from benchmarks.names.shared import Matcher, milliseconds, percent, slip
 
 PERSON = ("first_name", "last_name")

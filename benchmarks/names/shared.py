@@ -4,13 +4,13 @@ import json
 import sqlite3
 from contextlib import closing
 
+from agent.config.databases import DatabaseSettings
+from agent.config.names import NameSettings
+from agent.config.search import WeaviateSettings
 from agent.database.databases import Databases
-from agent.database.settings import DatabaseSettings
-from agent.index.opening import open_index
-from agent.index.settings import WeaviateSettings
-from agent.names.names import Names
-from agent.names.settings import NameSettings
-from agent.privacy.personal import PersonalColumns
+from agent.entities.names import Names
+from agent.pii.personal import PersonalColumns
+from agent.search.opening import open_index
 
 
 class Matcher:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from agent.answer import Answer, Part
-from agent.errors import AskrowError, Refused
-from agent.formats import is_number, plain, show, title
+from agent.core.answer import Answer, Part
+from agent.core.errors import AskrowError, Refused
+from agent.text.formats import is_number, plain, show, title
 from bot.cli.terminal import err, inert, out, print_json, print_table
 
-_MOST_ROWS = 50
+_MAX_ROWS = 50
 
 
 def failure(error: AskrowError) -> Answer:
@@ -70,7 +70,7 @@ def _parameters(part: Part) -> dict[str, Any]:
 def _print_part(part: Part, echo_sql: bool) -> None:
     out.print(inert(part.text), style="bold")
     if (table := part.table) and table.rows and not (part.told and echo_sql):
-        shown = table.rows[:_MOST_ROWS]
+        shown = table.rows[:_MAX_ROWS]
         right = [any(is_number(row[position]) for row in shown) for position in range(len(table.headings))]
         out.print()
         print_table(

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agent.answer import Answer
-from agent.errors import AskrowError, Unavailable
-from agent.question import MAX_QUESTION_CHARACTERS, Asker, Question, Turn, too_long
+from agent.core.answer import Answer
+from agent.core.errors import AskrowError, Unavailable
+from agent.core.question import MAX_QUESTION_CHARACTERS, Asker, Question, Turn, too_long
 from bot.cli.answers import failure, failure_json, print_answer
 from bot.cli.inputs import with_inputs
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.taught import taught_in_chat
 from bot.cli.terminal import err, inert, progress
-from bot.local.model import chosen_model
+from bot.demo.local.model import chosen_model
 from bot.settings.settings import Settings
 from bot.setup.records import readable_records
 
 if TYPE_CHECKING:
-    from agent.agent import Agent
+    from agent.service.agent import Agent
 
 
 @click.command("ask")
@@ -73,9 +73,9 @@ class _Answerer:
 
     def answer(self, question: Question) -> Answer:
         # Imported late, so that a mistake in the settings is reported at once.
-        from agent.agent import Agent
-        from agent.conversation.recall import recall
-        from agent.inquiry import Inquiry
+        from agent.flows.context import RunContext
+        from agent.flows.conversation.recall import recall
+        from agent.service.agent import Agent
 
         with progress() as report:
             if self._agent is None:
@@ -83,15 +83,15 @@ class _Answerer:
                     agent.validate()
                     with suppress(Unavailable):
                         agent.names.ensure(report)
-                    if isinstance(recall(Inquiry(question, agent)), Answer):
+                    if isinstance(recall(RunContext(question, agent)), Answer):
                         return agent.answer(question)
                 chosen = self._stack.enter_context(chosen_model(self._settings, report))
                 self._agent = self._stack.enter_context(closing(Agent(chosen, taught=lambda: taught_in_chat(chosen))))
             report("Answering", 0, 0)
-            inquiry = Inquiry(question, self._agent)
-            answer = self._agent.answer_inquiry(inquiry)
+            ctx = RunContext(question, self._agent)
+            answer = self._agent.answer_in(ctx)
         if self._show_prompt:
-            for request in inquiry.gate.sent:
+            for request in ctx.gate.sent:
                 err.print(inert("\n".join(_lines_of(request))))
         return answer
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from agent.errors import SetupError
-from agent.table import Heading, ResultTable
+from agent.core.errors import SetupError
+from agent.core.table import Heading, ResultTable
 from bot.cli.options import json_option, with_settings
 from bot.cli.terminal import err, print_json, print_table
 from bot.presentation.spreadsheet import MAX_ROWS, to_csv

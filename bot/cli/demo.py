@@ -9,15 +9,15 @@ from contextlib import suppress
 
 import click
 
-from agent.errors import AskrowError, SetupError
-from agent.progress import Progress
+from agent.core.errors import AskrowError, SetupError
+from agent.core.progress import Progress
 from bot.cli.options import local_time_zone, with_settings
 from bot.cli.terminal import err, out, progress
-from bot.local.ports import LOOPBACK
-from bot.playground.demo import Demo
-from bot.playground.page import serving
-from bot.playground.slack.server import SlackStandIn
-from bot.playground.stage import Stage
+from bot.demo.demo import Demo
+from bot.demo.local.ports import LOOPBACK
+from bot.demo.page import serving
+from bot.demo.slack.server import FakeSlack
+from bot.demo.stage import Stage
 from bot.settings.settings import Settings
 
 _USUAL_PORT = 8642
@@ -41,7 +41,7 @@ def command(settings: Settings, port: int | None, no_browser: bool) -> None:
     if os.name != "posix":
         raise SetupError("The demo needs Redis and Celery, which do not run on Windows. Run it inside WSL.")
     _stop_on_signals()
-    with _listen(port) as listener, SlackStandIn(ack_seconds=_ACK_SECONDS) as slack:
+    with _listen(port) as listener, FakeSlack(ack_seconds=_ACK_SECONDS) as slack:
         port = listener.getsockname()[1]
         url = f"http://{LOOPBACK}:{port}"
         stage = Stage(slack, settings.members)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
-from agent.errors import AskrowError
+from agent.core.errors import AskrowError
+from agent.core.question import Asker
 from agent.evaluation.cases import Case, read_cases
 from agent.evaluation.results import Journal, Result, Summary, fingerprint, summarise
-from agent.question import Asker
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.taught import taught_in_chat
 from bot.cli.terminal import err, inert, out, print_json, progress
-from bot.local.model import chosen_model
+from bot.demo.local.model import chosen_model
 from bot.settings.settings import Settings
 
 
@@ -57,8 +57,8 @@ def command(file: Path, fail_under: float, restart: bool, settings: Settings, as
 
 
 def _run(file: Path, cases: list[Case], settings: Settings, asker: Asker, restart: bool) -> tuple[list[Result], str]:
-    from agent.agent import Agent
     from agent.evaluation.running import check_references, evaluate, keys_of
+    from agent.service.agent import Agent
 
     total = sum(len(case.turns) for case in cases)
     with progress() as report:

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import click
 
-from agent.resources import Resources
+from agent.flows.resources import Resources
 from bot.cli.options import json_option, with_settings
 from bot.cli.terminal import err, inert, out, print_json, print_table, progress
 from bot.presentation.text import counted
@@ -23,7 +23,7 @@ def command(settings: Settings, rebuild: bool, as_json: bool) -> None:
         documents = resources.documents.refresh(report, anew=rebuild)
         embedder = resources.new_gate().embedder
         resources.catalogues.refresh(report, embedder)
-        resources.grounder.refresh(report, embedder)
+        resources.retriever.refresh(report, embedder)
     problems = [*done.problems, *(f"{one.name}: {problem}" for one in documents for problem in one.problems)]
     if as_json:
         columns = [

@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 
 import click
 
-from agent.errors import AskrowError, Refused
-from agent.text_files import decode_text, wide_encoding
+from agent.core.errors import AskrowError, Refused
+from agent.text.files import decode_text, wide_encoding
 from bot.cli.options import Handler
 from bot.cli.terminal import err, inert, print_json
 

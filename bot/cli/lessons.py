@@ -7,7 +7,7 @@ import click
 import tomli_w
 from pydantic import ValidationError
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from bot.cli.options import with_settings
 from bot.cli.terminal import err
 from bot.settings.settings import Settings

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from agent.errors import AskrowError
+from agent.core.errors import AskrowError
 
 COMMANDS = {
     "demo": "Run everything on this machine, with a sample database and a chat page.",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from bot.cli.options import config_option
 from bot.settings.loading import load_settings
 from bot.slack.manifest import manifest

@@ -5,16 +5,16 @@ from contextlib import closing
 
 import click
 
-from agent.answer import NameMatch
+from agent.core.answer import NameMatch
+from agent.core.errors import Refused, SetupError, Unavailable
+from agent.core.question import Asker
 from agent.database.databases import Databases
 from agent.database.rights import Rights, rights_of
-from agent.errors import Refused, SetupError, Unavailable
-from agent.index.opening import open_index
-from agent.models.embeddings import Embedder, open_embedder
-from agent.names.names import Names
-from agent.names.wording import MOST_WORDS
-from agent.privacy.personal import PersonalColumns
-from agent.question import Asker
+from agent.entities.names import Names
+from agent.entities.wording import MAX_WORDS
+from agent.llm.embeddings import Embedder, open_embedder
+from agent.pii.personal import PersonalColumns
+from agent.search.opening import open_index
 from bot.cli.inputs import for_each, with_inputs, with_no
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.terminal import out, print_json, print_table, progress
@@ -54,8 +54,8 @@ def command(texts: Iterator[str], settings: Settings, asker: Asker, as_json: boo
 
 
 def _matches(names: Names, text: str, rights: Rights, embedder: Embedder | None) -> list[NameMatch]:
-    if len(text.split()) > MOST_WORDS:
-        raise Refused(f"A text may have up to {MOST_WORDS} words. Split it into lines and pass `-`.")
+    if len(text.split()) > MAX_WORDS:
+        raise Refused(f"A text may have up to {MAX_WORDS} words. Split it into lines and pass `-`.")
     linking = names.link(text, rights, embedder)
     if linking.notes:
         raise Unavailable(" ".join(linking.notes))

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import click
 import tzlocal
 
-from agent.question import Asker
+from agent.core.question import Asker
 from bot.settings.loading import load_settings
 from bot.setup.records import readable_records
 

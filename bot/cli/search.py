@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 import click
 
-from agent.catalogue.filters import Filter
+from agent.core.errors import Refused, SetupError
+from agent.core.question import MAX_QUESTION_CHARACTERS, Asker, too_long
 from agent.database.rights import Rights
-from agent.errors import Refused, SetupError
-from agent.question import MAX_QUESTION_CHARACTERS, Asker, too_long
-from agent.resources import Resources
+from agent.flows.resources import Resources
+from agent.products.filters import Filter
 from bot.cli.inputs import for_each, with_inputs, with_no
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.terminal import err, inert, out, print_json, progress

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import click
 
-from agent.answer import Draft
-from agent.question import Asker, Question
+from agent.core.answer import Draft
+from agent.core.question import Asker, Question
 from bot.cli.answers import failure_json, print_answer
 from bot.cli.inputs import with_inputs
 from bot.cli.options import json_option, with_asker, with_settings
@@ -24,7 +24,7 @@ def command(texts: Iterator[str], settings: Settings, asker: Asker, as_json: boo
 
     With `-`, read one query from standard input.
     """
-    from agent.agent import Agent
+    from agent.service.agent import Agent
 
     query = next(texts)
     with closing(Agent(settings)) as agent:

@@ -1,6 +1,6 @@
 """What was taught in chat, for the commands that work with or without Redis."""
 
-from agent.saved.settings import Knowledge
+from agent.config.knowledge import Knowledge
 from bot.settings.settings import Settings
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from agent.answer import ModelCall
+from agent.core.answer import ModelCall
 from bot.cli.options import json_option, with_settings
 from bot.cli.terminal import out, print_json, print_table
 from bot.settings.settings import Settings

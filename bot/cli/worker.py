@@ -7,10 +7,10 @@ from functools import partial
 
 import click
 
-from agent.agent import Agent
+from agent.core.errors import Unavailable
+from agent.core.question import Asker
 from agent.database.rights import Rights
-from agent.errors import Unavailable
-from agent.question import Asker
+from agent.service.agent import Agent
 from bot import logs
 from bot.cli.options import with_settings
 from bot.platforms import chats

@@ -7,10 +7,10 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from agent.answer import Part
-from agent.charts import chart_for
-from agent.errors import AskrowError
-from agent.formats import words
+from agent.answers.charts import chart_for
+from agent.core.answer import Part
+from agent.core.errors import AskrowError
+from agent.text.formats import words
 from bot.presentation.chart_spec import Spec, specification
 from bot.presentation.spreadsheet import MAX_ROWS, to_csv
 from bot.presentation.text import counted, line

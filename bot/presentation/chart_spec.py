@@ -9,10 +9,10 @@ from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 from typing import Any, TypeAlias
 
-from agent.answer import Chart
-from agent.charts import MAX_BARS, MAX_POINTS, MAX_SERIES, drawable, is_time, with_full_names
-from agent.formats import show, title
-from agent.table import Cell, Heading, ResultTable
+from agent.answers.charts import MAX_BARS, MAX_POINTS, MAX_SERIES, drawable, is_time, with_full_names
+from agent.core.answer import Chart
+from agent.core.table import Cell, Heading, ResultTable
+from agent.text.formats import show, title
 from bot.presentation.text import line
 
 Spec: TypeAlias = dict[str, Any]

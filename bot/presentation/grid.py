@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from agent.formats import NOTHING, is_number, show, title
-from agent.question import SHOWN_ROWS
-from agent.table import ResultTable
+from agent.core.question import SHOWN_ROWS
+from agent.core.table import ResultTable
+from agent.text.formats import NOTHING, is_number, show, title
 from bot.presentation.text import counted, line, width
 
 _WIDEST_SINGLE_ROW = 4

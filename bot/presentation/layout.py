@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from agent.answer import Part, Picture
-from agent.question import SHOWN_ROWS
+from agent.core.answer import Part, Picture
+from agent.core.question import SHOWN_ROWS
 from bot.presentation.grid import Grid, extent, grid_of
 from bot.presentation.text import clip, counted, line
 from workers.chat import Button, Reply

@@ -6,8 +6,8 @@ import json
 import re
 from datetime import datetime
 
-from agent.formats import is_number, plain
-from agent.table import Cell, ResultTable
+from agent.core.table import Cell, ResultTable
+from agent.text.formats import is_number, plain
 
 MAX_ROWS = 100_000
 

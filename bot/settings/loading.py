@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from bot.settings.locations import anchored_path, anchored_url, database_name
 from bot.settings.mistakes import explain
 from bot.settings.settings import Settings

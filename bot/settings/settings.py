@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from agent.settings import AgentSettings
+from agent.config.settings import AgentSettings
 from bot.slack.settings import SlackSettings
 from bot.teams.settings import TeamsSettings
 from workers.settings import AccessSettings, AuditSettings, RedisSettings, TeachingSettings, WorkerSettings

@@ -6,8 +6,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from agent.errors import SetupError
-from agent.text_files import read_text
+from agent.core.errors import SetupError
+from agent.text.files import read_text
 
 _MAX_BYTES = 2_000_000
 _STRAIGHT = str.maketrans("“”„‘’", '"""\'\'')

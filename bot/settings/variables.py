@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from dotenv import dotenv_values
 
-from agent.errors import SetupError
-from agent.text_files import read_text
+from agent.core.errors import SetupError
+from agent.text.files import read_text
 from bot.settings.settings import Settings
 from bot.settings.shape import ANY_NAME, alternatives, every_setting, is_mapping
 

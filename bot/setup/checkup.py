@@ -7,19 +7,19 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
+from agent.config.databases import RoleSettings
+from agent.config.knowledge import Knowledge
+from agent.core.errors import AskrowError, QueryFailed, QueryTimeout, SetupError, Unavailable
+from agent.core.question import Asker
 from agent.database.databases import Databases
 from agent.database.rights import EVERYONE, UNRESTRICTED, Rights, everyone, role_rights
-from agent.database.settings import RoleSettings
 from agent.documents.documents import validate_set
 from agent.documents.shelf import Shelf
-from agent.errors import AskrowError, QueryFailed, QueryTimeout, SetupError, Unavailable
-from agent.index.opening import open_index
-from agent.models.embeddings import open_embedder
-from agent.models.models import Models
-from agent.privacy.personal import PersonalColumns
-from agent.question import Asker
+from agent.llm.embeddings import open_embedder
+from agent.llm.models import Models
+from agent.pii.personal import PersonalColumns
 from agent.saved.library import Library
-from agent.saved.settings import Knowledge
+from agent.search.opening import open_index
 from bot.settings.settings import Settings
 from bot.setup.records import readable_records
 from bot.setup.sensitive import lost_views, sensitive_columns
@@ -166,7 +166,7 @@ def _documents(settings: Settings, name: str) -> _Results:
 
 
 def _catalogues(settings: Settings) -> _Results:
-    from agent.resources import Resources
+    from agent.flows.resources import Resources
 
     with closing(Resources(settings)) as resources:
         resources.catalogues.validate()

@@ -6,12 +6,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import SetupError
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import ColumnId
-from agent.database.settings import DatabaseSettings
-from agent.errors import SetupError
-from agent.privacy.personal import PersonalColumns
+from agent.pii.personal import PersonalColumns
 from bot.settings.locations import anchored_url, database_file, database_name
 from bot.settings.toml_file import quoted
 from bot.setup.sensitive import hiding, lost_views, sensitive_columns
@@ -91,13 +91,13 @@ def without_secrets(url: str) -> tuple[str, tuple[str, ...]]:
     """The URL with a variable in place of each secret, and those variables."""
     variables = []
 
-    def stand_in(before: str, what: str) -> str:
+    def placeholder(before: str, what: str) -> str:
         variables.append(f"DATABASE_{what.upper()}")
         return f"{before}${{{variables[-1]}}}"
 
-    url = _SECRET_OPTION.sub(lambda option: stand_in(f"{option[1]}=", option[1]), _as_written(url))
+    url = _SECRET_OPTION.sub(lambda option: placeholder(f"{option[1]}=", option[1]), _as_written(url))
     if not database_file(url):
-        url = _PASSWORD.sub(lambda user: stand_in(user[1], "password"), url, count=1)
+        url = _PASSWORD.sub(lambda user: placeholder(user[1], "password"), url, count=1)
     return url, tuple(dict.fromkeys(variables))
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from pydantic import ValidationError
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import replace
 from agent.database.databases import Databases
 from agent.database.rights import Rights
 from agent.database.schema import ColumnId
-from agent.privacy.personal import PersonalColumns
+from agent.pii.personal import PersonalColumns
 
 _KINDS = {"pay": "pay", "identity": "identity number", "card": "payment card", "account": "account number"}
 _LISTED = 10

@@ -14,8 +14,8 @@ from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web import SlackResponse
 
-from agent.errors import SetupError
-from agent.values import Value
+from agent.core.errors import SetupError
+from agent.core.values import Value
 from bot.pacing import Pacing, retry_after
 from bot.presentation.fallback import Rejected
 from bot.slack.settings import SlackSettings

@@ -9,7 +9,7 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.error import BoltUnhandledRequestError
 from slack_sdk import WebClient
 
-from agent.errors import AskrowError
+from agent.core.errors import AskrowError
 from bot.server import NOT_STORED
 from bot.slack import buttons, events
 from bot.slack.api import Json, SlackApi, quiet_logger

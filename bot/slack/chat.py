@@ -7,7 +7,7 @@ from urllib.request import Request, urlopen
 
 from slack_sdk.webhook import WebhookClient
 
-from agent.answer import Answer
+from agent.core.answer import Answer
 from bot.pacing import Pacing
 from bot.presentation.attachments import Attachment, attachment
 from bot.presentation.fallback import Rejected, first_accepted

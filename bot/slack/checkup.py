@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from bot.slack.api import SlackApi, translated
 from bot.slack.directory import Directory
 from bot.slack.manifest import BOT_SCOPES

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from cachetools import TTLCache, cached
 
-from agent.question import Asker
+from agent.core.question import Asker
 from bot.slack.api import SlackApi
 from workers.chat import Misconfigured, Person, Room
 

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from agent.errors import SetupError, Unavailable
+from agent.core.errors import SetupError, Unavailable
 from bot.server import read_body
 from bot.slack.api import SlackApi, translated
 from bot.slack.app import build_app

@@ -9,8 +9,8 @@ from microsoft_teams.api.clients.conversation import CreateConversationParams
 from microsoft_teams.api.models import Account, TeamsChannelAccount
 from microsoft_teams.api.models.conversation import PagedMembersResult
 
-from agent.answer import Answer
-from agent.question import Asker
+from agent.core.answer import Answer
+from agent.core.question import Asker
 from bot.pacing import Pacing
 from bot.presentation.attachments import attachment
 from bot.presentation.fallback import first_accepted

@@ -2,7 +2,7 @@
 
 import importlib.util
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from bot.teams.settings import TeamsSettings
 from workers.chat import ChatError
 

@@ -8,7 +8,7 @@ import time
 
 import httpx
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from bot.teams.settings import TeamsSettings
 from workers.chat import Misconfigured, TryLater
 

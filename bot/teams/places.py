@@ -1,6 +1,6 @@
 """Teams conversations as places."""
 
-from agent.values import Value
+from agent.core.values import Value
 from workers.chat import Place
 
 PLATFORM = "teams"

@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from agent.errors import AskrowError
+from agent.core.errors import AskrowError
 from bot.server import NOT_STORED, read_body
 from bot.teams import activities
 from bot.teams.api import TeamsApi

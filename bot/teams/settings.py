@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
-from agent.values import Section
+from agent.core.values import Section
 
 
 class TeamsSettings(Section):

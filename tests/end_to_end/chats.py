@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.playground.slack import reading
+from bot.demo.slack import reading
 from tests.support import teams_cards
 
 

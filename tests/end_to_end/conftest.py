@@ -3,8 +3,8 @@
 import pytest
 
 from tests.end_to_end.chats import InSlack, InTeams
+from tests.support.fake_teams import FakeTeams
 from tests.support.stack import Stack
-from tests.support.teams_stand_in import TeamsStandIn
 
 SETTINGS = """
 [roles.payroll]
@@ -31,7 +31,7 @@ placeholder_seconds = 0.2
 @pytest.fixture(scope="module")
 def both(tmp_path_factory, company_url):
     folder = tmp_path_factory.mktemp("conversations")
-    with TeamsStandIn() as teams, Stack(folder, company_url, config=teams.config + SETTINGS) as stack:
+    with FakeTeams() as teams, Stack(folder, company_url, config=teams.config + SETTINGS) as stack:
         teams.connect(f"http://127.0.0.1:{stack.port}")
         yield stack, teams
 

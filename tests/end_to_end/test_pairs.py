@@ -114,11 +114,11 @@ def test_a_choice_between_people_with_masking_on(chat, company_url):
     with closing(sqlite3.connect(company_url.removeprefix("sqlite:///"))) as company:
         [first] = company.execute("SELECT first_name FROM employees GROUP BY 1 HAVING count(*) = 2").fetchone()
 
-    def with_the_stand_in(request):
+    def with_the_placeholder(request):
         name = re.search(r"Question: When was (.*) hired", request["messages"][-1]["content"])[1]
         return answer(f"SELECT hire_date FROM employees WHERE first_name = '{name}'")
 
-    chat.model.say(with_the_stand_in, COUNT)
+    chat.model.say(with_the_placeholder, COUNT)
     thread = chat.ask(f"When was {first} hired?")
     chat.settle()
     [question] = chat.replies(thread)
@@ -134,12 +134,12 @@ def test_a_choice_between_people_with_masking_on(chat, company_url):
 
 
 def test_a_verified_answer_that_holds_a_name(chat):
-    def with_the_stand_in(request):
+    def with_the_placeholder(request):
         name = re.search(r"manager of (\w+)", request["messages"][-1]["content"].rpartition("Question:")[2])[1]
         return answer(MANAGER.format(name), f"The manager of {name} is {{manager}}.")
 
     chat.platform.user = chat.platform.add_user("Cy Tran", email="cy@example.com")
-    chat.model.say(with_the_stand_in, COUNT)
+    chat.model.say(with_the_placeholder, COUNT)
     question = "Who is the manager of Scyara?"
     chat.press(reply_to(chat, chat.ask(question), "Gruenberg"), "Good")
     chat.press(shown(chat, chat.private, "As a curator"), "Verify", text=question)

@@ -6,9 +6,9 @@ import threading
 
 import pytest
 
-from agent.errors import SetupError
-from bot.local.ports import free_port
-from bot.playground.slack.reading import text_of
+from agent.core.errors import SetupError
+from bot.demo.local.ports import free_port
+from bot.demo.slack.reading import text_of
 from tests.support.chaos import NO_LIMITS, question, run_chaos, ticket_answer
 from tests.support.scripted_model import Failure, answer
 

@@ -49,7 +49,7 @@ class Conversation:
         self.history = ()
 
     def ask(self, text, user="U1", email="", channel=""):
-        from agent.question import SHOWN_ROWS, Asker, Audience, Question, Turn
+        from agent.core.question import SHOWN_ROWS, Asker, Audience, Question, Turn
 
         asker = Asker(id=user, email=email)
         answer = self.agent.answer(
@@ -63,8 +63,8 @@ class Conversation:
 @pytest.fixture
 def converse(model, shop_url, tmp_path):
     """Starts a thread about the shop with the scripted model. Keywords are settings."""
-    from agent.agent import Agent
-    from agent.settings import AgentSettings
+    from agent.config.settings import AgentSettings
+    from agent.service.agent import Agent
 
     agents = []
 

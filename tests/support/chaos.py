@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from bot.playground.slack.reading import text_of
+from bot.demo.slack.reading import text_of
 from tests.support.scripted_model import answer
 
 NO_LIMITS = {"ASKROW_WORKERS_QUESTIONS_PER_MINUTE": "1000000", "ASKROW_WORKERS_QUEUE_DEPTH": "1000000"}

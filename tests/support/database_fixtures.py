@@ -37,8 +37,8 @@ class Scratch:
             return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
 
     def open(self, name="db", **settings):
+        from agent.config.databases import DatabaseSettings
         from agent.database.database import Database
-        from agent.database.settings import DatabaseSettings
 
         return Database(name, DatabaseSettings(url=self.url, **settings))
 
@@ -64,7 +64,7 @@ class Server:
     stop_signal = signal.SIGTERM
 
     def __init__(self, folder):
-        from bot.local.ports import free_port
+        from bot.demo.local.ports import free_port
 
         self.folder = folder
         self.port = free_port()
@@ -102,7 +102,7 @@ class PostgreSQLServer(Server):
     stop_signal = signal.SIGINT
 
     def __init__(self, folder):
-        from bot.local.programs import program
+        from bot.demo.local.programs import program
 
         super().__init__(folder)
         with pytest.MonkeyPatch.context() as patch:
@@ -121,7 +121,7 @@ class PostgreSQLServer(Server):
 
 class MySQLServer(Server):
     def __init__(self, folder):
-        from bot.local.programs import program
+        from bot.demo.local.programs import program
 
         super().__init__(folder)
         server = Path(shutil.which("mariadbd") or program("mysqld", "mysql-server")).resolve()

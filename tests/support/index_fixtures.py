@@ -12,7 +12,7 @@ needs_weaviate = pytest.mark.skipif(
 
 
 def server_settings(**changes):
-    from agent.index.settings import WeaviateSettings
+    from agent.config.search import WeaviateSettings
 
     given = {
         name: os.environ.get(f"ASKROW_TEST_WEAVIATE_{name.upper()}", "") for name in ("url", "grpc_url", "api_key")
@@ -23,7 +23,7 @@ def server_settings(**changes):
 @pytest.fixture(params=["embedded", pytest.param("weaviate", marks=needs_weaviate)])
 def weaviate_settings(request):
     """Runs the test once for each kind of index."""
-    from agent.index.settings import WeaviateSettings
+    from agent.config.search import WeaviateSettings
 
     return server_settings() if request.param == "weaviate" else WeaviateSettings()
 
@@ -32,13 +32,13 @@ class Firm:
     """A SQLite database and the name matching over it."""
 
     def __init__(self, folder, script, *, weaviate=None, roles=None, home=None, database=None, **settings):
+        from agent.config.databases import DatabaseSettings, RoleSettings
+        from agent.config.names import NameSettings
+        from agent.config.search import WeaviateSettings
         from agent.database.databases import Databases
-        from agent.database.settings import DatabaseSettings, RoleSettings
-        from agent.index.opening import open_index
-        from agent.index.settings import WeaviateSettings
-        from agent.names.names import Names
-        from agent.names.settings import NameSettings
-        from agent.privacy.personal import PersonalColumns
+        from agent.entities.names import Names
+        from agent.pii.personal import PersonalColumns
+        from agent.search.opening import open_index
 
         folder.mkdir(exist_ok=True)
         self.path, self.home = folder / "firm.sqlite", home or folder / "home"
@@ -55,8 +55,8 @@ class Firm:
             connection.executescript(script)
 
     def rights(self, role=""):
+        from agent.core.question import Asker
         from agent.database.rights import rights_of
-        from agent.question import Asker
 
         return rights_of(Asker(id=role), self.roles)
 

@@ -3,7 +3,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def _redis_server(tmp_path_factory):
-    from bot.local.redis import PrivateRedis
+    from bot.demo.local.redis import PrivateRedis
 
     with PrivateRedis(tmp_path_factory.mktemp("redis")) as server:
         yield server

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from agent.errors import Unavailable
+from agent.core.errors import Unavailable
 from bot.server import application, listen
 
 

@@ -1,6 +1,6 @@
 """The whole product as real processes on loopback: Redis, `askrow bot` and `askrow worker`.
 
-Slack is the stand-in and the model is scripted. Tests get one from `stack_fixtures`, and benchmarks make their own.
+Slack is the fake and the model is scripted. Tests get one from `stack_fixtures`, and benchmarks make their own.
 """
 
 import json
@@ -13,10 +13,10 @@ from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.cli.main import askrow
-from bot.local.child import Child
-from bot.local.ports import free_port
-from bot.local.redis import PrivateRedis
-from bot.playground.slack.server import SlackStandIn
+from bot.demo.local.child import Child
+from bot.demo.local.ports import free_port
+from bot.demo.local.redis import PrivateRedis
+from bot.demo.slack.server import FakeSlack
 from tests.support.scripted_model import ScriptedModel
 from workers.connection import connect
 from workers.settings import RedisSettings
@@ -25,7 +25,7 @@ _FOREIGN = ("ASKROW_", "SLACK_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "LANGSMITH_
 
 
 class Stack:
-    """`config` is the text of askrow.toml, `env` adds variables, and `slack` replaces the default stand-in."""
+    """`config` is the text of askrow.toml, `env` adds variables, and `slack` replaces the default fake."""
 
     def __init__(
         self, folder, database_url, *, config="", env=None, workers=1, concurrency=2, slack=None, append_only=False
@@ -35,7 +35,7 @@ class Stack:
         self.folder = folder
         self.redis = PrivateRedis(folder / "redis", append_only=append_only)
         self.client = connect(RedisSettings(url=self.redis.url))
-        self.slack = slack or SlackStandIn(ack_seconds=30)
+        self.slack = slack or FakeSlack(ack_seconds=30)
         self.model = ScriptedModel()
         self.bot = None
         self.workers = []

@@ -3,8 +3,8 @@ import pytest
 
 @pytest.fixture
 def teams():
-    """The stand-in for Teams. Its `settings` keep the SDK's every call on loopback."""
-    from tests.support.teams_stand_in import TeamsStandIn
+    """The fake Teams. Its `settings` keep the SDK's every call on loopback."""
+    from tests.support.fake_teams import FakeTeams
 
-    with TeamsStandIn() as stand_in:
-        yield stand_in
+    with FakeTeams() as fake:
+        yield fake

@@ -1,4 +1,4 @@
-"""A worker that tests step by hand: real Redis, the real bot and Slack client, the stand-in, and canned answers."""
+"""A worker that tests step by hand: real Redis, the real bot and Slack client, the fake, and canned answers."""
 
 import threading
 import time
@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 import uvicorn
 
-from agent.answer import Answer, Draft, ModelCall, Part
-from agent.table import Heading, ResultTable
+from agent.core.answer import Answer, Draft, ModelCall, Part
+from agent.core.table import Heading, ResultTable
 from bot.platforms import chats, receivers
 from bot.server import application, listen
 from bot.settings.loading import load_settings

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from agent.answer import Choice
-from bot.playground.slack.reading import buttons_of, text_of
+from agent.core.answer import Choice
+from bot.demo.slack.reading import buttons_of, text_of
 from workers.chat import Place, Press
 
 

@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
-from agent.answer import Answer, Chart, Choice, Draft, Part
-from bot.playground.slack.reading import buttons_of, text_of
+from agent.core.answer import Answer, Chart, Choice, Draft, Part
+from bot.demo.slack.reading import buttons_of, text_of
 
 WHICH = Answer(status="clarify", parts=(Part(text="Which King?"),), choices=(Choice(label="Help"), Choice(label="Jan")))
 

@@ -1,8 +1,8 @@
 import pytest
 
-from agent.answer import Answer, Draft
-from agent.errors import Cancelled, Unavailable
-from bot.playground.slack.reading import buttons_of, notified_by, text_of
+from agent.core.answer import Answer, Draft
+from agent.core.errors import Cancelled, Unavailable
+from bot.demo.slack.reading import buttons_of, notified_by, text_of
 from workers.phrases import is_stop, is_thanks
 
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.playground.slack.reading import text_of
+from bot.demo.slack.reading import text_of
 from workers.settings import TeachingSettings
 
 

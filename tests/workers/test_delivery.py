@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from agent.answer import Answer
-from agent.errors import SetupError
-from bot.playground.slack.reading import buttons_of, text_of
+from agent.core.answer import Answer
+from agent.core.errors import SetupError
+from bot.demo.slack.reading import buttons_of, text_of
 from workers.claim import Claim, LeaseLost
 
 DOWN = Answer.saying("failed", "The model is down.").model_copy(update={"retryable": True})

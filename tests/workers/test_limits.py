@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agent.answer import Answer
-from agent.errors import SetupError, Unavailable
-from agent.question import SHOWN_ROWS, Asker, Turn
-from bot.local.ports import free_port
-from bot.playground.slack.reading import text_of
+from agent.core.answer import Answer
+from agent.core.errors import SetupError, Unavailable
+from agent.core.question import SHOWN_ROWS, Asker, Turn
+from bot.demo.local.ports import free_port
+from bot.demo.slack.reading import text_of
 from workers.chat import Message, Place
 from workers.connection import connect, durability_warnings
 from workers.intake import Intake

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import SetupError, Unavailable
+from agent.core.errors import SetupError, Unavailable
 from bot.cli import audit as audit_command
 from bot.cli.main import askrow
-from bot.local.ports import free_port
-from bot.playground.slack.reading import text_of
+from bot.demo.local.ports import free_port
+from bot.demo.slack.reading import text_of
 from workers import audit
 
 

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from redis import Redis
 
-from agent.models.router import Tally
-from bot.local.ports import free_port
+from agent.llm.router import Tally
+from bot.demo.local.ports import free_port
 from workers.router_counts import RedisRouterCounts
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.errors import Refused
+from agent.core.errors import Refused
 from workers.schedules.requests import request_in
 from workers.schedules.timing import Timing
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from agent.answer import Answer
-from bot.playground.slack.reading import text_of
+from agent.core.answer import Answer
+from bot.demo.slack.reading import text_of
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent.errors import SetupError
-from agent.question import Asker
+from agent.core.errors import SetupError
+from agent.core.question import Asker
 from bot.logs import JsonFormatter
 from bot.settings.loading import load_settings
 from workers import sweeper

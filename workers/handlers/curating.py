@@ -2,8 +2,8 @@
 
 import logging
 
-from agent.errors import Refused
-from agent.question import Audience, Question
+from agent.core.errors import Refused
+from agent.core.question import Audience, Question
 from workers.answers import KeptAnswer
 from workers.chat import Button, Message, Press, Reply, Unreachable
 from workers.handlers.own_sql import typed_draft

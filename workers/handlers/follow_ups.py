@@ -1,7 +1,7 @@
 """Buttons that judge an answer or carry its conversation on."""
 
-from agent.errors import Refused
-from agent.question import MAX_QUESTION_CHARACTERS
+from agent.core.errors import Refused
+from agent.core.question import MAX_QUESTION_CHARACTERS
 from workers.answers import KeptAnswer
 from workers.chat import Message, Press, Reply
 from workers.handlers.curating import curator_buttons, is_curator, tell_curators

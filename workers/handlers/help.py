@@ -1,7 +1,7 @@
 """Help for a newcomer, with questions to try."""
 
-from agent.errors import AskrowError
-from agent.question import Asker
+from agent.core.errors import AskrowError
+from agent.core.question import Asker
 from workers.chat import Button, Message, Press, Reply
 from workers.work import Work
 
@@ -12,7 +12,7 @@ Ask me about your data in plain words, and I answer in the thread.
 • Say "send this every Monday at 9" or "tell me when this goes above 100". "schedules" lists yours.
 • Start with "sql" to run a query of your own.
 • The buttons under an answer show its SQL, give a CSV file or a chart, and let you tell me that it is wrong."""
-_LONGEST_VALUE = 200
+_MAX_VALUE_LENGTH = 200
 _SUGGESTIONS = 5
 
 
@@ -21,7 +21,7 @@ def show_help(work: Work, message: Message, rest: str) -> bool:
         return False  # "Help desk tickets by month" is a question.
     # Help for a command is a passing note, which no thread can hang under.
     action = "start" if message.command else "suggest"
-    texts = [text for text in _suggestions(work, message) if len(text) <= _LONGEST_VALUE][:_SUGGESTIONS]
+    texts = [text for text in _suggestions(work, message) if len(text) <= _MAX_VALUE_LENGTH][:_SUGGESTIONS]
     choices = tuple(Button(label=text, action=action, value=text) for text in texts)
     work.tell(Reply(text=_HELP + ("\nTry one of these:" if choices else ""), choices=choices))
     return True

@@ -2,7 +2,7 @@
 
 import re
 
-from agent.answer import Draft
+from agent.core.answer import Draft
 from workers.chat import Message
 from workers.handlers.question import ask
 from workers.work import Work

@@ -1,6 +1,6 @@
 """The answer that a button belongs to, for those who may use it."""
 
-from agent.errors import Refused
+from agent.core.errors import Refused
 from workers.answers import KeptAnswer
 from workers.chat import Press
 from workers.work import Work

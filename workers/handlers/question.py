@@ -1,8 +1,8 @@
 """A question: answer it, store the answer, then deliver it."""
 
-from agent.answer import Answer, Draft
-from agent.errors import Cancelled, Refused, SetupError, Unavailable
-from agent.question import Question, Turn
+from agent.core.answer import Answer, Draft
+from agent.core.errors import Cancelled, Refused, SetupError, Unavailable
+from agent.core.question import Question, Turn
 from workers import metrics
 from workers.access import audience_of
 from workers.answers import KeptAnswer

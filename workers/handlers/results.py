@@ -1,8 +1,8 @@
 """Buttons that give an answer in another form: its SQL, a file, a chart."""
 
-from agent.answer import Answer
-from agent.errors import Refused
-from agent.question import Question, Turn
+from agent.core.answer import Answer
+from agent.core.errors import Refused
+from agent.core.question import Question, Turn
 from workers.access import audience_of
 from workers.chat import AttachmentKind, Place, Press, Reply
 from workers.delivery import attach, chart_of, has_rows

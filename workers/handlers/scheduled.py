@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from agent.errors import Refused, SetupError, Unavailable
-from agent.question import Question, Turn
+from agent.core.errors import Refused, SetupError, Unavailable
+from agent.core.question import Question, Turn
 from workers.access import audience_of
 from workers.answers import KeptAnswer
 from workers.chat import Button, Press, Reply, Unreachable

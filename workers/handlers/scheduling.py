@@ -3,10 +3,10 @@
 import re
 from datetime import UTC, date, datetime
 
-from agent.answer import Draft
-from agent.errors import Refused
-from agent.question import Turn
-from agent.saved.periods import is_relative
+from agent.calendar.periods import is_relative
+from agent.core.answer import Draft
+from agent.core.errors import Refused
+from agent.core.question import Turn
 from workers.chat import Button, Message, Press, Reply
 from workers.handlers.question import question_of
 from workers.phrases import as_first_asked
@@ -14,7 +14,7 @@ from workers.schedules.requests import request_in
 from workers.schedules.store import Schedule, State
 from workers.work import Work
 
-MOST_PER_PERSON = 20
+MAX_PER_PERSON = 20
 _DATE = re.compile(r"'((?:19|20)\d\d(?:-\d\d){0,2})\b")
 _CARRIES_ON = re.compile(r"(?i)\W*(?:and|but|only|just|now|also|same|by|per|as|for|in|(?:what|how) about)\b")
 _LISTED_CHARACTERS = 60
@@ -93,8 +93,8 @@ def confirm(work: Work, press: Press) -> None:
         if proposal is None:
             raise Refused("That offer has run out. Tell me again when to send it.")
         schedule, state = _own(work, proposal[0]), proposal[1]
-        if len(_of_person(work)) >= MOST_PER_PERSON:
-            raise Refused(f"You have {MOST_PER_PERSON} schedules, which is the most. `schedules` lets you cancel one.")
+        if len(_of_person(work)) >= MAX_PER_PERSON:
+            raise Refused(f"You have {MAX_PER_PERSON} schedules, which is the most. `schedules` lets you cancel one.")
         first = schedule.next_after(datetime.now(UTC))
         said = f"Scheduled. The first run is on {schedule.local(first)}. `schedules` lists and cancels yours."
         work.save("started", said, lambda stores: stores.schedules.start(schedule, state, first))

@@ -2,7 +2,7 @@
 
 import re
 
-from agent.errors import Refused
+from agent.core.errors import Refused
 from workers.chat import Message, Reply
 from workers.handlers.curating import require_curator
 from workers.lessons import Lessons
@@ -13,7 +13,7 @@ _TERM = re.compile(
     r"(?: means\b:?| ?=(?!.* means\b)) ?(?P<meaning>\S.*)"
 )
 _LONGEST = 500
-_MOST_RULES = 30
+_MAX_RULES = 30
 _USAGE = 'Teach a term ("teach big order means over 500") or a rule ("teach leave out test orders").'
 
 
@@ -32,8 +32,8 @@ def teach(work: Work, message: Message, rest: str) -> bool:
         name = term["term"].lower()
         store.add(Lessons(terms={name: term["meaning"]}))
         said = f"From now on, “{name}” means {term['meaning'].rstrip('.')}. To undo it: unteach {name}"
-    elif len(rules := store.read().rules) >= _MOST_RULES and rest not in rules:
-        raise Refused(f"There are {_MOST_RULES} rules, which is the most. `unteach` one, or teach this as a term.")
+    elif len(rules := store.read().rules) >= _MAX_RULES and rest not in rules:
+        raise Refused(f"There are {_MAX_RULES} rules, which is the most. `unteach` one, or teach this as a term.")
     else:
         store.add(Lessons(rules=(rest,)))
         said = f"I will follow that rule for every question. To undo it: unteach {rest}"

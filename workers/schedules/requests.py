@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from agent.errors import Refused
+from agent.core.errors import Refused
 from workers.schedules.threshold import Side, Threshold
 from workers.schedules.timing import Timing, timing_in
 

@@ -15,8 +15,8 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationError
 from redis import Redis
 
-from agent.answer import Draft
-from agent.question import Asker
+from agent.core.answer import Draft
+from agent.core.question import Asker
 from workers.chat import Place, Press
 from workers.inbox import Inbox
 from workers.jobs import Job

@@ -4,10 +4,10 @@ import operator
 from decimal import Decimal
 from typing import Literal
 
-from agent.answer import Answer
-from agent.errors import Refused
-from agent.formats import is_number
-from agent.values import Value
+from agent.core.answer import Answer
+from agent.core.errors import Refused
+from agent.core.values import Value
+from agent.text.formats import is_number
 
 Side = Literal["above", "below", "at least", "at most"]
 _TESTS = {"above": operator.gt, "below": operator.lt, "at least": operator.ge, "at most": operator.le}

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from agent.values import Value
+from agent.core.values import Value
 
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _WORKING_DAYS = (0, 1, 2, 3, 4)

@@ -7,13 +7,13 @@ from typing import Any
 
 from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
 
+from agent.core.errors import AskrowError, SetupError, Unavailable
 from agent.database.checked import Statement
 from agent.database.engines.engine import Engine, Session, arguments, fetch
 from agent.database.engines.files import existing_file
 from agent.database.engines.listing import Listing
 from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
 from agent.database.schema import Table
-from agent.errors import AskrowError, SetupError, Unavailable
 
 _LOCKED_DOWN: dict[str, Any] = {
     "enable_external_access": False,

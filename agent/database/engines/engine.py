@@ -12,10 +12,10 @@ import sqlalchemy
 from sqlalchemy.engine import URL
 from sqlalchemy.pool import NullPool
 
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import AskrowError, QueryFailed, SetupError, Unavailable
 from agent.database.checked import Statement
 from agent.database.engines.reflection import Reading, reflect
-from agent.database.settings import DatabaseSettings
-from agent.errors import AskrowError, QueryFailed, SetupError, Unavailable
 
 CONNECT_SECONDS = 10
 GRACE_SECONDS = 1

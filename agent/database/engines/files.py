@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy.engine import URL
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 
 
 def existing_file(name: str, url: URL) -> Path:

@@ -9,11 +9,11 @@ from sqlalchemy.engine import URL
 from sqlalchemy.exc import NoSuchModuleError
 from sqlglot.dialects.dialect import Dialect
 
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import SetupError
 from agent.database.checked import Statement
 from agent.database.engines.engine import GRACE_SECONDS, Engine, Session, arguments, beside, fetch
-from agent.database.settings import DatabaseSettings
 from agent.database.spelling import nearest
-from agent.errors import SetupError
 
 _DIALECTS = {"mssql": "tsql", "awsathena": "athena", "cockroachdb": "postgres", "clickhousedb": "clickhouse"}
 _PACKAGES = {

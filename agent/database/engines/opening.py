@@ -6,9 +6,9 @@ from importlib import import_module
 from sqlalchemy.engine import make_url
 from sqlalchemy.exc import ArgumentError
 
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import SetupError
 from agent.database.engines.engine import Engine
-from agent.database.settings import DatabaseSettings
-from agent.errors import SetupError
 
 # By scheme: the module, its class, and the one driver whose limits and cancelling that class relies on.
 _ENGINES = {

@@ -11,9 +11,9 @@ import sqlalchemy
 from sqlalchemy.engine import Connection, Inspector
 from sqlalchemy.exc import DBAPIError, SAWarning, SQLAlchemyError
 
+from agent.core.errors import SetupError
 from agent.database.schema import Column, ForeignKey, Kind, Table, TableId
 from agent.database.spelling import nearest
-from agent.errors import SetupError
 
 _SYSTEM_SCHEMAS = re.compile(r"(?i)information_schema|pg_.*|sys|mysql|performance_schema|guest|db_.*|_timescaledb_.*")
 _KINDS: tuple[tuple[str, Kind], ...] = (

@@ -12,13 +12,13 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
+from agent.core.errors import AskrowError, SetupError, Unavailable
+from agent.core.table import Cell
 from agent.database.checked import Statement
 from agent.database.engines.engine import Engine, Session, arguments
 from agent.database.engines.files import existing_file
 from agent.database.engines.reflection import Reading, kind_of
 from agent.database.schema import Column, ForeignKey, Table, TableId
-from agent.errors import AskrowError, SetupError, Unavailable
-from agent.table import Cell
 
 _BUSY_SECONDS = 5
 _SHADOW = re.compile(r"(.+)_(content|data|idx|docsize|config|segments|segdir|stat|node|parent|rowid)")

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from agent.core.errors import BadQuery, Refused
 from agent.database.catalog import Catalog
 from agent.database.guard.functions import FUNCTIONS, NOT_IN_FROM, TABLE_FUNCTION_COLUMNS
 from agent.database.guard.lookup import Hidden, Lookup
 from agent.database.guard.scope import UNTRACED, Binding, Cte, Field, Scope, Source, UnknownName, blend, renamed
 from agent.database.guard.syntax import Parsed, is_dual
 from agent.database.schema import ColumnId, Table, TableId
-from agent.errors import BadQuery, Refused
 
 _NO_LATERAL_ALIASES = ("sqlite", "postgres", "mysql", "oracle", "tsql", "bigquery", "trino")
 _NO_LAMBDAS = ("sqlite", "postgres", "mysql")

@@ -11,7 +11,7 @@ from sqlglot import exp
 from agent.database.guard.scope import Binding, Field
 from agent.database.schema import Table
 from agent.database.spelling import Spelling
-from agent.splice import Edit, replacing
+from agent.sql.splice import Edit, replacing
 
 _NOT_COMPARABLE = ("", "JSON", "XML")
 

@@ -6,6 +6,9 @@ from functools import lru_cache
 
 from sqlglot import exp
 
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import BadQuery
+from agent.core.table import Cell
 from agent.database.catalog import Catalog
 from agent.database.checked import SOURCE, CheckedQuery, Statement
 from agent.database.guard.policy import Policy
@@ -14,10 +17,7 @@ from agent.database.guard.scope import Binding, Field
 from agent.database.guard.views import Views
 from agent.database.rights import Rights
 from agent.database.schema import TableId
-from agent.database.settings import DatabaseSettings
 from agent.database.spelling import Spelling
-from agent.errors import BadQuery
-from agent.table import Cell
 
 
 class Guard:

@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from sqlglot import exp
 
+from agent.core.errors import BadQuery, Restricted
 from agent.database.catalog import Catalog
 from agent.database.guard.scope import Binding, Cte, Field, Scope, Source, UnknownName, UnknownTable, blend
 from agent.database.schema import ColumnId, Table, TableId
 from agent.database.spelling import loosely, nearest
-from agent.errors import BadQuery, Restricted
-from agent.splice import Edit, replacing
+from agent.sql.splice import Edit, replacing
 
 Hidden = Mapping[TableId | ColumnId, str]
 """What cannot be read, each with the refusal to give."""

@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 
+from agent.config.databases import DatabaseSettings
 from agent.database.catalog import Catalog
 from agent.database.guard.views import View, Views
 from agent.database.rights import Rights
 from agent.database.schema import ColumnId, Schema, Table, TableId
 from agent.database.secret_columns import is_secret
-from agent.database.settings import DatabaseSettings
 
 # Where a view's query can stand in for the view, in a WITH clause inside a subquery.
 _CAN_INLINE_VIEWS = ("sqlite", "postgres", "mysql", "duckdb")

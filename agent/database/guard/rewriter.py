@@ -10,6 +10,7 @@ from itertools import pairwise
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
+from agent.core.errors import AskrowError, BadQuery, Restricted, SetupError
 from agent.database.catalog import Catalog
 from agent.database.guard.binder import bind
 from agent.database.guard.grouping import widened_groups
@@ -20,8 +21,7 @@ from agent.database.guard.syntax import Parsed, parse, read_query
 from agent.database.guard.views import Views
 from agent.database.schema import Table, TableId
 from agent.database.spelling import Spelling
-from agent.errors import AskrowError, BadQuery, Restricted, SetupError
-from agent.splice import Edit, splice
+from agent.sql.splice import Edit, splice
 
 SLOT = "\0"
 """Stands on both sides of a parameter's name. No query can hold it."""
@@ -36,7 +36,7 @@ FENCES = {
     "duckdb": " LIMIT 4611686018427387903",
     "oracle": " AND ROWNUM > 0",
 }
-_LONGEST_NAME = 63
+_MAX_NAME_LENGTH = 63
 
 
 class Rewriter:
@@ -163,7 +163,7 @@ def _may_reach_hidden(parsed: Parsed, node: exp.Table, table: Table, visible: li
             reaches = bool(one.alias) and not isinstance(one.unnest(), exp.Select | exp.SetOperation)
         else:
             # Servers differ in how they compare accents and overlong names.
-            odd = not one.name.isascii() or len(one.name) > _LONGEST_NAME
+            odd = not one.name.isascii() or len(one.name) > _MAX_NAME_LENGTH
             as_value = one.arg_key != "table" and not isinstance(one.parent, exp.Table | exp.TableAlias)
             reaches = odd or (as_value and one.name.casefold() == node.alias_or_name.casefold())
         if reaches:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from agent.core.errors import BadQuery
 from agent.database.schema import ColumnId, Table, TableId
-from agent.errors import BadQuery
-from agent.splice import Edit
+from agent.sql.splice import Edit
 
 UNTRACED = ColumnId(TableId("", "", ""), "")
 """Stands for whatever a company's own function reads."""

@@ -10,10 +10,10 @@ from sqlglot import exp
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from agent.core.errors import BadQuery, Refused
 from agent.database.guard.functions import AS_WRITTEN, BEFORE_BRACKETS, FUNCTIONS
 from agent.database.spelling import Spelling, nearest
-from agent.errors import BadQuery, Refused
-from agent.splice import Edit, splice
+from agent.sql.splice import Edit, splice
 
 # sqlglot logs what it does not understand, with the query's text.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
+from agent.core.errors import AskrowError, BadQuery
 from agent.database.catalog import Catalog
 from agent.database.guard.binder import bind
 from agent.database.guard.scope import UNTRACED, Binding, Field, UnknownTable
 from agent.database.guard.syntax import Parsed, read_query
 from agent.database.schema import ColumnId, TableId
-from agent.errors import AskrowError, BadQuery
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from decimal import Decimal
 import pytest
 import sqlglot
 
+from agent.core.errors import BadQuery, Cancelled, QueryFailed, QueryTimeout, Refused
+from agent.core.table import ResultTable
 from agent.database.rights import Rights
 from agent.database.schema import ForeignKey, TableId
-from agent.errors import BadQuery, Cancelled, QueryFailed, QueryTimeout, Refused
-from agent.table import ResultTable
 
 ANYONE = Rights()
 ENDLESS = "SELECT sum(a.n * b.n + c.n * d.n + e.n) FROM digits a, digits b, digits c, digits d, digits e"

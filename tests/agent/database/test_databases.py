@@ -7,15 +7,15 @@ import sys
 import pytest
 from sqlglot import exp
 
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import AskrowError, BadQuery, Restricted, SetupError, Unavailable
 from agent.database.database import Database
 from agent.database.databases import Databases
 from agent.database.rights import Rights
 from agent.database.schema import Column
 from agent.database.secret_columns import is_secret
-from agent.database.settings import DatabaseSettings
-from agent.errors import AskrowError, BadQuery, Restricted, SetupError, Unavailable
-from agent.splice import replacing, splice
-from bot.local.ports import free_port
+from agent.sql.splice import replacing, splice
+from bot.demo.local.ports import free_port
 
 ANYONE = Rights()
 

@@ -10,6 +10,9 @@ from uuid import UUID
 import pytest
 from sqlalchemy.dialects import registry
 
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import BadQuery, QueryTimeout, Refused
+from agent.core.table import ResultTable
 from agent.database.catalog import Catalog
 from agent.database.checked import Statement
 from agent.database.database import Database
@@ -18,10 +21,7 @@ from agent.database.engines.opening import open_engine
 from agent.database.guard.guard import Guard
 from agent.database.rights import Rights
 from agent.database.schema import Column, Table, TableId
-from agent.database.settings import DatabaseSettings
 from agent.database.spelling import Spelling
-from agent.errors import BadQuery, QueryTimeout, Refused
-from agent.table import ResultTable
 
 ANYONE = Rights()
 OWN_SQL = {

@@ -5,12 +5,12 @@ from collections import Counter
 
 import pytest
 
+from agent.config.databases import DatabaseSettings, RoleSettings
+from agent.core.errors import BadQuery, Restricted, SetupError
+from agent.core.question import Asker
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights, everyone, rights_of
 from agent.database.schema import TableId
-from agent.database.settings import DatabaseSettings, RoleSettings
-from agent.errors import BadQuery, Restricted, SetupError
-from agent.question import Asker
 
 ROLE = Rights(
     role="sales",

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
+from agent.core.errors import AskrowError, BadQuery, QueryFailed, QueryTimeout, Refused, Unavailable
 from agent.database.checked import Statement
 from agent.database.rights import Rights
-from agent.errors import AskrowError, BadQuery, QueryFailed, QueryTimeout, Refused, Unavailable
 
 ANYONE = Rights()
 EVERYWHERE = """

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import Restricted, SetupError
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights
-from agent.database.settings import DatabaseSettings
-from agent.errors import Restricted, SetupError
-from agent.privacy.personal import PersonalColumns
+from agent.pii.personal import PersonalColumns
 from bot.setup.sensitive import sensitive_columns
 
 LAYERS = [

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from agent.config.settings import AgentSettings
+from agent.core.errors import Restricted, SetupError, Unavailable
+from agent.core.question import Asker
 from agent.documents import documents
 from agent.documents.reranker import MODEL, Reranker
-from agent.errors import Restricted, SetupError, Unavailable
-from agent.question import Asker
-from agent.resources import Resources
-from agent.settings import AgentSettings
+from agent.flows.resources import Resources
 from bot.cli.main import askrow
 from tests.support.document_files import pdf
 

@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from agent.config.documents import DocumentSettings
 from agent.documents import fetching
-from agent.documents.settings import DocumentSettings
 from agent.documents.shelf import Shelf
 from tests.support.document_files import pdf
 from tests.support.scripted_model import tool

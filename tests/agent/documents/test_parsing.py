@@ -10,9 +10,9 @@ from docx.oxml.ns import nsdecls
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent.core.errors import SetupError
 from agent.documents.chunks import LONGEST, Block, chunks
 from agent.documents.parsing import parse
-from agent.errors import SetupError
 from tests.support.document_files import pdf, word
 
 

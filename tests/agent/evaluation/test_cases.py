@@ -1,6 +1,6 @@
 import pytest
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from agent.evaluation.cases import read_cases
 
 ASKED = [[("Qui gère Zürich?", "SELECT a, b FROM t")], [("How many?", "SELECT 2")]]

@@ -2,9 +2,9 @@ from datetime import date
 
 import pytest
 
-from agent.answer import Draft, Part
-from agent.errors import Refused
-from agent.question import Question
+from agent.core.answer import Draft, Part
+from agent.core.errors import Refused
+from agent.core.question import Question
 
 TODAY = date(2024, 3, 1)
 COUNT = "SELECT count(*) AS n FROM orders WHERE "

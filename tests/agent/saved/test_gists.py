@@ -1,6 +1,6 @@
 import pytest
 
-from agent.saved.wording import gist
+from agent.text.gists import gist
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
-from agent.answer import Draft
-from agent.question import Question
+from agent.core.answer import Draft
+from agent.core.question import Question
 from tests.support.scripted_model import answer
 
 QUERIES = {

@@ -2,10 +2,10 @@ from datetime import date
 
 import pytest
 
-from agent.answer import Draft
-from agent.compose.settings import AnswerSettings
-from agent.question import Asker, Question
-from agent.saved.periods import period_in
+from agent.calendar.periods import period_in
+from agent.config.answers import AnswerSettings
+from agent.core.answer import Draft
+from agent.core.question import Asker, Question
 from tests.support.scripted_model import answer, tool
 
 QUERIES = {

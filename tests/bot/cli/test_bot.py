@@ -4,7 +4,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from bot.cli.bot import command
 from bot.server import listen
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from bot.cli.main import askrow
 from tests.support.scripted_model import Failure, answer
 from tests.support.shop import create_shop

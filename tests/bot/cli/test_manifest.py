@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from bot.cli.manifest import command
 
 CLIENT_ID = "11111111-1111-4111-8111-111111111111"

@@ -8,12 +8,12 @@ from decimal import Decimal
 
 import pytest
 
-from agent.answer import Answer, Draft, NameMatch, Part, Picture, Source
-from agent.charts import chart_for
-from agent.table import Heading, ResultTable
-from bot.playground.slack.blocks import check_view, nodes
-from bot.playground.slack.content import content_of
-from bot.playground.slack.reading import notified_by, text_of
+from agent.answers.charts import chart_for
+from agent.core.answer import Answer, Draft, NameMatch, Part, Picture, Source
+from agent.core.table import Heading, ResultTable
+from bot.demo.slack.blocks import check_view, nodes
+from bot.demo.slack.content import content_of
+from bot.demo.slack.reading import notified_by, text_of
 from bot.presentation.chart_spec import specification
 from bot.slack import blocks, buttons
 from bot.teams import cards

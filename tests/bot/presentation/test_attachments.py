@@ -6,9 +6,9 @@ from decimal import Decimal
 
 import pytest
 
-from agent.answer import Chart, Part
-from agent.charts import chart_for
-from agent.table import Heading, ResultTable
+from agent.answers.charts import chart_for
+from agent.core.answer import Chart, Part
+from agent.core.table import Heading, ResultTable
 from bot.presentation.attachments import NoAttachment, attachment
 from bot.presentation.chart_spec import specification
 from bot.presentation.spreadsheet import MAX_ROWS, to_csv

@@ -1,5 +1,5 @@
-from agent.charts import chart_for
-from agent.table import Heading, ResultTable
+from agent.answers.charts import chart_for
+from agent.core.table import Heading, ResultTable
 from bot.presentation.chart_spec import specification
 
 

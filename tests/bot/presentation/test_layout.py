@@ -1,6 +1,6 @@
-from agent.answer import Answer, Draft, NameMatch, Part, Picture, Source
-from agent.table import Heading, ResultTable
-from bot.playground.slack.reading import text_of
+from agent.core.answer import Answer, Draft, NameMatch, Part, Picture, Source
+from agent.core.table import Heading, ResultTable
+from bot.demo.slack.reading import text_of
 from bot.presentation.layout import pages
 from bot.slack.blocks import forms
 from workers.chat import Button, Reply

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import make_url
 
-from agent.errors import SetupError
+from agent.core.errors import SetupError
 from bot.settings.loading import load_settings
 from bot.settings.toml_file import quoted, read_toml
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from redis import Redis
 from sqlalchemy import URL, make_url
 
-from agent.errors import AskrowError
-from agent.saved.settings import SavedQuery
+from agent.config.knowledge import SavedQuery
+from agent.core.errors import AskrowError
 from bot.cli.main import askrow
-from bot.local.ports import free_port
+from bot.demo.local.ports import free_port
 from bot.settings.loading import load_settings
 from bot.settings.variables import expand
 from bot.setup.first_file import without_secrets

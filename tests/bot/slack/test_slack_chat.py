@@ -1,9 +1,9 @@
 import pytest
 
-from agent.answer import Answer, Part
-from agent.table import Heading, ResultTable
-from bot.local.ports import free_port
-from bot.playground.slack.reading import notified_by, text_of
+from agent.core.answer import Answer, Part
+from agent.core.table import Heading, ResultTable
+from bot.demo.local.ports import free_port
+from bot.demo.slack.reading import notified_by, text_of
 from bot.slack.chat import SlackChat
 from bot.slack.settings import SlackSettings
 from workers.chat import MessageGone, Misconfigured, OutcomeUnknown, Place, Reply, TryLater, Unreachable

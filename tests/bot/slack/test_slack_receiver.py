@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from agent.errors import SetupError
-from bot.playground.slack.reading import text_of
+from agent.core.errors import SetupError
+from bot.demo.slack.reading import text_of
 from bot.slack.chat import SlackChat
 from bot.slack.checkup import problems
 from bot.slack.markup import typed

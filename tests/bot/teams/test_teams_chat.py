@@ -1,15 +1,15 @@
 import pytest
 from pydantic import ValidationError
 
-from agent.answer import Answer, Part
-from agent.errors import SetupError
-from agent.table import Heading, ResultTable
+from agent.core.answer import Answer, Part
+from agent.core.errors import SetupError
+from agent.core.table import Heading, ResultTable
 from bot.teams.chat import TeamsChat
 from bot.teams.checkup import problems
 from bot.teams.places import Address, place_in
 from bot.teams.settings import TeamsSettings
+from tests.support.fake_teams import TENANT
 from tests.support.teams_cards import CONSENT, Refusal, check, text_of
-from tests.support.teams_stand_in import TENANT
 from workers.chat import MessageGone, Misconfigured, OutcomeUnknown, Reply, TryLater, Unreachable
 from workers.limits import RateLimits
 from workers.settings import RedisSettings
@@ -149,7 +149,7 @@ def test_the_token_goes_only_to_listed_hosts_and_only_encrypted(teams, new_chat,
     "element",
     [{"type": "Marquee"}, {"type": "TextRun", "colour": "red"}, {"type": "TextRun", "size": "Huge"}],
 )
-def test_the_stand_in_refuses_what_the_sdks_models_lack(element):
+def test_the_fake_refuses_what_the_sdks_models_lack(element):
     card = {"type": "AdaptiveCard", "version": "1.5", "body": [{"type": "Container", "items": [element]}]}
     with pytest.raises(Refusal):
         check({"attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}]})

@@ -4,15 +4,15 @@ import time
 
 import pytest
 
-from agent.answer import Answer, Part
-from agent.table import Heading, ResultTable
+from agent.core.answer import Answer, Part
+from agent.core.table import Heading, ResultTable
 from bot.teams.chat import TeamsChat
 from bot.teams.places import address_of
 from bot.teams.receiver import TeamsReceiver
 from bot.teams.settings import TeamsSettings
+from tests.support.fake_teams import OTHER_TENANT, TENANT
 from tests.support.serving import RecordingIntake, serving
 from tests.support.teams_cards import FILE, text_of
-from tests.support.teams_stand_in import OTHER_TENANT, TENANT
 from workers.chat import Button, Reply
 from workers.limits import RateLimits
 from workers.settings import RedisSettings

@@ -1,0 +1,174 @@
+"""How each column of a result is shown, and whether a model may see it."""
+
+import re
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from agent.core.errors import AskrowError
+from agent.core.table import Format, Heading, ResultTable
+from agent.database.checked import CheckedQuery
+from agent.database.database import Database
+from agent.database.schema import ColumnId
+from agent.pii.personal import PersonalColumns
+from agent.text.formats import is_number, words
+
+_IDENTIFIER = frozenset({"id", "key", "code", "year", "yr", "zip", "zipcode", "postcode", "phone", "sku", "isbn"})
+_MONEY = frozenset(
+    {"price", "cost", "revenue", "salary", "payroll", "freight", "spend", "spent", "subtotal", "profit", "wage", "fee"}
+)
+_SHARE = frozenset({"percent", "percentage", "pct"})
+_PART = frozenset({"share", "proportion", "fraction", "margin", "growth"})
+_NOT_MONEY = frozenset({"count", "number", "num", "rank", "ratio", "share", "rate", "growth", "change", "quantity"})
+
+
+def projections(query: CheckedQuery, width: int) -> list[exp.Expr | None]:
+    """The expression behind each column of the result, where it is known."""
+    selects = query.tree.selects if isinstance(query.tree, exp.Query) else []
+    return [select.unalias() for select in selects] if len(selects) == width else [None] * width
+
+
+def with_headings(
+    table: ResultTable,
+    query: CheckedQuery,
+    database: Database,
+    personal: PersonalColumns,
+    stated: Mapping[str, Format],
+    currency: str = "",
+) -> ResultTable:
+    """`stated` holds the formats that the query's writer gave. The rest come from names and keys."""
+    width = len(table.headings)
+    lineage = query.lineage if len(query.lineage) == width else (None,) * width
+    stated = {name.casefold(): form for name, form in stated.items()}
+    headings = []
+    for position, (name, expression) in enumerate(zip(table.names, projections(query, width), strict=True)):
+        within_one = all(-1 <= cell <= 1 for row in table.rows if is_number(cell := row[position]))
+        form = stated.get(name.casefold()) or _guess(name, expression, within_one, query, database)
+        if form in ("percent", "fraction"):
+            form = _scale(form, expression, within_one, query, database)
+        shows_personal = personal.shows(lineage[position])
+        headings.append(
+            Heading(name=name, format=form, currency=currency if form == "money" else "", personal=shows_personal)
+        )
+    return table.model_copy(update={"headings": tuple(headings)})
+
+
+def _guess(name: str, expression: exp.Expr | None, small: bool, query: CheckedQuery, database: Database) -> Format:
+    said = words(name) or [""]
+    stored = query.source(expression) if isinstance(expression, exp.Column) else None
+    if stored and (_is_key(stored, query, database) or words(stored.name)[-1:] in (["number"], ["no"])):
+        return "identifier"
+    if _SHARE.intersection(said) or name.endswith("%") or (expression and _is_share(said, expression, small, query)):
+        return "percent"
+    if expression is not None and _counts(expression):
+        return "plain"
+    is_measure = expression is not None and expression.find(exp.Sum, exp.Avg) is not None
+    if not is_measure and (said[-1] in _IDENTIFIER or said[0] == "year" or _is_year(expression)):
+        return "identifier"
+    if _MONEY.intersection(said) and not _NOT_MONEY.intersection(said):
+        return "money"
+    return "money" if expression is not None and _is_stored_money(expression, query, database) else "plain"
+
+
+def _is_share(said: list[str], expression: exp.Expr, small: bool, query: CheckedQuery) -> bool:
+    """Whether it divides one figure by another, and is scaled by 100 or named as a part of a whole."""
+    nodes = _spelled_out(expression, query)
+    divides = any(isinstance(node, exp.Div) and node.right.find(exp.Column, exp.Count) for node in nodes)
+    if not divides or {"per", "cents", "index"}.intersection(said):
+        return False
+    named = bool(_PART.intersection(said)) or ("rate" in said and _counts(expression))
+    return (named and small) or (_scales_up(nodes) and (named or not _MONEY.intersection(said[-1:])))
+
+
+def _scales_up(nodes: list[exp.Expr]) -> bool:
+    return any(node.is_number and node.to_py() == 100 and _multiplies(node) for node in nodes)
+
+
+def _counts(expression: exp.Expr) -> bool:
+    """Whether it counts rows or compares, whatever the columns in its conditions hold."""
+    outside_tests = list(expression.walk(prune=lambda node: isinstance(node, exp.Predicate | exp.Count)))
+    tests = any(isinstance(node, exp.Predicate | exp.Count) for node in outside_tests)
+    return tests and not any(isinstance(node, exp.Column) for node in outside_tests)
+
+
+def _is_stored_money(expression: exp.Expr, query: CheckedQuery, database: Database) -> bool:
+    """Whether it is a column of money, or a figure in the same unit, under whatever name."""
+    while isinstance(expression, exp.Sum | exp.Avg | exp.Min | exp.Max | exp.Round | exp.Coalesce | exp.Paren):
+        expression = expression.this
+    if isinstance(expression, exp.Mul | exp.Add | exp.Sub):
+        money = [_is_stored_money(side, query, database) for side in (expression.left, expression.right)]
+        if not isinstance(expression, exp.Mul):
+            return all(money)
+        # A price times a quantity is money. Times 100 or an exchange rate, it is in another unit.
+        factor = expression.right if money[0] else expression.left
+        names = {word for column in factor.find_all(exp.Column) for word in words(column.name)}
+        return sum(money) == 1 and bool(names & {"quantity", "qty", "units", "discount"})
+    stored = query.source(expression) if isinstance(expression, exp.Column) else None
+    table = stored and database.schema(query.rights).by_id.get(stored.table)
+    column = table.column(stored.name) if stored and table else None
+    if column is None or _NOT_MONEY.intersection(said := words(column.name)):
+        return False
+    in_cents = re.search(r"(?i), ?2\)|money", column.type)
+    return bool(_MONEY.intersection(said[-1:]) or (in_cents and said in (["amount"], ["total"])))
+
+
+def _is_year(expression: exp.Expr | None) -> bool:
+    if expression is None or expression.find(exp.Sub, exp.Count):
+        return False
+    return bool(re.search(r"(?i)'%Y'|\bYEAR\(|\(YEAR FROM", expression.sql()))
+
+
+def _is_key(column: ColumnId, query: CheckedQuery, database: Database) -> bool:
+    table = database.schema(query.rights).by_id.get(column.table)
+    return table is not None and any(
+        column.name in key for key in (table.primary_key, *(key.columns for key in table.foreign_keys))
+    )
+
+
+def _scale(stated: Format, expression: exp.Expr | None, small: bool, query: CheckedQuery, database: Database) -> Format:
+    """Whether a share is out of 100 or out of 1. Writers often get this wrong, so the query decides where it can."""
+    if expression is None:
+        return stated
+    nodes = _spelled_out(expression, query)
+    if _scales_up(nodes):
+        return "percent"
+    stored = list({source for node in nodes if isinstance(node, exp.Column) and (source := query.source(node))})
+    shares = [column for column in stored if _SHARE.intersection(words(column.name))]
+    divisors = [node.right for node in nodes if isinstance(node, exp.Div)]
+    # A sum of stored shares over a count is their average, on the scale that they are stored in.
+    if divisors and not (shares == stored != [] and all(each.find(exp.Count) for each in divisors)):
+        return "fraction"
+    if not small:
+        return stated
+    if len(stored) != 1 or any(isinstance(node, exp.Case) for node in nodes):
+        return "fraction"
+    try:
+        column, table = database.quote(stored[0].name), database.table_sql(stored[0].table)
+        [[largest]] = database.query(f"SELECT MAX(ABS({column})) FROM {table}", query.rights, seconds=2).rows
+    except AskrowError:
+        return "plain"
+    return "percent" if is_number(largest) and largest > 1 else "fraction"
+
+
+def _spelled_out(expression: exp.Expr, query: CheckedQuery) -> list[exp.Expr]:
+    """Its nodes, and those behind each column that a subquery computes."""
+    aliases = [alias for alias in query.tree.find_all(exp.Alias) if alias.this is not expression]
+    nodes = list(expression.walk())
+    for node in nodes:
+        if isinstance(node, exp.Column) and not query.source(node):
+            behind = [alias for alias in aliases if alias.alias.casefold() == node.name.casefold()]
+            aliases = [alias for alias in aliases if alias.alias.casefold() != node.name.casefold()]
+            nodes += (part for alias in behind for part in alias.this.walk())
+    return nodes
+
+
+def _multiplies(number: exp.Expr) -> bool:
+    """Whether it scales the figure up: as a factor, as a CASE's value, or by dividing the divisor."""
+    if number.find_ancestor(exp.Predicate):
+        return False
+    divided, node = 0, number
+    while node.parent is not None and not isinstance(node, exp.Alias):
+        divided += isinstance(node.parent, exp.Div) and node.arg_key == "expression"
+        node = node.parent
+    holder = number.find_ancestor(exp.Mul, exp.Div, exp.If, exp.Add, exp.Sub)
+    return divided % 2 == 0 and isinstance(holder, exp.Mul | exp.Div | exp.If)

@@ -1,0 +1,1 @@
+"""Periods, as people name them and as dates."""

@@ -1,0 +1,1 @@
+"""The settings of the agent, one module for each table of askrow.toml."""

@@ -1,0 +1,68 @@
+"""Which databases can be asked about, and who may see what in them."""
+
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from pydantic import BeforeValidator, Field, SecretStr
+
+from agent.core.values import Section
+
+
+def _undotted(value: object) -> object:
+    """TOML reads `sales.orders = "..."`, with no quotes around the key, as a table inside a table."""
+    if not isinstance(value, dict):
+        return value
+    flat: dict[str, object] = {}
+    for key, item in value.items():
+        inner = _undotted(item)
+        flat |= {f"{key}.{k}": v for k, v in inner.items()} if isinstance(inner, dict) and inner else {key: item}
+    return flat
+
+
+_ByName: TypeAlias = Annotated[dict[str, str], BeforeValidator(_undotted)]
+
+
+class DatabaseSettings(Section):
+    url: SecretStr = Field(description="SQLAlchemy URL, such as `postgresql://askrow:${PASSWORD}@replica/shop`.")
+    schemas: tuple[str, ...] = Field(
+        (),
+        description="The schemas to read. By default all but the system's own; on MySQL and Oracle, the URL's alone.",
+    )
+    allow: tuple[str, ...] = Field(
+        (), description="If set, only these tables exist for Askrow: `orders`, `sales.orders`, `sales.*`, `dim_*`."
+    )
+    deny: tuple[str, ...] = Field(
+        (), description="Tables and columns that nobody can read through Askrow: `audit_*`, `users.ssn`, `*.iban`."
+    )
+    not_secret: tuple[str, ...] = Field(
+        (), description="Columns, as `table.column`, that are named like passwords or tokens but may be read."
+    )
+    personal: tuple[str, ...] = Field(
+        (), description="Columns, as `table.column`, to keep from models on top of those that are detected."
+    )
+    not_personal: tuple[str, ...] = Field((), description="Columns that are detected as personal but are not.")
+    functions: tuple[str, ...] = Field(
+        (),
+        description="Further functions that queries may call, such as `fiscal_year` or `finance.margin`. "
+        "Roles do not apply to what a function reads.",
+    )
+    descriptions: _ByName = Field(
+        {}, description="What tables and columns mean, by `table` or `table.column`. Replaces their comments."
+    )
+    dbt_manifest: Path | None = Field(None, description="A dbt `manifest.json` to take descriptions from.")
+    timeout_seconds: float = Field(30, gt=0, description="A query is stopped on the server after this long.")
+    max_rows: int = Field(100_000, ge=1, description="A result is cut at this many rows.")
+    max_bytes: int = Field(32_000_000, ge=1_000, description="A result is cut when its values take this much memory.")
+    refresh_seconds: float = Field(600, gt=0, description="The schema is read again when it is this old.")
+
+
+class RoleSettings(Section):
+    members: tuple[str, ...] = Field((), description="User ids, e-mail addresses and Slack user groups.")
+    channels: tuple[str, ...] = Field((), description="Where this role's answers may be posted openly.")
+    hide: tuple[str, ...] = Field(
+        (), description="Tables and columns that this role cannot read: `job_history`, `employees.salary`, `hr.*`."
+    )
+    rows: _ByName = Field(
+        {}, description="By table, the SQL condition for the rows that this role sees. It may use `:asker_email`."
+    )
+    contact: str = Field("", description="Whom a refusal tells people to ask, such as `#data-help`.")

@@ -1,0 +1,1 @@
+"""The values that cross every layer: a question, its answer, errors and the budget."""

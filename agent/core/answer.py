@@ -1,0 +1,151 @@
+"""What the agent gives back. Platforms and the terminal only render it."""
+
+from datetime import date
+from typing import Literal, TypeAlias
+
+from agent.core.table import Format, ResultTable, StoredCell
+from agent.core.values import Value
+
+Status: TypeAlias = Literal["answered", "clarify", "refused", "failed"]
+ChartKind: TypeAlias = Literal["bar", "line", "area", "pie", "scatter"]
+
+
+class Chart(Value):
+    """A description of a chart. `x`, `y` and `series` name columns of the part's table."""
+
+    kind: ChartKind
+    x: str
+    y: tuple[str, ...]
+    series: str = ""
+    title: str = ""
+
+
+class NameMatch(Value):
+    """A stored value that some typed text may mean."""
+
+    mention: str
+    value: str
+    table: str
+    columns: tuple[str, ...]
+    score: float
+    sure: bool
+    """It would be used without asking."""
+    database: str = ""
+
+
+class Draft(Value):
+    """A query and the way to tell its result: all that is needed to run it again with no model."""
+
+    sql: str
+    database: str = ""
+    """Empty means the database that holds the query's tables."""
+    says: str = ""
+    """A sentence with a `{slot}` for each result column that it tells. Empty means that code writes one."""
+    if_empty: str = ""
+    """What to say when there are no rows, for askers who do not write in English."""
+    formats: dict[str, Format] = {}
+    chart: ChartKind | None = None
+    parameters: dict[str, StoredCell] = {}
+    """Values bound to the `:name` placeholders of `sql`."""
+    blanks: dict[str, str] = {}
+    """What filled a saved query's blanks, in words: `says` may use them, and "last week" stays relative by them."""
+    repairs: tuple[NameMatch, ...] = ()
+    """The names that were repaired on their way into `parameters`."""
+    today: date | None = None
+    """The day it was written. In `sql`, a literal of this date stands for "today"."""
+    verified: str = ""
+    """Name of the saved query that this is, if it is one."""
+
+
+class Source(Value):
+    """A passage that an answer rests on."""
+
+    source: str
+    """File or URL."""
+    location: str = ""
+    """Heading or page."""
+
+
+class Picture(Value):
+    url: str
+    title: str
+
+
+class Part(Value):
+    """The answer to one of the things that a message asked."""
+
+    text: str
+    """The leading sentence. Plain text, like every string here."""
+    from_model: bool = False
+    """A model wrote all of `text`, so a model may be shown it again. Other text can hold stored values."""
+    notes: tuple[str, ...] = ()
+    """What the reader must know to trust it: a cut result, a tie, a name that was left out."""
+    table: ResultTable | None = None
+    told: bool = False
+    """`text` holds the whole of `table`, so showing the table would only repeat it."""
+    chart: Chart | None = None
+    query: Draft | None = None
+    """The query as it ran, names repaired."""
+    repairs: tuple[NameMatch, ...] = ()
+    subjects: tuple[str, ...] = ()
+    """The stored names that the query filters on."""
+    tables: tuple[str, ...] = ()
+    filters: tuple[str, ...] = ()
+    seconds: float = 0
+    restricted: bool = False
+    """It rests on something other than `query` that not everyone may read."""
+    sources: tuple[Source, ...] = ()
+    pictures: tuple[Picture, ...] = ()
+
+
+class Choice(Value):
+    """One reply to a clarifying question. Its button sends `label` to the thread, as if it had been typed."""
+
+    label: str
+    drafts: tuple[Draft, ...] = ()
+    """What to run when it is picked. With none, the label goes to the model."""
+
+
+class ModelCall(Value):
+    model: str
+    step: str
+    input_tokens: int
+    output_tokens: int
+    seconds: float
+    cost: float = 0
+    """In the currency of the configured prices."""
+
+
+class Answer(Value):
+    status: Status
+    parts: tuple[Part, ...]
+    """At least one."""
+    choices: tuple[Choice, ...] = ()
+    calls: tuple[ModelCall, ...] = ()
+    private: bool = False
+    """The question's audience may not read this: only the asker may."""
+    retryable: bool = False
+    """It failed on an outage, so asking again later may work."""
+    stand_ins: dict[str, str] = {}
+    """The placeholders that models have been shown in this thread, and the text that each stands for."""
+
+    @classmethod
+    def saying(cls, status: Status, text: str) -> "Answer":
+        return cls(status=status, parts=(Part(text=text),))
+
+    @property
+    def text(self) -> str:
+        return self.parts[0].text
+
+    @property
+    def input_tokens(self) -> int:
+        return sum(call.input_tokens for call in self.calls)
+
+    @property
+    def tokens(self) -> int:
+        return sum(call.input_tokens + call.output_tokens for call in self.calls)
+
+    def head(self, rows: int) -> "Answer":
+        """The same answer with each table cut to its first rows."""
+        parts = tuple(part.model_copy(update={"table": part.table and part.table.head(rows)}) for part in self.parts)
+        return self.model_copy(update={"parts": parts})

@@ -1,0 +1,52 @@
+"""The one budget that a question's steps, tokens and seconds come out of."""
+
+import threading
+import time
+
+from pydantic import Field
+
+from agent.core.answer import ModelCall
+from agent.core.errors import BudgetSpent, Cancelled
+from agent.core.values import Section
+
+
+class BudgetSettings(Section):
+    model_calls: int = Field(8, ge=1, description="Most model calls for one question.")
+    tokens: int = Field(60_000, ge=1, description="Most input and output tokens for one question.")
+    seconds: float = Field(120, gt=0, description="Most seconds for one question, queries included.")
+
+
+class Budget:
+    """What one question has used so far. Setting `cancelled`, from any thread, ends its work."""
+
+    def __init__(self, limits: BudgetSettings, cancelled: threading.Event | None = None) -> None:
+        self.limits = limits
+        self.cancelled = cancelled or threading.Event()
+        self.calls: list[ModelCall] = []
+        self._deadline = time.monotonic() + limits.seconds
+
+    def seconds_left(self) -> float:
+        """Raises once the question is cancelled or out of time."""
+        if self.cancelled.is_set():
+            raise Cancelled("Stopped.")
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise BudgetSpent(
+                f"I ran out of time after {self.limits.seconds:g} seconds. Ask something narrower, "
+                "or have `budget.seconds` raised."
+            )
+        return left
+
+    def allow_model_call(self) -> None:
+        """Raises if one more call would be over the limits."""
+        self.seconds_left()
+        if len(self.calls) >= self.limits.model_calls:
+            raise BudgetSpent(
+                f"I found no answer in {self.limits.model_calls} model calls. Ask something narrower, "
+                "or have `budget.model_calls` raised."
+            )
+        if sum(call.input_tokens + call.output_tokens for call in self.calls) >= self.limits.tokens:
+            raise BudgetSpent(
+                f"I found no answer within {self.limits.tokens:,} tokens. Ask something narrower, "
+                "or have `budget.tokens` raised."
+            )

@@ -1,0 +1,64 @@
+"""What the agent is given."""
+
+from collections.abc import Iterable
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from agent.core.answer import Answer, Draft
+from agent.core.values import Value
+
+MAX_QUESTION_CHARACTERS = 4000
+SHOWN_ROWS = 20
+"""How many rows of a result a reply shows, and so how many a thread remembers."""
+
+
+class Asker(Value):
+    id: str = ""
+    """The platform's user id. Empty for nobody in particular, who has the role `everyone`."""
+    name: str = ""
+    email: str = ""
+    groups: tuple[str, ...] = ()
+    timezone: str = "UTC"
+
+    @property
+    def zone(self) -> ZoneInfo:
+        try:
+            return ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            return ZoneInfo("UTC")
+
+    def is_among(self, members: Iterable[str]) -> bool:
+        """By id, address or group. A display name does not count: people choose their own."""
+        known_as = {name.removeprefix("@").casefold() for name in (self.id, self.email, *self.groups) if name}
+        return any(member.strip().removeprefix("@").casefold() in known_as for member in members)
+
+
+class Audience(Value):
+    """Who will read the answer."""
+
+    channel: str = ""
+    """Empty when only the asker will: a direct message or a terminal."""
+
+
+class Turn(Value):
+    """An earlier question of the thread, with its answer's tables cut to the rows that were shown."""
+
+    asker: Asker
+    text: str
+    answer: Answer
+
+
+class Question(Value):
+    text: str
+    asker: Asker = Asker()
+    audience: Audience = Audience()
+    history: tuple[Turn, ...] = ()
+    """Oldest first, whoever asked. The agent decides what this asker may inherit."""
+    drafts: tuple[Draft, ...] = ()
+    """Queries to run as they are, with no model and no name repair: an analyst's own, or a report's."""
+
+
+def too_long(text: str) -> Answer:
+    return Answer.saying(
+        "refused",
+        f"That question has {len(text):,} characters, and the limit is {MAX_QUESTION_CHARACTERS:,}. Please shorten it.",
+    )

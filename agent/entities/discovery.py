@@ -1,0 +1,133 @@
+"""Finds the columns that hold names: people, places, products, titles and statuses."""
+
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from agent.config.names import NameSettings
+from agent.core.errors import BadQuery, Refused
+from agent.database.database import Database
+from agent.database.rights import UNRESTRICTED
+from agent.database.schema import ColumnId, Table, TableId
+from agent.entities.sources import Source
+from agent.pii.personal import PersonalColumns
+from agent.text.formats import words
+
+_GIVEN = re.compile(
+    r"(.*?)(?:(?:first|given|fore|christian)_?(?:name|nm)|(?<![a-z])(?:f_?name|first|vorname|prenom))(_.*|\d*)"
+)
+_FAMILY = re.compile(r"(.*?)(?:(?:last|family|sur)_?(?:name|nm)|(?<![a-z])(?:l_?name|last|nachname|nom))(_.*|\d*)")
+_NAME_WORD = re.compile(
+    r"(?:first|given|fore|christian|last|family|sur|full|display|legal|[fl]|vor|nach)?(?:name|nm)?|(?:pre)?nom"
+)
+_NOT_NAMES = re.compile(
+    r"(?:.*_)?(?:id|ids|uuid|guid|key|hash|salt|token|email|mail|phone|fax|mobile|url|uri|link|path|ip|ssn|iban|zip"
+    r"|zipcode|postcode|postal_?code|date|timestamp|sku|isbn|json|xml|html|(?:email|mail|ip)_address|phone_number)"
+)
+_PROSE = re.compile(
+    r"(?:.*_)?(?:desc|description|comments?|notes?|remarks?|body|text|message|summary|bio|content|review)"
+)
+_MACHINE_MADE = re.compile(r"\S+@\S+|\S+://\S+|[{<\[].*[}>\]]|[\d\W_TZ]+|[0-9a-fA-F-]{16,}|\S{40,}", re.DOTALL)
+_WORDLIKE = re.compile(r"[^\W\d_]{2}|[^\x00-\x7f]")
+
+
+def name_pairs(table: Table) -> list[tuple[str, str]]:
+    """Given-name and surname columns that belong together, the table's own pair first."""
+    spelled = {"_".join(words(column.name)): column.name for column in table.columns if column.kind == "text"}
+    given = {match.groups(): name for text, name in spelled.items() if (match := _GIVEN.fullmatch(text))}
+    family = {match.groups(): name for text, name in spelled.items() if (match := _FAMILY.fullmatch(text))}
+    shared = sorted((affixes for affixes in given if affixes in family), key=lambda affixes: len("".join(affixes)))
+    return [(given[affixes], family[affixes]) for affixes in shared]
+
+
+def is_own(table: Table, column: str) -> bool:
+    """Whether the column names the table's rows, as `customers.cust_name` does and `orders.customer_name` does not."""
+    owners = [word for word in words(column) if not _NAME_WORD.fullmatch(word)]
+    return all(any(own.startswith(word[:3]) for own in words(table.id.name)) for word in owners)
+
+
+def is_listed(column: ColumnId, patterns: Iterable[str]) -> bool:
+    spellings = (f"{column.table.name}.{column.name}", column.label, f"{column.table.database}.{column.label}")
+    return any(fnmatchcase(text.casefold(), pattern.casefold()) for pattern in patterns for text in spellings)
+
+
+def may_hold_names(column: str) -> bool:
+    """Keys, addresses of machines and dates are told by their names."""
+    return not _NOT_NAMES.fullmatch("_".join(words(column)))
+
+
+def is_code(source: Source) -> bool:
+    """Its values may be looked up, but one that is a letter off is another code."""
+    return words(source.columns[0])[-1:] in (["code"], ["symbol"], ["ticker"], ["abbreviation"], ["abbrev"])
+
+
+def look_like_names(column: str, values: Sequence[str]) -> bool:
+    if not values:
+        return True
+    length = sum(len(value.split()) for value in values) / len(values)
+    if length > (4 if _PROSE.fullmatch("_".join(words(column))) else 9):
+        return False
+    return 2 * sum(map(_looks_like_name, values)) > len(values)
+
+
+def _looks_like_name(value: str) -> bool:
+    text = value.strip()
+    if _MACHINE_MADE.fullmatch(text) or not _WORDLIKE.search(text):
+        return False
+    return (2 if " " in text else 3) * sum(map(str.isdigit, text)) < len(text)
+
+
+def sources_of(database: Database, table: Table, personal: PersonalColumns, settings: NameSettings) -> list[Source]:
+    """Judged by the columns' names and by the table's first rows."""
+    columns = [ColumnId(table.id, column.name) for column in table.columns if column.kind in ("text", "other")]
+    columns = [column for column in columns if not is_listed(column, settings.skip)]
+    added = {column.name for column in columns if is_listed(column, settings.add)}
+    texts = {column.name for column in table.columns if column.kind == "text"}
+    names = [
+        column.name
+        for column in columns
+        if column.name in added
+        or (column.name in texts and may_hold_names(column.name) and not _repeats_tables(database, table, column.name))
+    ]
+    pairs = [pair for pair in name_pairs(table) if set(pair) <= set(names)]
+    singles = [name for name in names if not any(name in pair for pair in pairs)]
+    found = [Source(table=table.id, columns=pair, person=True) for pair in pairs]
+    if not singles:
+        return found
+    sql = f"SELECT {', '.join(map(database.quote, singles))} FROM {database.table_sql(table.id)}"
+    rows = database.query(sql, UNRESTRICTED, rows=200, seconds=settings.column_seconds).rows
+    for at, name in enumerate(singles):
+        sample = list({cell for row in rows if isinstance(cell := row[at], str) and cell.strip()})
+        person = personal.kind(ColumnId(table.id, name)) == "name"
+        if person or name in added or look_like_names(name, sample):
+            found.append(Source(table=table.id, columns=(name,), person=person))
+    return found
+
+
+def _repeats_tables(database: Database, table: Table, column: str) -> bool:
+    """It is a view's column, and its values are indexed in the tables that they come from."""
+    if not table.is_view:
+        return False
+    try:
+        query = database.check(f"SELECT {database.quote(column)} FROM {database.table_sql(table.id)}", UNRESTRICTED)
+    except (BadQuery, Refused):
+        return True
+    tables: dict[TableId, Table] = database.schema(UNRESTRICTED).by_id
+    return any(origin.table in tables and not tables[origin.table].is_view for origin in query.lineage[0] or ())
+
+
+def name_columns(table: Table) -> tuple[tuple[str, ...], ...]:
+    """Judged by the schema alone. The likeliest to name a row comes first."""
+    pairs = name_pairs(table)
+    singles = [
+        column.name
+        for column in table.columns
+        if column.kind == "text" and may_hold_names(column.name) and not any(column.name in pair for pair in pairs)
+    ]
+
+    def unlikeliness(columns: tuple[str, ...]) -> tuple[bool, ...]:
+        spelled = "_".join(words(columns[0]))
+        named = len(columns) > 1 or spelled.endswith(("name", "title", "label"))
+        return not named, not is_own(table, columns[0]), bool(_PROSE.fullmatch(spelled))
+
+    return tuple(sorted([*pairs, *((name,) for name in singles)], key=unlikeliness))

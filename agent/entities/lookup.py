@@ -1,0 +1,143 @@
+"""Fetches the stored values that share a word, or nearly so, with what was typed."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import pairwise
+from sys import intern
+from typing import NamedTuple
+
+from rapidfuzz import fuzz, process
+
+from agent.entities.scoring import alike
+from agent.entities.sources import SEPARATOR, Source, shelf_group, shelf_keys, whole_key, word_key
+from agent.entities.spelling import codes
+from agent.search.protocol import Entry, Index
+from agent.text import lexicon
+from agent.text.keys import keys
+
+_ENOUGH = 300
+"""Values to re-score. If the words are in more than these, they are fetched in pairs and one by one instead."""
+
+
+class Stored(NamedTuple):
+    source: Source
+    parts: tuple[str, ...]
+    words: tuple[str, ...]
+
+    @classmethod
+    def of(cls, source: Source, parts: Iterable[str]) -> "Stored":
+        whole = tuple(parts)
+        return cls(source, whole, tuple(keys(" ".join(whole))))
+
+    @property
+    def value(self) -> str:
+        return self.parts[0] if len(self.parts) == 1 else " ".join(filter(None, map(str.strip, self.parts)))
+
+
+class _Shelf(NamedTuple):
+    words: list[str]
+    sounds: list[str]
+
+    @classmethod
+    def of(cls, texts: Sequence[str], *, sounds: bool) -> "_Shelf":
+        """From one shelf of each source. Each is in order already."""
+        shelves = [text.split(" ") for text in texts]
+        if len(shelves) == 1:
+            words, spoken = shelves[0][1::2], shelves[0][2::2]
+        else:
+            merged = dict(pair for items in shelves for pair in zip(items[1::2], items[2::2], strict=True))
+            words = sorted(merged)
+            spoken = [merged[word] for word in words]
+        return cls(words, list(map(intern, spoken)) if sounds else [])
+
+    def sounding(self, sound: str) -> list[str]:
+        found, at = [], -1
+        with suppress(ValueError):
+            while True:
+                at = self.sounds.index(sound, at + 1)
+                found.append(self.words[at])
+        return found
+
+
+class Lookup:
+    """Searches some sources of one state of an index. What it caches holds for as long as that state does."""
+
+    def __init__(self, index: Index, collection: str, sources: Iterable[Source]) -> None:
+        self.sources = {source.group: source for source in sources}
+        self._index, self._collection = index, collection
+        self.only = lru_cache(maxsize=64)(lambda source: Lookup(index, collection, [source]))
+        self._people = [group for group, source in self.sources.items() if source.person]
+        self._shelves: dict[str, _Shelf] = {}
+        self.neighbours = lru_cache(maxsize=4_096)(self._neighbours)
+
+    def prepare(self, words: Iterable[str]) -> None:
+        """Fetch the shelves that `neighbours` needs for these words, all in one request."""
+        missing = {key for word in words if word.isalpha() for key in _shelves_for(word)} - self._shelves.keys()
+        if not missing:
+            return
+        texts: dict[str, list[str]] = {key: [] for key in missing}
+        for entry in self._index.find(self._collection, [missing], list(map(shelf_group, self.sources)), 10_000):
+            texts[entry.text[: entry.text.index(" ")]].append(entry.text)
+        self._shelves.update({key: _Shelf.of(found, sounds=key.startswith("h")) for key, found in texts.items()})
+
+    def _neighbours(self, word: str, least: int = 55) -> Mapping[str, float]:
+        """The word itself and the stored words most like it, best first. They share `least` percent of its letters."""
+        if not word.isalpha() or not 2 < len(word) <= 40:
+            return {word: 1}
+        self.prepare([word])
+        near: set[str] = set()
+        for key in _shelves_for(word):
+            shelf = self._shelves[key]
+            near.update(_nearest(word, shelf.words, 30 if shelf.sounds else 8, least))
+            for sound in {sound for sound in codes(word) if key == f"h_{sound[0]}"}:
+                near.update(_nearest(word, shelf.sounding(sound), 24, least - 25))
+        scored = sorted((-alike(word, other), other) for other in near - {word})
+        return {word: 1} | {other: -cost for cost, other in scored[:24] if cost <= -0.5}
+
+    def whole(self, spans: Iterable[Sequence[str]]) -> list[Stored]:
+        """Values that are exactly one of these runs of words, spacing aside."""
+        return self._stored(self._find([set(map(whole_key, spans))], _ENOUGH))
+
+    def sharing(self, typed: Sequence[Mapping[str, float]]) -> list[Stored]:
+        """Values with any of these words. Each item of `typed` is the spellings of one typed word, best first."""
+        options = [set(map(word_key, self._with_nicknames(spellings))) for spellings in typed]
+        found = self._find([set().union(*options)], _ENOUGH)
+        if len(found) < _ENOUGH:
+            return self._stored(found)
+        found = self._find([{whole_key([word]) for spellings in typed for word in spellings}], _ENOUGH)
+        if 2 < len(options) <= 8:
+            found += self._find(options, 60)
+        paired: set[int] = set()
+        for one, other in pairwise(range(len(options))):
+            if both := self._find([options[one], options[other]], 150):
+                paired.update((one, other))
+                found += both
+            if len(both) == 150:
+                found += self._find([set(map(word_key, list(typed[at])[:3])) for at in (one, other)], 60)
+        for at, spellings in enumerate(typed):
+            for word in list(spellings)[: 1 if at in paired else 6]:
+                found += self._find([[word_key(word)]], 12)
+            # However many titles have the word, a person who has it must be recognised.
+            if 0 < len(self._people) < len(self.sources):
+                found += self._index.find(self._collection, [list(map(word_key, spellings))[:2]], self._people, 12)
+        return self._stored(found)
+
+    def _with_nicknames(self, spellings: Mapping[str, float]) -> set[str]:
+        typed = next(iter(spellings))
+        return {*spellings, *(lexicon.nicknames(typed) if self._people else ())}
+
+    def _find(self, wanted: Sequence[Collection[str]], limit: int) -> list[Entry]:
+        return self._index.find(self._collection, wanted, self.sources, limit)
+
+    def _stored(self, entries: Iterable[Entry]) -> list[Stored]:
+        return [Stored.of(self.sources[group], text.split(SEPARATOR)) for group, text in dict.fromkeys(entries)]
+
+
+def _shelves_for(word: str) -> set[str]:
+    # A slip in the first two letters can change the first sound, and one in the last two changes the other shelf.
+    return shelf_keys(word, codes(word))
+
+
+def _nearest(word: str, words: Sequence[str], limit: int, least: int) -> list[str]:
+    return [other for other, _, _ in process.extract(word, words, scorer=fuzz.ratio, limit=limit, score_cutoff=least)]

@@ -1,0 +1,228 @@
+"""Finds stored values however they are typed."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+from agent.config.names import NameSettings
+from agent.core.errors import SetupError, Unavailable
+from agent.core.progress import Progress, quietly
+from agent.database.checked import CheckedQuery
+from agent.database.database import Database
+from agent.database.rights import UNRESTRICTED, Rights
+from agent.database.schema import ColumnId, Schema, TableId
+from agent.entities import discovery, live, ranking
+from agent.entities.indexing import Report
+from agent.entities.linking import Linker
+from agent.entities.lookup import Lookup
+from agent.entities.meaning import Meanings
+from agent.entities.outcomes import NOT_CHECKED, Absent, Ambiguous, Candidate, Linking, Mention, Repaired
+from agent.entities.ranking import SHOWN, Scored
+from agent.entities.repair import Repair
+from agent.entities.resolving import Resolver
+from agent.entities.sources import Source
+from agent.entities.store import Store
+from agent.entities.synonyms import Synonyms
+from agent.entities.wording import Role, Wording
+from agent.llm.embeddings import Embedder
+from agent.pii.personal import PersonalColumns
+from agent.search.protocol import Index
+from agent.text import lexicon
+from agent.text.formats import words
+from agent.text.keys import keys
+
+log = logging.getLogger(__name__)
+
+_CATEGORIES = 200
+"""A whole question is compared by meaning only with columns of so few values, which are quick to embed."""
+
+
+class Names:
+    """Safe to share between threads. If the index is down, `link` and `repair` say so in a note and do not raise."""
+
+    def __init__(
+        self,
+        databases: Mapping[str, Database],
+        index: Index,
+        personal: PersonalColumns,
+        settings: NameSettings,
+        home: Path,
+    ) -> None:
+        self._databases, self._personal, self._settings = databases, personal, settings
+        self._synonyms = Synonyms(settings.synonyms)
+        self._meanings = Meanings(databases, personal, home / "index" / "meanings")
+        self._store = lru_cache(maxsize=None)(lambda name: Store(databases[name], index, personal, settings, home))
+
+    def ensure(self, progress: Progress = quietly) -> None:
+        """Build the index if there is none, and add to it if the schema or the settings have changed."""
+        for name in self._databases:
+            self._store(name).lookup(UNRESTRICTED, progress)
+
+    def refresh(self, progress: Progress = quietly, *, anew: bool = False) -> Report:
+        """Read every column again and write what changed, or with `anew` everything."""
+        report = Report()
+        for name in self._databases:
+            self._store(name).refresh(report, progress, anew=anew)
+        return report
+
+    def link(self, text: str, rights: Rights, embedder: Embedder | None = None) -> Linking:
+        """The stored values that a text mentions."""
+        wording = self._wording(text, rights)
+        if not wording.words:
+            return Linking()
+        linker = Linker(wording, self._synonyms)
+        notes: tuple[str, ...] = ()
+        things: list[Source] = []
+        try:
+            lookups = self._lookups(rights)
+            for lookup in lookups:
+                linker.search(lookup)
+        except (Unavailable, SetupError) as error:
+            log.warning("Names were not checked. %s", error)
+            # People whose names are typed exactly must still be recognised, or they would not be masked.
+            notes, sources, people = (NOT_CHECKED,), [], self._people(rights)
+        else:
+            sources = _sources(lookups)
+            changeable = self._changeable(sources)
+            people = [source for source in changeable if source.person][:5]
+            things = [source for source in changeable if not source.person]
+        if people:
+            linker.add(live.newcomers(linker.strangers(), people, self._databases, rights))
+        visible = partial(live.visible, databases=self._databases, rights=rights)
+        mentions = linker.mentions(visible)
+        if things and (unexplained := linker.strangers(beside=mentions)):
+            # Only columns that name their table's rows: a status column has few values, but may have billions of rows.
+            own = [source for source in things if source.columns in self.name_columns(source.table)[:1]]
+            if new := live.newcomers(unexplained, own, self._databases, rights):
+                linker.add(new)
+                mentions = linker.mentions(visible)
+        if embedder:
+            categories = [source for source in sources if source.count <= _CATEGORIES]
+            mentions += self._mentions_by_meaning(wording, mentions, categories, rights, embedder)
+        return Linking(tuple(mentions), notes)
+
+    def is_one_name(self, text: str, rights: Rights) -> bool:
+        """Whether the text looks like a name alone, for `search`, and not like a question."""
+        roles = self._wording(text, rights).roles
+        return len(roles) == 1 or (0 < len(roles) <= 4 and min(roles) >= Role.PLAIN and "?" not in text)
+
+    def search(self, text: str, rights: Rights, embedder: Embedder | None = None) -> tuple[Candidate, ...]:
+        """The stored values nearest to one name. Raises `Unavailable` if the index is down."""
+        typed, lookups = text.strip()[:1_000], self._lookups(rights)
+        sources = _sources(lookups)
+        found = [stored for lookup in lookups for stored in ranking.fetch(typed, lookup, self._synonyms)]
+        ranked = ranking.rank(typed, found, self._synonyms)
+        if typed and (not ranked or ranked[0].score < 0.94):
+            new = live.newcomers([typed, *typed.split()[:4]], self._changeable(sources), self._databases, rights)
+            ranked = ranking.best_first(ranked + ranking.rank(typed, new, self._synonyms))
+        candidates = ranking.candidates(typed, self._visible(ranked, rights), self._synonyms, may_be_sure=True)
+        if embedder and _is_english(typed) and not any(candidate.sure for candidate in candidates):
+            [meant] = self._by_meaning([typed], sources, rights, embedder)
+            spelled = {(candidate.value, candidate.columns) for candidate in candidates}
+            more = [candidate for candidate in meant if (candidate.value, candidate.columns) not in spelled]
+            candidates = tuple(sorted((*candidates, *more), key=lambda candidate: -candidate.score)[:SHOWN])
+        return candidates
+
+    def repair(
+        self, query: CheckedQuery, question: str, embedder: Embedder | None = None
+    ) -> Repaired | Ambiguous | Absent:
+        """Check the query's text literals against the database, and mend those that can only be slips."""
+
+        def by_meaning(typed: str, source: Source) -> list[str]:
+            found = (
+                self._by_meaning([typed], [source], query.rights, embedder)[0]
+                if embedder and _is_english(typed)
+                else ()
+            )
+            return [candidate.value for candidate in found]
+
+        database = self._databases[query.database]
+        resolver = Resolver(database, self._store(query.database), query.rights, self._settings, self._synonyms)
+        return Repair(query, question, resolver, self._personal, self.person_columns, by_meaning).outcome()
+
+    def person_columns(self, table_id: TableId) -> tuple[str, ...]:
+        """The columns of the name of the person that a row is. Empty if the rows are not people."""
+        table = self._databases[table_id.database].schema(UNRESTRICTED).by_id.get(table_id)
+        for columns in self.name_columns(table_id) if table else ():
+            is_person = len(columns) > 1 or self._personal.kind(ColumnId(table_id, columns[0])) == "name"
+            if table and is_person and discovery.is_own(table, columns[0]):
+                return columns
+        return ()
+
+    def name_columns(self, table_id: TableId) -> tuple[tuple[str, ...], ...]:
+        """The columns that may hold names, those that name the table's own rows first."""
+        table = self._databases[table_id.database].schema(UNRESTRICTED).by_id.get(table_id)
+        return discovery.name_columns(table) if table else ()
+
+    def _wording(self, text: str, rights: Rights) -> Wording:
+        return Wording(text, _words_of(*(database.schema(rights) for database in self._databases.values())))
+
+    def _lookups(self, rights: Rights) -> list[Lookup]:
+        return [self._store(name).lookup(rights) for name in self._databases]
+
+    def _people(self, rights: Rights) -> list[Source]:
+        tables = (table for database in self._databases.values() for table in database.schema(rights).tables)
+        return [
+            Source(table=table.id, columns=columns, person=True)
+            for table in tables
+            if not table.is_view and (columns := self.person_columns(table.id)) and all(map(table.column, columns))
+        ]
+
+    def _changeable(self, sources: Sequence[Source]) -> list[Source]:
+        current = {name for name in self._databases if self._store(name).is_current()}
+        return [source for source in sources if source.table.database not in current]
+
+    def _visible(self, ranked: Sequence[Scored], rights: Rights) -> list[Scored]:
+        allowed = live.visible((item.stored for item in ranked), self._databases, rights)
+        return [item for item in ranked if item.stored in allowed]
+
+    def _by_meaning(
+        self, texts: Sequence[str], sources: Sequence[Source], rights: Rights, embedder: Embedder
+    ) -> list[tuple[Candidate, ...]]:
+        found: list[list[Scored]] = [[] for _ in texts]
+        with suppress(Unavailable):  # These are only suggestions.
+            found = self._meanings.near(texts, sources, embedder)
+        shown = (
+            ranking.candidates(text, self._visible(ranked, rights), self._synonyms, may_be_sure=False)
+            for text, ranked in zip(texts, found, strict=True)
+        )
+        return [tuple(replace(candidate, by_meaning=True) for candidate in candidates) for candidates in shown]
+
+    def _mentions_by_meaning(
+        self, wording: Wording, linked: Sequence[Mention], sources: Sequence[Source], rights: Rights, embedder: Embedder
+    ) -> list[Mention]:
+        left = [
+            word
+            for word, role in zip(wording.words, wording.roles, strict=True)
+            if role >= Role.PLAIN
+            and len(word.key) > 3
+            and _is_english(word.key)
+            and not word.key.endswith(("ed", "ly"))
+            and not any(mention.start <= word.start < mention.end for mention in linked)
+        ][:6]
+        found = self._by_meaning([word.key for word in left], sources, rights, embedder)
+        return [
+            Mention(wording.text[word.start : word.end], word.start, word.end, candidates)
+            for word, candidates in zip(left, found, strict=True)
+            if candidates
+        ]
+
+
+def _is_english(text: str) -> bool:
+    """Only such text is embedded. Any other has no meaning to match, and may be a person's name."""
+    found = keys(text)
+    return bool(found) and all(lexicon.usage(word) > 100 and not lexicon.is_given_name(word) for word in found)
+
+
+def _sources(lookups: Iterable[Lookup]) -> list[Source]:
+    return [source for lookup in lookups for source in lookup.sources.values()]
+
+
+@lru_cache(maxsize=64)
+def _words_of(*schemas: Schema) -> frozenset[str]:
+    tables = [table for schema in schemas for table in schema.tables]
+    names = {name for table in tables for name in (table.id.name, *(column.name for column in table.columns))}
+    return frozenset(word for name in names for word in (name.lower(), *words(name)))

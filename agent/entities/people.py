@@ -1,0 +1,137 @@
+"""The people that a name fits, told apart."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from agent.core.table import Cell, Heading
+from agent.database.checked import CheckedQuery
+from agent.database.schema import ColumnId, Table
+from agent.entities.filters import Filter, Target
+from agent.entities.live import UNREADABLE, Live
+from agent.pii.personal import PersonalColumns
+from agent.text.formats import phrase, show
+from agent.text.keys import twin
+
+MAX_READ = 200
+_EVERYONE = (
+    r"\b(?:named|called|(?:sur|fore)?names?(?: (?:is|are|was|being|equals?))?|all(?: the)?|every|each|any|many)"
+    r"\W+(?:\w+ (?:or|and) )?{name}(?![\w'])|\b{name}e?s\b|\b{name}\W+(?:family|as (?:a|their|the) \w* ?\w*name)\b"
+)
+
+
+class Person(NamedTuple):
+    name: str
+    label: str
+    target: Target
+
+
+def means_everyone(typed: str, question: str) -> bool:
+    """The question is about all who have the name, as in "how many are called King"."""
+    said = twin(question)
+    return any(re.search(_EVERYONE.format(name=re.escape(name)), said) for name in (twin(typed), *twin(typed).split()))
+
+
+@dataclass
+class People:
+    query: CheckedQuery
+    found: Filter
+    live: Live
+    personal: PersonalColumns
+    columns: tuple[str, ...]
+    """Those of a whole name."""
+    one_a_row: bool
+    """Each row is a person, so two rows with one name are two people."""
+
+    @property
+    def _table(self) -> Table:
+        return self.live.database.schema(self.query.rights).by_id[self.found.table]
+
+    @property
+    def _key(self) -> str | None:
+        key = self._table.primary_key
+        return key[0] if self.one_a_row and len(key) == 1 and self._table.column(key[0]) else None
+
+    def named(self, targets: Sequence[Target], *, labelled: bool = False) -> list[Person]:
+        key = self._key
+        details = self._details() if key and labelled else []
+        columns = [*self.columns, *([key] if key and key not in self.columns else []), *details]
+        condition = " OR ".join(
+            " AND ".join(self.live.among(column, [part]) for column, part in zip(one.columns, one.parts, strict=True))
+            for one in targets
+        )
+        rows = [
+            dict(zip(columns, row, strict=True)) for row in self.live.select(columns, condition, rows=MAX_READ).rows
+        ]
+        names = [Target.of(self.columns, [str(row[column] or "") for column in self.columns]) for row in rows]
+        counts = Counter(twin(name.text) for name in names)
+        people: dict[object, Person] = {}
+        for row, name in zip(rows, names, strict=True):
+            if key and counts[twin(name.text)] > 1:
+                others = [other for other, same in zip(rows, names, strict=True) if twin(same.text) == twin(name.text)]
+                telling = [c for c in details if row[c] is not None and any(row[c] != other[c] for other in others)]
+                label = ", ".join(f"{phrase(column)} {_shown(row[column])}" for column in (*telling[:2], key))
+                pinned = name._replace(key=(key, self._literal(row[key])))
+                people[row[key]] = Person(name.text, f"{name.text} ({label})", pinned)
+            else:
+                people.setdefault((twin(name.text),), Person(name.text, name.text, name))
+        return sorted(people.values(), key=lambda person: person.label)
+
+    def is_narrowed_to_one(self, edited: CheckedQuery | None) -> bool:
+        """The query's other filters leave one of them, as in "King in Sales". `edited` has the name repaired."""
+        select = self.found.first.node.parent_select
+        others = [
+            node
+            for node in self.found.first.chain(exp.And).find_all(exp.EQ, exp.In)
+            if node.find(exp.Literal, exp.Placeholder) and all(node is not one.node for one in self.found.comparisons)
+        ]
+        key = self._key and ColumnId(self.found.table, self._key)
+        for column in (column for node in others for column in node.find_all(exp.Column)):
+            if key and column.table == self.found.first.alias and self.query.source(column) == key:
+                return True
+        if (
+            not edited
+            or not select
+            or not any(text.is_string for node in others for text in node.find_all(exp.Literal))
+        ):
+            return False
+        position = [id(one) for one in self.query.tree.find_all(exp.Select, bfs=False)].index(id(select))
+        probe = list(edited.tree.find_all(exp.Select, bfs=False))[position].copy()
+        for clause in ("group", "having", "order", "limit", "offset", "qualify"):
+            probe.set(clause, None)
+        identity = [self._key] if self._key else self.columns
+        probe.set("expressions", [exp.column(name, self.found.first.alias, quoted=True) for name in identity])
+        try:
+            sql = probe.distinct().sql(self.query.dialect)
+            rows = self.live.database.query(sql, self.query.rights, rows=2, seconds=self.live.seconds).rows
+        except UNREADABLE:
+            return False
+        return len(rows) <= 1
+
+    def _details(self) -> list[str]:
+        """Columns that can tell namesakes apart on a button, which others may read: so none that is personal."""
+        columns = [
+            column
+            for column in self._table.columns
+            if column.kind in ("text", "date", "timestamp")
+            and column.name not in (*self.columns, self._key)
+            and "lob" not in column.type.lower()
+            and not self.personal.kind(ColumnId(self.found.table, column.name))
+        ]
+        return [column.name for column in sorted(columns, key=lambda column: column.kind != "text")][:8]
+
+    def _literal(self, cell: Cell) -> str:
+        return (
+            str(cell)
+            if re.fullmatch(r"-?\d+", str(cell)) and not isinstance(cell, str)
+            else self.live.database.literal(str(cell))
+        )
+
+
+def _shown(cell: Cell) -> str:
+    text = " ".join(show(cell, Heading(name="", format="identifier")).split())
+    return text if len(text) <= 36 else text[:35] + "…"

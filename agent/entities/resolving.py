@@ -1,0 +1,226 @@
+"""Decides what each name of a filter is among the values that the asker can see."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from agent.config.names import NameSettings
+from agent.core.errors import SetupError, Unavailable
+from agent.database.database import Database
+from agent.database.rights import Rights
+from agent.database.schema import ColumnId
+from agent.entities import discovery, fragments, ranking, rules
+from agent.entities.filters import Filter, Target
+from agent.entities.live import Live
+from agent.entities.lookup import Lookup, Stored
+from agent.entities.rules import Nearness
+from agent.entities.scoring import fit
+from agent.entities.sources import Source
+from agent.entities.store import Store
+from agent.entities.synonyms import Synonyms, holds_countries, is_country
+from agent.text.formats import words as words_of
+from agent.text.keys import keys, twin
+
+log = logging.getLogger(__name__)
+
+_READ_LIVE = 20_000
+"""A column that is not indexed, such as a view's, is read whole if it has fewer values than this."""
+_FEW = 8
+_CATEGORIES = 300
+"""A column of no more values than this is read whole, to find what initials stand for."""
+_NAMES_THE_PART = re.compile(
+    r"\b(?:(?:first|given|last|family) ?|sur|fore)names?\b(?! (?:of|and|for)\b)", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Resolution:
+    typed: str
+    kind: Literal["held", "widened", "repaired", "unclear", "absent", "unknown"]
+    """`unknown` is left as typed: an absent code, or a name that could not be looked up."""
+    targets: Sequence[Target] = ()
+    """What it is, or for `unclear` and `absent` the nearest values."""
+    score: float = 1
+    source: Source | None = field(default=None, compare=False)
+
+
+class Resolver:
+    def __init__(
+        self, database: Database, store: Store, rights: Rights, settings: NameSettings, synonyms: Synonyms
+    ) -> None:
+        self.database, self.rights = database, rights
+        self.index_is_down = False
+        self._store, self._settings, self._synonyms = store, settings, synonyms
+
+    def resolve(self, found: Filter, question: str) -> list[Resolution]:
+        live = Live(self.database, self.rights, found.table)
+        held = [Target.of(found.columns, parts) for parts in live.texts(found.columns, found.test)]
+        if held and (found.either or found.first.is_pattern):
+            return [Resolution(found.members[0], "held", held if found.either else ())]
+        resolutions = []
+        for typed in found.members:
+            own = [target for target in held if len(found.members) == 1 or _is_same(target.text, typed)]
+            resolutions.append(
+                self._widen(found, typed, own, live) if own else self._seek(found, typed, question, live)
+            )
+        return resolutions
+
+    def _lookup(self, found: Filter) -> Lookup | None:
+        """The index of the filter's column, if it has one."""
+        if self.index_is_down:
+            return None
+        everything = self._store.lookup(self.rights)
+        for source in everything.sources.values():
+            if source.table == found.table and set(found.columns) <= set(source.columns):
+                return everything.only(source)
+        return None
+
+    def _indexed(self, found: Filter, typed: str, *, exactly: bool) -> tuple[Source | None, list[Stored]]:
+        try:
+            if not (lookup := self._lookup(found)):
+                return None, []
+            [source] = lookup.sources.values()
+            if not exactly:
+                return source, ranking.fetch(typed, lookup, self._synonyms)
+            if len(source.columns) == len(found.columns):
+                return source, lookup.whole([keys(typed)])
+            return source, lookup.sharing([{word: 1} for word in keys(typed)[:3]]) if keys(typed) else []
+        except (Unavailable, SetupError) as error:
+            log.warning("Names were not checked. %s", error)
+            self.index_is_down = True
+            return None, []
+
+    def _widen(self, found: Filter, typed: str, held: list[Target], live: Live) -> Resolution:
+        """A value that the column holds is never replaced. Its twins are added."""
+        source, values = self._indexed(found, held[0].text, exactly=True)
+        spellings = {_part(stored, found.columns) for stored in values}
+        twins = [one.parts for one in spellings - set(held) if _is_twin(one, held[0])]
+        more = [Target(held[0].columns, parts) for parts in sorted(live.holding(held[0].columns, twins))]
+        return Resolution(typed, "widened" if more else "held", held + more, source=source)
+
+    def _seek(self, found: Filter, typed: str, question: str, live: Live) -> Resolution:
+        if not keys(typed) or not any(map(str.isalpha, typed)) or len(typed) > 1_000:
+            return Resolution(typed, "unknown")
+        source, values = self._indexed(found, typed, exactly=False)
+        columns = source.columns if source else found.pair or found.columns
+        searched = source or Source(table=found.table, columns=columns, person=bool(found.pair))
+        # Asked of the table, since the index may be older than the row and has no codes.
+        spellings = {typed, *typed.split()} if len(columns) > 1 else {typed}
+        lowered = {" ".join(text.lower().split()) for text in spellings}
+        fresh = live.texts(columns, " OR ".join(live.among(name, lowered, "LOWER(TRIM({}))") for name in columns))
+        whole = self._whole_column(found, source, columns, live)
+        fresh += whole or ()
+        ranked = ranking.rank(typed, [*values, *(Stored.of(searched, parts) for parts in fresh)], self._synonyms)
+        unchecked = [item.stored.parts for item in ranked[:200] if item.stored.parts not in fresh]
+        present = live.holding(columns, unchecked).union(fresh)
+        if found.first.is_pattern and "%" in found.first.texts[0] and not found.pair:
+            seen = [item.stored.value for item in ranked if item.stored.parts in present]
+            return self._respell(found, typed, seen[:60], searched, question, live)
+        pinned = not found.first.alias or (len(found.columns) == 1 and bool(_NAMES_THE_PART.search(question)))
+        scores: dict[Target, float] = {}
+        for score, stored in [item for item in ranked if item.stored.parts in present][:60]:
+            if (target := _part(stored, found.columns) if pinned else _reading(typed, stored)).parts:
+                scores.setdefault(target, score)
+        if twins := [target for target in scores if twin(target.text) == twin(typed)]:
+            return Resolution(typed, "repaired", twins, source=source)
+        if not source and whole is None:
+            return Resolution(typed, "unknown")
+        decision = self._decide(typed, scores, searched, question)
+        if decision.kind != "absent" or searched.person:
+            return decision
+        if fragments.initials(typed) and searched.count <= _CATEGORIES:
+            everything = [Target.of(columns, parts) for parts in whole or live.texts(columns, rows=_CATEGORIES)]
+            short = [one for one in everything if one.parts and fragments.abbreviates(typed, one.text)]
+            decision = replace(decision, targets=list(dict.fromkeys([*short, *decision.targets])))
+        if not decision.targets and whole and len(whole) <= _FEW:
+            return Resolution(typed, "absent", [Target.of(columns, parts) for parts in whole], source=source)
+        return decision
+
+    def _respell(
+        self, found: Filter, typed: str, values: Sequence[str], source: Source, question: str, live: Live
+    ) -> Resolution:
+        """A pattern stays a pattern, so that it finds every value with those words and not only the nearest."""
+        exactly = rules.is_meant_exactly(typed, question) or discovery.is_code(source)
+        runs = fragments.respellings(typed, values, person=source.person, exactly=exactly)
+        targets = [Target(found.columns, (run,), fragment=True) for run in runs]
+        column = self.database.quote(found.columns[0])
+        if not targets or not live.texts(found.columns, found.like(column, targets, self.database), rows=1):
+            return Resolution(typed, "unknown")
+        return Resolution(typed, "repaired", targets, fit(keys(typed), keys(runs[0]), person=False).score)
+
+    def _whole_column(
+        self, found: Filter, source: Source | None, columns: Sequence[str], live: Live
+    ) -> list[tuple[str, ...]] | None:
+        """All values of a column of names that is tiny, or not indexed although nothing forbids that."""
+        if source and source.count > _FEW:
+            return None
+        if not source:
+            column = ColumnId(found.table, found.columns[0])
+            if self.index_is_down or discovery.is_listed(column, self._settings.skip):
+                return None
+            if not discovery.may_hold_names(column.name):
+                return None
+        values = [parts for parts in live.texts(columns, rows=_READ_LIVE + 1) if any(parts)]
+        if len(values) >= _READ_LIVE:
+            return None
+        sample = [" ".join(parts) for parts in values[:: len(values) // 200 + 1]]
+        return values if source or discovery.look_like_names(columns[0], sample) else None
+
+    def _decide(self, typed: str, scores: dict[Target, float], source: Source, question: str) -> Resolution:
+        targets, words = list(scores), keys(typed)
+        texts = [target.text for target in targets[:15]]
+        named = [text for text in texts if self._synonyms.means(words, text, source)]
+        if rules.is_meant_exactly(typed, question) or (discovery.is_code(source) and not named):
+            return Resolution(typed, "absent", targets, source=source)
+        if meant := set(map(twin, named or _settled(typed, texts, source))):
+            chosen = [target for target in targets if twin(target.text) in meant]
+            return Resolution(typed, "repaired", chosen, scores[chosen[0]], source)
+        near = [
+            target
+            for target in targets
+            if rules.nearness(typed, target.text, person=source.person) <= Nearness.SLIP
+            or fragments.is_part(words, keys(target.text), person=source.person)
+        ]
+        if not near:
+            return Resolution(typed, "absent", targets, source=source)
+        rivals = [target for target in targets if target not in near and scores[target] > scores[near[0]] - 0.1]
+        return Resolution(typed, "unclear", near + rivals, source=source)
+
+
+def _settled(typed: str, texts: Sequence[str], source: Source) -> list[str]:
+    """What the rules make of it, given what is known of the column."""
+    words = keys(typed)
+    if holds_countries(source) and is_country(words):
+        texts = [text for text in texts if rules.nearness(typed, text, person=False) < Nearness.SLIP]
+    countries = [text for text in texts if holds_countries(source) and is_country(keys(text))]
+    if meant := rules.settle(typed, texts, people=texts if source.person else (), countries=countries):
+        return [meant]
+    # "Sales department" is the department Sales, but Carson City is not Carson.
+    kinds = {word.removesuffix("s") for word in words_of(f"{source.table.name} {source.columns[0]}")} - {"city", "town"}
+    return [text for text in texts if words[-1] in kinds and not source.person and keys(text) == words[:-1]][:1]
+
+
+def _is_same(one: str, other: str) -> bool:
+    return twin(one) == twin(other) or (" " in one and sorted(keys(one)) == sorted(keys(other)))
+
+
+def _is_twin(one: Target, other: Target) -> bool:
+    return one.columns == other.columns and list(map(twin, one.parts)) == list(map(twin, other.parts))
+
+
+def _part(stored: Stored, columns: Sequence[str]) -> Target:
+    return Target.of(columns, [stored.parts[stored.source.columns.index(column)] for column in columns])
+
+
+def _reading(typed: str, stored: Stored) -> Target:
+    """As much of a person's name as was typed: the surname, the given name, or both."""
+    columns = stored.source.columns
+    whole = Target.of(columns, stored.parts)
+    if len(whole.columns) == 1 or len(keys(typed)) >= len(stored.words):
+        return whole
+    readings = [_part(stored, [column]) for column in reversed(columns)]
+    best = min(readings, key=lambda one: rules.nearness(typed, one.text, person=True))
+    is_near = rules.nearness(typed, best.text, person=True) < Nearness.FAR
+    return best if is_near else whole

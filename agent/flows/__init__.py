@@ -1,0 +1,1 @@
+"""The ways of a question. Only flows hold the run's context."""

@@ -1,0 +1,1 @@
+"""The flow for a model that can call tools."""

@@ -1,0 +1,44 @@
+"""One question on its way to an answer: who asks, what they may see, and what has been spent."""
+
+import threading
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+
+from agent.config.knowledge import Knowledge
+from agent.core.budget import Budget
+from agent.core.question import Question, Turn
+from agent.entities.outcomes import Mention
+from agent.flows.resources import Resources
+from agent.saved.templates import Template
+
+
+@dataclass(eq=False, repr=False)
+class RunContext:
+    question: Question
+    resources: Resources
+    cancelled: threading.Event | None = None
+
+    def __post_init__(self) -> None:
+        question, resources = self.question, self.resources
+        self.rights = resources.rights(question.asker)
+        self.budget = Budget(resources.settings.budget, self.cancelled)
+        self.history: tuple[Turn, ...] = tuple(turn for turn in question.history if turn.asker.id == question.asker.id)
+        """The asker's own turns. Nothing is inherited from other people, whose rights may be wider."""
+        self.gate = resources.new_gate(self.budget, self.history[-1].answer.stand_ins if self.history else {})
+        self.mentions: list[Mention] = []
+        """What the model was told that typed names may mean."""
+        self.previews: list[str] = []
+        """The results that the model has seen."""
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        return self.resources.library.knowledge()
+
+    @cached_property
+    def templates(self) -> list[Template]:
+        return self.resources.library.templates(self.knowledge)
+
+    @cached_property
+    def today(self) -> date:
+        return datetime.now(self.question.asker.zone).date()

@@ -1,0 +1,48 @@
+"""Who "I" is in the database."""
+
+import re
+
+from agent.core.errors import SetupError
+from agent.database.database import Database
+from agent.database.rights import UNRESTRICTED
+from agent.database.schema import Column, ColumnId, TableId
+from agent.flows.context import RunContext
+
+_MINE = re.compile(
+    r"(?i)\bmy (?!(?:company|business|firm|shop|org|question|report|presentation|slide|boss wants)\b)((?:\w+ ?){1,2})"
+)
+_ABOUT_ME = re.compile(r"(?i)\b(?:reports?|reporting|assigned) to me\b|\b(?:do|did) I (?:report|earn|manage|sell)\b")
+
+
+def needs_asker(ctx: RunContext) -> bool:
+    """Whether the question is about the asker's own rows. A role that filters by the asker has settled that already."""
+    text = ctx.question.text
+    if any(":asker_email" in condition for _, condition in ctx.rights.rows):
+        return False
+    owned = (match[1] for match in _MINE.finditer(text))
+    return bool(_ABOUT_ME.search(text)) or any(
+        ctx.resources.retriever.concerns_data(each, ctx.rights) for each in owned
+    )
+
+
+def own_row(ctx: RunContext) -> tuple[ColumnId, str] | None:
+    """The column and the stored value that mark the asker's row, if settings map the asker to one that exists."""
+    settings, asker = ctx.resources.settings.answers, ctx.question.asker
+    typed = settings.asker_values.get(asker.id) or settings.asker_values.get(asker.email) or asker.email
+    if not settings.asker_column or not typed:
+        return None
+    database, table, column = _find(ctx, settings.asker_column)
+    quoted = database.quote(column.name)
+    compared = f"LOWER({quoted})" if column.kind == "text" else quoted
+    sql = f"SELECT {quoted} FROM {database.table_sql(table)} WHERE {compared} = {database.literal(typed.lower())}"
+    rows = database.query(sql, UNRESTRICTED, rows=1).rows
+    return (ColumnId(table, column.name), str(rows[0][0])) if rows else None
+
+
+def _find(ctx: RunContext, setting: str) -> tuple[Database, TableId, Column]:
+    label, _, name = setting.rpartition(".")
+    for database in ctx.resources.databases.values():
+        for table in database.schema(UNRESTRICTED).tables:
+            if table.id.label.casefold() == label.casefold() and (column := table.column(name)):
+                return database, table.id, column
+    raise SetupError(f"No database has the column {setting}. Correct `answers.asker_column` in askrow.toml.")

@@ -1,0 +1,115 @@
+"""The prompt for a model that cannot call tools. Such a model reads slowly and copies what it sees, so less is more."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+
+from agent.database.schema import ForeignKey, Table, TableId
+from agent.flows import lessons
+from agent.flows.context import RunContext
+from agent.flows.conversation.intents import without_chart
+from agent.flows.no_tools.pointers import date_column, pointers, qualified
+from agent.flows.no_tools.references import resolved
+from agent.flows.no_tools.repair.virtual import virtual_columns
+from agent.flows.no_tools.worked_examples import example_for
+from agent.flows.retrieving import Context, gather
+from agent.llm.prompt import Prompt
+from agent.text.terms import alike, question_terms, terms
+
+_DIALECT_NAMES = {"sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL", "duckdb": "DuckDB", "tsql": "T-SQL"}
+_LEANS_ON_EARLIER = re.compile(
+    r"(?i)^\W*(?:and|but|only|just|now|also|what about|how about|by|per|for|in|without|excluding|sort|order|same)\b"
+    r"|\b(?:that|those|these|them|they|their|it|its|there|he|she|him|his|her|instead|ones?)\b"
+    r"(?<!are there)(?<!is there)"
+)
+_MAX_EXAMPLES = 2
+_MAX_TOKENS = 200
+
+
+def short_prompt(ctx: RunContext, context: Context, mistake: tuple[str, str] | None) -> Prompt:
+    """`mistake` is the model's last query and what was wrong with it, both already masked."""
+    context = _standing_alone(ctx, context)
+    tables = context.grounding.focus
+    dialect = ctx.resources.databases[tables[0].id.database].dialect if tables else "SQL"
+    system = f"You write {_DIALECT_NAMES.get(dialect, dialect)} queries. Reply with one SQL query only, no explanation."
+    asked = [*_schema(ctx, tables, context.text), *lessons.rules(ctx)]
+    asked += lessons.definitions(ctx, context.text)
+    approved = lessons.examples(ctx)[:_MAX_EXAMPLES]
+    for example in reversed(approved):
+        asked += f"Example question: {example.question}", f"Example SQL: {example.sql};"
+    pointed, question = pointers(ctx, context)
+    asked += pointed
+    question = without_chart(question)
+    messages: list[BaseMessage] = [SystemMessage(system)]
+    if context.earlier:
+        last = context.earlier[-1]
+        messages += (
+            HumanMessage("\n".join((*asked, f"Question: {ctx.gate.mask(last.text)}", "SQL:"))),
+            AIMessage(ctx.gate.mask_sql(last.results[0][0]) + ";"),
+            HumanMessage(f"Change that query for this follow-up: {question}\nSQL:"),
+        )
+    else:
+        dated = date_column(tables, context.text)
+        date = ctx.resources.databases[dated.table.database].quote(dated.name) if dated else ""
+        if not approved and (worked := example_for(question, dialect, "Joins:" in asked, date)):
+            messages += HumanMessage(f"{worked.tables}\nQuestion: {worked.question}\nSQL:"), AIMessage(f"{worked.sql};")
+        messages.append(HumanMessage("\n".join((*asked, f"Question: {question}", "SQL:"))))
+    if mistake:
+        messages += AIMessage(mistake[0]), HumanMessage(f"{mistake[1]}\nCorrected SQL:")
+    return Prompt(messages, stop=[";"], max_tokens=_MAX_TOKENS)
+
+
+def _standing_alone(ctx: RunContext, context: Context) -> Context:
+    """The context with at most one earlier turn, and with none if the question can be put without it."""
+    if not context.earlier:
+        return context
+    last = context.earlier[-1]
+    if last.waiting and last.said:
+        return gather(ctx, f"{last.text} ({context.text})", [])
+    if whole := resolved(context.text, last, ctx.resources):
+        # The question now holds a stored cell, which is sure to be masked only once it has a placeholder.
+        for _, part in last.results:
+            if part.table:
+                ctx.gate.mask_table(part.table)
+        return gather(ctx, whole, [])
+    leans = _LEANS_ON_EARLIER.search(context.text) or len(context.text.split()) < 4
+    answered = [turn for turn in context.earlier if turn.results]
+    return gather(ctx, context.text, answered[-1:] if leans else [])
+
+
+def _schema(ctx: RunContext, tables: Sequence[Table], text: str) -> Iterator[str]:
+    databases = ctx.resources.databases
+    yield "Tables:"
+    for table in tables:
+        database = databases[table.id.database]
+        virtual = virtual_columns(table, ctx.resources.row_name)
+        columns = [database.quote(column.name) for column in table.columns] + [column.name for column in virtual]
+        yield f"{database.table_sql(table.id)}({', '.join(columns)})"
+    joins = []
+    for table, key in _keys(tables, text):
+        database, pairs = databases[table.id.database], zip(key.columns, key.target_columns, strict=True)
+        sides = (f"{qualified(database, table.id, a)} = {qualified(database, key.target, b)}" for a, b in pairs)
+        joins.append(" AND ".join(sides))
+    if joins:
+        yield from ("Joins:", *joins)
+
+
+def _keys(tables: Sequence[Table], text: str) -> Iterator[tuple[Table, ForeignKey]]:
+    """Of two keys between the same tables a model takes either, so one with a role is shown only if it is named."""
+    shown = {table.id for table in tables}
+    asked = {each for term in question_terms(text) for each in (term, *alike(term))}
+    between: dict[frozenset[TableId], list[tuple[Table, ForeignKey]]] = defaultdict(list)
+    for table in tables:
+        for key in table.foreign_keys:
+            if key.target in shown and key.target != table.id:
+                between[frozenset((table.id, key.target))].append((table, key))
+
+    def role(key: ForeignKey) -> set[str]:
+        return set(terms(" ".join(key.columns))) - set(terms(" ".join((key.target.name, *key.target_columns))))
+
+    for rivals in between.values():
+        named = [(table, key) for table, key in rivals if asked & role(key)]
+        plain = [(table, key) for table, key in rivals if not role(key)]
+        yield from named + plain if plain else rivals

@@ -1,0 +1,1 @@
+"""Repairs of the slips that small models make in SQL."""

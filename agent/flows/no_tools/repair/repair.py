@@ -1,0 +1,61 @@
+"""Checking a model's SQL, and mending it first where the check fails for a reason with one cure."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import sqlglot
+from sqlglot.errors import SqlglotError
+
+from agent.core.errors import BadQuery, Refused, Restricted
+from agent.database.checked import CheckedQuery
+from agent.database.databases import Databases
+from agent.database.rights import Rights
+from agent.flows.no_tools.repair.columns import repair_columns
+from agent.flows.no_tools.repair.dialect import foreign_form, translations, with_day_counts, with_sorted_outputs
+from agent.flows.no_tools.repair.virtual import NameColumns
+
+
+def check_repaired(
+    sql: str, database: str, databases: Databases, rights: Rights, name_columns: NameColumns
+) -> CheckedQuery:
+    """A query that passes is changed only where SQLite would misread it. If no form passes, the first error stands."""
+    try:
+        return _check(sql, database, databases, rights)
+    except Restricted:
+        raise
+    except (BadQuery, Refused):
+        for name in [database] if database in databases else databases:
+            for mended in _mended_forms(sql, name, databases, rights, name_columns):
+                try:
+                    return _check(mended, name, databases, rights)
+                except Restricted:
+                    raise
+                except (BadQuery, Refused):
+                    continue
+        raise
+
+
+def _check(sql: str, database: str, databases: Databases, rights: Rights) -> CheckedQuery:
+    query = databases.check(sql, rights, database=database)
+    if foreign := foreign_form(query):
+        raise BadQuery(f"The query uses {foreign}, which {query.dialect} does not have.")
+    engine = databases[query.database]
+    for mend in (partial(with_day_counts, schema=engine.schema(rights)), with_sorted_outputs):
+        if (mended := mend(query)) != query.sql:
+            query = engine.check(mended, rights)
+    return query
+
+
+def _mended_forms(
+    sql: str, name: str, databases: Databases, rights: Rights, name_columns: NameColumns
+) -> Iterator[str]:
+    database = databases[name]
+    for form in (sql, *translations(sql, database.dialect)):
+        try:
+            [tree] = sqlglot.parse(form, read=database.dialect)
+        except (SqlglotError, ValueError):
+            continue
+        if tree is not None and repair_columns(tree, database, database.schema(rights), name_columns):
+            yield tree.sql(database.dialect)
+        elif form != sql:
+            yield form

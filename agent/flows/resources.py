@@ -1,0 +1,98 @@
+"""The long-lived parts that every question draws on. None of them connects to anything until it is used."""
+
+import logging
+from collections.abc import Mapping
+
+from agent.config.settings import AgentSettings
+from agent.core.budget import Budget
+from agent.core.errors import SetupError
+from agent.core.progress import Progress, quietly
+from agent.core.question import Asker
+from agent.database.databases import Databases
+from agent.database.rights import UNRESTRICTED, Rights, rights_of
+from agent.database.schema import TableId
+from agent.documents.documents import Documents
+from agent.entities.names import Names
+from agent.entities.outcomes import NOT_CHECKED, Mention
+from agent.llm.embeddings import open_embedder
+from agent.llm.models import Models
+from agent.llm.router import RouterCounts
+from agent.masking.gate import Gate
+from agent.pii.personal import PersonalColumns
+from agent.products.catalogues import Catalogues
+from agent.retrieval.retriever import Retriever
+from agent.saved.library import Library, Taught
+from agent.search.opening import open_index
+from agent.search.passages import open_passages
+
+log = logging.getLogger(__name__)
+
+
+class Resources:
+    def __init__(
+        self, settings: AgentSettings, counts: RouterCounts | None = None, taught: Taught | None = None
+    ) -> None:
+        self.settings = settings
+        self.databases = Databases(settings.databases, settings.roles)
+        self.personal = PersonalColumns(self.databases)
+        self.index = open_index(settings.home, settings.weaviate)
+        self.passages = open_passages(settings.home, self.index)
+        self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home)
+        self.retriever = Retriever(self.databases, self.personal, settings.home)
+        self.models = Models(settings.model, settings.models, settings.router, counts)
+        self.library = Library(settings, taught, self.databases)
+        self.embedder = open_embedder(settings.embeddings, settings.home)
+        self.documents = Documents(settings.documents, settings.roles, self.passages, settings.home, self.new_gate)
+        self.catalogues = Catalogues(
+            settings.catalogues, self.databases, self.personal, self.names, self.passages, settings.home, settings.roles
+        )
+
+    def new_gate(self, budget: Budget | None = None, placeholders: Mapping[str, str] = {}) -> Gate:
+        """The way to the models for one question, or for one piece of indexing."""
+        return Gate(
+            self.models,
+            self.personal,
+            self.settings.privacy,
+            budget or Budget(self.settings.budget),
+            embedder=self.embedder,
+            recognise=self._recognise,
+            placeholders=placeholders,
+        )
+
+    def _recognise(self, text: str) -> tuple[Mention, ...] | None:
+        """Under no role: a name that is hidden from the asker must not reach a model either."""
+        linking = self.names.link(text, UNRESTRICTED)
+        return None if NOT_CHECKED in linking.notes else linking.mentions
+
+    def refresh_sources(self, progress: Progress = quietly) -> None:
+        """Bring the index of documents and catalogues up to date, and log what was left out."""
+        for indexed in self.documents.refresh(progress):
+            for problem in indexed.problems:
+                log.warning("Documents in %s: %s", indexed.name, problem)
+        self.catalogues.refresh(progress, self.new_gate().embedder)
+
+    def require_database(self) -> None:
+        """Documents alone will do."""
+        if not self.databases and not self.settings.documents:
+            raise SetupError("No database is set. Give --database URL, set ASKROW_DATABASE_URL, or run `askrow init`.")
+
+    def validate(self) -> None:
+        """Raises if a database cannot be reached, or a rule names something that it does not have."""
+        self.require_database()
+        self.databases.validate()
+        self.documents.validate()
+        for database in self.databases.values():
+            database.schema(UNRESTRICTED)
+        self.catalogues.validate()
+
+    def rights(self, asker: Asker) -> Rights:
+        return rights_of(asker, self.settings.roles)
+
+    def row_name(self, table: TableId) -> tuple[str, ...]:
+        """The columns that name a row of the table: a person's, or else its first name column."""
+        return self.names.person_columns(table) or next(iter(self.names.name_columns(table)), ())
+
+    def close(self) -> None:
+        self.passages.close()
+        self.index.close()
+        self.databases.close()

@@ -1,1 +1,0 @@
-"""The search index: embedded and Weaviate behind one protocol."""

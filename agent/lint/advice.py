@@ -1,0 +1,47 @@
+"""Catches queries that run but mislead. This is advice, not part of the guard: nothing here refuses a query."""
+
+from dataclasses import dataclass
+
+from agent.core.errors import AskrowError
+from agent.database.checked import CheckedQuery
+from agent.database.database import Database
+from agent.lint.counting import miscounts
+from agent.lint.division import whole_divisions
+from agent.lint.fan_out import fan_outs
+from agent.lint.findings import Fault
+from agent.lint.joins import unrelated_joins
+from agent.lint.last_day import dropped_days
+from agent.lint.linter import Linter
+from agent.lint.not_in import lists_with_nulls
+from agent.sql.splice import splice
+
+__all__ = ["FAULTS", "REPAIRS", "Advice", "Fault", "advise"]
+
+REPAIRS = (whole_divisions, dropped_days, lists_with_nulls)
+FAULTS = (unrelated_joins, fan_outs, miscounts)
+
+
+@dataclass(frozen=True)
+class Advice:
+    sql: str
+    """The query with what has one cure mended, and otherwise as it was written."""
+    mended: tuple[str, ...] = ()
+    """Notes for the reader."""
+    faults: tuple[Fault, ...] = ()
+
+
+def advise(query: CheckedQuery, database: Database) -> Advice:
+    review = Linter(query, database)
+    notes: list[str] = []
+    # One kind at a time, since one mend can lie inside another's text.
+    for check in REPAIRS:
+        if mends := review.findings(check):
+            sql = splice(review.query.sql, (edit for mend in mends for edit in mend.edits))
+            try:
+                review = Linter(database.check(sql, query.rights, query.parameters), database)
+            except AskrowError:
+                continue
+            notes += [mend.note for mend in mends if mend.note]
+    # A wrong join repeats rows too, and mending it comes first.
+    faults = next(filter(None, (review.findings(check) for check in FAULTS)), [])
+    return Advice(review.query.sql, tuple(dict.fromkeys(notes)), tuple(faults))

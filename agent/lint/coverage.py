@@ -1,0 +1,108 @@
+"""A period that the data covers partly or not at all: sales "fall" in the month in which the records end."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import date
+from typing import TypeAlias
+
+from sqlglot import exp
+
+from agent.core.table import ResultTable
+from agent.database.schema import ColumnId
+from agent.lint.blocks import Block
+from agent.lint.linter import Linter
+from agent.lint.periods import Period, Periods, tell_day, tell_days
+from agent.sql.dates import date_part, end_of, start_of
+from agent.sql.nodes import own_nodes
+from agent.text.formats import phrase
+
+DateRange: TypeAlias = Callable[[ColumnId], tuple[date, date] | None]
+
+_UNITS = ("day", "week", "month", "quarter", "year")
+_QUIET_DAYS = 3
+"""So many days without a row at the edge of a period are a long weekend, not a gap."""
+
+
+def uncovered_periods(review: Linter, table: ResultTable, date_range: DateRange, today: date) -> Iterator[str]:
+    periods = Periods(review.query, today)
+    for block in review.blocks:
+        asked = periods.asked(block)
+        for period in asked:
+            # Nobody's records "begin" with their oldest employee's birth.
+            if not re.search(r"(?i)birth|dob", period.column.name) and (held := date_range(period.column)):
+                finer = any(other != period and _inside(other, period) for other in asked)
+                grouped = any(column == period.column for column, _ in _groupings(review, block))
+                if not (finer or grouped) or period.first > held[1] or period.last < held[0]:
+                    yield from _gaps(period, held, today)
+        for column, unit in _groupings(review, block):
+            if not re.search(r"(?i)birth|dob", column.name) and (held := date_range(column)):
+                within = [period for period in asked if period.column == column] or [Period(column)]
+                yield from _grouped_gaps(review, table, unit, within, held, today)
+
+
+def _inside(inner: Period, outer: Period) -> bool:
+    return inner.column == outer.column and outer.first <= inner.first and inner.last <= outer.last
+
+
+def _grouped_gaps(
+    review: Linter, table: ResultTable, unit: str, asked: list[Period], held: tuple[date, date], today: date
+) -> Iterator[str]:
+    """The groups in which the data begins and ends."""
+    picks_some = review.query.tree.find(exp.Limit, exp.Fetch, exp.Having) is not None
+    for period in asked:
+        for day in dict.fromkeys(held):
+            if not period.first <= day <= period.last:
+                continue
+            group = Period(period.column, max(period.first, start_of(day, unit)), min(period.last, end_of(day, unit)))
+            notes = list(_gaps(group, held, today))
+            if not notes and period.last != date.max and period.first != date.min:
+                notes = list(_gaps(period, held, today))
+            elif picks_some and not _is_shown(review, table, group.first, unit):
+                continue
+            yield from notes
+
+
+def _is_shown(review: Linter, table: ResultTable, start: date, unit: str) -> bool:
+    """Whether the labels of some row name the group that starts on this day."""
+    items = review.blocks.branches(review.query.tree)[0].select.selects
+    figures = {place for place, item in enumerate(items) if item.find(exp.AggFunc)}
+    for row in table.rows:
+        labels = " ".join(str(cell)[:7] for place, cell in enumerate(row) if place not in figures)
+        numbers = {int(number) for number in re.findall(r"\d{1,4}", labels)}
+        if start.year in numbers and (unit != "month" or start.month in numbers):
+            return True
+    return False
+
+
+def _groupings(review: Linter, block: Block) -> list[tuple[ColumnId, str]]:
+    """The date columns that a block groups by, each with the length of a group."""
+    units: dict[ColumnId, set[str]] = {}
+    waiting = list(block.groups)
+    while waiting:
+        for node in own_nodes(waiting.pop()):
+            if (part := date_part(node)) and (source := review.query.source(part.column)):
+                is_quarter = part.unit == "month of year" and node.find_ancestor(exp.Div, exp.Case) is not None
+                units.setdefault(source, set()).add("quarter" if is_quarter else part.unit.removesuffix(" of year"))
+            elif isinstance(node, exp.Column):
+                waiting += review.blocks.definitions(node)
+    return [(column, min(found, key=_UNITS.index)) for column, found in units.items()]
+
+
+def _gaps(period: Period, held: tuple[date, date], today: date) -> Iterator[str]:
+    earliest, latest = held
+    what = phrase(period.column.name)
+    if period.first > latest or period.last < earliest:
+        whole = f"from {tell_day(earliest)} to {tell_day(latest)}"
+        yield f"The data has nothing for {period.name}: its {what} runs {whole}."
+        return
+    # "Since March" runs to today. "Since 2010" asks for whatever there is.
+    recent = period.last == date.max and 0 <= (today - period.first).days <= 366
+    last = today if recent else period.last
+    slack = min(_QUIET_DAYS, (last - period.first).days // 7)
+    if period.first != date.min and last != date.max:
+        name = tell_days(period.first, last)
+        # Sparse records, such as hires, seldom begin on a year's first days.
+        if (earliest - period.first).days > max(slack, (last - period.first).days // 20):
+            yield f"The data covers only part of {name}: the earliest {what} is {tell_day(earliest)}."
+        if (last - latest).days > slack or latest <= today < last:
+            yield f"The data covers only part of {name}: the latest {what} is {tell_day(latest)}."

@@ -1,0 +1,24 @@
+"""What a check of a query can find."""
+
+from dataclasses import dataclass
+
+from agent.sql.splice import Edit
+
+
+@dataclass(frozen=True)
+class Repair:
+    """A fault with one cure."""
+
+    edits: tuple[Edit, ...]
+    note: str = ""
+    """For the reader. Empty if the result is simply what anyone would expect."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A fault that only the query's writer can mend."""
+
+    for_model: str
+    """How to mend it. Names tables and columns, and never a stored value."""
+    for_reader: str
+    """The warning to show if it stays."""

@@ -1,0 +1,225 @@
+"""Takes personal values out of text, cells, SQL and errors, and puts them back."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeAlias
+
+from agent.core.errors import AskrowError, QueryFailed
+from agent.core.table import Cell, ResultTable
+from agent.database.checked import CheckedQuery
+from agent.entities.outcomes import Candidate, Mention
+from agent.masking.database_errors import without_values
+from agent.masking.placeholders import Placeholders
+from agent.masking.sql import mask_literals, restore_sql
+from agent.masking.wording import Wording
+from agent.pii.detection import kind_by_name
+from agent.pii.patterns import Span, find_patterns
+from agent.pii.personal import PersonalColumns
+from agent.text.formats import plain
+from agent.text.lexicon import usage
+
+_MAX_CELL_LENGTH = 200
+_LIKE_A_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?:,? [^\W\d_][\w'’.-]*){0,3}")
+_FIGURE = re.compile(r"[\d\W]*|\d{4}-\d\d-\d\d[T ][\d:.+Z-]+")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_PIECE_WORDS = 250
+_OVERLAP = 10
+_TIE = 0.05
+"""A person's name that scores within this of a mention's best candidate may be the one that was meant."""
+Recogniser: TypeAlias = Callable[[str], Sequence[Mention] | None]
+"""Finds the stored values that a text mentions. None if it cannot, as when the index is down."""
+
+
+def _text(cell: Cell) -> str:
+    value = plain(cell)
+    return value if isinstance(value, str) else "NULL" if cell is None else json.dumps(value, ensure_ascii=False)
+
+
+def _pieces(text: str) -> Iterator[tuple[int, str]]:
+    """Overlapping stretches and their offsets, because only the start of a long text is searched for names."""
+    starts = [word.start() for word in re.finditer(r"[^\W_]+", text)]
+    for first in range(0, max(1, len(starts) - _OVERLAP), _PIECE_WORDS - _OVERLAP):
+        start = starts[first] if first else 0
+        yield start, text[start : starts[first + _PIECE_WORDS] if first + _PIECE_WORDS < len(starts) else None]
+
+
+class Masker:
+    """With `masking` off, values pass as they are."""
+
+    def __init__(
+        self,
+        personal: PersonalColumns,
+        masking: bool,
+        recognise: Recogniser,
+        placeholders: Mapping[str, str],
+    ) -> None:
+        self.masking = masking
+        self._personal = personal
+        self._recognise = recognise
+        self._placeholders = Placeholders(placeholders, self._in_schema)
+        self._wording = Wording(self._in_schema)
+        self._recognised: dict[str, list[Span]] = {}
+
+    @property
+    def placeholders(self) -> dict[str, str]:
+        """Each placeholder so far and its text, to keep with the thread."""
+        return dict(self._placeholders.texts)
+
+    def mask(self, text: str) -> str:
+        """For text that people wrote. Replaces names, patterns, and values that have a placeholder already."""
+        if not self.masking:
+            return text
+        known = (span for span in self._placeholders.find(text) if self._is_meant(text, span))
+        return self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *known])
+
+    def remask(self, text: str) -> str:
+        """For text that has been through `unmask`, or was taken out of a sentence: there even "May" is a name."""
+        if not self.masking:
+            return text
+        return self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *self._echoes(text)])
+
+    def tellable(self, text: str, mentions: Sequence[Mention]) -> tuple[Mention, ...]:
+        """The mentions of `text` to tell a model about, each to be written with `remask`.
+
+        Where "May" is left as a month, a hint that it is also somebody's name would give that name away.
+        """
+        if not self.masking:
+            return tuple(mentions)
+        self.mask(text)
+        hidden = self._names_in(text)
+        told = []
+        for mention in mentions:
+            if any(span.start < mention.end and mention.start < span.end for span in hidden):
+                told.append(mention)
+            elif public := [each for each in mention.candidates if not self._kind_of(each)]:
+                best = mention.candidates[0].score
+                if public[0].score >= best - _TIE:
+                    told.append(replace(mention, candidates=tuple(public)))
+        return tuple(told)
+
+    def scrub(self, text: str) -> str:
+        """The last defence, safe for a whole prompt: patterns, and known values that cannot be anything else."""
+        if not self.masking:
+            return text
+        known = (span for span in self._placeholders.find(text) if self._is_distinctive(text[span.start : span.end]))
+        return self._placeholders.replace(text, [*find_patterns(text), *known])
+
+    def mask_value(self, cell: Cell, kind: str = "value") -> str:
+        text = _text(cell)
+        if not self.masking or cell is None or not text.strip():
+            return text
+        if len(text) > _MAX_CELL_LENGTH:
+            return "(long value)"  # No query needs it back, and a placeholder would keep it in the thread.
+        return self._placeholders.of(text, kind)
+
+    def mask_table(self, table: ResultTable) -> list[list[str]]:
+        """The rows as text. Cells that are not personal are cut short, and lose any personal value inside them."""
+        kinds = [kind_by_name(heading.name) for heading in table.headings]
+        rows = [
+            [
+                self.mask_value(cell, kind or self._kind_by_look(cell)) if heading.personal else None
+                for cell, heading, kind in zip(row, table.headings, kinds, strict=True)
+            ]
+            for row in table.rows
+        ]
+        # Second, so that a note which repeats a name from another column loses it too.
+        return [
+            [self._open_cell(cell) if masked is None else masked for cell, masked in zip(cells, row, strict=True)]
+            for cells, row in zip(table.rows, rows, strict=True)
+        ]
+
+    def mask_sql(self, query: CheckedQuery) -> str:
+        if not self.masking:
+            return query.sql
+        return self.scrub(mask_literals(query, self._personal, self._placeholders, self.mask))
+
+    def mask_error(self, error: AskrowError, query: CheckedQuery | None) -> str:
+        message = str(error)
+        if not self.masking:
+            return message
+        if isinstance(error, QueryFailed):
+            seen = self.mask_sql(query) if query else ""
+            message = self._placeholders.replace(message, self._echoes(message))
+            return without_values(message, " ".join([seen, *self._placeholders.texts]), self._in_schema)
+        # Askrow's own messages hold no stored value, but may echo SQL with the real values put back.
+        return self._placeholders.replace(message, [*self._echoes(message), *find_patterns(message)])
+
+    def unmask(self, text: str) -> str:
+        return self._placeholders.restore(text)
+
+    def unmask_sql(self, sql: str, dialect: str) -> str:
+        return restore_sql(sql, dialect, self._placeholders) if self._placeholders.texts else sql
+
+    @cached_property
+    def _vocabularies(self) -> list[frozenset[str]]:
+        return self._personal.vocabularies()
+
+    def _in_schema(self, word: str) -> bool:
+        return any(word.casefold() in vocabulary for vocabulary in self._vocabularies)
+
+    def _is_distinctive(self, value: str) -> bool:
+        """Whether finding it in other text means that it is that value. Not so for "May", "M", 2500 or a date."""
+        if usage(value.lower()) and not self._placeholders.known(value):
+            return False  # Somebody is called Cook, and this is "cook".
+        return len(value) > 2 and not _FIGURE.fullmatch(value) and not self._wording.is_ordinary(value)
+
+    def _is_meant(self, text: str, span: Span) -> bool:
+        """Whether someone who typed a known value here meant that value."""
+        typed = text[span.start : span.end]
+        if _FIGURE.fullmatch(typed):
+            return len(typed) > 3 and not _YEAR.fullmatch(typed)
+        return self._is_distinctive(typed) or (
+            span.kind == "name" and len(typed) > 1 and self._wording.names_a_person(text, span.start, span.end)
+        )
+
+    def _echoes(self, text: str) -> Iterator[Span]:
+        for span in self._placeholders.find(text):
+            value = text[span.start : span.end]
+            if (len(value) > 1 and self._placeholders.known(value)) or self._is_distinctive(value):
+                yield span
+
+    def _kind_of(self, candidate: Candidate) -> str | None:
+        return next(filter(None, map(self._personal.kind, candidate.columns)), None)
+
+    def _kind_by_look(self, cell: Cell) -> str:
+        looks_like_a_name = isinstance(cell, str) and cell[:1].isupper() and _LIKE_A_NAME.fullmatch(cell)
+        return "name" if looks_like_a_name else "value"
+
+    def _open_cell(self, cell: Cell) -> str:
+        text = self.scrub(_text(cell)) if isinstance(cell, str | list | dict) else _text(cell)
+        return text if len(text) <= _MAX_CELL_LENGTH else text[:_MAX_CELL_LENGTH] + "…"
+
+    def _names_in(self, text: str) -> list[Span]:
+        if text not in self._recognised:
+            self._recognised[text] = [
+                Span(offset + span.start, offset + span.end, span.kind)
+                for offset, piece in _pieces(text)
+                for span in self._names_in_piece(piece)
+            ]
+        return self._recognised[text]
+
+    def _names_in_piece(self, text: str) -> list[Span]:
+        mentions = self._recognise(text) if any(map(str.isalpha, text)) else ()
+        if mentions is None:
+            return [Span(start, end, "name") for start, end in self._wording.likely_names(text)]
+        return [span for mention in mentions for span in self._personal_span(text, mention)]
+
+    def _personal_span(self, text: str, mention: Mention) -> Iterator[Span]:
+        best = max((candidate.score for candidate in mention.candidates), default=0)
+        kinds = [
+            self._kind_of(each)
+            for each in mention.candidates
+            if each.score >= best - _TIE or mention.text.casefold() in map(str.casefold, each.parts)
+        ]
+        kind = next(filter(None, kinds), None)
+        if kind is None:
+            return
+        typed = re.sub(r"['’]s$", "", text[mention.start : mention.end])
+        span = Span(mention.start, mention.start + len(typed), kind)
+        # Austin may be a person or a city, just as Price may be a person or a column.
+        has_another_sense = None in kinds or self._wording.is_ordinary(typed)
+        if not has_another_sense or self._wording.names_a_person(text, span.start, span.end):
+            yield span

@@ -1,0 +1,110 @@
+"""The placeholders of one thread, such as Name_A, and the text that each stands for."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from string import ascii_uppercase
+
+from agent.pii.patterns import Span
+
+_KINDS = "name|email|phone|address|birth|identity|card|account|login|pay|trait|text|number|value"
+# Letters, because a small model takes the 1 of Name_1 for a key.
+_SHAPE = rf"(?<![A-Za-z0-9])(?:{_KINDS.title()})_[A-Z]{{1,4}}(?![A-Za-z0-9])"
+PLACEHOLDER = re.compile(_SHAPE)
+_PLACEHOLDER_IN_ANY_CASE = re.compile(_SHAPE, re.IGNORECASE)
+_TOKEN = re.compile(r"[^\W_]+")
+_WORD_OF_A_NAME = re.compile(r"[^\s,;]+")
+
+
+def kind_of(placeholder: str) -> str:
+    return placeholder.partition("_")[0].lower()
+
+
+def _letters(number: int) -> str:
+    """A for 1, Z for 26, AA for 27."""
+    rest, last = divmod(number - 1, 26)
+    return (_letters(rest) if rest else "") + ascii_uppercase[last]
+
+
+class Placeholders:
+    """`in_schema` tells the names of tables and columns, which no placeholder may be mistaken for."""
+
+    def __init__(self, known: Mapping[str, str], in_schema: Callable[[str], bool]) -> None:
+        self.texts: dict[str, str] = {}
+        self._by_text: dict[str, str] = {}
+        self._by_first_token: dict[str, list[tuple[str, int]]] = {}
+        self._in_schema = in_schema
+        self._reserved: set[str] = set()
+        self._issued: Counter[str] = Counter()
+        for placeholder, text in known.items():
+            self._add(placeholder, text)
+
+    def known(self, text: str) -> str | None:
+        return self._by_text.get(text)
+
+    def of(self, text: str, kind: str) -> str:
+        """What stands for a value. A name gets one placeholder a word, so that a model can use its parts."""
+        if kind == "name":
+            return _WORD_OF_A_NAME.sub(lambda word: self._one(word[0], kind), text)
+        return self._one(text, kind if kind in _KINDS.split("|") else "value")
+
+    def replace(self, text: str, spans: Iterable[Span]) -> str:
+        """Put placeholders for the spans. Those that overlap become one, and placeholders already there are kept."""
+        present = list(PLACEHOLDER.finditer(text))
+        self._reserved.update(found[0] for found in present)
+        merged: list[Span] = []
+        for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+            if any(found.start() <= span.start and span.end <= found.end() for found in present):
+                continue
+            if merged and span.start < merged[-1].end:
+                merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
+            else:
+                merged.append(span)
+        pieces, done = [], 0
+        for start, end, kind in merged:
+            pieces += [text[done:start], self.of(text[start:end], kind)]
+            done = end
+        return "".join(pieces) + text[done:]
+
+    def find(self, text: str) -> Iterator[Span]:
+        """Where values that have a placeholder occur in `text` as whole words, in any case."""
+        if not self.texts:
+            return
+        for token in _TOKEN.finditer(text):
+            for value, lead in self._by_first_token.get(token[0].lower(), ()):
+                start = token.start() - lead
+                end = start + len(value)
+                cut_short = value[-1].isalnum() and text[end : end + 1].isalnum()
+                if start >= 0 and text[start:end].lower() == value.lower() and not cut_short:
+                    yield Span(start, end, kind_of(self._by_text[value]))
+
+    def restore(self, text: str) -> str:
+        return PLACEHOLDER.sub(lambda found: self.texts.get(found[0], found[0]), text)
+
+    def restore_in_any_case(self, text: str) -> str:
+        """For SQL's strings, where `lower(name) = 'name_a'` means the name in lower case."""
+
+        def real(found: re.Match[str]) -> str:
+            kind, _, letters = found[0].partition("_")
+            value = self.texts.get(f"{kind.title()}_{letters.upper()}")
+            if value is None:
+                return found[0]
+            return value.lower() if found[0].islower() else value.upper() if found[0].isupper() else value
+
+        return _PLACEHOLDER_IN_ANY_CASE.sub(real, text)
+
+    def _one(self, text: str, kind: str) -> str:
+        if text in self.texts:
+            return text
+        while text not in self._by_text:
+            self._issued[kind] += 1
+            placeholder = f"{kind.title()}_{_letters(self._issued[kind])}"
+            if placeholder not in self.texts and placeholder not in self._reserved and not self._in_schema(placeholder):
+                self._add(placeholder, text)
+        return self._by_text[text]
+
+    def _add(self, placeholder: str, text: str) -> None:
+        self.texts[placeholder] = text
+        self._by_text[text] = placeholder
+        if first := _TOKEN.search(text):
+            self._by_first_token.setdefault(first[0].lower(), []).append((text, first.start()))

@@ -1,0 +1,87 @@
+"""Tells "the price in May" from "the manager of May Price"."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from agent.text.lexicon import ASKING_WORDS, FUNCTION_WORDS, commonness, usage
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_MONTHS = _set(
+    "january february march april may june july august september october november december "
+    "jan feb mar apr jun jul aug sep sept oct nov dec"
+)
+_TIMES = _MONTHS | _set("monday tuesday wednesday thursday friday saturday sunday spring summer autumn fall winter")
+_BEFORE_A_TIME = _set("in on since until till during last this next before after early late mid from for through")
+_BEFORE_A_THING = _set(
+    "the a an its their our each every per any no in average avg mean median total sum highest lowest best worst top "
+    "max min maximum minimum list unit net gross what which"
+)
+_BEFORE_A_PERSON = _set("mr mrs ms miss dr named called surname")
+_ALSO_NAMES = _set(
+    """active area bank base big bill black blue bond book box branch brand brown card case cash chance charge check
+    child city class close code country cross deal due end field free full gold good grade grand grant gray great green
+    grey half home house key land late lead left level link little loss lot main major margin mark market mile miles
+    near open page park part past place plan plus point post power range real red rent rest rich right rise rose run
+    sale ship short silver size staff stand state stock store street strong tax team town true type value view way
+    weeks well white win yellow young north south east west null select join limit having union"""
+)
+_COMMON = FUNCTION_WORDS | ASKING_WORDS | _ALSO_NAMES | _TIMES | _BEFORE_A_TIME | _BEFORE_A_THING | _BEFORE_A_PERSON
+_WORD = re.compile(r"[^\W_]+")
+_LAST_WORD = re.compile(r"([^\W_]+)([^\w]*)$")
+
+
+class Wording:
+    """`in_schema` tells the words that the databases' tables and columns are named with."""
+
+    def __init__(self, in_schema: Callable[[str], bool]) -> None:
+        self._in_schema = in_schema
+
+    def is_ordinary(self, text: str) -> bool:
+        """Whether every word is one that a question may use with no person in mind."""
+        return all(
+            len(word) == 1 or any(form in _COMMON or self._in_schema(form) for form in (word, word.removesuffix("s")))
+            for word in _WORD.findall(text.casefold())
+        )
+
+    def likely_names(self, text: str) -> Iterator[tuple[int, int]]:
+        """The words that may be names, for when stored names cannot be looked up."""
+        for word in _WORD.finditer(text):
+            key = word[0].casefold()
+            if self.is_ordinary(key):
+                is_name = commonness(key) > 0 and self.names_a_person(text, *word.span())
+            else:
+                is_name = word[0][0].isupper() or commonness(key) > 0.3 or (commonness(key) > 0 and not usage(key))
+            if is_name:
+                yield word.span()
+
+    def names_a_person(self, text: str, start: int, end: int) -> bool:
+        """Whether the ordinary words at `text[start:end]` are used as somebody's name."""
+        typed, after = text[start:end], text[end : end + 8]
+        last = _LAST_WORD.search(text[max(0, start - 40) : start])
+        before, gap = (last[1], last[2]) if last else ("", "")
+        cue = before.casefold()
+        if cue in _BEFORE_A_PERSON:
+            return True
+        if cue in _BEFORE_A_THING:
+            return False
+        owns = bool(re.match(r"['’]s\b", after))
+        if not typed[0].isupper():
+            is_data = self._in_schema(typed) or typed in ASKING_WORDS or typed in _TIMES or cue in _BEFORE_A_TIME
+            return (owns or cue in ("does", "did")) and not is_data
+        if " " in typed:
+            return all(word[0].isupper() for word in typed.split())
+        if typed.casefold() in _TIMES:
+            others = _MONTHS.intersection(_WORD.findall(text.casefold())) - {typed.casefold()}
+            in_a_date = cue[:1].isdigit() or re.match(r",? ?'?\d", after) or text[:start].endswith("month of ")
+            if cue in _BEFORE_A_TIME or others or in_a_date:
+                return False
+        if owns:
+            return True
+        if cue == "by" and self._in_schema(typed):
+            return False
+        # A capital says nothing at the start of a sentence, or in text that is all capitals.
+        return bool(before) and not re.search(r"[.?!\n]", gap) and not text.isupper()

@@ -1,0 +1,1 @@
+"""Which columns and which values are personal data."""

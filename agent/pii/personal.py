@@ -1,0 +1,170 @@
+"""Which columns hold personal data: what is detected, corrected by settings."""
+
+import json
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sqlglot import exp, parse_one
+
+from agent.core.errors import BadQuery, QueryTimeout, Refused
+from agent.core.table import Row
+from agent.database.catalog import Catalog
+from agent.database.database import Database
+from agent.database.rights import UNRESTRICTED
+from agent.database.schema import Column, ColumnId, Schema, Table, TableId
+from agent.pii.detection import kind_by_schema, kind_by_values
+from agent.text.formats import words
+
+_SAMPLE_ROWS = 200
+_SAMPLE_SECONDS = 3
+_SAMPLED_CHARACTERS = 2000
+_UNKNOWN = "value"
+"""The kind of a column that is personal by a setting, or because it could not be looked into."""
+
+
+@dataclass
+class _Findings:
+    """What is known about one reading of a database."""
+
+    database: Database
+    schema: Schema
+    tables: dict[TableId, dict[str, str | None]] = field(default_factory=dict)
+
+    @cached_property
+    def corrections(self) -> list[dict[TableId | ColumnId, int]]:
+        settings = self.database.settings
+        catalog = self.database.guard.catalog
+        return [_ranks(catalog, settings.personal, opens=False), _ranks(catalog, settings.not_personal, opens=True)]
+
+    def corrected(self, column: ColumnId, kind: str | None) -> str | None:
+        added, removed = (ranks.get(column) or ranks.get(column.table, 0) for ranks in self.corrections)
+        if removed > added:
+            return None
+        return kind or (_UNKNOWN if added else None)
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        names = {name for table in self.schema.tables for name in (table.id.name, *(c.name for c in table.columns))}
+        return frozenset(word for name in names for word in (name.casefold(), *words(name)))
+
+
+class PersonalColumns:
+    """A table is looked into when it is first asked about, and again after its database's schema changes."""
+
+    def __init__(self, databases: Mapping[str, Database]) -> None:
+        self._databases = databases
+        self._findings: dict[str, _Findings] = {}
+        self._lock = threading.RLock()
+
+    def kind(self, column: ColumnId) -> str | None:
+        """Such as "name", "email" or "pay"; None if the column is not personal."""
+        findings = self._findings_of(column.table.database)
+        table = findings.schema.by_id.get(column.table)
+        if table and column.name in (kinds := self._kinds(findings, table)):
+            return kinds[column.name]
+        catalog = findings.database.guard.catalog
+        closed = catalog.tables.get(column.table)
+        if closed and (found := closed.column(column.name)) and not catalog.can_read(column):
+            # Its values can be seen only in a view, and are looked into there.
+            return findings.corrected(column, kind_by_schema(closed, found))
+        return _UNKNOWN
+
+    def shows(self, lineage: frozenset[ColumnId] | None) -> bool:
+        """Whether a result column made of these can show personal data. One that cannot be traced can."""
+        return lineage is None or any(map(self.kind, lineage))
+
+    def all(self) -> dict[ColumnId, str]:
+        return {
+            ColumnId(table.id, name): kind
+            for findings in map(self._findings_of, self._databases)
+            for table in findings.schema.tables
+            for name, kind in self._kinds(findings, table).items()
+            if kind
+        }
+
+    def vocabularies(self) -> list[frozenset[str]]:
+        """For each database, the names of its tables and columns and the words in them, in lower case."""
+        return [self._findings_of(name).vocabulary for name in self._databases]
+
+    def _findings_of(self, database: str) -> _Findings:
+        schema = self._databases[database].schema(UNRESTRICTED)
+        findings = self._findings.get(database)
+        if findings is None or findings.schema is not schema:
+            findings = self._findings[database] = _Findings(self._databases[database], schema)
+        return findings
+
+    def _kinds(self, findings: _Findings, table: Table) -> dict[str, str | None]:
+        if table.id not in findings.tables:
+            with self._lock:
+                if table.id not in findings.tables:
+                    findings.tables[table.id] = self._look_into(findings, table)
+        return findings.tables[table.id]
+
+    def _look_into(self, findings: _Findings, table: Table) -> dict[str, str | None]:
+        database = findings.database
+        kinds = self._trace(database, table) if table.is_view else _detect(database, table, table.columns)
+        return {name: findings.corrected(ColumnId(table.id, name), kind) for name, kind in kinds.items()}
+
+    def _trace(self, database: Database, view: Table) -> dict[str, str | None]:
+        """A view's column is as personal as those that it is made of, or as a new name for them says."""
+        lineages: Sequence[frozenset[ColumnId] | None]
+        try:
+            lineages = database.check(_select(database, view, view.columns), UNRESTRICTED).lineage
+        except (BadQuery, Refused):
+            lineages = [None] * len(view.columns)
+        kinds: dict[str, str | None] = {}
+        unseen = []
+        for column, lineage in zip(view.columns, lineages, strict=True):
+            under = sorted(source for source in lineage or () if source.table != view.id)
+            kind = next(filter(None, map(self.kind, under)), None)
+            if lineage is None:
+                kind = kind_by_schema(view, column) or _UNKNOWN
+            elif not kind and not all(map(database.guard.catalog.can_read, under)):
+                unseen.append(column)
+            elif not kind and under and all(words(source.name) != words(column.name) for source in under):
+                kind = kind_by_schema(view, column)
+            kinds[column.name] = kind
+        return kinds | _detect(database, view, unseen)
+
+
+def _ranks(catalog: Catalog, rules: Sequence[str], *, opens: bool) -> dict[TableId | ColumnId, int]:
+    """What the rules name: 2 for a column named outright, 1 for a table or a match by wildcard."""
+    ranks: dict[TableId | ColumnId, int] = {}
+    for rule in rules:
+        for named in catalog.named(rule, opens=opens):
+            ranks[named] = max(ranks.get(named, 0), 2 if isinstance(named, ColumnId) and "*" not in rule else 1)
+    return ranks
+
+
+def _detect(database: Database, table: Table, columns: Sequence[Column]) -> dict[str, str | None]:
+    kinds = {column.name: kind_by_schema(table, column) for column in columns}
+    open_ended = [c for c in columns if not kinds[c.name] and c.kind in ("text", "json", "other")]
+    if not open_ended:
+        return kinds
+    rows = _sample(database, _select(database, table, open_ended))
+    for place, column in enumerate(open_ended):
+        if rows is None:
+            kinds[column.name] = _UNKNOWN
+            continue
+        cells = [row[place] for row in rows if row[place] is not None]
+        if len(rows) == _SAMPLE_ROWS and len(cells) < _SAMPLE_ROWS / 20:
+            filled = f"{_select(database, table, [column])} WHERE {database.quote(column.name)} IS NOT NULL"
+            cells += [row[0] for row in _sample(database, filled) or ()]
+        texts = (json.dumps(cell, default=str) if isinstance(cell, dict | list) else str(cell) for cell in cells)
+        kinds[column.name] = kind_by_values(column, list({text.strip()[:_SAMPLED_CHARACTERS] for text in texts} - {""}))
+    return kinds
+
+
+def _select(database: Database, table: Table, columns: Sequence[Column]) -> str:
+    return f"SELECT {', '.join(database.quote(column.name) for column in columns)} FROM {database.table_sql(table.id)}"
+
+
+def _sample(database: Database, sql: str) -> tuple[Row, ...] | None:
+    """None if the rows cannot be read in time."""
+    limited = parse_one(sql, dialect=database.dialect, into=exp.Select).limit(_SAMPLE_ROWS).sql(database.dialect)
+    try:
+        return database.query(limited, UNRESTRICTED, rows=_SAMPLE_ROWS, seconds=_SAMPLE_SECONDS).rows
+    except (BadQuery, Refused, QueryTimeout):
+        return None

@@ -1,0 +1,1 @@
+"""The index of names and passages, embedded or in Weaviate."""

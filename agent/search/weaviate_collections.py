@@ -1,0 +1,67 @@
+"""Filling Weaviate's collections, and replacing one behind an alias so that readers never see it half built."""
+
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from weaviate import WeaviateClient
+from weaviate.classes.data import DataObject
+from weaviate.exceptions import UnexpectedStatusCodeError
+
+from agent.core.errors import AskrowError, Unavailable
+from agent.search.weaviate_connection import WeaviateConnection
+
+_ABANDONED_SECONDS = 24 * 3600
+
+
+def alias_of(collection: str) -> str:
+    return f"Askrow_{collection}"
+
+
+def target_of(client: WeaviateClient, alias: str) -> str | None:
+    """The collection that readers of the alias see."""
+    found = client.alias.get(alias_name=alias)
+    return found.collection if found and client.collections.exists(found.collection) else None
+
+
+@contextmanager
+def replacing(connection: WeaviateConnection, alias: str, **config: Any) -> Iterator[str]:
+    """Gives the name of a new collection, made with `config`. If the block succeeds, the alias moves to it."""
+    name = f"{alias}_{int(time.time())}_{secrets.token_hex(4)}"
+    connection.call(lambda client: client.collections.create(name, **config))
+    try:
+        yield name
+    except BaseException:
+        with suppress(AskrowError):
+            connection.call(lambda client: client.collections.delete(name), 5)
+        raise
+    connection.call(lambda client: _swap(client, alias, name))
+
+
+def insert(connection: WeaviateConnection, collection: str, objects: Sequence[DataObject[Any, None]]) -> None:
+    """The client only returns the errors of a batch. Here they are raised."""
+    errors = connection.call(lambda client: client.collections.use(collection).data.insert_many(objects)).errors
+    if errors:
+        reason = next(iter(errors.values())).message[:200]
+        raise Unavailable(f"Weaviate did not store {len(errors)} of {len(objects)} entries ({reason}). Check its log.")
+
+
+def _swap(client: WeaviateClient, alias: str, name: str) -> None:
+    old = client.alias.get(alias_name=alias)
+    if not old:
+        try:
+            client.alias.create(alias_name=alias, target_collection=name)
+        except UnexpectedStatusCodeError:
+            # Another worker may have built the first index at the same time.
+            old = client.alias.get(alias_name=alias)
+            if not old:
+                raise
+    if old:
+        client.alias.update(alias_name=alias, new_target_collection=name)
+        client.collections.delete(old.collection)
+    for other in client.collections.list_all():
+        owner, _, started = other.rpartition("_")[0].rpartition("_")
+        if owner == alias and other != name and started.isdigit() and int(started) < time.time() - _ABANDONED_SECONDS:
+            client.collections.delete(other)

@@ -1,0 +1,1 @@
+"""The facade that workers and the terminal call."""

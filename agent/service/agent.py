@@ -1,0 +1,87 @@
+"""Questions in, answers out."""
+
+import threading
+
+from langsmith import tracing_context
+
+from agent.config.knowledge import SavedQuery
+from agent.core.answer import Answer, Part, Status
+from agent.core.errors import AskrowError, Cancelled, Refused, Unavailable
+from agent.core.progress import Progress, quietly
+from agent.core.question import Asker, Question
+from agent.flows.ask.graph import answer_for
+from agent.flows.audience import is_private
+from agent.flows.context import RunContext
+from agent.flows.conversation import intents
+from agent.flows.conversation.choices import picked
+from agent.flows.resources import Resources
+from agent.saved.generalising import generalise
+from agent.saved.templates import inlined, prepare
+
+
+class Agent(Resources):
+    def answer(self, question: Question, cancelled: threading.Event | None = None) -> Answer:
+        return self.answer_in(RunContext(question, self, cancelled))
+
+    def answer_in(self, ctx: RunContext) -> Answer:
+        """For callers that want to look at the ctx afterwards."""
+        try:
+            self.require_database()
+            # The graph's state holds rows, so it must not reach LangSmith even where tracing is switched on.
+            with tracing_context(enabled=False):
+                answer = answer_for(ctx)
+            private = is_private(ctx, answer)
+        except Cancelled:
+            raise
+        except AskrowError as error:
+            status: Status = "refused" if isinstance(error, Refused) else "failed"
+            answer = Answer(status=status, parts=(Part(text=str(error)),), retryable=isinstance(error, Unavailable))
+            private = False
+        return answer.model_copy(
+            update={"calls": tuple(ctx.budget.calls), "stand_ins": dict(ctx.gate.placeholders), "private": private}
+        )
+
+    def is_request(self, question: Question) -> bool:
+        text, own = question.text.strip(), [turn for turn in question.history if turn.asker.id == question.asker.id]
+        if picked(text, own) or intents.asks_how(text) or intents.chart_asked(text):
+            return True
+        if not intents.sounds_like_request(text):
+            return False
+        rights = self.rights(question.asker)
+        try:
+            return (
+                self.retriever.concerns_data(text, rights)
+                or intents.names_period(text)
+                or any(part.sources for turn in own[-1:] for part in turn.answer.parts)
+                or any(mention.candidates[0].sure for mention in self.names.link(text, rights).mentions)
+            )
+        except AskrowError:
+            # The asker should hear that the database is down, rather than nothing.
+            return True
+
+    def generalise(self, question: Question, part: Part) -> tuple[SavedQuery, str]:
+        """The saved query that a verified answer becomes, and its SQL with the values written in."""
+        assert part.query is not None
+        draft, rights = part.query, self.rights(question.asker)
+        query = self.databases.check(draft.sql, rights, draft.parameters, draft.database)
+        database = self.databases[query.database]
+        query = database.check(inlined(query.sql, database, draft.parameters), rights)
+        saved = generalise(question.text, part, query, self.settings.answers)
+        prepare("", saved, self.databases)
+        return saved, query.sql
+
+    def judge(self, answer: Answer, good: bool) -> None:
+        """Tell the router what a person thought of the models' work."""
+        # Of several tries at one step, only the last is in the answer. A repair is another try at the SQL.
+        for call in {call.step.replace("repair", "write_sql"): call for call in answer.calls}.values():
+            self.models.record(call, good)
+
+    def suggestions(self, asker: Asker) -> tuple[str, ...]:
+        return self.retriever.suggestions(self.rights(asker))
+
+    def refresh(self, progress: Progress = quietly) -> None:
+        for database in self.databases.values():
+            database.refresh()
+        self.names.refresh(progress)
+        self.refresh_sources(progress)
+        self.retriever.refresh(progress, self.new_gate().embedder)

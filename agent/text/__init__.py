@@ -1,0 +1,1 @@
+"""Words, numbers and files as people write them. Knows no database."""

@@ -1,1 +1,0 @@
-"""Asking a model for SQL: prompts, tools and the reading of replies."""

@@ -1,0 +1,156 @@
+"""Runs the whole product on this machine: Redis, the bot, a worker and a model, behind a chat page."""
+
+import shutil
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from datetime import date
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+from pydantic import SecretStr
+
+from agent.config.databases import DatabaseSettings
+from agent.config.documents import DocumentSettings
+from agent.config.products import CatalogueSettings
+from agent.core.errors import SetupError, Unavailable
+from agent.core.progress import Progress
+from agent.core.question import Asker
+from bot.demo import company
+from bot.demo.company_queries import QUERIES
+from bot.demo.handover import hand_over
+from bot.demo.local.child import Child
+from bot.demo.local.model import LOCAL, chosen_model
+from bot.demo.local.ports import LOOPBACK, free_port
+from bot.demo.local.redis import PrivateRedis
+from bot.demo.stage import CURATOR, Stage
+from bot.settings.locations import anchored_url
+from bot.settings.settings import Settings
+from bot.slack.settings import SlackSettings
+from bot.teams.settings import TeamsSettings
+from workers.settings import RedisSettings, TeachingSettings
+
+_SUGGESTIONS = (
+    "Who is the manager of Scyara?",
+    "How many employees are in each department?",
+    "How many customers are in Vancuver?",
+    "What are the top 5 sellers of last month?",
+    "Find me something light for running, under $150",
+)
+_HANDBOOK = DocumentSettings(path=Path(__file__).parent / "handbook", description="Leave, expenses, returns and IT")
+_HANDBOOK_SUGGESTION = "How many days of vacation do I get?"
+_PRODUCTS = CatalogueSettings(table="products", text=("product_name", "description"), description="Outdoor gear")
+_CONCURRENCY = 2
+# Nothing in the demo outlasts it, so a running question is not worth waiting for.
+_STOP_SECONDS = 3
+
+
+class Demo(ExitStack):
+    """Leaving the `with` block stops all that `start` started, last first. After a failure the logs are kept."""
+
+    def __init__(self, settings: Settings, stage: Stage, port: int) -> None:
+        super().__init__()
+        self._stage = stage
+        self._folder = settings.home / "demo" / f"port-{port}"
+        self._sample = None if settings.databases or settings.documents else settings.home / "demo" / "company.sqlite"
+        self._settings = settings
+        self._checks: list[Callable[[], None]] = []
+
+    def start(self, progress: Progress) -> None:
+        def report(task: str, done: int = 0, total: int = 0) -> None:
+            progress(task, done, total)
+            self._stage.show(task=task, done=done, total=total)
+
+        settings = self._with_database()
+        self._prepare(settings, report)
+        report("Starting Redis")
+        redis = self.enter_context(PrivateRedis(self._folder))
+        self._checks.append(redis.check)
+        settings = self.enter_context(chosen_model(settings, report, lambda child: self._checks.append(child.check)))
+        self._stage.show(model=settings.model or ", ".join(settings.models), model_is_small=LOCAL in settings.models)
+
+        report("Starting the bot and a worker")
+        env = hand_over(self._on_the_fake(settings, redis.url), self._folder / "askrow.toml")
+        bot, bot_url = self._run("bot", env)
+        worker, worker_url = self._run("worker", env)
+        bot.wait_until(lambda: _answers(f"{bot_url}/readyz"), 300)
+        worker.wait_until(lambda: _answers(f"{worker_url}/healthz"), 300)
+        self._stage.slack.connect(bot_url)
+        self._stage.ready.set()
+        self._stage.show(task="")
+
+    def watch(self) -> None:
+        """Until a child ends, which raises."""
+        day = date.today()
+        while True:
+            for check in self._checks:
+                check()
+            if self._sample and day != date.today():
+                day = date.today()
+                company.create(self._sample, day)
+            time.sleep(0.2)
+
+    def remove_logs(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _with_database(self) -> Settings:
+        try:
+            self.remove_logs()
+            self._folder.mkdir(0o700, parents=True)
+            if self._sample:
+                company.create(self._sample)
+        except OSError as error:
+            raise SetupError(f"Cannot write in {self._settings.home}: {error.strerror}. Set ASKROW_HOME.") from None
+        if not self._sample:
+            self._stage.show(database=", ".join((*self._settings.databases, *self._settings.documents)))
+            return self._settings
+        documents = {"handbook": _HANDBOOK} if all(map(find_spec, ("bs4", "docx", "pypdf"))) else {}
+        suggestions = _SUGGESTIONS + (_HANDBOOK_SUGGESTION,) * len(documents)
+        self._stage.show(database="Sample company", suggestions=suggestions)
+        sample = DatabaseSettings(url=SecretStr(anchored_url(str(self._sample), Path.cwd())))
+        sources = {"databases": {"company": sample}, "documents": documents, "catalogues": {"products": _PRODUCTS}}
+        return self._settings.model_copy(update={**sources, "queries": QUERIES | self._settings.queries})
+
+    def _prepare(self, settings: Settings, report: Progress) -> None:
+        """A wrong database is reported before a model is downloaded for it, and the first question finds an index."""
+        report("Reading the database", 0, 0)
+        # Imported here, so that the page opens without waiting for it.
+        from agent.service.agent import Agent
+
+        with closing(Agent(settings)) as agent:
+            agent.validate()
+            if not self._sample:
+                self._stage.show(suggestions=agent.suggestions(Asker()))
+            with suppress(Unavailable):
+                agent.names.ensure(lambda column, done, total: report("Indexing names", done, total))
+                agent.refresh_sources(report)
+
+    def _on_the_fake(self, settings: Settings, redis_url: str) -> Settings:
+        slack, workers = self._stage.slack, settings.workers
+        if "concurrency" not in workers.model_fields_set:
+            workers = workers.model_copy(update={"concurrency": _CONCURRENCY})
+        fake = SlackSettings(
+            bot_token=SecretStr(slack.bot_token), signing_secret=SecretStr(slack.signing_secret), api_url=slack.api_url
+        )
+        redis = RedisSettings(url=SecretStr(redis_url))
+        teaching = TeachingSettings(curators=(CURATOR, *settings.teaching.curators))
+        own = {"slack": fake, "teams": TeamsSettings(), "redis": redis, "workers": workers, "teaching": teaching}
+        return settings.model_copy(update=own)
+
+    def _run(self, command: str, env: dict[str, str]) -> tuple[Child, str]:
+        port = free_port()
+        arguments = [sys.executable, "-m", "bot.cli", command, "--port", str(port)]
+        child = Child(f"The {command}", arguments, self._folder / f"{command}.log", env)
+        self.callback(child.stop, _STOP_SECONDS)
+        self._checks.append(child.check)
+        return child, f"http://{LOOPBACK}:{port}"
+
+
+def _answers(url: str) -> bool:
+    try:
+        build_opener(ProxyHandler({})).open(url, timeout=5).close()
+    except OSError:
+        return False
+    return True

@@ -1,1 +1,0 @@
-"""The local chat page and its strict stand-in for Slack."""

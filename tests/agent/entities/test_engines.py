@@ -1,0 +1,57 @@
+"""Linking and repair on each database engine, which differ in quoting, joining text, and what counts as equal."""
+
+from contextlib import closing
+
+import pytest
+
+from agent.config.databases import DatabaseSettings
+from agent.config.names import NameSettings
+from agent.database.databases import Databases
+from agent.database.rights import UNRESTRICTED
+from agent.entities.names import Names
+from agent.entities.outcomes import Repaired
+from agent.pii.personal import PersonalColumns
+from agent.search.embedded import EmbeddedIndex
+
+
+@pytest.fixture(scope="module")
+def crew(any_database, tmp_path_factory):
+    any_database.execute(
+        "CREATE TABLE crew (id INTEGER PRIMARY KEY, first_name VARCHAR(40), last_name VARCHAR(40), city CHAR(20))",
+        "INSERT INTO crew VALUES (1, 'Ismael', 'Sciarra', 'São Paulo'), (2, 'Bjørn', 'O''Connell', 'Sao Paulo'),"
+        " (3, 'Omar', 'Haddad', 'Oslo'), (4, 'Omar', 'Haddad', 'Lima')",
+    )
+    home = tmp_path_factory.mktemp("home")
+    databases = Databases({"db": DatabaseSettings(url=any_database.url)}, {})
+    with closing(databases), closing(EmbeddedIndex(home)) as index:
+        yield databases["db"], Names(databases, index, PersonalColumns(databases), NameSettings(), home)
+
+
+def found(crew, sql):
+    database, names = crew
+    outcome = names.repair(database.check(sql, UNRESTRICTED), "")
+    if isinstance(outcome, Repaired):
+        return sorted(row[0] for row in database.query(outcome.sql, UNRESTRICTED).rows)
+    return sorted(found(crew, option.sql) for option in outcome.options)
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("c.First_Name = 'Scyara'", [1]),
+        ("lower(last_name) IN ('oconnell', 'sciarra')", [1, 2]),
+        ("CONCAT(first_name, ' ', last_name) = 'Bjorn O''Conell'", [2]),
+        ("city = 'Sao Paulo'", [1, 2]),
+        ("last_name = 'Hadad'", [[3], [3, 4], [4]]),
+        ("last_name = 'Hadad' AND city = 'Oslo'", [3]),
+    ],
+)
+def test_repair(crew, condition, expected):
+    sql = "SELECT id FROM crew c WHERE " + condition
+    if crew[0].dialect == "sqlite":
+        sql = sql.replace("CONCAT(first_name, ' ', last_name)", "first_name || ' ' || last_name")
+    assert found(crew, sql) == expected
+
+
+def test_link(crew):
+    assert crew[1].link("Where is Scyara?", UNRESTRICTED).mentions[0].candidates[0].value == "Ismael Sciarra"
