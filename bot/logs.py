@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from agent.core.errors import SetupError, Unavailable
 from workers.chat import ChatError
-from workers.trace import question_id
+from workers.queue.trace import question_id
 
 _STANDARD = {*logging.makeLogRecord({}).__dict__, "message", "asctime", "color_message", "data"}
 _SECRETS = re.compile(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from workers.chat import TryLater
-from workers.limits import RateLimits
+from workers.delivery.rate_limits import RateLimits
 
 _MAX_PAUSE_SECONDS = 3600
 

@@ -5,8 +5,8 @@ from bot.server import Receiver
 from bot.settings.settings import Settings
 from bot.teams.checkup import require_sdk
 from workers.chat import Chat
+from workers.delivery.rate_limits import RateLimits
 from workers.intake import Intake
-from workers.limits import RateLimits
 
 _NONE = "No chat platform is set up. Set SLACK_BOT_TOKEN or ASKROW_TEAMS_CLIENT_ID, or try `askrow demo`."
 

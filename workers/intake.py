@@ -6,14 +6,14 @@ from typing import Literal
 from redis import RedisError
 
 from agent.core.question import MAX_QUESTION_CHARACTERS
-from workers import metrics
 from workers.chat import Message, Place, Press
-from workers.connection import connect, reaching_redis
-from workers.inbox import Inbox
-from workers.jobs import Job, job_id
 from workers.phrases import is_stop, is_thanks
+from workers.queue.inbox import Inbox
+from workers.queue.jobs import Job, job_id
+from workers.queue.wakeups import Wakeups
+from workers.redis.connection import connect, reaching_redis
 from workers.settings import RedisSettings, WorkerSettings
-from workers.wakeups import Wakeups
+from workers.store import metrics
 
 log = logging.getLogger(__name__)
 

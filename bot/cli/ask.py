@@ -62,8 +62,8 @@ class _Answerer:
         self._agent: Agent | None = None
 
     def in_thread(self, question: Question, thread: str) -> Answer:
-        from workers.connection import connect, reaching_redis
-        from workers.threads import Threads
+        from workers.redis.connection import connect, reaching_redis
+        from workers.store.threads import Threads
 
         with reaching_redis(), connect(self._settings.redis) as client:
             threads, key = Threads(client, self._settings.workers), f"terminal:{thread}"

@@ -13,9 +13,9 @@ from bot.cli.options import json_option, with_settings
 from bot.cli.terminal import err, print_json, print_table
 from bot.presentation.spreadsheet import MAX_ROWS, to_csv
 from bot.settings.settings import Settings
-from workers.audit import AuditTrail, Entry
-from workers.connection import connect, reaching_redis
-from workers.stores import is_user
+from workers.redis.connection import connect, reaching_redis
+from workers.store.audit import AuditTrail, Entry
+from workers.store.stores import is_user
 
 _LISTED = 50
 _COLUMNS = [name for name in Entry.model_fields if name not in ("version", "calls")]

@@ -5,9 +5,9 @@ import click
 from bot.cli.options import json_option, with_settings
 from bot.cli.terminal import err, print_json, print_table
 from bot.settings.settings import Settings
-from workers.connection import connect, reaching_redis
-from workers.failures import Failure, Failures
-from workers.inbox import Inbox
+from workers.queue.inbox import Inbox
+from workers.redis.connection import connect, reaching_redis
+from workers.store.failures import Failure, Failures
 
 
 @click.command("failed")

@@ -5,9 +5,9 @@ import click
 from bot.cli.options import with_settings
 from bot.cli.terminal import err, print_table
 from bot.settings.settings import Settings
-from workers.connection import connect, reaching_redis
-from workers.inbox import Inbox
-from workers.stores import Stores
+from workers.queue.inbox import Inbox
+from workers.redis.connection import connect, reaching_redis
+from workers.store.stores import Stores
 
 
 @click.command("forget")

@@ -12,8 +12,8 @@ from bot.cli.options import with_settings
 from bot.cli.terminal import err
 from bot.settings.settings import Settings
 from bot.settings.toml_file import read_toml
-from workers.connection import connect, reaching_redis
-from workers.lessons import Lessons, LessonStore
+from workers.redis.connection import connect, reaching_redis
+from workers.store.lessons import Lessons, LessonStore
 
 
 @click.command("lessons")

@@ -8,8 +8,8 @@ def taught_in_chat(settings: Settings) -> Knowledge:
     """Nothing unless a Redis is named in settings and can be reached."""
     if "url" not in settings.redis.model_fields_set:
         return Knowledge()
-    from workers.connection import connect
-    from workers.lessons import LessonStore
+    from workers.redis.connection import connect
+    from workers.store.lessons import LessonStore
 
     with connect(settings.redis) as client:
         return LessonStore(client).latest()

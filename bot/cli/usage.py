@@ -11,8 +11,8 @@ from agent.core.answer import ModelCall
 from bot.cli.options import json_option, with_settings
 from bot.cli.terminal import out, print_json, print_table
 from bot.settings.settings import Settings
-from workers.audit import AuditTrail, Entry
-from workers.connection import connect, reaching_redis
+from workers.redis.connection import connect, reaching_redis
+from workers.store.audit import AuditTrail, Entry
 
 
 @click.command("usage")

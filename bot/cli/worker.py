@@ -16,16 +16,16 @@ from bot.cli.options import with_settings
 from bot.platforms import chats
 from bot.preloading import preload
 from bot.settings.settings import Settings
-from workers.access import Access
-from workers.connection import connect, durability_warnings, reaching_redis
-from workers.inbox import Inbox
-from workers.limits import RateLimits
-from workers.refresh import Refresher
-from workers.router_counts import RedisRouterCounts
-from workers.stores import Stores
-from workers.sweeper import Chore
-from workers.work import Services
-from workers.worker import run_worker
+from workers.delivery.access import Access
+from workers.delivery.rate_limits import RateLimits
+from workers.handlers.work import Services
+from workers.process.refresh import Refresher
+from workers.process.sweeper import Chore
+from workers.process.worker import run_worker
+from workers.queue.inbox import Inbox
+from workers.redis.connection import connect, durability_warnings, reaching_redis
+from workers.store.router_counts import RedisRouterCounts
+from workers.store.stores import Stores
 
 log = logging.getLogger(__name__)
 

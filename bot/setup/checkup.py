@@ -23,8 +23,8 @@ from agent.search.opening import open_index
 from bot.settings.settings import Settings
 from bot.setup.records import readable_records
 from bot.setup.sensitive import lost_views, sensitive_columns
-from workers.connection import connect, durability_warnings, reaching_redis
-from workers.lessons import LessonStore
+from workers.redis.connection import connect, durability_warnings, reaching_redis
+from workers.store.lessons import LessonStore
 
 Level: TypeAlias = Literal["ok", "skipped", "warning", "problem"]
 _Results: TypeAlias = Iterator[tuple[Level, str]]

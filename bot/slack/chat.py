@@ -17,7 +17,7 @@ from bot.slack.directory import Directory
 from bot.slack.markup import escape
 from bot.slack.settings import SlackSettings
 from workers.chat import AttachmentKind, Person, Place, Reply, Room
-from workers.limits import RateLimits
+from workers.delivery.rate_limits import RateLimits
 
 _MARKER_EVENT = "askrow_reply"
 _PLACEHOLDERS_A_MINUTE, _PLACEHOLDER_BURST = 30, 10

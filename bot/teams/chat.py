@@ -20,8 +20,8 @@ from bot.teams.files import Files
 from bot.teams.places import address_of, place_in
 from bot.teams.settings import TeamsSettings
 from workers.chat import AttachmentKind, ChatError, Person, Place, Reply, Room, Unreachable
-from workers.connection import connect
-from workers.limits import RateLimits
+from workers.delivery.rate_limits import RateLimits
+from workers.redis.connection import connect
 from workers.settings import RedisSettings
 
 _NAME_SECONDS = 3600

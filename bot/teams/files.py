@@ -15,7 +15,7 @@ from bot.teams.cards import forms
 from bot.teams.login import TIMEOUT_SECONDS
 from bot.teams.settings import is_private_line
 from workers.chat import Place, Reply
-from workers.connection import reaching_redis
+from workers.redis.connection import reaching_redis
 
 OFFER_SECONDS = 3600
 

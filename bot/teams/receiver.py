@@ -22,8 +22,8 @@ from bot.teams.api import TeamsApi
 from bot.teams.files import Files
 from bot.teams.settings import TeamsSettings
 from workers.chat import ChatError
-from workers.connection import connect
 from workers.intake import Intake
+from workers.redis.connection import connect
 from workers.settings import RedisSettings
 
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ def redis_url(_redis_server):
 @pytest.fixture
 def redis_client(redis_url):
     """A client made as the product makes its own."""
-    from workers.connection import connect
+    from workers.redis.connection import connect
     from workers.settings import RedisSettings
 
     with connect(RedisSettings(url=redis_url)) as client:

@@ -18,7 +18,7 @@ from bot.demo.local.ports import free_port
 from bot.demo.local.redis import PrivateRedis
 from bot.demo.slack.server import FakeSlack
 from tests.support.scripted_model import ScriptedModel
-from workers.connection import connect
+from workers.redis.connection import connect
 from workers.settings import RedisSettings
 
 _FOREIGN = ("ASKROW_", "SLACK_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "LANGSMITH_", "LANGCHAIN_")

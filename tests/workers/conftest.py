@@ -12,15 +12,15 @@ from agent.core.table import Heading, ResultTable
 from bot.platforms import chats, receivers
 from bot.server import application, listen
 from bot.settings.loading import load_settings
-from workers import outbox
-from workers.access import Access
-from workers.inbox import Inbox
+from workers.delivery import outbox
+from workers.delivery.access import Access
+from workers.delivery.rate_limits import RateLimits
+from workers.handlers.work import Services
 from workers.intake import Intake
-from workers.limits import RateLimits
-from workers.runner import run_next
+from workers.process.runner import run_next
+from workers.queue.inbox import Inbox
 from workers.settings import AccessSettings
-from workers.stores import Stores
-from workers.work import Services
+from workers.store.stores import Stores
 
 
 class Died(BaseException):

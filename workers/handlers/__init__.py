@@ -1,1 +1,1 @@
-"""What each message, command and button does. `workers.routes` lists them."""
+"""What each message, command and button does. `routes.py` lists them."""

@@ -4,14 +4,14 @@ import logging
 
 from agent.core.errors import Refused
 from agent.core.question import Audience, Question
-from workers.answers import KeptAnswer
 from workers.chat import Button, Message, Press, Reply, Unreachable
 from workers.handlers.own_sql import typed_draft
 from workers.handlers.results import sql_of
-from workers.jobs import job_id
-from workers.lessons import Example, Lessons, name_for
+from workers.handlers.work import Work
 from workers.phrases import as_first_asked
-from workers.work import Work
+from workers.queue.jobs import job_id
+from workers.store.answers import KeptAnswer
+from workers.store.lessons import Example, Lessons, name_for
 
 log = logging.getLogger(__name__)
 

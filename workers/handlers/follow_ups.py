@@ -2,13 +2,13 @@
 
 from agent.core.errors import Refused
 from agent.core.question import MAX_QUESTION_CHARACTERS
-from workers.answers import KeptAnswer
 from workers.chat import Message, Press, Reply
 from workers.handlers.curating import curator_buttons, is_curator, tell_curators
 from workers.handlers.pressed import pressed_answer
+from workers.handlers.work import Work
 from workers.phrases import WAS_WRONG
-from workers.threads import as_shown
-from workers.work import Work
+from workers.store.answers import KeptAnswer
+from workers.store.threads import as_shown
 
 
 def mark_good(work: Work, press: Press) -> None:

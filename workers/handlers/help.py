@@ -3,7 +3,7 @@
 from agent.core.errors import AskrowError
 from agent.core.question import Asker
 from workers.chat import Button, Message, Press, Reply
-from workers.work import Work
+from workers.handlers.work import Work
 
 _HELP = """\
 Ask me about your data in plain words, and I answer in the thread.

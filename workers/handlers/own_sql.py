@@ -5,7 +5,7 @@ import re
 from agent.core.answer import Draft
 from workers.chat import Message
 from workers.handlers.question import ask
-from workers.work import Work
+from workers.handlers.work import Work
 
 _STATEMENT = re.compile(
     r"[`(]|--|/\*|(select|with|values|table|insert|update|delete|drop|create|alter|truncate|grant|pragma)\b", re.I

@@ -1,9 +1,9 @@
 """The answer that a button belongs to, for those who may use it."""
 
 from agent.core.errors import Refused
-from workers.answers import KeptAnswer
 from workers.chat import Press
-from workers.work import Work
+from workers.handlers.work import Work
+from workers.store.answers import KeptAnswer
 
 
 def pressed_answer(work: Work, press: Press, *, asker_only: bool = False) -> KeptAnswer:

@@ -3,14 +3,14 @@
 from agent.core.answer import Answer, Draft
 from agent.core.errors import Cancelled, Refused, SetupError, Unavailable
 from agent.core.question import Question, Turn
-from workers import metrics
-from workers.access import audience_of
-from workers.answers import KeptAnswer
 from workers.chat import Message, Reply
-from workers.delivery import attach_unasked, post_answer
-from workers.jobs import thread_key
-from workers.stores import Stores
-from workers.work import Postponed, Work
+from workers.delivery.access import audience_of
+from workers.handlers.posting import attach_unasked, post_answer
+from workers.handlers.work import Postponed, Work
+from workers.queue.jobs import thread_key
+from workers.store import metrics
+from workers.store.answers import KeptAnswer
+from workers.store.stores import Stores
 
 _BUDGET_USED = (
     "Today's budget for the model is used up. It starts anew at midnight UTC, "

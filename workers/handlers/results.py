@@ -3,11 +3,11 @@
 from agent.core.answer import Answer
 from agent.core.errors import Refused
 from agent.core.question import Question, Turn
-from workers.access import audience_of
 from workers.chat import AttachmentKind, Place, Press, Reply
-from workers.delivery import attach, chart_of, has_rows
+from workers.delivery.access import audience_of
+from workers.handlers.posting import attach, chart_of, has_rows
 from workers.handlers.pressed import pressed_answer
-from workers.work import Work
+from workers.handlers.work import Work
 
 
 def show_sql(work: Work, press: Press) -> None:

@@ -4,12 +4,12 @@ from contextlib import suppress
 
 from agent.core.errors import Refused, SetupError, Unavailable
 from agent.core.question import Question, Turn
-from workers.access import audience_of
-from workers.answers import KeptAnswer
 from workers.chat import Button, Press, Reply, Unreachable
-from workers.delivery import attach_unasked, post_answer, remember
+from workers.delivery.access import audience_of
+from workers.handlers.posting import attach_unasked, post_answer, remember
+from workers.handlers.work import Work
 from workers.schedules.store import Schedule, State
-from workers.work import Work
+from workers.store.answers import KeptAnswer
 
 
 def run_schedule(work: Work, press: Press) -> None:

@@ -9,10 +9,10 @@ from agent.core.errors import Refused
 from agent.core.question import Turn
 from workers.chat import Button, Message, Press, Reply
 from workers.handlers.question import question_of
+from workers.handlers.work import Work
 from workers.phrases import as_first_asked
 from workers.schedules.requests import request_in
 from workers.schedules.store import Schedule, State
-from workers.work import Work
 
 MAX_PER_PERSON = 20
 _DATE = re.compile(r"'((?:19|20)\d\d(?:-\d\d){0,2})\b")

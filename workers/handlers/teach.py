@@ -5,8 +5,8 @@ import re
 from agent.core.errors import Refused
 from workers.chat import Message, Reply
 from workers.handlers.curating import require_curator
-from workers.lessons import Lessons
-from workers.work import Work
+from workers.handlers.work import Work
+from workers.store.lessons import Lessons
 
 _TERM = re.compile(
     r"(?is)(?:that )?(?:an? |the )?[\"'“‘]?(?P<term>[^\n=]{1,60}?)[\"'”’]?"

@@ -18,11 +18,11 @@ from redis import Redis
 from agent.core.answer import Draft
 from agent.core.question import Asker
 from workers.chat import Place, Press
-from workers.inbox import Inbox
-from workers.jobs import Job
+from workers.queue.inbox import Inbox
+from workers.queue.jobs import Job
+from workers.redis.records import Stored
 from workers.schedules.threshold import Threshold
 from workers.schedules.timing import Timing
-from workers.stored import Stored
 
 RUN = "scheduled"
 """The action of the job that runs a schedule."""

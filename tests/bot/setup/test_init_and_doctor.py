@@ -18,7 +18,7 @@ from bot.demo.local.ports import free_port
 from bot.settings.loading import load_settings
 from bot.settings.variables import expand
 from bot.setup.first_file import without_secrets
-from workers.lessons import Lessons, LessonStore
+from workers.store.lessons import Lessons, LessonStore
 
 
 @pytest.fixture(autouse=True)

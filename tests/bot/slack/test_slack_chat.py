@@ -7,7 +7,7 @@ from bot.demo.slack.reading import notified_by, text_of
 from bot.slack.chat import SlackChat
 from bot.slack.settings import SlackSettings
 from workers.chat import MessageGone, Misconfigured, OutcomeUnknown, Place, Reply, TryLater, Unreachable
-from workers.limits import RateLimits
+from workers.delivery.rate_limits import RateLimits
 
 TABLE = ResultTable(headings=(Heading(name="city"), Heading(name="orders")), rows=[("Oslo", 1200), ("Lima", 3)])
 ANSWER = Answer(status="answered", parts=(Part(text="Two cities.", table=TABLE, tables=("orders",)),))

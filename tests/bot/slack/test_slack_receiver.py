@@ -14,7 +14,7 @@ from bot.slack.receiver import SlackReceiver
 from bot.slack.settings import SlackSettings
 from tests.support.serving import RecordingIntake, serving
 from workers.chat import Button, Place, Reply
-from workers.limits import RateLimits
+from workers.delivery.rate_limits import RateLimits
 
 
 def settings_of(slack, **changes):

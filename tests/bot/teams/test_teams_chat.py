@@ -11,7 +11,7 @@ from bot.teams.settings import TeamsSettings
 from tests.support.fake_teams import TENANT
 from tests.support.teams_cards import CONSENT, Refusal, check, text_of
 from workers.chat import MessageGone, Misconfigured, OutcomeUnknown, Reply, TryLater, Unreachable
-from workers.limits import RateLimits
+from workers.delivery.rate_limits import RateLimits
 from workers.settings import RedisSettings
 
 TABLE = ResultTable(headings=(Heading(name="city"), Heading(name="orders")), rows=[("Oslo", 1200), ("Lima", 3)])

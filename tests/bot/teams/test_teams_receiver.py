@@ -14,7 +14,7 @@ from tests.support.fake_teams import OTHER_TENANT, TENANT
 from tests.support.serving import RecordingIntake, serving
 from tests.support.teams_cards import FILE, text_of
 from workers.chat import Button, Reply
-from workers.limits import RateLimits
+from workers.delivery.rate_limits import RateLimits
 from workers.settings import RedisSettings
 
 TABLE = ResultTable(headings=(Heading(name="city"),), rows=[("Zürich",)])

@@ -1,0 +1,1 @@
+"""Who may be answered, and how each message reaches a chat platform once."""

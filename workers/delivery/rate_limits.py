@@ -1,0 +1,42 @@
+"""Rate limits that all processes share."""
+
+from redis import Redis
+
+from workers.redis.records import NOW
+
+_TAKE = f"""{NOW}
+local paused = redis.call('PTTL', KEYS[2])
+if paused > 0 then return tostring(paused / 1000) end
+local rate, burst, keep = ARGV[1] / 60, tonumber(ARGV[2]), tonumber(ARGV[3])
+local bucket = redis.call('HMGET', KEYS[1], 'tokens', 'at')
+local tokens = bucket[1] and math.min(burst, bucket[1] + math.max(0, now - bucket[2]) * rate) or burst
+if tokens < 1 + keep then return tostring((1 + keep - tokens) / rate) end
+redis.call('HSET', KEYS[1], 'tokens', tokens - 1, 'at', now)
+redis.call('EXPIRE', KEYS[1], math.ceil(burst / rate) + 1)
+return '0'
+"""
+
+_PAUSE = """
+if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], 1, 'PX', ARGV[1]) end
+"""
+
+
+class RateLimits:
+    """A token bucket for each key. Nothing here sleeps: the caller is told how long to stay away."""
+
+    def __init__(self, client: Redis) -> None:
+        self._client = client
+        self._take = client.register_script(_TAKE)
+        self._pause = client.register_script(_PAUSE)
+
+    def take(self, key: str, per_minute: float, burst: float, keep: float = 0) -> float:
+        """Take a token and return 0, or return the seconds until there is one. `keep` tokens are left for others."""
+        return float(self._take([f"askrow:bucket:{key}", f"askrow:pause:{key}"], [per_minute, burst, keep]))
+
+    def wait(self, key: str) -> float:
+        """The seconds that are left of a pause. Takes nothing."""
+        return max(0, self._client.pttl(f"askrow:pause:{key}")) / 1000
+
+    def pause(self, key: str, seconds: float) -> None:
+        """Give out no token for this long. A longer pause that is under way stands."""
+        self._pause([f"askrow:pause:{key}"], [max(1, round(seconds * 1000))])

@@ -1,0 +1,113 @@
+"""Puts an answer before those who may read it, with its buttons and files."""
+
+import logging
+from contextlib import suppress
+from functools import partial
+
+from agent.answers.charts import chart_for
+from agent.core.answer import Answer, Chart, Part
+from agent.core.errors import AskrowError
+from agent.core.question import SHOWN_ROWS, Turn
+from workers.chat import AttachmentKind, Button, MessageGone, Misconfigured, Place, Reply, Unreachable
+from workers.handlers.work import Work
+from workers.queue.jobs import thread_key
+from workers.store.stores import Stores
+
+_SENT_PRIVATELY = "I sent you the answer in a direct message, because not everyone here may see it."
+_NO_PRIVATE_WAY = "not everyone here may see this answer, and I can't message you. Ask me in a direct message."
+
+log = logging.getLogger("workers.delivery")
+
+
+def post_answer(work: Work, turn: Turn, lead: str = "") -> tuple[Place, str] | None:
+    """Returns where the answer went and its message's id, or None if it could not be shown."""
+    answer = turn.answer
+    reply = Reply(answer=answer, choices=_choices(work.job.id, answer), buttons=_buttons(work, answer))
+    if answer.private and not work.place.direct:
+        return _post_privately(work, turn, reply)
+    if lead := lead or work.job.lead or (f"asked: {turn.text}" if work.job.echo else ""):
+        reply = reply.model_copy(update={"about": work.user, "text": lead})
+    return work.reply(reply)
+
+
+def remember(work: Work, place: Place, message: str, turn: Turn) -> None:
+    """For an answer that is not in its question's thread. A follow-up may come under it, or after it in a chat."""
+
+    def write(stores: Stores) -> None:
+        for each in {work.chat.under(place, message), *([place] if place.direct else [])}:
+            stores.threads.append(thread_key(each), turn)
+
+    if "remembered" not in work.claim.steps:
+        work.save("remembered", "1", write)
+
+
+def attach_unasked(work: Work, place: Place, answer: Answer) -> None:
+    """The charts that the answer calls for, and the whole of each result that is too long to show."""
+    for position, part in enumerate(answer.parts):
+        if part.chart and has_rows(part):
+            attach(work, place, answer, position, "chart")
+        if part.table and len(part.table.rows) > SHOWN_ROWS:
+            attach(work, place, answer, position, "csv")
+
+
+def attach(work: Work, place: Place, answer: Answer, position: int, kind: AttachmentKind) -> None:
+    step = f"{kind} {position}"
+    try:
+        work.outbox.at_most_once(step, partial(work.chat.attach, place, answer, position, kind, work.user))
+    except (Unreachable, MessageGone, Misconfigured, AskrowError) as error:
+        log.warning("attachment_failed", extra={"kind": kind, "reason": str(error)})
+        work.claim.save(step, "failed")
+        work.claim.save(f"{step} error", str(error))
+    if reason := work.claim.steps.get(f"{step} error"):
+        with suppress(Unreachable, Misconfigured):
+            what = "CSV file" if kind == "csv" else "chart"
+            work.whisper(Reply(text=f"I couldn't attach the {what}: {reason}"), f"{step} note")
+
+
+def has_rows(part: Part) -> bool:
+    return bool(part.table and part.table.rows)
+
+
+def chart_of(part: Part) -> Chart | None:
+    return (part.chart or chart_for(part.table)) if part.table and part.table.rows else None
+
+
+def _post_privately(work: Work, turn: Turn, reply: Reply) -> tuple[Place, str] | None:
+    said = {"text": f"You asked: {turn.text}"}
+    if work.job.lead:
+        said = {"about": work.user, "text": f"{work.job.lead} {said['text']}"}
+    try:
+        place = work.direct_place
+        message = work.outbox.send("private", place, reply.model_copy(update=said))
+    except Unreachable:
+        work.list_as_failed("The answer is private, and the asker cannot be sent a direct message.")
+        work.reply(Reply(about=work.user, text=_NO_PRIVATE_WAY))
+        return None
+    remember(work, place, message, turn)
+    with suppress(Unreachable):
+        work.outbox.send("reply", work.place, Reply(about=work.user, text=_SENT_PRIVATELY))
+    return place, message
+
+
+def _choices(job_id: str, answer: Answer) -> tuple[Button, ...]:
+    return tuple(
+        Button(label=choice.label, action="choose", value=f"{job_id}:{position}")
+        for position, choice in enumerate(answer.choices)
+    )
+
+
+def _buttons(work: Work, answer: Answer) -> tuple[Button, ...]:
+    button = partial(Button, value=work.job.id)
+    if answer.retryable:
+        return (button(label="Try again", action="retry"),)
+    if answer.status != "answered":
+        return ()
+    judged = not work.job.drafts
+    offers = [
+        (judged, button(label="Good", action="good")),
+        (judged, button(label="Wrong", action="wrong", asks="What is wrong? I will try again with what you say.")),
+        (any(part.query for part in answer.parts), button(label="SQL", action="sql")),
+        (any(map(has_rows, answer.parts)), button(label="CSV", action="csv")),
+        (any(not part.chart and chart_of(part) for part in answer.parts), button(label="Chart", action="chart")),
+    ]
+    return tuple(offer for fits, offer in offers if fits)

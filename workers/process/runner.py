@@ -1,0 +1,140 @@
+"""Runs one job to its end, or to its next wait, whatever goes wrong."""
+
+import logging
+import random
+from contextlib import suppress
+
+from redis import RedisError
+
+from agent.core.errors import AskrowError, Cancelled, Refused, Unavailable
+from workers.chat import ChatError, Message, MessageGone, Misconfigured, Reply, TryLater, Unreachable
+from workers.delivery.outbox import REPLY
+from workers.handlers.routes import route
+from workers.handlers.work import Postponed, Services, Work
+from workers.queue.claim import Claim, LeaseLost
+from workers.queue.jobs import Job
+from workers.queue.trace import question_id
+from workers.store import metrics
+
+MAX_DEATHS = 3
+"""A job that this many workers died under is taken to be what killed them."""
+DELIVERY_SECONDS = 6 * 3600
+"""How long a reply waits for a chat platform that is down or rejects the token."""
+_MAX_WAIT_SECONDS = 15
+
+log = logging.getLogger("workers.runner")
+
+
+def run_next(services: Services) -> bool:
+    """Work on the job that has been due for longest. False if none is."""
+    claim = services.inbox.claim()
+    if claim is None:
+        return False
+    traced = question_id.set(claim.id)
+    try:
+        with claim.heartbeat():
+            wait = _attempt(services, claim)
+        if wait is None:
+            claim.finish()
+            log.info("finished", extra={"outcome": claim.steps.get("outcome", "done"), "seconds": round(claim.age, 3)})
+        else:
+            claim.park(wait)
+    except LeaseLost:
+        log.warning("lease_lost")
+    finally:
+        question_id.reset(traced)
+    return True
+
+
+def _attempt(services: Services, claim: Claim) -> float | None:
+    """Returns the seconds until the next try, or None if there is to be none."""
+    try:
+        job = Job.model_validate_json(claim.steps["job"])
+    except ValueError:
+        job = None
+    if job is None or job.event.place.platform not in services.chats:
+        # During an upgrade, another worker may know the format or the platform.
+        log.error("job_not_understood", extra={"platform": job.event.place.platform if job else "unknown"})
+        return _MAX_WAIT_SECONDS if claim.age < DELIVERY_SECONDS else None
+    work = Work(services, claim, job)
+    try:
+        _handle(work)
+    except (Unreachable, MessageGone) as error:
+        _give_up(work, f"The reply cannot be posted: {error}")
+    except (ChatError, Postponed, RedisError) as error:
+        if claim.age < DELIVERY_SECONDS:
+            return _wait_after(work, error)
+        _give_up(work, f"The reply could not be posted in {DELIVERY_SECONDS // 3600} hours: {error}")
+    except LeaseLost:
+        raise
+    except Exception as error:
+        log.exception("apology_failed")
+        _give_up(work, f"Not even an apology could be posted ({type(error).__name__}).")
+    return None
+
+
+def _handle(work: Work) -> None:
+    """Ends with the person told something, unless the platform or Redis is in the way."""
+    claim = work.claim
+    if claim.count("deaths") >= MAX_DEATHS:
+        work.list_as_failed(f"{MAX_DEATHS} workers died or ran out of time while working on it.")
+        claim.steps["apologising"] = "1"
+    if "apologising" in claim.steps:
+        _apologise(work)
+        return
+    try:
+        route(work)
+    except Cancelled:
+        _cancelled(work)
+    except AskrowError as error:
+        if isinstance(error, Unavailable) and work.can_wait_out("answer"):
+            raise Postponed(str(error)) from error
+        refused = isinstance(error, Refused)
+        work.tell(str(error) if refused else f"{error} Reference: {work.job.id}")
+        work.record("refused" if refused else "failed", note=str(error))
+    except (ChatError, Postponed, RedisError, LeaseLost):
+        raise
+    except Exception as error:
+        log.exception("crashed")
+        work.list_as_failed(f"Unexpected {type(error).__name__}. The logs have the stack.")
+        claim.save("apologising", "1")
+        _apologise(work)
+
+
+def _apologise(work: Work) -> None:
+    work.record("failed", note=work.claim.steps["failure"])
+    if work.claim.count("deaths") < 2 * MAX_DEATHS:
+        work.tell(
+            "Sorry, something went wrong on my side and I couldn't finish this. "
+            f"Whoever runs Askrow can look it up and try it again. Reference: {work.job.id}"
+        )
+
+
+def _cancelled(work: Work) -> None:
+    if "cancelled" not in work.claim.steps:
+        raise LeaseLost
+    work.record("cancelled")
+    if not work.claim.withdrawn:
+        work.tell("Stopped.")
+    elif isinstance(work.job.event, Message):
+        with suppress(Unreachable):
+            work.outbox.replace_placeholder(REPLY, work.place, Reply(text="The question was withdrawn."))
+
+
+def _wait_after(work: Work, error: Exception) -> float:
+    cause = "redis" if isinstance(error, RedisError) else "outage" if isinstance(error, Postponed) else "chat"
+    backoff = min(_MAX_WAIT_SECONDS, (1 if cause == "outage" else 0.2) * 2 ** min(work.claim.count("waits"), 10))
+    # Jitter keeps the jobs that one outage parked from all coming back at once.
+    seconds = float(max(error.seconds if isinstance(error, TryLater) else 0, backoff * random.uniform(0.5, 1)))
+    reason = str(error) if cause == "chat" else type(error).__name__
+    level = logging.ERROR if isinstance(error, Misconfigured) else logging.INFO
+    log.log(level, "postponed", extra={"cause": cause, "reason": reason, "seconds": round(seconds, 2)})
+    with suppress(RedisError):
+        metrics.count(work.services.stores.client, "waits", cause)
+    return seconds
+
+
+def _give_up(work: Work, reason: str) -> None:
+    log.error("undelivered", extra={"reason": reason})
+    work.list_as_failed(reason)
+    work.record("failed", note=reason)

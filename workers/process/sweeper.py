@@ -1,0 +1,94 @@
+"""The thread in each worker that keeps things moving, so that recovery needs no other process."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from redis import Redis, RedisError
+
+from workers.queue.inbox import Inbox
+from workers.queue.wakeups import Wakeups
+from workers.redis.connection import DOWN
+from workers.store import metrics
+
+TICK_SECONDS = 0.2
+_STUCK_SECONDS = 60
+
+log = logging.getLogger("workers.sweeper")
+
+
+class Chore(NamedTuple):
+    """Something quick that every worker does now and then."""
+
+    every_seconds: float
+    run: Callable[[], object]
+
+
+class Sweeper:
+    def __init__(
+        self,
+        name: str,
+        client: Redis,
+        inbox: Inbox,
+        wakeups: Wakeups,
+        chores: Sequence[Chore],
+        busy_at: Callable[[], float],
+    ) -> None:
+        """`busy_at` gives the monotonic time at which this worker's processes last did anything."""
+        self._name = name
+        self._client = client
+        self._inbox = inbox
+        self._wakeups = wakeups
+        self._busy_at = busy_at
+        self._next = dict.fromkeys([Chore(5, self._announce), *chores], 0.0)
+        self._swept_at = self._unneeded_at = time.monotonic()
+        self._redis_down = False
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        threading.Thread(target=self._loop, name="sweeper", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def alive(self) -> bool:
+        """False if a restart would help: sweeping has stopped, or work is due and this worker takes none."""
+        latest = min(self._swept_at, max(self._unneeded_at, self._busy_at()))
+        return self._stopped.is_set() or time.monotonic() - latest < _STUCK_SECONDS
+
+    def sweep(self) -> None:
+        """Wake a worker for each expired lease, finished wait and lost message, and do the chores that are due."""
+        now = self._swept_at = time.monotonic()
+        try:
+            backlog = self._inbox.backlog()
+        except RedisError as error:
+            self._unneeded_at = now
+            if not self._redis_down:
+                log.error("redis_down", extra={"error": type(error).__name__})
+            self._redis_down = True
+            return
+        if self._redis_down:
+            log.info("redis_back")
+        self._redis_down = False
+        if not backlog.due:
+            self._unneeded_at = now
+        self._wakeups.send(backlog)
+        for chore, due in self._next.items():
+            if due <= now:
+                self._next[chore] = now + chore.every_seconds
+                chore.run()
+
+    def _loop(self) -> None:
+        while not self._stopped.wait(TICK_SECONDS):
+            try:
+                with suppress(*DOWN):  # The next sweep reports it.
+                    self.sweep()
+            except Exception:
+                log.exception("sweep_failed")
+
+    def _announce(self) -> None:
+        self._client.zadd(metrics.WORKERS, {self._name: time.time()})
+        self._client.zremrangebyscore(metrics.WORKERS, "-inf", time.time() - 3600)

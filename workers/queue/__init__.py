@@ -1,0 +1,1 @@
+"""Jobs, from their arrival until a worker has finished them."""

@@ -1,0 +1,143 @@
+"""A worker's hold on one job. Every write checks the lease, so a worker that was presumed dead changes nothing."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+from redis import Redis, RedisError, WatchError
+
+from workers.redis.connection import DOWN
+from workers.redis.records import NOW
+
+T = TypeVar("T")
+
+BEAT_SECONDS = 0.5
+PATIENCE_SECONDS = 60
+"""How long a worker holds on to a finished step while Redis is away."""
+
+_HELD = f"""{NOW}
+local lane, id = ARGV[1], ARGV[2]
+if redis.call('GET', 'askrow:lease:' .. lane) ~= ARGV[3] then return nil end
+"""
+_RENEW = f"""{_HELD}
+redis.call('ZADD', 'askrow:due', now + ARGV[4], lane)
+return redis.call('HGET', 'askrow:job:' .. id, 'cancelled') or ''
+"""
+_PARK = f"""{_HELD}
+redis.call('DEL', 'askrow:lease:' .. lane)
+redis.call('HINCRBY', 'askrow:job:' .. id, 'waits', 1)
+redis.call('ZADD', 'askrow:due', now + ARGV[4], lane)
+"""
+_FINISH = f"""{_HELD}
+redis.call('DEL', 'askrow:lease:' .. lane, 'askrow:job:' .. id)
+redis.call('ZREM', 'askrow:waiting', id)
+redis.call('LPOP', 'askrow:lane:' .. lane)
+-- A thread with more to ask goes to the back, so that it cannot starve the others.
+if redis.call('EXISTS', 'askrow:lane:' .. lane) == 1 then redis.call('ZADD', 'askrow:due', now, lane)
+else redis.call('ZREM', 'askrow:due', lane) end
+"""
+
+
+class LeaseLost(Exception):
+    """Another worker has the job now, or soon will."""
+
+
+class Claim:
+    def __init__(
+        self, client: Redis, lane: str, job_id: str, token: str, lease_seconds: float, now: float, steps: dict[str, str]
+    ) -> None:
+        self.id = job_id
+        self.steps = steps
+        """What the inbox noted about the job, and what this and earlier tries have saved."""
+        self.cancelled = threading.Event()
+        """Set when the asker calls the job off, or the lease is lost."""
+        if "cancelled" in steps:
+            self.cancelled.set()
+        self._client = client
+        self._lane = lane
+        self._token = token
+        self._lease_seconds = lease_seconds
+        self._arrived = time.monotonic() - (now - float(steps["arrived"]))
+
+    @property
+    def age(self) -> float:
+        """Seconds since the job was acknowledged."""
+        return time.monotonic() - self._arrived
+
+    @property
+    def withdrawn(self) -> bool:
+        """The question was deleted or its asker forgotten, so nobody waits for a reply."""
+        return self.steps.get("cancelled") in ("withdrawn", "forgotten")
+
+    def count(self, name: str) -> int:
+        return int(self.steps.get(name, 0))
+
+    def save(self, step: str, value: str, also: Callable[[Redis], object] | None = None) -> None:
+        """Record a step. What `also` writes to the client that it is given happens with it, and exactly once."""
+        job, lease = f"askrow:job:{self.id}", f"askrow:lease:{self._lane}"
+        tried = False
+
+        def write() -> None:
+            nonlocal tried
+            with self._client.pipeline() as transaction:
+                transaction.watch(lease)  # type: ignore[no-untyped-call]
+                if transaction.get(lease) != self._token:
+                    raise LeaseLost
+                if tried and transaction.hget(job, step) == value:
+                    return
+                tried = True
+                transaction.multi()
+                transaction.hset(job, step, value)
+                if also:
+                    also(transaction)
+                transaction.execute()
+
+        _patiently(write)
+        self.steps[step] = value
+
+    def renew(self) -> None:
+        """Extend the lease, and learn whether the job has been called off."""
+        reason = self._run(_RENEW, self._lease_seconds)
+        if reason:
+            self.steps["cancelled"] = str(reason)
+        if reason != "":
+            self.cancelled.set()
+
+    def park(self, seconds: float) -> None:
+        """Give the lane up for a while. The job stays at its head, and no worker waits with it."""
+        _patiently(lambda: self._run(_PARK, seconds))
+
+    def finish(self) -> None:
+        _patiently(lambda: self._run(_FINISH))
+
+    @contextmanager
+    def heartbeat(self) -> Iterator[None]:
+        done = threading.Event()
+
+        def beat() -> None:
+            while not done.wait(BEAT_SECONDS):
+                with suppress(RedisError):
+                    self.renew()
+
+        threading.Thread(target=beat, name="heartbeat", daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+    def _run(self, script: str, seconds: float = 0) -> object:
+        return self._client.register_script(script)(args=[self._lane, self.id, self._token, seconds])
+
+
+def _patiently(write: Callable[[], T]) -> T:
+    """Outlast a restart of Redis: giving up would mean paying for the model again."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return write()
+        except (*DOWN, WatchError) as error:
+            if time.monotonic() > deadline:
+                raise LeaseLost from error
+            time.sleep(0.1)

@@ -1,0 +1,42 @@
+"""A unit of work: something that a person did, which is to be dealt with once."""
+
+import hashlib
+
+from agent.core.answer import Draft
+from agent.core.question import Turn
+from workers.chat import Message, Place, Press
+from workers.redis.records import Stored
+
+
+class Job(Stored):
+    id: str
+    """Names the question in logs, error replies and the audit trail."""
+    event: Message | Press
+    echo: bool = False
+    """The text came from a button and is not in the thread, so the reply repeats it."""
+    lead: str = ""
+    """Words to put above the answer, after the asker's name."""
+    follows: Turn | None = None
+    """The turn that the text refers to, which may no longer be the thread's last."""
+    drafts: tuple[Draft, ...] = ()
+    """Queries to run as they are, in place of asking the model."""
+
+    @classmethod
+    def of(cls, event: Message | Press, **more: object) -> "Job":
+        return cls.model_validate({"id": job_id(event.place, event.id), "event": event, **more})
+
+    @property
+    def lane(self) -> str:
+        """Jobs of one lane run in order. A press or a command has its own, and so waits for no question."""
+        if isinstance(self.event, Press) or self.event.command:
+            return self.id
+        return thread_key(self.event.place)
+
+
+def job_id(place: Place, event_id: str) -> str:
+    """The same for every delivery of an event."""
+    return hashlib.sha256(f"{place.platform}:{place.workspace}:{place.channel}:{event_id}".encode()).hexdigest()[:16]
+
+
+def thread_key(place: Place) -> str:
+    return f"{place.platform}:{place.workspace}:{place.channel}:{place.thread}"

@@ -1,0 +1,1 @@
+"""The connection to Redis, and the form of every record in it."""

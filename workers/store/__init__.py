@@ -1,0 +1,1 @@
+"""What is kept in Redis after a job has ended."""

@@ -1,0 +1,53 @@
+"""Answers that have been posted, kept for their buttons."""
+
+from collections.abc import Callable
+
+from redis import Redis
+
+from agent.core.answer import Draft
+from agent.core.question import Asker, Turn
+from workers.chat import Place
+from workers.redis.records import Stored
+from workers.settings import WorkerSettings
+from workers.store.threads import as_shown
+
+_LARGEST = 100_000
+"""Characters of JSON. Of a larger answer only the shown rows are kept, and a press runs its queries again."""
+
+
+class KeptAnswer(Stored):
+    turn: Turn
+    place: Place
+    """Where the question was asked."""
+    drafts: tuple[Draft, ...] = ()
+    """The asker's own SQL, if that is what was run."""
+    whole: bool = True
+    complaint: str = ""
+    """Why it was last marked wrong, for curators."""
+
+
+class Answers:
+    def __init__(self, client: Redis, workers: WorkerSettings) -> None:
+        self._client = client
+        self._seconds = workers.thread_seconds
+
+    def keep(self, job_id: str, kept: KeptAnswer) -> None:
+        record = kept.model_dump_json()
+        if len(record) > _LARGEST:
+            record = kept.model_copy(update={"turn": as_shown(kept.turn), "whole": False}).model_dump_json()
+        self._client.set(f"askrow:answer:{job_id}", record, ex=self._seconds)
+
+    def get(self, job_id: str) -> KeptAnswer | None:
+        record = self._client.get(f"askrow:answer:{job_id}")
+        return KeptAnswer.model_validate_json(record) if record else None
+
+    def first_verdict(self, job_id: str, verdict: str) -> bool:
+        """True once for each answer and verdict, so that pressing again does not sway the router."""
+        return bool(self._client.set(f"askrow:verdict:{job_id}:{verdict}", 1, nx=True, ex=self._seconds))
+
+    def forget(self, is_them: Callable[[Asker], bool]) -> int:
+        return sum(
+            self._client.delete(name)
+            for name in self._client.scan_iter("askrow:answer:*", count=1000)
+            if (kept := self.get(name.rpartition(":")[2])) and is_them(kept.turn.asker)
+        )

@@ -1,0 +1,74 @@
+"""The audit trail: who asked what, where, and how it ended. It holds no row of any result."""
+
+import time
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import cast
+
+from redis import Redis
+
+from agent.core.answer import ModelCall
+from agent.core.question import Asker
+from workers.redis.records import Stored
+from workers.settings import AuditSettings
+
+_KEY = "askrow:audit"
+_PAGE = 1000
+
+
+class Entry(Stored):
+    time: datetime
+    id: str
+    platform: str
+    workspace: str
+    channel: str
+    thread: str
+    user: str
+    name: str = ""
+    email: str = ""
+    action: str
+    """`ask`, or the button that was pressed."""
+    outcome: str
+    question: str = ""
+    sql: tuple[str, ...] = ()
+    rows: int = 0
+    private: bool = False
+    models: tuple[str, ...] = ()
+    tokens: int = 0
+    calls: tuple[ModelCall, ...] = ()
+    """Those behind the answer. For a button, they were made and counted when the question was asked."""
+    note: str = ""
+    """Why it was refused, or what the person typed after pressing a button."""
+
+    @property
+    def asker(self) -> Asker:
+        return Asker(id=self.user, email=self.email)
+
+
+class AuditTrail:
+    def __init__(self, client: Redis, settings: AuditSettings) -> None:
+        self._client = client
+        self._seconds = settings.days * 86_400
+
+    def add(self, entry: Entry) -> None:
+        self._client.zadd(_KEY, {entry.model_dump_json(): entry.time.timestamp()})
+
+    def prune(self) -> None:
+        self._client.zremrangebyscore(_KEY, "-inf", time.time() - self._seconds)
+
+    def entries(self, since: datetime | None = None) -> Iterator[Entry]:
+        """Oldest first."""
+        start = max(since.timestamp() if since else 0, time.time() - self._seconds)
+        return map(Entry.model_validate_json, self._records(start))
+
+    def forget(self, is_them: Callable[[Asker], bool]) -> int:
+        theirs = [record for record in self._records(0) if is_them(Entry.model_validate_json(record).asker)]
+        return sum(self._client.zrem(_KEY, *theirs[at : at + _PAGE]) for at in range(0, len(theirs), _PAGE))
+
+    def _records(self, start: float) -> Iterator[str]:
+        """Pages go by time, not by position, so pruning in the meantime skips nothing."""
+        skip = 0
+        while page := self._client.zrangebyscore(_KEY, start, "+inf", skip, _PAGE, withscores=True):
+            for record, moment in cast("list[tuple[str, float]]", page):
+                skip, start = (skip + 1 if moment == start else 1), moment
+                yield record

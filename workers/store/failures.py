@@ -1,0 +1,62 @@
+"""Questions that got no answer through no fault of the asker, for an operator to read and replay."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from redis import Redis
+
+from agent.core.question import Asker
+from workers.chat import Message
+from workers.queue.inbox import Inbox
+from workers.queue.jobs import Job, job_id
+from workers.redis.records import Stored
+from workers.settings import AuditSettings
+
+_KEY = "askrow:failed"
+
+
+class Failure(Stored):
+    time: datetime
+    reason: str
+    asker: Asker
+    job: Job
+
+
+class Failures:
+    def __init__(self, client: Redis, settings: AuditSettings) -> None:
+        self._client = client
+        self._kept = timedelta(days=settings.days)
+
+    def add(self, failure: Failure) -> None:
+        self._client.hset(_KEY, failure.job.id, failure.model_dump_json())
+
+    def all(self) -> list[Failure]:
+        """Oldest first."""
+        failures = (Failure.model_validate_json(record) for _, record in self._client.hscan_iter(_KEY, count=500))
+        return sorted(failures, key=lambda failure: failure.time)
+
+    def replay(self, failure: Failure, inbox: Inbox) -> None:
+        """Queue it again. The new id comes from the old, so two operators at once cause one reply."""
+        job = failure.job
+        again = {"id": job_id(job.event.place, f"{job.id}:replay")}
+        inbox.add(job.model_copy(update=again), role="addressed" if _in_thread(job) else "")
+        self.drop(failure)
+
+    def drop(self, failure: Failure) -> None:
+        self._client.hdel(_KEY, failure.job.id)
+
+    def prune(self) -> None:
+        self._drop_where(lambda failure: failure.time < datetime.now(UTC) - self._kept)
+
+    def forget(self, is_them: Callable[[Asker], bool]) -> int:
+        return self._drop_where(lambda failure: is_them(failure.asker))
+
+    def _drop_where(self, goes: Callable[[Failure], bool]) -> int:
+        going = list(filter(goes, self.all()))
+        for failure in going:
+            self.drop(failure)
+        return len(going)
+
+
+def _in_thread(job: Job) -> bool:
+    return isinstance(job.event, Message) and not job.event.command

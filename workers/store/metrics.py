@@ -1,0 +1,74 @@
+"""Prometheus metrics. Workers count in Redis, so any bot can report for all of them and none needs scraping."""
+
+import time
+from collections.abc import Iterator
+from itertools import accumulate
+
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from redis import Redis
+
+from agent.core.answer import ModelCall
+from workers.queue.inbox import Backlog
+
+WORKERS = "askrow:workers"
+"""Names of workers, by when each last swept."""
+
+_KEY = "askrow:metrics"
+_BUCKETS = ("0.1", "0.25", "0.5", "1", "2.5", "5", "10", "30", "60", "120", "300", "+Inf")
+_COUNTERS = {
+    "questions": ("Questions and presses, by how they ended.", ["outcome"]),
+    "model_calls": ("Calls to models.", ["model"]),
+    "model_tokens": ("Tokens that models read and wrote.", ["model", "direction"]),
+    "model_seconds": ("Time spent waiting for models.", ["model"]),
+    "waits": ("Times that a job was put off.", ["cause"]),
+    "takeovers": ("Jobs taken over from a worker that died.", []),
+    "failures": ("Questions added to the list of `askrow failed`.", []),
+}
+
+
+def count(client: Redis, name: str, *labels: str, by: float = 1) -> None:
+    client.hincrbyfloat(_KEY, "\t".join((name, *labels)), by)
+
+
+def count_call(client: Redis, call: ModelCall) -> None:
+    count(client, "model_calls", call.model)
+    count(client, "model_seconds", call.model, by=call.seconds)
+    count(client, "model_tokens", call.model, "input", by=call.input_tokens)
+    count(client, "model_tokens", call.model, "output", by=call.output_tokens)
+
+
+def time_reply(client: Redis, seconds: float) -> None:
+    count(client, "reply_bucket", next(bound for bound in _BUCKETS if seconds <= float(bound)))
+    count(client, "reply_sum", by=seconds)
+
+
+def exposition(client: Redis, backlog: Backlog) -> bytes:
+    return generate_latest(_Snapshot(client, backlog))
+
+
+class _Snapshot(Collector):
+    def __init__(self, client: Redis, backlog: Backlog) -> None:
+        self._counts = {tuple(str(field).split("\t")): float(value) for field, value in client.hgetall(_KEY).items()}
+        self._workers = client.zcount(WORKERS, time.time() - 30, "+inf")
+        self._backlog = backlog
+
+    def collect(self) -> Iterator[Metric]:
+        backlog = self._backlog
+        yield GaugeMetricFamily("askrow_queue_depth", "Jobs that are waiting or running.", backlog.waiting)
+        yield GaugeMetricFamily("askrow_queue_oldest_seconds", "Age of the oldest of them.", backlog.oldest_seconds)
+        yield GaugeMetricFamily("askrow_workers", "Workers heard from in the last 30 seconds.", self._workers)
+        for name, (meaning, labels) in _COUNTERS.items():
+            family = CounterMetricFamily(f"askrow_{name}", meaning, labels=labels)
+            series = {field[1:]: value for field, value in self._counts.items() if field[0] == name}
+            for values, total in sorted((series if labels else series or {(): 0}).items()):
+                family.add_metric(values, total)
+            yield family
+        totals = accumulate(self._counts.get(("reply_bucket", bound), 0) for bound in _BUCKETS)
+        yield HistogramMetricFamily(
+            "askrow_reply_seconds",
+            "Time from acknowledging a question to posting its answer.",
+            buckets=list(zip(_BUCKETS, totals, strict=True)),
+            sum_value=self._counts.get(("reply_sum",), 0),
+        )
