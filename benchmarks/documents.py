@@ -36,7 +36,7 @@ def finding(folder, home, weaviate):
     with closing(Agent(settings)) as agent:
         (indexed,) = agent.documents.refresh()
         agent.documents.reranker.scores("loads", ["the model, or fails"])
-        collection, rights = agent.documents.shelves["set"].collection, agent.rights(Asker())
+        collection, rights = agent.documents.sets["set"].collection, agent.rights(Asker())
 
         def searched(text, words):
             return agent.passages.search(collection, words, agent.embedder.embed([text])[0], 10)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from agent.config.answers import AnswerSettings
-from agent.text.gists import number_in
+from agent.text.normal_form import number_in
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), start=1) for length in (3, 9)}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-LONGEST = 900
+MAX_CHUNK_LENGTH = 900
 """Characters. The local embedding model was trained on texts of about this length."""
 _MAX_HEADING_LENGTH = 150
 _SHORT_CELL = 12
@@ -82,10 +82,10 @@ def _heading_alone(above: list[Block]) -> Chunk:
 
 def _pieces(text: str, depth: int = 0) -> list[str]:
     """Cut between sentences if that is enough, else between words, else anywhere."""
-    if len(text) <= LONGEST:
+    if len(text) <= MAX_CHUNK_LENGTH:
         return [text]
     if depth == len(_BREAKS):
-        return [text[start : start + LONGEST] for start in range(0, len(text), LONGEST)]
+        return [text[start : start + MAX_CHUNK_LENGTH] for start in range(0, len(text), MAX_CHUNK_LENGTH)]
     return list(
         _packed([piece for part in _BREAKS[depth].split(text) if part for piece in _pieces(part, depth + 1)], " ")
     )
@@ -94,10 +94,10 @@ def _pieces(text: str, depth: int = 0) -> list[str]:
 def _packed(pieces: list[str], joint: str) -> Iterator[str]:
     """Of about equal length, so that the last is no scrap."""
     total = sum(len(piece) + 1 for piece in pieces)
-    aim = total / max(1, -(-total // LONGEST))
+    aim = total / max(1, -(-total // MAX_CHUNK_LENGTH))
     current = ""
     for piece in pieces:
-        if current and (len(current) >= aim or len(current) + len(piece) >= LONGEST):
+        if current and (len(current) >= aim or len(current) + len(piece) >= MAX_CHUNK_LENGTH):
             yield current
             current = ""
         current = f"{current}{joint}{piece}" if current else piece

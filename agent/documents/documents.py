@@ -14,8 +14,8 @@ from agent.core.answer import Source
 from agent.core.errors import Restricted, SetupError, Unavailable
 from agent.core.progress import Progress, quietly
 from agent.database.rights import EVERYONE, Rights
+from agent.documents.document_set import DocumentSet
 from agent.documents.reranker import open_reranker
-from agent.documents.shelf import Shelf
 from agent.llm.embeddings import Embedder, LocalEmbedder
 from agent.masking.gate import Gate
 from agent.search.cache_files import save
@@ -25,7 +25,7 @@ from agent.search.protocol import Change
 log = logging.getLogger(__name__)
 
 RERANKED = 16
-_LOOK_SECONDS = 60
+_POLL_SECONDS = 60
 """How often a search looks for changed files."""
 
 
@@ -63,7 +63,7 @@ class Documents:
         home: Path,
         new_gate: Callable[[], Gate],
     ) -> None:
-        self.shelves = {name: Shelf(name, each, home) for name, each in settings.items()}
+        self.sets = {name: DocumentSet(name, each, home) for name, each in settings.items()}
         self.reranker = open_reranker(home) if settings else None
         self._roles = roles
         self._index = passages
@@ -72,11 +72,11 @@ class Documents:
 
     def validate(self, names: Collection[str] = ()) -> None:
         """Of these sets, or else of all."""
-        for name in names or self.shelves:
-            validate_set(self.shelves[name], self._roles)
+        for name in names or self.sets:
+            validate_set(self.sets[name], self._roles)
 
     def readable(self, rights: Rights) -> list[str]:
-        return [name for name in self.shelves if self._is_open_to(name, rights.role)]
+        return [name for name in self.sets if self._is_open_to(name, rights.role)]
 
     def require(self, names: Collection[str], rights: Rights) -> None:
         for name in set(names) - set(self.readable(rights)):
@@ -85,9 +85,9 @@ class Documents:
     def refresh(self, progress: Progress = quietly, *, anew: bool = False) -> list[Indexed]:
         """A set that cannot be read keeps what was indexed, and does not stop the others."""
         done = []
-        for name, shelf in self.shelves.items():
+        for name, document_set in self.sets.items():
             try:
-                done.append(self._sync(shelf, progress, anew))
+                done.append(self._sync(document_set, progress, anew))
             except (SetupError, Unavailable) as error:
                 done.append(Indexed(name, 0, 0, Change(), (str(error),)))
         return done
@@ -96,18 +96,20 @@ class Documents:
         """Index a set if it is not, or if its files have changed. Returns the problems that this met."""
         if time.monotonic() < self._next_look.get(name, 0):
             return ()
-        shelf, embedder, stamp = self.shelves[name], self._new_gate().embedder, ""
+        document_set, embedder, stamp = self.sets[name], self._new_gate().embedder, ""
         problems: tuple[str, ...] = ()
         with suppress(OSError, ValueError):
-            stamp = (shelf.folder / "stamp").read_text()
-        if stamp != shelf.stamp() or not self._index.built(shelf.collection, embedder.name if embedder else ""):
+            stamp = (document_set.folder / "stamp").read_text()
+        if stamp != document_set.stamp() or not self._index.built(
+            document_set.collection, embedder.name if embedder else ""
+        ):
             try:
-                problems = self._sync(shelf, progress).problems
+                problems = self._sync(document_set, progress).problems
             except (SetupError, Unavailable) as error:
-                if not self._index.built(shelf.collection):
+                if not self._index.built(document_set.collection):
                     raise
                 problems = (str(error),)
-        self._next_look[name] = time.monotonic() + _LOOK_SECONDS
+        self._next_look[name] = time.monotonic() + _POLL_SECONDS
         return problems
 
     def search(
@@ -130,9 +132,9 @@ class Documents:
         for name in names:
             for problem in self.ensure(name):
                 log.warning("Documents in %s: %s", name, problem)
-            shelf, public = self.shelves[name], self._is_open_to(name, EVERYONE)
-            hits = self._index.search(shelf.collection, text, vector, max(depth, limit))
-            scores = self._scores(text, hits, rerank=shelf.settings.rerank and embedder is not None)
+            document_set, public = self.sets[name], self._is_open_to(name, EVERYONE)
+            hits = self._index.search(document_set.collection, text, vector, max(depth, limit))
+            scores = self._scores(text, hits, rerank=document_set.settings.rerank and embedder is not None)
             found += [Found(hit.passage, score, public) for hit, score in zip(hits, scores, strict=True)]
         best: dict[str, Found] = {}
         for each in sorted(found, key=lambda each: -each.score):
@@ -155,21 +157,21 @@ class Documents:
         return [best * hit.score for hit in hits]
 
     def _is_open_to(self, name: str, role: str) -> bool:
-        allowed = self.shelves[name].settings.roles
+        allowed = self.sets[name].settings.roles
         return not allowed or EVERYONE in allowed or role in allowed
 
-    def _sync(self, shelf: Shelf, progress: Progress, anew: bool = False) -> Indexed:
-        stamp, contents, embedder = shelf.stamp(), shelf.read(progress), self._new_gate().embedder
-        sync = partial(self._index.sync, shelf.collection, contents.passages, progress=progress, anew=anew)
+    def _sync(self, document_set: DocumentSet, progress: Progress, anew: bool = False) -> Indexed:
+        stamp, contents, embedder = document_set.stamp(), document_set.read(progress), self._new_gate().embedder
+        sync = partial(self._index.sync, document_set.collection, contents.passages, progress=progress, anew=anew)
         try:
             change = sync(self._embed, embedder.name) if embedder else sync(None, "")
         except Unavailable as error:
-            if not embedder or self._index.built(shelf.collection, embedder.name):
+            if not embedder or self._index.built(document_set.collection, embedder.name):
                 raise
             change = sync(None, "")
-            contents.problems.append(f"{error} Until then, {shelf.name} is searched by keywords alone.")
-        save(shelf.folder / "stamp", stamp.encode())
-        return Indexed(shelf.name, contents.documents, len(contents.passages), change, tuple(contents.problems))
+            contents.problems.append(f"{error} Until then, {document_set.name} is searched by keywords alone.")
+        save(document_set.folder / "stamp", stamp.encode())
+        return Indexed(document_set.name, contents.documents, len(contents.passages), change, tuple(contents.problems))
 
     def _embed(self, passages: Sequence[Passage]) -> Vectors:
         gate = self._new_gate()
@@ -178,10 +180,10 @@ class Documents:
         return gate.embedder.embed([each.text if stays_here else gate.mask(each.text) for each in passages])
 
 
-def validate_set(shelf: Shelf, roles: Collection[str]) -> None:
-    shelf.validate()
-    for role in set(shelf.settings.roles) - {*roles, EVERYONE}:
-        raise SetupError(f"[documents.{shelf.name}] lists the role {role}, but there is no [roles.{role}].")
+def validate_set(document_set: DocumentSet, roles: Collection[str]) -> None:
+    document_set.validate()
+    for role in set(document_set.settings.roles) - {*roles, EVERYONE}:
+        raise SetupError(f"[documents.{document_set.name}] lists the role {role}, but there is no [roles.{role}].")
 
 
 def _varied(found: Iterable[Found]) -> Iterator[Found]:

@@ -12,7 +12,7 @@ import httpx
 from agent.core.errors import SetupError, Unavailable
 from agent.documents.parsing import KINDS, UNSUPPORTED
 
-SECONDS = 20.0
+TIMEOUT_SECONDS = 20.0
 MAX_REDIRECTS = 5
 _KINDS = {
     "text/html": "html",
@@ -46,16 +46,16 @@ def fetch(url: str, max_bytes: int) -> Fetched:
 
     def run() -> None:
         try:
-            outcome.set_result(_fetch(url, max_bytes, time.monotonic() + SECONDS))
+            outcome.set_result(_fetch(url, max_bytes, time.monotonic() + TIMEOUT_SECONDS))
         except Exception as error:
             outcome.set_exception(error)
 
     # The client's timeouts are for each read, so they never end a response that trickles.
     threading.Thread(target=run, name="fetch", daemon=True).start()
     try:
-        return outcome.result(SECONDS)
+        return outcome.result(TIMEOUT_SECONDS)
     except (TimeoutError, httpx.TimeoutException):
-        raise Unavailable(f"{shown(url)} did not arrive in {SECONDS:g} seconds.") from None
+        raise Unavailable(f"{shown(url)} did not arrive in {TIMEOUT_SECONDS:g} seconds.") from None
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
         raise SetupError(f"{shown(url)} is not a valid address. Mend it in `urls`.") from None
     except httpx.HTTPError as error:
@@ -64,7 +64,9 @@ def fetch(url: str, max_bytes: int) -> Fetched:
 
 def _fetch(url: str, max_bytes: int, deadline: float) -> Fetched:
     source = shown(url)
-    with httpx.Client(timeout=SECONDS, headers={"User-Agent": "Askrow", "Accept-Encoding": "identity"}) as client:
+    with httpx.Client(
+        timeout=TIMEOUT_SECONDS, headers={"User-Agent": "Askrow", "Accept-Encoding": "identity"}
+    ) as client:
         request = client.build_request("GET", url)
         for _ in range(MAX_REDIRECTS + 1):
             with closing(client.send(request, stream=True)) as response:

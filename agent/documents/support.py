@@ -13,7 +13,7 @@ _NO_ANSWER = re.compile(
     rf"^\W*{NOTHING}\b|^\W*$|(?i:^\W*none\W*$|\b(?:text|passages?) (?:\w+ )?(?:do(?:es)?(?: not|n['’]t)) \w+"
     r"|\bno (?:\w+ )?(?:information|mention)\b(?! is\b)|\bnot (?:\w+ )?(?:mentioned|specified|stated)\b)"
 )
-_BORROWED = 0.7
+_MIN_OVERLAP = 0.7
 """The share of a small model's words that must come from the passages or the question."""
 
 
@@ -52,6 +52,6 @@ def drawn_from(answer: str, question: str, passages: Sequence[str]) -> list[int]
     while True:
         best = max(range(len(passages)), key=lambda place: len(left & vocabularies[place]))
         if len(left & vocabularies[best]) < (2 if used else 1):
-            return used if len(left) <= (1 - _BORROWED) * len(words) else []
+            return used if len(left) <= (1 - _MIN_OVERLAP) * len(words) else []
         used.append(best)
         left -= vocabularies[best]

@@ -107,7 +107,7 @@ class Indexer:
 
     def _replace(self, writer: Writer, source: Source, values: set[str]) -> None:
         change = writer.replace(source.group, values, catalog.value_keys)
-        writer.replace(catalog.shelf_group(source.group), catalog.shelves(values), lambda text: text.split(" ", 1)[:1])
+        writer.replace(catalog.bucket_group(source.group), catalog.buckets(values), lambda text: text.split(" ", 1)[:1])
         self.report.added += change.added
         self.report.removed += change.removed
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from agent.entities import ranking, rules
 from agent.entities.lookup import Lookup, Stored
 from agent.entities.outcomes import Mention
+from agent.entities.question_words import QuestionWords, Role
 from agent.entities.ranking import Scored
 from agent.entities.scoring import SAME_LETTERS, Fit, fit
 from agent.entities.spelling import same_consonants
 from agent.entities.synonyms import Synonyms, holds_countries
-from agent.entities.wording import Role, Wording
 from agent.text import lexicon
 from agent.text.formats import words as words_of
 from agent.text.keys import keys, twin
@@ -33,18 +33,18 @@ class _Reading(NamedTuple):
 
 
 class Linker:
-    def __init__(self, wording: Wording, synonyms: Synonyms) -> None:
-        self._wording, self._synonyms = wording, synonyms
-        self._keys, self._roles = wording.keys, wording.roles
+    def __init__(self, question: QuestionWords, synonyms: Synonyms) -> None:
+        self._question, self._synonyms = question, synonyms
+        self._keys, self._roles = question.keys, question.roles
         self._spellings: list[dict[str, float]] = [{key: 1} for key in self._keys]
         self._found: dict[Stored, None] = {}
         self._runs: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        for first, last in wording.runs():
+        for first, last in question.runs():
             self._runs["".join(self._keys[first : last + 1])].append((first, last))
 
     def search(self, lookup: Lookup) -> None:
         countries = list(filter(holds_countries, lookup.sources.values()))[:1]
-        for first, last in self._wording.runs():
+        for first, last in self._question.runs():
             # "Show us" is not about the US.
             is_bounded = min(self._roles[first], self._roles[last]) > Role.FUNCTION
             for meant in self._synonyms.of(self._keys[first : last + 1], countries if is_bounded else ()):
@@ -77,8 +77,8 @@ class Linker:
             if role is Role.MARKED or (role is Role.PLAIN and lexicon.commonness(self._keys[at]))
         }
         return [
-            self._wording.typed(first, last)
-            for first, last in self._wording.runs()
+            self._question.typed(first, last)
+            for first, last in self._question.runs()
             if last - first < 3 and {first, last} <= marked and not known.issuperset(self._keys[first : last + 1])
         ][:30]
 
@@ -103,7 +103,7 @@ class Linker:
         """An everyday word where a name would stand: "what does long earn", "may's manager"."""
         if self._roles[at] is Role.FUNCTION and self._keys[at] not in ("will", "may"):
             return False
-        return self._wording.is_in_a_persons_place(at) and not self._keys[at].isdigit()
+        return self._question.is_in_a_persons_place(at) and not self._keys[at].isdigit()
 
     def _plausible(self, at: int, lookup: Lookup) -> dict[str, float]:
         """The stored words that a typed one may be. The commoner it is in English, the less it is a misspelling."""
@@ -142,8 +142,8 @@ class Linker:
         for at in hits:
             if run and not (
                 all(key in FILLERS for key in self._keys[run[-1] + 1 : at])
-                and all(map(self._wording.continues, range(run[-1] + 1, at + 1)))
-                and len(run) < ranking.MAX_NAME_LENGTH
+                and all(map(self._question.continues, range(run[-1] + 1, at + 1)))
+                and len(run) < ranking.MAX_NAME_WORDS
             ):
                 yield run
                 run = []
@@ -162,12 +162,12 @@ class Linker:
         if found.score < 0.45:
             return None
         weight = self._weight(first, last, stored, found)
-        score = ranking.score_of(self._wording.typed(first, last), stored, found) * (weight or 0.85)
+        score = ranking.score_of(self._question.typed(first, last), stored, found) * (weight or 0.85)
         return _Reading(first, last, Scored(score, stored), convincing=bool(weight))
 
     def _may_be(self, first: int, last: int, stored: Stored) -> bool:
         """A quick test that spares most values from being scored."""
-        if first == last and len(self._wording.typed(first, last).encode()) == 1 and len(stored.words) > 1:
+        if first == last and len(self._question.typed(first, last).encode()) == 1 and len(stored.words) > 1:
             return False  # An initial alone names nobody.
         if max(self._roles[first : last + 1]) >= Role.PLAIN:
             return True
@@ -234,10 +234,10 @@ class Linker:
 
     def _mention(self, leader: _Reading, group: Sequence[_Reading]) -> Mention:
         first, last, (score, stored), _ = leader
-        typed, cut = self._wording.typed(first, last), self._wording.is_cut(first, last)
+        typed, cut = self._question.typed(first, last), self._question.is_cut(first, last)
         # A value's own full stop or bracket is a part of it: R.E.M.
-        start, end = self._wording.words[first].start, self._wording.words[last].end
-        if twin(longer := self._wording.text[start : end + 1]) == twin(stored.value) != twin(typed):
+        start, end = self._question.words[first].start, self._question.words[last].end
+        if twin(longer := self._question.text[start : end + 1]) == twin(stored.value) != twin(typed):
             typed, end = longer, end + 1
         scored = (
             Scored(min(score, item.score) * (0.85 if cut else 1) - 0.002 * self._is_unnamed(item.stored), item.stored)
@@ -249,11 +249,11 @@ class Linker:
         content = [role for role in self._roles[first : last + 1] if role is not Role.FUNCTION]
         everyday = max(content, default=Role.FUNCTION) < Role.MARKED and len(content) < 2
         if stored.source.person:
-            fitting = self._wording.is_in_a_persons_place(last) or lexicon.usage(self._keys[last]) < 20_000
+            fitting = self._question.is_in_a_persons_place(last) or lexicon.usage(self._keys[last]) < 20_000
         else:
             fitting = stored.source.count <= _FEW_VALUES
         unlikely = everyday and (score < 0.8 or not fitting)
-        exactly = twin(typed) != twin(stored.value) and rules.is_meant_exactly(typed, self._wording.text)
+        exactly = twin(typed) != twin(stored.value) and rules.is_meant_exactly(typed, self._question.text)
         found = ranking.candidates(typed, ranked, self._synonyms, may_be_sure=not (cut or unlikely or exactly))
         return Mention(typed, start, end, found)
 

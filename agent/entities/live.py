@@ -13,18 +13,18 @@ from agent.entities.lookup import Stored
 from agent.entities.sources import Source
 
 UNREADABLE = (BadQuery, Refused, QueryTimeout)
-_SECONDS = 5
-_SMALL = 50_000
+_TIMEOUT_SECONDS = 5
+_SMALL_SOURCE_VALUES = 50_000
 """A source of no more values than this is quick to search for ones that are newer than the index."""
 _MAX_CHECKED = 200
 
 
 @dataclass(frozen=True)
-class Live:
+class LiveTable:
     database: Database
     rights: Rights
     table: TableId
-    seconds: float = _SECONDS
+    seconds: float = _TIMEOUT_SECONDS
 
     def select(self, columns: Sequence[str], condition: str = "", *, rows: int = 1_000) -> ResultTable:
         listed = ", ".join(map(self.database.quote, columns))
@@ -62,7 +62,7 @@ def visible(found: Iterable[Stored], databases: Mapping[str, Database], rights: 
         else:
             kept.add(stored)
     for source, values in narrowed.items():
-        live = Live(databases[source.table.database], rights, source.table)
+        live = LiveTable(databases[source.table.database], rights, source.table)
         try:
             held = live.holding(source.columns, [stored.parts for stored in values[:_MAX_CHECKED]])
         except UNREADABLE:
@@ -77,8 +77,8 @@ def newcomers(
     """Values that are one of these texts, read from the tables because they may be newer than the index."""
     spellings = {spelling for text in typed for spelling in (text, text.title(), text.upper()) if "\0" not in text}
     found: list[Stored] = []
-    for source in [source for source in sources if source.count <= _SMALL][:20] if spellings else ():
-        live = Live(databases[source.table.database], rights, source.table, seconds=0.5)
+    for source in [source for source in sources if source.count <= _SMALL_SOURCE_VALUES][:20] if spellings else ():
+        live = LiveTable(databases[source.table.database], rights, source.table, seconds=0.5)
         try:
             rows = live.texts(source.columns, " OR ".join(live.among(name, spellings) for name in source.columns))
         except QueryTimeout:

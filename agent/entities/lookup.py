@@ -10,13 +10,13 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from agent.entities.scoring import alike
-from agent.entities.sources import SEPARATOR, Source, shelf_group, shelf_keys, whole_key, word_key
+from agent.entities.sources import SEPARATOR, Source, bucket_group, bucket_keys, whole_key, word_key
 from agent.entities.spelling import codes
 from agent.search.protocol import Entry, Index
 from agent.text import lexicon
 from agent.text.keys import keys
 
-_ENOUGH = 300
+_MAX_FETCHED = 300
 """Values to re-score. If the words are in more than these, they are fetched in pairs and one by one instead."""
 
 
@@ -35,18 +35,18 @@ class Stored(NamedTuple):
         return self.parts[0] if len(self.parts) == 1 else " ".join(filter(None, map(str.strip, self.parts)))
 
 
-class _Shelf(NamedTuple):
+class _Bucket(NamedTuple):
     words: list[str]
     sounds: list[str]
 
     @classmethod
-    def of(cls, texts: Sequence[str], *, sounds: bool) -> "_Shelf":
-        """From one shelf of each source. Each is in order already."""
-        shelves = [text.split(" ") for text in texts]
-        if len(shelves) == 1:
-            words, spoken = shelves[0][1::2], shelves[0][2::2]
+    def of(cls, texts: Sequence[str], *, sounds: bool) -> "_Bucket":
+        """From one bucket of each source. Each is in order already."""
+        buckets = [text.split(" ") for text in texts]
+        if len(buckets) == 1:
+            words, spoken = buckets[0][1::2], buckets[0][2::2]
         else:
-            merged = dict(pair for items in shelves for pair in zip(items[1::2], items[2::2], strict=True))
+            merged = dict(pair for items in buckets for pair in zip(items[1::2], items[2::2], strict=True))
             words = sorted(merged)
             spoken = [merged[word] for word in words]
         return cls(words, list(map(intern, spoken)) if sounds else [])
@@ -68,18 +68,18 @@ class Lookup:
         self._index, self._collection = index, collection
         self.only = lru_cache(maxsize=64)(lambda source: Lookup(index, collection, [source]))
         self._people = [group for group, source in self.sources.items() if source.person]
-        self._shelves: dict[str, _Shelf] = {}
+        self._buckets: dict[str, _Bucket] = {}
         self.neighbours = lru_cache(maxsize=4_096)(self._neighbours)
 
     def prepare(self, words: Iterable[str]) -> None:
-        """Fetch the shelves that `neighbours` needs for these words, all in one request."""
-        missing = {key for word in words if word.isalpha() for key in _shelves_for(word)} - self._shelves.keys()
+        """Fetch the buckets that `neighbours` needs for these words, all in one request."""
+        missing = {key for word in words if word.isalpha() for key in _buckets_for(word)} - self._buckets.keys()
         if not missing:
             return
         texts: dict[str, list[str]] = {key: [] for key in missing}
-        for entry in self._index.find(self._collection, [missing], list(map(shelf_group, self.sources)), 10_000):
+        for entry in self._index.find(self._collection, [missing], list(map(bucket_group, self.sources)), 10_000):
             texts[entry.text[: entry.text.index(" ")]].append(entry.text)
-        self._shelves.update({key: _Shelf.of(found, sounds=key.startswith("h")) for key, found in texts.items()})
+        self._buckets.update({key: _Bucket.of(found, sounds=key.startswith("h")) for key, found in texts.items()})
 
     def _neighbours(self, word: str, least: int = 55) -> Mapping[str, float]:
         """The word itself and the stored words most like it, best first. They share `least` percent of its letters."""
@@ -87,25 +87,25 @@ class Lookup:
             return {word: 1}
         self.prepare([word])
         near: set[str] = set()
-        for key in _shelves_for(word):
-            shelf = self._shelves[key]
-            near.update(_nearest(word, shelf.words, 30 if shelf.sounds else 8, least))
+        for key in _buckets_for(word):
+            bucket = self._buckets[key]
+            near.update(_nearest(word, bucket.words, 30 if bucket.sounds else 8, least))
             for sound in {sound for sound in codes(word) if key == f"h_{sound[0]}"}:
-                near.update(_nearest(word, shelf.sounding(sound), 24, least - 25))
+                near.update(_nearest(word, bucket.sounding(sound), 24, least - 25))
         scored = sorted((-alike(word, other), other) for other in near - {word})
         return {word: 1} | {other: -cost for cost, other in scored[:24] if cost <= -0.5}
 
     def whole(self, spans: Iterable[Sequence[str]]) -> list[Stored]:
         """Values that are exactly one of these runs of words, spacing aside."""
-        return self._stored(self._find([set(map(whole_key, spans))], _ENOUGH))
+        return self._stored(self._find([set(map(whole_key, spans))], _MAX_FETCHED))
 
     def sharing(self, typed: Sequence[Mapping[str, float]]) -> list[Stored]:
         """Values with any of these words. Each item of `typed` is the spellings of one typed word, best first."""
         options = [set(map(word_key, self._with_nicknames(spellings))) for spellings in typed]
-        found = self._find([set().union(*options)], _ENOUGH)
-        if len(found) < _ENOUGH:
+        found = self._find([set().union(*options)], _MAX_FETCHED)
+        if len(found) < _MAX_FETCHED:
             return self._stored(found)
-        found = self._find([{whole_key([word]) for spellings in typed for word in spellings}], _ENOUGH)
+        found = self._find([{whole_key([word]) for spellings in typed for word in spellings}], _MAX_FETCHED)
         if 2 < len(options) <= 8:
             found += self._find(options, 60)
         paired: set[int] = set()
@@ -134,9 +134,9 @@ class Lookup:
         return [Stored.of(self.sources[group], text.split(SEPARATOR)) for group, text in dict.fromkeys(entries)]
 
 
-def _shelves_for(word: str) -> set[str]:
-    # A slip in the first two letters can change the first sound, and one in the last two changes the other shelf.
-    return shelf_keys(word, codes(word))
+def _buckets_for(word: str) -> set[str]:
+    # A slip in the first two letters can change the first sound, and one in the last two changes the other bucket.
+    return bucket_keys(word, codes(word))
 
 
 def _nearest(word: str, words: Sequence[str], limit: int, least: int) -> list[str]:

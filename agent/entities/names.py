@@ -18,15 +18,15 @@ from agent.entities import discovery, live, ranking
 from agent.entities.indexing import Report
 from agent.entities.linking import Linker
 from agent.entities.lookup import Lookup
-from agent.entities.meaning import Meanings
 from agent.entities.outcomes import NOT_CHECKED, Absent, Ambiguous, Candidate, Linking, Mention, Repaired
-from agent.entities.ranking import SHOWN, Scored
+from agent.entities.question_words import QuestionWords, Role
+from agent.entities.ranking import MAX_CANDIDATES, Scored
 from agent.entities.repair import Repair
 from agent.entities.resolving import Resolver
+from agent.entities.semantic import SemanticValueSearch
 from agent.entities.sources import Source
 from agent.entities.store import Store
 from agent.entities.synonyms import Synonyms
-from agent.entities.wording import Role, Wording
 from agent.llm.embeddings import Embedder
 from agent.pii.personal import PersonalColumns
 from agent.search.protocol import Index
@@ -36,7 +36,7 @@ from agent.text.keys import keys
 
 log = logging.getLogger(__name__)
 
-_CATEGORIES = 200
+_MAX_CATEGORIES = 200
 """A whole question is compared by meaning only with columns of so few values, which are quick to embed."""
 
 
@@ -53,7 +53,7 @@ class Names:
     ) -> None:
         self._databases, self._personal, self._settings = databases, personal, settings
         self._synonyms = Synonyms(settings.synonyms)
-        self._meanings = Meanings(databases, personal, home / "index" / "meanings")
+        self._semantic = SemanticValueSearch(databases, personal, home / "index" / "meanings")
         self._store = lru_cache(maxsize=None)(lambda name: Store(databases[name], index, personal, settings, home))
 
     def ensure(self, progress: Progress = quietly) -> None:
@@ -70,10 +70,10 @@ class Names:
 
     def link(self, text: str, rights: Rights, embedder: Embedder | None = None) -> Linking:
         """The stored values that a text mentions."""
-        wording = self._wording(text, rights)
-        if not wording.words:
+        question = self._question_words(text, rights)
+        if not question.words:
             return Linking()
-        linker = Linker(wording, self._synonyms)
+        linker = Linker(question, self._synonyms)
         notes: tuple[str, ...] = ()
         things: list[Source] = []
         try:
@@ -100,13 +100,13 @@ class Names:
                 linker.add(new)
                 mentions = linker.mentions(visible)
         if embedder:
-            categories = [source for source in sources if source.count <= _CATEGORIES]
-            mentions += self._mentions_by_meaning(wording, mentions, categories, rights, embedder)
+            categories = [source for source in sources if source.count <= _MAX_CATEGORIES]
+            mentions += self._mentions_by_meaning(question, mentions, categories, rights, embedder)
         return Linking(tuple(mentions), notes)
 
     def is_one_name(self, text: str, rights: Rights) -> bool:
         """Whether the text looks like a name alone, for `search`, and not like a question."""
-        roles = self._wording(text, rights).roles
+        roles = self._question_words(text, rights).roles
         return len(roles) == 1 or (0 < len(roles) <= 4 and min(roles) >= Role.PLAIN and "?" not in text)
 
     def search(self, text: str, rights: Rights, embedder: Embedder | None = None) -> tuple[Candidate, ...]:
@@ -123,13 +123,13 @@ class Names:
             [meant] = self._by_meaning([typed], sources, rights, embedder)
             spelled = {(candidate.value, candidate.columns) for candidate in candidates}
             more = [candidate for candidate in meant if (candidate.value, candidate.columns) not in spelled]
-            candidates = tuple(sorted((*candidates, *more), key=lambda candidate: -candidate.score)[:SHOWN])
+            candidates = tuple(sorted((*candidates, *more), key=lambda candidate: -candidate.score)[:MAX_CANDIDATES])
         return candidates
 
     def repair(
         self, query: CheckedQuery, question: str, embedder: Embedder | None = None
     ) -> Repaired | Ambiguous | Absent:
-        """Check the query's text literals against the database, and mend those that can only be slips."""
+        """Check the query's text literals against the database, and repair those that can only be slips."""
 
         def by_meaning(typed: str, source: Source) -> list[str]:
             found = (
@@ -157,8 +157,8 @@ class Names:
         table = self._databases[table_id.database].schema(UNRESTRICTED).by_id.get(table_id)
         return discovery.name_columns(table) if table else ()
 
-    def _wording(self, text: str, rights: Rights) -> Wording:
-        return Wording(text, _words_of(*(database.schema(rights) for database in self._databases.values())))
+    def _question_words(self, text: str, rights: Rights) -> QuestionWords:
+        return QuestionWords(text, _words_of(*(database.schema(rights) for database in self._databases.values())))
 
     def _lookups(self, rights: Rights) -> list[Lookup]:
         return [self._store(name).lookup(rights) for name in self._databases]
@@ -184,7 +184,7 @@ class Names:
     ) -> list[tuple[Candidate, ...]]:
         found: list[list[Scored]] = [[] for _ in texts]
         with suppress(Unavailable):  # These are only suggestions.
-            found = self._meanings.near(texts, sources, embedder)
+            found = self._semantic.near(texts, sources, embedder)
         shown = (
             ranking.candidates(text, self._visible(ranked, rights), self._synonyms, may_be_sure=False)
             for text, ranked in zip(texts, found, strict=True)
@@ -192,11 +192,16 @@ class Names:
         return [tuple(replace(candidate, by_meaning=True) for candidate in candidates) for candidates in shown]
 
     def _mentions_by_meaning(
-        self, wording: Wording, linked: Sequence[Mention], sources: Sequence[Source], rights: Rights, embedder: Embedder
+        self,
+        question: QuestionWords,
+        linked: Sequence[Mention],
+        sources: Sequence[Source],
+        rights: Rights,
+        embedder: Embedder,
     ) -> list[Mention]:
         left = [
             word
-            for word, role in zip(wording.words, wording.roles, strict=True)
+            for word, role in zip(question.words, question.roles, strict=True)
             if role >= Role.PLAIN
             and len(word.key) > 3
             and _is_english(word.key)
@@ -205,7 +210,7 @@ class Names:
         ][:6]
         found = self._by_meaning([word.key for word in left], sources, rights, embedder)
         return [
-            Mention(wording.text[word.start : word.end], word.start, word.end, candidates)
+            Mention(question.text[word.start : word.end], word.start, word.end, candidates)
             for word, candidates in zip(left, found, strict=True)
             if candidates
         ]

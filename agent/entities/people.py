@@ -12,7 +12,7 @@ from agent.core.table import Cell, Heading
 from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId, Table
 from agent.entities.filters import Filter, Target
-from agent.entities.live import UNREADABLE, Live
+from agent.entities.live import UNREADABLE, LiveTable
 from agent.pii.personal import PersonalColumns
 from agent.text.formats import phrase, show
 from agent.text.keys import twin
@@ -40,7 +40,7 @@ def means_everyone(typed: str, question: str) -> bool:
 class People:
     query: CheckedQuery
     found: Filter
-    live: Live
+    live: LiveTable
     personal: PersonalColumns
     columns: tuple[str, ...]
     """Those of a whole name."""

@@ -13,10 +13,10 @@ from agent.entities.synonyms import Synonyms
 from agent.text.keys import is_syllabic, keys, twin
 from agent.text.lexicon import FILLERS, nicknames
 
-SHOWN = 5
-MAX_NAME_LENGTH = 30
+MAX_CANDIDATES = 5
+MAX_NAME_WORDS = 30
 """In words."""
-_RIVALS = 12
+_MAX_RIVALS = 12
 
 
 class Scored(NamedTuple):
@@ -52,7 +52,7 @@ def best_first(scored: Iterable[Scored]) -> list[Scored]:
 
 def fetch(typed: str, lookup: Lookup, synonyms: Synonyms) -> list[Stored]:
     """The values that one name might be."""
-    words = keys(typed)[:MAX_NAME_LENGTH]
+    words = keys(typed)[:MAX_NAME_WORDS]
     if not words:
         return []
     letters = "".join(words)
@@ -69,7 +69,7 @@ def fetch(typed: str, lookup: Lookup, synonyms: Synonyms) -> list[Stored]:
 
 
 def rank(typed: str, values: Iterable[Stored], synonyms: Synonyms) -> list[Scored]:
-    words, pool = keys(typed)[:MAX_NAME_LENGTH], list(dict.fromkeys(values))
+    words, pool = keys(typed)[:MAX_NAME_WORDS], list(dict.fromkeys(values))
     # Several words say enough for a rough comparison to find the best. One word does not.
     most = 150 if len(words) < 2 else 40
     if words and len(pool) > most:
@@ -96,9 +96,9 @@ def _roughly(joined: str, typed: Sequence[str], stored: Sequence[str]) -> float:
 
 
 def candidates(typed: str, ranked: Sequence[Scored], synonyms: Synonyms, *, may_be_sure: bool) -> tuple[Candidate, ...]:
-    meant = _meant(typed, ranked[:_RIVALS], synonyms) if may_be_sure and ranked else None
-    is_meant = [meant is not None and twin(item.stored.value) == twin(meant) for item in ranked[:_RIVALS]]
-    shown = sorted(zip(ranked, is_meant, strict=False), key=lambda pair: not pair[1])[:SHOWN]
+    meant = _meant(typed, ranked[:_MAX_RIVALS], synonyms) if may_be_sure and ranked else None
+    is_meant = [meant is not None and twin(item.stored.value) == twin(meant) for item in ranked[:_MAX_RIVALS]]
+    shown = sorted(zip(ranked, is_meant, strict=False), key=lambda pair: not pair[1])[:MAX_CANDIDATES]
     # The privacy gate must learn that this is also a person's name, however many other things are called so.
     person = next((item for item in ranked if item.stored.source.person and item.score >= 0.94 * ranked[0].score), None)
     if person and not any(item.stored.source.person for item, _ in shown):

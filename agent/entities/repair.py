@@ -8,10 +8,10 @@ from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId, TableId
 from agent.entities import rules
 from agent.entities.filters import Filter, Target, filters
-from agent.entities.live import UNREADABLE, Live
+from agent.entities.live import UNREADABLE, LiveTable
 from agent.entities.outcomes import NOT_CHECKED, Absent, Ambiguous, Option, Repaired
 from agent.entities.people import MAX_READ, People, means_everyone
-from agent.entities.ranking import SHOWN
+from agent.entities.ranking import MAX_CANDIDATES
 from agent.entities.resolving import Resolution, Resolver
 from agent.entities.sources import Source
 from agent.pii.personal import PersonalColumns
@@ -105,7 +105,7 @@ class Repair:
         options: list[Option] = []
         people = self._people(found) if self._wants_one(found, name) else None
         for targets in picks.values():
-            if len(options) >= SHOWN:
+            if len(options) >= MAX_CANDIDATES:
                 break
             try:
                 named = people.named(targets, labelled=True) if people else []
@@ -114,7 +114,7 @@ class Repair:
             options += [self._option(found, name, person.label, [person.target]) for person in named] or [
                 self._option(found, name, targets[0].text.strip(), targets, listed=self._people(found) is not None)
             ]
-        return tuple({option.label: option for option in options}.values())[:SHOWN]
+        return tuple({option.label: option for option in options}.values())[:MAX_CANDIDATES]
 
     def _option(
         self, found: Filter, name: Resolution, label: str, targets: Sequence[Target], *, listed: bool = False
@@ -183,10 +183,10 @@ class Repair:
 
     def _namesakes(self, found: Filter, name: Resolution, people: People) -> Ambiguous:
         named = people.named(name.targets[:MAX_READ], labelled=True)
-        options = [self._option(found, name, person.label, [person.target]) for person in named[:SHOWN]]
+        options = [self._option(found, name, person.label, [person.target]) for person in named[:MAX_CANDIDATES]]
         options.append(self._option(found, name, "All of them", name.targets, listed=True))
         count = f"{len(named)} or more" if len(named) == MAX_READ else str(len(named))
-        more = " If it is none of these, ask again with more of the name." if len(named) > SHOWN else ""
+        more = " If it is none of these, ask again with more of the name." if len(named) > MAX_CANDIDATES else ""
         shared = name.typed if found.either and name.kind == "held" else name.targets[0].text.strip()
         return Ambiguous(
             f"{count} people in {_place(found)} are called “{shared}”. Which do you mean?{more}", tuple(options)
@@ -197,7 +197,7 @@ class Repair:
         is_name = found.pair or (found.columns == own and self.personal.kind(ColumnId(found.table, own[0])) == "name")
         if not is_name or not found.first.alias:
             return None
-        live, columns = Live(self.resolver.database, self.query.rights, found.table), found.pair or own
+        live, columns = LiveTable(self.resolver.database, self.query.rights, found.table), found.pair or own
         return People(self.query, found, live, self.personal, columns, one_a_row=columns == own)
 
     def _wants_one(self, found: Filter, name: Resolution) -> bool:

@@ -13,7 +13,7 @@ from agent.database.rights import Rights
 from agent.database.schema import ColumnId
 from agent.entities import discovery, fragments, ranking, rules
 from agent.entities.filters import Filter, Target
-from agent.entities.live import Live
+from agent.entities.live import LiveTable
 from agent.entities.lookup import Lookup, Stored
 from agent.entities.rules import Nearness
 from agent.entities.scoring import fit
@@ -25,10 +25,10 @@ from agent.text.keys import keys, twin
 
 log = logging.getLogger(__name__)
 
-_READ_LIVE = 20_000
+_MAX_LIVE_VALUES = 20_000
 """A column that is not indexed, such as a view's, is read whole if it has fewer values than this."""
-_FEW = 8
-_CATEGORIES = 300
+_FEW_VALUES = 8
+_MAX_CATEGORIES = 300
 """A column of no more values than this is read whole, to find what initials stand for."""
 _NAMES_THE_PART = re.compile(
     r"\b(?:(?:first|given|last|family) ?|sur|fore)names?\b(?! (?:of|and|for)\b)", re.IGNORECASE
@@ -55,7 +55,7 @@ class Resolver:
         self._store, self._settings, self._synonyms = store, settings, synonyms
 
     def resolve(self, found: Filter, question: str) -> list[Resolution]:
-        live = Live(self.database, self.rights, found.table)
+        live = LiveTable(self.database, self.rights, found.table)
         held = [Target.of(found.columns, parts) for parts in live.texts(found.columns, found.test)]
         if held and (found.either or found.first.is_pattern):
             return [Resolution(found.members[0], "held", held if found.either else ())]
@@ -92,7 +92,7 @@ class Resolver:
             self.index_is_down = True
             return None, []
 
-    def _widen(self, found: Filter, typed: str, held: list[Target], live: Live) -> Resolution:
+    def _widen(self, found: Filter, typed: str, held: list[Target], live: LiveTable) -> Resolution:
         """A value that the column holds is never replaced. Its twins are added."""
         source, values = self._indexed(found, held[0].text, exactly=True)
         spellings = {_part(stored, found.columns) for stored in values}
@@ -100,7 +100,7 @@ class Resolver:
         more = [Target(held[0].columns, parts) for parts in sorted(live.holding(held[0].columns, twins))]
         return Resolution(typed, "widened" if more else "held", held + more, source=source)
 
-    def _seek(self, found: Filter, typed: str, question: str, live: Live) -> Resolution:
+    def _seek(self, found: Filter, typed: str, question: str, live: LiveTable) -> Resolution:
         if not keys(typed) or not any(map(str.isalpha, typed)) or len(typed) > 1_000:
             return Resolution(typed, "unknown")
         source, values = self._indexed(found, typed, exactly=False)
@@ -130,16 +130,16 @@ class Resolver:
         decision = self._decide(typed, scores, searched, question)
         if decision.kind != "absent" or searched.person:
             return decision
-        if fragments.initials(typed) and searched.count <= _CATEGORIES:
-            everything = [Target.of(columns, parts) for parts in whole or live.texts(columns, rows=_CATEGORIES)]
+        if fragments.initials(typed) and searched.count <= _MAX_CATEGORIES:
+            everything = [Target.of(columns, parts) for parts in whole or live.texts(columns, rows=_MAX_CATEGORIES)]
             short = [one for one in everything if one.parts and fragments.abbreviates(typed, one.text)]
             decision = replace(decision, targets=list(dict.fromkeys([*short, *decision.targets])))
-        if not decision.targets and whole and len(whole) <= _FEW:
+        if not decision.targets and whole and len(whole) <= _FEW_VALUES:
             return Resolution(typed, "absent", [Target.of(columns, parts) for parts in whole], source=source)
         return decision
 
     def _respell(
-        self, found: Filter, typed: str, values: Sequence[str], source: Source, question: str, live: Live
+        self, found: Filter, typed: str, values: Sequence[str], source: Source, question: str, live: LiveTable
     ) -> Resolution:
         """A pattern stays a pattern, so that it finds every value with those words and not only the nearest."""
         exactly = rules.is_meant_exactly(typed, question) or discovery.is_code(source)
@@ -151,10 +151,10 @@ class Resolver:
         return Resolution(typed, "repaired", targets, fit(keys(typed), keys(runs[0]), person=False).score)
 
     def _whole_column(
-        self, found: Filter, source: Source | None, columns: Sequence[str], live: Live
+        self, found: Filter, source: Source | None, columns: Sequence[str], live: LiveTable
     ) -> list[tuple[str, ...]] | None:
         """All values of a column of names that is tiny, or not indexed although nothing forbids that."""
-        if source and source.count > _FEW:
+        if source and source.count > _FEW_VALUES:
             return None
         if not source:
             column = ColumnId(found.table, found.columns[0])
@@ -162,8 +162,8 @@ class Resolver:
                 return None
             if not discovery.may_hold_names(column.name):
                 return None
-        values = [parts for parts in live.texts(columns, rows=_READ_LIVE + 1) if any(parts)]
-        if len(values) >= _READ_LIVE:
+        values = [parts for parts in live.texts(columns, rows=_MAX_LIVE_VALUES + 1) if any(parts)]
+        if len(values) >= _MAX_LIVE_VALUES:
             return None
         sample = [" ".join(parts) for parts in values[:: len(values) // 200 + 1]]
         return values if source or discovery.look_like_names(columns[0], sample) else None

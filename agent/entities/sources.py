@@ -1,7 +1,7 @@
 """What the index holds for one database, and under which keys.
 
-Each indexed source has two groups of entries. Its values are keyed by their words. Its distinct words stand on shelves,
-by first sound and by last letters, so that a misspelled word is compared with a few shelves and not with every value.
+Each indexed source has two groups of entries. Its values are keyed by their words. Its distinct words are in buckets,
+by first sound and by last letters, so that a misspelled word is compared with a few buckets and not with every value.
 """
 
 import hashlib
@@ -102,21 +102,21 @@ def value_keys(text: str) -> set[str]:
     return found
 
 
-def shelf_keys(word: str, sounds: Iterable[str]) -> set[str]:
+def bucket_keys(word: str, sounds: Iterable[str]) -> set[str]:
     return {f"t_{word[-2:]}", *(f"h_{sound[0]}" for sound in sounds)}
 
 
-def shelves(values: Iterable[str]) -> set[str]:
-    """Each shelf is its key, then each word followed by its sound."""
+def buckets(values: Iterable[str]) -> set[str]:
+    """Each bucket is its key, then each word followed by its sound."""
     found: dict[str, list[str]] = defaultdict(list)
     for word in sorted({word for value in values for word in keys(value)}):
         if word.isalpha() and 1 < len(word) <= 40:
             sound = codes(word)[0].replace(" ", "")
             line = f"{word} {sound}"
-            for key in shelf_keys(word, [sound]):
+            for key in bucket_keys(word, [sound]):
                 found[key].append(line)
     return {" ".join((key, *lines)) for key, lines in found.items()}
 
 
-def shelf_group(group: str) -> str:
+def bucket_group(group: str) -> str:
     return f"{group}_words"

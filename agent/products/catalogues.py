@@ -26,9 +26,9 @@ from agent.pii.personal import PersonalColumns
 from agent.products.fields import Profile, profile_of
 from agent.products.filters import MAX_FILTERS, Condition, Filter, condition_for
 from agent.products.pictures import PictureFiles, PictureModel
+from agent.products.product_table import ProductTable, open_product_table
 from agent.products.ranking import Ranker, as_text
 from agent.products.relaxing import what_to_relax
-from agent.products.shelf import Shelf, open_shelf
 from agent.search.passages import PassageIndex
 from agent.text.formats import plain
 from agent.text.terms import terms
@@ -37,7 +37,7 @@ _MAX_KEYS = 5_000
 """Filters that more rows pass are first tried on the best hits, which is quicker than listing every such row."""
 _CANDIDATES = 100
 _PROFILE_SECONDS = 300
-_NEAR_ENOUGH = 0.75
+_MIN_SIMILARITY_SHARE = 0.75
 """The share of the best similarity that a row needs if it has none of the request's words."""
 
 
@@ -60,15 +60,15 @@ class Found:
     similarities: Mapping[str, float] = field(default_factory=dict)
     """By key, where the text alone gave the order."""
 
-    def names_saying(self, words: Set[str], shelf: Shelf) -> dict[str, str]:
+    def names_saying(self, words: Set[str], products: ProductTable) -> dict[str, str]:
         """By key, the names of the rows that are described with any of these stems."""
-        texts = {key: as_text([self.rows[key][column.name] for column in shelf.text]) for key in self.scores}
+        texts = {key: as_text([self.rows[key][column.name] for column in products.text]) for key in self.scores}
         return {key: said.partition("\n")[0] for key, said in texts.items() if not words.isdisjoint(terms(said))}
 
-    def without_padding(self, words: Set[str], shelf: Shelf) -> "Found":
+    def without_padding(self, words: Set[str], products: ProductTable) -> "Found":
         """Where one tent fits, a hat is not the second closest tent."""
-        saying = self.names_saying(words, shelf)
-        least = _NEAR_ENOUGH * max((self.similarities.get(key, 0) for key in saying), default=0)
+        saying = self.names_saying(words, products)
+        least = _MIN_SIMILARITY_SHARE * max((self.similarities.get(key, 0) for key in saying), default=0)
         kept = [key for key in self.scores if not least or key in saying or self.similarities[key] >= least]
         return replace(self, scores={key: self.scores[key] for key in kept})
 
@@ -93,50 +93,52 @@ class Catalogues:
         self._profiles: TTLCache[object, Profile] = TTLCache(64, _PROFILE_SECONDS)
         self._lock = threading.Lock()
 
-    def shelf(self, name: str, rights: Rights) -> Shelf:
+    def product_table(self, name: str, rights: Rights) -> ProductTable:
         if name not in self._settings:
-            visible = [shelf.name for shelf in self.shelves(rights)]
+            visible = [products.name for products in self.product_tables(rights)]
             raise BadQuery(f"There is no catalogue {name[:80]}.{nearest(name[:80], visible)}")
-        return open_shelf(name, self._settings[name], self._databases, rights)
+        return open_product_table(name, self._settings[name], self._databases, rights)
 
-    def shelves(self, rights: Rights) -> Iterator[Shelf]:
+    def product_tables(self, rights: Rights) -> Iterator[ProductTable]:
         """Those that the rights can search."""
         for name in self._settings:
             with suppress(Restricted):
-                yield self.shelf(name, rights)
+                yield self.product_table(name, rights)
 
-    def profile(self, shelf: Shelf) -> Profile:
-        key = shelf.name, shelf.table, shelf.rights if shelf.narrowed else None
+    def profile(self, products: ProductTable) -> Profile:
+        key = products.name, products.table, products.rights if products.narrowed else None
         with self._lock:
             profile = self._profiles.get(key)
         if profile is None:
-            profile = profile_of(shelf, self._personal)
+            profile = profile_of(products, self._personal)
             with self._lock:
                 self._profiles[key] = profile
         return profile
 
     def validate(self) -> None:
-        for shelf in self.shelves(UNRESTRICTED):
-            self._pictures(shelf)
+        for products in self.product_tables(UNRESTRICTED):
+            self._pictures(products)
 
     def refresh(self, progress: Progress = quietly, embedder: Embedder | None = None) -> None:
         """Index what changed, once for each set of columns that some role sees."""
         with self._lock:
             self._profiles.clear()
-        seen = (shelf for name, role in self._roles.items() for shelf in self.shelves(role_rights(name, role)))
-        shelves = {(shelf.name, shelf.searched): shelf for shelf in seen}.values()
-        for shelf in shelves:
-            self._ranker.index_text(shelf, embedder, progress)
-        for shelf in shelves:
-            if model := self._pictures(shelf):
-                self._ranker.index_pictures(shelf, model, progress)
+        seen = (
+            products for name, role in self._roles.items() for products in self.product_tables(role_rights(name, role))
+        )
+        product_tables = {(products.name, products.searched): products for products in seen}.values()
+        for products in product_tables:
+            self._ranker.index_text(products, embedder, progress)
+        for products in product_tables:
+            if model := self._pictures(products):
+                self._ranker.index_pictures(products, model, progress)
 
-    def ensure(self, shelf: Shelf, embedder: Embedder | None, progress: Progress) -> None:
+    def ensure(self, products: ProductTable, embedder: Embedder | None, progress: Progress) -> None:
         """Build what a first search would, where someone can watch. A model that is down is left for it to report."""
         with suppress(Unavailable):
-            self._ranker.ensure_text(shelf, embedder, progress)
-            if model := self._pictures(shelf):
-                self._ranker.ensure_pictures(shelf, model, progress)
+            self._ranker.ensure_text(products, embedder, progress)
+            if model := self._pictures(products):
+                self._ranker.ensure_pictures(products, model, progress)
 
     def search(
         self,
@@ -149,67 +151,75 @@ class Catalogues:
         tell: Callable[[str], object] = lambda note: None,
     ) -> list[dict[str, Any]]:
         """Hits as JSON, best first. `where` holds filters such as `price<100`. `tell` gets what a reader must know."""
-        shelf = self.shelf(name, rights)
-        conditions = self.conditions(shelf, [Filter.parse(each) for each in where], text, embedder)
-        found = self.find(shelf, text, conditions, embedder, limit)
+        products = self.product_table(name, rights)
+        conditions = self.conditions(products, [Filter.parse(each) for each in where], text, embedder)
+        found = self.find(products, text, conditions, embedder, limit)
         notes = [f"Read “{one.mention}” as “{one.value}”." for each in conditions for one in each.repairs]
         notes += (*(note for each in conditions for note in each.notes), *found.notes)
-        for note in filter(None, (*notes, "" if found.scores else what_to_relax(shelf, conditions))):
+        for note in filter(None, (*notes, "" if found.scores else what_to_relax(products, conditions))):
             tell(note)
-        table = shelf.read(shelf.select_keyed(shelf.table.columns, [each.sql for each in conditions], [*found.scores]))
+        table = products.read(
+            products.select_keyed(products.table.columns, [each.sql for each in conditions], [*found.scores])
+        )
         rows = [dict(zip(table.names, row, strict=True)) for row in table.rows]
         return [
             {
-                "source": shelf.table.id.label,
-                "text": as_text([row[column.name] for column in shelf.text]),
-                "score": round(found.scores.get(str(row[shelf.key.name]), 0), 4),
+                "source": products.table.id.label,
+                "text": as_text([row[column.name] for column in products.text]),
+                "score": round(found.scores.get(str(row[products.key.name]), 0), 4),
                 "row": {column: plain(cell) for column, cell in row.items()},
             }
             for row in rows
         ]
 
     def conditions(
-        self, shelf: Shelf, filters: Sequence[Filter], question: str, embedder: Embedder | None
+        self, products: ProductTable, filters: Sequence[Filter], question: str, embedder: Embedder | None
     ) -> tuple[Condition, ...]:
         """The filters as SQL, with their values repaired. Raises BadQuery, or its kind `Unmatched`."""
         if len(filters) > MAX_FILTERS:
             raise BadQuery(f"A search takes at most {MAX_FILTERS} filters.")
-        built = [condition_for(each, self.profile(shelf).fields, shelf) for each in filters]
-        return tuple(self._repaired(shelf, each, question, embedder) for each in built)
+        built = [condition_for(each, self.profile(products).fields, products) for each in filters]
+        return tuple(self._repaired(products, each, question, embedder) for each in built)
 
     def find(
-        self, shelf: Shelf, text: str, conditions: Sequence[Condition], embedder: Embedder | None, limit: int
+        self, products: ProductTable, text: str, conditions: Sequence[Condition], embedder: Embedder | None, limit: int
     ) -> Found:
         """The best rows that meet the conditions. With no text, the first such rows."""
         where = [condition.sql for condition in conditions]
-        keys_sql = shelf.select([shelf.key], where)
+        keys_sql = products.select([products.key], where)
         if not text.strip():
-            first = shelf.read(f"{keys_sql} ORDER BY {shelf.database.quote(shelf.key.name)}", _CANDIDATES + limit)
-            return _best(shelf, {str(key): 0 for [key] in first.rows if key is not None}, where, limit)
+            first = products.read(
+                f"{keys_sql} ORDER BY {products.database.quote(products.key.name)}", _CANDIDATES + limit
+            )
+            return _best(products, {str(key): 0 for [key] in first.rows if key is not None}, where, limit)
 
         def best(among: set[str] | None) -> Found:
-            hits, notes = self._ranker.rank(shelf, text, among, _CANDIDATES + limit, embedder, self._pictures(shelf))
-            found = _best(shelf, {hit.passage.id: float(hit.score) for hit in hits}, where, limit)
-            similarities = {} if self._pictures(shelf) else {hit.passage.id: hit.similarity for hit in hits}
+            hits, notes = self._ranker.rank(
+                products, text, among, _CANDIDATES + limit, embedder, self._pictures(products)
+            )
+            found = _best(products, {hit.passage.id: float(hit.score) for hit in hits}, where, limit)
+            similarities = {} if self._pictures(products) else {hit.passage.id: hit.similarity for hit in hits}
             return replace(found, notes=tuple(notes), similarities=similarities)
 
-        if not where and not shelf.narrowed:
+        if not where and not products.narrowed:
             return best(None)
-        passing = shelf.read(keys_sql, _MAX_KEYS)
+        passing = products.read(keys_sql, _MAX_KEYS)
         if not passing.truncated:
             return best({str(key) for [key] in passing.rows}) if passing.rows else Found({}, {})
         found = best(None)
-        return found if len(found.scores) == limit else best({str(key) for [key] in shelf.stream(keys_sql)})
+        return found if len(found.scores) == limit else best({str(key) for [key] in products.stream(keys_sql)})
 
-    def _repaired(self, shelf: Shelf, condition: Condition, question: str, embedder: Embedder | None) -> Condition:
+    def _repaired(
+        self, products: ProductTable, condition: Condition, question: str, embedder: Embedder | None
+    ) -> Condition:
         if condition.field.type != "text":
             return condition
-        query = shelf.database.check(shelf.select([shelf.key], [condition.sql]), shelf.rights)
+        query = products.database.check(products.select([products.key], [condition.sql]), products.rights)
         outcome = self._names.repair(query, question, embedder)
         if not isinstance(outcome, Repaired):
             raise Unmatched(outcome)
-        literals = shelf.database.check(outcome.sql, shelf.rights).tree.find_all(exp.Literal)
-        sql = outcome.sql.removeprefix(f"{shelf.select([shelf.key])} WHERE ")
+        literals = products.database.check(outcome.sql, products.rights).tree.find_all(exp.Literal)
+        sql = outcome.sql.removeprefix(f"{products.select([products.key])} WHERE ")
         return replace(
             condition,
             values=tuple(dict.fromkeys(literal.name for literal in literals if literal.is_string)),
@@ -218,21 +228,21 @@ class Catalogues:
             notes=outcome.notes,
         )
 
-    def _pictures(self, shelf: Shelf) -> PictureModel | None:
-        return self._picture_model(shelf.settings.image_model) if shelf.settings.image_model else None
+    def _pictures(self, products: ProductTable) -> PictureModel | None:
+        return self._picture_model(products.settings.image_model) if products.settings.image_model else None
 
 
-def _best(shelf: Shelf, scores: Mapping[str, float], where: Sequence[str], limit: int) -> Found:
+def _best(products: ProductTable, scores: Mapping[str, float], where: Sequence[str], limit: int) -> Found:
     """Rows that have gone or changed since they were indexed drop out here.
 
     One product in five colours would fill an answer, so rows that repeat a name are used only to fill it up.
     """
-    columns = [shelf.key, *filter(None, shelf.searched)]
-    table = shelf.read(shelf.select(columns, [*where, shelf.among([*scores])]))
+    columns = [products.key, *filter(None, products.searched)]
+    table = products.read(products.select(columns, [*where, products.among([*scores])]))
     rows = {str(row[0]): {column.name: cell for column, cell in zip(columns, row, strict=True)} for row in table.rows}
     ranked = [key for key in scores if key in rows]
     by_name: dict[str, str] = {}
     for key in ranked:
-        by_name.setdefault(str(rows[key][shelf.text[0].name]), key)
+        by_name.setdefault(str(rows[key][products.text[0].name]), key)
     chosen = list(dict.fromkeys((*by_name.values(), *ranked)))[:limit]
     return Found({key: scores[key] for key in ranked if key in chosen}, {key: rows[key] for key in chosen})

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 from agent.core.table import Cell
 from agent.database.schema import Column, ColumnId
 from agent.pii.personal import PersonalColumns
-from agent.products.shelf import Shelf
+from agent.products.product_table import ProductTable
 from agent.text.formats import is_number, words
 from agent.text.terms import terms
 
@@ -82,18 +82,18 @@ class Profile:
         return min(named, key=lambda field: len(field.name), default=None)
 
 
-def profile_of(shelf: Shelf, personal: PersonalColumns) -> Profile:
+def profile_of(products: ProductTable, personal: PersonalColumns) -> Profile:
     """Personal columns are left out, because a model is shown the fields' values."""
     columns = [
         column
-        for column in shelf.table.columns
+        for column in products.table.columns
         if column.kind in _TYPES
-        and column not in (shelf.key, *shelf.searched)
-        and not _is_personal(shelf, column, personal)
+        and column not in (products.key, *products.searched)
+        and not _is_personal(products, column, personal)
     ]
-    rows = shelf.read(shelf.select([*columns, shelf.text[0]]), _SAMPLE_ROWS).rows
+    rows = products.read(products.select([*columns, products.text[0]]), _SAMPLE_ROWS).rows
     fields = tuple(_field(column, [row[at] for row in rows]) for at, column in enumerate(columns))
-    texts = shelf.read(shelf.select(shelf.text), _WORDED_ROWS).rows
+    texts = products.read(products.select(products.text), _WORDED_ROWS).rows
     categories = (value for field in fields if field.is_category for value in field.values)
     names = _stems([*(row[0] for row in texts), *categories])
     kinds = [at for at, field in enumerate(fields) if field.type == "text" and field.is_category]
@@ -104,10 +104,12 @@ def profile_of(shelf: Shelf, personal: PersonalColumns) -> Profile:
     return Profile(fields, names, names | _stems([cell for row in texts for cell in row[1:]]), dict(filed))
 
 
-def _is_personal(shelf: Shelf, column: Column, personal: PersonalColumns) -> bool:
+def _is_personal(products: ProductTable, column: Column, personal: PersonalColumns) -> bool:
     """Beside a price, a gender says whom a product is for, unless settings call it personal."""
-    stored, database = ColumnId(shelf.table.id, column.name), shelf.database
-    if {"gender", "sex"} & set(words(column.name)) and any("price" in words(each.name) for each in shelf.table.columns):
+    stored, database = ColumnId(products.table.id, column.name), products.database
+    if {"gender", "sex"} & set(words(column.name)) and any(
+        "price" in words(each.name) for each in products.table.columns
+    ):
         marked = {named for rule in database.settings.personal for named in database.guard.catalog.named(rule)}
         return stored in marked or stored.table in marked
     return personal.kind(stored) is not None

@@ -16,7 +16,7 @@ from agent.core.answer import NameMatch
 from agent.core.errors import BadQuery
 from agent.database.spelling import nearest
 from agent.products.fields import NUMBER, Field
-from agent.products.shelf import Shelf
+from agent.products.product_table import ProductTable
 from agent.text.formats import phrase, words
 from agent.text.keys import twin
 
@@ -79,13 +79,13 @@ class Condition:
         return f"{phrase(self.field.name)} {verb} {' or '.join(self.values)}"
 
 
-def condition_for(given: Filter, fields: Sequence[Field], shelf: Shelf) -> Condition:
+def condition_for(given: Filter, fields: Sequence[Field], products: ProductTable) -> Condition:
     """Raises BadQuery, in words that let the filter's writer mend it."""
     field = next((each for each in fields if words(each.name) == words(given.field)), None)
     if field is None:
         known = [each.name for each in fields]
         raise BadQuery(
-            f"{shelf.name} has no filter {given.field[:80]}.{nearest(given.field[:80], known)} "
+            f"{products.name} has no filter {given.field[:80]}.{nearest(given.field[:80], known)} "
             f"Its filters are: {', '.join(known) or 'none'}."
         )
     values = tuple(dict.fromkeys(map(_as_text, given.values)))
@@ -95,14 +95,14 @@ def condition_for(given: Filter, fields: Sequence[Field], shelf: Shelf) -> Condi
         raise BadQuery(f"{field.name} is not a number or a date, so it takes only = and !=.")
     if given.op not in ("=", "!=") and len(values) > 1:
         raise BadQuery(f"{given.op} takes one value. For a range of {field.name}, give two filters.")
-    return _BUILDERS[field.type](shelf, field, given.op, values)
+    return _BUILDERS[field.type](products, field, given.op, values)
 
 
-def number_sql(shelf: Shelf, field: Field) -> str:
-    column = shelf.database.quote(field.name)
+def number_sql(products: ProductTable, field: Field) -> str:
+    column = products.database.quote(field.name)
     if field.column.kind not in ("text", "other"):
         return column
-    kind = "REAL" if shelf.database.dialect == "sqlite" else "DECIMAL(30, 12)"
+    kind = "REAL" if products.database.dialect == "sqlite" else "DECIMAL(30, 12)"
     return f"CAST(NULLIF(TRIM({column}), '') AS {kind})"
 
 
@@ -116,35 +116,35 @@ def _compared(column: str, op: Operator, literals: Sequence[str]) -> str:
     return f"{column} {'IN' if op == '=' else 'NOT IN'} ({', '.join(literals)})"
 
 
-def _number(shelf: Shelf, field: Field, op: Operator, values: tuple[str, ...]) -> Condition:
+def _number(products: ProductTable, field: Field, op: Operator, values: tuple[str, ...]) -> Condition:
     numbers = tuple(re.sub(r"(?<=\d),(?=\d{3}\b)", "", value.strip("$€£¥ ")) for value in values)
     if not all(map(NUMBER.fullmatch, numbers)):
         raise BadQuery(f"{field.name} is a number. Give it digits alone, such as 59.99.")
-    column = number_sql(shelf, field)
+    column = number_sql(products, field)
     sql = _compared(column, op, numbers)
-    if shelf.database.dialect == "sqlite" and op in (">", ">=", "!="):
+    if products.database.dialect == "sqlite" and op in (">", ">=", "!="):
         # SQLite lets a column of numbers hold text, such as the '' of a CSV file, and ranks it above every number.
         sql += f" AND TYPEOF({column}) <> 'text'"
     return Condition(field, op, numbers, sql)
 
 
-def _boolean(shelf: Shelf, field: Field, op: Operator, values: tuple[str, ...]) -> Condition:
+def _boolean(products: ProductTable, field: Field, op: Operator, values: tuple[str, ...]) -> Condition:
     truth = _TRUTHS.get(values[0].lower())
     if truth is None or len(values) > 1:
         raise BadQuery(f"{field.name} is true or false.")
     truth = truth == (op == "=")
-    literal = str(int(truth)) if shelf.database.dialect in ("sqlite", "oracle", "tsql") else str(truth).upper()
-    return Condition(field, "=", (str(truth).lower(),), f"{shelf.database.quote(field.name)} = {literal}")
+    literal = str(int(truth)) if products.database.dialect in ("sqlite", "oracle", "tsql") else str(truth).upper()
+    return Condition(field, "=", (str(truth).lower(),), f"{products.database.quote(field.name)} = {literal}")
 
 
-def _date(shelf: Shelf, field: Field, op: Operator, values: tuple[str, ...]) -> Condition:
+def _date(products: ProductTable, field: Field, op: Operator, values: tuple[str, ...]) -> Condition:
     """By whole days, also where the column holds times."""
     try:
         [day] = map(date.fromisoformat, values)
         days = day, day + timedelta(days=1)
     except (ValueError, OverflowError):
         raise BadQuery(f"{field.name} takes one date, such as 2025-12-31.") from None
-    column, prefix = shelf.database.quote(field.name), "DATE " if shelf.database.dialect == "oracle" else ""
+    column, prefix = products.database.quote(field.name), "DATE " if products.database.dialect == "oracle" else ""
     start, end = (f"{prefix}'{each}'" for each in days)
     sql = {
         "<": f"{column} < {start}",
@@ -157,15 +157,15 @@ def _date(shelf: Shelf, field: Field, op: Operator, values: tuple[str, ...]) -> 
     return Condition(field, op, (str(day),), sql[op])
 
 
-def _text(shelf: Shelf, field: Field, op: Operator, values: tuple[str, ...]) -> Condition:
-    literals = [shelf.database.literal(value) for value in values]
-    return Condition(field, op, values, _compared(shelf.database.quote(field.name), op, literals))
+def _text(products: ProductTable, field: Field, op: Operator, values: tuple[str, ...]) -> Condition:
+    literals = [products.database.literal(value) for value in values]
+    return Condition(field, op, values, _compared(products.database.quote(field.name), op, literals))
 
 
-def _list(shelf: Shelf, field: Field, op: Operator, values: tuple[str, ...]) -> Condition:
+def _list(products: ProductTable, field: Field, op: Operator, values: tuple[str, ...]) -> Condition:
     """Matches whole items, so that size S does not find XS. Name repair knows whole cells, so items are mended here."""
     items = [_item(field, value) for value in values]
-    database, mark = shelf.database, field.separator
+    database, mark = products.database, field.separator
     tight = f"REPLACE(REPLACE({database.quote(field.name)}, '{mark} ', '{mark}'), ' {mark}', '{mark}')"
     # MySQL reads || as OR, so each dialect spells the joining for itself.
     fenced = exp.DPipe(
@@ -176,7 +176,7 @@ def _list(shelf: Shelf, field: Field, op: Operator, values: tuple[str, ...]) -> 
         escaped = re.sub(r"[%_!\\]", r"!\g<0>", item)
         pattern = database.literal(f"%{mark}{escaped}{mark}%") + (" ESCAPE '!'" if escaped != item else "")
         tests.append(f"{fenced.sql(database.dialect)} LIKE {pattern}")
-    table = shelf.table.id
+    table = products.table.id
     repairs = tuple(
         NameMatch(
             mention=typed, value=item, table=table.label, columns=(field.name,), score=0.9, sure=True,

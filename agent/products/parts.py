@@ -14,9 +14,9 @@ from agent.products.catalogues import Found
 from agent.products.fields import Profile
 from agent.products.filters import Condition
 from agent.products.pictures import address
+from agent.products.product_table import ProductTable
 from agent.products.ranking import as_text
 from agent.products.relaxing import count_fitting, what_to_relax
-from agent.products.shelf import Shelf
 from agent.text.formats import phrase
 from agent.text.terms import terms
 
@@ -25,56 +25,61 @@ _MAX_RETRIES = 4
 _ONLY_NEAREST = "None of these is described in those words: they are only the nearest that I found."
 
 
-def part_for(ctx: RunContext, shelf: Shelf, text: str, conditions: Sequence[Condition], count: int) -> Part:
+def part_for(ctx: RunContext, products: ProductTable, text: str, conditions: Sequence[Condition], count: int) -> Part:
     """Its query names the rows' keys as well as the filters, so running it again needs no index."""
     resources, started = ctx.resources, time.perf_counter()
-    found = resources.catalogues.find(shelf, text, conditions, ctx.gate.embedder, count)
-    relax = "" if found.scores else what_to_relax(shelf, conditions)
+    found = resources.catalogues.find(products, text, conditions, ctx.gate.embedder, count)
+    relax = "" if found.scores else what_to_relax(products, conditions)
     filtered = (value for each in conditions if each.op == "=" for value in each.values)
     words = telling_words(text) - set(terms(" ".join(filtered)))
     # Something is always nearest in meaning, even to what the catalogue does not sell.
-    astray = bool(words) and not relax and not found.names_saying(words, shelf)
-    found = found.without_padding(words, shelf)
-    tip = _in_the_way(ctx, shelf, text, words, conditions) if astray else relax
+    astray = bool(words) and not relax and not found.names_saying(words, products)
+    found = found.without_padding(words, products)
+    tip = _in_the_way(ctx, products, text, words, conditions) if astray else relax
     notes = [*found.notes, *(note for each in conditions for note in each.notes)]
     notes += [f"{_ONLY_NEAREST} {tip}".strip()] if astray and found.scores else []
-    if not words and len(found.scores) == count < (fitting := count_fitting(shelf, conditions)):
+    if not words and len(found.scores) == count < (fitting := count_fitting(products, conditions)):
         notes.append(f"These are {count} of the {fitting:,} that fit{' the filters' * bool(conditions)}.")
-    where, columns = [each.sql for each in conditions], _shown(shelf, resources.catalogues.profile(shelf), conditions)
-    sql = shelf.select(columns, where) if relax else shelf.select_keyed(columns, where, [*found.scores])
-    query = shelf.database.check(sql, shelf.rights)
-    table = shelf.database.run(query, seconds=ctx.budget.seconds_left(), cancelled=ctx.budget.cancelled)
-    table = with_headings(table, query, shelf.database, resources.personal, {}, resources.settings.answers.currency)
-    caption = f"The closest matches for “{text}”:" if text else f"Some {phrase(shelf.name)} that fit:"
-    nothing = f"Nothing in {phrase(shelf.name)} fits" + (f" “{text}”." if astray else " those filters.")
+    where, columns = (
+        [each.sql for each in conditions],
+        _shown(products, resources.catalogues.profile(products), conditions),
+    )
+    sql = products.select(columns, where) if relax else products.select_keyed(columns, where, [*found.scores])
+    query = products.database.check(sql, products.rights)
+    table = products.database.run(query, seconds=ctx.budget.seconds_left(), cancelled=ctx.budget.cancelled)
+    table = with_headings(table, query, products.database, resources.personal, {}, resources.settings.answers.currency)
+    caption = f"The closest matches for “{text}”:" if text else f"Some {phrase(products.name)} that fit:"
+    nothing = f"Nothing in {phrase(products.name)} fits" + (f" “{text}”." if astray else " those filters.")
     sentence = caption if table.rows else f"{nothing} {tip or 'Try other words.'}"
-    if shelf.narrowed:
-        sentence = among(phrase(shelf.table.id.name), sentence)
+    if products.narrowed:
+        sentence = among(phrase(products.table.id.name), sentence)
     public = [
-        each.searched for each in resources.catalogues.shelves(resources.rights(Asker())) if each.name == shelf.name
+        each.searched
+        for each in resources.catalogues.product_tables(resources.rights(Asker()))
+        if each.name == products.name
     ]
     return Part(
         text=sentence,
         notes=tuple(notes),
         table=table,
         told=not table.rows,
-        query=Draft(sql=sql, database=shelf.database.name, says=caption.replace("{", "(").replace("}", ")")),
+        query=Draft(sql=sql, database=products.database.name, says=caption.replace("{", "(").replace("}", ")")),
         repairs=tuple(repair for each in conditions for repair in each.repairs),
-        tables=(shelf.table.id.label,),
+        tables=(products.table.id.label,),
         filters=tuple(each.said for each in conditions),
         seconds=time.perf_counter() - started,
-        restricted=shelf.searched not in public,
-        pictures=tuple(_pictures(shelf, found)),
+        restricted=products.searched not in public,
+        pictures=tuple(_pictures(products, found)),
     )
 
 
-def _shown(shelf: Shelf, profile: Profile, conditions: Sequence[Condition]) -> list[Column]:
+def _shown(products: ProductTable, profile: Profile, conditions: Sequence[Condition]) -> list[Column]:
     """What was filtered on is always shown, so that the reader can see that it holds."""
     filtered = [condition.field.column for condition in conditions]
-    if chosen := list(filter(None, map(shelf.table.column, shelf.settings.show))):
+    if chosen := list(filter(None, map(products.table.column, products.settings.show))):
         return list(dict.fromkeys((*chosen, *filtered)))
     figures = [field.column for field in (profile.price, profile.stock) if field]
-    needed = list(dict.fromkeys((shelf.text[0], *figures, *filtered)))
+    needed = list(dict.fromkeys((products.text[0], *figures, *filtered)))
     short = [field for field in profile.fields if field.type == "text" and field.is_category]
     extra = [
         field.column for field in sorted(short, key=lambda field: -len(field.values)) if field.column not in needed
@@ -82,18 +87,20 @@ def _shown(shelf: Shelf, profile: Profile, conditions: Sequence[Condition]) -> l
     return needed + extra[: max(0, min(2, _MAX_COLUMNS - len(needed)))]
 
 
-def _in_the_way(ctx: RunContext, shelf: Shelf, text: str, words: set[str], conditions: Sequence[Condition]) -> str:
+def _in_the_way(
+    ctx: RunContext, products: ProductTable, text: str, words: set[str], conditions: Sequence[Condition]
+) -> str:
     """Where rows pass the filters but none is what was asked for: a filter that keeps out one that is."""
     for dropped in sorted(conditions, key=lambda each: each.field.type != "number")[:_MAX_RETRIES]:
         kept = [each for each in conditions if each is not dropped]
-        found = ctx.resources.catalogues.find(shelf, text, kept, ctx.gate.embedder, 5)
-        if names := found.names_saying(words, shelf):
+        found = ctx.resources.catalogues.find(products, text, kept, ctx.gate.embedder, 5)
+        if names := found.names_saying(words, products):
             return f"Without “{dropped.said}”, there is {next(iter(names.values()))[:100]}."
     return ""
 
 
-def _pictures(shelf: Shelf, found: Found) -> Iterator[Picture]:
+def _pictures(products: ProductTable, found: Found) -> Iterator[Picture]:
     for key in found.scores:
         row = found.rows[key]
-        if shelf.image and (url := address(shelf.settings, row[shelf.image.name])):
-            yield Picture(url=url, title=as_text([row[shelf.text[0].name]]))
+        if products.image and (url := address(products.settings, row[products.image.name])):
+            yield Picture(url=url, title=as_text([row[products.text[0].name]]))

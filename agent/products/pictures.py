@@ -29,7 +29,7 @@ _MAX_PIXELS = 50_000_000
 _FETCH_SECONDS = 15
 _THUMBNAIL = (448, 448)
 _RETRY_SECONDS = 300
-_HALVES = {
+_ENCODERS = {
     "Qdrant/clip-ViT-B-32": ("Qdrant/clip-ViT-B-32-vision", "Qdrant/clip-ViT-B-32-text"),
     "jinaai/jina-clip-v1": ("jinaai/jina-clip-v1", "jinaai/jina-clip-v1"),
 }
@@ -112,8 +112,8 @@ class PictureModel:
     """Embeds pictures and text into one space, inside this process. Nothing is loaded until it is used."""
 
     def __init__(self, name: str, models: Path) -> None:
-        if name not in _HALVES:
-            raise SetupError(f"`image_model` is {name}, but must be {' or '.join(_HALVES)}.")
+        if name not in _ENCODERS:
+            raise SetupError(f"`image_model` is {name}, but must be {' or '.join(_ENCODERS)}.")
         self.name = name
         self._folder = models / name.rpartition("/")[2]
         self._loaded: tuple[ImageEmbedding, TextEmbedding] | None = None
@@ -144,7 +144,7 @@ class PictureModel:
         if time.monotonic() < self._retry_at:
             raise failure
         own = {half: str(self._folder / half) for half in ("vision", "text") if (self._folder / half).is_dir()}
-        (vision, text), cache = _HALVES[self.name], str(self._folder.parent)
+        (vision, text), cache = _ENCODERS[self.name], str(self._folder.parent)
         try:
             return (
                 ImageEmbedding(vision, cache_dir=cache, specific_model_path=own.get("vision")),

@@ -17,7 +17,7 @@ from agent.database.schema import Column, ColumnId
 from agent.llm.embeddings import Embedder, LocalEmbedder
 from agent.pii.personal import PersonalColumns
 from agent.products.pictures import PictureFiles, PictureModel
-from agent.products.shelf import Shelf
+from agent.products.product_table import ProductTable
 from agent.search.passages import Hit, Passage, PassageIndex, Vectors
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Ranker:
 
     def rank(
         self,
-        shelf: Shelf,
+        products: ProductTable,
         text: str,
         among: Collection[str] | None,
         limit: int,
@@ -51,55 +51,61 @@ class Ranker:
         except Unavailable as error:
             log.warning("%s %s", WORDS_ONLY, error)
             vector, embedder, notes = None, None, [WORDS_ONLY]
-        hits = self._passages.search(self.ensure_text(shelf, embedder), text, vector, limit, among)
-        if not (pictures and shelf.image):
+        hits = self._passages.search(self.ensure_text(products, embedder), text, vector, limit, among)
+        if not (pictures and products.image):
             return hits, notes
         try:
             look = pictures.embed_text(text)
         except Unavailable as error:
             log.warning("%s %s", NO_PICTURES, error)
             return hits, [*notes, NO_PICTURES]
-        return _fused(hits, self._passages.search(self.ensure_pictures(shelf, pictures), "", look, limit, among)), notes
+        return _fused(
+            hits, self._passages.search(self.ensure_pictures(products, pictures), "", look, limit, among)
+        ), notes
 
-    def ensure_text(self, shelf: Shelf, embedder: Embedder | None, progress: Progress = quietly) -> str:
+    def ensure_text(self, products: ProductTable, embedder: Embedder | None, progress: Progress = quietly) -> str:
         """Returns the collection's name."""
-        collection = _collection(shelf, shelf.text, embedder.name if embedder else "")
+        collection = _collection(products, products.text, embedder.name if embedder else "")
         if not self._passages.built(collection):
-            self.index_text(shelf, embedder, progress)
+            self.index_text(products, embedder, progress)
         return collection
 
-    def ensure_pictures(self, shelf: Shelf, model: PictureModel, progress: Progress = quietly) -> str:
+    def ensure_pictures(self, products: ProductTable, model: PictureModel, progress: Progress = quietly) -> str:
         """Returns the collection's name."""
-        collection = _collection(shelf, [shelf.image] if shelf.image else [], model.name)
+        collection = _collection(products, [products.image] if products.image else [], model.name)
         if not self._passages.built(collection):
-            self.index_pictures(shelf, model, progress)
+            self.index_pictures(products, model, progress)
         return collection
 
-    def index_text(self, shelf: Shelf, embedder: Embedder | None, progress: Progress = quietly) -> None:
+    def index_text(self, products: ProductTable, embedder: Embedder | None, progress: Progress = quietly) -> None:
         name = embedder.name if embedder else ""
         embed = partial(_embed_text, embedder) if embedder else None
-        self._passages.sync(_collection(shelf, shelf.text, name), self._texts(shelf, embedder), embed, name, progress)
+        self._passages.sync(
+            _collection(products, products.text, name), self._texts(products, embedder), embed, name, progress
+        )
 
-    def index_pictures(self, shelf: Shelf, model: PictureModel, progress: Progress = quietly) -> None:
-        if shelf.image is None:
+    def index_pictures(self, products: ProductTable, model: PictureModel, progress: Progress = quietly) -> None:
+        if products.image is None:
             return
-        rows = list(_every_row(shelf, [shelf.image]))
+        rows = list(_every_row(products, [products.image]))
         passages = []
         for done, (key, stored) in enumerate(rows):
             progress("Reading pictures", done, len(rows))
-            if path := self._files.thumbnail(shelf.settings, stored):
+            if path := self._files.thumbnail(products.settings, stored):
                 passages.append(Passage(str(key), path.name))
 
         def embed(batch: Sequence[Passage]) -> Vectors:
             return model.embed_pictures([self._files.folder / passage.text for passage in batch])
 
-        self._passages.sync(_collection(shelf, [shelf.image], model.name), passages, embed, model.name, progress)
+        self._passages.sync(_collection(products, [products.image], model.name), passages, embed, model.name, progress)
 
-    def _texts(self, shelf: Shelf, embedder: Embedder | None) -> Iterator[Passage]:
+    def _texts(self, products: ProductTable, embedder: Embedder | None) -> Iterator[Passage]:
         """No hosted embedder is given personal columns, which are then found by their words alone."""
         hosted = embedder is not None and not isinstance(embedder, LocalEmbedder)
-        personal = [hosted and bool(self._personal.kind(ColumnId(shelf.table.id, each.name))) for each in shelf.text]
-        for key, *cells in _every_row(shelf, shelf.text):
+        personal = [
+            hosted and bool(self._personal.kind(ColumnId(products.table.id, each.name))) for each in products.text
+        ]
+        for key, *cells in _every_row(products, products.text):
             shared = [cell for cell, kept_back in zip(cells, personal, strict=True) if not kept_back]
             yield Passage(str(key), as_text(cells), {"embedded": as_text(shared)} if any(personal) else {})
 
@@ -110,8 +116,8 @@ def as_text(cells: Sequence[Cell]) -> str:
     return "\n".join(line[:_MAX_TEXT_LENGTH] for line in lines if line)
 
 
-def _every_row(shelf: Shelf, columns: Sequence[Column]) -> Iterator[Sequence[Cell]]:
-    rows = replace(shelf, rights=UNRESTRICTED).stream(shelf.select([shelf.key, *columns]))
+def _every_row(products: ProductTable, columns: Sequence[Column]) -> Iterator[Sequence[Cell]]:
+    rows = replace(products, rights=UNRESTRICTED).stream(products.select([products.key, *columns]))
     return (row for row in rows if row[0] is not None)
 
 
@@ -119,10 +125,10 @@ def _embed_text(embedder: Embedder, batch: Sequence[Passage]) -> Vectors:
     return embedder.embed([passage.fields.get("embedded", passage.text) for passage in batch])
 
 
-def _collection(shelf: Shelf, columns: Sequence[Column], model: str) -> str:
-    made_of = [_FORMAT, shelf.database.settings.url.get_secret_value().rpartition("@")[2], shelf.table.id, model]
-    made_of += [column.name for column in (shelf.key, *columns)]
-    return f"catalogue {shelf.name} {hashlib.sha256(json.dumps(made_of).encode()).hexdigest()[:12]}"
+def _collection(products: ProductTable, columns: Sequence[Column], model: str) -> str:
+    made_of = [_FORMAT, products.database.settings.url.get_secret_value().rpartition("@")[2], products.table.id, model]
+    made_of += [column.name for column in (products.key, *columns)]
+    return f"catalogue {products.name} {hashlib.sha256(json.dumps(made_of).encode()).hexdigest()[:12]}"
 
 
 def _fused(by_text: Sequence[Hit], by_picture: Sequence[Hit]) -> list[Hit]:

@@ -1,4 +1,4 @@
-"""From clues to the tables that a question needs."""
+"""From signals to the tables that a question needs."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from agent.database.schema import Table, TableId
 from agent.retrieval.joins import Joins
-from agent.retrieval.lexicon import Clue
+from agent.retrieval.keywords import Signal
 
 _MAX_FOCUS = 8
 _MIN_GAIN = 0.12
-_CONTENDERS = 40
+_MAX_CANDIDATES = 40
 _NEARNESS = (1.0, 0.8, 0.55, 0.4)
 """What is left of a table's worth when it takes 0, 1, 2 or 3 more tables to join it to those already chosen."""
 _UNJOINED = 0.4
@@ -20,16 +20,16 @@ _VIEW = 0.7
 
 class Choice(NamedTuple):
     focus: tuple[TableId, ...]
-    """The fewest tables that explain the clues, with those that join them."""
+    """The fewest tables that explain the signals, with those that join them."""
     runners_up: tuple[TableId, ...]
     """Other tables that may matter, best first."""
 
 
-def choose(clues: Sequence[Clue], tables: Mapping[TableId, Table], joins: Joins, kept: Sequence[TableId]) -> Choice:
-    """`kept` are in the focus whatever the clues say."""
+def choose(signals: Sequence[Signal], tables: Mapping[TableId, Table], joins: Joins, kept: Sequence[TableId]) -> Choice:
+    """`kept` are in the focus whatever the signals say."""
     worth: dict[TableId, dict[int, float]] = defaultdict(dict)
-    for number, clue in enumerate(clues):
-        for table, weight in clue.items():
+    for number, signal in enumerate(signals):
+        for table, weight in signal.items():
             worth[table][number] = weight * (_VIEW if tables[table].is_view else 0.9 + 0.25 * joins.centrality[table])
     best = max((sum(weights.values()) for weights in worth.values()), default=1) or 1
     relevance = {table: sum(weights.values()) / best for table, weights in worth.items()}
@@ -44,7 +44,7 @@ def _cover(worth: Mapping[TableId, dict[int, float]], joins: Joins, relevance: d
     """Takes the table that explains the most of what is still unexplained, until little is."""
     if not worth:
         return []
-    contenders = sorted(worth, key=lambda table: (-relevance[table], table))[:_CONTENDERS]
+    contenders = sorted(worth, key=lambda table: (-relevance[table], table))[:_MAX_CANDIDATES]
     focus = [max(contenders, key=lambda table: _with_neighbours(table, worth, joins))]
     while len(focus) < _MAX_FOCUS:
         explained = _explained(focus, worth)
@@ -88,6 +88,6 @@ def _runners_up(
     scores = {table: relevance[table] * _nearness(paths.get(table)) / crowd for table in worth}
     for table, visits in joins.spread(focus).items():
         scores[table] = scores.get(table, 0) + 0.8 * (visits / len(focus)) ** 0.5
-    ranked = sorted(scores, key=lambda table: (-scores[table], table))[:_CONTENDERS]
+    ranked = sorted(scores, key=lambda table: (-scores[table], table))[:_MAX_CANDIDATES]
     joined = (each for table in ranked for each in (table, *paths.get(table, ())))
     return tuple(table for table in dict.fromkeys(joined) if table not in focus)

@@ -12,7 +12,7 @@ from agent.text.terms import terms
 _FULL_TOKENS = 1600
 _ALL_TOKENS = 2500
 _NAME_TOKENS = 400
-_WIDE = 40
+_MAX_COLUMNS = 40
 """A table with more columns is cut to those that the question is likeliest to need."""
 _LEGEND = (
     "`a -> t` joins to the column a of table t, `a -> t.b` to its column b, and `?` marks a likely join. "
@@ -25,8 +25,8 @@ _ENGINES = {
 
 
 def whole_schema(index: SchemaIndex, profiles: Mapping[TableId, Profile]) -> str:
-    cards = {table.id: index.cards.full(table, profiles[table.id]) for table in index.tables.values()}
-    return f"{_LEGEND}\n\n{by_database(index, cards)}"
+    rendered = {table.id: index.renderer.full(table, profiles[table.id]) for table in index.tables.values()}
+    return f"{_LEGEND}\n\n{by_database(index, rendered)}"
 
 
 def chosen_tables(
@@ -38,29 +38,29 @@ def chosen_tables(
 ) -> str:
     """`asked` are the question's terms."""
     shown = {table: _likeliest(index.tables[table], asked, matched) for table in choice.focus}
-    cards = {table: index.cards.brief(index.tables[table], shown[table]) for table in choice.focus}
-    spent = sum(map(estimate_tokens, cards.values()))
+    rendered = {table: index.renderer.brief(index.tables[table], shown[table]) for table in choice.focus}
+    spent = sum(map(estimate_tokens, rendered.values()))
     for table in choice.focus:
-        card = index.cards.part(index.tables[table], profiles[table], shown[table])
-        extra = estimate_tokens(card) - estimate_tokens(cards[table])
+        text = index.renderer.part(index.tables[table], profiles[table], shown[table])
+        extra = estimate_tokens(text) - estimate_tokens(rendered[table])
         if spent + extra <= _FULL_TOKENS:
-            cards[table], spent = card, spent + extra
+            rendered[table], spent = text, spent + extra
     for table in choice.runners_up:
-        card = index.cards.brief(index.tables[table], _likeliest(index.tables[table], asked, matched))
-        if spent + estimate_tokens(card) > _ALL_TOKENS:
+        text = index.renderer.brief(index.tables[table], _likeliest(index.tables[table], asked, matched))
+        if spent + estimate_tokens(text) > _ALL_TOKENS:
             break
-        cards[table], spent = card, spent + estimate_tokens(card)
-    others = [table for table in dict.fromkeys((*choice.runners_up, *index.central_first)) if table not in cards]
-    names = within(_NAME_TOKENS, (index.cards.name(table) for table in others))
+        rendered[table], spent = text, spent + estimate_tokens(text)
+    others = [table for table in dict.fromkeys((*choice.runners_up, *index.central_first)) if table not in rendered]
+    names = within(_NAME_TOKENS, (index.renderer.name(table) for table in others))
     more = f", and {len(others) - len(names):,} more" if len(names) < len(others) else ""
     rest = f"\n\nOther tables: {', '.join(names)}{more}." if names else ""
-    return f"{_LEGEND}\n\n{by_database(index, cards)}{rest}"
+    return f"{_LEGEND}\n\n{by_database(index, rendered)}{rest}"
 
 
-def by_database(index: SchemaIndex, cards: Mapping[TableId, str]) -> str:
+def by_database(index: SchemaIndex, rendered: Mapping[TableId, str]) -> str:
     sections = []
     for schema in index.schemas:
-        if own := [card for table, card in cards.items() if table.database == schema.database]:
+        if own := [text for table, text in rendered.items() if table.database == schema.database]:
             engine = _ENGINES.get(schema.dialect, schema.dialect.title())
             sections.append("\n".join([f"Database {schema.database} ({engine})", *own]))
     if len(sections) > 1:
@@ -81,7 +81,7 @@ def within(tokens: int, texts: Iterable[str]) -> Sequence[str]:
 
 def _likeliest(table: Table, asked: set[str], matched: Collection[ColumnId]) -> set[str]:
     names = [column.name for column in table.columns]
-    if len(names) <= _WIDE:
+    if len(names) <= _MAX_COLUMNS:
         return set(names)
     keys = {*table.primary_key, *(name for key in table.foreign_keys for name in key.columns)}
 
@@ -93,4 +93,4 @@ def _likeliest(table: Table, asked: set[str], matched: Collection[ColumnId]) -> 
             + sum(1 / len(own) for term in own if term in asked)
         )
 
-    return set(sorted(names, key=likelihood, reverse=True)[:_WIDE])
+    return set(sorted(names, key=likelihood, reverse=True)[:_MAX_COLUMNS])

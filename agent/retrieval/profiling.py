@@ -21,7 +21,7 @@ _MAX_VALUE_CHARACTERS = 40
 _MAX_LIST_CHARACTERS = 260
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+(?:Z|[+-][\d:]+)?)?")
 # A contact or a long number in a column that nobody took for personal.
-_TELLING = re.compile(r"\S@\S|(?:\d[ ().-]{0,2}){7}")
+_EMAIL_OR_PHONE = re.compile(r"\S@\S|(?:\d[ ().-]{0,2}){7}")
 _FREE_TEXT = frozenset({"note", "notes", "comment", "comments", "remark", "remarks", "message", "body", "memo", "by"})
 _CODED = frozenset({"status", "state", "type", "flag", "is", "has", "active", "level", "priority", "year"})
 
@@ -115,6 +115,8 @@ def _listable(cells: list[Cell]) -> tuple[str | int, ...]:
     texts = list(map(str, values))
     if len(values) > _MAX_VALUES or sum(map(len, texts)) > _MAX_LIST_CHARACTERS:
         return ()
-    if any(len(text) > _MAX_VALUE_CHARACTERS or not text.isprintable() or _TELLING.search(text) for text in texts):
+    if any(
+        len(text) > _MAX_VALUE_CHARACTERS or not text.isprintable() or _EMAIL_OR_PHONE.search(text) for text in texts
+    ):
         return ()
     return tuple(sorted(values, key=lambda value: (isinstance(value, str), value)))

@@ -17,11 +17,11 @@ from agent.llm.embeddings import Embedder
 from agent.pii.personal import PersonalColumns
 from agent.retrieval import layout
 from agent.retrieval.choosing import Choice, choose
-from agent.retrieval.lexicon import Clue
-from agent.retrieval.meanings import Meanings
+from agent.retrieval.keywords import Signal
 from agent.retrieval.profiles import Profiles
 from agent.retrieval.profiling import ColumnProfile
 from agent.retrieval.schema_index import SchemaIndex
+from agent.retrieval.semantic import SemanticTableSearch
 from agent.retrieval.suggestions import suggest
 
 _MAX_MATCHED = 8
@@ -44,7 +44,7 @@ class Retriever:
         self._databases = databases
         self._personal = personal
         self._profiles = Profiles(databases, personal, home / "grounding" / "profiles")
-        self._meanings = Meanings(home / "grounding")
+        self._semantic = SemanticTableSearch(home / "grounding")
         self._index_of = lru_cache(maxsize=32)(partial(SchemaIndex, databases))
 
     def ground(
@@ -64,7 +64,7 @@ class Retriever:
             written = layout.whole_schema(index, profiles)
         else:
             profiles = self._profiles.of(choice.focus, rights)
-            written = layout.chosen_tables(index, choice, profiles, index.lexicon.asked(text), matched)
+            written = layout.chosen_tables(index, choice, profiles, index.keywords.asked(text), matched)
         if down := set(self._databases) - {schema.database for schema in index.schemas}:
             written += f"\n\nThese databases cannot be reached just now: {', '.join(sorted(down))}."
         return RetrievedSchema(written, tuple(index.tables[table] for table in choice.focus))
@@ -79,20 +79,22 @@ class Retriever:
             found += named
             if not named:
                 names = {table.label.casefold(): table for table in index.tables}
-                nearest = [index.cards.name(names[n]) for n in difflib.get_close_matches(label[:200].casefold(), names)]
+                nearest = [
+                    index.renderer.name(names[n]) for n in difflib.get_close_matches(label[:200].casefold(), names)
+                ]
                 notes.append(f"There is no table {label[:200]!r}." + f" Nearest: {', '.join(nearest)}." * bool(nearest))
         if len(labels) > _MAX_DESCRIBED:
             notes.append(f"Only the first {_MAX_DESCRIBED} tables are described.")
         profiles = self._profiles.of(found[: 2 * _MAX_DESCRIBED], rights)
-        cards = {table: index.cards.full(index.tables[table], profile) for table, profile in profiles.items()}
-        return "\n\n".join(([layout.by_database(index, cards)] if cards else []) + notes) or "Name a table."
+        rendered = {table: index.renderer.full(index.tables[table], profile) for table, profile in profiles.items()}
+        return "\n\n".join(([layout.by_database(index, rendered)] if rendered else []) + notes) or "Name a table."
 
     def list_tables(self, rights: Rights, about: str = "") -> str:
         """Names and comments, those that suit `about` first."""
         index = self._index(rights)
         choice = self._choose(index, about)
         tables = list(dict.fromkeys((*choice.focus, *choice.runners_up, *index.central_first)))
-        lines = layout.within(_LIST_TOKENS, (index.cards.heading(index.tables[table]) for table in tables))
+        lines = layout.within(_LIST_TOKENS, (index.renderer.heading(index.tables[table]) for table in tables))
         left = len(tables) - len(lines)
         more = f"\n\nThere are {left:,} more tables. Give other words to find them." if left else ""
         return layout.by_database(index, dict(zip(tables, lines, strict=False))) + more
@@ -111,7 +113,7 @@ class Retriever:
         return tuple(map(str, profile.values)) if profile and profile.complete else ()
 
     def concerns_data(self, text: str, rights: Rights) -> bool:
-        return self._index(rights).lexicon.names_something(text)
+        return self._index(rights).keywords.names_something(text)
 
     def suggestions(self, rights: Rights) -> tuple[str, ...]:
         return suggest(self._index(rights), lambda column: self._personal.kind(column) is not None)
@@ -123,7 +125,7 @@ class Retriever:
             progress("Profiling tables", done, len(index.tables))
             self._profiles.refresh(table)
         if embedder and not index.is_small:
-            self._meanings.embed(index.summaries, embedder, progress)
+            self._semantic.embed(index.summaries, embedder, progress)
 
     def _profile(self, column: ColumnId, rights: Rights) -> ColumnProfile | None:
         table = self._index(rights).tables.get(column.table)
@@ -151,27 +153,27 @@ class Retriever:
         earlier: Sequence[TableId] = (),
         embedder: Embedder | None = None,
     ) -> Choice:
-        clues = index.lexicon.clues(text) + _value_clues(index, matched)
+        signals = index.keywords.signals(text) + _value_signals(index, matched)
         kept = [table for table in earlier if table in index.tables]
         if kept:
-            clues.append(dict.fromkeys(kept, 0.5))
+            signals.append(dict.fromkeys(kept, 0.5))
         if embedder and not index.is_small:
             try:
-                clues += self._meanings.clues(text, index.summaries, embedder)
+                signals += self._semantic.signals(text, index.summaries, embedder)
             except (Unavailable, SetupError) as error:
                 log.warning("Tables were chosen by their words alone: %s", error)
-        if not clues:
+        if not signals:
             kept = index.central_first[:3]
-        return choose(clues, index.tables, index.joins, kept)
+        return choose(signals, index.tables, index.joins, kept)
 
 
-def _value_clues(index: SchemaIndex, matched: Sequence[ColumnId]) -> list[Clue]:
+def _value_signals(index: SchemaIndex, matched: Sequence[ColumnId]) -> list[Signal]:
     """Columns of one name are taken for rival homes of one value, as `city` of customers and of suppliers is."""
-    clues: dict[tuple[str, str], Clue] = {}
+    signals: dict[tuple[str, str], Signal] = {}
     for column in [column for column in dict.fromkeys(matched) if column.table in index.tables][:_MAX_MATCHED]:
         name = column.name.casefold()
-        clues.setdefault((name, column.table.name if name in ("name", "title") else ""), {})[column.table] = 0.5
-    return list(clues.values())
+        signals.setdefault((name, column.table.name if name in ("name", "title") else ""), {})[column.table] = 0.5
+    return list(signals.values())
 
 
 def _named(index: SchemaIndex, label: str) -> list[TableId]:

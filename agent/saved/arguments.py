@@ -12,7 +12,7 @@ from agent.database.checked import CheckedQuery
 from agent.entities.outcomes import Repaired
 from agent.flows.context import RunContext
 from agent.saved.templates import Argument, Template, inlined
-from agent.text.gists import number_in
+from agent.text.normal_form import number_in
 
 
 def typed_value(ctx: RunContext, kind: ParameterType, text: str) -> Argument | None:

@@ -19,7 +19,7 @@ from agent.core.errors import Refused
 from agent.database.checked import CheckedQuery
 from agent.sql.splice import replacing, splice
 from agent.text.formats import singular, words
-from agent.text.gists import TOKEN, number_in
+from agent.text.normal_form import TOKEN, number_in
 
 _MAX_PERIOD_LENGTH = 4
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")

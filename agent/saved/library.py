@@ -8,7 +8,7 @@ from agent.core.errors import BadQuery, Refused
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
 from agent.saved.templates import Template, prepare
-from agent.text.gists import content_words
+from agent.text.normal_form import content_words
 
 Taught = Callable[[], Knowledge]
 """What curators have taught in chat so far."""
@@ -64,7 +64,7 @@ def similar(templates: list[Template], text: str) -> list[Template]:
     asked = set(content_words(text))
 
     def overlap(template: Template) -> float:
-        asks = ({word for word in gist.words if word[0] not in "{("} for gist in template.gists)
+        asks = ({word for word in form.words if word[0] not in "{("} for form in template.normal_forms)
         return max(2 * len(asked & words) / (len(asked) + len(words) or 1) for words in asks)
 
     return sorted((each for each in templates if overlap(each) >= _LEAST_OVERLAP), key=overlap, reverse=True)

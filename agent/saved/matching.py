@@ -9,7 +9,7 @@ from agent.core.answer import Draft
 from agent.flows.context import RunContext
 from agent.saved.arguments import draft_for, typed_value
 from agent.saved.templates import Template
-from agent.text.gists import TOKEN, Gist, content_words, gist
+from agent.text.normal_form import TOKEN, NormalForm, content_words, normal_form
 
 _MAX_QUESTION_LENGTH = 40
 _MAX_VALUE_LENGTH = 8
@@ -36,7 +36,7 @@ def verified_draft(ctx: RunContext) -> Draft | None:
         if foreign - _currencies(" ".join(template.saved.asks)):
             continue
         # "How much is" reads as a price only before a blank, so that word cannot be required yet.
-        wanted = [{word for word in each.words if word[0] not in "{("} - {"price"} for each in template.gists]
+        wanted = [{word for word in each.words if word[0] not in "{("} - {"price"} for each in template.normal_forms]
         if not any(words <= asked | {"per", "by"} for words in wanted):
             continue
         readings = itertools.islice(_readings(ctx, template, text), _MAX_LOOKUPS)
@@ -63,7 +63,7 @@ def _readings(ctx: RunContext, template: Template, text: str) -> Iterator[dict[s
         span for span in spans if not re.match(r"(?i)the last\b", text[max(span.start - 4, 0) :]) or not span.start
     ]
     spans.sort(key=lambda span: span.end - span.start)
-    own_words = set().union(*(each.words for each in template.gists))
+    own_words = set().union(*(each.words for each in template.normal_forms))
     options = [
         [
             span
@@ -92,14 +92,14 @@ def _blanked(text: str, placed: Mapping[str, _Span]) -> str | None:
 
 
 def _fits(template: Template, blanked: str, placed: Mapping[str, _Span]) -> bool:
-    found = gist(blanked, template.dated)
-    for ask, wanted in zip(template.saved.asks, template.gists, strict=True):
+    found = normal_form(blanked, template.dated)
+    for ask, wanted in zip(template.saved.asks, template.normal_forms, strict=True):
         if _without_kinds(found, blanked, template, wanted) == wanted and _same_order(template, ask, placed):
             return True
     return False
 
 
-def _without_kinds(found: Gist, blanked: str, template: Template, wanted: Gist) -> Gist:
+def _without_kinds(found: NormalForm, blanked: str, template: Template, wanted: NormalForm) -> NormalForm:
     """Drops a word beside a name that only says its kind, and a "total" that goes without saying."""
     words, extra = content_words(blanked), {"total"} - wanted.words if template.sums else set()
     for blank, kinds in template.kinds.items():

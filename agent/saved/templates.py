@@ -23,7 +23,7 @@ from agent.database.rights import UNRESTRICTED
 from agent.sql.dates import date_column
 from agent.sql.splice import Edit, splice
 from agent.text.formats import singular, words
-from agent.text.gists import Gist, gist
+from agent.text.normal_form import NormalForm, normal_form
 
 Argument: TypeAlias = str | int | Decimal | date | Period
 _SAMPLES: dict[ParameterType, tuple[str, Argument]] = {
@@ -40,7 +40,7 @@ class Template:
     saved: SavedQuery
     database: Database
     types: dict[str, ParameterType]
-    gists: tuple[Gist, ...]
+    normal_forms: tuple[NormalForm, ...]
     kinds: dict[str, frozenset[str]]
     """For each name, the words that only say what kind of thing it is: "the {department} department"."""
     sums: bool
@@ -114,8 +114,8 @@ def prepare(name: str, saved: SavedQuery, databases: Databases) -> Template:
         )
     types |= {blank: stated for blank, stated in saved.parameters.items() if blank in types}
     dated = bool({"date", "period"}.intersection(types.values()))
-    gists = tuple(gist(ask, dated) for ask in saved.asks)
-    return Template(name, saved, database, types, gists, kinds, _is_one_sum(query))
+    normal_forms = tuple(normal_form(ask, dated) for ask in saved.asks)
+    return Template(name, saved, database, types, normal_forms, kinds, _is_one_sum(query))
 
 
 def _is_one_sum(query: CheckedQuery) -> bool:

@@ -38,7 +38,7 @@ _TABLES = (
     "CREATE TABLE passages (number INTEGER PRIMARY KEY, id TEXT, digest TEXT, vector BLOB, text TEXT, fields TEXT)",
     "CREATE VIRTUAL TABLE words USING fts5(keywords, tokenize=ascii)",
 )
-_FUSED = 100
+_FUSION_DEPTH = 100
 """How many of each kind of match are scored together, as in Weaviate."""
 _MAX_SCORED = 15_000
 """Keywords are taken rarest first until they match this many passages. Commoner ones cost much and tell little."""
@@ -106,7 +106,7 @@ class EmbeddedPassages:
         self, collection: str, text: str, vector: Vectors | None, limit: int, among: Collection[str] | None = None
     ) -> list[Hit]:
         with suppress(_NotBuilt), self._reading(collection) as connection:
-            loaded, depth = self._load(collection, connection), max(limit, _FUSED)
+            loaded, depth = self._load(collection, connection), max(limit, _FUSION_DEPTH)
             places = np.arange(len(loaded.numbers))
             if among is not None:
                 places = np.array(sorted({loaded.places[one] for one in among if one in loaded.places}), np.int64)

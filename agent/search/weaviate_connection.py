@@ -25,7 +25,7 @@ from agent.core.errors import AskrowError, SetupError, Unavailable
 Result = TypeVar("Result")
 
 WRITE_SECONDS = 120
-_REST_SECONDS = 15
+_COOLDOWN_SECONDS = 15
 """After a lookup fails, others fail at once for this long, so that a question waits for a dead server only once."""
 
 
@@ -67,7 +67,7 @@ class WeaviateConnection:
         try:
             return self.call(work, self._settings.seconds)
         except AskrowError as error:
-            self._failure = time.monotonic() + _REST_SECONDS, error
+            self._failure = time.monotonic() + _COOLDOWN_SECONDS, error
             raise
 
     def call(self, work: Callable[[WeaviateClient], Result], seconds: float = WRITE_SECONDS) -> Result:

@@ -4,7 +4,7 @@ import time
 from contextlib import closing
 
 from agent.database.rights import UNRESTRICTED
-from agent.entities.live import Live
+from agent.entities.live import LiveTable
 from benchmarks.names.shared import Matcher, cases, lines, make_table, milliseconds, percent
 
 
@@ -74,7 +74,7 @@ def _values(matcher):
         {
             " ".join(parts)
             for source in matcher.names.refresh().sources
-            for parts in Live(database, UNRESTRICTED, source.table).texts(source.columns, rows=100_000)
+            for parts in LiveTable(database, UNRESTRICTED, source.table).texts(source.columns, rows=100_000)
             if any(parts)
         }
     )

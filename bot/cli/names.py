@@ -11,7 +11,7 @@ from agent.core.question import Asker
 from agent.database.databases import Databases
 from agent.database.rights import Rights, rights_of
 from agent.entities.names import Names
-from agent.entities.wording import MAX_WORDS
+from agent.entities.question_words import MAX_WORDS
 from agent.llm.embeddings import Embedder, open_embedder
 from agent.pii.personal import PersonalColumns
 from agent.search.opening import open_index

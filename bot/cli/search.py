@@ -78,7 +78,7 @@ def _catalogue(resources: Resources, name: str, where: tuple[str, ...], rights: 
     for written in where:
         Filter.parse(written)  # A slip should not wait for the index to be built.
     with progress() as report:
-        catalogues.ensure(catalogues.shelf(name, rights), resources.new_gate().embedder, report)
+        catalogues.ensure(catalogues.product_table(name, rights), resources.new_gate().embedder, report)
     return lambda text: catalogues.search(
         name, text, where, rights, resources.new_gate().embedder, _HITS, lambda note: err.print(inert(note))
     )

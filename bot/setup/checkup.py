@@ -13,8 +13,8 @@ from agent.core.errors import AskrowError, QueryFailed, QueryTimeout, SetupError
 from agent.core.question import Asker
 from agent.database.databases import Databases
 from agent.database.rights import EVERYONE, UNRESTRICTED, Rights, everyone, role_rights
+from agent.documents.document_set import DocumentSet
 from agent.documents.documents import validate_set
-from agent.documents.shelf import Shelf
 from agent.llm.embeddings import open_embedder
 from agent.llm.models import Models
 from agent.pii.personal import PersonalColumns
@@ -155,9 +155,9 @@ def _saved_queries(settings: Settings, databases: Databases) -> _Results:
 
 
 def _documents(settings: Settings, name: str) -> _Results:
-    shelf = Shelf(name, settings.documents[name], settings.home)
-    validate_set(shelf, settings.roles)
-    contents = shelf.read()
+    document_set = DocumentSet(name, settings.documents[name], settings.home)
+    validate_set(document_set, settings.roles)
+    contents = document_set.read()
     if contents.documents:
         yield "ok", f"Documents: {contents.documents:,}. Passages: {len(contents.passages):,}."
     else:

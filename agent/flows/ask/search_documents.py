@@ -40,7 +40,7 @@ class SearchDocuments(Tool):
         documents = ctx.resources.documents
         yield "Document sets. For rules, policies and how things are done, use `search_documents` before declining:"
         for name in documents.readable(ctx.rights):
-            yield f"- {name}: {ctx.gate.mask(documents.shelves[name].settings.description)}".removesuffix(": ")
+            yield f"- {name}: {ctx.gate.mask(documents.sets[name].settings.description)}".removesuffix(": ")
 
     @classmethod
     def guess(cls, ctx: RunContext) -> tuple[float, Self] | None:

@@ -17,7 +17,7 @@ from agent.products.catalogues import Unmatched
 from agent.products.fields import Profile
 from agent.products.filters import Filter
 from agent.products.parts import part_for
-from agent.products.shelf import Shelf
+from agent.products.product_table import ProductTable
 from agent.text.terms import terms
 
 _MAX_CHOICES = 5
@@ -39,7 +39,7 @@ class SearchCatalogue(Tool):
 
     @classmethod
     def offered(cls, ctx: RunContext) -> bool:
-        return bool(_shelves(ctx))
+        return bool(_product_tables(ctx))
 
     @classmethod
     def briefing(cls, ctx: RunContext) -> Iterator[str]:
@@ -47,10 +47,10 @@ class SearchCatalogue(Tool):
             "Catalogues for `search_catalogue`. Make a filter of each limit that is stated, and of nothing else. "
             "A follow-up repeats the earlier filters that still hold; a new kind of product starts with none."
         )
-        for shelf in _shelves(ctx):
-            fields = ", ".join(field.described() for field in ctx.resources.catalogues.profile(shelf).fields)
-            about = shelf.settings.description or f"table {shelf.table.id.label}"
-            yield ctx.gate.scrub(" ".join(f"- {shelf.name}: {about}. Filters: {fields or 'none'}".split()))
+        for products in _product_tables(ctx):
+            fields = ", ".join(field.described() for field in ctx.resources.catalogues.profile(products).fields)
+            about = products.settings.description or f"table {products.table.id.label}"
+            yield ctx.gate.scrub(" ".join(f"- {products.name}: {about}. Filters: {fields or 'none'}".split()))
 
     @classmethod
     def guess(cls, ctx: RunContext) -> tuple[float, Self] | None:
@@ -60,10 +60,10 @@ class SearchCatalogue(Tool):
     def guess_from(cls, ctx: RunContext, text: str) -> tuple[float, Self] | None:
         """`text` is the message, or a part of it."""
         guesses = []
-        for shelf in _shelves(ctx):
-            if wishes := _wishes(ctx, shelf, text):
+        for products in _product_tables(ctx):
+            if wishes := _wishes(ctx, products, text):
                 requests = [
-                    Request(catalogue=shelf.name, text=wish.text, filters=[*wish.kind, *wish.filters])
+                    Request(catalogue=products.name, text=wish.text, filters=[*wish.kind, *wish.filters])
                     for wish in wishes
                 ]
                 guesses.append((min(wish.sureness for wish in wishes), cls(requests=requests)))
@@ -76,21 +76,21 @@ class SearchCatalogue(Tool):
         return asking[0].model_copy(update={"parts": parts}) if asking else Final(parts=parts)
 
 
-def _shelves(ctx: RunContext) -> list[Shelf]:
+def _product_tables(ctx: RunContext) -> list[ProductTable]:
     """A catalogue whose database is down or slow must not stop other questions."""
-    catalogues, shelves = ctx.resources.catalogues, []
+    catalogues, product_tables = ctx.resources.catalogues, []
     with suppress(Unavailable, QueryTimeout):
-        for shelf in catalogues.shelves(ctx.rights):
-            catalogues.profile(shelf)
-            shelves.append(shelf)
-    return shelves
+        for products in catalogues.product_tables(ctx.rights):
+            catalogues.profile(products)
+            product_tables.append(products)
+    return product_tables
 
 
-def _wishes(ctx: RunContext, shelf: Shelf, text: str) -> list[Wish]:
+def _wishes(ctx: RunContext, products: ProductTable, text: str) -> list[Wish]:
     """The thread is read again from its last few turns, so that "only in blue" knows what it narrows."""
-    profile, history = ctx.resources.catalogues.profile(shelf), ctx.history
-    tables = [table.id for table in shelf.database.schema(shelf.rights).tables if table.id != shelf.table.id]
-    others = frozenset(term for table in tables for term in terms(table.name)) - set(terms(shelf.table.id.name))
+    profile, history = ctx.resources.catalogues.profile(products), ctx.history
+    tables = [table.id for table in products.database.schema(products.rights).tables if table.id != products.table.id]
+    others = frozenset(term for table in tables for term in terms(table.name)) - set(terms(products.table.id.name))
     texts = [*(turn.text for turn in history), text]
     wishes: list[Wish] = []
     for position in range(max(0, len(texts) - _MAX_TURNS), len(texts)):
@@ -114,17 +114,19 @@ def _what_kind(profile: Profile) -> Answer:
 
 def _answer(ctx: RunContext, request: Request) -> Part | Answer:
     """An Answer is a question to the asker."""
-    catalogues, gate, shelves = ctx.resources.catalogues, ctx.gate, _shelves(ctx)
-    shelf = shelves[0] if len(shelves) == 1 else catalogues.shelf(request.catalogue, ctx.rights)
+    catalogues, gate, product_tables = ctx.resources.catalogues, ctx.gate, _product_tables(ctx)
+    products = (
+        product_tables[0] if len(product_tables) == 1 else catalogues.product_table(request.catalogue, ctx.rights)
+    )
     text = " ".join(gate.unmask(request.text).split())
     if is_vague(text) and not request.filters:
-        return _what_kind(catalogues.profile(shelf))
+        return _what_kind(catalogues.profile(products))
     filters = [
         each.model_copy(update={"values": [gate.unmask(one) if isinstance(one, str) else one for one in each.values]})
         for each in request.filters
     ]
     try:
-        conditions = catalogues.conditions(shelf, filters, ctx.question.text, gate.embedder)
+        conditions = catalogues.conditions(products, filters, ctx.question.text, gate.embedder)
     except Unmatched as doubt:
         about = doubt.about
         cure = (
@@ -132,4 +134,4 @@ def _answer(ctx: RunContext, request: Request) -> Part | Answer:
         )
         choices = tuple(Choice(label=option.label) for option in about.options)
         return Answer(status="clarify", parts=(Part(text=about.text + cure),), choices=choices)
-    return part_for(ctx, shelf, "" if is_vague(text) else text, conditions, request.count)
+    return part_for(ctx, products, "" if is_vague(text) else text, conditions, request.count)

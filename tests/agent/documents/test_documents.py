@@ -49,7 +49,7 @@ def test_reindexing_follows_changed_and_deleted_files(resources, folder):
 
 
 def test_a_search_notices_changes_by_itself(resources, folder, monkeypatch):
-    monkeypatch.setattr(documents, "_LOOK_SECONDS", 0)
+    monkeypatch.setattr(documents, "_POLL_SECONDS", 0)
     assert find(resources, "vacation")
     (folder / "leave.md").unlink()
     assert find(resources, "vacation") == []

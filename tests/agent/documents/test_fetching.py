@@ -6,7 +6,7 @@ import pytest
 
 from agent.config.documents import DocumentSettings
 from agent.documents import fetching
-from agent.documents.shelf import Shelf
+from agent.documents.document_set import DocumentSet
 from tests.support.document_files import pdf
 from tests.support.scripted_model import tool
 
@@ -57,7 +57,7 @@ def make_site():
 
 
 def read(home, *urls):
-    return Shelf("web", DocumentSettings(urls=urls, max_megabytes=0.01), home).read()
+    return DocumentSet("web", DocumentSettings(urls=urls, max_megabytes=0.01), home).read()
 
 
 def test_listed_pages_are_read_and_cited_without_their_password(make_site, tmp_path):
@@ -87,7 +87,7 @@ def test_limits_skip_a_page_and_the_rest_goes_on(make_site, tmp_path):
 
 
 def test_a_page_that_never_ends_is_given_up(make_site, tmp_path, monkeypatch):
-    monkeypatch.setattr(fetching, "SECONDS", 0.5)
+    monkeypatch.setattr(fetching, "TIMEOUT_SECONDS", 0.5)
     site = make_site({"/a.txt": (200, {}, None)})
     assert "did not arrive" in read(tmp_path, f"{site.url}/a.txt").problems[0]
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.core.errors import SetupError
-from agent.documents.chunks import LONGEST, Block, chunks
+from agent.documents.chunks import MAX_CHUNK_LENGTH, Block, chunks
 from agent.documents.parsing import parse
 from tests.support.document_files import pdf, word
 
@@ -167,5 +167,5 @@ def test_damage_anywhere_gives_text_or_a_clear_error(kind):
 def test_chunks_are_short_and_lose_nothing(paragraphs):
     texts = [text * times for text, times in paragraphs]
     found = chunks(map(Block, texts))
-    assert all(0 < len(chunk.text) <= LONGEST for chunk in found)
+    assert all(0 < len(chunk.text) <= MAX_CHUNK_LENGTH for chunk in found)
     assert "".join("".join(chunk.text for chunk in found).split()) == "".join("".join(texts).split())

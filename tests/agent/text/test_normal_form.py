@@ -1,6 +1,6 @@
 import pytest
 
-from agent.text.gists import gist
+from agent.text.normal_form import normal_form
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ from agent.text.gists import gist
     ],
 )
 def test_questions_that_differ(one, other):
-    assert gist(one, dated=False) != gist(other, dated=False)
+    assert normal_form(one, dated=False) != normal_form(other, dated=False)
 
 
 @pytest.mark.parametrize(
@@ -42,4 +42,4 @@ def test_questions_that_differ(one, other):
     ],
 )
 def test_questions_that_are_the_same(one, other):
-    assert gist(one, dated=False) == gist(other, dated=False)
+    assert normal_form(one, dated=False) == normal_form(other, dated=False)

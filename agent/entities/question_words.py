@@ -10,7 +10,7 @@ from agent.text.lexicon import ASKING_WORDS, FUNCTION_WORDS
 
 MAX_WORDS = 400
 """Words after these are not searched."""
-_MAX_RUN_LENGTH = 14
+_MAX_RUN_WORDS = 14
 _BREAK = re.compile(r"[?!;\n]")
 _QUOTED = re.compile(r"(?<!\w)[\"'“‘«`]([^\n]{1,200}?)[\"'”’»`](?!\w)")
 _BEFORE_A_PERSON = frozenset(("does", "did", "named", "called", "mr", "mrs", "ms", "dr"))
@@ -27,7 +27,7 @@ class Role(IntEnum):
     """Capitalised, quoted, or not English."""
 
 
-class Wording:
+class QuestionWords:
     def __init__(self, text: str, schema_words: Set[str]) -> None:
         self.text = text
         self.words = split(text[: 20 * MAX_WORDS])[:MAX_WORDS]
@@ -52,7 +52,7 @@ class Wording:
     def runs(self) -> Iterator[tuple[int, int]]:
         for first in range(len(self.words)):
             yield first, first
-            for last in range(first + 1, first + _MAX_RUN_LENGTH):
+            for last in range(first + 1, first + _MAX_RUN_WORDS):
                 if not self.continues(last):
                     break
                 yield first, last

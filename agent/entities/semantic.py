@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
-from agent.entities.live import UNREADABLE, Live
+from agent.entities.live import UNREADABLE, LiveTable
 from agent.entities.lookup import Stored
-from agent.entities.ranking import SHOWN, Scored, best_first
+from agent.entities.ranking import MAX_CANDIDATES, Scored, best_first
 from agent.entities.sources import FORMAT, Source, collection_of, digest
 from agent.llm.embeddings import Embedder
 from agent.pii.personal import PersonalColumns
 
 MAX_VALUES = 2_000
-_LEAST_COSINE = 0.6
+_MIN_COSINE = 0.6
 _WEIGHT = 0.8
 """Keeps a match by meaning below a good one by spelling."""
 
@@ -33,7 +33,7 @@ class _Vectors(NamedTuple):
     rows: NDArray[np.float32]
 
 
-class Meanings:
+class SemanticValueSearch:
     """A column is embedded when it is first needed, and kept on disk until its values change."""
 
     def __init__(self, databases: Mapping[str, Database], personal: PersonalColumns, folder: Path) -> None:
@@ -51,8 +51,8 @@ class Meanings:
         for source in suited:
             _, values, rows = self._vectors(source, embedder)
             for scored, cosines in zip(found, asked @ rows.T if values else (), strict=False):
-                for at in np.argsort(-cosines)[:SHOWN]:
-                    if cosines[at] >= _LEAST_COSINE:
+                for at in np.argsort(-cosines)[:MAX_CANDIDATES]:
+                    if cosines[at] >= _MIN_COSINE:
                         scored.append(Scored(_WEIGHT * float(cosines[at]), Stored.of(source, [values[at]])))
         return list(map(best_first, found))
 
@@ -74,7 +74,7 @@ class Meanings:
         if old and old.fingerprint == source.fingerprint:
             return old
         try:
-            texts = Live(database, UNRESTRICTED, source.table).texts(source.columns, rows=MAX_VALUES)
+            texts = LiveTable(database, UNRESTRICTED, source.table).texts(source.columns, rows=MAX_VALUES)
         except UNREADABLE:
             texts = []
         values = [value for (value,) in texts if 2 < len(value.strip()) <= 200]

@@ -13,7 +13,7 @@ from agent.database.spelling import nearest
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ProductTable:
     """Holds only the columns that `rights` can see, and reads only under those rights."""
 
     name: str
@@ -70,7 +70,9 @@ class Shelf:
         return key if is_number else self.database.literal(key)
 
 
-def open_shelf(name: str, settings: CatalogueSettings, databases: Mapping[str, Database], rights: Rights) -> Shelf:
+def open_product_table(
+    name: str, settings: CatalogueSettings, databases: Mapping[str, Database], rights: Rights
+) -> ProductTable:
     """Raises SetupError if the settings name nothing real, and Restricted if the rights leave nothing to search."""
     database, whole = _table(name, settings, databases)
     for setting in ("text", "show", "key", "image"):
@@ -87,7 +89,7 @@ def open_shelf(name: str, settings: CatalogueSettings, databases: Mapping[str, D
     text = tuple(filter(None, map(table.column, settings.text))) if table else ()
     if not (table and key and text):
         raise Restricted(f"Your role may not search {name}." + (f" Ask {rights.contact}." if rights.contact else ""))
-    return Shelf(name, settings, database, rights, table, key, text, table.column(settings.image))
+    return ProductTable(name, settings, database, rights, table, key, text, table.column(settings.image))
 
 
 def _table(name: str, settings: CatalogueSettings, databases: Mapping[str, Database]) -> tuple[Database, Table]:

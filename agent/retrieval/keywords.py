@@ -33,11 +33,11 @@ class _Place(NamedTuple):
     whole: tuple[str, ...]
 
 
-Clue: TypeAlias = dict[TableId, float]
+Signal: TypeAlias = dict[TableId, float]
 """How strongly one thing in a question points to each table. About 1 for a word that is a table's whole name."""
 
 
-class Lexicon:
+class KeywordIndex:
     def __init__(self, tables: Iterable[Table]) -> None:
         tables = list(tables)
         names = {table.id.name for table in tables} | {column.name for table in tables for column in table.columns}
@@ -72,12 +72,12 @@ class Lexicon:
         for term in whole:
             self._places[term].append(_Place(table, floor, ceiling, whole if ceiling > floor else ()))
 
-    def clues(self, text: str) -> list[Clue]:
+    def signals(self, text: str) -> list[Signal]:
         """One for each word of the text that the schema knows."""
         readings = self._readings(text)
         asked = {term for reading in readings for term in reading}
         who = [dict.fromkeys(self._people, 0.3)] if self._people and _ASKS_WHO.search(text) else []
-        return [self._clue(reading, asked) for reading in readings] + who
+        return [self._signal(reading, asked) for reading in readings] + who
 
     def asked(self, text: str) -> set[str]:
         """The schema's terms that the text may mean."""
@@ -113,17 +113,17 @@ class Lexicon:
             for other, _, _ in process.extract(term, self._named, scorer=OSA.distance, score_cutoff=1, limit=2):
                 yield other, 0.65
 
-    def _clue(self, reading: dict[str, float], asked: set[str]) -> Clue:
-        clue: Clue = {}
+    def _signal(self, reading: dict[str, float], asked: set[str]) -> Signal:
+        signal: Signal = {}
         for term, trust in reading.items():
             for table, floor, ceiling, whole in self._places[term]:
                 share = len(asked.intersection(whole)) / len(whole) if whole else 0
-                clue[table] = max(clue.get(table, 0), trust * (floor + (ceiling - floor) * share**2))
+                signal[table] = max(signal.get(table, 0), trust * (floor + (ceiling - floor) * share**2))
         # A word that is at home in many tables says little about which is meant.
-        best = max(clue.values())
-        homes = sum((weight / best) ** 3 for weight in clue.values())
+        best = max(signal.values())
+        homes = sum((weight / best) ** 3 for weight in signal.values())
         rarity = math.log(1 + (self._tables + 8) / homes) / math.log(9 + self._tables)
         vague = (
             0.6 if _VAGUE.issuperset(term for term, trust in reading.items() if trust == max(reading.values())) else 1
         )
-        return {table: weight * rarity * vague for table, weight in clue.items()}
+        return {table: weight * rarity * vague for table, weight in signal.items()}

@@ -79,7 +79,7 @@ _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _SPELLED = {word: number for number, word in enumerate(_NUMBERS.split())} | {"fifteen": 15, "twenty": 20, "fifty": 50}
 
 
-class Gist(NamedTuple):
+class NormalForm(NamedTuple):
     words: frozenset[str]
     """With marks, in brackets, for what grammar says: tense, voice, number."""
     order: tuple[str, ...]
@@ -87,8 +87,8 @@ class Gist(NamedTuple):
     roles: frozenset[tuple[str, str]]
     """Each blank with the word that gives its part: "reports to {x}" is not "does {x} report to"."""
 
-    def without(self, words: set[str]) -> "Gist":
-        return Gist(self.words - words, tuple(word for word in self.order if word not in words), self.roles)
+    def without(self, words: set[str]) -> "NormalForm":
+        return NormalForm(self.words - words, tuple(word for word in self.order if word not in words), self.roles)
 
 
 def number_in(text: str) -> int | Decimal | None:
@@ -103,14 +103,14 @@ def content_words(text: str) -> list[str]:
     return _content(_merged(text))
 
 
-def gist(text: str, dated: bool) -> Gist:
+def normal_form(text: str, dated: bool) -> NormalForm:
     """`text` has blanks in the place of its values. If one is a date, the tense says nothing more."""
     merged = _merged(text)
     words = _content(merged)
     roles = {(word, role) for word in words if word[0] == "{" and (role := _role(word, words, merged))}
     movable = _OPERATORS if sum(word in _OPERATORS for word in words) == 1 else ()
     order = [word for word in _content(_compounded(merged)) if word not in movable and word[0] != "{"]
-    return Gist(frozenset(words) | _marks(merged, words, dated), tuple(order), frozenset(roles))
+    return NormalForm(frozenset(words) | _marks(merged, words, dated), tuple(order), frozenset(roles))
 
 
 def _content(merged: list[str]) -> list[str]:

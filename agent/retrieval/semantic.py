@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from agent.core.progress import Progress, quietly
 from agent.database.schema import Table, TableId
 from agent.llm.embeddings import Embedder
-from agent.retrieval.lexicon import Clue
+from agent.retrieval.keywords import Signal
 from agent.search.cache_files import digest, save
 from agent.text.formats import words
 
@@ -27,7 +27,7 @@ def summary(table: Table) -> str:
     return f"{' '.join(words(table.id.name))}. {table.comment[:200]} {columns}"
 
 
-class Meanings:
+class SemanticTableSearch:
     """Vectors of table summaries, by embedding model and summary, kept on disk."""
 
     def __init__(self, folder: Path) -> None:
@@ -35,7 +35,7 @@ class Meanings:
         self._vectors: dict[str, dict[str, NDArray[np.float32]]] = {}
         self._embedding = threading.Lock()
 
-    def clues(self, text: str, summaries: Mapping[TableId, str], embedder: Embedder) -> list[Clue]:
+    def signals(self, text: str, summaries: Mapping[TableId, str], embedder: Embedder) -> list[Signal]:
         """None until every table has its vector, since a part of them would mislead. Each question adds some."""
         vectors = self._known(embedder.name)
         if any(each not in vectors for each in summaries.values()):

@@ -30,7 +30,7 @@ class Contents:
     problems: list[str] = field(default_factory=list)
 
 
-class Shelf:
+class DocumentSet:
     def __init__(self, name: str, settings: DocumentSettings, home: Path) -> None:
         self.name, self.settings = name, settings
         # Projects that share a home may each have a set of this name.
