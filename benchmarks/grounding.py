@@ -29,7 +29,7 @@ from agent.config.settings import AgentSettings
 from agent.database.rights import UNRESTRICTED
 from agent.llm.embeddings import open_embedder
 from agent.service.agent import Agent
-from agent.text.formats import words
+from agent.text.words import words
 from bot.cli.terminal import print_table
 
 DATA = Path(__file__).parent / "data"

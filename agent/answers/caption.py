@@ -14,7 +14,8 @@ from agent.lint.blocks import Blocks
 from agent.lint.linter import unless_broken
 from agent.lint.wording import Wording
 from agent.sql.nodes import is_aggregate, is_windowed, row_limit
-from agent.text.formats import AGGREGATE_WORDS, phrase, plural, show, singular
+from agent.text.formats import AGGREGATE_WORDS, phrase, show
+from agent.text.inflection import plural, singular
 from agent.text.lists import listed
 
 _MAX_FACTS = 4

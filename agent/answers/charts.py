@@ -8,7 +8,8 @@ from itertools import pairwise
 
 from agent.core.answer import Chart, ChartKind
 from agent.core.table import Cell, Heading, ResultTable
-from agent.text.formats import is_number, phrase, title, words
+from agent.text.formats import is_number, phrase, title
+from agent.text.words import words
 
 MAX_SERIES = 8
 """Also the most slices of a pie: more colours than this cannot be told apart."""

@@ -11,7 +11,8 @@ from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.schema import ColumnId
 from agent.pii.personal import PersonalColumns
-from agent.text.formats import is_number, words
+from agent.text.formats import is_number
+from agent.text.words import words
 
 _IDENTIFIER = frozenset({"id", "key", "code", "year", "yr", "zip", "zipcode", "postcode", "phone", "sku", "isbn"})
 _MONEY = frozenset(

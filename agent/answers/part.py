@@ -14,7 +14,8 @@ from agent.flows.context import RunContext
 from agent.flows.queries import PreparedQuery
 from agent.lint.disclosures import disclose
 from agent.lint.measure import filters, measured
-from agent.text.formats import is_number, phrase, plural, show, singular
+from agent.text.formats import is_number, phrase, show
+from agent.text.inflection import plural, singular
 from agent.text.lists import listed
 
 _PLAIN_OPENING = re.compile(r"(?:The|There|Here|We|You|Your|Our|It|No|Nothing|Some|For|In|Yes)\b(?! [A-Z])")

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from agent.core.table import Cell, Format, Heading, ResultTable
-from agent.text.formats import is_number, magnitude, show, singular
+from agent.text.formats import is_number, magnitude, show
+from agent.text.inflection import singular
 
 _SLOT = re.compile(
     r"(?P<currency>[$€£¥])?\{\s*(?P<name>[^{}|:]+?)\s*(?::[^{}|]*)?"

@@ -2,7 +2,7 @@
 
 from agent.calendar.periods import Period, is_relative, period_in
 from agent.flows.context import RunContext
-from agent.text.normal_form import TOKEN
+from agent.text.words import TOKEN
 
 _MAX_PERIOD_LENGTH = 4
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agent.database.schema import Column, ForeignKey, Table
-from agent.text.formats import singular, words
+from agent.text.inflection import singular
+from agent.text.words import words
 
 _KEY_WORDS = ("id", "key", "code", "uuid", "no", "number", "sk")
 _LAYERS = ("dim", "fact", "fct", "stg", "tbl", "t", "d", "raw")

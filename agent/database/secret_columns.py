@@ -3,7 +3,7 @@
 import re
 
 from agent.database.schema import Column
-from agent.text.formats import words
+from agent.text.words import words
 
 _SECRET = re.compile(
     r"""(?:^|\ )(?:

@@ -11,7 +11,7 @@ from agent.database.rights import UNRESTRICTED
 from agent.database.schema import ColumnId, Table, TableId
 from agent.entities.sources import Source
 from agent.pii.personal import PersonalColumns
-from agent.text.formats import words
+from agent.text.words import words
 
 _GIVEN = re.compile(
     r"(.*?)(?:(?:first|given|fore|christian)_?(?:name|nm)|(?<![a-z])(?:f_?name|first|vorname|prenom))(_.*|\d*)"

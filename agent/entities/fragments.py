@@ -6,7 +6,7 @@ from rapidfuzz import fuzz, process
 
 from agent.entities import rules
 from agent.text.keys import keys, split, twin
-from agent.text.lexicon import FILLERS
+from agent.text.stop_words import FILLERS
 
 
 def respellings(typed: str, values: Iterable[str], *, person: bool, exactly: bool) -> list[str]:

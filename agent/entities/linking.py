@@ -14,9 +14,10 @@ from agent.entities.scoring import SAME_LETTERS, Fit, fit
 from agent.entities.spelling import same_consonants
 from agent.entities.synonyms import Synonyms, holds_countries
 from agent.text import lexicon
-from agent.text.formats import words as words_of
+from agent.text.inflection import is_plural
 from agent.text.keys import keys, twin
-from agent.text.lexicon import FILLERS
+from agent.text.stop_words import FILLERS
+from agent.text.words import words as words_of
 
 _MAX_RUNS = 1_500
 _FEW_VALUES = 200
@@ -204,7 +205,7 @@ class Linker:
             return 1 if found.score >= least else 0
         if partner == key:
             return 0.9 if named else 0.88 if usage < 5_000 else 0
-        if lexicon.is_plural(key, partner) and not stored.source.person:
+        if is_plural(key, partner) and not stored.source.person:
             return 0.9 if found.whole else 0
         return 0.9 if named and usage < 300 and found.score >= 0.72 else 0
 

@@ -31,8 +31,8 @@ from agent.llm.embeddings import Embedder
 from agent.pii.personal import PersonalColumns
 from agent.search.protocol import Index
 from agent.text import lexicon
-from agent.text.formats import words
 from agent.text.keys import keys
+from agent.text.words import words
 
 log = logging.getLogger(__name__)
 

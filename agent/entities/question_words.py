@@ -5,15 +5,16 @@ from collections.abc import Iterator, Set
 from enum import IntEnum
 
 from agent.text import lexicon
+from agent.text.inflection import possible_forms
 from agent.text.keys import split
-from agent.text.lexicon import ASKING_WORDS, FUNCTION_WORDS
+from agent.text.stop_words import ASKING_WORDS, FILLERS, FUNCTION_WORDS, TITLES
 
 MAX_WORDS = 400
 """Words after these are not searched."""
 _MAX_RUN_WORDS = 14
 _BREAK = re.compile(r"[?!;\n]")
 _QUOTED = re.compile(r"(?<!\w)[\"'“‘«`]([^\n]{1,200}?)[\"'”’»`](?!\w)")
-_BEFORE_A_PERSON = frozenset(("does", "did", "named", "called", "mr", "mrs", "ms", "dr"))
+_BEFORE_A_PERSON = TITLES | {"does", "did", "named", "called"}
 
 
 class Role(IntEnum):
@@ -77,11 +78,11 @@ class QuestionWords:
         if key.isdigit():
             return Role.ASKING
         if not written.isascii() or any(start <= word.start < end for start, end in self._quoted):
-            return Role.FUNCTION if key in lexicon.FILLERS and written.isascii() else Role.MARKED
+            return Role.FUNCTION if key in FILLERS and written.isascii() else Role.MARKED
         opens = at == 0 or bool(re.search(r"[?!\n]|\. ", self.gap(at)) and not self._follows_a_short_form(at))
         capital = self._capitals_tell and written != "I" and not written.islower()
         if capital and (not opens or not written.istitle() or len(self.words) == 1):
-            return Role.FUNCTION if key in ("the", "of", "and", "mr", "mrs", "ms", "dr") else Role.MARKED
+            return Role.FUNCTION if key in ("the", "of", "and", *TITLES) else Role.MARKED
         if key in FUNCTION_WORDS:
             return Role.FUNCTION
         if self._is_asking(key):
@@ -91,9 +92,8 @@ class QuestionWords:
     def _follows_a_short_form(self, at: int) -> bool:
         """The full stop of "J. Long" or "Dr. Long" ends no sentence."""
         before = self.keys[at - 1]
-        is_short = (len(before) == 1 and before.isalpha()) or before in ("mr", "mrs", "ms", "dr", "st")
+        is_short = (len(before) == 1 and before.isalpha()) or before in ("st", *TITLES)
         return is_short and self.gap(at) == ". " and self.keys[at] not in FUNCTION_WORDS
 
     def _is_asking(self, key: str) -> bool:
-        forms = (key, key.removesuffix("s"), key.removesuffix("es"), key.removesuffix("ies") + "y", key + "s")
-        return any(form in ASKING_WORDS or form in self._schema_words for form in forms)
+        return any(form in ASKING_WORDS or form in self._schema_words for form in possible_forms(key))

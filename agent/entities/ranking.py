@@ -10,8 +10,10 @@ from agent.entities.lookup import Lookup, Stored
 from agent.entities.outcomes import Candidate
 from agent.entities.scoring import NICKNAME, SAME_LETTERS, Fit, fit, likelihood
 from agent.entities.synonyms import Synonyms
-from agent.text.keys import is_syllabic, keys, twin
-from agent.text.lexicon import FILLERS, nicknames
+from agent.text.keys import keys, twin
+from agent.text.lexicon import nicknames
+from agent.text.stop_words import FILLERS
+from agent.text.words import is_syllabic
 
 MAX_CANDIDATES = 5
 MAX_NAME_WORDS = 30

@@ -18,6 +18,7 @@ from agent.pii.personal import PersonalColumns
 from agent.sql.splice import Edit, splice
 from agent.text.formats import phrase
 from agent.text.keys import twin
+from agent.text.lists import listed
 
 _MAX_NAMES = 100
 _FOUND = ("held", "widened", "repaired")
@@ -95,7 +96,7 @@ class Repair:
     def _no_such(self, found: Filter, names: Sequence[str]) -> str:
         seen = " that you may see" if self.resolver.database.narrows(found.table, self.query.rights) else ""
         rows = "the rows of " if seen else ""
-        return f"There is no such name as {_listed(names, 'or')} in {rows}{_place(found)}{seen}."
+        return f"There is no such name as {_quoted(names, 'or')} in {rows}{_place(found)}{seen}."
 
     def _options(self, found: Filter, name: Resolution) -> tuple[Option, ...]:
         picks: dict[str, list[Target]] = {}
@@ -149,7 +150,7 @@ class Repair:
         spellings = list(dict.fromkeys(target.text for target in name.targets))
         if len(spellings) > 1 and name.kind != "held":
             verb = "left out" if found.first.excludes else "included"
-            self._notes.append(f"“{name.typed}” is stored as {_listed(spellings, 'and')}. Each is {verb}.")
+            self._notes.append(f"“{name.typed}” is stored as {_quoted(spellings, 'and')}. Each is {verb}.")
         value, columns = spellings[0].strip(), name.targets[0].columns
         people = self._people(found)
         named = people.named(name.targets[:MAX_READ]) if people else []
@@ -216,6 +217,5 @@ def _place(found: Filter) -> str:
     return table if is_plain else f"the {column} column of {table}"
 
 
-def _listed(texts: Sequence[str], word: str) -> str:
-    quoted = [f"“{text}”" for text in texts]
-    return quoted[0] if len(quoted) == 1 else f"{', '.join(quoted[:-1])} {word} {quoted[-1]}"
+def _quoted(texts: Sequence[str], word: str) -> str:
+    return listed([f"“{text}”" for text in texts], word, limit=len(texts))

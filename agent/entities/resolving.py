@@ -20,8 +20,8 @@ from agent.entities.scoring import fit
 from agent.entities.sources import Source
 from agent.entities.store import Store
 from agent.entities.synonyms import Synonyms, holds_countries, is_country
-from agent.text.formats import words as words_of
 from agent.text.keys import keys, twin
+from agent.text.words import words as words_of
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,10 @@ from rapidfuzz.distance import OSA
 from agent.entities.scoring import alike, fit, rejoined, significant
 from agent.entities.spelling import same_consonants, same_sound, similarity
 from agent.text import lexicon
-from agent.text.keys import is_label, is_syllabic, keys, spelled_out, twin
+from agent.text.inflection import is_plural
+from agent.text.keys import is_label, keys, spelled_out, twin
+from agent.text.stop_words import FILLERS, FUNCTION_WORDS
+from agent.text.words import is_syllabic
 
 _SIGNS = re.compile(r"[+#%$€£<>=*]|(?<=\w)-(?!\s*\w)|(?<!\w)-(?=\d)|\d+(?:[.,:/]\d+)*")
 _CODE = re.compile(r"[A-Z]{1,3}|\S+@\S+|\S+://\S+")
@@ -69,7 +72,7 @@ def asks_if_there_is(typed: str, question: str) -> bool:
         return False
     # "Do we have Metallica albums?" asks about albums.
     things = _THINGS.match(after)
-    if _EXISTS.search(before) and not (things and things[1] not in lexicon.FUNCTION_WORDS):
+    if _EXISTS.search(before) and not (things and things[1] not in FUNCTION_WORDS):
         return True
     return bool((_DOES.search(before) and _EXIST.match(after)) or (_IS.search(before) and _ON_RECORD.match(after)))
 
@@ -196,7 +199,7 @@ def _by_letters(typed: str, stored: str, anchors: int, words: int, person: bool)
         return Nearness.DOUBTFUL
     if person and anchors and stored in lexicon.nicknames(typed):
         return Nearness.SLIP
-    if not person and lexicon.is_plural(typed, stored) and not lexicon.is_given_name(min(typed, stored, key=len)):
+    if not person and is_plural(typed, stored) and not lexicon.is_given_name(min(typed, stored, key=len)):
         return Nearness.SLIP
     # Where capitals do not show it, an acronym is known by its lack of vowels.
     is_acronym = not person and anchors and max(len(typed), len(stored)) <= 3 and not _VOWEL.search(stored)
@@ -249,8 +252,8 @@ def _is_stray_key(typed: Sequence[str], stored: Sequence[str]) -> bool:
         return False
     added, lost = Counter(typed) - Counter(stored), Counter(stored) - Counter(typed)
     changed = set(added + lost)
-    if len(typed) == len(stored) > 2 and all(len(word) == 2 and word in lexicon.FUNCTION_WORDS for word in lost):
+    if len(typed) == len(stored) > 2 and all(len(word) == 2 and word in FUNCTION_WORDS for word in lost):
         return all(len(word) == 1 and word.isalpha() for word in added) or not changed.isdisjoint(("of", "an"))
-    if any(map(is_label, changed - lexicon.FILLERS)):
+    if any(map(is_label, changed - FILLERS)):
         return False
-    return len(typed) != len(stored) or not changed.isdisjoint(lexicon.FILLERS - {"a", "n"})
+    return len(typed) != len(stored) or not changed.isdisjoint(FILLERS - {"a", "n"})

@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA, Postfix, Prefix
 from agent.entities.spelling import similarity
 from agent.text import lexicon
 from agent.text.keys import NUMERALS, is_label
-from agent.text.lexicon import FILLERS
+from agent.text.stop_words import FILLERS
 
 Alike: TypeAlias = Callable[[str, str], float]
 

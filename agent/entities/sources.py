@@ -18,7 +18,7 @@ from agent.database.database import Database
 from agent.database.schema import ColumnId, TableId
 from agent.entities.spelling import codes
 from agent.text.keys import keys
-from agent.text.lexicon import FILLERS
+from agent.text.stop_words import FILLERS
 
 FORMAT = 1
 """Part of each collection's name. Raise it when keys or entries change, and every index is built anew."""

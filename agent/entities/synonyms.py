@@ -6,9 +6,9 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from agent.entities.sources import Source
-from agent.text.formats import words as words_of
 from agent.text.keys import keys, twin
-from agent.text.lexicon import FILLERS
+from agent.text.stop_words import FILLERS
+from agent.text.words import words as words_of
 
 _ALSO_CALLED = {
     "AE": ("UAE",),

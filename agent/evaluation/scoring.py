@@ -10,6 +10,7 @@ from itertools import islice
 
 from agent.core.table import Cell, Row
 from agent.text.formats import is_number, plain
+from agent.text.inflection import counted
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d.*")
@@ -30,12 +31,12 @@ class Reference:
 def difference(reference: Reference, rows: Sequence[Row]) -> str:
     """How the rows differ from the reference's, or nothing. Columns may come in any order, and with others."""
     if len(rows) != len(reference.rows):
-        return f"{len(rows):,} row{'s' * (len(rows) != 1)} instead of {len(reference.rows):,}"
+        return f"{counted(len(rows), 'row')} instead of {len(reference.rows):,}"
     if not rows:
         return ""
     wanted, given = _columns(reference.rows), _columns(rows)
     if len(given) < len(wanted):
-        return f"{len(given)} column{'s' * (len(given) != 1)} instead of {len(wanted)}"
+        return f"{counted(len(given), 'column')} instead of {len(wanted)}"
     counts = [Counter(column) for column in given]
     candidates = [[place for place, count in enumerate(counts) if count == own] for own in map(Counter, wanted)]
     problem = "different values"

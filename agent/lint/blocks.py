@@ -10,7 +10,8 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 from agent.database.checked import SOURCE, CheckedQuery
 from agent.database.schema import ColumnId, Table, TableId
 from agent.sql.nodes import Ref, conjuncts, is_aggregate, is_windowed, own_columns, own_nodes, ref, row_limit
-from agent.text.formats import phrase, singular
+from agent.text.formats import phrase
+from agent.text.inflection import singular
 
 
 @dataclass(frozen=True, eq=False)

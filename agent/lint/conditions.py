@@ -9,7 +9,8 @@ from agent.lint.blocks import Block
 from agent.lint.periods import Periods
 from agent.sql.dates import date_column
 from agent.sql.nodes import conjuncts
-from agent.text.formats import phrase, plural
+from agent.text.formats import phrase
+from agent.text.inflection import plural
 from agent.text.lists import listed
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from agent.lint.blocks import Block
 from agent.lint.findings import Fault
 from agent.lint.linter import Linter, rows_of
 from agent.sql.nodes import own_columns, own_nodes, ref
-from agent.text.formats import plural, singular, words
+from agent.text.inflection import plural, singular
+from agent.text.words import words
 
 _COUNT_WORDS = frozenset({"count", "cnt", "n", "num", "number", "of", "total"})
 _GIVEN_NAME = re.compile(r"(?i)(first|given|fore|f)_?name")

@@ -8,7 +8,8 @@ from agent.lint.blocks import Block, Source
 from agent.lint.findings import Fault
 from agent.lint.linter import Linter, rows_of
 from agent.sql.nodes import is_windowed, own_columns, own_nodes, ref
-from agent.text.formats import phrase, plural
+from agent.text.formats import phrase
+from agent.text.inflection import plural
 
 _WORDS = {"sum": "total", "anonymous": "total", "avg": "average", "count": "count"}
 

@@ -9,7 +9,9 @@ from agent.database.schema import ColumnId, Table, TableId
 from agent.lint.blocks import Block
 from agent.lint.findings import Fault
 from agent.lint.linter import Linter
-from agent.text.formats import phrase, singular, words
+from agent.text.formats import phrase
+from agent.text.inflection import singular
+from agent.text.words import words
 
 _MAX_PATH_LENGTH = 4
 _GENERIC = {"id", "key", "code", "no", "number", "pk"}

@@ -7,7 +7,8 @@ from sqlglot import exp
 from agent.lint.blocks import Block
 from agent.lint.linter import Linter, rows_of
 from agent.sql.nodes import own_columns, ref
-from agent.text.formats import phrase, plural
+from agent.text.formats import phrase
+from agent.text.inflection import plural
 from agent.text.lists import listed
 
 

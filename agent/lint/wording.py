@@ -10,7 +10,8 @@ from agent.lint.conditions import Conditions
 from agent.lint.periods import Periods, tell_day
 from agent.sql.dates import date_part, day_of
 from agent.sql.nodes import is_aggregate, ref
-from agent.text.formats import phrase, plural
+from agent.text.formats import phrase
+from agent.text.inflection import plural
 from agent.text.lists import listed
 
 _OPERATORS: dict[type[exp.Expr], str] = {exp.Add: "+", exp.Sub: "−", exp.Mul: "×", exp.Div: "÷", exp.Mod: "modulo"}

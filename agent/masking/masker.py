@@ -20,6 +20,7 @@ from agent.pii.patterns import Span, find_patterns
 from agent.pii.personal import PersonalColumns
 from agent.text.formats import plain
 from agent.text.lexicon import usage
+from agent.text.words import WORD
 
 _MAX_CELL_LENGTH = 200
 _LIKE_A_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?:,? [^\W\d_][\w'’.-]*){0,3}")
@@ -40,7 +41,7 @@ def _text(cell: Cell) -> str:
 
 def _pieces(text: str) -> Iterator[tuple[int, str]]:
     """Overlapping stretches and their offsets, because only the start of a long text is searched for names."""
-    starts = [word.start() for word in re.finditer(r"[^\W_]+", text)]
+    starts = [word.start() for word in WORD.finditer(text)]
     for first in range(0, max(1, len(starts) - _OVERLAP), _PIECE_WORDS - _OVERLAP):
         start = starts[first] if first else 0
         yield start, text[start : starts[first + _PIECE_WORDS] if first + _PIECE_WORDS < len(starts) else None]

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from string import ascii_uppercase
 
 from agent.pii.patterns import Span
+from agent.text.words import WORD
 
 _KINDS = "name|email|phone|address|birth|identity|card|account|login|pay|trait|text|number|value"
 # Letters, because a small model takes the 1 of Name_1 for a key.
 _SHAPE = rf"(?<![A-Za-z0-9])(?:{_KINDS.title()})_[A-Z]{{1,4}}(?![A-Za-z0-9])"
 PLACEHOLDER = re.compile(_SHAPE)
 _PLACEHOLDER_IN_ANY_CASE = re.compile(_SHAPE, re.IGNORECASE)
-_TOKEN = re.compile(r"[^\W_]+")
 _WORD_OF_A_NAME = re.compile(r"[^\s,;]+")
 
 
@@ -70,7 +70,7 @@ class Placeholders:
         """Where values that have a placeholder occur in `text` as whole words, in any case."""
         if not self.texts:
             return
-        for token in _TOKEN.finditer(text):
+        for token in WORD.finditer(text):
             for value, lead in self._by_first_token.get(token[0].lower(), ()):
                 start = token.start() - lead
                 end = start + len(value)
@@ -106,5 +106,5 @@ class Placeholders:
     def _add(self, placeholder: str, text: str) -> None:
         self.texts[placeholder] = text
         self._by_text[text] = placeholder
-        if first := _TOKEN.search(text):
+        if first := WORD.search(text):
             self._by_first_token.setdefault(first[0].lower(), []).append((text, first.start()))

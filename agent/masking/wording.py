@@ -3,25 +3,22 @@
 import re
 from collections.abc import Callable, Iterator
 
-from agent.text.lexicon import ASKING_WORDS, FUNCTION_WORDS, commonness, usage
+from agent.text.lexicon import commonness, usage
+from agent.text.stop_words import ASKING_WORDS, FUNCTION_WORDS, TITLES, word_set
+from agent.text.words import WORD
 
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_MONTHS = _set(
+_MONTHS = word_set(
     "january february march april may june july august september october november december "
     "jan feb mar apr jun jul aug sep sept oct nov dec"
 )
-_TIMES = _MONTHS | _set("monday tuesday wednesday thursday friday saturday sunday spring summer autumn fall winter")
-_BEFORE_A_TIME = _set("in on since until till during last this next before after early late mid from for through")
-_BEFORE_A_THING = _set(
+_TIMES = _MONTHS | word_set("monday tuesday wednesday thursday friday saturday sunday spring summer autumn fall winter")
+_BEFORE_A_TIME = word_set("in on since until till during last this next before after early late mid from for through")
+_BEFORE_A_THING = word_set(
     "the a an its their our each every per any no in average avg mean median total sum highest lowest best worst top "
     "max min maximum minimum list unit net gross what which"
 )
-_BEFORE_A_PERSON = _set("mr mrs ms miss dr named called surname")
-_ALSO_NAMES = _set(
+_BEFORE_A_PERSON = TITLES | {"miss", "named", "called", "surname"}
+_ALSO_NAMES = word_set(
     """active area bank base big bill black blue bond book box branch brand brown card case cash chance charge check
     child city class close code country cross deal due end field free full gold good grade grand grant gray great green
     grey half home house key land late lead left level link little loss lot main major margin mark market mile miles
@@ -30,7 +27,6 @@ _ALSO_NAMES = _set(
     weeks well white win yellow young north south east west null select join limit having union"""
 )
 _COMMON = FUNCTION_WORDS | ASKING_WORDS | _ALSO_NAMES | _TIMES | _BEFORE_A_TIME | _BEFORE_A_THING | _BEFORE_A_PERSON
-_WORD = re.compile(r"[^\W_]+")
 _LAST_WORD = re.compile(r"([^\W_]+)([^\w]*)$")
 
 
@@ -44,12 +40,12 @@ class Wording:
         """Whether every word is one that a question may use with no person in mind."""
         return all(
             len(word) == 1 or any(form in _COMMON or self._in_schema(form) for form in (word, word.removesuffix("s")))
-            for word in _WORD.findall(text.casefold())
+            for word in WORD.findall(text.casefold())
         )
 
     def likely_names(self, text: str) -> Iterator[tuple[int, int]]:
         """The words that may be names, for when stored names cannot be looked up."""
-        for word in _WORD.finditer(text):
+        for word in WORD.finditer(text):
             key = word[0].casefold()
             if self.is_ordinary(key):
                 is_name = commonness(key) > 0 and self.names_a_person(text, *word.span())
@@ -75,7 +71,7 @@ class Wording:
         if " " in typed:
             return all(word[0].isupper() for word in typed.split())
         if typed.casefold() in _TIMES:
-            others = _MONTHS.intersection(_WORD.findall(text.casefold())) - {typed.casefold()}
+            others = _MONTHS.intersection(WORD.findall(text.casefold())) - {typed.casefold()}
             in_a_date = cue[:1].isdigit() or re.match(r",? ?'?\d", after) or text[:start].endswith("month of ")
             if cue in _BEFORE_A_TIME or others or in_a_date:
                 return False

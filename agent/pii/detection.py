@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from agent.database.schema import Column, Table
 from agent.pii.patterns import find_patterns, is_card_number
-from agent.text.formats import words
 from agent.text.lexicon import is_given_name
+from agent.text.words import words
 
 _PEOPLE = (
     "person|people|employee|emp|staff|worker|user|member|customer|cust|client|contact|patient|student|teacher|"

@@ -15,7 +15,7 @@ from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import Column, ColumnId, Schema, Table, TableId
 from agent.pii.detection import kind_by_schema, kind_by_values
-from agent.text.formats import words
+from agent.text.words import words
 
 _SAMPLE_ROWS = 200
 _SAMPLE_SECONDS = 3

@@ -12,8 +12,9 @@ from agent.core.table import Cell
 from agent.database.schema import Column, ColumnId
 from agent.pii.personal import PersonalColumns
 from agent.products.product_table import ProductTable
-from agent.text.formats import is_number, words
+from agent.text.formats import is_number
 from agent.text.terms import terms
+from agent.text.words import words
 
 FieldType: TypeAlias = Literal["number", "text", "list", "boolean", "date"]
 

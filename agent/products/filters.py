@@ -17,8 +17,9 @@ from agent.core.errors import BadQuery
 from agent.database.spelling import nearest
 from agent.products.fields import NUMBER, Field
 from agent.products.product_table import ProductTable
-from agent.text.formats import phrase, words
+from agent.text.formats import phrase
 from agent.text.keys import twin
+from agent.text.words import words
 
 Operator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">="]
 

@@ -12,8 +12,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from agent.database.schema import Table, TableId
-from agent.text.formats import words
 from agent.text.terms import alike, name_terms, question_terms, terms
+from agent.text.words import words
 
 _VAGUE = frozenset(terms("id name date time type number value text code key first last start end day year note"))
 _STRUCTURAL = frozenset(terms("header detail line history master fact data info table"))

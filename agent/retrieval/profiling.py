@@ -13,7 +13,7 @@ from agent.core.values import Value
 from agent.database.database import Database
 from agent.database.rights import Rights
 from agent.database.schema import Column, Table
-from agent.text.formats import words
+from agent.text.words import words
 
 _SAMPLE_ROWS = 500
 _MAX_VALUES = 20

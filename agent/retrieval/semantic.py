@@ -15,7 +15,7 @@ from agent.database.schema import Table, TableId
 from agent.llm.embeddings import Embedder
 from agent.retrieval.keywords import Signal
 from agent.search.cache_files import digest, save
-from agent.text.formats import words
+from agent.text.words import words
 
 _VERSION = 1
 _BATCH = 32

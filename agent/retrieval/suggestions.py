@@ -6,14 +6,14 @@ from functools import partial
 
 from agent.database.schema import Column, ColumnId, Table
 from agent.retrieval.schema_index import SchemaIndex
-from agent.text.formats import words
+from agent.text.inflection import plural, singular
+from agent.text.words import words
 
 _PREFIXES = frozenset({"tbl", "dim", "fact", "fct", "stg"})
 _SUFFIXES = frozenset({"header", "master"})
 _MEASURES = frozenset({"total", "amount", "revenue", "quantity", "price", "cost", "rating", "score", "duration"})
 _GROUPS = frozenset({"status", "category", "type", "country", "region", "channel", "segment", "genre"})
 _UPKEEP = frozenset({"modified", "updated", "update", "deleted", "loaded", "synced", "end"})
-_PLURALS = {"person": "people", "child": "children", "staff": "staff", "people": "people", "children": "children"}
 
 
 def suggest(index: SchemaIndex, is_personal: Callable[[ColumnId], bool]) -> tuple[str, ...]:
@@ -95,16 +95,9 @@ def _noun(name: str) -> tuple[list[str], str]:
 
 def _plural(name: str) -> str:
     start, last = _noun(name)
-    if last in _PLURALS:
-        last = _PLURALS[last]
-    elif re.search(r"(ss|us|x|ch|sh)$", last):
-        last += "es"
-    elif not last.endswith("s"):
-        last = re.sub(r"(?<=[^aeiou])y$", "ie", last) + "s"
-    return " ".join([*start, last])
+    return " ".join([*start, plural(last, countable=True)])
 
 
 def _singular(name: str) -> str:
     start, last = _noun(name)
-    last = re.sub(r"(?<=[^aeiouv])ies$", "y", last)
-    return " ".join([*start, re.sub(r"(?:(?<=ss)|(?<=[^o]us)|(?<=x)|(?<=[cs]h))es$|(?<![su])s$", "", last)])
+    return " ".join([*start, singular(last)])

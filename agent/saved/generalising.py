@@ -18,8 +18,9 @@ from agent.core.answer import NameMatch, Part
 from agent.core.errors import Refused
 from agent.database.checked import CheckedQuery
 from agent.sql.splice import replacing, splice
-from agent.text.formats import singular, words
-from agent.text.normal_form import TOKEN, number_in
+from agent.text.inflection import singular
+from agent.text.normal_form import number_in
+from agent.text.words import TOKEN, words
 
 _MAX_PERIOD_LENGTH = 4
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")

@@ -9,7 +9,8 @@ from agent.core.answer import Draft
 from agent.flows.context import RunContext
 from agent.saved.arguments import draft_for, typed_value
 from agent.saved.templates import Template
-from agent.text.normal_form import TOKEN, NormalForm, content_words, normal_form
+from agent.text.normal_form import NormalForm, content_words, normal_form
+from agent.text.words import TOKEN
 
 _MAX_QUESTION_LENGTH = 40
 _MAX_VALUE_LENGTH = 8

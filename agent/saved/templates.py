@@ -22,8 +22,9 @@ from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
 from agent.sql.dates import date_column
 from agent.sql.splice import Edit, splice
-from agent.text.formats import singular, words
+from agent.text.inflection import singular
 from agent.text.normal_form import NormalForm, normal_form
+from agent.text.words import words
 
 Argument: TypeAlias = str | int | Decimal | date | Period
 _SAMPLES: dict[ParameterType, tuple[str, Argument]] = {

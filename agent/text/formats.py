@@ -6,10 +6,11 @@ import math
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
-from functools import lru_cache
 from typing import Any, TypeGuard
 
 from agent.core.table import Cell, Heading
+from agent.text.inflection import plural
+from agent.text.words import words
 
 NOTHING = "—"
 """Stands for NULL and for empty text."""
@@ -18,7 +19,6 @@ _INITIALS = frozenset({"id", "sku", "url", "vat", "ytd", "usd", "eur", "gbp", "i
 _SPELLED_OUT = {"avg": "average", "qty": "quantity", "num": "number of", "cnt": "count", "amt": "amount"}
 AGGREGATE_WORDS = {"count": "number of", "sum": "total", "avg": "average", "min": "lowest", "max": "highest"}
 _AGGREGATE = re.compile(r"(?i)(?P<function>count|sum|avg|min|max)\s*\(\s*(?:\*|(?:\w+\.)?(?P<column>\w+))\s*\)")
-_IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman", "series": "series"}
 _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?")
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
 
@@ -29,12 +29,6 @@ def is_number(cell: Cell) -> TypeGuard[int | float | Decimal]:
 
 def magnitude(number: int | float | Decimal) -> int | float | Decimal:
     return -number if number < 0 else number
-
-
-def words(name: str) -> list[str]:
-    """The lower-case words of a name in snake case or camel case."""
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
-    return re.findall(r"[^\W_]+", spaced.lower())
 
 
 def phrase(name: str) -> str:
@@ -52,32 +46,6 @@ def phrase(name: str) -> str:
 def title(name: str) -> str:
     text = phrase(name).strip() or NOTHING
     return text[0].upper() + text[1:]
-
-
-@lru_cache(maxsize=20_000)
-def singular(noun: str) -> str:
-    """Good enough for the English nouns that tables and counts are named with."""
-    if noun in _IRREGULAR:
-        return _IRREGULAR[noun]
-    for plural_ending, ending in (
-        ("(?<!mov)(?<!cook)ies", "y"),
-        ("(?<=ss|ch|sh)es|(?<=x)es|(?<=tus)es|(?<![siu])s", ""),
-    ):
-        stem, changed = re.subn(f"(?:{plural_ending})$", ending, noun)
-        if changed:
-            return stem
-    return noun
-
-
-def plural(noun: str) -> str:
-    if singular(noun) != noun or noun.endswith(("staff", "data", "history", "inventory")):
-        return noun
-    head, of, rest = noun.partition(" of ")
-    if of:
-        return plural(head) + of + rest
-    if noun.rpartition(" ")[2] == "person":
-        return noun.removesuffix("person") + "people"
-    return re.sub("(?<![aeiou])y$", "ie", noun) + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
 def show(cell: Cell, heading: Heading) -> str:

@@ -7,22 +7,10 @@ from typing import NamedTuple
 
 from anyascii import anyascii
 
-_HAN = r"\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002ffff"
-_KANA = r"\u3041-\u30ff"
-# `\w` leaves out combining marks, which are the vowels of Indic scripts and the accents of decomposed text.
-_MARKS = (
-    r"\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff\u0e31-\u0ecd\u102b-\u103e\u00ad"
-)
-_LETTERS = rf"(?:[^\W_{_HAN}{_KANA}]|[{_MARKS}])+"
-_APOSTROPHE = "['’‘`´ʼ]"
-# Chinese and Japanese have no spaces, so each Han character and each run of one kana script is a word.
-_WORD = re.compile(
-    rf"(?P<word>[{_HAN}]|[\u3041-\u309f]+|[\u30a1-\u30fa\u30fc-\u30ff]+"
-    rf"|{_LETTERS}(?:{_APOSTROPHE}(?![sS]\b){_LETTERS})*(?:[+#]+(?!\w))?)(?P<owns>{_APOSTROPHE}[sS]\b)?"
-)
+from agent.text.words import NAME_WORD
+
 _SIMPLE = re.compile(r"[A-Za-z0-9 \x1f]*")
 _NOT_KEY = re.compile(r"[^a-z0-9]")
-_SYLLABIC = re.compile(rf"[{_HAN}{_KANA}\uac00-\ud7af]")
 _ROMAN = re.compile(r"x{0,3}(ix|iv|v?i{0,3})")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ø": "oe", "ü": "ue", "å": "aa"})
 NUMERALS = {"ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8", "ix": "9"}
@@ -47,7 +35,7 @@ def _key(word: str) -> str:
 
 
 def split(text: str) -> list[Word]:
-    found = (Word(_key(word["word"]), *word.span("word"), bool(word["owns"])) for word in _WORD.finditer(text))
+    found = (Word(_key(word["word"]), *word.span("word"), bool(word["owns"])) for word in NAME_WORD.finditer(text))
     return [word for word in found if word.key]
 
 
@@ -55,7 +43,7 @@ def keys(text: str) -> list[str]:
     """The keys of `split`, quickly."""
     if _SIMPLE.fullmatch(text):
         return text.lower().split()
-    return [key for word, _ in _WORD.findall(text) if (key := _key(word))]
+    return [key for word, _ in NAME_WORD.findall(text) if (key := _key(word))]
 
 
 def twin(text: str) -> str:
@@ -80,11 +68,6 @@ def spelled_out(text: str) -> str:
     """Equal for two correct ways to write one name: Köhler and Koehler, Rocky IV and Rocky 4."""
     lowered = unicodedata.normalize("NFC", text.lower()).translate(_UMLAUTS)
     return _NUMERAL.sub(lambda numeral: NUMERALS[numeral[0]], lowered)
-
-
-def is_syllabic(text: str) -> bool:
-    """In Chinese, Japanese and Korean one other character makes another name, even if it sounds the same."""
-    return not text.isascii() and bool(_SYLLABIC.search(text))
 
 
 def is_label(key: str) -> bool:

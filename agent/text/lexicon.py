@@ -16,42 +16,6 @@ from nicknames import NickNamer
 from agent.text.keys import keys
 
 
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-FILLERS = _set("a an and of the n")
-"""A name is the same with or without these."""
-
-FUNCTION_WORDS = FILLERS | _set(
-    """about above across after again against ago all along already also am among any anybody anyone anything are arent
-    around as at be because been before being below between both but by can cant could did didnt do does doesnt doing
-    done dont down dr during each either else ever every everybody everyone everything except few fewer for from had has
-    hasnt have havent having he her here hers him his how i if im in into is isnt it its ive just least less many may me
-    might more most mr mrs ms much must my neither no nobody none nor not nothing now off on once only onto or other
-    others our ours out over own per please same shall she should since so some somebody someone something still such
-    than that thats their theirs them then there these they this those though through to too under until up upon us
-    versus very via vs was wasnt we were weve what whats when where whether which while who whom whose why will with
-    within without would yes yet you your yours"""
-)
-
-ASKING_WORDS = _set(
-    """add amount annual ascending average bar belong best biggest boss bottom bought break breakdown buy call called
-    chart cheapest company compare compared cost count current currently daily data date day descending detail
-    difference different display distinct earliest earn earned eight exactly exist expensive export fewest figure find
-    first five four get give go got graph group grouped growth hello help hey hi high higher highest hire hired hold
-    hour hundred include including info information job know large larger largest last latest let like line list live
-    located long longer longest look low lower lowest made make manage manager max maximum mean median min minimum
-    minute money month monthly name named need never new newest next nine number ok okay old older oldest one order
-    ordered overall paid pay people percent percentage person pie plot previous price quarter rank rate ratio recent
-    recently record report result return revenue row sale say second see sell seven share shortest show six small
-    smaller smallest sold sort sorted spend spent split start started sum table take tell ten thank third thousand three
-    time today tomorrow top total trend twice two unique use used value want week weekly work worked working worst year
-    yearly yesterday youngest"""
-)
-"""Words that questions about data are made of, whatever the data."""
-
-
 @cache
 def _english() -> dict[str, int]:
     counts = json.loads(gzip.decompress((files("spellchecker") / "resources" / "en.json.gz").read_bytes()))
@@ -119,9 +83,3 @@ def is_feminine_form(one: str, other: str) -> bool:
     if long not in (short + "e", short + short[-1] + "e"):
         return False
     return short in _census("dist.male.first") and long in _census("dist.female.first")
-
-
-def is_plural(one: str, other: str) -> bool:
-    """Either word is the plural of the other."""
-    short, long = sorted((one, other), key=len)
-    return len(short) > 2 and long in (short + "s", short + "es", short.removesuffix("y") + "ies")

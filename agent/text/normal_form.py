@@ -8,12 +8,10 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from agent.text.formats import singular
+from agent.text.inflection import singular
+from agent.text.stop_words import PARAPHRASE_STOP_WORDS
+from agent.text.words import TOKEN
 
-TOKEN = re.compile(
-    r"\{\w+\}|\d{4}-\d\d-\d\d|-?[$€£]?\d+(?:[.,]\d+)*(?!\w)|\w+(?:[-&/]\w+)*[+#]*|['’]\w+|[<>=!%]*[<>=%]"
-    r"|[^\w\s.,;:?!¿'’‘\"“”()*`$€£#–—-]|(?<=\d)-"
-)
 _CODES = frozenset({"A", "AN", "AT", "IN", "ON", "IS", "DO", "US", "ME", "HI", "SO", "ALL"})
 """In capitals these are states, countries and grades."""
 _OPENING = re.compile(
@@ -67,10 +65,6 @@ _REWRITES = [
         rf"((?!{_PREPOSITION} |is |was )\w+) that(?= )": r"\1",
     }.items()
 ]
-_FILLER = re.compile(
-    r"the|an?|of|is|are|do|does|what|whats|which|all|please|pls|thanks|we|our|have|has|'s|'re|in|for|at|on|during"
-    r"|dollars?"
-)
 _PAST = frozenset({"was", "were", "did", "had"})
 _OPERATORS = frozenset({"count", "total", "average"})
 _SUPERLATIVES = frozenset({"most", "least", "fewest", "top", "bottom", "latest", "last", "first"})
@@ -114,7 +108,7 @@ def normal_form(text: str, dated: bool) -> NormalForm:
 
 
 def _content(merged: list[str]) -> list[str]:
-    return [singular(word) for word in merged if not _FILLER.fullmatch(word) and word not in _PAST]
+    return [singular(word) for word in merged if word not in PARAPHRASE_STOP_WORDS and word not in _PAST]
 
 
 def _role(blank: str, words: list[str], merged: list[str]) -> str:

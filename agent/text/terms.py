@@ -7,19 +7,9 @@ from functools import lru_cache
 from anyascii import anyascii
 from snowballstemmer.english_stemmer import EnglishStemmer
 
-from agent.text.formats import words
+from agent.text.stop_words import SEARCH_STOP_WORDS
+from agent.text.words import ascii_words, words
 
-_FILLER = frozenset(
-    re.findall(
-        r"\w+",
-        """a about above after all along also among an and any are as at average be been before being below between both
-        but by can could did different distinct do does each either ever every find for from get give got had has have
-        he her here highest him his how i if in into is it its just largest least less list lowest many me more most
-        much my no not of on one only or other our out over per please s she should show smallest so some such tell
-        than that the their them then there these they this those to top under up us was we were what when where
-        whether which while who whom whose why will with within without would you your tbl dim fct""",
-    )
-)
 # "In descending order", "the number of" and "last month" would else match orders, numbers and last names.
 _HOW_TO_ANSWER = re.compile(
     r"\b(?:(?:ascending|descending|alphabetical|reverse|lexicographical) order|(?:order|sort|group)(?:ed)? by"
@@ -71,8 +61,8 @@ def stem(word: str) -> str:
 
 def terms(text: str) -> list[str]:
     """The stems of the words that carry meaning, each once."""
-    found = (part for word in words(anyascii(text)) for part in re.findall(r"[a-z]+|\d+", word))
-    return list(dict.fromkeys(stem(word) for word in found if word not in _FILLER and len(word) > 1))
+    kept = (word for word in ascii_words(text) if word not in SEARCH_STOP_WORDS and len(word) > 1)
+    return list(dict.fromkeys(map(stem, kept)))
 
 
 def question_terms(text: str) -> list[str]:

@@ -5,9 +5,9 @@ from contextlib import closing
 import click
 
 from agent.flows.resources import Resources
+from agent.text.inflection import counted
 from bot.cli.options import json_option, with_settings
 from bot.cli.terminal import err, inert, out, print_json, print_table, progress
-from bot.presentation.text import counted
 from bot.settings.settings import Settings
 
 

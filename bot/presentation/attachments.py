@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from agent.answers.charts import chart_for
 from agent.core.answer import Part
 from agent.core.errors import AskrowError
-from agent.text.formats import words
+from agent.text.inflection import counted
+from agent.text.words import words
 from bot.presentation.chart_spec import Spec, specification
 from bot.presentation.spreadsheet import MAX_ROWS, to_csv
-from bot.presentation.text import counted, line
+from bot.presentation.text import line
 from workers.chat import AttachmentKind
 
 logger = logging.getLogger(__name__)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from agent.core.question import SHOWN_ROWS
 from agent.core.table import ResultTable
 from agent.text.formats import NOTHING, is_number, show, title
-from bot.presentation.text import counted, line, width
+from agent.text.inflection import counted
+from bot.presentation.text import line, width
 
 _WIDEST_SINGLE_ROW = 4
 _HEADING_CHARACTERS = 40

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from agent.core.answer import Part, Picture
 from agent.core.question import SHOWN_ROWS
+from agent.text.inflection import counted
 from bot.presentation.grid import Grid, extent, grid_of
-from bot.presentation.text import clip, counted, line
+from bot.presentation.text import clip, line
 from workers.chat import Button, Reply
 
 INLINE_SQL_CHARACTERS = 600

@@ -36,7 +36,3 @@ def line(text: str, limit: int) -> str:
 def width(text: str) -> int:
     """How many columns the text takes in a fixed-width font."""
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

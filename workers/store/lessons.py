@@ -12,7 +12,7 @@ from redis.client import Pipeline
 
 from agent.config.knowledge import Knowledge, SavedQuery
 from agent.core.values import Section
-from agent.text.formats import words
+from agent.text.words import words
 
 _KEY, _REVISION = "askrow:lessons", "askrow:lessons:revision"
 

@@ -3,7 +3,8 @@
 from agent.core.errors import Restricted
 from agent.database.rights import UNRESTRICTED
 from agent.flows.context import RunContext
-from agent.text.formats import singular, words
+from agent.text.inflection import singular
+from agent.text.words import words
 
 
 def hidden_subject(ctx: RunContext) -> Restricted | None:

@@ -13,8 +13,8 @@ from agent.flows.conversation.asker import needs_asker
 from agent.flows.hints import is_personal
 from agent.flows.no_tools.repair.virtual import virtual_columns
 from agent.flows.retrieving import Context, is_likely
-from agent.text.formats import words
 from agent.text.terms import question_terms, terms
+from agent.text.words import words
 
 _SURE_ENOUGH = 0.75
 _YES = ("t", "true", "y", "yes")

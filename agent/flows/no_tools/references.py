@@ -7,7 +7,8 @@ from agent.database.checked import CheckedQuery
 from agent.flows.conversation.choices import ORDINALS
 from agent.flows.conversation.earlier import Earlier
 from agent.flows.resources import Resources
-from agent.text.formats import singular, words
+from agent.text.inflection import singular
+from agent.text.words import words
 
 _PLACE = re.compile(rf"(?i)\bthe ({'|'.join(ORDINALS)}|last) (?:one|row|person(?! (?:who|that|to|we|ever|\w+ed)\b))\b")
 _PRONOUN = re.compile(r"(?i)\b(?:(?P<owner>his|their)|(?P<her>her)|he|she|him)\b")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.core.table import Heading, ResultTable
-from agent.text.formats import plain, plural, show, singular, title
+from agent.text.formats import plain, show, title
 
 scalars = st.one_of(
     st.none(),
@@ -66,10 +66,3 @@ def test_plain_is_exact():
 def test_titles():
     names = ["UnitPrice", "customer_id", "AVG(e.salary)", "COUNT(*)", "a + b"]
     assert list(map(title, names)) == ["Unit price", "Customer ID", "Average salary", "Count", "A + b"]
-
-
-@pytest.mark.parametrize(
-    ("one", "many"), [("city", "cities"), ("status", "statuses"), ("address", "addresses"), ("day", "days")]
-)
-def test_number(one, many):
-    assert (singular(many), singular(one), plural(one), plural(many)) == (one, one, many, many)

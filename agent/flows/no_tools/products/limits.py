@@ -6,8 +6,8 @@ from functools import partial
 
 from agent.products.fields import Field, Profile
 from agent.products.filters import Filter, Operator
-from agent.text.formats import words
 from agent.text.terms import stem, terms
+from agent.text.words import words
 
 _BEFORE: dict[str, Operator] = {
     r"no more than|not more than|not over|at most|up to|max(?:imum)?(?: of)?|within|budget(?: of| is)?|<=": "<=",

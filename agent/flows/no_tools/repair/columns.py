@@ -8,7 +8,8 @@ from sqlglot import exp
 from agent.database.database import Database
 from agent.database.schema import ForeignKey, Schema, Table, TableId
 from agent.flows.no_tools.repair.virtual import NameColumns, VirtualColumn, virtual_columns
-from agent.text.formats import singular, words
+from agent.text.inflection import singular
+from agent.text.words import words
 
 _MAX_PATH_LENGTH = 3
 _ANYONES = frozenset(

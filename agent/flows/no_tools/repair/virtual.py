@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from agent.database.schema import ForeignKey, Table, TableId
-from agent.text.formats import words
+from agent.text.words import words
 
 NameColumns = Callable[[TableId], tuple[str, ...]]
 """The columns that, joined by spaces, name a row of a table."""
