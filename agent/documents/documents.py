@@ -19,8 +19,9 @@ from agent.documents.reranker import open_reranker
 from agent.llm.embeddings import Embedder, LocalEmbedder
 from agent.masking.gate import Gate
 from agent.search.cache_files import save
-from agent.search.passages import Hit, Passage, PassageIndex, Vectors, keywords
+from agent.search.passages import Hit, Passage, PassageIndex, keywords
 from agent.search.protocol import Change
+from agent.search.vectors import Vectors
 
 log = logging.getLogger(__name__)
 

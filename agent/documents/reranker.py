@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from agent.core.errors import Unavailable
-from agent.search.passages import Vectors
+from agent.search.vectors import Vectors
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _FILES = ("tokenizer.json", "model.safetensors")

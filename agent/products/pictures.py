@@ -17,7 +17,7 @@ import numpy as np
 from agent.config.products import CatalogueSettings
 from agent.core.errors import SetupError, Unavailable
 from agent.core.table import Cell
-from agent.search.passages import Vectors
+from agent.search.vectors import Vectors
 
 if TYPE_CHECKING:
     from fastembed import ImageEmbedding, TextEmbedding

@@ -18,7 +18,8 @@ from agent.llm.embeddings import Embedder, LocalEmbedder
 from agent.pii.personal import PersonalColumns
 from agent.products.pictures import PictureFiles, PictureModel
 from agent.products.product_table import ProductTable
-from agent.search.passages import Hit, Passage, PassageIndex, Vectors
+from agent.search.passages import Hit, Passage, PassageIndex
+from agent.search.vectors import Vectors
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ def digest(*parts: object) -> str:
 def save(path: Path, content: bytes) -> None:
     """Readers see the old file or the new one. A full or read-only disk costs only the cache."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             draft = Path(folder) / path.name
             draft.write_bytes(content)

@@ -9,13 +9,11 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agent.core.progress import Progress, quietly
 from agent.search.protocol import Change, Index
+from agent.search.vectors import Vectors
 from agent.text.terms import terms
-
-Vectors: TypeAlias = NDArray[np.float32]
 
 MEANING_WEIGHT = 0.7
 """The share of a hybrid score that comes from vectors. The rest comes from keywords."""

@@ -21,13 +21,13 @@ from agent.search.passages import (
     Embed,
     Hit,
     Passage,
-    Vectors,
     by_digest,
     keywords,
     storage_name,
     with_vectors,
 )
 from agent.search.protocol import Change
+from agent.search.vectors import Vectors, cosines, top
 
 _FORMAT = 1
 _TABLES = (
@@ -112,15 +112,14 @@ class EmbeddedPassages:
                 places = np.array(sorted({loaded.places[one] for one in among if one in loaded.places}), np.int64)
             allowed = None if among is None else loaded.numbers[places].tolist()
             by_words = _keyword_matches(connection, text, depth, allowed)
-            cosines = np.zeros(len(loaded.numbers), np.float32)
+            similarity = np.zeros(len(loaded.numbers), np.float32)
             by_meaning: dict[int, float] = {}
             if vector is not None and len(places) and loaded.vectors.shape[1] == vector.size:
-                # Not `@`, whose pool of threads stalls when other workers have the cores.
-                cosines = np.einsum("ij,j->i", loaded.vectors, vector.astype(np.float32).ravel())
-                best = places[np.argpartition(-cosines[places], min(depth, len(places) - 1))[:depth]]
-                by_meaning = dict(zip(loaded.numbers[best].tolist(), cosines[best].tolist(), strict=True))
+                similarity = cosines(loaded.vectors, vector)
+                best = places[top(similarity[places], depth)]
+                by_meaning = dict(zip(loaded.numbers[best].tolist(), similarity[best].tolist(), strict=True))
             return [
-                Hit(_passage(connection, number), score, float(cosines[np.searchsorted(loaded.numbers, number)]))
+                Hit(_passage(connection, number), score, float(similarity[np.searchsorted(loaded.numbers, number)]))
                 for number, score in _fused(by_meaning, by_words)[:limit]
             ]
         return []

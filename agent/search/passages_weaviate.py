@@ -21,13 +21,13 @@ from agent.search.passages import (
     Embed,
     Hit,
     Passage,
-    Vectors,
     by_digest,
     keywords,
     storage_name,
     with_vectors,
 )
 from agent.search.protocol import Change
+from agent.search.vectors import Vectors
 from agent.search.weaviate_collections import alias_of, insert, replacing, target_of
 from agent.search.weaviate_connection import WeaviateConnection
 

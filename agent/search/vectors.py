@@ -1,0 +1,71 @@
+"""Vectors on this machine: a store for those of short texts, and exact search."""
+
+import io
+import zlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeAlias
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agent.search.cache_files import save
+
+Vectors: TypeAlias = NDArray[np.float32]
+
+
+def cosines(rows: Vectors, query: Vectors) -> Vectors:
+    """How alike each row is to the query. All must be of unit length."""
+    # Not `@`, whose pool of threads stalls when other workers have the cores.
+    found: Vectors = np.einsum("ij,j->i", rows, query.astype(np.float32).ravel())
+    return found
+
+
+def top(scores: Vectors, limit: int) -> NDArray[np.intp]:
+    """The places of the highest scores, best first."""
+    best = np.argpartition(-scores, limit)[:limit] if len(scores) > limit else np.arange(len(scores))
+    return best[np.argsort(-scores[best], kind="stable")]
+
+
+class VectorStore:
+    """Texts and their vectors from one embedding model, kept in a file so that each text is embedded once.
+
+    The file only saves time: one that is missing, damaged or of another format reads as empty.
+    One thread may add texts while others read.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._vectors: dict[str, Vectors] = {}
+        self.fingerprint: str | None = None
+        """What the texts were taken from, as `save` was last told."""
+        with (
+            suppress(OSError, ValueError, KeyError, EOFError, BadZipFile, zlib.error),
+            path.open("rb") as file,
+            np.load(file, allow_pickle=False) as saved,
+        ):
+            vectors = dict(zip(saved["values"].tolist(), saved["rows"], strict=True))
+            self._vectors, self.fingerprint = vectors, str(saved["fingerprint"])
+
+    @property
+    def texts(self) -> list[str]:
+        return list(self._vectors)
+
+    def missing(self, texts: Iterable[str]) -> list[str]:
+        return [text for text in dict.fromkeys(texts) if text not in self._vectors]
+
+    def rows(self, texts: Iterable[str]) -> Vectors:
+        return np.array([self._vectors[text] for text in texts], np.float32)
+
+    def add(self, texts: Sequence[str], rows: Vectors) -> None:
+        self._vectors.update(zip(texts, rows, strict=True))
+
+    def keep_only(self, texts: Iterable[str]) -> None:
+        self._vectors = {text: self._vectors[text] for text in texts}
+
+    def save(self, fingerprint: str = "") -> None:
+        self.fingerprint, texts, content = fingerprint, self.texts, io.BytesIO()
+        np.savez_compressed(content, fingerprint=fingerprint, values=texts, rows=self.rows(texts))
+        save(self._path, content.getvalue())
