@@ -1,17 +1,17 @@
-"""Periods as people name them in English."""
+"""Periods, and reading them as people name them in English."""
 
 import calendar
 import re
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from dateutil.relativedelta import relativedelta
 
-from agent.config.answers import AnswerSettings
+from agent.calendar.units import end_of, start_of
 from agent.text.normal_form import number_in
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), start=1) for length in (3, 9)}
+MONTH_NAMES = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_MONTHS = {name[:length].lower(): number for number, name in enumerate(MONTH_NAMES, start=1) for length in (3, 9)}
 _LENGTHS = {
     "day": relativedelta(days=1),
     "week": relativedelta(weeks=1),
@@ -29,14 +29,45 @@ _RELATIVE = re.compile(
 _NAMED = re.compile(rf"(?i)\b(?:{_YEAR}|q[1-4]|fy\d*|(?:mon|tues|wednes|thurs|fri|satur|sun)day|{'|'.join(_MONTHS)})\b")
 
 
+class Conventions(Protocol):
+    """How a company divides its calendar."""
+
+    @property
+    def week_start(self) -> str:
+        """The English name of a week's first day."""
+
+    @property
+    def fiscal_year_start(self) -> int:
+        """The number of the fiscal year's first month."""
+
+
 class Period(NamedTuple):
-    start: date
-    end: date
+    """A run of whole days. `date.min` and `date.max` stand for an open end."""
+
+    start: date = date.min
+    end: date = date.max
     """The day after its last."""
 
+    @classmethod
+    def through(cls, first: date, last: date) -> "Period":
+        """The period that includes both days."""
+        return cls(first, last if last == date.max else last + timedelta(days=1))
+
+    @classmethod
+    def around(cls, day: date, unit: str) -> "Period":
+        """The day, week, month, quarter or year that holds a day."""
+        return cls.through(start_of(day, unit), end_of(day, unit))
+
+    @property
+    def last(self) -> date:
+        return self.end if self.end == date.max else self.end - timedelta(days=1)
+
+    def overlap(self, other: "Period") -> "Period | None":
+        start, end = max(self.start, other.start), min(self.end, other.end)
+        return Period(start, end) if start < end else None
+
     def __str__(self) -> str:
-        last = self.end - timedelta(days=1)
-        return str(last) if last == self.start else f"{self.start} to {last}"
+        return str(self.start) if self.last == self.start else f"{self.start} to {self.last}"
 
 
 def is_relative(text: str) -> bool:
@@ -48,7 +79,7 @@ def names_a_date(text: str) -> bool:
     return bool(_NAMED.search(text))
 
 
-def period_in(text: str, today: date, conventions: AnswerSettings) -> Period | None:
+def period_in(text: str, today: date, conventions: Conventions) -> Period | None:
     """The period that the whole text names. Dates such as 01/02/2024 are ambiguous, so they name none."""
     if re.fullmatch(rf"(?i)the last ({_UNIT})", text):
         return None  # To some it is the calendar's, and to others it runs up to today.
@@ -60,7 +91,7 @@ def period_in(text: str, today: date, conventions: AnswerSettings) -> Period | N
         return None
 
 
-def _relative(text: str, today: date, conventions: AnswerSettings) -> Period | None:
+def _relative(text: str, today: date, conventions: Conventions) -> Period | None:
     if named := re.fullmatch(rf"(this|current|last|previous) ({_UNIT})", text):
         length, start = _LENGTHS[named[2]], _start_of(named[2], today, conventions)
         return Period(start, start + length) if named[1] in ("this", "current") else Period(start - length, start)
@@ -71,7 +102,7 @@ def _relative(text: str, today: date, conventions: AnswerSettings) -> Period | N
     return None
 
 
-def _start_of(unit: str, today: date, conventions: AnswerSettings) -> date:
+def _start_of(unit: str, today: date, conventions: Conventions) -> date:
     if unit == "day":
         return today
     if unit == "week":
@@ -81,7 +112,7 @@ def _start_of(unit: str, today: date, conventions: AnswerSettings) -> date:
     return today.replace(day=1) - relativedelta(months=months_in)
 
 
-def _absolute(text: str, conventions: AnswerSettings) -> Period | None:
+def _absolute(text: str, conventions: Conventions) -> Period | None:
     if re.fullmatch(_YEAR, text):
         start, unit = date(int(text), 1, 1), "year"
     elif fiscal := re.fullmatch(rf"(?:fy ?|fiscal (?:year )?)({_YEAR})", text):

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from agent.calendar.wording import period_phrase
 from agent.lint.blocks import Block
-from agent.lint.periods import Periods
+from agent.lint.date_filters import DateFilters
 from agent.sql.dates import date_column
 from agent.sql.nodes import conjuncts
 from agent.text.formats import phrase
@@ -35,7 +36,7 @@ _IN_TIME = {
 
 
 class Conditions:
-    def __init__(self, wording: "Wording", periods: Periods) -> None:
+    def __init__(self, wording: "Wording", periods: DateFilters) -> None:
         self._wording, self._value, self.periods = wording, wording.value, periods
 
     def of(self, block: Block) -> list[str]:
@@ -56,7 +57,7 @@ class Conditions:
         said = {id(condition) for period in periods for condition in period.conditions}
         by_column: dict[str, list[str]] = {}
         for period in periods:
-            by_column.setdefault(phrase(period.column.name), []).append(period.phrase)
+            by_column.setdefault(phrase(period.column.name), []).append(period_phrase(period.period))
         told = [self._test(condition, negated=False) for condition in conditions if id(condition) not in said]
         return told + [f"{column} is {listed(phrases, 'or')}" for column, phrases in by_column.items()]
 

@@ -7,57 +7,60 @@ from typing import TypeAlias
 
 from sqlglot import exp
 
+from agent.calendar.periods import Period
+from agent.calendar.units import UNITS
+from agent.calendar.wording import day_name, period_name
 from agent.core.table import ResultTable
 from agent.database.schema import ColumnId
 from agent.lint.blocks import Block
+from agent.lint.date_filters import DateFilter, DateFilters
 from agent.lint.linter import Linter
-from agent.lint.periods import Period, Periods, tell_day, tell_days
-from agent.sql.dates import date_part, end_of, start_of
+from agent.sql.dates import date_part
 from agent.sql.nodes import own_nodes
 from agent.text.formats import phrase
 
 DateRange: TypeAlias = Callable[[ColumnId], tuple[date, date] | None]
 
-_UNITS = ("day", "week", "month", "quarter", "year")
 _QUIET_DAYS = 3
 """So many days without a row at the edge of a period are a long weekend, not a gap."""
 
 
 def uncovered_periods(review: Linter, table: ResultTable, date_range: DateRange, today: date) -> Iterator[str]:
-    periods = Periods(review.query, today)
+    filters = DateFilters(review.query, today)
     for block in review.blocks:
-        asked = periods.asked(block)
-        for period in asked:
+        asked = filters.asked(block)
+        for one in asked:
             # Nobody's records "begin" with their oldest employee's birth.
-            if not re.search(r"(?i)birth|dob", period.column.name) and (held := date_range(period.column)):
-                finer = any(other != period and _inside(other, period) for other in asked)
-                grouped = any(column == period.column for column, _ in _groupings(review, block))
-                if not (finer or grouped) or period.first > held[1] or period.last < held[0]:
-                    yield from _gaps(period, held, today)
+            if not re.search(r"(?i)birth|dob", one.column.name) and (held := date_range(one.column)):
+                finer = any(other != one and _inside(other, one) for other in asked)
+                grouped = any(column == one.column for column, _ in _groupings(review, block))
+                if not (finer or grouped) or one.period.start > held[1] or one.period.last < held[0]:
+                    yield from _gaps(one.column, one.period, held, today)
         for column, unit in _groupings(review, block):
             if not re.search(r"(?i)birth|dob", column.name) and (held := date_range(column)):
-                within = [period for period in asked if period.column == column] or [Period(column)]
+                within = [one for one in asked if one.column == column] or [DateFilter(column, Period())]
                 yield from _grouped_gaps(review, table, unit, within, held, today)
 
 
-def _inside(inner: Period, outer: Period) -> bool:
-    return inner.column == outer.column and outer.first <= inner.first and inner.last <= outer.last
+def _inside(inner: DateFilter, outer: DateFilter) -> bool:
+    return inner.column == outer.column and inner.period.overlap(outer.period) == inner.period
 
 
 def _grouped_gaps(
-    review: Linter, table: ResultTable, unit: str, asked: list[Period], held: tuple[date, date], today: date
+    review: Linter, table: ResultTable, unit: str, asked: list[DateFilter], held: tuple[date, date], today: date
 ) -> Iterator[str]:
     """The groups in which the data begins and ends."""
     picks_some = review.query.tree.find(exp.Limit, exp.Fetch, exp.Having) is not None
-    for period in asked:
+    for one in asked:
+        period = one.period
         for day in dict.fromkeys(held):
-            if not period.first <= day <= period.last:
+            group = period.overlap(Period.around(day, unit)) if period.start <= day <= period.last else None
+            if group is None:
                 continue
-            group = Period(period.column, max(period.first, start_of(day, unit)), min(period.last, end_of(day, unit)))
-            notes = list(_gaps(group, held, today))
-            if not notes and period.last != date.max and period.first != date.min:
-                notes = list(_gaps(period, held, today))
-            elif picks_some and not _is_shown(review, table, group.first, unit):
+            notes = list(_gaps(one.column, group, held, today))
+            if not notes and period.end != date.max and period.start != date.min:
+                notes = list(_gaps(one.column, period, held, today))
+            elif picks_some and not _is_shown(review, table, group.start, unit):
                 continue
             yield from notes
 
@@ -85,24 +88,24 @@ def _groupings(review: Linter, block: Block) -> list[tuple[ColumnId, str]]:
                 units.setdefault(source, set()).add("quarter" if is_quarter else part.unit.removesuffix(" of year"))
             elif isinstance(node, exp.Column):
                 waiting += review.blocks.definitions(node)
-    return [(column, min(found, key=_UNITS.index)) for column, found in units.items()]
+    return [(column, min(found, key=UNITS.index)) for column, found in units.items()]
 
 
-def _gaps(period: Period, held: tuple[date, date], today: date) -> Iterator[str]:
+def _gaps(column: ColumnId, period: Period, held: tuple[date, date], today: date) -> Iterator[str]:
     earliest, latest = held
-    what = phrase(period.column.name)
-    if period.first > latest or period.last < earliest:
-        whole = f"from {tell_day(earliest)} to {tell_day(latest)}"
-        yield f"The data has nothing for {period.name}: its {what} runs {whole}."
+    what = phrase(column.name)
+    if period.start > latest or period.last < earliest:
+        whole = f"from {day_name(earliest)} to {day_name(latest)}"
+        yield f"The data has nothing for {period_name(period)}: its {what} runs {whole}."
         return
     # "Since March" runs to today. "Since 2010" asks for whatever there is.
-    recent = period.last == date.max and 0 <= (today - period.first).days <= 366
+    recent = period.last == date.max and 0 <= (today - period.start).days <= 366
     last = today if recent else period.last
-    slack = min(_QUIET_DAYS, (last - period.first).days // 7)
-    if period.first != date.min and last != date.max:
-        name = tell_days(period.first, last)
+    slack = min(_QUIET_DAYS, (last - period.start).days // 7)
+    if period.start != date.min and last != date.max:
+        name = period_name(Period.through(period.start, last))
         # Sparse records, such as hires, seldom begin on a year's first days.
-        if (earliest - period.first).days > max(slack, (last - period.first).days // 20):
-            yield f"The data covers only part of {name}: the earliest {what} is {tell_day(earliest)}."
+        if (earliest - period.start).days > max(slack, (last - period.start).days // 20):
+            yield f"The data covers only part of {name}: the earliest {what} is {day_name(earliest)}."
         if (last - latest).days > slack or latest <= today < last:
-            yield f"The data covers only part of {name}: the latest {what} is {tell_day(latest)}."
+            yield f"The data covers only part of {name}: the latest {what} is {day_name(latest)}."

@@ -5,13 +5,13 @@ from datetime import date
 
 from sqlglot import exp
 
+from agent.calendar.wording import day_name, period_phrase
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.schema import ColumnId
 from agent.lint.blocks import Block, Blocks
 from agent.lint.coverage import DateRange
 from agent.lint.linter import Linter, unless_broken
-from agent.lint.periods import tell_day
 from agent.lint.wording import Wording
 from agent.sql.nodes import is_aggregate
 from agent.text.formats import phrase
@@ -92,12 +92,12 @@ def _measured(blocks: Blocks, date_range: DateRange, today: date | None) -> str:
     if len(text) > _LONGEST:
         text = f"a calculation over {listed([phrase(table.name) for table in blocks.query.tables])}"
     periods = dict.fromkeys(period for block in feeding for period in wording.conditions.periods.of(block.conditions))
-    dates = [f"{phrase(period.column.name)} {period.phrase}" for period in periods]
+    dates = [f"{phrase(period.column.name)} {period_phrase(period.period)}" for period in periods]
     if dates:
-        unsaid = [each for period, each in zip(periods, dates, strict=True) if period.phrase not in text]
+        unsaid = [each for period, each in zip(periods, dates, strict=True) if period_phrase(period.period) not in text]
         text += f", with {listed(unsaid)}" if unsaid else ""
     elif (column := _event_date(blocks, feeding)) and (held := date_range(column)):
-        text += f", for all dates ({phrase(column.name)} {tell_day(held[0])} to {tell_day(held[1])})"
+        text += f", for all dates ({phrase(column.name)} {day_name(held[0])} to {day_name(held[1])})"
     return f"{text[0].upper()}{text[1:]}."
 
 

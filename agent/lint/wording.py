@@ -5,9 +5,10 @@ from datetime import date
 
 from sqlglot import exp
 
+from agent.calendar.wording import day_name
 from agent.lint.blocks import Block, Blocks
 from agent.lint.conditions import Conditions
-from agent.lint.periods import Periods, tell_day
+from agent.lint.date_filters import DateFilters
 from agent.sql.dates import date_part, day_of
 from agent.sql.nodes import is_aggregate, ref
 from agent.text.formats import phrase
@@ -29,7 +30,7 @@ _QUARTER = re.compile(r"\(month (of [\w ]+) (?:\+ 2\) ÷ 3|− 1\) ÷ 3 \+ 1)")
 class Wording:
     def __init__(self, blocks: Blocks, today: date | None = None) -> None:
         self.blocks, self._query, self._today = blocks, blocks.query, today
-        self.conditions = Conditions(self, Periods(blocks.query, today))
+        self.conditions = Conditions(self, DateFilters(blocks.query, today))
         self.names: dict[str, str] = {}
         """Short names for the figures that have been spelled out once."""
 
@@ -41,7 +42,7 @@ class Wording:
         if part := date_part(node):
             return f"{part.unit.removesuffix(' of year')} of {self.value(part.column)}"
         if day := day_of(node, self._today, self._query.parameters):
-            return tell_day(day) if " " not in node.name else node.name
+            return day_name(day) if " " not in node.name else node.name
         if isinstance(node, exp.Lag | exp.Lead):
             return f"{'previous' if isinstance(node, exp.Lag) else 'next'} {self.value(node.this)}"
         if is_aggregate(node) and not isinstance(node, _RANKS):

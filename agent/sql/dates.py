@@ -1,18 +1,16 @@
 """Reads the many ways in which SQL dialects spell a date, and a part of one."""
 
 import re
-from calendar import monthrange
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from sqlglot import exp
 
+from agent.calendar.units import UNITS, end_of, shifted, start_of
 from agent.core.table import Cell
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
-_DAYS_IN = {"day": 1, "week": 7}
 _CONVERSIONS = (
     *(exp.Paren, exp.Cast, exp.Date, exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.DateStrToDate),
     *(exp.StrToDate, exp.StrToTime, exp.TimeStrToTime, exp.Timestamp, exp.AtTimeZone),
@@ -45,7 +43,7 @@ def date_part(node: exp.Expr) -> DatePart | None:
         case exp.Year() | exp.Month() | exp.Quarter():
             unit = _FIELDS[node.key]
         case exp.DateTrunc() | exp.TimestampTrunc():
-            unit = _unit(node) if _unit(node) in _MONTHS_IN | _DAYS_IN else None
+            unit = _unit(node) if _unit(node) in UNITS else None
         case exp.Substring():
             unit = _SLICES.get((node.text("start"), node.text("length")))
         case exp.Left():
@@ -132,24 +130,6 @@ def _modified(day: date, modifier: str) -> date:
         return day
     amount, unit = modifier.split()
     return shifted(day, int(amount), unit.removesuffix("s"))
-
-
-def shifted(day: date, amount: int, unit: str) -> date:
-    if unit in _DAYS_IN:
-        return day + timedelta(amount * _DAYS_IN[unit])
-    year, month = divmod(day.year * 12 + day.month - 1 + amount * _MONTHS_IN[unit], 12)
-    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
-
-
-def start_of(day: date, unit: str) -> date:
-    if unit in _DAYS_IN:
-        return day - timedelta(day.weekday() % _DAYS_IN[unit])
-    return date(day.year, day.month - (day.month - 1) % _MONTHS_IN[unit], 1)
-
-
-def end_of(day: date, unit: str) -> date:
-    start = start_of(day, unit)
-    return date.max if start.year == date.max.year else shifted(start, 1, unit) - timedelta(1)
 
 
 def _unit(node: exp.Expr) -> str:

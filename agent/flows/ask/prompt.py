@@ -55,7 +55,7 @@ def _conventions(ctx: RunContext) -> Iterator[str]:
 def _question(ctx: RunContext, context: Context) -> Iterator[str]:
     text = ctx.gate.mask(context.text)
     yield f"Today is {ctx.today:%A} '{ctx.today}'."
-    for typed, period in relative_periods(ctx, context.text).items():
+    for typed, period in relative_periods(context.text, ctx.today, ctx.resources.settings.answers).items():
         yield f"{typed}: >= '{period.start}' AND < '{period.end}'"
     if context.own_row:
         column, value = context.own_row

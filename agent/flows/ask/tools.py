@@ -40,7 +40,11 @@ class Query(BaseModel):
         database = self.database if self.database in databases else ""
         dialect = databases[database or next(iter(databases))].dialect
         asked = " ".join((*(turn.text for turn in ctx.history[-3:]), ctx.question.text))
-        periods = [typed for typed, period in relative_periods(ctx, asked).items() if f"'{period.start}" in self.sql]
+        periods = [
+            typed
+            for typed, period in relative_periods(asked, ctx.today, ctx.resources.settings.answers).items()
+            if f"'{period.start}" in self.sql
+        ]
         return Draft(
             sql=gate.unmask_sql(self.sql.strip().rstrip(";"), dialect),
             database=database,

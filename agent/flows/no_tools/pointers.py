@@ -121,7 +121,7 @@ def _flags(ctx: RunContext, tables: Sequence[Table], text: str) -> Iterator[str]
 def _periods(ctx: RunContext, tables: Sequence[Table], text: str) -> Iterator[str]:
     date = date_column(tables, text)
     column = qualified(ctx.resources.databases[date.table.database], *date) if date else "date"
-    periods = relative_periods(ctx, text)
+    periods = relative_periods(text, ctx.today, ctx.resources.settings.answers)
     has_years = any("year" in terms(each.name) for table in tables for each in table.columns)
     if date and not has_years and (fixed := _IN_PERIOD.search(text)):
         period = period_in(fixed[1], ctx.today, ctx.resources.settings.answers)
