@@ -3,7 +3,7 @@
     python -m benchmarks.checks SPIDER [--list]
 
 SPIDER holds dev.jsonl, sparc_dev.jsonl, cosql_dev.jsonl and databases/NAME.sqlite. Every reference query is taken to be
-right, so every warning on one, and every mend that changes its rows, counts as a false alarm. That is an upper bound:
+right, so every warning on one, and every repair that changes its rows, counts as a false alarm. That is an upper bound:
 some references are wrong. Disclosures state facts about the data, and are counted apart.
 """
 
@@ -41,19 +41,19 @@ class Skips(logging.Handler):
 
 
 def examine(query, database, date_range):
-    """What each check says about a query, whether the advice is an alarm, and how long advising took."""
+    """What each check says about a query, whether that is an alarm, and how long linting took."""
     table = database.run(query)
     started = time.perf_counter()
-    advice = advise(query, database)
+    linted = advise(query, database)
     seconds = time.perf_counter() - started
-    changed = advice.sql != query.sql and Counter(database.query(advice.sql, UNRESTRICTED).rows) != Counter(table.rows)
-    review = Linter(query, database)
-    said = {check.__name__: review.findings(check) for check in (*REPAIRS, *FAULTS, lost_rows)}
-    said["ties"] = review.findings(partial(ties, table=table))
+    changed = linted.sql != query.sql and Counter(database.query(linted.sql, UNRESTRICTED).rows) != Counter(table.rows)
+    linter = Linter(query, database)
+    said = {check.__name__: linter.findings(check) for check in (*REPAIRS, *FAULTS, lost_rows)}
+    said["ties"] = linter.findings(partial(ties, table=table))
     periods = partial(uncovered_periods, table=table, date_range=date_range, today=date.today())
-    said["uncovered_periods"] = review.findings(periods)
+    said["uncovered_periods"] = linter.findings(periods)
     measured(query, database, date_range), filters(query), explain(query)
-    return {name: found for name, found in said.items() if found}, bool(advice.faults), changed, seconds
+    return {name: found for name, found in said.items() if found}, bool(linted.faults), changed, seconds
 
 
 def main():
@@ -91,7 +91,7 @@ def main():
     rows += [[name, str(fired[name]), "(disclosure)"] for name in ("ties", "lost_rows", "uncovered_periods")]
     print_table(["Check", "Fires", "Warns or changes rows"], rows)
     print(f"False alarms, at most: {total_alarms} of {total:,} queries ({total_alarms / total:.2%}).")
-    print(f"Advice takes {statistics.median(times):.1f} ms (p95 {statistics.quantiles(times, n=20)[-1]:.1f} ms).")
+    print(f"Linting takes {statistics.median(times):.1f} ms (p95 {statistics.quantiles(times, n=20)[-1]:.1f} ms).")
     print(f"Checks that broke and were skipped: {skips.count}.")
 
 

@@ -87,17 +87,17 @@ def executing(
             engine.release(session)
 
 
-def capped(rows: Iterator[Row], most_rows: int, most_bytes: int) -> tuple[list[Row], bool]:
+def capped(rows: Iterator[Row], max_rows: int, max_bytes: int) -> tuple[list[Row], bool]:
     """The rows that fit, and whether there were more."""
     kept: list[Row] = []
     size = 0
     for row in rows:
-        if len(kept) == most_rows:
+        if len(kept) == max_rows:
             return kept, True
         size += sys.getsizeof(row) + sum(map(_size, row))
-        if size > most_bytes:
+        if size > max_bytes:
             if not kept:
-                raise QueryFailed(f"One row takes over {most_bytes:,} bytes. Select fewer or shorter values.")
+                raise QueryFailed(f"One row takes over {max_bytes:,} bytes. Select fewer or shorter values.")
             return kept, True
         kept.append(row)
     return kept, False

@@ -1,4 +1,4 @@
-"""Catches queries that run but mislead. This is advice, not part of the guard: nothing here refuses a query."""
+"""Catches queries that run but mislead. Linting is no part of the guard: nothing here refuses a query."""
 
 from dataclasses import dataclass
 
@@ -24,24 +24,24 @@ FAULTS = (unrelated_joins, fan_outs, miscounts)
 @dataclass(frozen=True)
 class Advice:
     sql: str
-    """The query with what has one cure mended, and otherwise as it was written."""
+    """The query with what has one cure repaired, and otherwise as it was written."""
     mended: tuple[str, ...] = ()
     """Notes for the reader."""
     faults: tuple[Fault, ...] = ()
 
 
 def advise(query: CheckedQuery, database: Database) -> Advice:
-    review = Linter(query, database)
+    linter = Linter(query, database)
     notes: list[str] = []
-    # One kind at a time, since one mend can lie inside another's text.
+    # One kind at a time, since one repair can lie inside another's text.
     for check in REPAIRS:
-        if mends := review.findings(check):
-            sql = splice(review.query.sql, (edit for mend in mends for edit in mend.edits))
+        if repairs := linter.findings(check):
+            sql = splice(linter.query.sql, (edit for repair in repairs for edit in repair.edits))
             try:
-                review = Linter(database.check(sql, query.rights, query.parameters), database)
+                linter = Linter(database.check(sql, query.rights, query.parameters), database)
             except AskrowError:
                 continue
-            notes += [mend.note for mend in mends if mend.note]
-    # A wrong join repeats rows too, and mending it comes first.
-    faults = next(filter(None, (review.findings(check) for check in FAULTS)), [])
-    return Advice(review.query.sql, tuple(dict.fromkeys(notes)), tuple(faults))
+            notes += [repair.note for repair in repairs if repair.note]
+    # A wrong join repeats rows too, and repairing it comes first.
+    faults = next(filter(None, (linter.findings(check) for check in FAULTS)), [])
+    return Advice(linter.query.sql, tuple(dict.fromkeys(notes)), tuple(faults))

@@ -17,23 +17,23 @@ _GIVEN_NAME = re.compile(r"(?i)(first|given|fore|f)_?name")
 _FAMILY_NAME = re.compile(r"(?i)(last|family|sur|l)_?name")
 
 
-def miscounts(review: Linter) -> Iterator[Fault]:
-    for block in review.blocks:
+def miscounts(linter: Linter) -> Iterator[Fault]:
+    for block in linter.blocks:
         if not block.joins or not block.aggregates:
             continue
-        yield from _namesakes(review, block)
+        yield from _namesakes(linter, block)
         for item in block.select.selects:
             if any(_counts_rows(node) and node in block.aggregates for node in own_nodes(item)):
-                yield from _padded(review, block)
+                yield from _padded(linter, block)
             if _counts_rows(item.unalias()):
-                yield from _misnamed(review, block, item.alias)
+                yield from _misnamed(linter, block, item.alias)
 
 
 def _counts_rows(node: exp.Expr) -> bool:
     return isinstance(node, exp.Count) and isinstance(node.this, exp.Star | exp.Literal)
 
 
-def _padded(review: Linter, block: Block) -> Iterator[Fault]:
+def _padded(linter: Linter, block: Block) -> Iterator[Fault]:
     """After an outer join, COUNT(*) gives a department with no employees a headcount of one."""
     base, optional = block.base, [join.this for join in block.joins if join.side == "LEFT"]
     if base is None or block.unmatched or not block.groups or not any(base.node is node for node in optional):
@@ -41,14 +41,14 @@ def _padded(review: Linter, block: Block) -> Iterator[Fault]:
     if any(base.name in block.sources_in(node) for node in (*block.groups, *block.where)):
         return
     link = next((column for pair in block.equalities for column in pair if ref(column).source == base.name), None)
-    if link and review.exists(rows_of(block.select).where(link.copy().is_(exp.Null())), block.select):
+    if link and linter.exists(rows_of(block.select).where(link.copy().is_(exp.Null())), block.select):
         yield Fault(
             f"COUNT(*) gives 1 where the LEFT JOIN finds no row of {base.label}. Use COUNT({base.name}.{link.name}).",
             f"The count may be too high: where there are no {plural(base.noun)}, one is counted.",
         )
 
 
-def _misnamed(review: Linter, block: Block, alias: str) -> Iterator[Fault]:
+def _misnamed(linter: Linter, block: Block, alias: str) -> Iterator[Fault]:
     """`COUNT(*) AS orders` counts order lines, once those are joined."""
     noun = " ".join(singular(word) for word in words(alias) if word not in _COUNT_WORDS)
     named = [source for source in block.sources.values() if source.noun == noun and source.table and source.keys]
@@ -60,7 +60,7 @@ def _misnamed(review: Linter, block: Block, alias: str) -> Iterator[Fault]:
         return
     key = source.column(min(source.keys[0]))
     probe = rows_of(block.select).group_by(key, *(group.copy() for group in block.groups))
-    if review.exists(probe.having(exp.Count(this=key.copy()) > 1), block.select):
+    if linter.exists(probe.having(exp.Count(this=key.copy()) > 1), block.select):
         yield Fault(
             f"COUNT(*) AS {alias} is too high: the joins repeat rows of {source.label}. "
             f"Use COUNT(DISTINCT {source.name}.{key.name}), or name the column for what it counts.",
@@ -72,7 +72,7 @@ def _is_name(group: exp.Expr) -> bool:
     return any(re.search("(?i)name|title", column.name) for column in own_columns(group))
 
 
-def _namesakes(review: Linter, block: Block) -> Iterator[Fault]:
+def _namesakes(linter: Linter, block: Block) -> Iterator[Fault]:
     """Grouping by first and last name adds up the figures of two people who are called the same."""
     columns = [column for group in block.groups for column in own_columns(group)]
     for source in block.sources.values():
@@ -84,7 +84,7 @@ def _namesakes(review: Linter, block: Block) -> Iterator[Fault]:
             continue
         key = source.column(min(source.keys[0]))
         probe = rows_of(block.select).group_by(*(group.copy() for group in block.groups))
-        if review.exists(probe.having(exp.Count(this=exp.Distinct(expressions=[key])) > 1), block.select):
+        if linter.exists(probe.having(exp.Count(this=exp.Distinct(expressions=[key])) > 1), block.select):
             yield Fault(
                 f"Some rows of {source.label} share a name, and are added up as one. "
                 f"Group by {source.name}.{key.name} too.",

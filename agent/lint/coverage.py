@@ -25,21 +25,21 @@ _QUIET_DAYS = 3
 """So many days without a row at the edge of a period are a long weekend, not a gap."""
 
 
-def uncovered_periods(review: Linter, table: ResultTable, date_range: DateRange, today: date) -> Iterator[str]:
-    filters = DateFilters(review.query, today)
-    for block in review.blocks:
+def uncovered_periods(linter: Linter, table: ResultTable, date_range: DateRange, today: date) -> Iterator[str]:
+    filters = DateFilters(linter.query, today)
+    for block in linter.blocks:
         asked = filters.asked(block)
         for one in asked:
             # Nobody's records "begin" with their oldest employee's birth.
             if not re.search(r"(?i)birth|dob", one.column.name) and (held := date_range(one.column)):
                 finer = any(other != one and _inside(other, one) for other in asked)
-                grouped = any(column == one.column for column, _ in _groupings(review, block))
+                grouped = any(column == one.column for column, _ in _groupings(linter, block))
                 if not (finer or grouped) or one.period.start > held[1] or one.period.last < held[0]:
                     yield from _gaps(one.column, one.period, held, today)
-        for column, unit in _groupings(review, block):
+        for column, unit in _groupings(linter, block):
             if not re.search(r"(?i)birth|dob", column.name) and (held := date_range(column)):
                 within = [one for one in asked if one.column == column] or [DateFilter(column, Period())]
-                yield from _grouped_gaps(review, table, unit, within, held, today)
+                yield from _grouped_gaps(linter, table, unit, within, held, today)
 
 
 def _inside(inner: DateFilter, outer: DateFilter) -> bool:
@@ -47,10 +47,10 @@ def _inside(inner: DateFilter, outer: DateFilter) -> bool:
 
 
 def _grouped_gaps(
-    review: Linter, table: ResultTable, unit: str, asked: list[DateFilter], held: tuple[date, date], today: date
+    linter: Linter, table: ResultTable, unit: str, asked: list[DateFilter], held: tuple[date, date], today: date
 ) -> Iterator[str]:
     """The groups in which the data begins and ends."""
-    picks_some = review.query.tree.find(exp.Limit, exp.Fetch, exp.Having) is not None
+    picks_some = linter.query.tree.find(exp.Limit, exp.Fetch, exp.Having) is not None
     for one in asked:
         period = one.period
         for day in dict.fromkeys(held):
@@ -60,14 +60,14 @@ def _grouped_gaps(
             notes = list(_gaps(one.column, group, held, today))
             if not notes and period.end != date.max and period.start != date.min:
                 notes = list(_gaps(one.column, period, held, today))
-            elif picks_some and not _is_shown(review, table, group.start, unit):
+            elif picks_some and not _is_shown(linter, table, group.start, unit):
                 continue
             yield from notes
 
 
-def _is_shown(review: Linter, table: ResultTable, start: date, unit: str) -> bool:
+def _is_shown(linter: Linter, table: ResultTable, start: date, unit: str) -> bool:
     """Whether the labels of some row name the group that starts on this day."""
-    items = review.blocks.branches(review.query.tree)[0].select.selects
+    items = linter.blocks.branches(linter.query.tree)[0].select.selects
     figures = {place for place, item in enumerate(items) if item.find(exp.AggFunc)}
     for row in table.rows:
         labels = " ".join(str(cell)[:7] for place, cell in enumerate(row) if place not in figures)
@@ -77,17 +77,17 @@ def _is_shown(review: Linter, table: ResultTable, start: date, unit: str) -> boo
     return False
 
 
-def _groupings(review: Linter, block: Block) -> list[tuple[ColumnId, str]]:
+def _groupings(linter: Linter, block: Block) -> list[tuple[ColumnId, str]]:
     """The date columns that a block groups by, each with the length of a group."""
     units: dict[ColumnId, set[str]] = {}
     waiting = list(block.groups)
     while waiting:
         for node in own_nodes(waiting.pop()):
-            if (part := date_part(node)) and (source := review.query.source(part.column)):
+            if (part := date_part(node)) and (source := linter.query.source(part.column)):
                 is_quarter = part.unit == "month of year" and node.find_ancestor(exp.Div, exp.Case) is not None
                 units.setdefault(source, set()).add("quarter" if is_quarter else part.unit.removesuffix(" of year"))
             elif isinstance(node, exp.Column):
-                waiting += review.blocks.definitions(node)
+                waiting += linter.blocks.definitions(node)
     return [(column, min(found, key=UNITS.index)) for column, found in units.items()]
 
 

@@ -16,9 +16,9 @@ def disclose(
     query: CheckedQuery, table: ResultTable, database: Database, date_range: DateRange, today: date
 ) -> tuple[str, ...]:
     """Notes for the reader. They hold counts and dates, and no other stored value."""
-    review = Linter(query, database)
+    linter = Linter(query, database)
     return (
-        *review.findings(partial(uncovered_periods, table=table, date_range=date_range, today=today)),
-        *review.findings(partial(ties, table=table)),
-        *review.findings(lost_rows),
+        *linter.findings(partial(uncovered_periods, table=table, date_range=date_range, today=today)),
+        *linter.findings(partial(ties, table=table)),
+        *linter.findings(lost_rows),
     )

@@ -20,47 +20,47 @@ _KEEP_TYPE = (
 _WANT_WHOLE = exp.Floor, exp.Mod, exp.Limit, exp.Offset, exp.Substring, exp.Left, exp.Right, exp.Ntile, exp.Bracket
 
 
-def whole_divisions(review: Linter) -> Iterator[Repair]:
-    if not Dialect.get_or_raise(review.query.dialect).TYPED_DIVISION:
+def whole_divisions(linter: Linter) -> Iterator[Repair]:
+    if not Dialect.get_or_raise(linter.query.dialect).TYPED_DIVISION:
         return
-    for division in review.query.tree.find_all(exp.Div):
-        if not _truncates(review, division) or _is_meant(review, division):
+    for division in linter.query.tree.find_all(exp.Div):
+        if not _truncates(linter, division) or _is_meant(linter, division):
             continue
         # `*` and `/` bind alike and from the left, so this needs no brackets whatever the operands are.
-        if (slash := _slash(review.spans, division)) is not None:
-            edit = review.spans.after(slash - 1, " * 1.0")
+        if (slash := _slash(linter.spans, division)) is not None:
+            edit = linter.spans.after(slash - 1, " * 1.0")
             yield Repair((edit,))
 
 
-def _truncates(review: Linter, division: exp.Div) -> bool:
-    return _is_whole(review, division.this) and _is_whole(review, division.expression)
+def _truncates(linter: Linter, division: exp.Div) -> bool:
+    return _is_whole(linter, division.this) and _is_whole(linter, division.expression)
 
 
-def _is_whole(review: Linter, node: exp.Expr) -> bool:
+def _is_whole(linter: Linter, node: exp.Expr) -> bool:
     """Whether a value can be of an integer type. SQLite stores a whole NUMERIC as one, and reads '7' as one."""
-    loose = review.query.dialect == "sqlite"
+    loose = linter.query.dialect == "sqlite"
     match node:
         case exp.Literal():
             return node.name.isdigit()
         case exp.Placeholder():
-            return isinstance(review.query.parameters.get(node.name), int)
+            return isinstance(linter.query.parameters.get(node.name), int)
         case exp.Column():
-            if stored := review.stored(node):
+            if stored := linter.stored(node):
                 return stored.kind == "integer" or (loose and stored.kind in ("decimal", "boolean", "text", "other"))
-            return any(_is_whole(review, definition) for definition in review.blocks.definitions(node))
+            return any(_is_whole(linter, definition) for definition in linter.blocks.definitions(node))
         case exp.Cast():
             return node.to.is_type(*exp.DataType.INTEGER_TYPES) or (loose and node.to.is_type("decimal"))
         case exp.Div():
-            return _truncates(review, node) and _is_meant(review, node)
+            return _truncates(linter, node) and _is_meant(linter, node)
         case exp.Add() | exp.Sub() | exp.Mul() | exp.Mod():
-            return _is_whole(review, node.this) and _is_whole(review, node.expression)
+            return _is_whole(linter, node.this) and _is_whole(linter, node.expression)
         case exp.Subquery():
-            return any(_is_whole(review, b.select.selects[0].unalias()) for b in review.blocks.branches(node))
+            return any(_is_whole(linter, b.select.selects[0].unalias()) for b in linter.blocks.branches(node))
     if choices := _choices(node):
         # PostgreSQL gives all the branches one type, and SQLite lets each keep its own.
-        return (any if loose else all)(_is_whole(review, part) for part in choices if not isinstance(part, exp.Null))
+        return (any if loose else all)(_is_whole(linter, part) for part in choices if not isinstance(part, exp.Null))
     if isinstance(node, _KEEP_TYPE):
-        return _is_whole(review, node.this)
+        return _is_whole(linter, node.this)
     return isinstance(node, _COUNTS) or (loose and isinstance(node, exp.TimeToStr))
 
 
@@ -74,7 +74,7 @@ def _choices(node: exp.Expr) -> list[exp.Expr]:
     return node.expressions if isinstance(node, exp.Distinct) else []
 
 
-def _is_meant(review: Linter, division: exp.Div) -> bool:
+def _is_meant(linter: Linter, division: exp.Div) -> bool:
     """Whether the query relies on the truncation: for decades, quarters, bands, a median's row, or h:mm."""
     if division.find_ancestor(exp.Limit, exp.Offset):
         return True
@@ -88,7 +88,7 @@ def _is_meant(review: Linter, division: exp.Div) -> bool:
         return True
     if any(
         (remainder.this.unnest(), remainder.expression.unnest()) == (division.this.unnest(), divisor)
-        for remainder in review.query.tree.find_all(exp.Mod)
+        for remainder in linter.query.tree.find_all(exp.Mod)
     ):
         return True
     if not isinstance(divisor, exp.Literal):
@@ -99,18 +99,18 @@ def _is_meant(review: Linter, division: exp.Div) -> bool:
         return not isinstance(outer, exp.Between) or division.arg_key != "this"
     if any(map(is_aggregate, own_nodes(division))):
         return False
-    return _is_grouped(review, division) or any(date_part(part) for part in own_nodes(division.this))
+    return _is_grouped(linter, division) or any(date_part(part) for part in own_nodes(division.this))
 
 
-def _is_grouped(review: Linter, division: exp.Div) -> bool:
+def _is_grouped(linter: Linter, division: exp.Div) -> bool:
     """Whether any block groups by it, under whatever name."""
-    waiting = [group for block in review.blocks for group in block.groups]
+    waiting = [group for block in linter.blocks for group in block.groups]
     while waiting:
         for part in own_nodes(waiting.pop()):
             if part == division:
                 return True
             if isinstance(part, exp.Column):
-                waiting += review.blocks.definitions(part)
+                waiting += linter.blocks.definitions(part)
     return False
 
 

@@ -1,4 +1,4 @@
-"""A sum inflated by a one-to-many join: an order's freight, added once for each of its lines."""
+"""Fan-out, where a one-to-many join repeats rows: an order's freight, added once for each of its lines."""
 
 from collections.abc import Iterator
 
@@ -14,14 +14,14 @@ from agent.text.inflection import plural
 _WORDS = {"sum": "total", "anonymous": "total", "avg": "average", "count": "count"}
 
 
-def fan_outs(review: Linter) -> Iterator[Fault]:
-    for block in review.blocks:
+def fan_outs(linter: Linter) -> Iterator[Fault]:
+    for block in linter.blocks:
         for aggregate in block.aggregates:
             if aggregate.key in _WORDS and not is_windowed(aggregate):
                 argument = aggregate.expressions[0] if isinstance(aggregate, exp.Anonymous) else aggregate.this
                 # DISTINCT cures a count. In a sum it drops amounts that happen to be equal.
                 if argument is not None and not (aggregate.key == "count" and isinstance(argument, exp.Distinct)):
-                    yield from _check(review, block, aggregate, _values(argument), block.groups)
+                    yield from _check(linter, block, aggregate, _values(argument), block.groups)
 
 
 def _values(node: exp.Expr) -> list[exp.Column]:
@@ -35,7 +35,7 @@ def _is_test(node: exp.Expr) -> bool:
 
 
 def _check(
-    review: Linter, block: Block, aggregate: exp.Expr, values: list[exp.Column], groups: list[exp.Expr]
+    linter: Linter, block: Block, aggregate: exp.Expr, values: list[exp.Column], groups: list[exp.Expr]
 ) -> Iterator[Fault]:
     names = dict.fromkeys(ref(column).source for column in values)
     if not names or not set(names) <= set(block.sources):
@@ -46,13 +46,13 @@ def _check(
     if repeating:
         if aggregate.key == "count" and not _counts_things(block, values, groups):
             return
-        if _is_repeated(review, block, measured, repeating, groups):
-            yield _fault(review, aggregate, values, measured[0], repeating)
+        if _is_repeated(linter, block, measured, repeating, groups):
+            yield _fault(linter, aggregate, values, measured[0], repeating)
     elif len(block.sources) == 1 and (inner := measured[0].inner) and _passes_rows_on(inner):
-        inside = [value for column in values for part in review.blocks.definitions(column) for value in _values(part)]
+        inside = [value for column in values for part in linter.blocks.definitions(column) for value in _values(part)]
         kept = [column for node in (*groups, *block.where) for column in own_columns(node)]
-        by = [part for column in kept for part in review.blocks.definitions(column)]
-        yield from _check(review, inner, aggregate, inside, by)
+        by = [part for column in kept for part in linter.blocks.definitions(column)]
+        yield from _check(linter, inner, aggregate, inside, by)
 
 
 def _adds_rows(source: Source) -> bool:
@@ -74,11 +74,11 @@ def _counts_things(block: Block, values: list[exp.Column], groups: list[exp.Expr
 
 
 def _is_repeated(
-    review: Linter, block: Block, measured: list[Source], repeating: list[Source], groups: list[exp.Expr]
+    linter: Linter, block: Block, measured: list[Source], repeating: list[Source], groups: list[exp.Expr]
 ) -> bool:
     """Keys show that a row can be repeated. Whether one is, under the query's filters, only the data shows."""
     keyed = all(source.keys for source in measured)
-    if not keyed and not any(_has_repeats(review, block, source) for source in repeating):
+    if not keyed and not any(_has_repeats(linter, block, source) for source in repeating):
         return False
     identity = [source.column(name) for source in measured for name in _identity(source)]
     probe = rows_of(block.select)
@@ -87,7 +87,7 @@ def _is_repeated(
         probe = probe.group_by(*by)
     # An outer join pads with rows in which the measured table is absent.
     present = exp.Count(this=identity[0].copy() if identity else exp.Star())
-    repeated = review.exists(probe.select(present, append=False).having(present > 1), block.select)
+    repeated = linter.exists(probe.select(present, append=False).having(present > 1), block.select)
     return keyed and all(source.keys for source in repeating) if repeated is None else repeated
 
 
@@ -99,20 +99,20 @@ def _identity(source: Source) -> list[str]:
     return source.columns
 
 
-def _has_repeats(review: Linter, block: Block, source: Source) -> bool:
+def _has_repeats(linter: Linter, block: Block, source: Source) -> bool:
     """Whether two of its rows share the values that it is joined on."""
     joined = [column.copy() for pair in block.equalities for column in pair if ref(column).source == source.name]
     if not joined:
         return False
     present = exp.Count(this=joined[0].copy())
     probe = exp.select(present).from_(source.node.copy()).group_by(*joined).having(present > 1)
-    return bool(review.exists(probe, block.select))
+    return bool(linter.exists(probe, block.select))
 
 
 def _fault(
-    review: Linter, aggregate: exp.Expr, values: list[exp.Column], measured: Source, repeating: list[Source]
+    linter: Linter, aggregate: exp.Expr, values: list[exp.Column], measured: Source, repeating: list[Source]
 ) -> Fault:
-    stored = review.stored(values[0])
+    stored = linter.stored(values[0])
     column = stored.name if stored else values[0].name
     others = " and ".join(source.label for source in repeating)
     cause = f"the join to {others} repeats each row of {measured.label}"

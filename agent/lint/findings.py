@@ -16,9 +16,9 @@ class Repair:
 
 @dataclass(frozen=True)
 class Fault:
-    """A fault that only the query's writer can mend."""
+    """A fault that only the query's writer can repair."""
 
     for_model: str
-    """How to mend it. Names tables and columns, and never a stored value."""
+    """How to repair it. Names tables and columns, and never a stored value."""
     for_reader: str
     """The warning to show if it stays."""

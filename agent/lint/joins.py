@@ -19,32 +19,32 @@ _GENERIC = {"id", "key", "code", "no", "number", "pk"}
 Tables = dict[TableId, Table]
 
 
-def unrelated_joins(review: Linter) -> Iterator[Fault]:
-    tables = review.blocks.tables
-    for block in review.blocks:
-        for first, second in (*block.equalities, *_memberships(review, block)):
-            left, right = review.query.source(first), review.query.source(second)
-            if left and right and left.table in tables and right.table in tables and _unrelated(review, left, right):
+def unrelated_joins(linter: Linter) -> Iterator[Fault]:
+    tables = linter.blocks.tables
+    for block in linter.blocks:
+        for first, second in (*block.equalities, *_memberships(linter, block)):
+            left, right = linter.query.source(first), linter.query.source(second)
+            if left and right and left.table in tables and right.table in tables and _unrelated(linter, left, right):
                 yield Fault(
                     f"{left.label} and {right.label} identify different things, so matching them pairs unrelated "
                     f"rows. {_cure(tables, left.table, right.table)}",
                     f"This matches {_told(left)} with {_told(right)}, which seem unrelated, so it may be wrong.",
                 )
-        yield from _unjoined(review, block)
+        yield from _unjoined(linter, block)
 
 
-def _memberships(review: Linter, block: Block) -> Iterator[tuple[exp.Column, exp.Column]]:
+def _memberships(linter: Linter, block: Block) -> Iterator[tuple[exp.Column, exp.Column]]:
     """`a IN (SELECT b ...)` is a join too."""
     for condition in block.where:
         test = condition.this.unnest() if isinstance(condition, exp.Not) else condition
         if isinstance(test, exp.In) and isinstance(test.this, exp.Column) and test.args.get("query"):
-            for branch in review.blocks.branches(test.args["query"]):
+            for branch in linter.blocks.branches(test.args["query"]):
                 if isinstance(listed := branch.select.selects[0].unalias(), exp.Column):
                     yield test.this, listed
 
 
-def _unrelated(review: Linter, left: ColumnId, right: ColumnId) -> bool:
-    tables = review.blocks.tables
+def _unrelated(linter: Linter, left: ColumnId, right: ColumnId) -> bool:
+    tables = linter.blocks.tables
     meanings = _meanings(tables, left), _meanings(tables, right)
     if meanings[0] & meanings[1] or _named_alike(left, right):
         return False
@@ -57,7 +57,7 @@ def _unrelated(review: Linter, left: ColumnId, right: ColumnId) -> bool:
         return False
     if any(keys) and len(_path(tables, left.table, right.table)) == 1:
         return True
-    return any(keys) and _share_values(review, left, right) is False
+    return any(keys) and _share_values(linter, left, right) is False
 
 
 def _meanings(tables: Tables, column: ColumnId) -> set[ColumnId]:
@@ -85,17 +85,17 @@ def _names_table(column: ColumnId, table: TableId) -> bool:
     return any(singular(word) in column.name.lower() for word in words(table.name) if len(word) > 2)
 
 
-def _share_values(review: Linter, left: ColumnId, right: ColumnId) -> bool | None:
+def _share_values(linter: Linter, left: ColumnId, right: ColumnId) -> bool | None:
     def values(column: ColumnId) -> exp.Select:
-        table = exp.to_table(review.database.table_sql(column.table), dialect=review.query.dialect)
+        table = exp.to_table(linter.database.table_sql(column.table), dialect=linter.query.dialect)
         return exp.select(exp.column(column.name, quoted=True)).from_(table)
 
-    return review.exists(values(left).where(exp.column(left.name, quoted=True).isin(query=values(right))))
+    return linter.exists(values(left).where(exp.column(left.name, quoted=True).isin(query=values(right))))
 
 
-def _unjoined(review: Linter, block: Block) -> Iterator[Fault]:
+def _unjoined(linter: Linter, block: Block) -> Iterator[Fault]:
     bracketed = len(block.sources) != len(block.joins) + 1
-    if not block.joins or bracketed or re.search(r"(?i)\b(cross|lateral|asof|positional)\b", review.query.sql):
+    if not block.joins or bracketed or re.search(r"(?i)\b(cross|lateral|asof|positional)\b", linter.query.sql):
         return
     links = [block.sources_in(condition) for condition in block.conditions]
     first, *others = block.sources.values()
@@ -103,7 +103,7 @@ def _unjoined(review: Linter, block: Block) -> Iterator[Fault]:
     for _ in others:
         reached = reached.union(*(link for link in links if link & reached))
     single = block.determined()
-    tables = review.blocks.tables
+    tables = linter.blocks.tables
     for other in others:
         apart = other.name not in reached and not {first.name, other.name} & single
         if apart and first.stored and other.stored and _path(tables, first.stored, other.stored):

@@ -14,56 +14,56 @@ _OPERATORS = {TokenType.LTE, TokenType.GTE, TokenType.EQ, TokenType.BETWEEN}
 _SAMPLE = 20
 
 
-def dropped_days(review: Linter) -> Iterator[Repair]:
-    for comparison in review.query.tree.find_all(exp.LTE, exp.GTE, exp.EQ, exp.Between):
+def dropped_days(linter: Linter) -> Iterator[Repair]:
+    for comparison in linter.query.tree.find_all(exp.LTE, exp.GTE, exp.EQ, exp.Between):
         sides = [comparison.this, comparison.args.get("high") or comparison.expression]
-        flipped = isinstance(comparison, exp.GTE) or (isinstance(comparison, exp.EQ) and _is_day(review, sides[0]))
+        flipped = isinstance(comparison, exp.GTE) or (isinstance(comparison, exp.EQ) and _is_day(linter, sides[0]))
         moment, day = reversed(sides) if flipped else sides
-        if not _is_day(review, day) or not _has_times(review, moment):
+        if not _is_day(linter, day) or not _has_times(linter, moment):
             continue
         # The text of `a NOT BETWEEN b AND c` has the shape of the negation.
-        span = review.spans.of(comparison)
+        span = linter.spans.of(comparison)
         if span is None and isinstance(comparison.parent, exp.Not):
-            span = review.spans.of(comparison.parent)
-        if span and (text := _rewritten(review, comparison, span, flipped, day)):
-            yield Repair((review.spans.replace(span, text),), "The whole of the last day is included.")
+            span = linter.spans.of(comparison.parent)
+        if span and (text := _rewritten(linter, comparison, span, flipped, day)):
+            yield Repair((linter.spans.replace(span, text),), "The whole of the last day is included.")
 
 
-def _is_day(review: Linter, node: exp.Expr) -> bool:
+def _is_day(linter: Linter, node: exp.Expr) -> bool:
     if isinstance(node, exp.Placeholder):
-        value = review.query.parameters.get(node.name)
+        value = linter.query.parameters.get(node.name)
         if isinstance(value, str):
             return is_whole_day(exp.Literal.string(value))
         return isinstance(value, date) and not isinstance(value, datetime)
     return is_whole_day(node)
 
 
-def _has_times(review: Linter, node: exp.Expr) -> bool:
+def _has_times(linter: Linter, node: exp.Expr) -> bool:
     node = node.unnest()
     if isinstance(node, exp.Max | exp.Min | exp.Coalesce | exp.AtTimeZone):
-        return _has_times(review, node.this)
+        return _has_times(linter, node.this)
     if isinstance(node, exp.Anonymous):
         return node.name.lower() == "datetime"
-    stored = review.stored(node)
+    stored = linter.stored(node)
     if stored is None or not isinstance(node, exp.Column):
         return False
-    if review.query.dialect == "oracle":
+    if linter.query.dialect == "oracle":
         return stored.kind in ("date", "timestamp")  # Oracle's DATE holds a time of day.
-    if review.query.dialect != "sqlite" or stored.kind not in ("date", "text", "other"):
+    if linter.query.dialect != "sqlite" or stored.kind not in ("date", "text", "other"):
         return stored.kind == "timestamp"
     # SQLite stores whatever it is given, so only the values tell.
-    source = review.query.source(node)
+    source = linter.query.source(node)
     if source is None:
         return False
     column = exp.column(source.name, quoted=True)
-    table = exp.to_table(review.database.table_sql(source.table), dialect="sqlite")
-    sample = review.probe(exp.select(column).from_(table).where(column.is_(exp.Null()).not_()).limit(_SAMPLE))
+    table = exp.to_table(linter.database.table_sql(source.table), dialect="sqlite")
+    sample = linter.probe(exp.select(column).from_(table).where(column.is_(exp.Null()).not_()).limit(_SAMPLE))
     return any(str(value)[10:11] in (" ", "T") and str(value)[4:5] == "-" for (value,) in sample or ())
 
 
-def _rewritten(review: Linter, comparison: exp.Expr, span: range, flipped: bool, day: exp.Expr) -> str:
+def _rewritten(linter: Linter, comparison: exp.Expr, span: range, flipped: bool, day: exp.Expr) -> str:
     """Keeps the column bare, so that its index is used, and the date as written, since it may stand for today."""
-    spans = review.spans
+    spans = linter.spans
     operator = spans.find(span.start, _OPERATORS)
     if operator is None or operator not in span:
         return ""
@@ -76,9 +76,9 @@ def _rewritten(review: Linter, comparison: exp.Expr, span: range, flipped: bool,
         if middle is None:
             return ""
         first, last = spans.text(range(right.start, middle)), spans.text(range(middle + 1, right.stop))
-    if review.query.dialect == "sqlite":
+    if linter.query.dialect == "sqlite":
         # Text in double quotes is read as text only beside a comparison.
-        following = f"date({review.database.literal(day.name) if day.is_string else last}, '+1 day')"
+        following = f"date({linter.database.literal(day.name) if day.is_string else last}, '+1 day')"
     else:
         typed = f"DATE {last}" if isinstance(day, exp.Literal) else last
         following = f"{f'CAST({last} AS DATE)' if isinstance(day, exp.Placeholder) else typed} + INTERVAL '1' DAY"

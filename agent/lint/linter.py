@@ -19,13 +19,13 @@ from agent.sql.spans import Spans
 logger = logging.getLogger(__name__)
 
 _PROBE_SECONDS = 2.0
-_REVIEW_SECONDS = 5.0
+_LINT_SECONDS = 5.0
 
 Finding = TypeVar("Finding")
 
 
 def unless_broken(work: Callable[[], Finding], otherwise: Finding) -> Finding:
-    """A review only adds to an answer, so one that breaks on an unusual query must not cost the answer."""
+    """A check only adds to an answer, so one that breaks on an unusual query must not cost the answer."""
     try:
         return work()
     except Exception as error:
@@ -37,7 +37,7 @@ def unless_broken(work: Callable[[], Finding], otherwise: Finding) -> Finding:
 class Linter:
     def __init__(self, query: CheckedQuery, database: Database) -> None:
         self.query, self.database = query, database
-        self._deadline = time.monotonic() + _REVIEW_SECONDS
+        self._deadline = time.monotonic() + _LINT_SECONDS
 
     @cached_property
     def blocks(self) -> Blocks:

@@ -18,14 +18,14 @@ _AFTER_WHERE = {
 }
 
 
-def lists_with_nulls(review: Linter) -> Iterator[Repair]:
-    for excluded in _excluded_lists(review.query.tree):
-        for block in review.blocks.branches(excluded):
+def lists_with_nulls(linter: Linter) -> Iterator[Repair]:
+    for excluded in _excluded_lists(linter.query.tree):
+        for block in linter.blocks.branches(excluded):
             if len(block.select.selects) != 1 or not block.sources:
                 continue
             value = block.select.selects[0].unalias()
-            if _may_be_null(review, block, value) and (edits := _without_nulls(review, block, value)):
-                yield Repair(edits, _note(review, block, value))
+            if _may_be_null(linter, block, value) and (edits := _without_nulls(linter, block, value)):
+                yield Repair(edits, _note(linter, block, value))
 
 
 def _excluded_lists(tree: exp.Expr) -> Iterator[exp.Expr]:
@@ -37,7 +37,7 @@ def _excluded_lists(tree: exp.Expr) -> Iterator[exp.Expr]:
             yield tested.args["query"]
 
 
-def _may_be_null(review: Linter, block: Block, value: exp.Expr) -> bool:
+def _may_be_null(linter: Linter, block: Block, value: exp.Expr) -> bool:
     having = block.select.args.get("having")
     rejecting = [condition for condition in block.where if _rejects_null(condition, value)]
     if rejecting or (having and any(_rejects_null(part, value) for part in having.find_all(exp.Not, exp.Is))):
@@ -48,8 +48,8 @@ def _may_be_null(review: Linter, block: Block, value: exp.Expr) -> bool:
         return True
     if any(value in pair for pair in block.equalities):
         return False
-    source = review.blocks.source_of(value) if isinstance(value, exp.Column) else None
-    if source is None or source.table is None or (stored := review.stored(value)) is None:
+    source = linter.blocks.source_of(value) if isinstance(value, exp.Column) else None
+    if source is None or source.table is None or (stored := linter.stored(value)) is None:
         return True
     return stored.nullable and stored.name not in source.table.primary_key
 
@@ -63,15 +63,15 @@ def _rejects_null(condition: exp.Expr, value: exp.Expr) -> bool:
     return comparison and value in (test.this, test.args.get("expression"))
 
 
-def _without_nulls(review: Linter, block: Block, value: exp.Expr) -> tuple[Edit, ...]:
-    spans = review.spans
+def _without_nulls(linter: Linter, block: Block, value: exp.Expr) -> tuple[Edit, ...]:
+    spans = linter.spans
     anchors = spans.anchors(value)
     select = spans.opening(anchors[0], TokenType.SELECT) if anchors else None
     span = spans.of(value)
     if select is None or span is None:
         return ()
     if block.select.args.get("limit") or any(is_aggregate(n) or isinstance(n, exp.Window) for n in own_nodes(value)):
-        return _wrapped(review, block, select, span)
+        return _wrapped(linter, block, select, span)
     end = spans.find(select, _AFTER_WHERE)
     if end is None:
         return ()
@@ -84,9 +84,9 @@ def _without_nulls(review: Linter, block: Block, value: exp.Expr) -> tuple[Edit,
     return (spans.after(end - 1, f" AND {test}"),)
 
 
-def _wrapped(review: Linter, block: Block, select: int, value: range) -> tuple[Edit, ...]:
+def _wrapped(linter: Linter, block: Block, select: int, value: range) -> tuple[Edit, ...]:
     """Filter the finished list, where an earlier filter would change which rows it is made from."""
-    spans = review.spans
+    spans = linter.spans
     if isinstance(block.select.parent, exp.SetOperation) or block.select.args.get("with_"):
         return ()
     closing = list(spans.level(select))[-1]
@@ -102,12 +102,12 @@ def _wrapped(review: Linter, block: Block, select: int, value: range) -> tuple[E
     )
 
 
-def _note(review: Linter, block: Block, value: exp.Expr) -> str:
-    """The mend also protects a report that is run again later, but is worth a word only if it matters now."""
-    stored = review.stored(value)
+def _note(linter: Linter, block: Block, value: exp.Expr) -> str:
+    """The repair also protects a report that is run again later, but is worth a word only if it matters now."""
+    stored = linter.stored(value)
     if stored is None:
         return ""
-    holds_null = review.exists(rows_of(block.select).where(value.copy().is_(exp.Null())), block.select)
+    holds_null = linter.exists(rows_of(block.select).where(value.copy().is_(exp.Null())), block.select)
     if holds_null is False:
         return ""
     return f"Rows with no {phrase(stored.name)} were left out of the list to exclude, or nothing would have matched."

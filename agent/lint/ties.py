@@ -11,21 +11,21 @@ from agent.sql.nodes import own_columns, row_limit
 _MAX_COUNTED = 50
 
 
-def ties(review: Linter, table: ResultTable) -> Iterator[str]:
-    top = review.query.tree.unnest()
-    for query in review.query.tree.find_all(exp.Select, exp.SetOperation):
+def ties(linter: Linter, table: ResultTable) -> Iterator[str]:
+    top = linter.query.tree.unnest()
+    for query in linter.query.tree.find_all(exp.Select, exp.SetOperation):
         limit = row_limit(query)
         if not limit or not query.args.get("order") or (query is top and len(table.rows) < limit):
             continue
         options = query.args["limit"].args.get("limit_options")
-        if (options and (options.args.get("with_ties") or options.args.get("percent"))) or _has_no_ties(review, query):
+        if (options and (options.args.get("with_ties") or options.args.get("percent"))) or _has_no_ties(linter, query):
             continue
-        if others := _tied_beyond(review, query, limit):
+        if others := _tied_beyond(linter, query, limit):
             yield _told(others, limit, shown=query is top)
-    if others := _tied_at_extreme(review, top):
+    if others := _tied_at_extreme(linter, top):
         yield _told(others, 1, shown=True)
-    for comparison in review.query.tree.find_all(exp.EQ, exp.LTE, exp.LT):
-        if others := _tied_row_numbers(review, comparison):
+    for comparison in linter.query.tree.find_all(exp.EQ, exp.LTE, exp.LT):
+        if others := _tied_row_numbers(linter, comparison):
             rows = "row ties" if others == 1 else "rows tie"
             yield f"This rests on a ranking with a tie: {others:,} more {rows} with one that was used."
 
@@ -39,24 +39,24 @@ def _told(others: int, limit: int, shown: bool) -> str:
     return f"{count} {rows} with {last}, and {'is' if others == 1 else 'are'} left out."
 
 
-def _tied_at_extreme(review: Linter, query: exp.Expr) -> int:
+def _tied_at_extreme(linter: Linter, query: exp.Expr) -> int:
     """SQLite answers `SELECT title, MAX(length)` with one of the longest, as a limit of one would."""
     if not isinstance(query, exp.Select):
         return 0
-    [block] = review.blocks.branches(query)
+    [block] = linter.blocks.branches(query)
     labels = [item.unalias().copy() for item in query.selects if own_columns(item) and not item.find(exp.AggFunc)]
     if block.groups or not labels or len(set(block.aggregates)) != 1 or block.aggregates[0].key not in ("max", "min"):
         return 0
     extreme = block.aggregates[0]
     at_extreme = exp.paren(extreme.this).eq(rows_of(query).select(extreme.copy(), append=False).subquery())
     probe = rows_of(query).select(*labels, append=False).distinct().where(at_extreme)
-    return max(0, len(review.probe(probe.limit(1 + _MAX_COUNTED), query) or ()) - 1)
+    return max(0, len(linter.probe(probe.limit(1 + _MAX_COUNTED), query) or ()) - 1)
 
 
-def _tied_row_numbers(review: Linter, comparison: exp.Expr) -> int:
+def _tied_row_numbers(linter: Linter, comparison: exp.Expr) -> int:
     """`ROW_NUMBER() ... <= 3` is a limit too. The rows that it cuts and RANK() would keep are tied."""
     subject = comparison.this
-    windows = review.blocks.definitions(subject) if isinstance(subject, exp.Column) else [subject]
+    windows = linter.blocks.definitions(subject) if isinstance(subject, exp.Column) else [subject]
     window = next((w for w in windows if isinstance(w, exp.Window) and isinstance(w.this, exp.RowNumber)), None)
     select = window.parent_select if window else None
     if window is None or select is None or not window.args.get("order") or not comparison.expression.is_int:
@@ -68,17 +68,17 @@ def _tied_row_numbers(review: Linter, comparison: exp.Expr) -> int:
     for clause in ("with_", "qualify", "order", "limit", "offset"):
         ranked.set(clause, None)
     probe = exp.select("COUNT(*)").from_(ranked.subquery("ranked"))
-    rows = review.probe(probe.where(f"shared_place <= {limit} AND row_place > {limit}"), select)
+    rows = linter.probe(probe.where(f"shared_place <= {limit} AND row_place > {limit}"), select)
     return int(str(rows[0][0])) if rows else 0
 
 
-def _has_no_ties(review: Linter, query: exp.Query) -> bool:
+def _has_no_ties(linter: Linter, query: exp.Query) -> bool:
     """Whether the rows cannot tie, or would look the same if they did."""
     if query.args["order"].find(exp.Rand):
         return True
     if not isinstance(query, exp.Select):
         return False
-    [block] = review.blocks.branches(query)
+    [block] = linter.blocks.branches(query)
     keys = [block.meaning(ordered.this) for ordered in query.args["order"].expressions]
     if all(item.unalias() in keys for item in query.selects):
         return True
@@ -87,7 +87,7 @@ def _has_no_ties(review: Linter, query: exp.Query) -> bool:
     return block.determined(columns=keys) >= set(block.sources)
 
 
-def _tied_beyond(review: Linter, query: exp.Query, limit: int) -> int:
+def _tied_beyond(linter: Linter, query: exp.Query, limit: int) -> int:
     """Reads on from the last row that the limit lets through, with the sort keys beside each row."""
     offset = query.args.get("offset")
     if offset and not offset.expression.is_int:
@@ -103,7 +103,7 @@ def _tied_beyond(review: Linter, query: exp.Query, limit: int) -> int:
         elif isinstance(key, exp.Column) and not key.table and key.name.lower() in names:
             positions.append(names.index(key.name.lower()))
         elif isinstance(probe, exp.Select):
-            [block] = review.blocks.branches(query)
+            [block] = linter.blocks.branches(query)
             spelled_out = key.transform(lambda n, b=block: b.meaning(n).copy() if isinstance(n, exp.Column) else n)
             positions.append(len(probe.selects))
             probe.select(spelled_out.as_(f"sort_key_{len(positions)}"), copy=False)
@@ -111,7 +111,7 @@ def _tied_beyond(review: Linter, query: exp.Query, limit: int) -> int:
             return 0
     skipped = int(offset.expression.name) if offset else 0
     # All the rows are read again, since the database may order tied rows differently this time.
-    rows = review.probe(probe.limit(limit + _MAX_COUNTED).offset(skipped), query) or ()
+    rows = linter.probe(probe.limit(limit + _MAX_COUNTED).offset(skipped), query) or ()
     if len(rows) <= limit:
         return 0
     keys = [[_rounded(row[position]) for position in positions] for row in rows]

@@ -51,7 +51,7 @@ class Rewriter:
         """The tables that each filter reads, once it has been used."""
 
     def rewrite(self, parsed: Parsed, binding: Binding) -> str:
-        def stand_in(node: exp.Table, table: Table) -> str | None:
+        def replacement(node: exp.Table, table: Table) -> str | None:
             visible = self._policy.visible_columns(table)
             rows = self.filtered(table)
             if rows and any(node.name.lower() in ROW_IDS and not field.name for node, field in binding.columns):
@@ -62,7 +62,7 @@ class Rewriter:
             source = f"{rows} askrow_rows" if rows else self._catalog.sql(table.id, in_full=True)
             return f"(SELECT {', '.join(map(self._quote, visible))} FROM {source})"
 
-        return self._render(parsed, binding, stand_in)
+        return self._render(parsed, binding, replacement)
 
     def filtered(self, table: Table) -> str | None:
         """A subquery with all of the table's columns and only the role's rows. None if those are all."""
@@ -101,13 +101,13 @@ class Rewriter:
         query = self._render(parsed, binding, lambda node, _: rows if node is outermost else None)
         return f"({query}{FENCES.get(self._catalog.spelling.dialect, '')})"
 
-    def _render(self, parsed: Parsed, binding: Binding, stand_in: Callable[[exp.Table, Table], str | None]) -> str:
+    def _render(self, parsed: Parsed, binding: Binding, replacement: Callable[[exp.Table, Table], str | None]) -> str:
         spelling = self._catalog.spelling
         edits = [span(node.this, text=spelling.literal(node.name)) for node in binding.texts]
         wrapped = set()
         for node, table in binding.tables:
             # Named in full, a table cannot be taken for another through the server's search path.
-            text = stand_in(node, table)
+            text = replacement(node, table)
             if text:
                 wrapped.add(table.id.name.casefold())
                 text += "" if node.alias else f" {self._quote(table.id.name)}"

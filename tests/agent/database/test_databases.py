@@ -81,7 +81,7 @@ def test_the_tree_knows_its_sources_and_its_places_in_the_text(shop):
         pytest.param("SELECT 1" + " " * 100_000, "100,000 characters", id="long"),
     ],
 )
-def test_a_bad_query_is_told_how_to_mend_it(shop, sql, message):
+def test_a_bad_query_is_told_how_to_repair_it(shop, sql, message):
     with pytest.raises(BadQuery, match=message) as error:
         shop.open().check(sql, ANYONE)
     assert "Ana Lima" not in str(error.value)

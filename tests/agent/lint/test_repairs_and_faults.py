@@ -12,15 +12,15 @@ ORDERS = "SELECT COUNT(*) FROM orders WHERE "
 UNSTAFFED = "SELECT COUNT(*) FROM departments WHERE "
 
 
-def advice_on(database, sql, **parameters):
+def lint(database, sql, **parameters):
     return advise(database.check(sql, UNRESTRICTED, parameters), database)
 
 
-def mended_value(database, sql, **parameters):
-    mended = advice_on(database, sql, **parameters).sql
-    again = advice_on(database, mended, **parameters)
-    assert (again.sql, again.mended) == (mended, ())
-    return float(database.query(mended, UNRESTRICTED, parameters=parameters).rows[0][0])
+def repaired_value(database, sql, **parameters):
+    repaired = lint(database, sql, **parameters).sql
+    again = lint(database, repaired, **parameters)
+    assert (again.sql, again.mended) == (repaired, ())
+    return float(database.query(repaired, UNRESTRICTED, parameters=parameters).rows[0][0])
 
 
 @pytest.mark.parametrize(
@@ -66,11 +66,11 @@ def mended_value(database, sql, **parameters):
         ("SELECT COUNT(*) FROM (SELECT order_date AS t FROM orders) x WHERE t <= '2024-01-31'", 2),
     ],
 )
-def test_a_fault_with_one_cure_is_mended(any_shop, sql, right):
-    assert mended_value(any_shop, sql) == pytest.approx(right)
+def test_a_fault_with_one_cure_is_repaired(any_shop, sql, right):
+    assert repaired_value(any_shop, sql) == pytest.approx(right)
 
 
-def test_each_dialects_own_spelling_is_mended(any_shop):
+def test_each_dialects_own_spelling_is_repaired(any_shop):
     typed = ORDERS + "order_date <= DATE '2024-01-31'", ORDERS + "order_date <= CAST('2024-01-31' AS DATE)"
     own = {
         "sqlite": [
@@ -89,12 +89,12 @@ def test_each_dialects_own_spelling_is_mended(any_shop):
         "duckdb": typed,
         "mysql": [*typed, ORDERS + "order_date <= LAST_DAY('2024-01-01')"],
     }[any_shop.dialect]
-    assert [mended_value(any_shop, sql) for sql in own] == [2] * len(own)
+    assert [repaired_value(any_shop, sql) for sql in own] == [2] * len(own)
 
 
 def test_parameters_are_kept(any_shop):
-    assert mended_value(any_shop, ORDERS + "order_date <= :last", last="2024-01-31") == 2
-    assert mended_value(any_shop, "SELECT SUM(freight) / :parts FROM orders", parts=2) == 22.5
+    assert repaired_value(any_shop, ORDERS + "order_date <= :last", last="2024-01-31") == 2
+    assert repaired_value(any_shop, "SELECT SUM(freight) / :parts FROM orders", parts=2) == 22.5
 
 
 @pytest.mark.parametrize(
@@ -118,24 +118,22 @@ def test_parameters_are_kept(any_shop):
     ],
 )
 def test_what_is_meant_is_left_as_written(sqlite_shop, sql):
-    advice = advice_on(sqlite_shop, sql)
-    assert (advice.sql, advice.mended) == (sql, ())
+    linted = lint(sqlite_shop, sql)
+    assert (linted.sql, linted.mended) == (sql, ())
 
 
-def test_a_mend_touches_nothing_else_and_is_told(sqlite_shop):
-    advice = advice_on(
-        sqlite_shop, "select  CAST(city AS DATE), freight / 4 from orders where order_date <= '2024-01-31'"
-    )
-    assert advice.sql == (
+def test_a_repair_touches_nothing_else_and_is_told(sqlite_shop):
+    linted = lint(sqlite_shop, "select  CAST(city AS DATE), freight / 4 from orders where order_date <= '2024-01-31'")
+    assert linted.sql == (
         "select  CAST(city AS DATE), freight * 1.0 / 4 from orders where order_date < date('2024-01-31', '+1 day')"
     )
-    assert len(advice.mended) == 1
+    assert len(linted.mended) == 1
 
 
 def test_not_in_is_guarded_in_silence_while_there_is_no_null(sqlite_shop):
-    advice = advice_on(sqlite_shop, "SELECT * FROM budgets WHERE region NOT IN (SELECT region FROM visits)")
-    assert advice.sql.endswith("FROM visits WHERE region IS NOT NULL)")
-    assert advice.mended == ()
+    linted = lint(sqlite_shop, "SELECT * FROM budgets WHERE region NOT IN (SELECT region FROM visits)")
+    assert linted.sql.endswith("FROM visits WHERE region IS NOT NULL)")
+    assert linted.mended == ()
 
 
 def test_any_whole_arithmetic_gives_the_true_quotient(sqlite_shop):
@@ -153,7 +151,7 @@ def test_any_whole_arithmetic_gives_the_true_quotient(sqlite_shop):
             continue
         formula = f"({top}) / ({bottom} + freight)"
         true = eval(formula, {"freight": 5, "order_id": 3})
-        assert mended_value(sqlite_shop, f"SELECT {formula} FROM orders WHERE order_id = 3") == pytest.approx(true), (
+        assert repaired_value(sqlite_shop, f"SELECT {formula} FROM orders WHERE order_id = 3") == pytest.approx(true), (
             formula
         )
 
@@ -188,19 +186,19 @@ def test_any_whole_arithmetic_gives_the_true_quotient(sqlite_shop):
         ),
     ],
 )
-def test_a_fault_that_code_cannot_mend_is_reported(any_shop, sql, warning):
-    [fault] = advice_on(any_shop, sql).faults
+def test_a_fault_that_code_cannot_repair_is_reported(any_shop, sql, warning):
+    [fault] = lint(any_shop, sql).faults
     assert warning in fault.for_reader
 
 
 def test_the_model_is_told_the_cure(sqlite_shop):
-    [join] = advice_on(sqlite_shop, "SELECT 1 FROM orders o JOIN departments d ON o.order_id = d.department_id").faults
+    [join] = lint(sqlite_shop, "SELECT 1 FROM orders o JOIN departments d ON o.order_id = d.department_id").faults
     assert join.for_model.endswith(
         "orders.employee_id = employees.employee_id; employees.department_id = departments.department_id."
     )
-    [inflated] = advice_on(sqlite_shop, f"SELECT SUM(o.freight) FROM {LINES} WHERE o.city = 'Zürich'").faults
-    assert "the join to order_lines repeats each row of orders" in inflated.for_model
-    assert "Zürich" not in inflated.for_model
+    [fan_out] = lint(sqlite_shop, f"SELECT SUM(o.freight) FROM {LINES} WHERE o.city = 'Zürich'").faults
+    assert "the join to order_lines repeats each row of orders" in fan_out.for_model
+    assert "Zürich" not in fan_out.for_model
 
 
 @pytest.mark.parametrize(
@@ -223,11 +221,11 @@ def test_the_model_is_told_the_cure(sqlite_shop):
 def test_a_sound_query_passes_without_asking_the_database(sqlite_shop, monkeypatch, sql):
     asked = []
     monkeypatch.setattr(sqlite_shop, "run", lambda *query, **options: asked.append(query))
-    assert (advice_on(sqlite_shop, sql).faults, asked) == ((), [])
+    assert (lint(sqlite_shop, sql).faults, asked) == ((), [])
 
 
 def test_a_join_that_could_repeat_rows_but_does_not_passes(any_shop):
-    assert advice_on(any_shop, f"SELECT SUM(o.freight) FROM {LINES} WHERE l.quantity > 4").faults == ()
+    assert lint(any_shop, f"SELECT SUM(o.freight) FROM {LINES} WHERE l.quantity > 4").faults == ()
 
 
 def test_keys_decide_when_the_database_is_too_slow_to_confirm(sqlite_shop, monkeypatch):
@@ -235,11 +233,11 @@ def test_keys_decide_when_the_database_is_too_slow_to_confirm(sqlite_shop, monke
         raise QueryTimeout("stopped")
 
     monkeypatch.setattr(sqlite_shop, "run", too_slow)
-    assert len(advice_on(sqlite_shop, f"SELECT SUM(o.freight) FROM {LINES}").faults) == 1
+    assert len(lint(sqlite_shop, f"SELECT SUM(o.freight) FROM {LINES}").faults) == 1
 
 
 def test_a_date_parameter_is_a_whole_day(sqlite_shop):
-    assert mended_value(sqlite_shop, ORDERS + "order_date <= :last", last=date(2024, 1, 31)) == 2
+    assert repaired_value(sqlite_shop, ORDERS + "order_date <= :last", last=date(2024, 1, 31)) == 2
 
 
 @pytest.mark.parametrize(
@@ -260,4 +258,4 @@ def test_a_date_parameter_is_a_whole_day(sqlite_shop):
     ],
 )
 def test_a_count_of_other_things_than_it_seems(any_shop, sql, warning):
-    assert " ".join(fault.for_reader for fault in advice_on(any_shop, sql).faults) == warning
+    assert " ".join(fault.for_reader for fault in lint(any_shop, sql).faults) == warning
