@@ -3,6 +3,7 @@
 import pytest
 
 from tests.end_to_end.chats import InSlack, InTeams
+from tests.promises import snapshots
 from tests.support.fake_teams import FakeTeams
 from tests.support.stack import Stack
 
@@ -50,3 +51,4 @@ def chat(request, both):
     chat.settle()
     stack.model._script.clear()
     assert chat.may_refuse or not chat.platform.refused[refused:]
+    assert not snapshots.unreadable_by_release(snapshots.records(snapshots.dump(stack.client)))

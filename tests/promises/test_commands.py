@@ -10,43 +10,8 @@ import redis
 from click.testing import CliRunner
 
 from bot.cli.main import askrow
+from tests.promises.installation import install
 
-SETTINGS = """
-[databases.hr]
-url = "sqlite:///${FILE}"
-personal = ["employees.salary"]
-
-[roles.finance]
-members = ["U012AB3CD", "ana@example.com"]
-channels = ["C024BE91L"]
-rows = { employees = "department_id = 100" }
-
-[roles.everyone]
-hide = ["employees.salary", "job_history"]
-
-[queries.headcount]
-asks = ["How many people work in {department}?"]
-sql = "SELECT count(*) AS people FROM employees JOIN departments USING (department_id) WHERE department_name = :department"
-says = "{people} people work in {department}."
-
-[documents.handbook]
-path = "handbook/"
-
-[catalogues.products]
-table = "products"
-text = ["title", "description"]
-"""  # noqa: E501
-TABLES = """
-CREATE TABLE departments (department_id INTEGER PRIMARY KEY, department_name TEXT);
-CREATE TABLE employees (employee_id INTEGER PRIMARY KEY, first_name TEXT, last_name TEXT, salary INTEGER,
-    department_id INTEGER REFERENCES departments);
-CREATE TABLE job_history (employee_id INTEGER REFERENCES employees, job TEXT);
-CREATE TABLE products (id INTEGER PRIMARY KEY, title TEXT, description TEXT, price REAL);
-INSERT INTO departments VALUES (50, 'Shipping'), (100, 'Finance');
-INSERT INTO employees VALUES (1, 'Ismael', 'Sciarra', 7700, 100), (2, 'Adam', 'Fripp', 8200, 50),
-    (3, 'Laura', 'Bissot', 3300, 50);
-INSERT INTO products VALUES (1, 'Day backpack', 'A light backpack', 60), (2, 'Trek backpack', 'A big backpack', 160);
-"""
 ANSWER = {"status", "text", "sql", "columns", "rows", "truncated", "names", "choices", "sources", "parts"}
 FIELDS = {
     ("ask",): ANSWER | {"model_calls", "input_tokens"},
@@ -60,11 +25,8 @@ FIELDS = {
 def _set_up(monkeypatch, model):
     monkeypatch.setenv("ASKROW_EMBEDDINGS", "none")
     monkeypatch.setenv("FILE", "hr.sqlite")
-    Path("askrow.toml").write_text(SETTINGS)
-    Path("handbook").mkdir()
-    Path("handbook/leave.md").write_text("# Vacation\n\nYou get 25 days of vacation.")
-    with closing(sqlite3.connect("hr.sqlite")) as connection:
-        connection.executescript(TABLES)
+    install(Path.cwd())
+    Path("askrow.toml").write_bytes(Path("askrow.toml").read_bytes().replace(b"hr.sqlite", b"${FILE}"))
 
 
 def run(*arguments, lines=()):
@@ -83,7 +45,7 @@ def test_a_saved_query_comes_with_its_values():
 def test_roles():
     code, [printed] = run("sql", "SELECT salary FROM employees")
     assert (code, printed["status"]) == (1, "refused")
-    for user in ("U012AB3CD", "ana@example.com"):
+    for user in ("U012AB3CD", "fay@example.com"):
         assert run("sql", "SELECT salary FROM employees", "--as", user)[1][0]["rows"] == [[7700]]
 
 
