@@ -105,7 +105,7 @@ class Endpoint:
         if self.speaks_openai:
             from openai import Timeout
 
-            arguments["timeout"] = Timeout(600, connect=_CONNECT_SECONDS)
+            arguments["timeout"] = Timeout(None, connect=_CONNECT_SECONDS)  # The budget ends a slow call.
         return arguments
 
     @property
