@@ -8,14 +8,10 @@ Results are saved as they come, so the same command resumes.
 
 import argparse
 import random
-import re
 import string
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
-
-import sqlglot
-from sqlglot.tokens import TokenType
 
 from agent.config.databases import DatabaseSettings
 from agent.config.models import ModelSettings
@@ -31,6 +27,7 @@ from agent.evaluation.results import Journal, fingerprint, summarise
 from agent.evaluation.running import run_case
 from agent.llm.embeddings import open_embedder
 from agent.service.agent import Agent
+from benchmarks.typos import typos
 from bot.demo.local.model import chosen_model
 from bot.settings.loading import load_settings
 
@@ -42,29 +39,11 @@ EXPERIMENTS = {
 }
 
 
-def slip(word, chance):
-    """One letter dropped, doubled, replaced, or swapped with the next."""
-    while True:
-        at = chance.randrange(1, len(word) - 1)
-        slips = ("", word[at] * 2, chance.choice(string.ascii_lowercase))
-        options = [word[:at] + text + word[at + 1 :] for text in slips]
-        typed = chance.choice([*options, word[:at] + word[at + 1] + word[at] + word[at + 2 :]])
-        if typed.lower() != word.lower():
-            return typed
-
-
 def misspelled(case, seed):
     """The case with a slip in a name that its SQL filters on. None if the question names none."""
     [turn] = case.turns
-    for token in sqlglot.tokenize(turn.sql, "sqlite"):
-        quoted = token.token_type in (TokenType.STRING, TokenType.IDENTIFIER) and "%" not in token.text
-        named = quoted and re.search(rf"(?i)\b{re.escape(token.text)}\b", turn.question)
-        words = re.findall(r"[^\W\d_]{5,}", named[0]) if named else []
-        if words:
-            word = max(words, key=len)
-            question = re.sub(rf"\b{word}\b", slip(word, random.Random(f"{seed} {turn.question}")), turn.question)
-            if question != turn.question:
-                return case.model_copy(update={"turns": (Expectation(question=question, sql=turn.sql),)})
+    for typo in typos(turn.question, turn.sql, seed, lambda letter: string.ascii_lowercase):
+        return case.model_copy(update={"turns": (Expectation(question=typo.question, sql=turn.sql),)})
     return None
 
 
@@ -117,7 +96,8 @@ class Contest:
             return run_case(agent, case, Asker())[0]
         database, [turn] = agent.databases[case.database], case.turns
         reference = reference_for(database.check(turn.sql, UNRESTRICTED), database)
-        return self.baseline.ask(self.path(case), turn.question, reference)
+        self.baseline.prepare(self.path(case))
+        return self.baseline.ask(self.path(case), turn.question, reference)[0]
 
     def run(self, experiment, cases, journal):
         """Every system answers a question before the next is begun, so a time cap leaves them the same sample."""

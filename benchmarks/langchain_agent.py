@@ -5,6 +5,7 @@ The toolkit, the prompt and the loop are LangChain's own. A model that refuses t
 
 import re
 import sqlite3
+import threading
 import time
 import warnings
 from contextlib import closing
@@ -12,10 +13,10 @@ from contextlib import closing
 from langchain.agents import create_agent
 from langchain.chat_models import init_chat_model
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.embeddings import Embeddings
+from langchain_core.documents import Document
+from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import create_retriever_tool
-from langchain_core.vectorstores import InMemoryVectorStore
-from sqlalchemy import create_engine
+from sqlalchemy import NullPool, create_engine
 
 from agent.core.errors import Unavailable
 from agent.evaluation.results import Result
@@ -38,6 +39,7 @@ NAME_TOOL = (
     "Finds stored values to filter on. Give it a name as it was typed, and use the closest value that it returns."
 )
 QUERY_SECONDS = 20
+NEAREST_NAMES = 5
 
 
 class OutOfTime(Exception):
@@ -49,7 +51,7 @@ class Meter(BaseCallbackHandler):
 
     raise_error = True
 
-    def start(self, seconds):
+    def __init__(self, seconds):
         self.deadline = time.monotonic() + seconds
         self.calls = self.input_tokens = self.output_tokens = 0
         self.queries, self.last_reply = [], ""
@@ -70,17 +72,22 @@ class Meter(BaseCallbackHandler):
             self.queries.append((inputs or {}).get("query", input_str))
 
 
-class SameEmbeddings(Embeddings):
-    """The embedding model that Askrow is set to use."""
+class NameSearch:
+    """The stored texts nearest to a name, by the embedding model that Askrow is set to use."""
 
-    def __init__(self, embedder):
-        self.embedder = embedder
+    def __init__(self, path, embedder):
+        self.nouns, self.embedder = proper_nouns(path), embedder
+        self.vectors, self.lock = None, threading.Lock()
 
-    def embed_documents(self, texts):
-        return self.embedder.embed(texts).tolist()
+    def index(self):
+        with self.lock:
+            if self.vectors is None:
+                self.vectors = self.embedder.embed(self.nouns)
+        return self.vectors
 
-    def embed_query(self, text):
-        return self.embed_documents([text])[0]
+    def nearest(self, name):
+        closeness = self.index() @ self.embedder.embed([name])[0]
+        return [Document(self.nouns[place]) for place in (-closeness).argsort()[:NEAREST_NAMES]]
 
 
 def connect(path):
@@ -105,8 +112,11 @@ def proper_nouns(path):
 
 
 class LangChainAgent:
+    """Several threads may ask at once."""
+
     def __init__(self, model, embedder, seconds):
-        self.embedder, self.seconds, self.meter, self.agents = embedder, seconds, Meter(), {}
+        self.embedder, self.seconds = embedder, seconds
+        self.agents, self.searches, self.lock = {}, {}, threading.Lock()
         endpoint = Endpoint(model)
         arguments = endpoint.client_arguments() | {"timeout": seconds, "temperature": 0, "disable_streaming": True}
         # A retry after a timeout would double the time that a question may take.
@@ -115,7 +125,7 @@ class LangChainAgent:
             arguments |= {"extra_body": {"max_tokens": model.max_tokens}, "use_responses_api": False}
         else:
             arguments["max_tokens"] = model.max_tokens
-        self.llm = init_chat_model(model_provider=endpoint.langchain_provider, callbacks=[self.meter], **arguments)
+        self.llm = init_chat_model(model_provider=endpoint.langchain_provider, **arguments)
         self.calls_tools = self._calls_tools() if model.tools is None else model.tools
 
     @property
@@ -123,7 +133,6 @@ class LangChainAgent:
         return "tool calls" if self.calls_tools else "text ReAct, as the model refuses tools"
 
     def _calls_tools(self):
-        self.meter.start(self.seconds)
         tool = {"name": "ping", "description": "Does nothing.", "parameters": {"type": "object", "properties": {}}}
         try:
             self.llm.bind_tools([tool]).invoke("Say OK.")
@@ -134,14 +143,21 @@ class LangChainAgent:
         return True
 
     def prepare(self, path):
-        """Builds the agent and its vector store, outside the time of any question."""
-        if path in self.agents:
-            return
-        database = SQLDatabase(create_engine("sqlite://", creator=lambda: connect(path)))
+        """Builds the agent and its vectors, for a caller that times its questions."""
+        self._agent(path)
+        self.searches[path].index()
+
+    def _agent(self, path):
+        with self.lock:
+            if path not in self.agents:
+                self._build(path)
+        return self.agents[path]
+
+    def _build(self, path):
+        database = SQLDatabase(create_engine("sqlite://", creator=lambda: connect(path), poolclass=NullPool))
         toolkit = SQLDatabaseToolkit(db=database, llm=self.llm)
-        store = InMemoryVectorStore(SameEmbeddings(self.embedder))
-        store.add_texts(proper_nouns(path))
-        names = create_retriever_tool(store.as_retriever(search_kwargs={"k": 5}), "search_proper_nouns", NAME_TOOL)
+        search = self.searches[path] = NameSearch(path, self.embedder)
+        names = create_retriever_tool(RunnableLambda(search.nearest), "search_proper_nouns", NAME_TOOL)
         if self.calls_tools:
             prompt = PROMPT.format(dialect="SQLite", top_k=TOP_K)
             self.agents[path] = create_agent(self.llm, [*toolkit.get_tools(), names], system_prompt=prompt)
@@ -157,12 +173,12 @@ class LangChainAgent:
             )
 
     def ask(self, path, question, reference):
-        self.prepare(path)
-        meter, started, ending = self.meter, time.monotonic(), ""
-        meter.start(self.seconds)
+        """The result of its query, and its reply, which is empty if it never finished."""
+        agent = self._agent(path)
+        meter, started, ending = Meter(self.seconds), time.monotonic(), ""
         asked = {"messages": [("user", question)]} if self.calls_tools else {"input": question}
         try:
-            self.agents[path].invoke(asked, {"callbacks": [_ToolsOnly(meter)], "recursion_limit": 2 * STEPS + 1})
+            agent.invoke(asked, {"callbacks": [meter], "recursion_limit": 2 * STEPS + 1})
         except Exception as error:
             status, kind = getattr(error, "status_code", 0), type(error).__name__
             if status in (401, 403, 404, 429) or status >= 500 or ("Connection" in kind and "Timeout" not in kind):
@@ -170,7 +186,7 @@ class LangChainAgent:
             ending = f" ({kind})"
         seconds = time.monotonic() - started
         sql, problem = _judged(path, meter, reference)
-        return Result(
+        result = Result(
             question=question,
             problem=problem and problem + ending,
             sql=sql,
@@ -181,13 +197,7 @@ class LangChainAgent:
             output_tokens=meter.output_tokens,
             seconds=round(seconds, 3),
         )
-
-
-class _ToolsOnly(BaseCallbackHandler):
-    """The meter already listens to the model, and must not count its calls twice."""
-
-    def __init__(self, meter):
-        self.on_tool_start = meter.on_tool_start
+        return result, "" if ending else meter.last_reply
 
 
 def _judged(path, meter, reference):

@@ -1,0 +1,1 @@
+"""Whole replies, as an asker sees them, judged by a second model."""
