@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import sqlglot
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType
 
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 

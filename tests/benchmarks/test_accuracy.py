@@ -2,21 +2,16 @@
 
 import json
 
-import numpy as np
 import pytest
 
 from agent.evaluation.cases import Case, Expectation
 from benchmarks import accuracy
+from tests.support.letters import Letters
 from tests.support.scripted_model import Failure, answer, tool
 from tests.support.shop import create_shop
 
 SQL = "SELECT budget FROM departments WHERE name = 'Finance'"
 QUESTION = "What is the budget of Finance?"
-
-
-class Letters:
-    def embed(self, texts):
-        return np.array([[text.lower().count(letter) + 0.01 for letter in "abcdefgilnos"] for text in texts])
 
 
 @pytest.fixture

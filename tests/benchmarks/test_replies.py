@@ -4,7 +4,6 @@ import json
 import re
 import threading
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,17 +12,13 @@ from rapidfuzz.distance import DamerauLevenshtein
 from benchmarks.replies import askrow
 from benchmarks.replies.__main__ import main
 from benchmarks.typos import typos
+from tests.support.letters import Letters
 from tests.support.scripted_model import Failure, ScriptedModel, answer, tool
 from tests.support.shop import create_shop
 
 BUDGET = "SELECT budget FROM departments WHERE name = 'Finance'"
 ORDERS = "SELECT COUNT(*) AS orders FROM orders"
 PROSE = "I looked, and it is a lot."
-
-
-class Letters:
-    def embed(self, texts):
-        return np.array([[text.lower().count(letter) + 0.01 for letter in "abcdefgilnos"] for text in texts])
 
 
 def write_lines(path, *records):
