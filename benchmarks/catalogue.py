@@ -19,8 +19,9 @@ from pathlib import Path
 
 from agent.config.settings import AgentSettings
 from agent.core.question import Question
-from agent.flows.ask.search_products import Request, SearchCatalogue
 from agent.flows.context import RunContext
+from agent.flows.no_tools.products.requests import requests_in
+from agent.flows.products.search import Request, search_products
 from agent.products.filters import Filter
 from agent.service.agent import Agent
 
@@ -59,17 +60,19 @@ def measure(agent, rows, cases, tallies, seconds):
     agent.catalogues.refresh(embedder=agent.embedder)
     vectors = agent.embedder.embed([f"{row['title']}\n{row['description']}" for row in rows])
 
-    def returned(tool, ctx):
-        return [by_key[row[0]] for part in tool.use(ctx).parts if part.table for row in part.table.rows]
+    def returned(requests, ctx):
+        return [
+            by_key[row[0]] for part in search_products(ctx, requests).parts if part.table for row in part.table.rows
+        ]
 
     for asked, wanted, *limits in cases:
         ctx = RunContext(Question(text=asked), agent)
         nearest = (-vectors @ agent.embedder.embed([asked])[0]).argsort()[:SHOWN]
         started = time.perf_counter()
-        given = SearchCatalogue(requests=[Request(text=wanted, filters=list(map(Filter.parse, limits)))])
+        given = [Request(text=wanted, filters=list(map(Filter.parse, limits)))]
         ways = {"Filters given": returned(given, ctx), "Vectors alone": [rows[at] for at in nearest]}
         seconds.append(time.perf_counter() - started)
-        if guess := SearchCatalogue.guess(ctx):
+        if guess := requests_in(ctx, asked):
             ways["Filters read by code"] = returned(guess[1], ctx)
         else:
             yield f"Not taken for a catalogue request: {asked}"

@@ -5,7 +5,6 @@
 """
 
 import re
-from collections.abc import Iterable
 from decimal import Decimal
 
 from agent.core.table import Cell, Format, Heading, ResultTable
@@ -17,13 +16,6 @@ _SLOT = re.compile(
     r"(?:\|\s*(?P<rule>plural|if|sign)\s*:(?P<options>[^{}]*))?\}"
     r"(?P<percent> ?%| (?i:per ?cent[aeou]*(?:ge)?|pro[cz]ent\w*|po(?:r|ur) ci?ento?)\b)?"
 )
-_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
-_NUMBER_WORDS = (
-    "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|dozen|twenty|thirty|forty|fifty|hundred|thousand|million"
-    "|billion|half|twice|double|triple"
-)
-_SPELLED = re.compile(rf"(?i)\b(?:{_NUMBER_WORDS})\b")
-_SPELLED_VALUES = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split("|")[:11], start=2)}
 _VERDICT = re.compile(r"(?i)^(?:yes|no)\s*[,.!:—–-]\s*")
 _DIRECTION = re.compile(
     r"(?i)\b(?:rose|risen|grew|grown|increased|climbed|improved|fell|fallen|dropped|decreased|declined|shrank"
@@ -50,21 +42,6 @@ def slot_formats(sentence: str) -> dict[str, Format]:
         for slot in _SLOT.finditer(sentence)
         if not slot["rule"] and (slot["percent"] or slot["currency"])
     }
-
-
-def is_grounded(text: str, known: Iterable[str]) -> bool:
-    """Whether every figure in a model's text also stands in one of the known texts."""
-    own_words = _SLOT.sub(lambda slot: f" {slot['options'] or ''} ", text)
-    figures = _figures(own_words)
-    if not figures:
-        return True
-    evidence = " ".join(known)
-    return figures <= _figures(evidence) | {str(int(digits)) for digits in re.findall(r"\d{1,18}", evidence)}
-
-
-def _figures(text: str) -> set[str]:
-    digits = {re.sub(r"\.0+$|^0+(?=\d)|,", "", figure) for figure in _FIGURE.findall(text)}
-    return digits | {_SPELLED_VALUES.get(word.lower(), word.lower()) for word in _SPELLED.findall(text)}
 
 
 def without_verdict(sentence: str) -> str:

@@ -3,18 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from agent.answers.slots import is_grounded
-from agent.documents.prompts import NOTHING
-from agent.search.passages import keywords
+from agent.text.figures import is_grounded
 
+NOTHING = "NONE"
+"""What a model is told to reply when the passages do not answer."""
 _CITATION = re.compile(r"\s*\[(\d{1,3}(?:\s*,\s*\d{1,3})*)\]")
 _ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>()\[\]]*[\w/]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _NO_ANSWER = re.compile(
     rf"^\W*{NOTHING}\b|^\W*$|(?i:^\W*none\W*$|\b(?:text|passages?) (?:\w+ )?(?:do(?:es)?(?: not|n['’]t)) \w+"
     r"|\bno (?:\w+ )?(?:information|mention)\b(?! is\b)|\bnot (?:\w+ )?(?:mentioned|specified|stated)\b)"
 )
-_MIN_OVERLAP = 0.7
-"""The share of a small model's words that must come from the passages or the question."""
 
 
 def declines(reply: str) -> bool:
@@ -41,17 +39,3 @@ def fault(answer: str, evidence: Sequence[str]) -> str:
     if not all(any(address in text for text in evidence) for address in _ADDRESS.findall(answer)):
         return "it has an address that is not in the passages that it cites."
     return ""
-
-
-def drawn_from(answer: str, question: str, passages: Sequence[str]) -> list[int]:
-    """The places of the fewest passages that an answer's words come from. Empty if it is mostly the model's own."""
-    words = set(keywords(answer)) - {"yes"}
-    left = words - set(keywords(question))
-    used: list[int] = []
-    vocabularies = [set(keywords(text)) for text in passages]
-    while True:
-        best = max(range(len(passages)), key=lambda place: len(left & vocabularies[place]))
-        if len(left & vocabularies[best]) < (2 if used else 1):
-            return used if len(left) <= (1 - _MIN_OVERLAP) * len(words) else []
-        used.append(best)
-        left -= vocabularies[best]

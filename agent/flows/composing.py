@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from agent.answers.part import part_for
 from agent.core.answer import Answer, Choice, Draft, Part, Status
 from agent.core.errors import BadQuery, Refused
 from agent.flows.context import RunContext
+from agent.flows.conversation.hidden import hidden_subject
+from agent.flows.parts import part_for
 from agent.flows.queries import AmbiguousName, Outcome, PreparedQuery, QueryFailure
+from agent.flows.retrieving import Context
 
 
 def compose(
@@ -22,6 +24,18 @@ def compose(
     )
     status: Status = "clarify" if choices else "answered" if "answered" in statuses else told[0][0]
     return Answer(status=status, parts=tuple(parts), choices=choices)
+
+
+def compose_for_model(
+    ctx: RunContext, context: Context, outcomes: Sequence[Outcome], found: Sequence[Part] = ()
+) -> Answer:
+    """With what the model could not know: that names went unchecked, or that the question is about hidden data."""
+    notes = list(context.linking.notes)
+    if outcomes and (hidden := hidden_subject(ctx)):
+        if not any(isinstance(outcome, PreparedQuery) for outcome in outcomes):
+            return Answer.saying("refused", str(hidden))
+        notes.append(str(hidden))
+    return compose(ctx, outcomes, found, notes)
 
 
 def _tell(ctx: RunContext, outcome: Outcome) -> tuple[Status, Part]:

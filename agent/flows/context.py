@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 
+from agent.calendar.mentions import relative_periods
+from agent.calendar.periods import Period
 from agent.config.knowledge import Knowledge
 from agent.core.budget import Budget
 from agent.core.question import Question, Turn
 from agent.entities.outcomes import Mention
 from agent.flows.resources import Resources
+from agent.saved.arguments import Asking
 from agent.saved.templates import Template
 
 
@@ -42,3 +45,10 @@ class RunContext:
     @cached_property
     def today(self) -> date:
         return datetime.now(self.question.asker.zone).date()
+
+    @property
+    def asking(self) -> Asking:
+        return Asking(self.question.text, self.rights, self.today, self.resources.settings.answers)
+
+    def periods_in(self, text: str) -> dict[str, Period]:
+        return relative_periods(text, self.today, self.resources.settings.answers)

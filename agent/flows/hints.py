@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from agent.entities.outcomes import Candidate
 from agent.flows.context import RunContext
+from agent.llm.prompt import Masked
+from agent.masking.text import fixed
 
 
 def is_personal(ctx: RunContext, candidate: Candidate) -> bool:
     return ctx.gate.masking and ctx.resources.personal.shows(frozenset(candidate.columns))
 
 
-def hint(ctx: RunContext, typed: str, candidates: Sequence[Candidate], doubtful_too: bool = False) -> str:
+def hint(ctx: RunContext, typed: str, candidates: Sequence[Candidate], doubtful_too: bool = False) -> Masked:
     """One line. A doubtful value is left out unless asked for, since a model would take it for the answer."""
     places = []
     for candidate in candidates:
@@ -21,4 +23,5 @@ def hint(ctx: RunContext, typed: str, candidates: Sequence[Candidate], doubtful_
         else:
             doubt = "" if candidate.sure else " (similar in meaning)" if candidate.by_meaning else " (only a near miss)"
             places.append(f"{columns} = {candidate.value!r}{doubt}")
-    return f"{ctx.gate.remask(typed)}: {'; '.join(dict.fromkeys(places)) or 'no stored value is like it'}"
+    told = "; ".join(dict.fromkeys(places)) or "no stored value is like it"
+    return fixed("{}: {}", ctx.gate.remask(typed), ctx.gate.scrub(told))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agent.core.errors import BadQuery, Refused
 from agent.flows.context import RunContext
+from agent.llm.prompt import Masked
 from agent.saved.library import similar, terms_in
 from agent.saved.templates import Template
 
@@ -12,11 +13,9 @@ _MAX_EXAMPLES = 3
 
 
 class Example(NamedTuple):
-    """Masked."""
-
     template: Template
-    question: str
-    sql: str
+    question: Masked
+    sql: Masked
 
 
 def examples(ctx: RunContext) -> list[Example]:
@@ -32,10 +31,10 @@ def examples(ctx: RunContext) -> list[Example]:
     return found
 
 
-def definitions(ctx: RunContext, text: str) -> Iterator[str]:
+def definitions(ctx: RunContext, text: str) -> Iterator[Masked]:
     for term, meaning in terms_in(ctx.knowledge, text).items():
         yield ctx.gate.mask(f'"{term}" means: {meaning}')
 
 
-def rules(ctx: RunContext) -> Iterator[str]:
+def rules(ctx: RunContext) -> Iterator[Masked]:
     return map(ctx.gate.mask, ctx.knowledge.rules)

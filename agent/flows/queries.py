@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
@@ -16,8 +17,9 @@ from agent.database.rights import UNRESTRICTED
 from agent.entities.outcomes import Absent, Ambiguous, Repaired
 from agent.entities.whole_names import with_whole_names
 from agent.flows.context import RunContext
-from agent.flows.no_tools.repair.repair import check_repaired
 from agent.lint.advice import Fault, advise
+from agent.lint.sqlite import check_for_engine
+from agent.llm.prompt import Masked
 
 _STAR = re.compile(r"(?i)(?:\bselect|\bdistinct|[,.])\s*\*\s*(?:,|from\b)")
 _LEFT_OUT = "Columns that your role may not see are left out."
@@ -55,10 +57,16 @@ class QueryFailure:
 Outcome = PreparedQuery | AmbiguousName | QueryFailure
 
 
-def check(ctx: RunContext, draft: Draft) -> Outcome:
-    """SQL that a person wrote or approved passes the guard and rights unchanged. A model's is mended and repaired."""
+Guard = Callable[[Draft], CheckedQuery]
+
+
+def check(ctx: RunContext, draft: Draft, guard: Guard | None = None) -> Outcome:
+    """SQL that a person wrote or approved passes the guard and rights unchanged. A model's is repaired and linted.
+
+    `guard` may take the place of the plain way through the guard.
+    """
     if not (ctx.question.drafts or draft.verified or draft.parameters):
-        return _check_and_repair(ctx, draft)
+        return _check_and_repair(ctx, draft, guard)
     try:
         query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
     except (BadQuery, Refused) as error:
@@ -66,10 +74,10 @@ def check(ctx: RunContext, draft: Draft) -> Outcome:
     return PreparedQuery(draft, query, draft.repairs)
 
 
-def _check_and_repair(ctx: RunContext, draft: Draft) -> Outcome:
+def _check_and_repair(ctx: RunContext, draft: Draft, guard: Guard | None) -> Outcome:
     resources = ctx.resources
     try:
-        query = check_repaired(draft.sql, draft.database, resources.databases, ctx.rights, resources.row_name)
+        query = guard(draft) if guard else check_for_engine(draft.sql, draft.database, resources.databases, ctx.rights)
         if not query.tables:
             raise BadQuery("The query must read a table.")
         draft = draft.model_copy(update={"database": query.database})
@@ -126,3 +134,20 @@ def _star_leaves_out(ctx: RunContext, query: CheckedQuery) -> bool:
     database = ctx.resources.databases[query.database]
     seen, whole = database.schema(ctx.rights).by_id, database.schema(UNRESTRICTED).by_id
     return any(len(seen[table].columns) < len(whole[table].columns) for table in query.tables if table in seen)
+
+
+def errors(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
+    """Those that the queries' writer can put right."""
+    failures = [outcome for outcome in outcomes if isinstance(outcome, QueryFailure)]
+    return [ctx.gate.mask_error(each.error, each.query) for each in failures if isinstance(each.error, BadQuery)]
+
+
+def faults(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
+    prepared = [outcome for outcome in outcomes if isinstance(outcome, PreparedQuery)]
+    return [ctx.gate.scrub(fault.for_model) for each in prepared for fault in each.faults]
+
+
+def record(ctx: RunContext, success: bool) -> None:
+    """Tell the router how the model's last SQL fared."""
+    wrote = next(call for call in reversed(ctx.budget.calls) if call.step in ("write_sql", "repair"))
+    ctx.resources.models.record(wrote, success)

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage
 
 from agent.config.models import ModelSettings, RouterSettings, Step
 from agent.core.answer import ModelCall
@@ -12,7 +12,7 @@ from agent.core.budget import Budget, BudgetSettings
 from agent.core.errors import AskrowError, BudgetSpent, SetupError
 from agent.llm.chat import ChatModel
 from agent.llm.failures import Outage
-from agent.llm.prompt import Prompt
+from agent.llm.prompt import Masked, Prompt, user
 from agent.llm.router import MemoryCounts, Router, RouterCounts
 
 log = logging.getLogger(__name__)
@@ -56,13 +56,19 @@ class Models:
             model.endpoint.preload()
 
     def call(
-        self, step: Step, prompt_for: Callable[[str, bool], Prompt], budget: Budget, failed: str | None = None
+        self,
+        step: Step,
+        prompt_for: Callable[[str, bool], Prompt],
+        budget: Budget,
+        failed: str | None = None,
+        tools: bool | None = None,
     ) -> tuple[AIMessage, ModelCall]:
         """Only the privacy gate calls this. `prompt_for` gets a model's name and whether it can call tools.
 
-        `failed` names the model whose wrong reply this call follows.
+        `failed` names the model whose wrong reply this call follows. With `tools`, those that can or cannot call them
+        are tried first.
         """
-        waiting = self._line_up(step, failed)
+        waiting = sorted(self._line_up(step, failed), key=lambda model: tools not in (None, model.calls_tools))
         errors: dict[str, AskrowError] = {}
         for pause in (*_PAUSES, None):
             for model in waiting:
@@ -92,7 +98,7 @@ class Models:
     def probe(self) -> list[str]:
         """Ask each model for one word. Returns what is wrong, if anything."""
         problems = [] if self._models else [_NO_MODEL]
-        prompt = Prompt([HumanMessage("Reply with the word OK.")], max_tokens=256)
+        prompt = Prompt([user(Masked("Reply with the word OK."))], max_tokens=256)
         for model in self._models.values():
             try:
                 model.call("probe", lambda name, tools: prompt, Budget(BudgetSettings(seconds=_PROBE_SECONDS)))

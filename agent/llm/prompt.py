@@ -1,18 +1,41 @@
-"""What a model is asked."""
+"""What a model is asked. A prompt takes only text that has passed the privacy gate, and mypy holds it to that."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NewType, TypeAlias
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel
+
+Masked = NewType("Masked", str)
+"""Text that a model may be shown. Only `agent.masking` makes it, and any string operation gives a plain `str` again."""
+MaskedMessage = NewType("MaskedMessage", BaseMessage)
+ModelReply = NewType("ModelReply", AIMessage)
+"""What a model wrote, having seen nothing but masked text."""
+Message: TypeAlias = MaskedMessage | ModelReply
+
+
+def system(text: Masked) -> MaskedMessage:
+    return MaskedMessage(SystemMessage(text))
+
+
+def user(text: Masked) -> MaskedMessage:
+    return MaskedMessage(HumanMessage(text))
+
+
+def assistant(text: Masked) -> MaskedMessage:
+    return MaskedMessage(AIMessage(text))
+
+
+def tool_result(text: Masked, call_id: str | None) -> MaskedMessage:
+    return MaskedMessage(ToolMessage(text, tool_call_id=call_id))
 
 
 @dataclass(frozen=True)
 class Prompt:
-    messages: Sequence[BaseMessage]
+    messages: Sequence[Message]
     tools: Sequence[type[BaseModel] | dict[str, Any]] = ()
     stop: Sequence[str] = ()
     max_tokens: int | None = None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
+from langchain_core.messages import AIMessage, convert_to_openai_messages
 from numpy.typing import NDArray
 
 from agent.config.models import Step
@@ -13,7 +13,7 @@ from agent.config.privacy import PrivacySettings
 from agent.core.budget import Budget
 from agent.llm.embeddings import Embedder, LocalEmbedder
 from agent.llm.models import Models
-from agent.llm.prompt import Prompt
+from agent.llm.prompt import MaskedMessage, Message, ModelReply, Prompt
 from agent.masking.masker import Masker, Recogniser
 from agent.pii.personal import PersonalColumns
 
@@ -45,10 +45,13 @@ class Gate(Masker):
         stays_here = embedder is None or isinstance(embedder, LocalEmbedder)
         self.embedder: Embedder | None = embedder if stays_here or not embedder else _GatedEmbedder(embedder, self)
 
-    def ask(self, step: Step, prompt: Callable[[bool], Prompt], *, escalate: bool = False) -> AIMessage:
+    def ask(
+        self, step: Step, prompt: Callable[[bool], Prompt], *, escalate: bool = False, tools: bool | None = None
+    ) -> ModelReply:
         """Call the step's model, out of the budget. `prompt` is told whether that model can call tools.
 
-        With `escalate`, a stronger model than the last one is preferred. The reply still holds its placeholders.
+        With `escalate`, a stronger model than the last one is preferred, and with `tools`, one that can or cannot call
+        them. The reply still holds its placeholders.
         """
         self._budget.allow_model_call()
 
@@ -64,15 +67,16 @@ class Gate(Masker):
             return scrubbed
 
         calls = self._budget.calls
-        reply, call = self._models.call(step, outgoing, self._budget, calls[-1].model if escalate and calls else None)
+        failed = calls[-1].model if escalate and calls else None
+        reply, call = self._models.call(step, outgoing, self._budget, failed, tools)
         calls.append(call)
-        return reply
+        return ModelReply(reply)
 
-    def _scrub_message(self, message: BaseMessage) -> BaseMessage:
+    def _scrub_message(self, message: Message) -> MaskedMessage:
         scrubbed = {"content": self._scrub_all(message.content)}
         if isinstance(message, AIMessage):
             scrubbed["tool_calls"] = self._scrub_all(message.tool_calls)
-        return message.model_copy(update=scrubbed)
+        return MaskedMessage(message.model_copy(update=scrubbed))
 
     def _scrub_all(self, data: Any) -> Any:
         match data:

@@ -11,6 +11,7 @@ from agent.core.errors import AskrowError, QueryFailed
 from agent.core.table import Cell, ResultTable
 from agent.database.checked import CheckedQuery
 from agent.entities.outcomes import Candidate, Mention
+from agent.llm.prompt import Masked
 from agent.masking.database_errors import without_values
 from agent.masking.placeholders import Placeholders
 from agent.masking.sql import mask_literals, restore_sql
@@ -69,18 +70,20 @@ class Masker:
         """Each placeholder so far and its text, to keep with the thread."""
         return dict(self._placeholders.texts)
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str) -> Masked:
         """For text that people wrote. Replaces names, patterns, and values that have a placeholder already."""
         if not self.masking:
-            return text
+            return Masked(text)
         known = (span for span in self._placeholders.find(text) if self._is_meant(text, span))
-        return self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *known])
+        return Masked(self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *known]))
 
-    def remask(self, text: str) -> str:
+    def remask(self, text: str) -> Masked:
         """For text that has been through `unmask`, or was taken out of a sentence: there even "May" is a name."""
         if not self.masking:
-            return text
-        return self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *self._echoes(text)])
+            return Masked(text)
+        return Masked(
+            self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *self._echoes(text)])
+        )
 
     def tellable(self, text: str, mentions: Sequence[Mention]) -> tuple[Mention, ...]:
         """The mentions of `text` to tell a model about, each to be written with `remask`.
@@ -101,22 +104,25 @@ class Masker:
                     told.append(replace(mention, candidates=tuple(public)))
         return tuple(told)
 
-    def scrub(self, text: str) -> str:
-        """The last defence, safe for a whole prompt: patterns, and known values that cannot be anything else."""
-        if not self.masking:
-            return text
-        known = (span for span in self._placeholders.find(text) if self._is_distinctive(text[span.start : span.end]))
-        return self._placeholders.replace(text, [*find_patterns(text), *known])
+    def scrub(self, text: str) -> Masked:
+        """For text made of a schema, of settings or of what a model wrote, and the last defence for a whole prompt.
 
-    def mask_value(self, cell: Cell, kind: str = "value") -> str:
+        Replaces patterns, and known values that cannot be anything else.
+        """
+        if not self.masking:
+            return Masked(text)
+        known = (span for span in self._placeholders.find(text) if self._is_distinctive(text[span.start : span.end]))
+        return Masked(self._placeholders.replace(text, [*find_patterns(text), *known]))
+
+    def mask_value(self, cell: Cell, kind: str = "value") -> Masked:
         text = _text(cell)
         if not self.masking or cell is None or not text.strip():
-            return text
+            return Masked(text)
         if len(text) > _MAX_CELL_LENGTH:
-            return "(long value)"  # No query needs it back, and a placeholder would keep it in the thread.
-        return self._placeholders.of(text, kind)
+            return Masked("(long value)")  # No query needs it back, and a placeholder would keep it in the thread.
+        return Masked(self._placeholders.of(text, kind))
 
-    def mask_table(self, table: ResultTable) -> list[list[str]]:
+    def mask_table(self, table: ResultTable) -> list[list[Masked]]:
         """The rows as text. Cells that are not personal are cut short, and lose any personal value inside them."""
         kinds = [kind_by_name(heading.name) for heading in table.headings]
         rows = [
@@ -132,21 +138,21 @@ class Masker:
             for cells, row in zip(table.rows, rows, strict=True)
         ]
 
-    def mask_sql(self, query: CheckedQuery) -> str:
+    def mask_sql(self, query: CheckedQuery) -> Masked:
         if not self.masking:
-            return query.sql
+            return Masked(query.sql)
         return self.scrub(mask_literals(query, self._personal, self._placeholders, self.mask))
 
-    def mask_error(self, error: AskrowError, query: CheckedQuery | None) -> str:
+    def mask_error(self, error: AskrowError, query: CheckedQuery | None) -> Masked:
         message = str(error)
         if not self.masking:
-            return message
+            return Masked(message)
         if isinstance(error, QueryFailed):
             seen = self.mask_sql(query) if query else ""
             message = self._placeholders.replace(message, self._echoes(message))
-            return without_values(message, " ".join([seen, *self._placeholders.texts]), self._in_schema)
+            return Masked(without_values(message, " ".join([seen, *self._placeholders.texts]), self._in_schema))
         # Askrow's own messages hold no stored value, but may echo SQL with the real values put back.
-        return self._placeholders.replace(message, [*self._echoes(message), *find_patterns(message)])
+        return Masked(self._placeholders.replace(message, [*self._echoes(message), *find_patterns(message)]))
 
     def unmask(self, text: str) -> str:
         return self._placeholders.restore(text)
@@ -189,9 +195,9 @@ class Masker:
         looks_like_a_name = isinstance(cell, str) and cell[:1].isupper() and _LIKE_A_NAME.fullmatch(cell)
         return "name" if looks_like_a_name else "value"
 
-    def _open_cell(self, cell: Cell) -> str:
+    def _open_cell(self, cell: Cell) -> Masked:
         text = self.scrub(_text(cell)) if isinstance(cell, str | list | dict) else _text(cell)
-        return text if len(text) <= _MAX_CELL_LENGTH else text[:_MAX_CELL_LENGTH] + "…"
+        return Masked(text if len(text) <= _MAX_CELL_LENGTH else text[:_MAX_CELL_LENGTH] + "…")
 
     def _names_in(self, text: str) -> list[Span]:
         if text not in self._recognised:

@@ -1,42 +1,55 @@
 """Turning the text that fills a saved query's blanks into values to bind."""
 
 from collections.abc import Mapping
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import date, timedelta
 
 from sqlglot import exp
 
-from agent.calendar.periods import period_in
+from agent.calendar.periods import Conventions, period_in
 from agent.config.knowledge import ParameterType
 from agent.core.answer import Draft, NameMatch
 from agent.database.checked import CheckedQuery
+from agent.database.database import Database
+from agent.database.rights import Rights
+from agent.entities.names import Names
 from agent.entities.outcomes import Repaired
-from agent.flows.context import RunContext
 from agent.saved.templates import Argument, Template, inlined
 from agent.text.normal_form import number_in
 
 
-def typed_value(ctx: RunContext, kind: ParameterType, text: str) -> Argument | None:
+@dataclass(frozen=True)
+class Asking:
+    """What gives typed values their meaning: the question that holds them, whose it is, and its day."""
+
+    text: str
+    rights: Rights
+    today: date
+    conventions: Conventions
+
+
+def typed_value(asking: Asking, kind: ParameterType, text: str) -> Argument | None:
     if kind == "name":
         return text
     if kind == "number":
         return number_in(text)
-    period = period_in(text, ctx.today, ctx.resources.settings.answers)
+    period = period_in(text, asking.today, asking.conventions)
     if period is None or kind == "period":
         return period
     return period.start if period.end - period.start == timedelta(days=1) else None
 
 
-def draft_for(ctx: RunContext, template: Template, typed: Mapping[str, str]) -> Draft | str:
+def draft_for(template: Template, typed: Mapping[str, str], asking: Asking, names: Names) -> Draft | str:
     """The query with its values bound and its names repaired, or why there is none. Raises if a role forbids it."""
     arguments: dict[str, Argument] = {}
     for blank, kind in template.types.items():
-        value = typed_value(ctx, kind, typed[blank]) if blank in typed else None
+        value = typed_value(asking, kind, typed[blank]) if blank in typed else None
         if value is None:
             return f"`{blank}` must be a {kind}."
         arguments[blank] = value
     repairs: tuple[NameMatch, ...] = ()
     if "name" in template.types.values():
-        stored = _stored(ctx, template, arguments)
+        stored = _stored(template, arguments, asking, names)
         if stored is None:
             return "A name matches no single stored value."
         arguments, repairs = stored
@@ -46,39 +59,38 @@ def draft_for(ctx: RunContext, template: Template, typed: Mapping[str, str]) -> 
         database=template.database.name,
         says=template.saved.says,
         formats=template.saved.formats,
-        parameters=template.bind(arguments, ctx.today),
+        parameters=template.bind(arguments, asking.today),
         blanks={blank: dated.get(blank, str(value)) for blank, value in arguments.items()},
         repairs=repairs,
-        today=ctx.today,
+        today=asking.today,
         verified=template.name,
     )
 
 
 def _stored(
-    ctx: RunContext, template: Template, arguments: dict[str, Argument]
+    template: Template, arguments: dict[str, Argument], asking: Asking, names: Names
 ) -> tuple[dict[str, Argument], tuple[NameMatch, ...]] | None:
     """Name repair works on literals, so it is given a copy of the query with the values written in."""
-    outcome = ctx.resources.names.repair(_written_in(ctx, template, arguments), ctx.question.text)
+    outcome = names.repair(_written_in(asking, template, arguments), asking.text)
     # A note means that a name is stored in several spellings, and one bound value would miss the others.
     if not isinstance(outcome, Repaired) or outcome.notes:
         return None
     spellings = {subject.casefold(): subject for subject in outcome.subjects}
     spellings |= {repair.mention.casefold(): repair.value for repair in outcome.repairs}
-    names = {blank: spellings.get(text.casefold(), text) for blank, text in arguments.items() if isinstance(text, str)}
-    repaired = _written_in(ctx, template, arguments | names)
-    if not all(_exists(ctx, repaired, name) for name in names.values()):
+    stored = {blank: spellings.get(text.casefold(), text) for blank, text in arguments.items() if isinstance(text, str)}
+    repaired = _written_in(asking, template, arguments | stored)
+    if not all(_exists(template.database, repaired, name) for name in stored.values()):
         return None
-    return arguments | names, outcome.repairs
+    return arguments | stored, outcome.repairs
 
 
-def _written_in(ctx: RunContext, template: Template, arguments: Mapping[str, Argument]) -> CheckedQuery:
-    sql = inlined(template.saved.sql, template.database, template.bind(arguments, ctx.today))
-    return template.database.check(sql, ctx.rights)
+def _written_in(asking: Asking, template: Template, arguments: Mapping[str, Argument]) -> CheckedQuery:
+    sql = inlined(template.saved.sql, template.database, template.bind(arguments, asking.today))
+    return template.database.check(sql, asking.rights)
 
 
-def _exists(ctx: RunContext, query: CheckedQuery, name: str) -> bool:
+def _exists(database: Database, query: CheckedQuery, name: str) -> bool:
     """Repair passes over codes and patterns, where any leftover words of the question would pass for a name."""
-    database = ctx.resources.databases[query.database]
     for literal in query.tree.find_all(exp.Literal):
         comparison = literal.find_ancestor(exp.Predicate)
         if literal.name != name or comparison is None:
@@ -93,5 +105,5 @@ def _exists(ctx: RunContext, query: CheckedQuery, name: str) -> bool:
             if source := stored.get(column.name):
                 column.replace(exp.column(source.name, quoted=True))
         sql = f"SELECT 1 FROM {database.table_sql(tables.pop())} WHERE {probe.sql(query.dialect)} LIMIT 1"
-        return bool(database.query(sql, ctx.rights, rows=1).rows)
+        return bool(database.query(sql, query.rights, rows=1).rows)
     return False

@@ -10,7 +10,6 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
-from agent.answers.slots import is_grounded
 from agent.calendar.periods import Period, is_relative, names_a_date, period_in
 from agent.config.answers import AnswerSettings
 from agent.config.knowledge import ParameterType, SavedQuery
@@ -18,6 +17,7 @@ from agent.core.answer import NameMatch, Part
 from agent.core.errors import Refused
 from agent.database.checked import CheckedQuery
 from agent.sql.splice import replacing, splice
+from agent.text.figures import is_grounded
 from agent.text.inflection import singular
 from agent.text.normal_form import number_in
 from agent.text.words import TOKEN, words

@@ -2,12 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from agent.core.answer import Draft
-from agent.flows.context import RunContext
-from agent.saved.arguments import draft_for, typed_value
+from agent.entities.names import Names
+from agent.saved.arguments import Asking, draft_for, typed_value
 from agent.saved.templates import Template
 from agent.text.normal_form import NormalForm, content_words, normal_form
 from agent.text.words import TOKEN
@@ -25,24 +25,24 @@ class _Span(NamedTuple):
     end: int
 
 
-def verified_draft(ctx: RunContext) -> Draft | None:
+def verified_draft(templates: Sequence[Template], asking: Asking, names: Names, currency: str) -> Draft | None:
     """None unless the question fits exactly one saved query, and every name in it is stored."""
-    text = ctx.question.text
+    text = asking.text
     if "{" in text or len(text.split()) > _MAX_QUESTION_LENGTH:
         return None
     asked = set(content_words(text))
     drafts: list[Draft] = []
-    foreign = _currencies(text) - {_SIGNS.get(ctx.resources.settings.answers.currency, "")}
-    for template in ctx.templates:
+    foreign = _currencies(text) - {_SIGNS.get(currency, "")}
+    for template in templates:
         if foreign - _currencies(" ".join(template.saved.asks)):
             continue
         # "How much is" reads as a price only before a blank, so that word cannot be required yet.
         wanted = [{word for word in each.words if word[0] not in "{("} - {"price"} for each in template.normal_forms]
         if not any(words <= asked | {"per", "by"} for words in wanted):
             continue
-        readings = itertools.islice(_readings(ctx, template, text), _MAX_LOOKUPS)
+        readings = itertools.islice(_readings(asking, template, text), _MAX_LOOKUPS)
         drafts += itertools.islice(
-            (d for typed in readings if isinstance(d := draft_for(ctx, template, typed), Draft)), 1
+            (d for typed in readings if isinstance(d := draft_for(template, typed, asking, names), Draft)), 1
         )
     if len({(draft.sql, repr(draft.parameters)) for draft in drafts}) != 1:
         return None
@@ -53,7 +53,7 @@ def _currencies(text: str) -> set[str]:
     return {sign if len(sign) == 1 else "$" for sign in _CURRENCY.findall(text)}
 
 
-def _readings(ctx: RunContext, template: Template, text: str) -> Iterator[dict[str, str]]:
+def _readings(asking: Asking, template: Template, text: str) -> Iterator[dict[str, str]]:
     """Each way to cut values out of the text that leaves one of the template's questions."""
     tokens = [_Span(*token.span()) for token in TOKEN.finditer(text)]
     spans = [
@@ -69,7 +69,7 @@ def _readings(ctx: RunContext, template: Template, text: str) -> Iterator[dict[s
         [
             span
             for span in spans
-            if typed_value(ctx, kind, typed := text[span.start : span.end]) is not None
+            if typed_value(asking, kind, typed := text[span.start : span.end]) is not None
             and (kind != "name" or len(set(content_words(typed)) & own_words) <= 1)
         ]
         for kind in template.types.values()

@@ -8,7 +8,8 @@ from sqlglot import exp
 
 from agent.calendar.periods import Period, is_relative, names_a_date, period_in
 from agent.core.answer import Draft
-from agent.flows.context import RunContext
+from agent.database.databases import Databases
+from agent.saved.arguments import Asking
 from agent.sql.splice import replacing, splice
 
 _Bound: TypeAlias = Literal["start", "last", "end"]
@@ -22,39 +23,39 @@ class _Shift(NamedTuple):
     now: Period
 
 
-def as_of_today(ctx: RunContext, draft: Draft) -> Draft:
-    if draft.today is None or draft.today == ctx.today:
+def as_of_today(draft: Draft, asking: Asking, databases: Databases) -> Draft:
+    if draft.today is None or draft.today == asking.today:
         return draft
-    conventions = ctx.resources.settings.answers
+    conventions = asking.conventions
     shifts = {
         blank: _Shift(then, now)
         for blank, typed in draft.blanks.items()
         if is_relative(typed)
         and (then := period_in(typed, draft.today, conventions))
-        and (now := period_in(typed, ctx.today, conventions))
+        and (now := period_in(typed, asking.today, conventions))
     }
-    moved = {"today": ctx.today}
+    moved = {"today": asking.today}
     for blank, (_, now) in shifts.items():
         moved |= {f"{blank}_start": now.start, f"{blank}_end": now.end, blank: now.start}
     parameters = {
         name: moved.get(name, value) if isinstance(value, date) else value for name, value in draft.parameters.items()
     }
     # The literals of a saved query are an analyst's, and mean what they say.
-    sql = draft.sql if draft.verified else _with_moved_literals(ctx, draft, list(shifts.values()))
+    sql = draft.sql if draft.verified else _with_moved_literals(draft, asking, databases, list(shifts.values()))
     # A model's account of the dates is true only for the day on which it was written.
     dated = {name: "" for name in ("says", "if_empty") if sql != draft.sql and names_a_date(getattr(draft, name))}
-    return draft.model_copy(update={"sql": sql, "parameters": parameters, "today": ctx.today, **dated})
+    return draft.model_copy(update={"sql": sql, "parameters": parameters, "today": asking.today, **dated})
 
 
-def _with_moved_literals(ctx: RunContext, draft: Draft, shifts: Sequence[_Shift]) -> str:
-    query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
+def _with_moved_literals(draft: Draft, asking: Asking, databases: Databases, shifts: Sequence[_Shift]) -> str:
+    query = databases.check(draft.sql, asking.rights, draft.parameters, draft.database)
     literals = [each for each in query.tree.find_all(exp.Literal) if each.is_string and "start" in each.meta]
     edits = []
     for literal in literals:
         day, time = literal.name[:_DAY_LENGTH], literal.name[_DAY_LENGTH:]
         bound = _bound_of(literal)
         new = _moved(literal, bound, shifts, literals) if bound else None
-        new = new or (ctx.today if day == str(draft.today) else None)
+        new = new or (asking.today if day == str(draft.today) else None)
         new = new or _moved(literal, "start", shifts, literals) or _moved(literal, "end", shifts, literals)
         if new and (edit := replacing(literal, exp.Literal.string(f"{new}{time}").sql(query.dialect))):
             edits.append(edit)

@@ -1,6 +1,7 @@
 """Questions in, answers out."""
 
 import threading
+from contextlib import suppress
 
 from langsmith import tracing_context
 
@@ -9,12 +10,17 @@ from agent.core.answer import Answer, Part, Status
 from agent.core.errors import AskrowError, Cancelled, Refused, Unavailable
 from agent.core.progress import Progress, quietly
 from agent.core.question import Asker, Question
-from agent.flows.ask.graph import answer_for
+from agent.flows.ask.graph import CannotCallTools, answer_with_tools
 from agent.flows.audience import is_private
 from agent.flows.context import RunContext
 from agent.flows.conversation import intents
 from agent.flows.conversation.choices import picked
+from agent.flows.documents.graph import answer_from
+from agent.flows.documents.search import search_documents
+from agent.flows.no_tools.flow import answer_without_tools
+from agent.flows.no_tools.sources import in_its_thread
 from agent.flows.resources import Resources
+from agent.flows.shortcuts import shortcut
 from agent.saved.generalising import generalise
 from agent.saved.templates import inlined, prepare
 
@@ -29,7 +35,7 @@ class Agent(Resources):
             self.require_database()
             # The graph's state holds rows, so it must not reach LangSmith even where tracing is switched on.
             with tracing_context(enabled=False):
-                answer = answer_for(ctx)
+                answer = shortcut(ctx) or self._ask_a_model(ctx)
             private = is_private(ctx, answer)
         except Cancelled:
             raise
@@ -40,6 +46,14 @@ class Agent(Resources):
         return answer.model_copy(
             update={"calls": tuple(ctx.budget.calls), "stand_ins": dict(ctx.gate.placeholders), "private": private}
         )
+
+    def _ask_a_model(self, ctx: RunContext) -> Answer:
+        if self.models.call_tools:
+            if not self.databases:
+                return search_documents(ctx, in_its_thread(ctx), answer_from)
+            with suppress(CannotCallTools):
+                return answer_with_tools(ctx)
+        return answer_without_tools(ctx)
 
     def is_request(self, question: Question) -> bool:
         text, own = question.text.strip(), [turn for turn in question.history if turn.asker.id == question.asker.id]

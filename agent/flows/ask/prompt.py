@@ -3,9 +3,6 @@
 import calendar
 from collections.abc import Iterator, Sequence
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
-
-from agent.calendar.mentions import relative_periods
 from agent.core.question import SHOWN_ROWS
 from agent.flows import lessons
 from agent.flows.ask.tools import briefings, definitions, rows_for_model
@@ -13,7 +10,8 @@ from agent.flows.context import RunContext
 from agent.flows.conversation.earlier import Earlier
 from agent.flows.hints import hint
 from agent.flows.retrieving import Context
-from agent.llm.prompt import Prompt
+from agent.llm.prompt import Masked, Message, Prompt, assistant, system, user
+from agent.masking.text import fixed, joined
 
 _INSTRUCTIONS = """\
 You answer questions about a company's data with read-only SQL. Usually call `answer` at once; use other tools only if \
@@ -31,13 +29,13 @@ caption with no slots.
 _ROWS_OF_OLDER_TURNS = 5
 
 
-def full_prompt(ctx: RunContext, context: Context, exchange: Sequence[BaseMessage]) -> Prompt:
-    system = "\n".join((_INSTRUCTIONS, *_conventions(ctx), "", context.grounding.text, *briefings(ctx)))
-    messages: list[BaseMessage] = [SystemMessage(system)]
+def full_prompt(ctx: RunContext, context: Context, exchange: Sequence[Message]) -> Prompt:
+    known = ctx.gate.scrub("\n".join((*_conventions(ctx), "", context.grounding.text)))
+    messages: list[Message] = [system(joined("\n", (fixed(_INSTRUCTIONS), known, *briefings(ctx))))]
     for turn in context.earlier:
         rows = SHOWN_ROWS if turn is context.earlier[-1] else _ROWS_OF_OLDER_TURNS
-        messages += HumanMessage(ctx.gate.mask(turn.text)), AIMessage(_recounted(ctx, turn, rows))
-    messages.append(HumanMessage("\n".join(_question(ctx, context))))
+        messages += user(ctx.gate.mask(turn.text)), assistant(_recounted(ctx, turn, rows))
+    messages.append(user(joined("\n", _question(ctx, context))))
     return Prompt([*messages, *exchange], tools=definitions(ctx))
 
 
@@ -52,30 +50,31 @@ def _conventions(ctx: RunContext) -> Iterator[str]:
     yield from (f"- {rule}" for rule in lessons.rules(ctx))
 
 
-def _question(ctx: RunContext, context: Context) -> Iterator[str]:
-    text = ctx.gate.mask(context.text)
-    yield f"Today is {ctx.today:%A} '{ctx.today}'."
-    for typed, period in relative_periods(context.text, ctx.today, ctx.resources.settings.answers).items():
-        yield f"{typed}: >= '{period.start}' AND < '{period.end}'"
+def _question(ctx: RunContext, context: Context) -> Iterator[Masked]:
+    gate = ctx.gate
+    text = gate.mask(context.text)
+    yield fixed("Today is {0:%A} '{0}'.", ctx.today)
+    for typed, period in ctx.periods_in(context.text).items():
+        yield fixed("{}: >= '{}' AND < '{}'", gate.scrub(typed), period.start, period.end)
     if context.own_row:
         column, value = context.own_row
-        yield f"The asker is the row where {column.label} = '{ctx.gate.mask_value(value)}'."
+        yield fixed("The asker is the row where {} = '{}'.", gate.scrub(column.label), gate.mask_value(value))
     else:
-        yield "You do not know which row is the asker's; ask if it matters."
+        yield fixed("You do not know which row is the asker's; ask if it matters.")
     if context.linking.mentions:
-        yield "Words that may be stored values:"
-        yield from (f"- {hint(ctx, mention.text, mention.candidates[:3])}" for mention in context.linking.mentions)
+        yield fixed("Words that may be stored values:")
+        yield from (fixed("- {}", hint(ctx, each.text, each.candidates[:3])) for each in context.linking.mentions)
     yield from lessons.definitions(ctx, " ".join((*(turn.text for turn in context.earlier), context.text)))
     for template, question, sql in lessons.examples(ctx):
         blanks = ", ".join(f"{blank}: {kind}" for blank, kind in template.types.items())
-        yield f'Approved query {template.name}({blanks}), as for "{question}": {sql}'
-    yield f"Question: {text}"
+        yield fixed('Approved query {}, as for "{}": {}', gate.scrub(f"{template.name}({blanks})"), question, sql)
+    yield fixed("Question: {}", text)
 
 
-def _recounted(ctx: RunContext, turn: Earlier, rows: int) -> str:
+def _recounted(ctx: RunContext, turn: Earlier, rows: int) -> Masked:
     told = [ctx.gate.remask(turn.said)] if turn.said else []
     for query, part in turn.results:
-        told.append(f"I ran: {ctx.gate.mask_sql(query)}")
+        told.append(fixed("I ran: {}", ctx.gate.mask_sql(query)))
         if part.table:
             told.append(rows_for_model(ctx, part.table.head(rows)))
-    return "\n".join(told) or "I replied without a query."
+    return joined("\n", told) or fixed("I replied without a query.")

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar
 
 from pydantic import BaseModel
 
 from agent.core.answer import Answer, Draft, Part
 from agent.flows.context import RunContext
+from agent.llm.prompt import Masked
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,9 @@ class Tool(BaseModel, ABC):
         return True
 
     @classmethod
-    def briefing(cls, ctx: RunContext) -> Iterable[str]:
-        """Lines for the system prompt, such as the sources that the tool can search. They must have been masked."""
+    def briefing(cls, ctx: RunContext) -> Iterable[Masked]:
+        """Lines for the system prompt, such as the sources that the tool can search."""
         return ()
-
-    @classmethod
-    def guess(cls, ctx: RunContext) -> tuple[float, Self] | None:
-        """For models that cannot call tools: the call that fits the question better than SQL would, and how surely."""
-        return None
 
     @abstractmethod
     def use(self, ctx: RunContext) -> str | Final | Answer:

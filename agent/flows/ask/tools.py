@@ -4,57 +4,27 @@ from functools import cache
 from typing import Any, Literal
 
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from agent.answers.slots import is_grounded
-from agent.calendar.mentions import relative_periods
-from agent.core.answer import Answer, ChartKind, Choice, Draft, Part, Status
-from agent.core.table import Format, ResultTable
+from agent.core.answer import Answer, Choice, Part, Status
+from agent.core.table import ResultTable
 from agent.entities.outcomes import Mention
 from agent.flows.ask.search_documents import SearchDocuments
 from agent.flows.ask.search_products import SearchCatalogue
 from agent.flows.ask.tool import Final, Tool
 from agent.flows.context import RunContext
 from agent.flows.conversation.hidden import hidden_subject
-from agent.flows.conversation.intents import chart_asked
 from agent.flows.conversation.recall import READ_ONLY, explanation
+from agent.flows.drafts import Query
 from agent.flows.hints import hint
 from agent.flows.queries import AmbiguousName, PreparedQuery, QueryFailure, check, run
+from agent.llm.prompt import Masked
+from agent.masking.text import clipped, fixed, joined
 from agent.saved.arguments import draft_for
+from agent.text.figures import is_grounded
 
 _PREVIEW_ROWS = 15
 _MAX_CELL_LENGTH = 80
-
-
-class Query(BaseModel):
-    sql: str
-    says: str = ""
-    if_empty: str = Field("", description="Only if the asker does not write English: a sentence for no rows")
-    formats: dict[str, Format] = Field({}, description="By column. fraction: 0.15 is 15%")
-    chart: ChartKind | None = Field(None, description="Only if asked for")
-    database: str = Field("", description="Only if there are several")
-
-    def draft(self, ctx: RunContext) -> Draft:
-        """With the real values back in the place of their placeholders."""
-        databases, gate = ctx.resources.databases, ctx.gate
-        database = self.database if self.database in databases else ""
-        dialect = databases[database or next(iter(databases))].dialect
-        asked = " ".join((*(turn.text for turn in ctx.history[-3:]), ctx.question.text))
-        periods = [
-            typed
-            for typed, period in relative_periods(asked, ctx.today, ctx.resources.settings.answers).items()
-            if f"'{period.start}" in self.sql
-        ]
-        return Draft(
-            sql=gate.unmask_sql(self.sql.strip().rstrip(";"), dialect),
-            database=database,
-            says=gate.unmask(self.says.strip()),
-            if_empty=gate.unmask(self.if_empty.strip()),
-            formats=self.formats,
-            chart=chart_asked(ctx.question.text) or self.chart,
-            blanks={f"period{number}": typed for number, typed in enumerate(periods, start=1)},
-            today=ctx.today,
-        )
 
 
 class GiveAnswer(Tool):
@@ -133,7 +103,7 @@ class UseSavedQuery(Tool):
         if template is None:
             return "There is no saved query of that name."
         typed = {blank: ctx.gate.unmask(str(value).removesuffix(".0")) for blank, value in self.arguments.items()}
-        draft = draft_for(ctx, template, typed)
+        draft = draft_for(template, typed, ctx.asking, ctx.resources.names)
         if isinstance(draft, str):
             return f"{draft} Write the query yourself."
         # The SQL is an analyst's, but that it answers this question is only the model's view.
@@ -187,15 +157,8 @@ TOOLS: dict[str, type[Tool]] = {
 }
 
 
-def briefings(ctx: RunContext) -> list[str]:
+def briefings(ctx: RunContext) -> list[Masked]:
     return [line for tool in TOOLS.values() if tool.offered(ctx) for line in tool.briefing(ctx)]
-
-
-def guessed(ctx: RunContext) -> Final | Answer | None:
-    """Where no model can choose a source other than SQL, code does."""
-    guesses = [guess for tool in TOOLS.values() if tool.offered(ctx) and (guess := tool.guess(ctx))]
-    result = max(guesses, key=lambda guess: guess[0])[1].use(ctx) if guesses else None
-    return None if isinstance(result, str) else result
 
 
 def definitions(ctx: RunContext) -> list[dict[str, Any]]:
@@ -216,10 +179,11 @@ def _lean(schema: Any) -> Any:
     return lean | _lean(schema["anyOf"][0]) if "anyOf" in schema else lean
 
 
-def rows_for_model(ctx: RunContext, table: ResultTable) -> str:
-    rows = [[" ".join(cell.split())[:_MAX_CELL_LENGTH] for cell in row] for row in ctx.gate.mask_table(table)]
-    lines = [" | ".join(row) for row in ([ctx.gate.remask(name) for name in table.names], *rows)]
-    return "\n".join(lines) + ("\n(more rows follow)" if table.truncated else "" if rows else "\n(no rows)")
+def rows_for_model(ctx: RunContext, table: ResultTable) -> Masked:
+    rows = [[clipped(cell, _MAX_CELL_LENGTH) or fixed(" ") for cell in row] for row in ctx.gate.mask_table(table)]
+    lines = [joined(" | ", row) for row in ([ctx.gate.remask(name) for name in table.names], *rows)]
+    ending = fixed("(more rows follow)") if table.truncated else fixed("") if rows else fixed("(no rows)")
+    return joined("\n", (*lines, ending))
 
 
 def _saying(ctx: RunContext, status: Status, masked: str) -> str | Answer:

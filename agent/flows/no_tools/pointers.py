@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from agent.calendar.mentions import relative_periods
 from agent.calendar.periods import period_in
 from agent.database.database import Database
 from agent.database.schema import ColumnId, Table, TableId
@@ -13,6 +12,7 @@ from agent.flows.conversation.asker import needs_asker
 from agent.flows.hints import is_personal
 from agent.flows.no_tools.repair.virtual import virtual_columns
 from agent.flows.retrieving import Context, is_likely
+from agent.llm.prompt import Masked
 from agent.text.terms import question_terms, terms
 from agent.text.words import words
 
@@ -30,7 +30,7 @@ def qualified(database: Database, table: TableId, column: str) -> str:
     return f"{database.table_sql(table)}.{database.quote(column)}"
 
 
-def pointers(ctx: RunContext, context: Context) -> tuple[list[str], str]:
+def pointers(ctx: RunContext, context: Context) -> tuple[list[Masked], Masked]:
     """The lines that go before the question, and the question with each name as those lines have it."""
     tables = context.grounding.focus
     shown = {table.id for table in tables}
@@ -53,7 +53,8 @@ def pointers(ctx: RunContext, context: Context) -> tuple[list[str], str]:
         lines.append(f"Select: {', '.join(virtual)}")
     lines += _grouping(ctx, tables, context.text)
     lines += _flags(ctx, tables, context.text)
-    return [*lines, *_periods(ctx, tables, context.text)], ctx.gate.mask(question)
+    lines += _periods(ctx, tables, context.text)
+    return list(map(ctx.gate.scrub, lines)), ctx.gate.mask(question)
 
 
 def _has_manager(ctx: RunContext, tables: Sequence[Table], mention: Mention) -> bool:
@@ -121,7 +122,7 @@ def _flags(ctx: RunContext, tables: Sequence[Table], text: str) -> Iterator[str]
 def _periods(ctx: RunContext, tables: Sequence[Table], text: str) -> Iterator[str]:
     date = date_column(tables, text)
     column = qualified(ctx.resources.databases[date.table.database], *date) if date else "date"
-    periods = relative_periods(text, ctx.today, ctx.resources.settings.answers)
+    periods = ctx.periods_in(text)
     has_years = any("year" in terms(each.name) for table in tables for each in table.columns)
     if date and not has_years and (fixed := _IN_PERIOD.search(text)):
         period = period_in(fixed[1], ctx.today, ctx.resources.settings.answers)

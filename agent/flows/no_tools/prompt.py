@@ -4,8 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
-
 from agent.database.schema import ForeignKey, Table, TableId
 from agent.flows import lessons
 from agent.flows.context import RunContext
@@ -15,7 +13,8 @@ from agent.flows.no_tools.references import resolved
 from agent.flows.no_tools.repair.virtual import virtual_columns
 from agent.flows.no_tools.worked_examples import example_for
 from agent.flows.retrieving import Context, gather
-from agent.llm.prompt import Prompt
+from agent.llm.prompt import Masked, Message, Prompt, assistant, system, user
+from agent.masking.text import fixed, joined
 from agent.text.terms import alike, question_terms, terms
 
 _DIALECT_NAMES = {"sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL", "duckdb": "DuckDB", "tsql": "T-SQL"}
@@ -24,40 +23,44 @@ _LEANS_ON_EARLIER = re.compile(
     r"|\b(?:that|those|these|them|they|their|it|its|there|he|she|him|his|her|instead|ones?)\b"
     r"(?<!are there)(?<!is there)"
 )
+_ASKED = "{}\nQuestion: {}\nSQL:"
 _MAX_EXAMPLES = 2
 _MAX_TOKENS = 200
 
 
-def short_prompt(ctx: RunContext, context: Context, mistake: tuple[str, str] | None) -> Prompt:
-    """`mistake` is the model's last query and what was wrong with it, both already masked."""
+def short_prompt(ctx: RunContext, context: Context, mistake: tuple[Masked, Masked] | None) -> Prompt:
+    """`mistake` is the model's last query and what was wrong with it."""
     context = _standing_alone(ctx, context)
     tables = context.grounding.focus
     dialect = ctx.resources.databases[tables[0].id.database].dialect if tables else "SQL"
-    system = f"You write {_DIALECT_NAMES.get(dialect, dialect)} queries. Reply with one SQL query only, no explanation."
-    asked = [*_schema(ctx, tables, context.text), *lessons.rules(ctx)]
-    asked += lessons.definitions(ctx, context.text)
+    gate = ctx.gate
+    name = gate.scrub(_DIALECT_NAMES.get(dialect, dialect))
+    messages: list[Message] = [
+        system(fixed("You write {} queries. Reply with one SQL query only, no explanation.", name))
+    ]
+    schema = list(_schema(ctx, tables, context.text))
+    lines = [*map(gate.scrub, schema), *lessons.rules(ctx), *lessons.definitions(ctx, context.text)]
     approved = lessons.examples(ctx)[:_MAX_EXAMPLES]
     for example in reversed(approved):
-        asked += f"Example question: {example.question}", f"Example SQL: {example.sql};"
+        lines.append(fixed("Example question: {}\nExample SQL: {};", example.question, example.sql))
     pointed, question = pointers(ctx, context)
-    asked += pointed
-    question = without_chart(question)
-    messages: list[BaseMessage] = [SystemMessage(system)]
+    known, question = joined("\n", (*lines, *pointed)), gate.scrub(without_chart(question))
     if context.earlier:
         last = context.earlier[-1]
         messages += (
-            HumanMessage("\n".join((*asked, f"Question: {ctx.gate.mask(last.text)}", "SQL:"))),
-            AIMessage(ctx.gate.mask_sql(last.results[0][0]) + ";"),
-            HumanMessage(f"Change that query for this follow-up: {question}\nSQL:"),
+            user(fixed(_ASKED, known, gate.mask(last.text))),
+            assistant(fixed("{};", gate.mask_sql(last.results[0][0]))),
+            user(fixed("Change that query for this follow-up: {}\nSQL:", question)),
         )
     else:
         dated = date_column(tables, context.text)
         date = ctx.resources.databases[dated.table.database].quote(dated.name) if dated else ""
-        if not approved and (worked := example_for(question, dialect, "Joins:" in asked, date)):
-            messages += HumanMessage(f"{worked.tables}\nQuestion: {worked.question}\nSQL:"), AIMessage(f"{worked.sql};")
-        messages.append(HumanMessage("\n".join((*asked, f"Question: {question}", "SQL:"))))
+        if not approved and (worked := example_for(question, dialect, "Joins:" in schema, date)):
+            shown, asked, sql = map(gate.scrub, worked)
+            messages += user(fixed(_ASKED, shown, asked)), assistant(fixed("{};", sql))
+        messages.append(user(fixed(_ASKED, known, question)))
     if mistake:
-        messages += AIMessage(mistake[0]), HumanMessage(f"{mistake[1]}\nCorrected SQL:")
+        messages += assistant(mistake[0]), user(fixed("{}\nCorrected SQL:", mistake[1]))
     return Prompt(messages, stop=[";"], max_tokens=_MAX_TOKENS)
 
 

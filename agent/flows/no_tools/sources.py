@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from agent.flows.ask.search_products import SearchCatalogue
 from agent.flows.context import RunContext
 from agent.flows.conversation.intents import names_period
-from agent.flows.documents import GOOD_ENOUGH, LIKELY
+from agent.flows.documents.passages import GOOD_ENOUGH
+from agent.flows.no_tools.documents import LIKELY
+from agent.flows.no_tools.products.requests import requests_in
 
 _NEXT_QUESTION = re.compile(
     r"(?:(?<=[?;])|(?<=\w{3}\.)|(?<=\d\.))\s+(?:(?:and|also)\b,?\s*)?(?=\w)"
@@ -102,7 +103,7 @@ def _confidence(ctx: RunContext, text: str) -> float:
 
 
 def _wish(ctx: RunContext, text: str) -> float:
-    guess = SearchCatalogue.guess_from(ctx, text)
+    guess = requests_in(ctx, text)
     return guess[0] if guess else 0
 
 

@@ -46,9 +46,13 @@ def test_values_of_every_type_are_bound(converse, url):
 
 
 @pytest.mark.parametrize("condition", ["YEAR(sold_at) = 2023", "strftime('%Y', sold_at) = '2023'"])
-def test_another_dialects_function_is_mended(converse, model, url, condition):
-    model.say(answer(f"SELECT sum(amount) / count(*) AS mean FROM sales WHERE {condition}", "{mean}"))
+def test_another_dialects_function_is_put_right(converse, model, url, condition):
+    mean = "SELECT sum(amount) / count(*) AS mean FROM sales WHERE "
+    model.say(answer(mean + condition, "{mean}"))
+    model.respond = lambda request: answer(mean + "extract(year FROM sold_at) = 2023", "{mean}")
     assert converse(url=url).ask("Mean sale in 2023").text == "20.25"
+    model.respond = lambda request: mean + condition
+    assert "20.25" in converse(url=url, tools=False).ask("Mean sale in 2023").text
 
 
 @pytest.mark.parametrize("today", ["DATE '2020-01-01'", "'2020-01-01'::date", "CAST('2020-01-01' AS date)"])

@@ -15,7 +15,7 @@ COUNT = "SELECT count(*) AS n FROM orders WHERE "
 def later(converse):
     ctx = RunContext(Question(text="report"), converse().agent)
     ctx.today = WEDNESDAY_AFTER_NEXT
-    return lambda **draft: as_of_today(ctx, Draft(today=MONDAY, **draft))
+    return lambda **draft: as_of_today(Draft(today=MONDAY, **draft), ctx.asking, ctx.resources.databases)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from agent.flows.no_tools.products.limits import Reader, kind_filters
 from agent.products.fields import Profile
 from agent.products.filters import Filter
-from agent.text.terms import terms
+from agent.products.wording import telling_words
 
 _LONGEST = 400
 _MAX_WISHES = 5
@@ -36,12 +36,6 @@ _LOOSE_ENDS = re.compile(
     r"^(?:(?:an?|the|some|any|me|and|in|pair of)\b|[ ,])+|(?:\b(?:for|in|and|that|which|are|is|with|an?|of|but|priced"
     r"|price|costs?|costing|please|only|instead)|[ ,.?!])+$"
 )
-_EMPTY = frozenset(
-    terms(
-        "something anything thing stuff product item one ones nice good great best new gift present buy wear please "
-        "instead same those else option idea recommendation now also ok thanks available"
-    )
-)
 
 
 @dataclass(frozen=True)
@@ -51,15 +45,6 @@ class Wish:
     kind: tuple[Filter, ...] = ()
     """The category that `text` names."""
     sureness: float = 0
-
-
-def telling_words(text: str) -> set[str]:
-    """The stems that say what is wanted, which "something" and "nice" do not."""
-    return set(terms(text)) - _EMPTY
-
-
-def is_vague(text: str) -> bool:
-    return text.isascii() and not telling_words(text)
 
 
 def continues(message: str) -> bool:

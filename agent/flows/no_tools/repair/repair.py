@@ -1,7 +1,6 @@
-"""Checking a model's SQL, and mending it first where the check fails for a reason with one cure."""
+"""Checking a model's SQL, and repairing it first where the check fails for a reason with one cure."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import sqlglot
 from sqlglot.errors import SqlglotError
@@ -11,8 +10,9 @@ from agent.database.checked import CheckedQuery
 from agent.database.databases import Databases
 from agent.database.rights import Rights
 from agent.flows.no_tools.repair.columns import repair_columns
-from agent.flows.no_tools.repair.dialect import foreign_form, translations, with_day_counts, with_sorted_outputs
+from agent.flows.no_tools.repair.dialect import translations
 from agent.flows.no_tools.repair.virtual import NameColumns
+from agent.lint.sqlite import check_for_engine
 
 
 def check_repaired(
@@ -20,14 +20,14 @@ def check_repaired(
 ) -> CheckedQuery:
     """A query that passes is changed only where SQLite would misread it. If no form passes, the first error stands."""
     try:
-        return _check(sql, database, databases, rights)
+        return check_for_engine(sql, database, databases, rights)
     except Restricted:
         raise
     except (BadQuery, Refused):
         for name in [database] if database in databases else databases:
-            for mended in _mended_forms(sql, name, databases, rights, name_columns):
+            for repaired in _repaired_forms(sql, name, databases, rights, name_columns):
                 try:
-                    return _check(mended, name, databases, rights)
+                    return check_for_engine(repaired, name, databases, rights)
                 except Restricted:
                     raise
                 except (BadQuery, Refused):
@@ -35,18 +35,7 @@ def check_repaired(
         raise
 
 
-def _check(sql: str, database: str, databases: Databases, rights: Rights) -> CheckedQuery:
-    query = databases.check(sql, rights, database=database)
-    if foreign := foreign_form(query):
-        raise BadQuery(f"The query uses {foreign}, which {query.dialect} does not have.")
-    engine = databases[query.database]
-    for mend in (partial(with_day_counts, schema=engine.schema(rights)), with_sorted_outputs):
-        if (mended := mend(query)) != query.sql:
-            query = engine.check(mended, rights)
-    return query
-
-
-def _mended_forms(
+def _repaired_forms(
     sql: str, name: str, databases: Databases, rights: Rights, name_columns: NameColumns
 ) -> Iterator[str]:
     database = databases[name]

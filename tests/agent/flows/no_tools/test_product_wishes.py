@@ -3,8 +3,9 @@ from contextlib import closing
 from random import Random
 
 from agent.core.question import Question
-from agent.flows.ask.search_products import SearchCatalogue
 from agent.flows.context import RunContext
+from agent.flows.no_tools.products.requests import requests_in
+from agent.flows.products.search import search_products
 
 READ = {
     "Women’s heels over 2 inches": [{"category=Heels", "gender=F", "heel_height_in>2"}],
@@ -44,9 +45,9 @@ FOR_SQL = [
 
 
 def read(agent, text):
-    guess = SearchCatalogue.guess(RunContext(Question(text=text), agent))
+    guess = requests_in(RunContext(Question(text=text), agent), text)
     return guess and [
-        {f"{each.field}{each.op}{'|'.join(each.values)}" for each in request.filters} for request in guess[1].requests
+        {f"{each.field}{each.op}{'|'.join(each.values)}" for each in request.filters} for request in guess[1]
     ]
 
 
@@ -91,7 +92,7 @@ def test_whatever_is_read_can_be_searched(browse):
     used = 0
     for _ in range(300):
         ctx = RunContext(Question(text="I need " + " ".join(chance.choices(words, k=chance.randint(1, 7)))), agent)
-        if guess := SearchCatalogue.guess(ctx):
-            assert all(part.text for part in guess[1].use(ctx).parts)
+        if guess := requests_in(ctx, ctx.question.text):
+            assert all(part.text for part in search_products(ctx, guess[1]).parts)
             used += 1
     assert used > 10

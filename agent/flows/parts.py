@@ -6,7 +6,7 @@ from functools import partial
 
 from agent.answers.caption import caption
 from agent.answers.charts import chart_for, needs, wants_chart
-from agent.answers.slots import fill, guesses_absence, guesses_direction, has_slots, is_grounded, without_verdict
+from agent.answers.slots import fill, guesses_absence, guesses_direction, has_slots, without_verdict
 from agent.core.answer import Chart, Draft, Part
 from agent.core.question import SHOWN_ROWS
 from agent.core.table import ResultTable
@@ -14,6 +14,7 @@ from agent.flows.context import RunContext
 from agent.flows.queries import PreparedQuery
 from agent.lint.disclosures import disclose
 from agent.lint.measure import filters, measured
+from agent.text.figures import is_grounded
 from agent.text.formats import is_number, phrase, show
 from agent.text.inflection import plural, singular
 from agent.text.lists import listed

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.flows.ask.reply import sql_in
+from agent.flows.drafts import sql_in
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,11 @@ import time
 from collections.abc import Iterator, Sequence
 
 from agent.answers.headings import with_headings
-from agent.answers.part import among
 from agent.core.answer import Draft, Part, Picture
 from agent.core.question import Asker
 from agent.database.schema import Column
 from agent.flows.context import RunContext
-from agent.flows.no_tools.products.wishes import telling_words
+from agent.flows.parts import among
 from agent.products.catalogues import Found
 from agent.products.fields import Profile
 from agent.products.filters import Condition
@@ -17,6 +16,7 @@ from agent.products.pictures import address
 from agent.products.product_table import ProductTable
 from agent.products.ranking import as_text
 from agent.products.relaxing import count_fitting, what_to_relax
+from agent.products.wording import telling_words
 from agent.text.formats import phrase
 from agent.text.terms import terms
 

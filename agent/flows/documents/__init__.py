@@ -1,0 +1,1 @@
+"""Answering from documents, with a model that writes and code that checks."""

@@ -1,0 +1,1 @@
+"""Searching catalogues of products, and telling what was found."""

@@ -1,0 +1,34 @@
+"""Putting masked text together with Askrow's own words, so that the whole is masked too."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+
+from agent.llm.prompt import Masked, ModelReply
+
+_THOUGHTS = re.compile(r"<think>.*?</think>", re.DOTALL)
+
+
+def fixed(words: str, *values: Masked | int | date) -> Masked:
+    """`words` with a value for each `{}`. They must be a constant of the source code, which a test checks."""
+    return Masked(words.format(*values) if values else words)
+
+
+def joined(separator: str, texts: Iterable[Masked]) -> Masked:
+    """Empty texts are left out. `separator` must be a constant too."""
+    return Masked(separator.join(filter(None, texts)))
+
+
+def clipped(text: Masked, length: int) -> Masked:
+    """On one line, and no longer than `length`."""
+    return Masked(" ".join(text.split())[:length])
+
+
+def quoted(text: Masked) -> Masked:
+    """For use between tags, which it then cannot close."""
+    return Masked(text.replace("</", "< /"))
+
+
+def text_of(reply: ModelReply) -> Masked:
+    """Without the thoughts that some models write before their reply."""
+    return Masked(_THOUGHTS.sub("", reply.text).strip())
