@@ -13,6 +13,7 @@ from agent.database.schema import TableId
 from agent.lint.blocks import Blocks
 from agent.lint.linter import unless_broken
 from agent.lint.wording import Wording
+from agent.sql.lineage import definitions
 from agent.sql.nodes import is_aggregate, is_windowed, row_limit
 from agent.text.formats import AGGREGATE_WORDS, phrase, show
 from agent.text.inflection import plural, singular
@@ -155,10 +156,10 @@ def _is_test(expression: exp.Expr | None) -> bool:
     return expression is not None and isinstance(expression.unnest(), exp.Predicate | exp.Not | exp.And | exp.Or)
 
 
-def _is_summary(blocks: Blocks, expression: exp.Expr) -> bool:
+def _is_summary(expression: exp.Expr) -> bool:
     return any(
         (is_aggregate(node) and not is_windowed(node))
-        or (isinstance(node, exp.Column) and any(_is_summary(blocks, inner) for inner in blocks.definitions(node)))
+        or (isinstance(node, exp.Column) and any(_is_summary(inner) for inner in definitions(node)))
         for node in expression.walk()
     )
 
@@ -168,7 +169,7 @@ def _fact(wording: Wording, name: str, expression: exp.Expr | None, value: str) 
     if expression is None:
         return _Fact(named or "result", value)
     source = wording.blocks.query.source(expression) if isinstance(expression, exp.Column) else None
-    aggregate = _is_summary(wording.blocks, expression)
+    aggregate = _is_summary(expression)
     label = named or _described(wording, expression)
     if label == "result" and re.fullmatch(r"[\w ]{2,}", phrase(name)):
         label = phrase(name)

@@ -8,9 +8,10 @@ from sqlglot import exp
 from agent.core.table import Cell
 from agent.database.rights import Rights
 from agent.database.schema import ColumnId, TableId
+from agent.sql.scopes import SelectScope
 
-SOURCE = "stored_column"
-"""The key in a column node's `meta` that `CheckedQuery.source` reads."""
+SOURCE = "stored"
+"""The key in a node's `meta` that `CheckedQuery.source` and `CheckedQuery.table` read."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class CheckedQuery:
     """The text to show, before the role's rules are written into it."""
     tree: exp.Expr = field(repr=False)
     """Of `sql`, with columns qualified and stars expanded. Names and literals keep their offsets in `meta`."""
+    scopes: tuple[SelectScope, ...] = field(repr=False)
+    """One for each SELECT of `tree`, inner ones first."""
     tables: tuple[TableId, ...]
     narrowed: tuple[TableId, ...]
     """The tables whose row filters applied."""
@@ -49,4 +52,9 @@ class CheckedQuery:
     def source(self, column: exp.Column) -> ColumnId | None:
         """The stored column that a node of `tree` is, through aliases, subqueries and CTEs."""
         found: ColumnId | None = column.meta.get(SOURCE)
+        return found
+
+    def table(self, node: exp.Expr) -> TableId | None:
+        """The stored table or view that an item of FROM names. None for a CTE, a subquery or a function."""
+        found: TableId | None = node.meta_get(SOURCE) if isinstance(node, exp.Table) else None
         return found

@@ -11,6 +11,8 @@ from sqlglot.tokenizer_core import Token, TokenType
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.schema import ColumnId, TableId
+from agent.sql.lineage import unaliased
+from agent.sql.scopes import reference, scope_of
 
 _WRAPPERS = (exp.Paren, exp.Lower, exp.Upper, exp.Trim, exp.Collate)
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike)
@@ -78,7 +80,7 @@ def _read(node: exp.Expr, query: CheckedQuery, database: Database, tokens: Seque
     side, others = node.this, list(node.expressions if isinstance(node, exp.In) else [node.expression])
     if isinstance(node, exp.EQ | exp.NEQ) and _literal(side):
         side, others = others[0], [side]
-    side = _unaliased(side)
+    side = unaliased(side)  # SQLite and DuckDB let a condition use an alias of the SELECT list.
     literals = [literal for other in others if (literal := _literal(other))]
     columns = list(_columns(side))
     stored = [source for column in columns if column and (source := query.source(column))]
@@ -94,9 +96,10 @@ def _read(node: exp.Expr, query: CheckedQuery, database: Database, tokens: Seque
     if not place:
         return None
     first, last = place
-    select, alias = _owner(nodes[0], stored[0].table)
+    relation, scope = reference(nodes[0]).relation, scope_of(node, query.scopes)
+    alias = nodes[0].table if relation and query.table(relation.node) else ""
     prefix = database.quote(nodes[0].table) + "." if nodes[0].table else ""
-    if select is node.parent_select and select and not select.args.get("joins"):
+    if scope and scope.relations == (relation,):
         prefix = _written_prefix(tokens[first : last + 1], query.sql)
     words = {token.token_type for token in tokens[first : last + 1]}
     return Comparison(
@@ -112,13 +115,6 @@ def _read(node: exp.Expr, query: CheckedQuery, database: Database, tokens: Seque
         prefix=prefix,
         written=prefix + database.quote(stored[0].name if alias else nodes[0].name),
     )
-
-
-def _unaliased(node: exp.Expr) -> exp.Expr:
-    """SQLite and DuckDB let a condition use an alias of the SELECT list."""
-    if isinstance(node, exp.Column) and not node.table and (select := node.parent_select):
-        return next((one.unalias() for one in select.selects if one.alias == node.name), node)
-    return node
 
 
 def _bare(node: exp.Expr) -> exp.Expr:
@@ -155,19 +151,6 @@ def _test(node: exp.Expr, side: exp.Expr, others: Sequence[exp.Expr], stored: Se
         return exp.In(this=left, expressions=[other.copy() for other in others]).sql(dialect)
     kind = exp.EQ if isinstance(node, exp.NEQ) else type(node)
     return kind(this=left, expression=others[0].copy()).sql(dialect)
-
-
-def _owner(column: exp.Column, table: TableId) -> tuple[exp.Select | None, str]:
-    """The SELECT that reads the column straight from its table, and its name for that table."""
-    select = column.parent_select
-    while select:
-        for source in (clause.this for clause in select.iter_expressions() if isinstance(clause, exp.From | exp.Join)):
-            if source.alias_or_name == column.table:
-                shadowed = any(cte.alias == source.name for cte in column.root().find_all(exp.CTE))
-                direct = isinstance(source, exp.Table) and source.name.casefold() == table.name.casefold()
-                return select, column.table if direct and not shadowed else ""
-        select = select.parent_select
-    return None, ""
 
 
 def _written_prefix(tokens: Sequence[Token], sql: str) -> str:

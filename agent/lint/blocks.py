@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sqlglot import exp
-from sqlglot.optimizer.scope import Scope, traverse_scope
 
 from agent.database.checked import SOURCE, CheckedQuery
 from agent.database.schema import ColumnId, Table, TableId
+from agent.sql.lineage import branches, result_position
 from agent.sql.nodes import Ref, conjuncts, is_aggregate, is_windowed, own_columns, own_nodes, ref, row_limit
+from agent.sql.scopes import Reference, Relation, SelectScope, SharedColumn, record, reference
 from agent.text.formats import phrase
 from agent.text.inflection import singular
 
@@ -18,13 +19,20 @@ from agent.text.inflection import singular
 class Source:
     """A table or subquery that a block reads."""
 
-    name: str
-    node: exp.Expr
+    relation: Relation
     stored: TableId | None = None
     table: Table | None = None
     inner: "Block | None" = None
     branches: "tuple[Block, ...]" = ()
     """The SELECTs whose rows it holds: one for a plain subquery, several for a union."""
+
+    @property
+    def name(self) -> str:
+        return self.relation.name.lower()
+
+    @property
+    def node(self) -> exp.Expr:
+        return self.relation.node
 
     @property
     def noun(self) -> str:
@@ -51,9 +59,7 @@ class Source:
 
     @property
     def columns(self) -> list[str]:
-        if self.table:
-            return [column.name for column in self.table.columns]
-        return self.branches[0].select.named_selects if self.branches else []
+        return [name for name in self.relation.columns if name]
 
     def column(self, name: str) -> exp.Column:
         """A reference to one of its columns, spelled so that it can be run."""
@@ -64,31 +70,32 @@ class Source:
         qualifier = (self.node.args.get("alias") or self.node).this
         column = exp.Column(this=this, table=qualifier.copy() if isinstance(qualifier, exp.Identifier) else None)
         column.meta[SOURCE] = ColumnId(self.stored, spelled) if self.stored else None
+        record(column, Reference(self.relation))
         return column
 
 
 class Block:
-    def __init__(self, select: exp.Select, sources: dict[str, Source], outer: "Blocks") -> None:
-        self.select, self.sources, self._blocks = select, sources, outer
-        self.joins: list[exp.Join] = select.args.get("joins") or []
-        self.where = conjuncts(select.args.get("where"))
-        self.conditions = [part for join in self.joins for part in self._join_conditions(join)] + self.where
+    def __init__(self, scope: SelectScope, outer: "Blocks") -> None:
+        self.select, self._blocks = scope.select, outer
+        sources = [outer.sources[relation] for relation in scope.relations if not _only_filters(relation.node.parent)]
+        self.sources = {source.name: source for source in sources}
+        if len(self.sources) < len(sources):
+            raise ValueError("The checks cannot tell two sources of one name apart.")
+        self.joins: list[exp.Join] = self.select.args.get("joins") or []
+        self.where = conjuncts(self.select.args.get("where"))
+        self.conditions: list[exp.Expr] = []
+        for join in self.joins:
+            self.conditions += conjuncts(join.args.get("on"))
+            if not _only_filters(join):
+                self.conditions += (self._equality(shared) for shared in scope.shared if shared.join is join)
+        self.conditions += self.where
 
-    def _join_conditions(self, join: exp.Join) -> list[exp.Expr]:
-        """Those of ON, or the equalities that USING and NATURAL stand for."""
-        conditions = conjuncts(join.args.get("on"))
-        sources = list(self.sources.values())
-        at = next((at for at, source in enumerate(sources) if source.node is join.this), 0)
-        if not at:
-            return conditions
-        names = sources[at].columns if join.method == "NATURAL" else [n.name for n in join.args.get("using") or ()]
-        for name in names:
-            holders = [source for source in sources[:at] if name.lower() in map(str.lower, source.columns)]
-            if holders or join.method != "NATURAL":
-                equality = exp.EQ(this=(holders or sources)[0].column(name), expression=sources[at].column(name))
-                equality.parent = join  # It can find its block, while the tree stays as it is.
-                conditions.append(equality)
-        return conditions
+    def _equality(self, shared: SharedColumn) -> exp.EQ:
+        """What USING or NATURAL stands for."""
+        left, right = (self._blocks.sources[side].column(shared.name) for side in (shared.left, shared.right))
+        equality = exp.EQ(this=left, expression=right)
+        equality.parent = shared.join  # It can find its block, while the tree stays as it is.
+        return equality
 
     def sources_in(self, node: exp.Expr) -> set[str]:
         """The names of this block's sources that an expression reads, in its subqueries too."""
@@ -132,15 +139,10 @@ class Block:
     def summarises(self) -> bool:
         return bool(self.aggregates or self.groups)
 
-    def output(self, name: str) -> exp.Expr | None:
-        return next((item.unalias() for item in self.select.selects if item.output_name.lower() == name.lower()), None)
-
     def meaning(self, node: exp.Expr) -> exp.Expr:
         """What a bare name or a position stands for in GROUP BY or ORDER BY."""
-        if isinstance(node, exp.Literal) and node.is_int and 0 < int(node.name) <= len(self.select.selects):
-            return self.select.selects[int(node.name) - 1].unalias()
-        named = self.output(node.name) if isinstance(node, exp.Column) and not node.table else None
-        return node if named is None else named
+        position, items = result_position(node, self.select), self.select.selects
+        return items[position].unalias() if position is not None and 0 <= position < len(items) else node
 
     def determined(self, sources: Iterable[str] = (), columns: Iterable[exp.Expr] = ()) -> set[str]:
         """The sources of which only one row can be present, given one row of `sources` and the values of `columns`."""
@@ -205,11 +207,11 @@ class Blocks:
 
     def __init__(self, query: CheckedQuery, tables: dict[TableId, Table] | None = None) -> None:
         self.query, self.tables = query, tables or {}
+        self.sources: dict[Relation, Source] = {}
         self._by_select: dict[int, Block] = {}
-        for scope in traverse_scope(query.tree):
-            if isinstance(scope.expression, exp.Select):
-                sources = [self._source(name, *found) for name, found in scope.selected_sources.items()]
-                self._by_select[id(scope.expression)] = Block(scope.expression, {s.name: s for s in sources}, self)
+        for scope in query.scopes:
+            self.sources |= {relation: self._source(relation) for relation in scope.relations}
+            self._by_select[id(scope.select)] = Block(scope, self)
 
     def __iter__(self) -> Iterator[Block]:
         return iter(self._by_select.values())
@@ -219,31 +221,11 @@ class Blocks:
 
     def branches(self, query: exp.Expr) -> tuple[Block, ...]:
         """The block of a SELECT, or those of a set operation."""
-        query = query.unnest()
-        if isinstance(query, exp.SetOperation):
-            return self.branches(query.this) + self.branches(query.expression)
-        return (self._by_select[id(query)],) if id(query) in self._by_select else ()
+        return tuple(self._by_select[id(select)] for select in branches(query))
 
     def source_of(self, column: exp.Column) -> Source | None:
-        block = self.around(column)
-        while block and column.table.lower() not in block.sources:
-            block = self.around(block.select)
-        source = block.sources[column.table.lower()] if block else None
-        # A bare name is a column of a subquery that has no alias, or else the name of a result column.
-        return source if source and (column.table or column.name.lower() in map(str.lower, source.columns)) else None
-
-    def definitions(self, column: exp.Column) -> list[exp.Expr]:
-        """The expressions behind a column of a subquery, or behind the name of a result column."""
-        source = self.source_of(column)
-        if source is None:
-            block = self.around(column)
-            named = block.output(column.name) if block and not column.table else None
-            return [] if named is None or any(part is column for part in named.walk()) else [named]
-        names = [item.output_name.lower() for item in source.branches[0].select.selects] if source.branches else []
-        if column.name.lower() not in names:
-            return []
-        position = names.index(column.name.lower())
-        return [item.unalias() for branch in source.branches for item in branch.select.selects[position : position + 1]]
+        relation = reference(column).relation
+        return self.sources.get(relation) if relation else None
 
     def feeding(self) -> list[Block]:
         """The blocks whose rows flow into the result, outermost first, without those that only serve a condition."""
@@ -255,14 +237,15 @@ class Blocks:
             found += [branch for branch in dict.fromkeys(inner) if branch not in found]
         return found
 
-    def _source(self, name: str, node: exp.Expr, read: exp.Expr | Scope) -> Source:
-        if isinstance(read, Scope):
-            while isinstance(node.parent, exp.Subquery):
-                node = node.parent
-            branches = self.branches(read.expression)
-            inner = None if isinstance(read.expression.unnest(), exp.SetOperation) else next(iter(branches), None)
-            return Source(name.lower(), node, inner=inner, branches=branches)
-        named = [table for table in self.query.tables if table.name.lower() == read.name.lower()]
-        named.sort(key=lambda table: (table.schema.lower() != read.text("db").lower(), bool(table.schema)))
-        stored = next(iter(named), None)
-        return Source(name.lower(), node, stored, self.tables.get(stored) if stored else None)
+    def _source(self, relation: Relation) -> Source:
+        # The keys of a lateral subquery hold only within one row of what it is joined to.
+        if relation.query and not isinstance(relation.node, exp.Lateral):
+            blocks = self.branches(relation.query)
+            inner = blocks[0] if isinstance(relation.query.unnest(), exp.Select) else None
+            return Source(relation, inner=inner, branches=blocks)
+        stored = self.query.table(relation.node)
+        return Source(relation, stored, self.tables.get(stored) if stored else None)
+
+
+def _only_filters(clause: exp.Expr | None) -> bool:
+    return isinstance(clause, exp.Join) and clause.kind in ("SEMI", "ANTI")

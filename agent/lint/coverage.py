@@ -16,6 +16,7 @@ from agent.lint.blocks import Block
 from agent.lint.date_filters import DateFilter, DateFilters
 from agent.lint.linter import Linter
 from agent.sql.dates import date_part
+from agent.sql.lineage import definitions
 from agent.sql.nodes import own_nodes
 from agent.text.formats import phrase
 
@@ -87,7 +88,7 @@ def _groupings(linter: Linter, block: Block) -> list[tuple[ColumnId, str]]:
                 is_quarter = part.unit == "month of year" and node.find_ancestor(exp.Div, exp.Case) is not None
                 units.setdefault(source, set()).add("quarter" if is_quarter else part.unit.removesuffix(" of year"))
             elif isinstance(node, exp.Column):
-                waiting += linter.blocks.definitions(node)
+                waiting += definitions(node)
     return [(column, min(found, key=UNITS.index)) for column, found in units.items()]
 
 

@@ -9,6 +9,7 @@ from sqlglot.tokenizer_core import TokenType
 from agent.lint.findings import Repair
 from agent.lint.linter import Linter
 from agent.sql.dates import date_part
+from agent.sql.lineage import definitions
 from agent.sql.nodes import is_aggregate, own_nodes
 from agent.sql.spans import Spans
 
@@ -47,7 +48,7 @@ def _is_whole(linter: Linter, node: exp.Expr) -> bool:
         case exp.Column():
             if stored := linter.stored(node):
                 return stored.kind == "integer" or (loose and stored.kind in ("decimal", "boolean", "text", "other"))
-            return any(_is_whole(linter, definition) for definition in linter.blocks.definitions(node))
+            return any(_is_whole(linter, definition) for definition in definitions(node))
         case exp.Cast():
             return node.to.is_type(*exp.DataType.INTEGER_TYPES) or (loose and node.to.is_type("decimal"))
         case exp.Div():
@@ -110,7 +111,7 @@ def _is_grouped(linter: Linter, division: exp.Div) -> bool:
             if part == division:
                 return True
             if isinstance(part, exp.Column):
-                waiting += linter.blocks.definitions(part)
+                waiting += definitions(part)
     return False
 
 

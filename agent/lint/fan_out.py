@@ -7,6 +7,7 @@ from sqlglot import exp
 from agent.lint.blocks import Block, Source
 from agent.lint.findings import Fault
 from agent.lint.linter import Linter, rows_of
+from agent.sql.lineage import definitions
 from agent.sql.nodes import is_windowed, own_columns, own_nodes, ref
 from agent.text.formats import phrase
 from agent.text.inflection import plural
@@ -42,22 +43,17 @@ def _check(
         return
     measured = [block.sources[name] for name in names]
     single = block.determined(names, groups)
-    repeating = [source for source in block.sources.values() if source.name not in single and _adds_rows(source)]
+    repeating = [source for source in block.sources.values() if source.name not in single]
     if repeating:
         if aggregate.key == "count" and not _counts_things(block, values, groups):
             return
         if _is_repeated(linter, block, measured, repeating, groups):
             yield _fault(linter, aggregate, values, measured[0], repeating)
     elif len(block.sources) == 1 and (inner := measured[0].inner) and _passes_rows_on(inner):
-        inside = [value for column in values for part in linter.blocks.definitions(column) for value in _values(part)]
+        inside = [value for column in values for part in definitions(column) for value in _values(part)]
         kept = [column for node in (*groups, *block.where) for column in own_columns(node)]
-        by = [part for column in kept for part in linter.blocks.definitions(column)]
+        by = [part for column in kept for part in definitions(column)]
         yield from _check(linter, inner, aggregate, inside, by)
-
-
-def _adds_rows(source: Source) -> bool:
-    join = source.node.parent
-    return not (isinstance(join, exp.Join) and join.kind in ("SEMI", "ANTI"))
 
 
 def _passes_rows_on(block: Block) -> bool:

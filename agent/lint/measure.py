@@ -13,6 +13,7 @@ from agent.lint.blocks import Block, Blocks
 from agent.lint.coverage import DateRange
 from agent.lint.linter import Linter, unless_broken
 from agent.lint.wording import Wording
+from agent.sql.lineage import definitions
 from agent.sql.nodes import is_aggregate
 from agent.text.formats import phrase
 from agent.text.lists import listed
@@ -46,7 +47,7 @@ def figures(wording: Wording) -> list[str]:
         order = block.select.args.get("order")
         keys = [block.meaning(key.this) for key in order.expressions] if order else []
         shown, ranking = (
-            [item for item in items if _is_figure(wording.blocks, item) and item.unalias() not in block.groups]
+            [item for item in items if _is_figure(item) and item.unalias() not in block.groups]
             for items in (block.select.selects, keys)
         )
         told = _spelled_once(wording, shown or ranking)
@@ -70,11 +71,11 @@ def _spelled_once(wording: Wording, items: list[exp.Expr]) -> list[str]:
     return told
 
 
-def _is_figure(blocks: Blocks, node: exp.Expr) -> bool:
+def _is_figure(node: exp.Expr) -> bool:
     return any(
         is_aggregate(part)
         or (isinstance(part, exp.Mul | exp.Div | exp.Add | exp.Sub) and part.find(exp.Column) is not None)
-        or (isinstance(part, exp.Column) and any(_is_figure(blocks, inner) for inner in blocks.definitions(part)))
+        or (isinstance(part, exp.Column) and any(_is_figure(inner) for inner in definitions(part)))
         for part in node.walk()
     )
 

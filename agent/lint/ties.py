@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from agent.core.table import Cell, ResultTable
 from agent.lint.linter import Linter, rows_of
+from agent.sql.lineage import definitions, result_position, unaliased
 from agent.sql.nodes import own_columns, row_limit
 
 _MAX_COUNTED = 50
@@ -56,7 +57,7 @@ def _tied_at_extreme(linter: Linter, query: exp.Expr) -> int:
 def _tied_row_numbers(linter: Linter, comparison: exp.Expr) -> int:
     """`ROW_NUMBER() ... <= 3` is a limit too. The rows that it cuts and RANK() would keep are tied."""
     subject = comparison.this
-    windows = linter.blocks.definitions(subject) if isinstance(subject, exp.Column) else [subject]
+    windows = definitions(subject) if isinstance(subject, exp.Column) else [subject]
     window = next((w for w in windows if isinstance(w, exp.Window) and isinstance(w.this, exp.RowNumber)), None)
     select = window.parent_select if window else None
     if window is None or select is None or not window.args.get("order") or not comparison.expression.is_int:
@@ -94,17 +95,13 @@ def _tied_beyond(linter: Linter, query: exp.Query, limit: int) -> int:
         return 0
     probe = query.copy()
     probe.set("with_", None)
-    names = [item.output_name.lower() for item in probe.selects]
     width, positions = len(probe.selects), []
     for ordered in query.args["order"].expressions:
         key = ordered.this
-        if key.is_int:
-            positions.append(int(key.name) - 1)
-        elif isinstance(key, exp.Column) and not key.table and key.name.lower() in names:
-            positions.append(names.index(key.name.lower()))
+        if (position := result_position(key, query)) is not None:
+            positions.append(position)
         elif isinstance(probe, exp.Select):
-            [block] = linter.blocks.branches(query)
-            spelled_out = key.transform(lambda n, b=block: b.meaning(n).copy() if isinstance(n, exp.Column) else n)
+            spelled_out = key.transform(lambda node: unaliased(node).copy() if isinstance(node, exp.Column) else node)
             positions.append(len(probe.selects))
             probe.select(spelled_out.as_(f"sort_key_{len(positions)}"), copy=False)
         else:

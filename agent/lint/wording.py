@@ -10,6 +10,7 @@ from agent.lint.blocks import Block, Blocks
 from agent.lint.conditions import Conditions
 from agent.lint.date_filters import DateFilters
 from agent.sql.dates import date_part, day_of
+from agent.sql.lineage import definitions
 from agent.sql.nodes import is_aggregate, ref
 from agent.text.formats import phrase
 from agent.text.inflection import plural
@@ -117,16 +118,16 @@ class Wording:
     def _column(self, column: exp.Column) -> str:
         stored = self._query.source(column)
         if stored is None:
-            definitions = self.blocks.definitions(column)
+            defined = definitions(column)
             source = self.blocks.source_of(column)
             summarised = source is not None and source.inner is not None and source.inner.groups
-            if len(definitions) != 1:
+            if len(defined) != 1:
                 return phrase(column.name)
-            told = self.value(definitions[0])
-            is_rank = definitions[0].find(*_RANKS) is not None
-            if summarised and source and source.inner and definitions[0].find(exp.AggFunc) and not is_rank:
+            told = self.value(defined[0])
+            is_rank = defined[0].find(*_RANKS) is not None
+            if summarised and source and source.inner and defined[0].find(exp.AggFunc) and not is_rank:
                 return f"{told} per {self.groups(source.inner)}"
-            return f"({told})" if type(definitions[0]) in _OPERATORS and type(column.parent) in _OPERATORS else told
+            return f"({told})" if type(defined[0]) in _OPERATORS and type(column.parent) in _OPERATORS else told
         name, source = phrase(stored.name), self.blocks.source_of(column)
         if source and (role := self._role(column)):
             return f"{role}'s {name}"

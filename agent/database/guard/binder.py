@@ -16,6 +16,7 @@ from agent.database.guard.lookup import Hidden, Lookup
 from agent.database.guard.scope import UNTRACED, Binding, Cte, Field, Scope, Source, UnknownName, blend, renamed
 from agent.database.guard.syntax import Parsed, is_dual
 from agent.database.schema import ColumnId, Table, TableId
+from agent.sql.scopes import Output, Relation, SelectScope, SharedColumn
 
 _NO_LATERAL_ALIASES = ("sqlite", "postgres", "mysql", "oracle", "tsql", "bigquery", "trino")
 _NO_LAMBDAS = ("sqlite", "postgres", "mysql")
@@ -74,6 +75,7 @@ class _Binder:
             scope.ctes.append(cte)
             fields = self.query(node.this, scope, cte if recursive else None)
             cte.fields = renamed(self._settled(fields, cte) if cte.fields else fields, cte.columns)
+            cte.query = node.this
         return scope
 
     def _set_operation(self, node: exp.SetOperation, outer: Scope, recursing: Cte | None) -> list[Field]:
@@ -88,7 +90,7 @@ class _Binder:
         fields = [blend(first.name, (first, second)) for first, second in zip(left, right, strict=True)]
         if node.args.get("distinct") or not isinstance(node, exp.Union):
             self._steer(fields)
-        return fields
+        return _read_from(fields, node)
 
     def _settled(self, fields: list[Field], cte: Cte) -> list[Field]:
         """A recursive query's columns, with all that can flow into each over any number of rounds."""
@@ -121,17 +123,19 @@ class _Binder:
                 fields = self._star(projection, scope)
                 self.binding.stars.append((projection, fields))
             else:
-                fields = [self._projection(projection, scope)]
+                fields = [self._projection(projection, scope, Output(node, len(outputs)))]
             outputs += fields
             if self._dialect not in _NO_LATERAL_ALIASES:
                 scope.aliases = outputs
         if not outputs and not isinstance(node.find_ancestor(exp.Exists, exp.Select), exp.Exists):
             raise BadQuery("The SELECT has no columns.")
-        scope.aliases = outputs = [replace(one, owner="") for one in outputs]
+        scope.aliases = outputs = _read_from(outputs, node)
         done = ("with_", "from_", "joins", "expressions")
         conditions += [clause for clause in node.iter_expressions() if clause.arg_key not in done]
         for clause in conditions:
             self._clause(clause, scope)
+        relations = tuple(source.relation for source in scope.sources)
+        self.binding.scopes.append(SelectScope(node, relations, tuple(scope.shared)))
         return outputs
 
     def _clause(self, clause: exp.Expr, scope: Scope) -> None:
@@ -150,10 +154,10 @@ class _Binder:
                     self._steer(scope.aliases)
         self._steer([self.value(clause, scope)])
 
-    def _projection(self, node: exp.Expr, scope: Scope) -> Field:
+    def _projection(self, node: exp.Expr, scope: Scope, output: Output) -> Field:
         found = self.value(node.unalias(), scope)
         if isinstance(node, exp.Alias):
-            return replace(found, name=self._read(node.args["alias"]))
+            return replace(found, name=self._read(node.args["alias"]), output=output)
         if self._dialect != "postgres" or found.name:
             return found
         # PostgreSQL names a column after its outermost function, or after what it casts.
@@ -262,12 +266,17 @@ class _Binder:
                 name = exp.to_identifier(one.name, quoted=True)
                 same = self._lookup.matching(name, right)
                 pairs += [(one, other) for other in same[:1] if self._dialect != "postgres" or other.name == one.name]
+        scope.shared += (
+            SharedColumn(join, second.name, first.relation, second.relation)
+            for first, second in pairs
+            if first.relation and second.relation
+        )
         if self._dialect == "mysql" and pairs:
             if join.side == "RIGHT":
                 left, right, pairs = right, left, [(second, first) for first, second in pairs]
             pairs.sort(key=lambda pair: left.index(pair[0]))
         shared = {
-            id(first): replace(blend(first.name, (first, second)), origin=first.origin, owner=first.owner)
+            id(first): replace(first, shows=first.shows | second.shows, needs=first.needs | second.needs)
             for first, second in pairs
         }
         self._steer(shared.values())
@@ -286,36 +295,39 @@ class _Binder:
                 node.args["joins"] = joins
         inner = node.this if isinstance(node, exp.Lateral | exp.Table) else node
         alias = node.args.get("alias") or inner.args.get("alias")
-        name, table = "", None
+        name, table, query = "", None, None
         if isinstance(node, exp.Table):
             self.seen.add(id(node))
         if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier):
-            name, fields, table = self._named(node, scope)
+            name, fields, table, query = self._named(node, scope)
         elif isinstance(inner, exp.Subquery) and _is_bracketed_join(inner):
             fields = self._item(inner.this, Scope(scope.parent) if alias else scope, conditions)
             if not alias:
                 return fields
         elif isinstance(inner, exp.Query | exp.Values):
             lateral = isinstance(node, exp.Lateral) or self._dialect == "duckdb"
-            fields = self.query(inner, scope if lateral else scope.parent or Scope())
+            fields, query = self.query(inner, scope if lateral else scope.parent or Scope()), inner
         else:
             name, fields = self._function(node, inner, alias, scope)
         if alias and alias.this:
             name = self._read(alias.this)
-        fields = [replace(one, owner=name) for one in renamed(fields, self._listed(alias))]
-        scope.sources.append(Source(name, fields, table))
+        fields = renamed(fields, self._listed(alias))
+        relation = Relation(name, node, tuple(one.name for one in fields), query)
+        fields = _read_from(fields, query, relation)
+        scope.sources.append(Source(relation, fields, table))
         return fields
 
-    def _named(self, node: exp.Table, scope: Scope) -> tuple[str, list[Field], Table | None]:
+    def _named(self, node: exp.Table, scope: Scope) -> tuple[str, list[Field], Table | None, exp.Expr | None]:
+        """The name and columns, with the stored table or else the CTE's query."""
         for level in () if node.db else scope.outwards():
             for cte in self._lookup.matching(node.this, (cte for cte in level.ctes if cte.fields)):
                 self._lookup.respell(node.this, cte.name, table=True)
                 self.binding.cte_uses.append((node, cte))
-                return cte.name, cte.fields or [], None
+                return cte.name, cte.fields or [], None, cte.query
         if self._dialect in ("mysql", "oracle") and is_dual(node):
-            return node.name, [], None
+            return node.name, [], None, None
         table = self._lookup.table(node)
-        return table.id.name, self._lookup.fields(table), table
+        return table.id.name, self._lookup.fields(table), table, None
 
     def _function(
         self, node: exp.Expr, call: exp.Expr, alias: exp.TableAlias | None, scope: Scope
@@ -346,6 +358,15 @@ class _Binder:
     def _listed(self, alias: exp.Expr | None) -> list[str]:
         columns = alias.args.get("columns") or () if alias else ()
         return [self._read(one.this if isinstance(one, exp.ColumnDef) else one) for one in columns]
+
+
+def _read_from(fields: list[Field], query: exp.Expr | None, relation: Relation | None = None) -> list[Field]:
+    """The columns as they are seen from outside the query, if any, that gives them."""
+    owner = relation.name if relation else ""
+    return [
+        replace(one, owner=owner, relation=relation, output=Output(query, at) if query else None)
+        for at, one in enumerate(fields)
+    ]
 
 
 def _mark(cte: Cte, position: int) -> ColumnId:

@@ -4,20 +4,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 
-from sqlglot import exp
-
 from agent.config.databases import DatabaseSettings
 from agent.core.errors import BadQuery
 from agent.core.table import Cell
 from agent.database.catalog import Catalog
-from agent.database.checked import SOURCE, CheckedQuery, Statement
+from agent.database.checked import CheckedQuery, Statement
+from agent.database.guard.annotation import annotate
 from agent.database.guard.policy import Policy
 from agent.database.guard.rewriter import ASKER_EMAIL, SLOT, Rewriter, placeholders, resolve
-from agent.database.guard.scope import Binding, Field
 from agent.database.guard.views import Views
 from agent.database.rights import Rights
 from agent.database.schema import TableId
-from agent.database.spelling import Spelling
 
 
 class Guard:
@@ -49,7 +46,7 @@ class Guard:
         values = {**parameters, ASKER_EMAIL: rights.email or None}
         tables = tuple(dict.fromkeys(table.id for _, table in binding.tables))
         narrowed = tuple(dict.fromkeys(one for table in tables for one in policy.narrowed.get(table, ())))
-        _qualify(binding, self.catalog.spelling)
+        annotate(binding, self.catalog.spelling)
         return CheckedQuery(
             database=self._name,
             dialect=self.catalog.spelling.dialect,
@@ -57,6 +54,7 @@ class Guard:
             parameters=dict(parameters),
             sql=parsed.sql,
             tree=parsed.tree,
+            scopes=tuple(binding.scopes),
             tables=tables,
             narrowed=narrowed,
             lineage=tuple(self._views.lineage(output.shows) for output in binding.outputs),
@@ -88,29 +86,3 @@ class Guard:
                     return None
                 pending |= set(view.tables) - found
         return frozenset(table.name.lower() for table in found)
-
-
-def _qualify(binding: Binding, spelling: Spelling) -> None:
-    """Write what was resolved into the tree, for those who read it."""
-
-    def identifier(name: str) -> exp.Identifier:
-        return exp.Identifier(this=name, quoted=spelling.quote(name) != name)
-
-    def describe(column: exp.Column, field: Field) -> exp.Column:
-        column.meta[SOURCE] = field.origin
-        if field.name:
-            column.this.set("this", field.name)
-        if field.owner and not column.table:
-            column.set("table", identifier(field.owner))
-        return column
-
-    for column, field in binding.columns:
-        describe(column, field)
-    for node, table in binding.tables:
-        node.this.set("this", table.id.name)
-    for column in binding.texts:
-        text = exp.Literal.string(column.name)
-        text.meta.update(column.this.meta)
-        column.replace(text)
-    for star, fields in binding.stars:
-        star.replace([describe(exp.Column(this=identifier(field.name)), field) for field in fields])

@@ -124,7 +124,7 @@ class Lookup:
                 self.respell(node.this, found[0].name)
                 return found[0]
             self.refuse_hidden(node.this, [source])
-        return self._row_id(node, [source]) or self._missing(node, [source], scope)
+        return replace(self._row_id(node, [source]) or self._missing(node, [source], scope), relation=source.relation)
 
     def _bare(self, node: exp.Column, scope: Scope) -> Field:
         sources = [source for level in scope.outwards() for source in level.sources]

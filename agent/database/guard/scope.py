@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from agent.core.errors import BadQuery
 from agent.database.schema import ColumnId, Table, TableId
+from agent.sql.scopes import Output, Relation, SelectScope, SharedColumn
 from agent.sql.splice import Edit
 
 UNTRACED = ColumnId(TableId("", "", ""), "")
@@ -34,6 +35,9 @@ class Field:
     """Those, and the ones that it counts, ranks or tests."""
     owner: str = ""
     """The name that qualifies it."""
+    relation: Relation | None = field(default=None, compare=False)
+    output: Output | None = field(default=None, compare=False)
+    """This and `relation` are recorded for readers of the checked query. No right depends on them."""
 
 
 def blend(name: str, fields: Sequence[Field]) -> Field:
@@ -55,9 +59,13 @@ def renamed(fields: Iterable[Field], names: Sequence[str]) -> list[Field]:
 class Source:
     """One item of a FROM clause."""
 
-    name: str
+    relation: Relation
     fields: list[Field]
     table: Table | None = None
+
+    @property
+    def name(self) -> str:
+        return self.relation.name
 
 
 @dataclass
@@ -68,6 +76,8 @@ class Cte:
     columns: list[str]
     fields: list[Field] | None = None
     """None until the first branch of its query is resolved."""
+    query: exp.Expr | None = None
+    """None until all of it is resolved, so that no column is defined by itself."""
 
 
 @dataclass
@@ -78,6 +88,7 @@ class Scope:
     columns: list[Field] = field(default_factory=list)
     """What `*` gives: the sources' fields, with those of USING merged."""
     aliases: list[Field] = field(default_factory=list)
+    shared: list[SharedColumn] = field(default_factory=list)
 
     def outwards(self) -> list["Scope"]:
         return [self, *self.parent.outwards()] if self.parent else [self]
@@ -88,6 +99,7 @@ class Binding:
     """A query's names, resolved."""
 
     outputs: list[Field] = field(default_factory=list)
+    scopes: list[SelectScope] = field(default_factory=list)
     tables: list[tuple[exp.Table, Table]] = field(default_factory=list)
     ctes: list[Cte] = field(default_factory=list)
     cte_uses: list[tuple[exp.Table, Cte]] = field(default_factory=list)

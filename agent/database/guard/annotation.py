@@ -1,0 +1,36 @@
+"""Writes what the binder found into a query's tree, so that nothing else needs to resolve a name."""
+
+from sqlglot import exp
+
+from agent.database.checked import SOURCE
+from agent.database.guard.scope import Binding, Field
+from agent.database.spelling import Spelling
+from agent.sql.scopes import Reference, record
+
+
+def annotate(binding: Binding, spelling: Spelling) -> None:
+    """Also qualifies columns and expands stars."""
+
+    def identifier(name: str) -> exp.Identifier:
+        return exp.Identifier(this=name, quoted=spelling.quote(name) != name)
+
+    def describe(column: exp.Column, field: Field) -> exp.Column:
+        column.meta[SOURCE] = field.origin
+        record(column, Reference(field.relation, field.output))
+        if field.name:
+            column.this.set("this", field.name)
+        if field.owner and not column.table:
+            column.set("table", identifier(field.owner))
+        return column
+
+    for column, field in binding.columns:
+        describe(column, field)
+    for node, table in binding.tables:
+        node.meta[SOURCE] = table.id
+        node.this.set("this", table.id.name)
+    for column in binding.texts:
+        text = exp.Literal.string(column.name)
+        text.meta.update(column.this.meta)
+        column.replace(text)
+    for star, fields in binding.stars:
+        star.replace([describe(exp.Column(this=identifier(field.name)), field) for field in fields])
