@@ -154,7 +154,9 @@ class LangChainAgent:
         return self.agents[path]
 
     def _build(self, path):
-        database = SQLDatabase(create_engine("sqlite://", creator=lambda: connect(path), poolclass=NullPool))
+        # Dates are left as stored: parsing a DATE column that holds numbers would crash the schema tool.
+        engine = create_engine("sqlite://", creator=lambda: connect(path), poolclass=NullPool, native_datetime=True)
+        database = SQLDatabase(engine)
         toolkit = SQLDatabaseToolkit(db=database, llm=self.llm)
         search = self.searches[path] = NameSearch(path, self.embedder)
         names = create_retriever_tool(RunnableLambda(search.nearest), "search_proper_nouns", NAME_TOOL)

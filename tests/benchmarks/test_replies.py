@@ -2,7 +2,9 @@
 
 import json
 import re
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -96,6 +98,14 @@ def test_questions_wait_together_and_a_rejected_key_is_not_scored(run, model, tm
     assert run("spider", ".", "--questions", "2", "--sides", side) == 1
     assert len(model.requests) == 2 and not together.broken
     assert "| Replies | 0/2 | 0/2 |" in (tmp_path / "out" / "report.md").read_text()
+
+
+def test_the_baseline_can_describe_a_date_column_that_holds_numbers(run, model, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "databases" / "shop.sqlite")) as connection:
+        connection.executescript("CREATE TABLE births (day DATE); INSERT INTO births VALUES (19800930)")
+    model.say(tool("sql_db_schema", table_names="births"))
+    run("spider", ".", "--questions", "1", "--sides", "langchain")
+    assert "19800930" in model.requests[1]["messages"][-1]["content"]
 
 
 def test_a_conversation_is_one_thread_and_counts_as_its_worst_reply(run, model, judge, tmp_path, capsys):
