@@ -5,6 +5,7 @@ from typing import Literal, Protocol, TypeAlias
 from agent.core.answer import Answer
 from agent.core.question import Asker
 from agent.core.values import Value
+from workers.redis.records import Record
 
 
 class Place(Value):
@@ -80,7 +81,7 @@ class Reply(Value):
 AttachmentKind: TypeAlias = Literal["csv", "chart"]
 
 
-class Person(Value):
+class Person(Record):
     """Who is asking, as the platform knows them."""
 
     asker: Asker
@@ -90,7 +91,7 @@ class Person(Value):
     deactivated: bool = False
 
 
-class Room(Value):
+class Room(Record):
     """Who can read a place."""
 
     shared_outside: bool = False

@@ -1,4 +1,7 @@
-"""Saved queries, terms and rules, in the form that askrow.toml, Redis and exported files all hold them."""
+"""Saved queries, terms and rules, in the form that askrow.toml, Redis and exported files all hold them.
+
+A new field here would be stored under `askrow:lessons`, where the first release rejects it. See `Lessons` in workers.
+"""
 
 import re
 from typing import Literal, Self, TypeAlias

@@ -4,9 +4,18 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Value(BaseModel):
-    """Frozen, and storable as JSON. Unknown fields are dropped, so an older process reads a newer one's records."""
+    """Frozen, and storable as JSON.
+
+    A value that was read from a newer release's record may carry unknown fields in `model_extra`, to be stored again.
+    They count for nothing else: they are not compared, and `model_dump` and `model_dump_json` leave them out.
+    """
 
     model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not type(self):
+            return NotImplemented
+        return all(getattr(self, name) == getattr(other, name) for name in type(self).model_fields)
 
 
 class Section(BaseModel):

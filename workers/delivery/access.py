@@ -7,14 +7,14 @@ from redis import Redis
 
 from agent.core.errors import Refused
 from agent.core.question import Asker, Audience
-from agent.core.values import Value
 from workers.chat import Chat, Person, Place, Room
+from workers.redis.records import Record, dump, load
 from workers.settings import AccessSettings
 
 REMEMBERED_SECONDS = 30
 """Platforms allow few lookups a minute, so all processes share each one for this long."""
 
-_Found = TypeVar("_Found", bound=Value)
+_Found = TypeVar("_Found", bound=Record)
 
 
 class Access:
@@ -40,9 +40,9 @@ class Access:
     def _look_up(self, kind: type[_Found], place: Place, name: str, ask: Callable[[], _Found]) -> _Found:
         key = f"askrow:lookup:1:{kind.__name__}:{place.platform}:{place.workspace}:{name}"
         if known := self._client.get(key):
-            return kind.model_validate_json(known)
+            return load(kind, known)
         found = ask()
-        self._client.set(key, found.model_dump_json(), ex=REMEMBERED_SECONDS)
+        self._client.set(key, dump(found), ex=REMEMBERED_SECONDS)
         return found
 
 

@@ -24,9 +24,7 @@ from workers.chat import (
     Unreachable,
 )
 from workers.queue.claim import Claim, LeaseLost
-
-REPLY = "reply"
-"""The step of the one reply that a question gets."""
+from workers.queue.state import BlindSend, Post
 
 PLACEHOLDER = Reply(text="Working on it…")
 _SETTLE_SECONDS = 1.0
@@ -40,31 +38,31 @@ class Outbox:
         self._chat = chat
         self._claim = claim
 
-    def send(self, step: str, place: Place, reply: Reply) -> str:
+    def send(self, post: Post, place: Place, reply: Reply) -> str:
         """Post a message, or turn its placeholder into it. Returns its id."""
-        if sent := self._sent(step, place):
+        if sent := self._sent(post, place):
             return sent
         if not self._chat.reads_back:
-            self._post(f"{step} placeholder", place, PLACEHOLDER)
-        return self.replace_placeholder(step, place, reply) or self._post(step, place, reply)
+            self._post(post.placeholder, place, PLACEHOLDER)
+        return self.replace_placeholder(post, place, reply) or self._post(post, place, reply)
 
-    def replace_placeholder(self, step: str, place: Place, reply: Reply) -> str | None:
+    def replace_placeholder(self, post: Post, place: Place, reply: Reply) -> str | None:
         """Does nothing if there is no placeholder, or it has been replaced."""
-        if step in self._claim.steps or not (placeholder := self._sent(f"{step} placeholder", place)):
+        if post.message_id.done or not (placeholder := self._sent(post.placeholder, place)):
             return None
         try:
             self._chat.update(place, placeholder, reply)
         except MessageGone:
             return None
-        self._claim.save(step, placeholder)
+        post.message_id.save(placeholder)
         return placeholder
 
     def show_placeholder(self, place: Place) -> None:
         """If the rate limits leave room for one. It is a courtesy, so failing to is no failure."""
-        step = f"{REPLY} placeholder"
+        post = self._claim.state.reply.placeholder
         with suppress(ChatError, LeaseLost, RedisError):
-            if not self._sent(step, place) and (not self._chat.reads_back or self._chat.reserve_update(place)):
-                self._post(step, place, PLACEHOLDER)
+            if not self._sent(post, place) and (not self._chat.reads_back or self._chat.reserve_update(place)):
+                self._post(post, place, PLACEHOLDER)
 
     @contextmanager
     def placeholder_after(self, seconds: float, place: Place) -> Iterator[None]:
@@ -78,53 +76,52 @@ class Outbox:
             timer.cancel()
             timer.join()
 
-    def at_most_once(self, step: str, act: Callable[[], None]) -> None:
+    def at_most_once(self, send: BlindSend, act: Callable[[], None]) -> None:
         """For what cannot be looked for, such as a file. It is repeated only if it surely did not happen."""
-        if self._claim.steps.get(step):
+        if send.progress.get():
             return
-        self._claim.save(step, "begun")
+        send.progress.save("begun")
         try:
             act()
         except (TryLater, Misconfigured, RedisError):
-            self._claim.save(step, "")
+            send.progress.save("")
             raise
         except OutcomeUnknown as error:
-            log.warning("outcome_unknown", extra={"step": step, "reason": str(error)})
+            log.warning("outcome_unknown", extra={"step": send.name, "reason": str(error)})
 
-    def _post(self, step: str, place: Place, reply: Reply) -> str:
-        if sent := self._sent(step, place):
+    def _post(self, post: Post, place: Place, reply: Reply) -> str:
+        if sent := self._sent(post, place):
             return sent
-        doubt = f"{step} in doubt"
-        self._claim.save(doubt, str(self._claim.age))
+        post.in_doubt.save(self._claim.age)
         try:
-            message = self._chat.post(place, reply, self._marker(step))
+            message = self._chat.post(place, reply, self._marker(post))
         except OutcomeUnknown:
-            self._claim.save(doubt, str(self._claim.age))
+            post.in_doubt.save(self._claim.age)
             raise
         except ChatError:
-            self._claim.save(doubt, "")
+            post.in_doubt.save(None)
             raise
-        self._claim.save(step, message)
+        post.message_id.save(message)
         return message
 
-    def _sent(self, step: str, place: Place) -> str | None:
-        """The id of this step's message, if it went out."""
-        steps, doubt = self._claim.steps, f"{step} in doubt"
-        if step in steps or not steps.get(doubt) or not self._chat.reads_back:
-            return steps.get(step)
-        if (early := float(steps[doubt]) + _SETTLE_SECONDS - self._claim.age) > 0:
+    def _sent(self, post: Post, place: Place) -> str | None:
+        """The id of this message, if it went out."""
+        since = post.in_doubt.get()
+        if post.message_id.done or since is None or not self._chat.reads_back:
+            return post.message_id.get()
+        if (early := since + _SETTLE_SECONDS - self._claim.age) > 0:
             raise TryLater("a post is in doubt", early)
         try:
-            found = self._chat.find(place, self._marker(step))
+            found = self._chat.find(place, self._marker(post))
         except (Unreachable, Misconfigured, MessageGone) as error:
             # The platform will never say. A second reply is a smaller harm than none.
             log.warning("cannot_read_back", extra={"reason": str(error)})
             found = None
         if found:
-            self._claim.save(step, found)
+            post.message_id.save(found)
         else:
-            self._claim.save(doubt, "")
+            post.in_doubt.save(None)
         return found
 
-    def _marker(self, step: str) -> str:
-        return f"{self._claim.id}:{step.replace(' ', '-')}"
+    def _marker(self, post: Post) -> str:
+        return f"{self._claim.id}:{post.name.replace(' ', '-')}"

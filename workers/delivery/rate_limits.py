@@ -2,7 +2,7 @@
 
 from redis import Redis
 
-from workers.redis.records import NOW
+from workers.redis.clock import NOW
 
 _TAKE = f"""{NOW}
 local paused = redis.call('PTTL', KEYS[2])

@@ -46,16 +46,15 @@ def tell_curators(work: Work, press: Press, kept: KeptAnswer) -> None:
     if not channel:
         return
     kept, who = kept.model_copy(update={"complaint": press.text or kept.complaint}), work.asker.name or "Someone"
-    if work.once("open to curators", lambda: "yes" if _may_read(work, channel, kept) else ""):
+    if work.state.open_to_curators.once(lambda: _may_read(work, channel, kept)):
         report = _details(press.value, kept, f"{who} marked an answer wrong.\n")
     else:
         work.services.stores.answers.keep(press.value, kept)
         show = Button(label="Show me", action="details", value=press.value)
         report = Reply(text=f"{who} marked a private answer wrong.", buttons=(show,))
     try:
-        work.outbox.send(
-            "curators", work.place.model_copy(update={"channel": channel, "thread": "", "direct": False}), report
-        )
+        place = work.place.model_copy(update={"channel": channel, "thread": "", "direct": False})
+        work.outbox.send(work.state.curators_report, place, report)
     except Unreachable as error:
         log.error("curators_unreachable", extra={"reason": f"Invite the bot to `teaching.channels`. {error}"})
 

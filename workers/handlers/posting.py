@@ -37,8 +37,8 @@ def remember(work: Work, place: Place, message: str, turn: Turn) -> None:
         for each in {work.chat.under(place, message), *([place] if place.direct else [])}:
             stores.threads.append(thread_key(each), turn)
 
-    if "remembered" not in work.claim.steps:
-        work.save("remembered", "1", write)
+    if not work.state.remembered.done:
+        work.save(work.state.remembered, None, write)
 
 
 def attach_unasked(work: Work, place: Place, answer: Answer) -> None:
@@ -51,17 +51,17 @@ def attach_unasked(work: Work, place: Place, answer: Answer) -> None:
 
 
 def attach(work: Work, place: Place, answer: Answer, position: int, kind: AttachmentKind) -> None:
-    step = f"{kind} {position}"
+    send = work.state.attachment(kind, position)
     try:
-        work.outbox.at_most_once(step, partial(work.chat.attach, place, answer, position, kind, work.user))
+        work.outbox.at_most_once(send, partial(work.chat.attach, place, answer, position, kind, work.user))
     except (Unreachable, MessageGone, Misconfigured, AskrowError) as error:
         log.warning("attachment_failed", extra={"kind": kind, "reason": str(error)})
-        work.claim.save(step, "failed")
-        work.claim.save(f"{step} error", str(error))
-    if reason := work.claim.steps.get(f"{step} error"):
+        send.progress.save("failed")
+        send.error.save(str(error))
+    if reason := send.error.get():
         with suppress(Unreachable, Misconfigured):
             what = "CSV file" if kind == "csv" else "chart"
-            work.whisper(Reply(text=f"I couldn't attach the {what}: {reason}"), f"{step} note")
+            work.whisper(Reply(text=f"I couldn't attach the {what}: {reason}"), send.error_note)
 
 
 def has_rows(part: Part) -> bool:
@@ -78,14 +78,14 @@ def _post_privately(work: Work, turn: Turn, reply: Reply) -> tuple[Place, str] |
         said = {"about": work.user, "text": f"{work.job.lead} {said['text']}"}
     try:
         place = work.direct_place
-        message = work.outbox.send("private", place, reply.model_copy(update=said))
+        message = work.outbox.send(work.state.private_reply, place, reply.model_copy(update=said))
     except Unreachable:
         work.list_as_failed("The answer is private, and the asker cannot be sent a direct message.")
         work.reply(Reply(about=work.user, text=_NO_PRIVATE_WAY))
         return None
     remember(work, place, message, turn)
     with suppress(Unreachable):
-        work.outbox.send("reply", work.place, Reply(about=work.user, text=_SENT_PRIVATELY))
+        work.outbox.send(work.state.reply, work.place, Reply(about=work.user, text=_SENT_PRIVATELY))
     return place, message
 
 

@@ -22,19 +22,16 @@ def ask(work: Work, message: Message, drafts: tuple[Draft, ...] = ()) -> None:
     if message.command:
         _open_thread(work, message, drafts)
         return
-    if "turn" in work.claim.steps:
-        turn = Turn.model_validate_json(work.claim.steps["turn"])
-    else:
-        turn = _answer(work, question_of(work, message, drafts))
+    turn = work.state.turn.get() or _answer(work, question_of(work, message, drafts))
     answer = turn.answer
     work.record(answer.status, turn, note="" if answer.status == "answered" else answer.text)
     if answer.retryable:
         work.list_as_failed(answer.text)
-    if work.claim.withdrawn:
+    if work.state.withdrawn:
         raise Cancelled("The question was deleted.")
     posted = post_answer(work, turn)
-    if "timed" not in work.claim.steps:
-        work.claim.save("timed", "1", lambda client: metrics.time_reply(client, work.claim.age))
+    if not work.state.timed.done:
+        work.state.timed.save(None, lambda client: metrics.time_reply(client, work.claim.age))
     if posted:
         attach_unasked(work, posted[0], answer)
 
@@ -54,7 +51,7 @@ def _open_thread(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Non
     """A command is no message, so post one for it, and queue the question under that."""
     # SQL may name what others here may not see, so it stays behind the answer's button.
     parent = Reply(about=work.user, text="ran a query." if drafts else f"asked: {message.text}")
-    place, posted = work.reply(parent, "parent")
+    place, posted = work.reply(parent, work.state.parent)
     asked = message.model_copy(update={"id": posted, "place": work.chat.under(place, posted), "command": False})
     work.forward(asked, allowance="", drafts=drafts)
 
@@ -68,13 +65,13 @@ def _answer(work: Work, question: Question) -> Turn:
     with work.outbox.placeholder_after(services.settings.placeholder_seconds, work.place):
         answer = _answer_or_failure(work, question)
         if claim.cancelled.is_set():
-            work.save("charged", str(claim.age), lambda stores: _charge(stores, answer))
+            work.save(work.state.charged, claim.age, lambda stores: _charge(stores, answer))
             raise Cancelled("Stopped.")
-        if not (answer.retryable and work.can_wait_out("answer")):
+        if not (answer.retryable and work.can_wait_out(work.state.answer_outage)):
             turn = Turn(asker=question.asker, text=question.text, answer=_with_reference(answer, work.job.id))
-            work.save("turn", turn.model_dump_json(), lambda stores: _keep(stores, work, turn, question.drafts))
+            work.save(work.state.turn, turn, lambda stores: _keep(stores, work, turn, question.drafts))
             return turn
-    work.save("charged", str(claim.age), lambda stores: _charge(stores, answer))
+    work.save(work.state.charged, claim.age, lambda stores: _charge(stores, answer))
     work.outbox.show_placeholder(work.place)
     raise Postponed(answer.text)
 

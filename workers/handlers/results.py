@@ -50,7 +50,7 @@ def _whole_answer(work: Work, press: Press) -> tuple[Place, Answer]:
     kept = pressed_answer(work, press)
     turn = kept.turn
     if not kept.whole:
-        turn = Turn.model_validate_json(work.once("turn", lambda: _run_again(work, kept.turn).model_dump_json()))
+        turn = work.state.turn.once(lambda: _run_again(work, kept.turn))
     work.record("shown", turn)
     if turn.answer.private and not work.place.direct:
         work.whisper(Reply(text="I am sending it in a direct message, because not everyone here may see it."))

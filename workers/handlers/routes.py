@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from agent.core.errors import Cancelled, Refused
-from agent.core.question import MAX_QUESTION_CHARACTERS
+from agent.core.question import MAX_QUESTION_CHARACTERS, Asker
 from workers.chat import ChatError, Message, Misconfigured, OutcomeUnknown, Press, TryLater, Unreachable
 from workers.handlers import curating, follow_ups, own_sql, results, scheduled, scheduling, teach
 from workers.handlers.help import ask_suggestion, show_help
@@ -52,12 +52,12 @@ _LIMITS = {
 def route(work: Work) -> None:
     """Raises `Refused` with what the person is to be told."""
     event = work.job.event
-    if work.claim.withdrawn:
+    if work.state.withdrawn:
         raise Cancelled("The question was withdrawn.")
     if isinstance(event, Message) and _acknowledged(work, event):
         return
     try:
-        work.once("asker", lambda: _admitted(work))
+        work.state.asker.once(lambda: _admitted(work))
     except (Refused, Unreachable) as refusal:
         if isinstance(event, Press) and event.action == RUN:
             scheduled.cannot_run(work, event, str(refusal))
@@ -68,7 +68,7 @@ def route(work: Work) -> None:
         return
     if isinstance(event, Message) and not _meant_for_bot(work, event):
         return
-    if limit := work.claim.steps.get("limit"):
+    if limit := work.state.limit:
         raise Refused(_LIMITS[limit])
     if len(event.text) > MAX_QUESTION_CHARACTERS:
         raise Refused(f"That is over {MAX_QUESTION_CHARACTERS:,} characters, which is the most I read. Shorten it.")
@@ -88,14 +88,14 @@ def _route_message(work: Work, message: Message) -> None:
         ask(work, message, work.job.drafts)
 
 
-def _admitted(work: Work) -> str:
+def _admitted(work: Work) -> Asker:
     try:
-        return work.services.access.admit(work.chat, work.place, work.user).model_dump_json()
+        return work.services.access.admit(work.chat, work.place, work.user)
     except ChatError as error:
         if isinstance(error, Unreachable) and not (work.place.thread or work.place.direct):
             work.move_to_direct()
             return _admitted(work)
-        if isinstance(error, TryLater | OutcomeUnknown) and work.can_wait_out("lookup"):
+        if isinstance(error, TryLater | OutcomeUnknown) and work.can_wait_out(work.state.lookup_outage):
             raise
         cure = (
             "Whoever runs Askrow can run `askrow doctor`." if isinstance(error, Misconfigured) else "Try again later."
@@ -107,12 +107,12 @@ def _acknowledged(work: Work, message: Message) -> bool:
     """Deals with "stop" and thanks, which need no rights and no words."""
     if work.job.echo or not (is_stop(message.text) or _is_courtesy(work, message)):
         return False
-    if is_stop(message.text) and "stopped others" not in work.claim.steps:
+    if is_stop(message.text) and not work.state.stopped_others:
         if message.addressed:
             work.tell('Nothing of yours is running here. To cancel a question, say "stop" in its thread.')
     elif message.command:
         work.tell("You're welcome.")
-    elif message.addressed or "overheard" not in work.claim.steps:
+    elif message.addressed or not work.state.overheard:
         with suppress(ChatError):
             work.chat.react(work.place, message.id)
     return True
@@ -120,7 +120,7 @@ def _acknowledged(work: Work, message: Message) -> bool:
 
 def _is_courtesy(work: Work, message: Message) -> bool:
     """After a clarifying question, even "ok" or "Nice" may be the reply."""
-    if "turn" in work.claim.steps or not is_thanks(message.text):
+    if work.state.turn.done or not is_thanks(message.text):
         return False
     history = question_of(work, message).history
     return not (history and history[-1].answer.status == "clarify" and may_be_a_reply(message.text))
@@ -128,17 +128,16 @@ def _is_courtesy(work: Work, message: Message) -> bool:
 
 def _meant_for_bot(work: Work, message: Message) -> bool:
     """Once other people talk in a thread, only a request for data is answered there."""
-    if "overheard" not in work.claim.steps:
+    if not work.state.overheard:
         return True
 
-    def judge() -> str:
+    def judge() -> bool:
         question = question_of(work, message)
         offered = [choice.label.casefold() for turn in question.history[-1:] for choice in turn.answer.choices]
-        wanted = (
+        return (
             message.text.casefold() in offered
             or asks_for_schedule(message.text)
             or work.services.answerer.is_request(question)
         )
-        return "yes" if wanted else ""
 
-    return bool(work.once("request", judge))
+    return work.state.is_request.once(judge)

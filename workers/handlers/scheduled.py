@@ -8,7 +8,8 @@ from workers.chat import Button, Press, Reply, Unreachable
 from workers.delivery.access import audience_of
 from workers.handlers.posting import attach_unasked, post_answer, remember
 from workers.handlers.work import Work
-from workers.schedules.store import Schedule, State
+from workers.queue.state import AlertState
+from workers.schedules.store import Schedule
 from workers.store.answers import KeptAnswer
 
 
@@ -17,17 +18,18 @@ def run_schedule(work: Work, press: Press) -> None:
     if (schedule := _schedule_of(work, press)) is None:
         return
     try:
-        turn = Turn.model_validate_json(work.once("turn", lambda: _run(work, schedule).model_dump_json()))
-        state: State = "crossed" if schedule.threshold and schedule.threshold.crossed(turn.answer) else "clear"
+        turn = work.state.turn.once(lambda: _run(work, schedule))
+        state: AlertState = "crossed" if schedule.threshold and schedule.threshold.crossed(turn.answer) else "clear"
     except (Refused, SetupError) as error:
         cannot_run(work, press, str(error))
         return
-    if "was" not in work.claim.steps:
-        work.save("was", schedules.state(schedule.id), lambda stores: stores.schedules.set_state(schedule.id, state))
+    was = work.state.alert_was
+    if not was.done:
+        work.save(was, schedules.state(schedule.id), lambda stores: stores.schedules.set_state(schedule.id, state))
     work.record("answered", turn)
     if schedule.threshold is None:
         _post(work, schedule, turn, f"gets this {schedule.when}: {schedule.question}")
-    elif state != work.claim.steps["was"]:
+    elif state != was.value:
         change = "now" if state == "crossed" else "no longer"
         _post(work, schedule, turn, f"set an alert, and this is {change} {schedule.threshold}: {schedule.question}")
 
@@ -36,11 +38,11 @@ def cannot_run(work: Work, press: Press, problem: str) -> None:
     """The owner is told at the first failure in a row, if they are still there to be told."""
     if (schedule := _schedule_of(work, press)) is None:
         return
-    if "told before" not in work.claim.steps:
-        told = "yes" if work.services.stores.schedules.is_failing(schedule.id) else ""
-        work.save("told before", told, lambda stores: stores.schedules.set_failing(schedule.id))
+    if not work.state.was_failing.done:
+        failing = work.services.stores.schedules.is_failing(schedule.id)
+        work.save(work.state.was_failing, failing, lambda stores: stores.schedules.set_failing(schedule.id))
     work.record("failed", note=problem)
-    if not work.claim.steps["told before"]:
+    if not work.state.was_failing.value:
         text = f"Your schedule for “{schedule.question}” could not run. {problem} I will try again at its usual times."
         cancel = Button(label="Cancel it", action="unschedule", value=schedule.id)
         with suppress(Unreachable):
@@ -57,7 +59,7 @@ def _run(work: Work, schedule: Schedule) -> Turn:
     audience = audience_of(work.place)
     question = Question(text=schedule.question, asker=work.asker, audience=audience, drafts=schedule.drafts)
     answer = work.services.answerer.answer(question, work.claim.cancelled)
-    if answer.retryable and work.can_wait_out("answer"):
+    if answer.retryable and work.can_wait_out(work.state.answer_outage):
         raise Unavailable(answer.text)
     if answer.status != "answered":
         raise Refused(answer.text)

@@ -11,8 +11,9 @@ from workers.chat import Button, Message, Press, Reply
 from workers.handlers.question import question_of
 from workers.handlers.work import Work
 from workers.phrases import as_first_asked
+from workers.queue.state import AlertState
 from workers.schedules.requests import request_in
-from workers.schedules.store import Schedule, State
+from workers.schedules.store import Schedule
 
 MAX_PER_PERSON = 20
 _DATE = re.compile(r"'((?:19|20)\d\d(?:-\d\d){0,2})\b")
@@ -38,9 +39,9 @@ def propose(work: Work, message: Message) -> bool:
         threshold=request.threshold,
         private=turn.answer.private,
     )
-    state: State = "crossed" if request.threshold and request.threshold.crossed(turn.answer) else "clear"
-    if "proposed" not in work.claim.steps:
-        work.save("proposed", "1", lambda stores: stores.schedules.propose(schedule, state))
+    state: AlertState = "crossed" if request.threshold and request.threshold.crossed(turn.answer) else "clear"
+    if not work.state.schedule_proposed.done:
+        work.save(work.state.schedule_proposed, None, lambda stores: stores.schedules.propose(schedule, state))
     said = [f"Shall I send “{question}” {schedule.when}?"]
     if threshold := request.threshold:
         said = [f"Shall I check “{question}” {schedule.when}, and say when it is {threshold} and when it comes back?"]
@@ -86,7 +87,7 @@ def _has_fixed_dates(draft: Draft) -> bool:
 
 def confirm(work: Work, press: Press) -> None:
     schedules = work.services.stores.schedules
-    if "started" not in work.claim.steps:
+    if not work.state.schedule_started.done:
         if schedules.get(press.value):
             raise Refused("That is scheduled already. `schedules` lists what you have.")
         proposal = schedules.proposal(press.value)
@@ -97,9 +98,9 @@ def confirm(work: Work, press: Press) -> None:
             raise Refused(f"You have {MAX_PER_PERSON} schedules, which is the most. `schedules` lets you cancel one.")
         first = schedule.next_after(datetime.now(UTC))
         said = f"Scheduled. The first run is on {schedule.local(first)}. `schedules` lists and cancels yours."
-        work.save("started", said, lambda stores: stores.schedules.start(schedule, state, first))
+        work.save(work.state.schedule_started, said, lambda stores: stores.schedules.start(schedule, state, first))
     work.record("scheduled")
-    work.reply(Reply(text=work.claim.steps["started"]))
+    work.reply(Reply(text=work.state.schedule_started.value))
 
 
 def unschedule(work: Work, press: Press) -> None:

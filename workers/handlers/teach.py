@@ -44,7 +44,7 @@ def teach(work: Work, message: Message, rest: str) -> bool:
 
 def unteach(work: Work, message: Message, rest: str) -> bool:
     require_curator(work)
-    if not work.once("removed", lambda: "yes" if rest and work.services.stores.lessons.remove(rest) else ""):
+    if not work.state.lesson_removed.once(lambda: bool(rest) and work.services.stores.lessons.remove(rest)):
         raise Refused("Nothing of that name was taught in chat. `teach` alone lists what was.")
     work.record("untaught")
     work.tell("I have forgotten it.")

@@ -8,18 +8,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-
-from redis import Redis
+from typing import TypeVar
 
 from agent.core.answer import Answer
 from agent.core.question import Asker, Turn
 from workers.answerer import Answerer
 from workers.chat import Chat, Message, Place, Press, Reply, Unreachable
 from workers.delivery.access import Access
-from workers.delivery.outbox import REPLY, Outbox
+from workers.delivery.outbox import Outbox
 from workers.queue.claim import Claim
 from workers.queue.inbox import Allowance, Inbox
 from workers.queue.jobs import Job
+from workers.queue.state import BlindSend, Post
+from workers.queue.steps import Step
 from workers.settings import TeachingSettings, WorkerSettings
 from workers.store import metrics
 from workers.store.audit import Entry
@@ -27,6 +28,8 @@ from workers.store.failures import Failure
 from workers.store.stores import Stores
 
 _NO_PRIVATE_WAY = "has a reply that is for them alone, but I can't message them. Add Askrow to your own apps first."
+
+T = TypeVar("T")
 
 log = logging.getLogger("workers.work")
 
@@ -52,8 +55,9 @@ class Work:
     def __init__(self, services: Services, claim: Claim, job: Job) -> None:
         self.services = services
         self.claim = claim
+        self.state = claim.state
         self.job = job
-        self.place = Place.model_validate_json(claim.steps["place"]) if "place" in claim.steps else job.event.place
+        self.place = self.state.place.get() or job.event.place
         self.user = job.event.user
         self.chat = services.chats[self.place.platform]
         self.outbox = Outbox(self.chat, claim)
@@ -61,8 +65,7 @@ class Work:
     @property
     def asker(self) -> Asker:
         """Only an id until the person has been admitted."""
-        admitted = self.claim.steps.get("asker")
-        return Asker.model_validate_json(admitted) if admitted else Asker(id=self.user)
+        return self.state.asker.get() or Asker(id=self.user)
 
     @cached_property
     def direct_place(self) -> Place:
@@ -71,55 +74,46 @@ class Work:
     def move_to_direct(self) -> None:
         """For a command in a channel that the bot cannot see. The address stays, since whispers go by it."""
         self.place = self.direct_place.model_copy(update={"address": self.place.address})
-        self.claim.save("place", self.place.model_dump_json())
+        self.state.place.save(self.place)
 
-    def once(self, step: str, find_out: Callable[[], str]) -> str:
-        """What `find_out` gave on the first try that got this far."""
-        if step not in self.claim.steps:
-            self.claim.save(step, find_out())
-        return self.claim.steps[step]
-
-    def save(self, step: str, value: str, write: Callable[[Stores], object]) -> None:
+    def save(self, step: Step[T], value: T, write: Callable[[Stores], object]) -> None:
         """Record a step and write to the stores, both or neither."""
+        step.save(value, lambda transaction: write(self.services.stores.through(transaction)))
 
-        def also(transaction: Redis) -> None:
-            write(self.services.stores.through(transaction))
-
-        self.claim.save(step, value, also)
-
-    def can_wait_out(self, outage: str) -> bool:
+    def can_wait_out(self, outage: Step[float]) -> bool:
         """Whether an outage that this job has met is still short enough to keep quiet about."""
-        began = float(self.once(f"{outage} outage", lambda: str(self.claim.age)))
+        began = outage.once(lambda: self.claim.age)
         return self.claim.age - began < self.services.settings.outage_seconds
 
-    def reply(self, reply: Reply, step: str = REPLY, place: Place | None = None) -> tuple[Place, str]:
+    def reply(self, reply: Reply, post: Post | None = None, place: Place | None = None) -> tuple[Place, str]:
         """Post in the thread, or to the asker if the bot cannot write there. Returns where, and the message's id."""
-        place = place or self.place
-        if f"{step} rerouted" not in self.claim.steps:
+        post, place = post or self.state.reply, place or self.place
+        if not post.rerouted.done:
             try:
-                return place, self.outbox.send(step, place, reply)
+                return place, self.outbox.send(post, place, reply)
             except Unreachable:
                 if place.direct:
                     raise
-                self.claim.save(f"{step} rerouted", "1")
-        return self.direct_place, self.outbox.send(f"{step} direct", self.direct_place, reply)
+                post.rerouted.save(None)
+        return self.direct_place, self.outbox.send(post.direct, self.direct_place, reply)
 
-    def whisper(self, reply: Reply, step: str = "whisper") -> None:
-        event, place = self.job.event, self.place
-        if place.thread == (event.message if isinstance(event, Press) else event.id) and REPLY not in self.claim.steps:
+    def whisper(self, reply: Reply, send: BlindSend | None = None) -> None:
+        event, place, send = self.job.event, self.place, send or self.state.whisper
+        replied = self.state.reply.message_id.done
+        if place.thread == (event.message if isinstance(event, Press) else event.id) and not replied:
             # Slack does not show a whisper in a thread that has no replies yet.
             place = place.model_copy(update={"thread": ""})
         try:
-            self.outbox.at_most_once(step, lambda: self.chat.whisper(place, self.user, reply))
+            self.outbox.at_most_once(send, lambda: self.chat.whisper(place, self.user, reply))
         except Unreachable:
-            self.claim.save(f"{step} rerouted", "1")
-        if f"{step} rerouted" in self.claim.steps:
+            send.rerouted.save(None)
+        if send.rerouted.done:
             try:
-                self.outbox.send(f"{step} direct", self.direct_place, reply)
+                self.outbox.send(send.direct, self.direct_place, reply)
             except Unreachable:
                 if self.place.direct:
                     raise
-                self.outbox.send("no private way", self.place, Reply(about=self.user, text=_NO_PRIVATE_WAY))
+                self.outbox.send(self.state.no_private_way, self.place, Reply(about=self.user, text=_NO_PRIVATE_WAY))
 
     def tell(self, reply: Reply | str) -> None:
         """Say something short: in the thread for a message, and to the person alone for a command or a press."""
@@ -137,7 +131,7 @@ class Work:
 
     def record(self, outcome: str, turn: Turn | None = None, note: str = "") -> None:
         """Write the job's line in the audit trail. `turn` is what was answered, or what the button belongs to."""
-        if "outcome" in self.claim.steps or self.claim.steps.get("cancelled") == "forgotten":
+        if self.state.outcome.done or self.state.cancelled == "forgotten":
             return
         entry = self._entry(outcome, turn, note)
 
@@ -145,10 +139,10 @@ class Work:
             stores.audit.add(entry)
             metrics.count(stores.client, "questions", outcome)
 
-        self.save("outcome", outcome, write)
+        self.save(self.state.outcome, outcome, write)
 
     def list_as_failed(self, reason: str) -> None:
-        if "failure" in self.claim.steps:
+        if self.state.failure.done:
             return
         failure = Failure(time=datetime.now(UTC), reason=reason, asker=self.asker, job=self.job)
 
@@ -156,7 +150,7 @@ class Work:
             stores.failures.add(failure)
             metrics.count(stores.client, "failures")
 
-        self.save("failure", reason, write)
+        self.save(self.state.failure, reason, write)
 
     def _entry(self, outcome: str, turn: Turn | None, note: str) -> Entry:
         event, asker = self.job.event, self.asker

@@ -8,11 +8,9 @@ from redis import RedisError
 
 from agent.core.errors import AskrowError, Cancelled, Refused, Unavailable
 from workers.chat import ChatError, Message, MessageGone, Misconfigured, Reply, TryLater, Unreachable
-from workers.delivery.outbox import REPLY
 from workers.handlers.routes import route
 from workers.handlers.work import Postponed, Services, Work
 from workers.queue.claim import Claim, LeaseLost
-from workers.queue.jobs import Job
 from workers.queue.trace import question_id
 from workers.store import metrics
 
@@ -36,7 +34,8 @@ def run_next(services: Services) -> bool:
             wait = _attempt(services, claim)
         if wait is None:
             claim.finish()
-            log.info("finished", extra={"outcome": claim.steps.get("outcome", "done"), "seconds": round(claim.age, 3)})
+            outcome = claim.state.outcome.get() or "done"
+            log.info("finished", extra={"outcome": outcome, "seconds": round(claim.age, 3)})
         else:
             claim.park(wait)
     except LeaseLost:
@@ -49,7 +48,7 @@ def run_next(services: Services) -> bool:
 def _attempt(services: Services, claim: Claim) -> float | None:
     """Returns the seconds until the next try, or None if there is to be none."""
     try:
-        job = Job.model_validate_json(claim.steps["job"])
+        job = claim.state.job.value
     except ValueError:
         job = None
     if job is None or job.event.place.platform not in services.chats:
@@ -75,11 +74,10 @@ def _attempt(services: Services, claim: Claim) -> float | None:
 
 def _handle(work: Work) -> None:
     """Ends with the person told something, unless the platform or Redis is in the way."""
-    claim = work.claim
-    if claim.count("deaths") >= MAX_DEATHS:
+    state = work.state
+    if fatal := state.deaths >= MAX_DEATHS:
         work.list_as_failed(f"{MAX_DEATHS} workers died or ran out of time while working on it.")
-        claim.steps["apologising"] = "1"
-    if "apologising" in claim.steps:
+    if fatal or state.apologising.done:
         _apologise(work)
         return
     try:
@@ -87,7 +85,7 @@ def _handle(work: Work) -> None:
     except Cancelled:
         _cancelled(work)
     except AskrowError as error:
-        if isinstance(error, Unavailable) and work.can_wait_out("answer"):
+        if isinstance(error, Unavailable) and work.can_wait_out(state.answer_outage):
             raise Postponed(str(error)) from error
         refused = isinstance(error, Refused)
         work.tell(str(error) if refused else f"{error} Reference: {work.job.id}")
@@ -97,13 +95,13 @@ def _handle(work: Work) -> None:
     except Exception as error:
         log.exception("crashed")
         work.list_as_failed(f"Unexpected {type(error).__name__}. The logs have the stack.")
-        claim.save("apologising", "1")
+        state.apologising.save(None)
         _apologise(work)
 
 
 def _apologise(work: Work) -> None:
-    work.record("failed", note=work.claim.steps["failure"])
-    if work.claim.count("deaths") < 2 * MAX_DEATHS:
+    work.record("failed", note=work.state.failure.value)
+    if work.state.deaths < 2 * MAX_DEATHS:
         work.tell(
             "Sorry, something went wrong on my side and I couldn't finish this. "
             f"Whoever runs Askrow can look it up and try it again. Reference: {work.job.id}"
@@ -111,19 +109,19 @@ def _apologise(work: Work) -> None:
 
 
 def _cancelled(work: Work) -> None:
-    if "cancelled" not in work.claim.steps:
+    if not work.state.cancelled:
         raise LeaseLost
     work.record("cancelled")
-    if not work.claim.withdrawn:
+    if not work.state.withdrawn:
         work.tell("Stopped.")
     elif isinstance(work.job.event, Message):
         with suppress(Unreachable):
-            work.outbox.replace_placeholder(REPLY, work.place, Reply(text="The question was withdrawn."))
+            work.outbox.replace_placeholder(work.state.reply, work.place, Reply(text="The question was withdrawn."))
 
 
 def _wait_after(work: Work, error: Exception) -> float:
     cause = "redis" if isinstance(error, RedisError) else "outage" if isinstance(error, Postponed) else "chat"
-    backoff = min(_MAX_WAIT_SECONDS, (1 if cause == "outage" else 0.2) * 2 ** min(work.claim.count("waits"), 10))
+    backoff = min(_MAX_WAIT_SECONDS, (1 if cause == "outage" else 0.2) * 2 ** min(work.state.waits, 10))
     # Jitter keeps the jobs that one outage parked from all coming back at once.
     seconds = float(max(error.seconds if isinstance(error, TryLater) else 0, backoff * random.uniform(0.5, 1)))
     reason = str(error) if cause == "chat" else type(error).__name__

@@ -8,8 +8,10 @@ from typing import TypeVar
 
 from redis import Redis, RedisError, WatchError
 
+from workers.queue.state import JobState
+from workers.queue.steps import Also
+from workers.redis.clock import NOW
 from workers.redis.connection import DOWN
-from workers.redis.records import NOW
 
 T = TypeVar("T")
 
@@ -46,36 +48,35 @@ class LeaseLost(Exception):
 
 class Claim:
     def __init__(
-        self, client: Redis, lane: str, job_id: str, token: str, lease_seconds: float, now: float, steps: dict[str, str]
+        self,
+        client: Redis,
+        lane: str,
+        job_id: str,
+        token: str,
+        lease_seconds: float,
+        now: float,
+        fields: dict[str, str],
     ) -> None:
         self.id = job_id
-        self.steps = steps
-        """What the inbox noted about the job, and what this and earlier tries have saved."""
+        self._fields = fields
+        self.state = JobState(fields, self.save)
         self.cancelled = threading.Event()
         """Set when the asker calls the job off, or the lease is lost."""
-        if "cancelled" in steps:
+        if self.state.cancelled:
             self.cancelled.set()
         self._client = client
         self._lane = lane
         self._token = token
         self._lease_seconds = lease_seconds
-        self._arrived = time.monotonic() - (now - float(steps["arrived"]))
+        self._arrived = time.monotonic() - (now - self.state.arrived)
 
     @property
     def age(self) -> float:
         """Seconds since the job was acknowledged."""
         return time.monotonic() - self._arrived
 
-    @property
-    def withdrawn(self) -> bool:
-        """The question was deleted or its asker forgotten, so nobody waits for a reply."""
-        return self.steps.get("cancelled") in ("withdrawn", "forgotten")
-
-    def count(self, name: str) -> int:
-        return int(self.steps.get(name, 0))
-
-    def save(self, step: str, value: str, also: Callable[[Redis], object] | None = None) -> None:
-        """Record a step. What `also` writes to the client that it is given happens with it, and exactly once."""
+    def save(self, field: str, value: str, also: Also | None = None) -> None:
+        """Write one field of the job's hash. It is for the steps of `state`, which know the names and encodings."""
         job, lease = f"askrow:job:{self.id}", f"askrow:lease:{self._lane}"
         tried = False
 
@@ -85,23 +86,23 @@ class Claim:
                 transaction.watch(lease)  # type: ignore[no-untyped-call]
                 if transaction.get(lease) != self._token:
                     raise LeaseLost
-                if tried and transaction.hget(job, step) == value:
+                if tried and transaction.hget(job, field) == value:
                     return
                 tried = True
                 transaction.multi()
-                transaction.hset(job, step, value)
+                transaction.hset(job, field, value)
                 if also:
                     also(transaction)
                 transaction.execute()
 
         _patiently(write)
-        self.steps[step] = value
+        self._fields[field] = value
 
     def renew(self) -> None:
         """Extend the lease, and learn whether the job has been called off."""
         reason = self._run(_RENEW, self._lease_seconds)
         if reason:
-            self.steps["cancelled"] = str(reason)
+            self.state.cancelled = str(reason)
         if reason != "":
             self.cancelled.set()
 

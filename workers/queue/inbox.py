@@ -1,6 +1,6 @@
 """Where jobs wait. Each change is one Lua script, so a process may die at any moment.
 
-    askrow:job:ID       hash: the job, and each step of it that is done
+    askrow:job:ID       hash: the job, and each step of it that is done (`JobState`)
     askrow:lane:LANE    list of job ids; only the first is ever worked on
     askrow:lease:LANE   the token of the worker that has the lane
     askrow:due          lanes, by when a worker should next take them
@@ -17,7 +17,8 @@ from redis import Redis
 
 from workers.queue.claim import Claim
 from workers.queue.jobs import Job, thread_key
-from workers.redis.records import NOW
+from workers.redis.clock import NOW
+from workers.redis.records import dump
 from workers.settings import WorkerSettings
 
 WAKE_QUEUE = "askrow:wake"
@@ -150,7 +151,7 @@ class Inbox:
         there, and an `aside`, which mentions someone else, never is. `stop` cancels the author's jobs in the lane.
         """
         place, user, settings = job.event.place, job.event.user, self._settings
-        what = [job.id, job.lane, job.model_dump_json(), thread_key(place), user, role, allowance]
+        what = [job.id, job.lane, dump(job), thread_key(place), user, role, allowance]
         limits = [settings.questions_per_minute, settings.queue_depth, settings.thread_seconds]
         person = f"{place.platform}:{place.workspace}:{user}"
         return str(self._add(args=[*what, person, *limits, "stop" if stop else ""]))
@@ -165,9 +166,9 @@ class Inbox:
         found = self._claim(args=[token, self._settings.lease_seconds])
         if not found:
             return None
-        lane, job_id, now, fields = found
-        steps = dict(zip(fields[::2], fields[1::2], strict=True))
-        return Claim(self._client, lane, job_id, token, self._settings.lease_seconds, float(now), steps)
+        lane, job_id, now, flat = found
+        fields = dict(zip(flat[::2], flat[1::2], strict=True))
+        return Claim(self._client, lane, job_id, token, self._settings.lease_seconds, float(now), fields)
 
     def backlog(self) -> Backlog:
         waiting, due, wakeups, oldest = self._backlog()

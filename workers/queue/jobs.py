@@ -5,10 +5,10 @@ import hashlib
 from agent.core.answer import Draft
 from agent.core.question import Turn
 from workers.chat import Message, Place, Press
-from workers.redis.records import Stored
+from workers.redis.records import Record
 
 
-class Job(Stored):
+class Job(Record):
     id: str
     """Names the question in logs, error replies and the audit trail."""
     event: Message | Press

@@ -9,7 +9,7 @@ askrow:proposal:ID        a schedule that waits for its button
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Literal, cast
+from typing import cast
 from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
@@ -20,20 +20,20 @@ from agent.core.question import Asker
 from workers.chat import Place, Press
 from workers.queue.inbox import Inbox
 from workers.queue.jobs import Job
-from workers.redis.records import Stored
+from workers.queue.state import AlertState
+from workers.redis.records import Record, dump, load
 from workers.schedules.threshold import Threshold
 from workers.schedules.timing import Timing
 
 RUN = "scheduled"
 """The action of the job that runs a schedule."""
-State = Literal["crossed", "clear"]
 
 _ALL, _DUE, _STATES = "askrow:schedules", "askrow:schedules:due", "askrow:schedules:states"
 _FAILING = "askrow:schedules:failing"
 _PROPOSAL_SECONDS = 86_400
 
 
-class Schedule(Stored):
+class Schedule(Record):
     id: str
     owner: Asker
     """As they were when they made it. Each run looks them up again for their rights."""
@@ -62,18 +62,16 @@ class Schedules:
     def __init__(self, client: Redis) -> None:
         self._client = client
 
-    def propose(self, schedule: Schedule, state: State) -> None:
-        self._client.hset(
-            f"askrow:proposal:{schedule.id}", mapping={"schedule": schedule.model_dump_json(), "state": state}
-        )
+    def propose(self, schedule: Schedule, state: AlertState) -> None:
+        self._client.hset(f"askrow:proposal:{schedule.id}", mapping={"schedule": dump(schedule), "state": state})
         self._client.expire(f"askrow:proposal:{schedule.id}", _PROPOSAL_SECONDS)
 
-    def proposal(self, schedule_id: str) -> tuple[Schedule, State] | None:
+    def proposal(self, schedule_id: str) -> tuple[Schedule, AlertState] | None:
         record, state = self._client.hmget(f"askrow:proposal:{schedule_id}", ["schedule", "state"])
-        return (Schedule.model_validate_json(record), cast("State", state)) if record else None
+        return (load(Schedule, record), cast("AlertState", state)) if record else None
 
-    def start(self, schedule: Schedule, state: State, first: datetime) -> None:
-        self._client.hset(_ALL, schedule.id, schedule.model_dump_json())
+    def start(self, schedule: Schedule, state: AlertState, first: datetime) -> None:
+        self._client.hset(_ALL, schedule.id, dump(schedule))
         self._client.zadd(_DUE, {schedule.id: first.timestamp()})
         self._client.delete(f"askrow:proposal:{schedule.id}")
         self.set_state(schedule.id, state)
@@ -87,17 +85,16 @@ class Schedules:
 
     def get(self, schedule_id: str) -> Schedule | None:
         record = self._client.hget(_ALL, schedule_id)
-        return Schedule.model_validate_json(record) if record else None
+        return load(Schedule, record) if record else None
 
     def all(self) -> list[Schedule]:
-        return sorted(
-            map(Schedule.model_validate_json, self._client.hvals(_ALL)), key=lambda each: (each.question, each.id)
-        )
+        schedules = (load(Schedule, record) for record in self._client.hvals(_ALL))
+        return sorted(schedules, key=lambda each: (each.question, each.id))
 
-    def state(self, schedule_id: str) -> State:
-        return cast("State", self._client.hget(_STATES, schedule_id) or "clear")
+    def state(self, schedule_id: str) -> AlertState:
+        return cast("AlertState", self._client.hget(_STATES, schedule_id) or "clear")
 
-    def set_state(self, schedule_id: str, state: State) -> None:
+    def set_state(self, schedule_id: str, state: AlertState) -> None:
         self._client.hset(_STATES, schedule_id, state)
         self._client.srem(_FAILING, schedule_id)
 

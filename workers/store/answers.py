@@ -7,7 +7,7 @@ from redis import Redis
 from agent.core.answer import Draft
 from agent.core.question import Asker, Turn
 from workers.chat import Place
-from workers.redis.records import Stored
+from workers.redis.records import Record, dump, load
 from workers.settings import WorkerSettings
 from workers.store.threads import as_shown
 
@@ -15,7 +15,7 @@ _LARGEST = 100_000
 """Characters of JSON. Of a larger answer only the shown rows are kept, and a press runs its queries again."""
 
 
-class KeptAnswer(Stored):
+class KeptAnswer(Record):
     turn: Turn
     place: Place
     """Where the question was asked."""
@@ -32,14 +32,14 @@ class Answers:
         self._seconds = workers.thread_seconds
 
     def keep(self, job_id: str, kept: KeptAnswer) -> None:
-        record = kept.model_dump_json()
+        record = dump(kept)
         if len(record) > _LARGEST:
-            record = kept.model_copy(update={"turn": as_shown(kept.turn), "whole": False}).model_dump_json()
+            record = dump(kept.model_copy(update={"turn": as_shown(kept.turn), "whole": False}))
         self._client.set(f"askrow:answer:{job_id}", record, ex=self._seconds)
 
     def get(self, job_id: str) -> KeptAnswer | None:
         record = self._client.get(f"askrow:answer:{job_id}")
-        return KeptAnswer.model_validate_json(record) if record else None
+        return load(KeptAnswer, record) if record else None
 
     def first_verdict(self, job_id: str, verdict: str) -> bool:
         """True once for each answer and verdict, so that pressing again does not sway the router."""

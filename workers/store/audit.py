@@ -9,14 +9,14 @@ from redis import Redis
 
 from agent.core.answer import ModelCall
 from agent.core.question import Asker
-from workers.redis.records import Stored
+from workers.redis.records import Record, dump, load
 from workers.settings import AuditSettings
 
 _KEY = "askrow:audit"
 _PAGE = 1000
 
 
-class Entry(Stored):
+class Entry(Record):
     time: datetime
     id: str
     platform: str
@@ -51,7 +51,7 @@ class AuditTrail:
         self._seconds = settings.days * 86_400
 
     def add(self, entry: Entry) -> None:
-        self._client.zadd(_KEY, {entry.model_dump_json(): entry.time.timestamp()})
+        self._client.zadd(_KEY, {dump(entry): entry.time.timestamp()})
 
     def prune(self) -> None:
         self._client.zremrangebyscore(_KEY, "-inf", time.time() - self._seconds)
@@ -59,10 +59,10 @@ class AuditTrail:
     def entries(self, since: datetime | None = None) -> Iterator[Entry]:
         """Oldest first."""
         start = max(since.timestamp() if since else 0, time.time() - self._seconds)
-        return map(Entry.model_validate_json, self._records(start))
+        return (load(Entry, record) for record in self._records(start))
 
     def forget(self, is_them: Callable[[Asker], bool]) -> int:
-        theirs = [record for record in self._records(0) if is_them(Entry.model_validate_json(record).asker)]
+        theirs = [record for record in self._records(0) if is_them(load(Entry, record).asker)]
         return sum(self._client.zrem(_KEY, *theirs[at : at + _PAGE]) for at in range(0, len(theirs), _PAGE))
 
     def _records(self, start: float) -> Iterator[str]:

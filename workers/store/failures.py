@@ -9,13 +9,13 @@ from agent.core.question import Asker
 from workers.chat import Message
 from workers.queue.inbox import Inbox
 from workers.queue.jobs import Job, job_id
-from workers.redis.records import Stored
+from workers.redis.records import Record, dump, load
 from workers.settings import AuditSettings
 
 _KEY = "askrow:failed"
 
 
-class Failure(Stored):
+class Failure(Record):
     time: datetime
     reason: str
     asker: Asker
@@ -28,11 +28,11 @@ class Failures:
         self._kept = timedelta(days=settings.days)
 
     def add(self, failure: Failure) -> None:
-        self._client.hset(_KEY, failure.job.id, failure.model_dump_json())
+        self._client.hset(_KEY, failure.job.id, dump(failure))
 
     def all(self) -> list[Failure]:
         """Oldest first."""
-        failures = (Failure.model_validate_json(record) for _, record in self._client.hscan_iter(_KEY, count=500))
+        failures = (load(Failure, record) for _, record in self._client.hscan_iter(_KEY, count=500))
         return sorted(failures, key=lambda failure: failure.time)
 
     def replay(self, failure: Failure, inbox: Inbox) -> None:

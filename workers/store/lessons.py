@@ -4,17 +4,19 @@ import hashlib
 import logging
 import uuid
 from collections.abc import Callable
-from typing import Literal
+from typing import TypeVar
 
 from pydantic import Field
 from redis import Redis, RedisError
-from redis.client import Pipeline
 
 from agent.config.knowledge import Knowledge, SavedQuery
 from agent.core.values import Section
 from agent.text.words import words
+from workers.redis.records import Record, load, rewrite
 
 _KEY, _REVISION = "askrow:lessons", "askrow:lessons:revision"
+
+_S = TypeVar("_S", bound=Section)
 
 log = logging.getLogger("workers.lessons")
 
@@ -26,31 +28,49 @@ class Example(Section):
     sql: str
 
 
-class Lessons(Knowledge):
-    """Stored as JSON in Redis, and exported as TOML."""
+class Lessons(Record, Knowledge):
+    """Stored as JSON in Redis, and exported as TOML.
 
-    version: Literal[1] = 1
+    Add no field here, or to `Knowledge`, `SavedQuery` or `Example`, that gets stored under `askrow:lessons`. The first
+    release rejects unknown fields in this record, so during an upgrade its workers would fail every question. New data
+    goes under a new Redis key.
+    """
+
+    model_config = Section.model_config  # People edit exports, so an unknown key in a file is a mistake to report.
+
     examples: dict[str, Example] = Field({})
 
     def plus(self, other: "Lessons") -> "Lessons":
         """Where a name is in both, `other` wins."""
         kept = {name: example for name, example in self.examples.items() if name not in other.queries}
-        return Lessons(
-            queries=self.queries | other.queries,
-            terms=self.terms | other.terms,
-            rules=tuple(dict.fromkeys(self.rules + other.rules)),
-            examples=kept | other.examples,
+        return self.model_copy(
+            update={
+                "queries": self.queries | _keeping_same(other.queries, self.queries),
+                "terms": self.terms | other.terms,
+                "rules": tuple(dict.fromkeys(self.rules + other.rules)),
+                "examples": kept | _keeping_same(other.examples, self.examples),
+            }
         )
 
     def without(self, named: str) -> "Lessons":
         """Without the query, term or rule of that name or text."""
         wanted = words(named)
-        return Lessons(
-            queries={name: query for name, query in self.queries.items() if words(name) != wanted},
-            terms={term: meaning for term, meaning in self.terms.items() if words(term) != wanted},
-            rules=tuple(rule for rule in self.rules if words(rule) != wanted),
-            examples={name: example for name, example in self.examples.items() if words(name) != wanted},
+        return self.model_copy(
+            update={
+                "queries": {name: query for name, query in self.queries.items() if words(name) != wanted},
+                "terms": {term: meaning for term, meaning in self.terms.items() if words(term) != wanted},
+                "rules": tuple(rule for rule in self.rules if words(rule) != wanted),
+                "examples": {name: example for name, example in self.examples.items() if words(name) != wanted},
+            }
         )
+
+
+def _keeping_same(new: dict[str, _S], old: dict[str, _S]) -> dict[str, _S]:
+    """An entry that comes again unchanged, as from an export, stays the stored one, with its unknown fields."""
+    return {
+        name: old[name] if name in old and old[name].model_dump() == entry.model_dump() else entry
+        for name, entry in new.items()
+    }
 
 
 def name_for(query: SavedQuery) -> str:
@@ -70,7 +90,7 @@ class LessonStore:
         """One small read while nothing has changed."""
         if self._client.get(_REVISION) != self._known[0]:
             revision, record = self._client.mget(_REVISION, _KEY)
-            self._known = revision, Lessons.model_validate_json(record) if record else Lessons()
+            self._known = revision, _read(record)
         return self._known[1]
 
     def latest(self) -> Lessons:
@@ -88,12 +108,8 @@ class LessonStore:
         return self._change(lambda known: known.without(named))
 
     def _change(self, change: Callable[[Lessons], Lessons]) -> bool:
-        def swap(pipeline: Pipeline) -> bool:
-            record = pipeline.get(_KEY)
-            before = Lessons.model_validate_json(str(record)) if record else Lessons()
-            after = change(before)
-            pipeline.multi()
-            pipeline.mset({_KEY: after.model_dump_json(), _REVISION: uuid.uuid4().hex})
-            return after.model_dump() != before.model_dump()
+        return rewrite(self._client, _KEY, _read, change, also={_REVISION: uuid.uuid4().hex})
 
-        return bool(self._client.transaction(swap, _KEY, value_from_callable=True))  # type: ignore[arg-type]
+
+def _read(stored: str | bytes | None) -> Lessons:
+    return load(Lessons, stored) if stored else Lessons()

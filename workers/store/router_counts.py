@@ -1,18 +1,39 @@
 """The model router's tallies in Redis, shared by all workers."""
 
-import json
 import logging
 from collections.abc import Callable
-from typing import Any
 
+from pydantic import ValidationError
 from redis import Redis, RedisError
-from redis.client import Pipeline
 
+from agent.core.values import Value
 from agent.llm.router import Tallies, Tally
+from workers.redis.records import Record, load, rewrite
 
 log = logging.getLogger("workers.router_counts")
 
-_VERSION = 1
+
+class _Sums(Value):
+    """A `Tally` as it is stored."""
+
+    successes: float = 0
+    failures: float = 0
+    cost: float = 0
+    seconds: float = 0
+
+
+class _Counts(Record):
+    models: dict[str, _Sums] = {}
+
+    @property
+    def tallies(self) -> Tallies:
+        return {name: Tally(**sums.model_dump()) for name, sums in self.models.items()}
+
+    def with_tallies(self, tallies: Tallies) -> "_Counts":
+        models = {
+            name: self.models.get(name, _Sums()).model_copy(update=tally._asdict()) for name, tally in tallies.items()
+        }
+        return self.model_copy(update={"models": models})
 
 
 class RedisRouterCounts:
@@ -24,20 +45,14 @@ class RedisRouterCounts:
 
     def read(self, step: str) -> Tallies:
         try:
-            self._last_read[step] = _decode(self._client.get(_key(step)))
+            self._last_read[step] = _read(self._client.get(_key(step))).tallies
         except RedisError as error:
             log.warning("The router's counts could not be read: %s", type(error).__name__)
         return self._last_read.get(step, {})
 
     def update(self, step: str, change: Callable[[Tallies], Tallies]) -> None:
-        def swap(pipeline: Pipeline) -> None:
-            tallies = change(_decode(pipeline.get(_key(step))))
-            pipeline.multi()
-            models = {name: tally._asdict() for name, tally in tallies.items()}
-            pipeline.set(_key(step), json.dumps({"version": _VERSION, "models": models}))
-
         try:
-            self._client.transaction(swap, _key(step))
+            rewrite(self._client, _key(step), _read, lambda counts: counts.with_tallies(change(counts.tallies)))
         except RedisError as error:
             log.warning("An outcome was not counted for the router: %s", type(error).__name__)
 
@@ -46,11 +61,9 @@ def _key(step: str) -> str:
     return f"askrow:router:{step}"
 
 
-def _decode(stored: Any) -> Tallies:
+def _read(stored: str | bytes | None) -> _Counts:
     """What cannot be read counts as nothing, since the router learns it again."""
     try:
-        record = json.loads(stored)
-        models = record["models"] if record["version"] == _VERSION else {}
-        return {name: Tally(*(float(sums[field]) for field in Tally._fields)) for name, sums in models.items()}
-    except (AttributeError, KeyError, TypeError, ValueError):
-        return {}
+        return load(_Counts, stored) if stored else _Counts()
+    except ValidationError:
+        return _Counts()

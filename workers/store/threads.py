@@ -5,13 +5,13 @@ from collections.abc import Callable
 from redis import Redis
 
 from agent.core.question import SHOWN_ROWS, Asker, Turn
-from workers.redis.records import Stored
+from workers.redis.records import Record, dump, load
 from workers.settings import WorkerSettings
 
 KEPT_TURNS = 20
 
 
-class _StoredTurn(Stored):
+class _StoredTurn(Record):
     turn: Turn
 
 
@@ -23,11 +23,11 @@ class Threads:
     def history(self, key: str) -> tuple[Turn, ...]:
         """Oldest first."""
         records = self._client.lrange(f"askrow:thread:{key}", 0, -1)
-        return tuple(_StoredTurn.model_validate_json(record).turn for record in records)
+        return tuple(load(_StoredTurn, record).turn for record in records)
 
     def append(self, key: str, turn: Turn) -> None:
         name = f"askrow:thread:{key}"
-        self._client.rpush(name, _StoredTurn(turn=as_shown(turn)).model_dump_json())
+        self._client.rpush(name, dump(_StoredTurn(turn=as_shown(turn))))
         self._client.expire(name, self._seconds)
         self._client.ltrim(name, -KEPT_TURNS, -1)
 
@@ -36,7 +36,7 @@ class Threads:
             self._client.lrem(name, 0, str(record))
             for name in self._client.scan_iter("askrow:thread:*", count=1000)
             for record in self._client.lrange(name, 0, -1)
-            if is_them(_StoredTurn.model_validate_json(record).turn.asker)
+            if is_them(load(_StoredTurn, record).turn.asker)
         )
 
 

@@ -1,0 +1,112 @@
+"""The state of one job: what the inbox noted about it, and each step that a try has finished.
+
+    queued → admitted → answered → recorded → posted → attached → finished, and the hash is deleted
+             `asker`    `turn`     `outcome`  `reply`  `attachment`
+
+A wait or a worker's death at any point leads to another try, which starts again and skips the steps that are done.
+`cancelled` ends the job early. After a crash, `failure` and `apologising` leave only the apology to be sent.
+
+The state is stored in the hash `askrow:job:ID`. Workers of two releases may take turns on one job, so a field never
+changes its name or its encoding.
+"""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from agent.core.question import Asker, Turn
+from workers.chat import AttachmentKind, Place
+from workers.queue.jobs import Job
+from workers.queue.steps import FLAG, SECONDS, SECONDS_OR_NONE, TEXT, YES_OR_NO, Codec, Steps, Write, as_json
+
+AlertState = Literal["crossed", "clear"]
+Progress = Literal["", "begun", "failed"]
+
+
+class JobState:
+    def __init__(self, fields: Mapping[str, str], write: Write) -> None:
+        self._steps = steps = Steps(fields, write)
+
+        # Noted by the inbox.
+        self.job = steps.of("job", as_json(Job))
+        self.arrived = float(fields["arrived"])  # By Redis's clock. Other times are ages of the job.
+        self.overheard = "overheard" in fields  # Others talk in the thread, and the bot was not addressed.
+        self.stopped_others = "stopped others" in fields  # It is a "stop" that found something to stop.
+        self.limit = fields.get("limit")  # Whose limit it is over: `person` or `queue`.
+        self.cancelled = fields.get("cancelled")  # `stopped`, `withdrawn` or `forgotten`. The heartbeat updates it.
+        self.deaths = int(fields.get("deaths", 0))
+        self.waits = int(fields.get("waits", 0))
+
+        # The steps of any job, in their order.
+        self.place = steps.of("place", as_json(Place))  # Only if the reply has moved to a direct message.
+        self.lookup_outage = steps.of("lookup outage", SECONDS)  # When the platform first failed to name the person.
+        self.asker = steps.of("asker", as_json(Asker))
+        self.is_request = steps.of("request", YES_OR_NO)  # Whether what was overheard asks for data.
+        self.answer_outage = steps.of("answer outage", SECONDS)  # When the database or the model was first down.
+        self.charged = steps.of("charged", SECONDS)  # When tokens were last counted for an answer that was dropped.
+        self.turn = steps.of("turn", as_json(Turn))
+        self.outcome = steps.of("outcome", TEXT)  # Saved with the audit entry.
+        self.failure = steps.of("failure", TEXT)  # Saved with the entry in `askrow failed`.
+        self.apologising = steps.of("apologising", FLAG)
+        self.reply = Post(steps, "reply")
+        self.remembered = steps.of("remembered", FLAG)  # The turn was added to the thread where it was posted.
+        self.timed = steps.of("timed", FLAG)  # The reply's time was counted.
+
+        # Other messages.
+        self.parent = Post(steps, "parent")  # What opens a thread for a slash command.
+        self.private_reply = Post(steps, "private")
+        self.no_private_way = Post(steps, "no private way")
+        self.curators_report = Post(steps, "curators")
+        self.whisper = BlindSend(steps, "whisper")
+
+        # The steps of single handlers.
+        self.open_to_curators = steps.of("open to curators", YES_OR_NO)
+        self.lesson_removed = steps.of("removed", YES_OR_NO)
+        self.schedule_proposed = steps.of("proposed", FLAG)
+        self.schedule_started = steps.of("started", TEXT)  # The words that confirm it.
+        self.alert_was = steps.of("was", Codec[AlertState].of_words())  # What the run before this one found.
+        self.was_failing = steps.of("told before", YES_OR_NO)  # Whether the run before this one failed.
+
+    def attachment(self, kind: AttachmentKind, part: int) -> "BlindSend":
+        return BlindSend(self._steps, f"{kind} {part}")
+
+    @property
+    def withdrawn(self) -> bool:
+        """The question was deleted or its asker forgotten, so nobody waits for a reply."""
+        return self.cancelled in ("withdrawn", "forgotten")
+
+
+class _Send:
+    def __init__(self, steps: Steps, name: str) -> None:
+        self._steps = steps
+        self.name = name
+        self.rerouted = steps.of(f"{name} rerouted", FLAG)  # The bot cannot write there, so `direct` takes its place.
+
+    @property
+    def direct(self) -> "Post":
+        return Post(self._steps, f"{self.name} direct")
+
+
+class Post(_Send):
+    """A message that can be looked for: unsent → `in_doubt` → `message_id`, or back to unsent."""
+
+    def __init__(self, steps: Steps, name: str) -> None:
+        super().__init__(steps, name)
+        self.in_doubt = steps.of(f"{name} in doubt", SECONDS_OR_NONE)
+        self.message_id = steps.of(name, TEXT)
+
+    @property
+    def placeholder(self) -> "Post":
+        return Post(self._steps, f"{self.name} placeholder")
+
+
+class BlindSend(_Send):
+    """A file or a whisper, which cannot be looked for: unsent → begun → failed, or back to unsent."""
+
+    def __init__(self, steps: Steps, name: str) -> None:
+        super().__init__(steps, name)
+        self.progress = steps.of(name, Codec[Progress].of_words())
+        self.error = steps.of(f"{name} error", TEXT)
+
+    @property
+    def error_note(self) -> "BlindSend":
+        return BlindSend(self._steps, f"{self.name} note")
