@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from agent.core.errors import SetupError
 from agent.documents.chunks import Block, Chunk, chunks
-from agent.text.files import decode_text, wide_encoding
+from agent.text.files import decode_prose, is_wide
 
 KINDS = {
     ".md": "markdown", ".markdown": "markdown", ".mdx": "markdown", ".txt": "text", ".text": "text", ".rst": "text",
@@ -47,12 +47,12 @@ def _blocks(content: bytes, kind: str, source: str, encoding: str | None) -> lis
     if kind == "html":
         encoding = encoding or EncodingDetector.find_declared_encoding(content, is_html=True)
     read = {"html": markup.html_blocks, "markdown": markup.markdown_blocks, "text": markup.text_blocks}[kind]
-    return read(decode_text(_as_declared(content, encoding), source))
+    return read(decode_prose(_as_declared(content, encoding), source))
 
 
 def _as_declared(content: bytes, encoding: str | None) -> bytes:
     """A declaration outlives re-saving, so it counts only for what is not plainly Unicode."""
-    if not encoding or wide_encoding(content) or encoding.lower().startswith("utf"):
+    if not encoding or is_wide(content) or encoding.lower().startswith("utf"):
         return content
     with suppress(UnicodeError):
         # ISO-2022 is made of ASCII, which is also valid UTF-8.

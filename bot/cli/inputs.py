@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import click
 
 from agent.core.errors import AskrowError, Refused
-from agent.text.files import decode_text, wide_encoding
+from agent.text.files import decode_text, is_wide
 from bot.cli.options import Handler
 from bot.cli.terminal import err, inert, print_json
 
@@ -85,7 +85,7 @@ def _texts(text: str, whole: bool) -> Iterator[str]:
         yield decode_text(stream.read(), "Standard input")
         return
     first = stream.readline()
-    if wide_encoding(first):
+    if is_wide(first):
         stream = io.BytesIO(decode_text(first + stream.read(), "Standard input").encode())
         first = stream.readline()
     line = first
