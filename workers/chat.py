@@ -124,7 +124,7 @@ class Unreachable(ChatError):
 
 
 class Misconfigured(ChatError):
-    """The token or its scopes are wrong. Only an operator can mend it."""
+    """The token or its scopes are wrong. Only an operator can fix it."""
 
 
 class Chat(Protocol):

@@ -1,14 +1,13 @@
 """The way in, for the bot process. A call returns once its event is stored, and raises `Unavailable` if it is not."""
 
 import logging
-from typing import Literal
 
 from redis import RedisError
 
 from agent.core.question import MAX_QUESTION_CHARACTERS
 from workers.chat import Message, Place, Press
 from workers.phrases import is_stop, is_thanks
-from workers.queue.inbox import Inbox
+from workers.queue.inbox import Inbox, Quota, Role
 from workers.queue.jobs import Job, job_id
 from workers.queue.wakeups import Wakeups
 from workers.redis.connection import connect, reaching_redis
@@ -30,14 +29,14 @@ class Intake:
             return
         text = _storable(message.text)
         job = Job.of(message.model_copy(update={"text": text}))
-        allowance: Literal["question", ""] = "" if is_thanks(text) else "question"
+        quota: Quota = "" if is_thanks(text) else "question"
         with reaching_redis():
-            self._added(job, self._inbox.add(job, role=_role(message), allowance=allowance, stop=is_stop(text)))
+            self._added(job, self._inbox.add(job, role=_role(message), quota=quota, stop=is_stop(text)))
 
     def press(self, press: Press) -> None:
         job = Job.of(press.model_copy(update={"text": _storable(press.text)}))
         with reaching_redis():
-            self._added(job, self._inbox.add(job, allowance="press"))
+            self._added(job, self._inbox.add(job, quota="press"))
 
     def withdraw(self, place: Place, message_id: str) -> None:
         """A message was deleted: if it is a question, stop working on it."""
@@ -59,10 +58,10 @@ class Intake:
     def _added(self, job: Job, outcome: str) -> None:
         if outcome == "queued":
             log.info("queued", extra={"question": job.id, "user": job.event.user, "channel": job.event.place.channel})
-            self._wakeups.send(self._inbox.backlog(), most=1)
+            self._wakeups.send(self._inbox.backlog(), limit=1)
 
 
-def _role(message: Message) -> Literal["addressed", "unaddressed", "aside", ""]:
+def _role(message: Message) -> Role:
     if message.command:
         return ""
     if message.addressed:

@@ -12,7 +12,7 @@ _PRAISE = (
 _FILLER = "oh|ah|many|much|so|very|a lot|again|really|super|that|thats|this|is|was|askrow|bot|for the help"
 _THANKS = re.compile(rf"(({_FILLER}) )*({_PRAISE})( ({_PRAISE}|{_FILLER}))*")
 _EMOJI_CODE = re.compile(r":[a-z0-9_+'-]+:")
-_LONGEST = 120
+_MAX_LENGTH = 120
 WAS_WRONG = "\nThe last answer was wrong: "
 """Joins a question and the reason for which it is asked again."""
 
@@ -22,12 +22,12 @@ def _words(text: str) -> str:
 
 
 def is_stop(text: str) -> bool:
-    return len(text) <= _LONGEST and bool(_STOP.fullmatch(_words(text)))
+    return len(text) <= _MAX_LENGTH and bool(_STOP.fullmatch(_words(text)))
 
 
 def is_thanks(text: str) -> bool:
     """Thanks, praise, a bare "ok", or only emoji."""
-    if len(text) > _LONGEST or "?" in text or not text.strip():
+    if len(text) > _MAX_LENGTH or "?" in text or not text.strip():
         return False
     words = _words(text)
     return not words or bool(_THANKS.fullmatch(words))

@@ -138,6 +138,10 @@ class Answer(Value):
         return self.parts[0].text
 
     @property
+    def queries(self) -> tuple[Draft, ...]:
+        return tuple(part.query for part in self.parts if part.query)
+
+    @property
     def input_tokens(self) -> int:
         return sum(call.input_tokens for call in self.calls)
 

@@ -20,7 +20,7 @@ from workers.delivery.access import Access
 from workers.delivery.rate_limits import RateLimits
 from workers.handlers.work import Services
 from workers.process.refresh import Refresher
-from workers.process.sweeper import Chore
+from workers.process.sweeper import PeriodicTask
 from workers.process.worker import run_worker
 from workers.queue.inbox import Inbox
 from workers.redis.connection import connect, durability_warnings, reaching_redis
@@ -59,16 +59,19 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
 
     scope = "shared" if settings.weaviate.url else f"{socket.gethostname()}:{settings.home}"
     refresher = Refresher(client, scope, workers.refresh_minutes, agent)
-    chores = [Chore(3600, stores.prune), Chore(1, partial(stores.schedules.queue_due, Inbox(client, workers)))]
+    periodic_tasks = [
+        PeriodicTask(3600, stores.prune),
+        PeriodicTask(1, partial(stores.schedules.queue_due, Inbox(client, workers))),
+    ]
     if workers.refresh_minutes:
-        chores.append(Chore(5, refresher.start_if_due))
+        periodic_tasks.append(PeriodicTask(5, refresher.start_if_due))
     try:
         code = run_worker(
             settings.redis,
             workers,
             open_services,
             question_seconds=settings.budget.seconds,
-            chores=chores,
+            periodic_tasks=periodic_tasks,
             probe=(host, port) if port else None,
         )
     finally:

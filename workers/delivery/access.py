@@ -11,7 +11,7 @@ from workers.chat import Chat, Person, Place, Room
 from workers.redis.records import Record, dump, load
 from workers.settings import AccessSettings
 
-REMEMBERED_SECONDS = 30
+CACHE_SECONDS = 30
 """Platforms allow few lookups a minute, so all processes share each one for this long."""
 
 _Found = TypeVar("_Found", bound=Record)
@@ -42,7 +42,7 @@ class Access:
         if known := self._client.get(key):
             return load(kind, known)
         found = ask()
-        self._client.set(key, dump(found), ex=REMEMBERED_SECONDS)
+        self._client.set(key, dump(found), ex=CACHE_SECONDS)
         return found
 
 

@@ -29,10 +29,14 @@ def require_curator(work: Work) -> None:
 
 
 def curator_buttons(answer_id: str, kept: KeptAnswer) -> tuple[Button, ...]:
-    queries = [part.query for part in kept.turn.answer.parts if part.query]
+    queries = kept.turn.answer.queries
     sql = queries[0].sql if len(queries) == 1 and not queries[0].parameters else ""
-    correct = Button(label="Correct SQL", action="correct", value=answer_id, asks="The right query", prefill=sql)
+    correct = _correct_button(answer_id, sql)
     return (_verify_button(answer_id, kept.turn.text), correct) if len(queries) == 1 else (correct,)
+
+
+def _correct_button(answer_id: str, sql: str) -> Button:
+    return Button(label="Correct SQL", action="correct", value=answer_id, asks="The right query", prefill=sql)
 
 
 def _verify_button(answer_id: str, question: str) -> Button:
@@ -66,7 +70,7 @@ def _may_read(work: Work, channel: str, kept: KeptAnswer) -> bool:
         return False
     if work.chat.room(kept.place).closed:
         return False
-    drafts = tuple(part.query for part in turn.answer.parts if part.query)
+    drafts = turn.answer.queries
     if not drafts:
         return True
     question = Question(text=turn.text, asker=turn.asker, audience=Audience(channel=channel), drafts=drafts)
@@ -95,15 +99,13 @@ def correct(work: Work, press: Press) -> None:
         Question(text=press.text, asker=work.asker, drafts=drafts), work.claim.cancelled
     )
     if trial.status != "answered":
-        again = Button(
-            label="Correct SQL", action="correct", value=press.value, asks="The right query", prefill=press.text
-        )
+        again = _correct_button(press.value, press.text)
         work.whisper(Reply(text=f"That query was not posted. {trial.text}", buttons=(again,)))
         return
     asked = Message(
         id=f"{press.id}:corrected", place=kept.place, user=kept.turn.asker.id, text=kept.turn.text, addressed=True
     )
-    work.forward(asked, allowance="", drafts=drafts, lead=f"has a correction from {work.asker.name or 'a curator'}.")
+    work.forward(asked, quota="", drafts=drafts, lead=f"has a correction from {work.asker.name or 'a curator'}.")
     work.record("corrected", kept.turn, note=press.text)
     verify = _verify_button(job_id(asked.place, asked.id), kept.turn.text)
     work.whisper(

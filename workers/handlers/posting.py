@@ -106,7 +106,7 @@ def _buttons(work: Work, answer: Answer) -> tuple[Button, ...]:
     offers = [
         (judged, button(label="Good", action="good")),
         (judged, button(label="Wrong", action="wrong", asks="What is wrong? I will try again with what you say.")),
-        (any(part.query for part in answer.parts), button(label="SQL", action="sql")),
+        (bool(answer.queries), button(label="SQL", action="sql")),
         (any(map(has_rows, answer.parts)), button(label="CSV", action="csv")),
         (any(not part.chart and chart_of(part) for part in answer.parts), button(label="Chart", action="chart")),
     ]

@@ -53,7 +53,7 @@ def _open_thread(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Non
     parent = Reply(about=work.user, text="ran a query." if drafts else f"asked: {message.text}")
     place, posted = work.reply(parent, work.state.parent)
     asked = message.model_copy(update={"id": posted, "place": work.chat.under(place, posted), "command": False})
-    work.forward(asked, allowance="", drafts=drafts)
+    work.forward(asked, quota="", drafts=drafts)
 
 
 def _answer(work: Work, question: Question) -> Turn:

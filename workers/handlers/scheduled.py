@@ -3,9 +3,8 @@
 from contextlib import suppress
 
 from agent.core.errors import Refused, SetupError, Unavailable
-from agent.core.question import Question, Turn
+from agent.core.question import Turn
 from workers.chat import Button, Press, Reply, Unreachable
-from workers.delivery.access import audience_of
 from workers.handlers.posting import attach_unasked, post_answer, remember
 from workers.handlers.work import Work
 from workers.queue.state import AlertState
@@ -55,10 +54,7 @@ def _schedule_of(work: Work, press: Press) -> Schedule | None:
 
 
 def _run(work: Work, schedule: Schedule) -> Turn:
-    """With the rights that the owner has now."""
-    audience = audience_of(work.place)
-    question = Question(text=schedule.question, asker=work.asker, audience=audience, drafts=schedule.drafts)
-    answer = work.services.answerer.answer(question, work.claim.cancelled)
+    answer = work.run_queries(schedule.question, schedule.drafts)
     if answer.retryable and work.can_wait_out(work.state.answer_outage):
         raise Unavailable(answer.text)
     if answer.status != "answered":

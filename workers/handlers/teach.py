@@ -12,7 +12,7 @@ _TERM = re.compile(
     r"(?is)(?:that )?(?:an? |the )?[\"'“‘]?(?P<term>[^\n=]{1,60}?)[\"'”’]?"
     r"(?: means\b:?| ?=(?!.* means\b)) ?(?P<meaning>\S.*)"
 )
-_LONGEST = 500
+_MAX_LENGTH = 500
 _MAX_RULES = 30
 _USAGE = 'Teach a term ("teach big order means over 500") or a rule ("teach leave out test orders").'
 
@@ -25,8 +25,8 @@ def teach(work: Work, message: Message, rest: str) -> bool:
     if not rest:
         work.whisper(Reply(text="\n".join((_USAGE, *_listed(store.read())))))
         return True
-    if len(rest) > _LONGEST:
-        raise Refused(f"That is over {_LONGEST} characters, and it would go into many prompts. Shorten it.")
+    if len(rest) > _MAX_LENGTH:
+        raise Refused(f"That is over {_MAX_LENGTH} characters, and it would go into many prompts. Shorten it.")
     term = _TERM.fullmatch(rest)
     if term and len(term["term"].split()) <= 5 and (" means" in rest.lower() or len(term["term"].split()) <= 2):
         name = term["term"].lower()

@@ -10,14 +10,14 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TypeVar
 
-from agent.core.answer import Answer
-from agent.core.question import Asker, Turn
+from agent.core.answer import Answer, Draft
+from agent.core.question import Asker, Question, Turn
 from workers.answerer import Answerer
 from workers.chat import Chat, Message, Place, Press, Reply, Unreachable
-from workers.delivery.access import Access
+from workers.delivery.access import Access, audience_of
 from workers.delivery.outbox import Outbox
 from workers.queue.claim import Claim
-from workers.queue.inbox import Allowance, Inbox
+from workers.queue.inbox import Inbox, Quota
 from workers.queue.jobs import Job
 from workers.queue.state import BlindSend, Post
 from workers.queue.steps import Step
@@ -85,6 +85,11 @@ class Work:
         began = outage.once(lambda: self.claim.age)
         return self.claim.age - began < self.services.settings.outage_seconds
 
+    def run_queries(self, text: str, drafts: tuple[Draft, ...]) -> Answer:
+        """With no model, for those who read here, and with the rights that this job's person has now."""
+        question = Question(text=text, asker=self.asker, audience=audience_of(self.place), drafts=drafts)
+        return self.services.answerer.answer(question, self.claim.cancelled)
+
     def reply(self, reply: Reply, post: Post | None = None, place: Place | None = None) -> tuple[Place, str]:
         """Post in the thread, or to the asker if the bot cannot write there. Returns where, and the message's id."""
         post, place = post or self.state.reply, place or self.place
@@ -123,10 +128,10 @@ class Work:
         else:
             self.whisper(reply)
 
-    def forward(self, message: Message, allowance: Allowance = "question", **more: object) -> None:
+    def forward(self, message: Message, quota: Quota = "question", **more: object) -> None:
         """Queue a question in this person's name, behind the others of its thread. `more` are fields of `Job`."""
         job = Job.of(message, **more)
-        self.services.inbox.add(job, role="" if message.command else "addressed", allowance=allowance)
+        self.services.inbox.add(job, role="" if message.command else "addressed", quota=quota)
         log.info("forwarded", extra={"as": job.id})
 
     def record(self, outcome: str, turn: Turn | None = None, note: str = "") -> None:
@@ -166,7 +171,7 @@ class Work:
             action=event.action if isinstance(event, Press) else "ask",
             outcome=outcome,
             question=turn.text if turn else event.text,
-            sql=tuple(part.query.sql for part in answer.parts if part.query),
+            sql=tuple(query.sql for query in answer.queries),
             rows=sum(len(part.table.rows) for part in answer.parts if part.table),
             private=answer.private,
             models=tuple(dict.fromkeys(call.model for call in calls)),

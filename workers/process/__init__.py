@@ -1,1 +1,1 @@
-"""The worker's process: its pool, the run of one job, and the chores beside it."""
+"""The worker's process: its pool, the run of one job, and the periodic tasks beside it."""

@@ -13,7 +13,7 @@ from redis import Redis, RedisError
 
 from workers.answerer import Answerer
 
-_HOLD_SECONDS = 30
+_LOCK_SECONDS = 30
 _RETRY_SECONDS = 300
 _MAX_SECONDS = 6 * 3600
 """A refresh that hangs must not put off all later ones."""
@@ -39,7 +39,7 @@ class Refresher:
     def start_if_due(self) -> bool:
         if self._process and self._process.is_alive():
             return False
-        if not self._client.set(self._key, "running", nx=True, ex=_HOLD_SECONDS):
+        if not self._client.set(self._key, "running", nx=True, ex=_LOCK_SECONDS):
             return False
         self._process = multiprocessing.get_context("fork").Process(target=self._refresh, args=(os.getpid(),))
         self._process.start()
@@ -55,7 +55,7 @@ class Refresher:
             signal.signal(inherited, signal.SIG_DFL)
         os.nice(10)
         done = threading.Event()
-        holder = threading.Thread(target=self._hold, args=(worker, done), daemon=True)
+        holder = threading.Thread(target=self._renew_lock, args=(worker, done), daemon=True)
         holder.start()
         started, rest = time.monotonic(), self._seconds
         try:
@@ -69,10 +69,10 @@ class Refresher:
         with suppress(RedisError):
             self._client.set(self._key, "resting", ex=rest)
 
-    def _hold(self, worker: int, done: threading.Event) -> None:
+    def _renew_lock(self, worker: int, done: threading.Event) -> None:
         deadline = time.monotonic() + _MAX_SECONDS
         while not done.wait(1):
             if os.getppid() != worker or time.monotonic() > deadline:
                 os._exit(1)
             with suppress(RedisError):
-                self._client.set(self._key, "running", ex=_HOLD_SECONDS)
+                self._client.set(self._key, "running", ex=_LOCK_SECONDS)

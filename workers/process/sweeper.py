@@ -11,7 +11,7 @@ from redis import Redis, RedisError
 
 from workers.queue.inbox import Inbox
 from workers.queue.wakeups import Wakeups
-from workers.redis.connection import DOWN
+from workers.redis.connection import OUTAGE_ERRORS
 from workers.store import metrics
 
 TICK_SECONDS = 0.2
@@ -20,7 +20,7 @@ _STUCK_SECONDS = 60
 log = logging.getLogger("workers.sweeper")
 
 
-class Chore(NamedTuple):
+class PeriodicTask(NamedTuple):
     """Something quick that every worker does now and then."""
 
     every_seconds: float
@@ -34,7 +34,7 @@ class Sweeper:
         client: Redis,
         inbox: Inbox,
         wakeups: Wakeups,
-        chores: Sequence[Chore],
+        periodic_tasks: Sequence[PeriodicTask],
         busy_at: Callable[[], float],
     ) -> None:
         """`busy_at` gives the monotonic time at which this worker's processes last did anything."""
@@ -43,7 +43,7 @@ class Sweeper:
         self._inbox = inbox
         self._wakeups = wakeups
         self._busy_at = busy_at
-        self._next = dict.fromkeys([Chore(5, self._announce), *chores], 0.0)
+        self._next = dict.fromkeys([PeriodicTask(5, self._report_alive), *periodic_tasks], 0.0)
         self._swept_at = self._unneeded_at = time.monotonic()
         self._redis_down = False
         self._stopped = threading.Event()
@@ -60,7 +60,7 @@ class Sweeper:
         return self._stopped.is_set() or time.monotonic() - latest < _STUCK_SECONDS
 
     def sweep(self) -> None:
-        """Wake a worker for each expired lease, finished wait and lost message, and do the chores that are due."""
+        """Wake a worker for each expired lease, finished wait and lost message, and run the tasks that are due."""
         now = self._swept_at = time.monotonic()
         try:
             backlog = self._inbox.backlog()
@@ -76,19 +76,19 @@ class Sweeper:
         if not backlog.due:
             self._unneeded_at = now
         self._wakeups.send(backlog)
-        for chore, due in self._next.items():
+        for task, due in self._next.items():
             if due <= now:
-                self._next[chore] = now + chore.every_seconds
-                chore.run()
+                self._next[task] = now + task.every_seconds
+                task.run()
 
     def _loop(self) -> None:
         while not self._stopped.wait(TICK_SECONDS):
             try:
-                with suppress(*DOWN):  # The next sweep reports it.
+                with suppress(*OUTAGE_ERRORS):  # The next sweep reports it.
                     self.sweep()
             except Exception:
                 log.exception("sweep_failed")
 
-    def _announce(self) -> None:
+    def _report_alive(self) -> None:
         self._client.zadd(metrics.WORKERS, {self._name: time.time()})
         self._client.zremrangebyscore(metrics.WORKERS, "-inf", time.time() - 3600)

@@ -17,17 +17,17 @@ from redis import RedisError
 from workers.handlers.work import Services
 from workers.process.health import serve_health
 from workers.process.runner import run_next
-from workers.process.sweeper import Chore, Sweeper
+from workers.process.sweeper import PeriodicTask, Sweeper
 from workers.queue.inbox import Inbox
 from workers.queue.wakeups import TASK, Wakeups, celery_app
 from workers.redis.connection import connect
 from workers.settings import RedisSettings, WorkerSettings
 
-_STINT_SECONDS = 10
+_BATCH_SECONDS = 10
 """A woken process goes on taking jobs for this long, which spares a trip through the broker for each."""
-_SPARE_SECONDS = 300
+_GRACE_SECONDS = 300
 """Added to a question's budget, for a first index and for uploads. A process that takes longer is killed."""
-_CHILD_KILOBYTES = 1024 * 1024
+_MAX_CHILD_KILOBYTES = 1024 * 1024
 """A process that has grown past this, as a huge result can make it, is replaced between jobs."""
 
 log = logging.getLogger("workers.worker")
@@ -39,7 +39,7 @@ def run_worker(
     open_services: Callable[[], Services],
     *,
     question_seconds: float,
-    chores: Sequence[Chore] = (),
+    periodic_tasks: Sequence[PeriodicTask] = (),
     probe: tuple[str, int] | None = None,
 ) -> int:
     """Work until SIGTERM, finish what is running, and return the exit code. `open_services` runs in each child."""
@@ -51,7 +51,7 @@ def run_worker(
     def busy() -> float:
         return time.monotonic() if state.active_requests else float(busy_at.value)
 
-    sweeper = Sweeper(name, client, Inbox(client, settings), Wakeups(redis), chores, busy)
+    sweeper = Sweeper(name, client, Inbox(client, settings), Wakeups(redis), periodic_tasks, busy)
     app = celery_app(redis)
     app.conf.update(
         # A message stays unacknowledged while it is worked on, so a busy worker fetches none that an idle one could.
@@ -60,9 +60,9 @@ def run_worker(
         worker_enable_prefetch_count_reduction=False,
         worker_cancel_long_running_tasks_on_connection_loss=False,
         worker_enable_remote_control=False,
-        worker_max_memory_per_child=_CHILD_KILOBYTES,
+        worker_max_memory_per_child=_MAX_CHILD_KILOBYTES,
         worker_proc_alive_timeout=60,
-        task_time_limit=question_seconds + _STINT_SECONDS + _SPARE_SECONDS,
+        task_time_limit=question_seconds + _BATCH_SECONDS + _GRACE_SECONDS,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
@@ -70,7 +70,7 @@ def run_worker(
 
     @app.task(name=TASK, shared=False)
     def work() -> None:
-        until = time.monotonic() + _STINT_SECONDS
+        until = time.monotonic() + _BATCH_SECONDS
         try:
             while not stopping.value and time.monotonic() < until and run_next(services()):
                 busy_at.value = time.monotonic()
@@ -81,7 +81,7 @@ def run_worker(
         sweeper.start()
         log.info("worker_ready", extra={"worker": name, "concurrency": settings.concurrency})
 
-    def wind_down(**_: object) -> None:
+    def shut_down(**_: object) -> None:
         stopping.value = 1
         sweeper.stop()
         log.info("worker_stopping", extra={"worker": name})
@@ -96,7 +96,7 @@ def run_worker(
     signals.worker_before_create_process.connect(lambda **_: gc.freeze(), weak=False)
     signals.worker_process_init.connect(begin_child)
     signals.worker_ready.connect(begin)
-    signals.worker_shutting_down.connect(wind_down)
+    signals.worker_shutting_down.connect(shut_down)
     if probe:
         serve_health(*probe, sweeper.alive)
 

@@ -11,12 +11,12 @@ from redis import Redis, RedisError, WatchError
 from workers.queue.state import JobState
 from workers.queue.steps import Also
 from workers.redis.clock import NOW
-from workers.redis.connection import DOWN
+from workers.redis.connection import OUTAGE_ERRORS
 
 T = TypeVar("T")
 
-BEAT_SECONDS = 0.5
-PATIENCE_SECONDS = 60
+HEARTBEAT_SECONDS = 0.5
+RETRY_SECONDS = 60
 """How long a worker holds on to a finished step while Redis is away."""
 
 _HELD = f"""{NOW}
@@ -95,7 +95,7 @@ class Claim:
                     also(transaction)
                 transaction.execute()
 
-        _patiently(write)
+        _with_retries(write)
         self._fields[field] = value
 
     def renew(self) -> None:
@@ -108,17 +108,17 @@ class Claim:
 
     def park(self, seconds: float) -> None:
         """Give the lane up for a while. The job stays at its head, and no worker waits with it."""
-        _patiently(lambda: self._run(_PARK, seconds))
+        _with_retries(lambda: self._run(_PARK, seconds))
 
     def finish(self) -> None:
-        _patiently(lambda: self._run(_FINISH))
+        _with_retries(lambda: self._run(_FINISH))
 
     @contextmanager
     def heartbeat(self) -> Iterator[None]:
         done = threading.Event()
 
         def beat() -> None:
-            while not done.wait(BEAT_SECONDS):
+            while not done.wait(HEARTBEAT_SECONDS):
                 with suppress(RedisError):
                     self.renew()
 
@@ -132,13 +132,13 @@ class Claim:
         return self._client.register_script(script)(args=[self._lane, self.id, self._token, seconds])
 
 
-def _patiently(write: Callable[[], T]) -> T:
+def _with_retries(write: Callable[[], T]) -> T:
     """Outlast a restart of Redis: giving up would mean paying for the model again."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + RETRY_SECONDS
     while True:
         try:
             return write()
-        except (*DOWN, WatchError) as error:
+        except (*OUTAGE_ERRORS, WatchError) as error:
             if time.monotonic() > deadline:
                 raise LeaseLost from error
             time.sleep(0.1)

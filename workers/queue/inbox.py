@@ -25,11 +25,12 @@ WAKE_QUEUE = "askrow:wake"
 SEEN_SECONDS = 26 * 3600
 """Slack delivers an event again for up to a day."""
 
-Allowance = Literal["question", "press", ""]
+Role = Literal["addressed", "unaddressed", "aside", ""]
+Quota = Literal["question", "press", ""]
 """Which of a person's limits a job counts against, if any."""
 
 _ADD = f"""{NOW}
-local id, lane, record, thread, user, role, allowance, person = unpack(ARGV, 1, 8)
+local id, lane, record, thread, user, role, quota, person = unpack(ARGV, 1, 8)
 local per_minute, depth, thread_seconds = tonumber(ARGV[9]), tonumber(ARGV[10]), ARGV[11]
 local seen, job, voices = 'askrow:seen:' .. id, 'askrow:job:' .. id, 'askrow:voices:' .. thread
 if redis.call('EXISTS', seen, job) > 0 then return 'duplicate' end
@@ -49,7 +50,7 @@ redis.call('SET', seen, 1, 'EX', {SEEN_SECONDS})
 redis.call('HSET', job, 'job', record, 'arrived', now)
 if overheard then redis.call('HSET', job, 'overheard', 1) end
 
-local urgent = allowance == 'press'
+local urgent = quota == 'press'
 if ARGV[12] == 'stop' then
   for _, other in ipairs(redis.call('LRANGE', 'askrow:lane:' .. lane, 0, -1)) do
     if redis.call('HGET', 'askrow:job:' .. other, 'user') == user then
@@ -58,8 +59,8 @@ if ARGV[12] == 'stop' then
     end
   end
   if redis.call('EXISTS', 'askrow:lease:' .. lane) == 0 then redis.call('ZADD', 'askrow:due', 'XX', 0, lane) end
-elseif allowance ~= '' then
-  local counter, limit = 'askrow:recent:' .. allowance .. ':' .. person, nil
+elseif quota ~= '' then
+  local counter, limit = 'askrow:recent:' .. quota .. ':' .. person, nil
   redis.call('ZREMRANGEBYSCORE', counter, '-inf', now - 60)
   if redis.call('ZCARD', counter) >= per_minute then limit = 'person'
   elseif redis.call('ZCARD', 'askrow:waiting') >= depth then limit = 'queue'
@@ -141,8 +142,8 @@ class Inbox:
         self,
         job: Job,
         *,
-        role: Literal["addressed", "unaddressed", "aside", ""] = "",
-        allowance: Allowance = "",
+        role: Role = "",
+        quota: Quota = "",
         stop: bool = False,
     ) -> str:
         """Returns "queued", "duplicate" or "ignored".
@@ -151,7 +152,7 @@ class Inbox:
         there, and an `aside`, which mentions someone else, never is. `stop` cancels the author's jobs in the lane.
         """
         place, user, settings = job.event.place, job.event.user, self._settings
-        what = [job.id, job.lane, dump(job), thread_key(place), user, role, allowance]
+        what = [job.id, job.lane, dump(job), thread_key(place), user, role, quota]
         limits = [settings.questions_per_minute, settings.queue_depth, settings.thread_seconds]
         person = f"{place.platform}:{place.workspace}:{user}"
         return str(self._add(args=[*what, person, *limits, "stop" if stop else ""]))

@@ -51,10 +51,10 @@ class Wakeups:
         _ = self._app.backend, self._app.amqp.router, self._app.amqp.producer_pool
         self._app.connection_for_write().get_transport_cls()
 
-    def send(self, backlog: Backlog, most: int = _MAX_AT_ONCE) -> None:
+    def send(self, backlog: Backlog, limit: int = _MAX_AT_ONCE) -> None:
         """Top the queue up to one message for each due lane. After a failure, the next sweep does it."""
         try:
-            for _ in range(min(most, backlog.due - backlog.wakeups)):
+            for _ in range(min(limit, backlog.due - backlog.wakeups)):
                 self._app.send_task(TASK, retry=False, ignore_result=True)
         except (KombuError, RedisError, OSError) as error:
             log.warning("wakeup_failed", extra={"error": type(error).__name__})

@@ -10,7 +10,7 @@ from redis.retry import Retry
 from agent.core.errors import SetupError, Unavailable
 from workers.settings import RedisSettings
 
-DOWN = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, redis.OutOfMemoryError)
+OUTAGE_ERRORS = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, redis.OutOfMemoryError)
 """What Redis raises while it is stopped, loading its data, failing over or full."""
 
 TIMEOUT_SECONDS = 2
@@ -43,7 +43,7 @@ def reaching_redis() -> Iterator[None]:
         raise SetupError("Redis rejected the user name or password. Check ASKROW_REDIS_URL.") from error
     except redis.OutOfMemoryError as error:
         raise Unavailable("Redis is full. Raise its `maxmemory`, or lower `workers.thread_days`.") from error
-    except DOWN as error:
+    except OUTAGE_ERRORS as error:
         raise Unavailable("Redis cannot be reached. Start it, or check ASKROW_REDIS_URL.") from error
     except redis.ResponseError as error:
         raise Unavailable(f"Redis refused a command: {error}") from error

@@ -11,7 +11,7 @@ from workers.redis.records import Record, dump, load
 from workers.settings import WorkerSettings
 from workers.store.threads import as_shown
 
-_LARGEST = 100_000
+_MAX_RECORD_LENGTH = 100_000
 """Characters of JSON. Of a larger answer only the shown rows are kept, and a press runs its queries again."""
 
 
@@ -33,7 +33,7 @@ class Answers:
 
     def keep(self, job_id: str, kept: KeptAnswer) -> None:
         record = dump(kept)
-        if len(record) > _LARGEST:
+        if len(record) > _MAX_RECORD_LENGTH:
             record = dump(kept.model_copy(update={"turn": as_shown(kept.turn), "whole": False}))
         self._client.set(f"askrow:answer:{job_id}", record, ex=self._seconds)
 

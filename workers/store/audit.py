@@ -13,7 +13,7 @@ from workers.redis.records import Record, dump, load
 from workers.settings import AuditSettings
 
 _KEY = "askrow:audit"
-_PAGE = 1000
+_PAGE_SIZE = 1000
 
 
 class Entry(Record):
@@ -63,12 +63,12 @@ class AuditTrail:
 
     def forget(self, is_them: Callable[[Asker], bool]) -> int:
         theirs = [record for record in self._records(0) if is_them(load(Entry, record).asker)]
-        return sum(self._client.zrem(_KEY, *theirs[at : at + _PAGE]) for at in range(0, len(theirs), _PAGE))
+        return sum(self._client.zrem(_KEY, *theirs[at : at + _PAGE_SIZE]) for at in range(0, len(theirs), _PAGE_SIZE))
 
     def _records(self, start: float) -> Iterator[str]:
         """Pages go by time, not by position, so pruning in the meantime skips nothing."""
         skip = 0
-        while page := self._client.zrangebyscore(_KEY, start, "+inf", skip, _PAGE, withscores=True):
+        while page := self._client.zrangebyscore(_KEY, start, "+inf", skip, _PAGE_SIZE, withscores=True):
             for record, moment in cast("list[tuple[str, float]]", page):
                 skip, start = (skip + 1 if moment == start else 1), moment
                 yield record

@@ -48,7 +48,7 @@ def test_the_export_is_whole_and_no_cell_is_a_formula(desk, monkeypatch):
 
 
 def test_paging_and_retention(desk, monkeypatch):
-    monkeypatch.setattr(audit, "_PAGE", 2)
+    monkeypatch.setattr(audit, "_PAGE_SIZE", 2)
     desk.ask("orders?")
     [entry] = desk.audit()
     for number in range(5):
