@@ -49,5 +49,6 @@ def _read(path: Path) -> Lessons:
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
-        cure = "It was written by a newer Askrow: upgrade this one." if key == "version" else first["msg"] + "."
+        newer = key == "version" and isinstance(first["input"], int)
+        cure = "It was written by a newer Askrow: upgrade this one." if newer else first["msg"] + "."
         raise SetupError(f"Nothing was imported from {path}, because of `{key}`. {cure}") from None
