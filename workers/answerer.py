@@ -13,6 +13,10 @@ class Answerer(Protocol):
         """Expected failures come back as answers. Raises `Cancelled` soon after `cancelled` is set."""
         ...
 
+    def rights_digest(self, asker: Asker) -> str:
+        """What `Answer.rights` would hold if this person asked now."""
+        ...
+
     def is_request(self, question: Question) -> bool:
         """Whether a message that was only overheard asks for data. Calls no model."""
         ...

@@ -129,6 +129,9 @@ class Answer(Value):
     stand_ins: dict[str, str] = {}
     """The placeholders that models have been shown in this thread, and the text that each stands for."""
 
+    rights: str = ""
+    """A digest of the rights that it was answered under. Empty if they are not known."""
+
     @classmethod
     def saying(cls, status: Status, text: str) -> "Answer":
         return cls(status=status, parts=(Part(text=text),))

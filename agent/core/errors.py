@@ -29,6 +29,10 @@ class QueryFailed(BadQuery):
     """The database rejected the query. Its words may quote stored values."""
 
 
+class SchemaChanged(BadQuery):
+    """The query was checked against a schema that has changed since. Checking it again is the cure."""
+
+
 class QueryTimeout(AskrowError):
     """The query was stopped at its time limit."""
 

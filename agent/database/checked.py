@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from agent.core.table import Cell
 from agent.database.rights import Rights
-from agent.database.schema import ColumnId, TableId
+from agent.database.schema import ColumnId, Table, TableId
 from agent.sql.scopes import SelectScope
 
 SOURCE = "stored"
@@ -23,6 +23,8 @@ class Statement:
     values: Mapping[str, Cell]
     reads: frozenset[str] | None = None
     """The names of the tables that it may read, in lower case, where all are known."""
+    expects: tuple[Table, ...] = field(default=(), compare=False)
+    """The tables as they were when it was checked. It must not run if a name has come to mean something else."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
@@ -13,7 +13,7 @@ from types import MappingProxyType
 from sqlglot import exp
 
 from agent.config.databases import DatabaseSettings
-from agent.core.errors import QueryFailed, SetupError, Unavailable
+from agent.core.errors import QueryFailed, SchemaChanged, SetupError, Unavailable
 from agent.core.table import Cell, Heading, ResultTable, Row
 from agent.database.catalog import Catalog
 from agent.database.checked import CheckedQuery
@@ -26,6 +26,8 @@ from agent.database.guard.rewriter import FENCES
 from agent.database.guard.scope import UnknownName
 from agent.database.keys import with_inferred_keys
 from agent.database.rights import Rights
+from agent.database.rules.rule import allowed
+from agent.database.rules.watch import Review, RuleWatch
 from agent.database.schema import Schema, Table, TableId
 from agent.database.spelling import Spelling
 
@@ -39,17 +41,21 @@ _REREAD_SHARE = 0.01
 log = logging.getLogger(__name__)
 
 
-class _SchemaChanged(QueryFailed):
-    pass
-
-
 class Database:
     """Connects only when it must. Safe to share between threads and to use after a fork."""
 
-    def __init__(self, name: str, settings: DatabaseSettings) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: DatabaseSettings,
+        watch: RuleWatch | None = None,
+        before_use: Callable[[str], None] = lambda name: None,
+    ) -> None:
         self.name = name
         self.settings = settings
-        self._current: Guard | None = None
+        self.watch = watch or RuleWatch(name, settings)
+        self._before_use = before_use
+        self._current: Review | None = None
         self._read_at = 0.0
         self._reading_took = 0.0
         self._locks: dict[int, threading.Lock] = {}
@@ -69,7 +75,19 @@ class Database:
 
     @property
     def guard(self) -> Guard:
-        return self._guard_within(self.settings.refresh_seconds)
+        guard = self.review.guard
+        self._before_use(self.name)
+        return guard
+
+    @property
+    def review(self) -> Review:
+        """How the rules fit the schema. Unlike all else here, it is given even if a rule has never matched."""
+        return self._review_within(self.settings.refresh_seconds)
+
+    @property
+    def moved_at(self) -> float:
+        """When something restricted last changed its name. Values that were kept by name before then are void."""
+        return self.review.moved_at
 
     def schema(self, rights: Rights) -> Schema:
         """What these rights can see. It is the same object until the database's schema changes."""
@@ -98,7 +116,7 @@ class Database:
         try:
             return guard.check(sql, rights, parameters)
         except UnknownName:
-            newer = self._guard_within(max(_REREAD_SECONDS, self._reading_took / _REREAD_SHARE))
+            newer = self._review_within(max(_REREAD_SECONDS, self._reading_took / _REREAD_SHARE)).guard
             if newer is guard:
                 raise
         return newer.check(sql, rights, parameters)
@@ -114,14 +132,19 @@ class Database:
         """`rows` and `seconds` can only tighten the limits in settings."""
         most = min(self.settings.max_rows, self.settings.max_rows if rows is None else rows)
         seconds = min(self.settings.timeout_seconds, self.settings.timeout_seconds if seconds is None else seconds)
-        try:
-            with executing(self._engine, query.statement, seconds, cancelled, most + 1) as (names, stream):
-                self._expect_columns(query, names)
-                kept, truncated = capped(stream, most, self.settings.max_bytes)
-        except QueryFailed as error:
-            raise self._safe(error, query) from None
+        with self._executing(query, seconds, cancelled, most + 1) as (names, stream):
+            kept, truncated = capped(stream, most, self.settings.max_bytes)
         headings = tuple(Heading(name=_heading(name, query, at)) for at, name in enumerate(names))
         return ResultTable(headings=headings, rows=tuple(kept), truncated=truncated)
+
+    def run_or_check_again(
+        self, query: CheckedQuery, *, rows: int | None, seconds: float | None, cancelled: threading.Event | None
+    ) -> tuple[CheckedQuery, ResultTable]:
+        """Gives the query that ran: after a migration, its columns may have another lineage."""
+        with suppress(SchemaChanged):
+            return query, self.run(query, rows=rows, seconds=seconds, cancelled=cancelled)
+        query = self.check(query.sql, query.rights, query.parameters)
+        return query, self.run(query, rows=rows, seconds=seconds, cancelled=cancelled)
 
     def query(
         self,
@@ -132,19 +155,15 @@ class Database:
         rows: int | None = None,
         seconds: float | None = None,
     ) -> ResultTable:
-        with suppress(_SchemaChanged, UnknownName):
+        with suppress(SchemaChanged, UnknownName):
             query = self.check(sql, rights, parameters) if parameters else self.guard.check_shared(sql, rights)
             return self.run(query, rows=rows, seconds=seconds)
         return self.run(self.check(sql, rights, parameters), rows=rows, seconds=seconds)
 
     def stream(self, query: CheckedQuery, *, seconds: float) -> Iterator[Row]:
         """Every row, for indexing. The limits in settings do not apply."""
-        try:
-            with executing(self._engine, query.statement, seconds, None, None) as (names, rows):
-                self._expect_columns(query, names)
-                yield from rows
-        except QueryFailed as error:
-            raise self._safe(error, query) from None
+        with self._executing(query, seconds, None, None) as (_, rows):
+            yield from rows
 
     def account_warnings(self) -> list[str]:
         """What the account can do beyond reading, each with its cure."""
@@ -158,10 +177,10 @@ class Database:
         # A lock that was held during a fork is never released in the child.
         return self._locks.setdefault(os.getpid(), threading.Lock())
 
-    def _guard_within(self, seconds: float) -> Guard:
-        """A guard whose schema is no older than this, if the database can be reached."""
-        guard, lock = self._current, self._lock()
-        if guard is None:
+    def _review_within(self, seconds: float) -> Review:
+        """Of a schema no older than this, if the database can be reached."""
+        review, lock = self._current, self._lock()
+        if review is None:
             with lock:
                 return self._current or self._read()
         # Other threads go on with the old schema while one reads the new.
@@ -173,9 +192,9 @@ class Database:
                 self._read_at = time.monotonic()
             finally:
                 lock.release()
-        return guard
+        return review
 
-    def _read(self) -> Guard:
+    def _read(self) -> Review:
         started = time.monotonic()
         reading = self._engine.read()
 
@@ -184,31 +203,36 @@ class Database:
 
         tables = sorted(reading.tables, key=lambda table: table.id)
         if self.settings.allow:
-            tables = _allowed(catalog(tables), self.settings.allow)
+            tables = _allowed(catalog(tables), self.settings)
         tables = described(catalog(with_inferred_keys(tables)), self.settings)
-        guard = self._current
-        if guard is None or list(guard.catalog.tables.values()) != tables:
-            guard = Guard(self.name, catalog(tables), self.settings)
+        self._current = review = self.watch.review(catalog(tables), self._current)
         self._read_at = time.monotonic()
         self._reading_took = self._read_at - started
-        self._current = guard
-        return guard
+        return review
 
-    def _expect_columns(self, query: CheckedQuery, names: list[str]) -> None:
-        """A column that was added since the schema was read has not been held to any rule."""
-        if len(names) != len(query.lineage):
+    @contextmanager
+    def _executing(
+        self, query: CheckedQuery, seconds: float, cancelled: threading.Event | None, limit: int | None
+    ) -> Iterator[tuple[list[str], Iterator[Row]]]:
+        try:
+            with executing(self._engine, query.statement, seconds, cancelled, limit) as (names, rows):
+                # A column that was added since the schema was read has not been held to any rule.
+                if len(names) != len(query.lineage):
+                    raise SchemaChanged("The result has other columns than expected. Run it again, or list them.")
+                yield names, rows
+        except SchemaChanged:
             self.refresh()
-            raise _SchemaChanged("The result's columns are not the expected ones. Run it again, or list the columns.")
+            raise
+        except QueryFailed:
+            if query.narrowed and self.dialect not in FENCES:
+                message = "The database rejected the query. Its message is withheld, as it may quote hidden rows."
+                raise QueryFailed(message) from None
+            raise
 
-    def _safe(self, error: QueryFailed, query: CheckedQuery) -> QueryFailed:
-        if query.narrowed and self.dialect not in FENCES:
-            return QueryFailed("The database rejected the query. Its message is withheld, as it may quote hidden rows.")
-        return error
 
-
-def _allowed(catalog: Catalog, rules: tuple[str, ...]) -> list[Table]:
-    allowed = {table for rule in rules for table in catalog.tables_named(rule, opens=True)}
-    return [table if table.id in allowed else replace(table, readable=False) for table in catalog.tables.values()]
+def _allowed(catalog: Catalog, settings: DatabaseSettings) -> list[Table]:
+    listed = allowed(catalog, settings)
+    return [table if table.id in listed else replace(table, readable=False) for table in catalog.tables.values()]
 
 
 def _heading(name: str, query: CheckedQuery, position: int) -> str:

@@ -1,24 +1,48 @@
 """All the configured databases."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from agent.config.databases import DatabaseSettings, RoleSettings
+from agent.config.settings import AgentSettings
 from agent.core.errors import AskrowError, BadQuery, Refused, SetupError, Unavailable
+from agent.core.problems import RuleProblem
 from agent.core.table import Cell
 from agent.database.checked import CheckedQuery
 from agent.database.database import NO_PARAMETERS, Database
 from agent.database.guard.scope import UnknownTable
 from agent.database.rights import EVERYONE, Rights, role_rights
-from agent.database.schema import TableId
+from agent.database.rules.memory import RuleStore
+from agent.database.rules.problems import never_matched
+from agent.database.rules.rule import Rule, references_of
+from agent.database.rules.watch import Review, RuleWatch
 from agent.database.spelling import nearest
 
 _LIKE_EVERYONE = ("everybody", "anyone", "all", "default", "*")
 
 
 class Databases(Mapping[str, Database]):
-    def __init__(self, settings: Mapping[str, DatabaseSettings], roles: Mapping[str, RoleSettings]) -> None:
-        self._databases = {name: Database(name, one) for name, one in settings.items()}
+    def __init__(
+        self,
+        settings: Mapping[str, DatabaseSettings],
+        roles: Mapping[str, RoleSettings],
+        references: Sequence[Rule] = (),
+        home: Path | None = None,
+        shared: RuleStore | None = None,
+    ) -> None:
+        """With neither `home` nor `shared`, what the rules covered is remembered only by this process."""
+        self._databases = {
+            name: Database(name, one, RuleWatch(name, one, roles, references, home, shared), self._validate_once)
+            for name, one in settings.items()
+        }
         self._roles = roles
+        self._checked: set[str] = set()
+
+    @classmethod
+    def of(cls, settings: AgentSettings, shared: RuleStore | None = None) -> "Databases":
+        return cls(settings.databases, settings.roles, references_of(settings), settings.home, shared)
 
     def __getitem__(self, name: str) -> Database:
         return self._databases[name]
@@ -55,25 +79,63 @@ class Databases(Mapping[str, Database]):
         raise min(errors, key=_rank)
 
     def validate(self) -> None:
-        """Raises SetupError for a rule that names no real table or column, as it would protect nothing."""
-        for database in self.values():
-            _validate_settings(database)
+        """Raises SetupError for a rule that has never named a real table or column, as it would protect nothing."""
         for name, role in self._roles.items():
             is_meant_for_all = name.casefold() in _LIKE_EVERYONE or nearest(name, [EVERYONE])
             if name != EVERYONE and not role.members and is_meant_for_all:
                 raise SetupError(f"The role {name} has no members, so it applies to nobody. Did you mean {EVERYONE}?")
-            catalogs = [database.guard.catalog for database in self.values()] if role.hide or role.rows else []
-            unknown = [("hide", rule) for rule in role.hide if not any(one.named(rule) for one in catalogs)]
-            unknown += [("rows", rule) for rule in role.rows if not any(one.tables_named(rule) for one in catalogs)]
-            for setting, rule in unknown if catalogs else ():
-                hint = next(filter(None, (catalog.hint(rule) for catalog in catalogs)), "")
-                raise _names_nothing(f"roles.{name}.{setting}", rule, hint)
-            for database in self.values() if role.rows else ():
-                database.guard.check_filters(role_rights(name, role))
+        homes: dict[Rule, list[Database]] = defaultdict(list)
+        for database in self.values():
+            for rule in filter(lambda rule: rule.must_match, database.watch.rules):
+                homes[rule].append(database)
+        reviews: dict[str, Review] = {}
+        down: Unavailable | None = None
+        for name in {database.name for databases in homes.values() for database in databases}:
+            try:
+                reviews[name] = self[name].review
+            except Unavailable as error:
+                down = error
+        for rule, databases in homes.items():
+            read = [reviews[database.name] for database in databases if database.name in reviews]
+            if not any(review.standings[rule].has_matched for review in read):
+                if len(read) == len(databases):
+                    raise never_matched(rule, (review.guard.catalog for review in read))
+                if rule.role and down:
+                    raise down  # It may be meant for the database that is down, or be misspelled.
+        for name, role in self._roles.items():
+            for review in reviews.values() if role.rows else ():
+                review.guard.check_filters(role_rights(name, role))
+        self._checked |= reviews.keys()
+
+    def problems(self) -> list[RuleProblem]:
+        """The rules that have matched, and no longer fit."""
+        return [problem for database in self.values() for problem in database.review.problems]
+
+    def is_broken(self, setting: str) -> bool:
+        """Whether a migration has broken this setting, or one in this table of settings."""
+        for database in self.values():
+            with suppress(Unavailable):
+                if database.review.breaks(setting):
+                    return True
+        return False
+
+    def accept_schema(self) -> None:
+        """Take the schemas as they are now for what the rules mean, and reopen what was closed in doubt."""
+        standings = (pair for database in self.values() for pair in database.review.standings.items())
+        matching = {rule.key for rule, standing in standings if standing.named}
+        for database in self.values():
+            database.watch.accept(database.review, matching)
+            database.refresh()
 
     def close(self) -> None:
         for database in self.values():
             database.close()
+
+    def _validate_once(self, name: str) -> None:
+        """A misspelled rule hides nothing, so no database is used until its rules have been checked."""
+        if name not in self._checked:
+            self.validate()
+            self._checked.add(name)
 
 
 def _rank(error: AskrowError) -> int:
@@ -83,24 +145,3 @@ def _rank(error: AskrowError) -> int:
     if isinstance(error, Unavailable | SetupError):
         return 2
     return 0 if isinstance(error, Refused) else 1
-
-
-def _validate_settings(database: Database) -> None:
-    settings = database.settings
-    for setting in ("allow", "deny", "descriptions", "not_secret", "personal", "not_personal"):
-        for rule in getattr(settings, setting):
-            catalog = database.guard.catalog
-            named = catalog.named(rule, opens=setting in ("allow", "not_secret", "not_personal"))
-            if setting == "allow":
-                named = [one for one in named if isinstance(one, TableId) and catalog.tables[one].readable]
-            if not named:
-                tables_only = nearest(rule, (table.label for table in catalog.tables))
-                if any(not catalog.tables[table].readable for table in catalog.tables_named(rule, opens=True)):
-                    tables_only = " Grant it to the account, and list its schema if `schemas` is set."
-                hint = tables_only if setting == "allow" else catalog.hint(rule)
-                raise _names_nothing(f"databases.{database.name}.{setting}", rule, hint)
-
-
-def _names_nothing(setting: str, rule: str, hint: str) -> SetupError:
-    kind = "table" if setting.endswith((".rows", ".allow")) else "table or column"
-    return SetupError(f"`{setting}` names {rule}, but there is no such {kind}.{hint or ' Correct it or remove it.'}")

@@ -1,5 +1,6 @@
 """What a database holds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
@@ -31,6 +32,10 @@ class ColumnId(NamedTuple):
         return f"{self.table.label}.{self.name}"
 
 
+Target: TypeAlias = TableId | ColumnId
+"""What a rule can name."""
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -41,6 +46,8 @@ class Column:
     comment: str = ""
     readable: bool = True
     """False if the account was granted only other columns of its table."""
+    identity: str = ""
+    """What tells it from the others of its table whatever it is renamed to, where the engine has such a thing."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +72,20 @@ class Table:
     """A view's query, where the database gives it."""
     readable: bool = True
     """False for one that is not granted, or is outside `schemas` or `allow`. It is known only to trace views."""
+    identity: str = ""
+    """What tells it from other tables whatever it is renamed to, where the engine has such a thing."""
+    revision: str = ""
+    """Changes with a view's query, where the engine spells `definition` anew for each session."""
 
     def column(self, name: str) -> Column | None:
         """The column of that name, in any case if none is spelled exactly so."""
         exact = (column for column in self.columns if column.name == name)
         alike = (column for column in self.columns if column.name.casefold() == name.casefold())
         return next(exact, None) or next(alike, None)
+
+    def has_outline(self, rows: Iterable[tuple[str, str]]) -> bool:
+        """Whether these are its columns' names, in order, each beside its definition."""
+        return list(rows) == [(column.name, self.definition) for column in self.columns]
 
 
 @dataclass(frozen=True, eq=False)

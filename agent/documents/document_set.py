@@ -11,11 +11,11 @@ from pathlib import Path, PurePosixPath
 
 from agent.config.documents import DocumentSettings
 from agent.core.errors import SetupError, Unavailable
+from agent.core.files import digest, save
 from agent.core.progress import Progress, quietly
 from agent.documents.chunks import Chunk
 from agent.documents.fetching import fetch, shown, too_large
 from agent.documents.parsing import KINDS, UNSUPPORTED, parse, require_parsers
-from agent.search.cache_files import digest, save
 from agent.search.passages import Passage
 
 _FORMAT = 2

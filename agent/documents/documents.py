@@ -12,13 +12,13 @@ from pathlib import Path
 from agent.config.documents import DocumentSettings
 from agent.core.answer import Source
 from agent.core.errors import Restricted, SetupError, Unavailable
+from agent.core.files import save
 from agent.core.progress import Progress, quietly
 from agent.database.rights import EVERYONE, Rights
 from agent.documents.document_set import DocumentSet
 from agent.documents.reranker import open_reranker
 from agent.llm.embeddings import Embedder, LocalEmbedder
 from agent.masking.gate import Gate
-from agent.search.cache_files import save
 from agent.search.passages import Hit, Passage, PassageIndex, keywords
 from agent.search.protocol import Change
 from agent.search.vectors import Vectors

@@ -69,6 +69,9 @@ class Indexer:
     def update(self, old: Catalog | None, *, reread: bool) -> None:
         """With no `old` catalog the index is built anew. Without `reread`, only sources that are new are read."""
         started, stamp, plan = time.monotonic(), stamp_of(self.database), plan_of(self.database, self.settings)
+        moved_at = self.database.moved_at
+        if old and old.moved_at < moved_at:
+            old = None
         before = {source.group: source for source in old.sources} if old else {}
         wanted, sources = list(self._discover(before)), []
         with self.index.writing(catalog.collection_of(self.database), anew=old is None) as writer:
@@ -77,7 +80,9 @@ class Indexer:
                 known = before.pop(source.group, None)
                 kept = known and known.model_copy(update={"person": source.person})
                 sources.append(kept if kept and not reread else self._write(writer, source, kept))
-            new = Catalog(sources=tuple(sources), plan=plan, stamp=stamp, seconds=time.monotonic() - started)
+            new = Catalog(
+                sources=tuple(sources), plan=plan, stamp=stamp, seconds=time.monotonic() - started, moved_at=moved_at
+            )
             if old and not reread:
                 new = new.model_copy(update={"stamp": old.stamp, "seconds": old.seconds})
             if not old or (old.sources, old.plan, old.stamp) != (new.sources, new.plan, new.stamp):

@@ -120,7 +120,7 @@ class People:
             if column.kind in ("text", "date", "timestamp")
             and column.name not in (*self.columns, self._key)
             and "lob" not in column.type.lower()
-            and not self.personal.kind(ColumnId(self.found.table, column.name))
+            and not self.personal.current_kind(ColumnId(self.found.table, column.name))
         ]
         return [column.name for column in sorted(columns, key=lambda column: column.kind != "text")][:8]
 

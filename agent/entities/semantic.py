@@ -52,7 +52,11 @@ class SemanticValueSearch:
         return list(map(best_first, found))
 
     def _suits(self, source: Source) -> bool:
-        return source.count < MAX_VALUES and not source.person and not any(map(self._personal.kind, source.column_ids))
+        return (
+            source.count < MAX_VALUES
+            and not source.person
+            and not any(map(self._personal.current_kind, source.column_ids))
+        )
 
     def _column(self, source: Source, embedder: Embedder) -> _Column:
         key = embedder.name, Source(table=source.table, columns=source.columns)

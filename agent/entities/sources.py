@@ -61,6 +61,8 @@ class Catalog(Value):
     """The size and time of the database's file, if it is one."""
     seconds: float
     """How long the sources took to read."""
+    moved_at: float = 0
+    """The database's, when they were read. After a later move, a name may hold another column's values."""
 
 
 def digest(*texts: str) -> str:

@@ -84,6 +84,8 @@ class Store:
         return state
 
     def _is_behind(self, catalog: Catalog) -> bool:
+        if catalog.moved_at < self._database.moved_at:
+            return True
         return catalog.plan != plan_of(self._database, self._settings) or self._has_changed(catalog)
 
     def _has_changed(self, catalog: Catalog) -> bool:

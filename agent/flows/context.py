@@ -26,8 +26,10 @@ class RunContext:
         question, resources = self.question, self.resources
         self.rights = resources.rights(question.asker)
         self.budget = Budget(resources.settings.budget, self.cancelled)
-        self.history: tuple[Turn, ...] = tuple(turn for turn in question.history if turn.asker.id == question.asker.id)
-        """The asker's own turns. Nothing is inherited from other people, whose rights may be wider."""
+        self.rights_digest = resources.rights_digest(question.asker)
+        own = (turn for turn in question.history if turn.asker.id == question.asker.id)
+        self.history: tuple[Turn, ...] = tuple(turn for turn in own if turn.answer.rights in ("", self.rights_digest))
+        """The asker's own turns under today's rights. Other people's rights, and earlier ones, may be wider."""
         self.gate = resources.new_gate(self.budget, self.history[-1].answer.stand_ins if self.history else {})
         self.mentions: list[Mention] = []
         """What the model was told that typed names may mean."""

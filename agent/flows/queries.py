@@ -118,14 +118,16 @@ def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
     database = resources.databases[query.database]
     started = time.perf_counter()
     try:
-        table = database.run(query, rows=rows, seconds=ctx.budget.seconds_left(), cancelled=ctx.budget.cancelled)
+        query, table = database.run_or_check_again(
+            query, rows=rows, seconds=ctx.budget.seconds_left(), cancelled=ctx.budget.cancelled
+        )
     except (BadQuery, Refused, QueryTimeout) as error:
         return QueryFailure(outcome.draft, error, query)
     seconds = time.perf_counter() - started
     formats = slot_formats(outcome.draft.says) | outcome.draft.formats
     table = with_headings(table, query, database, resources.personal, formats, resources.settings.answers.currency)
     notes = (*outcome.notes, _LEFT_OUT) if _star_leaves_out(ctx, query) else outcome.notes
-    return replace(outcome, table=table, seconds=seconds, notes=notes)
+    return replace(outcome, query=query, table=table, seconds=seconds, notes=notes)
 
 
 def _star_leaves_out(ctx: RunContext, query: CheckedQuery) -> bool:

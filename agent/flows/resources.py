@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from agent.config.settings import AgentSettings
 from agent.core.budget import Budget
 from agent.core.errors import SetupError
+from agent.core.files import digest
 from agent.core.progress import Progress, quietly
 from agent.core.question import Asker
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights, rights_of
+from agent.database.rules.memory import RuleStore
 from agent.database.schema import TableId
 from agent.documents.documents import Documents
 from agent.entities.names import Names
@@ -30,10 +32,14 @@ log = logging.getLogger(__name__)
 
 class Resources:
     def __init__(
-        self, settings: AgentSettings, counts: RouterCounts | None = None, taught: Taught | None = None
+        self,
+        settings: AgentSettings,
+        counts: RouterCounts | None = None,
+        taught: Taught | None = None,
+        rules: RuleStore | None = None,
     ) -> None:
         self.settings = settings
-        self.databases = Databases(settings.databases, settings.roles)
+        self.databases = Databases.of(settings, rules)
         self.personal = PersonalColumns(self.databases)
         self.index = open_index(settings.home, settings.weaviate)
         self.passages = open_passages(settings.home, self.index)
@@ -77,7 +83,7 @@ class Resources:
             raise SetupError("No database is set. Give --database URL, set ASKROW_DATABASE_URL, or run `askrow init`.")
 
     def validate(self) -> None:
-        """Raises if a database cannot be reached, or a rule names something that it does not have."""
+        """Raises if a database cannot be reached, or a rule names something that it has never had."""
         self.require_database()
         self.databases.validate()
         self.documents.validate()
@@ -87,6 +93,17 @@ class Resources:
 
     def rights(self, asker: Asker) -> Rights:
         return rights_of(asker, self.settings.roles)
+
+    def rights_digest(self, asker: Asker) -> str:
+        """The same for two askers, or for one at two times, only if settings let them see the same."""
+        rights, settings = self.rights(asker), self.settings
+        email = rights.email if any(":asker_email" in condition for _, condition in rights.rows) else ""
+        lists = [
+            (name, one.schemas, one.allow, one.deny, one.not_secret, one.personal, one.not_personal)
+            for name, one in settings.databases.items()
+        ]
+        sets = [name for name, one in settings.documents.items() if not one.roles or rights.role in one.roles]
+        return digest(rights.hide, rights.rows, email, lists, sets)
 
     def row_name(self, table: TableId) -> tuple[str, ...]:
         """The columns that name a row of the table: a person's, or else its first name column."""

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeAlias
 
 from agent.core.errors import AskrowError, QueryFailed
@@ -60,6 +60,7 @@ class Masker:
     ) -> None:
         self.masking = masking
         self._personal = personal
+        self._kind_of_column = cache(personal.current_kind)
         self._recognise = recognise
         self._placeholders = Placeholders(placeholders, self._in_schema)
         self._wording = Wording(self._in_schema)
@@ -189,7 +190,7 @@ class Masker:
                 yield span
 
     def _kind_of(self, candidate: Candidate) -> str | None:
-        return next(filter(None, map(self._personal.kind, candidate.columns)), None)
+        return next(filter(None, map(self._kind_of_column, candidate.columns)), None)
 
     def _kind_by_look(self, cell: Cell) -> str:
         looks_like_a_name = isinstance(cell, str) and cell[:1].isupper() and _LIKE_A_NAME.fullmatch(cell)

@@ -1,9 +1,11 @@
 """Which columns hold personal data: what is detected, corrected by settings."""
 
 import json
+import math
 import threading
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sqlglot import exp, parse_one
@@ -18,10 +20,21 @@ from agent.pii.detection import kind_by_schema, kind_by_values
 from agent.text.words import words
 
 _SAMPLE_ROWS = 200
+_ENOUGH_CELLS = 50
+"""A column with fewer values may be one that has yet to fill."""
 _SAMPLE_SECONDS = 3
 _SAMPLED_CHARACTERS = 2000
 _UNKNOWN = "value"
 """The kind of a column that is personal by a setting, or because it could not be looked into."""
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    kind: str | None
+    holds_until: float = math.inf
+    """When the sample that found nothing personal has to be taken again, by the monotonic clock."""
+    under: tuple[ColumnId, ...] = ()
+    """For a view's column, those that it is made of."""
 
 
 @dataclass
@@ -30,19 +43,26 @@ class _Findings:
 
     database: Database
     schema: Schema
-    tables: dict[TableId, dict[str, str | None]] = field(default_factory=dict)
+    tables: dict[TableId, dict[str, _Verdict]] = field(default_factory=dict)
 
     @cached_property
     def corrections(self) -> list[dict[TableId | ColumnId, int]]:
         settings = self.database.settings
-        catalog = self.database.guard.catalog
-        return [_ranks(catalog, settings.personal, opens=False), _ranks(catalog, settings.not_personal, opens=True)]
+        guard = self.database.guard
+        added = _ranks(guard.catalog, settings.personal, opens=False)
+        added |= {target: 2 for targets in guard.also_personal.values() for target in targets}
+        return [added, _ranks(guard.catalog, settings.not_personal, opens=True)]
 
     def corrected(self, column: ColumnId, kind: str | None) -> str | None:
         added, removed = (ranks.get(column) or ranks.get(column.table, 0) for ranks in self.corrections)
         if removed > added:
             return None
         return kind or (_UNKNOWN if added else None)
+
+    def settled(self, column: ColumnId, verdict: _Verdict) -> _Verdict:
+        """No later sample changes what is personal already, or what settings clear."""
+        kind = self.corrected(column, verdict.kind)
+        return _Verdict(kind) if kind or not self.corrected(column, _UNKNOWN) else replace(verdict, kind=None)
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
@@ -59,11 +79,11 @@ class PersonalColumns:
         self._lock = threading.RLock()
 
     def kind(self, column: ColumnId) -> str | None:
-        """Such as "name", "email" or "pay"; None if the column is not personal."""
+        """Such as "name", "email" or "pay"; None if the column was not personal when it was last looked into."""
         findings = self._findings_of(column.table.database)
         table = findings.schema.by_id.get(column.table)
-        if table and column.name in (kinds := self._kinds(findings, table)):
-            return kinds[column.name]
+        if table and column.name in (verdicts := self._verdicts(findings, table)):
+            return verdicts[column.name].kind
         catalog = findings.database.guard.catalog
         closed = catalog.tables.get(column.table)
         if closed and (found := closed.column(column.name)) and not catalog.can_read(column):
@@ -71,17 +91,37 @@ class PersonalColumns:
             return findings.corrected(column, kind_by_schema(closed, found))
         return _UNKNOWN
 
+    def current_kind(self, column: ColumnId) -> str | None:
+        """For values that are about to reach a model. A sample that was small, or is old, is taken again first."""
+        asked_at = time.monotonic()
+        if kind := self.kind(column):
+            return kind
+        findings = self._findings_of(column.table.database)
+        verdicts = findings.tables.get(column.table, {})
+        if (verdict := verdicts.get(column.name)) is None:
+            return self.kind(column)
+        if kind := next(filter(None, map(self.current_kind, verdict.under)), None):
+            verdicts[column.name] = _Verdict(kind)
+        elif verdict.holds_until <= asked_at:
+            table = findings.schema.by_id[column.table]
+            [new] = _detect(
+                findings.database, table, [one for one in table.columns if one.name == column.name]
+            ).values()
+            if (kind := new.kind) != _UNKNOWN:  # A sample that fails masks these values, and is tried again next time.
+                verdicts[column.name] = replace(new, under=verdict.under)
+        return kind
+
     def shows(self, lineage: frozenset[ColumnId] | None) -> bool:
         """Whether a result column made of these can show personal data. One that cannot be traced can."""
-        return lineage is None or any(map(self.kind, lineage))
+        return lineage is None or any(map(self.current_kind, lineage))
 
     def all(self) -> dict[ColumnId, str]:
         return {
-            ColumnId(table.id, name): kind
+            ColumnId(table.id, name): verdict.kind
             for findings in map(self._findings_of, self._databases)
             for table in findings.schema.tables
-            for name, kind in self._kinds(findings, table).items()
-            if kind
+            for name, verdict in self._verdicts(findings, table).items()
+            if verdict.kind
         }
 
     def vocabularies(self) -> list[frozenset[str]]:
@@ -95,26 +135,26 @@ class PersonalColumns:
             findings = self._findings[database] = _Findings(self._databases[database], schema)
         return findings
 
-    def _kinds(self, findings: _Findings, table: Table) -> dict[str, str | None]:
+    def _verdicts(self, findings: _Findings, table: Table) -> dict[str, _Verdict]:
         if table.id not in findings.tables:
             with self._lock:
                 if table.id not in findings.tables:
                     findings.tables[table.id] = self._look_into(findings, table)
         return findings.tables[table.id]
 
-    def _look_into(self, findings: _Findings, table: Table) -> dict[str, str | None]:
+    def _look_into(self, findings: _Findings, table: Table) -> dict[str, _Verdict]:
         database = findings.database
-        kinds = self._trace(database, table) if table.is_view else _detect(database, table, table.columns)
-        return {name: findings.corrected(ColumnId(table.id, name), kind) for name, kind in kinds.items()}
+        found = self._trace(database, table) if table.is_view else _detect(database, table, table.columns)
+        return {name: findings.settled(ColumnId(table.id, name), verdict) for name, verdict in found.items()}
 
-    def _trace(self, database: Database, view: Table) -> dict[str, str | None]:
+    def _trace(self, database: Database, view: Table) -> dict[str, _Verdict]:
         """A view's column is as personal as those that it is made of, or as a new name for them says."""
         lineages: Sequence[frozenset[ColumnId] | None]
         try:
             lineages = database.check(_select(database, view, view.columns), UNRESTRICTED).lineage
         except (BadQuery, Refused):
             lineages = [None] * len(view.columns)
-        kinds: dict[str, str | None] = {}
+        verdicts = {}
         unseen = []
         for column, lineage in zip(view.columns, lineages, strict=True):
             under = sorted(source for source in lineage or () if source.table != view.id)
@@ -125,8 +165,8 @@ class PersonalColumns:
                 unseen.append(column)
             elif not kind and under and all(words(source.name) != words(column.name) for source in under):
                 kind = kind_by_schema(view, column)
-            kinds[column.name] = kind
-        return kinds | _detect(database, view, unseen)
+            verdicts[column.name] = _Verdict(kind, under=tuple(under))
+        return verdicts | _detect(database, view, unseen)
 
 
 def _ranks(catalog: Catalog, rules: Sequence[str], *, opens: bool) -> dict[TableId | ColumnId, int]:
@@ -138,23 +178,25 @@ def _ranks(catalog: Catalog, rules: Sequence[str], *, opens: bool) -> dict[Table
     return ranks
 
 
-def _detect(database: Database, table: Table, columns: Sequence[Column]) -> dict[str, str | None]:
-    kinds = {column.name: kind_by_schema(table, column) for column in columns}
-    open_ended = [c for c in columns if not kinds[c.name] and c.kind in ("text", "json", "other")]
+def _detect(database: Database, table: Table, columns: Sequence[Column]) -> dict[str, _Verdict]:
+    verdicts = {column.name: _Verdict(kind_by_schema(table, column)) for column in columns}
+    open_ended = [c for c in columns if not verdicts[c.name].kind and c.kind in ("text", "json", "other")]
     if not open_ended:
-        return kinds
+        return verdicts
     rows = _sample(database, _select(database, table, open_ended))
     for place, column in enumerate(open_ended):
         if rows is None:
-            kinds[column.name] = _UNKNOWN
+            verdicts[column.name] = _Verdict(_UNKNOWN)
             continue
         cells = [row[place] for row in rows if row[place] is not None]
-        if len(rows) == _SAMPLE_ROWS and len(cells) < _SAMPLE_ROWS / 20:
+        if len(rows) == _SAMPLE_ROWS and len(cells) < _ENOUGH_CELLS:
             filled = f"{_select(database, table, [column])} WHERE {database.quote(column.name)} IS NOT NULL"
-            cells += [row[0] for row in _sample(database, filled) or ()]
+            cells = [row[0] for row in _sample(database, filled) or ()] or cells
         texts = (json.dumps(cell, default=str) if isinstance(cell, dict | list) else str(cell) for cell in cells)
-        kinds[column.name] = kind_by_values(column, list({text.strip()[:_SAMPLED_CHARACTERS] for text in texts} - {""}))
-    return kinds
+        values = [value for text in texts if (value := text.strip()[:_SAMPLED_CHARACTERS])]
+        lasts = database.settings.refresh_seconds if len(values) >= _ENOUGH_CELLS else 0
+        verdicts[column.name] = _Verdict(kind_by_values(column, list(set(values))), time.monotonic() + lasts)
+    return verdicts
 
 
 def _select(database: Database, table: Table, columns: Sequence[Column]) -> str:

@@ -16,7 +16,7 @@ from agent.config.products import CatalogueSettings
 from agent.core.errors import BadQuery, Restricted, Unavailable
 from agent.core.progress import Progress, quietly
 from agent.core.table import Cell
-from agent.database.database import Database
+from agent.database.databases import Databases
 from agent.database.rights import EVERYONE, UNRESTRICTED, Rights, role_rights
 from agent.database.spelling import nearest
 from agent.entities.names import Names
@@ -79,7 +79,7 @@ class Catalogues:
     def __init__(
         self,
         settings: Mapping[str, CatalogueSettings],
-        databases: Mapping[str, Database],
+        databases: Databases,
         personal: PersonalColumns,
         names: Names,
         passages: PassageIndex,
@@ -97,6 +97,8 @@ class Catalogues:
         if name not in self._settings:
             visible = [products.name for products in self.product_tables(rights)]
             raise BadQuery(f"There is no catalogue {name[:80]}.{nearest(name[:80], visible)}")
+        if self._databases.is_broken(f"catalogues.{name}"):
+            raise Restricted(f"The catalogue {name} is closed until its settings are corrected to fit the database.")
         return open_product_table(name, self._settings[name], self._databases, rights)
 
     def product_tables(self, rights: Rights) -> Iterator[ProductTable]:
@@ -106,7 +108,7 @@ class Catalogues:
                 yield self.product_table(name, rights)
 
     def profile(self, products: ProductTable) -> Profile:
-        key = products.name, products.table, products.rights if products.narrowed else None
+        key = products.name, products.table, products.database.moved_at, products.rights if products.narrowed else None
         with self._lock:
             profile = self._profiles.get(key)
         if profile is None:

@@ -112,8 +112,9 @@ def _is_personal(products: ProductTable, column: Column, personal: PersonalColum
         "price" in words(each.name) for each in products.table.columns
     ):
         marked = {named for rule in database.settings.personal for named in database.guard.catalog.named(rule)}
+        marked.update(*database.guard.also_personal.values())
         return stored in marked or stored.table in marked
-    return personal.kind(stored) is not None
+    return personal.current_kind(stored) is not None
 
 
 def _stems(cells: Sequence[Cell]) -> frozenset[str]:

@@ -104,7 +104,8 @@ class Ranker:
         """No hosted embedder is given personal columns, which are then found by their words alone."""
         hosted = embedder is not None and not isinstance(embedder, LocalEmbedder)
         personal = [
-            hosted and bool(self._personal.kind(ColumnId(products.table.id, each.name))) for each in products.text
+            hosted and bool(self._personal.current_kind(ColumnId(products.table.id, each.name)))
+            for each in products.text
         ]
         for key, *cells in _every_row(products, products.text):
             shared = [cell for cell, kept_back in zip(cells, personal, strict=True) if not kept_back]

@@ -9,13 +9,13 @@ from typing import Literal, TypeAlias
 from pydantic import ValidationError
 
 from agent.core.errors import Unavailable
+from agent.core.files import digest, save
 from agent.core.values import Value
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import Column, ColumnId, Table, TableId
 from agent.pii.personal import PersonalColumns
 from agent.retrieval.profiling import ColumnProfile, Profiler, worth_profiling
-from agent.search.cache_files import digest, save
 
 _FRESH_SECONDS = 2 * 3600
 """Longer than workers leave between refreshes, so that their questions seldom pay for one."""
@@ -34,6 +34,8 @@ class Profile(Value):
     version: Literal[1] = 1
     basis: tuple[str, ...] = ()
     """The columns that were read. When they change, as when one is marked personal, the profile is void."""
+    moved_at: float = 0
+    """The database's, when they were read. After a later move, a name may hold another column's values."""
     expires: float = 0
     hurried: bool = True
     """Taken while a question waited, so a refresh may find more."""
@@ -82,6 +84,8 @@ class Profiles:
         profile = self._kept.get(key) or self._stored(key)
         if profile is None or profile.basis != tuple(column.name for column in self._readable(self._table(key))):
             return NO_PROFILE
+        if profile.moved_at < self._databases[key[0].database].moved_at:
+            return NO_PROFILE
         self._kept[key] = profile
         return profile
 
@@ -109,7 +113,7 @@ class Profiles:
         table_id, rights = key
         table = self._table(key)
         columns = self._readable(table)
-        started = time.monotonic()
+        started, moved_at = time.monotonic(), self._databases[table_id.database].moved_at
         found = {}
         if columns:
             seconds = _TABLE_SECONDS if hurried else _REFRESH_TABLE_SECONDS
@@ -117,8 +121,13 @@ class Profiles:
             found = Profiler(self._databases[table_id.database], table, rights, seconds).read(columns, of_people)
         # A table that is slow to read is read less often: a second of reading lasts for about six hours.
         lifetime = min(max(_FRESH_SECONDS, (time.monotonic() - started) * 20_000), 86_400)
-        basis = tuple(column.name for column in columns)
-        profile = Profile(basis=basis, expires=time.time() + lifetime, hurried=hurried, columns=found)
+        # Last, since the table may have filled with names after it was last looked into.
+        personal = {name for name in found if self._personal.current_kind(ColumnId(table_id, name))}
+        found = {name: one for name, one in found.items() if name not in personal}
+        basis = tuple(column.name for column in columns if column.name not in personal)
+        profile = Profile(
+            basis=basis, moved_at=moved_at, expires=time.time() + lifetime, hurried=hurried, columns=found
+        )
         if len(self._kept) >= _MAX_KEPT:
             self._kept.clear()
         self._kept[key] = profile

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from agent.core.files import digest
 from agent.core.progress import Progress, quietly
 from agent.database.schema import Table, TableId
 from agent.llm.embeddings import Embedder
 from agent.retrieval.keywords import Signal
-from agent.search.cache_files import digest
 from agent.search.vectors import VectorStore, cosines, top
 from agent.text.words import words
 

@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.search.cache_files import save
+from agent.core.files import save
 
 Vectors: TypeAlias = NDArray[np.float32]
 

@@ -44,7 +44,12 @@ class Agent(Resources):
             answer = Answer(status=status, parts=(Part(text=str(error)),), retryable=isinstance(error, Unavailable))
             private = False
         return answer.model_copy(
-            update={"calls": tuple(ctx.budget.calls), "stand_ins": dict(ctx.gate.placeholders), "private": private}
+            update={
+                "calls": tuple(ctx.budget.calls),
+                "stand_ins": dict(ctx.gate.placeholders),
+                "private": private,
+                "rights": ctx.rights_digest,
+            }
         )
 
     def _ask_a_model(self, ctx: RunContext) -> Answer:

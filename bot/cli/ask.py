@@ -19,6 +19,7 @@ from bot.cli.terminal import err, inert, progress
 from bot.demo.local.model import chosen_model
 from bot.settings.settings import Settings
 from bot.setup.records import readable_records
+from bot.setup.rule_store import shared_rules
 
 if TYPE_CHECKING:
     from agent.service.agent import Agent
@@ -79,14 +80,16 @@ class _Answerer:
 
         with progress() as report:
             if self._agent is None:
-                with closing(Agent(self._settings)) as agent:
+                rules = shared_rules(self._settings)
+                with closing(Agent(self._settings, rules=rules)) as agent:
                     agent.validate()
                     with suppress(Unavailable):
                         agent.names.ensure(report)
                     if isinstance(recall(RunContext(question, agent)), Answer):
                         return agent.answer(question)
                 chosen = self._stack.enter_context(chosen_model(self._settings, report))
-                self._agent = self._stack.enter_context(closing(Agent(chosen, taught=lambda: taught_in_chat(chosen))))
+                agent = Agent(chosen, taught=lambda: taught_in_chat(chosen), rules=rules)
+                self._agent = self._stack.enter_context(closing(agent))
             report("Answering", 0, 0)
             ctx = RunContext(question, self._agent)
             answer = self._agent.answer_in(ctx)

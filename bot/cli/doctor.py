@@ -1,5 +1,6 @@
 """`askrow doctor`."""
 
+import logging
 import sys
 from collections import Counter
 from pathlib import Path
@@ -15,9 +16,15 @@ _STYLES = {"ok": "green", "skipped": "dim", "warning": "yellow", "problem": "bol
 
 
 @click.command("doctor")
+@click.option(
+    "--accept-schema",
+    is_flag=True,
+    help="Reopen what was closed in doubt for rules that still match: what they covered under an earlier name, "
+    "and what lies under their views.",
+)
 @database_option
 @config_option
-def command(database: str | None, config: Path | None) -> None:
+def command(database: str | None, config: Path | None, accept_schema: bool) -> None:
     """Check the set-up, say how to mend it, and list the columns that are treated as personal.
 
     Each model is asked for one word. Exits with 1 if there is a problem.
@@ -27,8 +34,9 @@ def command(database: str | None, config: Path | None) -> None:
     _print("Settings", "ok", f"Read from {file} and variables." if file else "Read from variables. There is no file.")
     from bot.setup.checkup import examine
 
+    logging.getLogger("agent.database.rules").setLevel(logging.CRITICAL)  # The findings say the same.
     levels: Counter[str] = Counter()
-    for finding in examine(settings):
+    for finding in examine(settings, accept_schema=accept_schema):
         _print(*finding)
         levels[finding.level] += 1
     out.print(f"\nProblems: {levels['problem']}. Warnings: {levels['warning']}.")

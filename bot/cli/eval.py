@@ -16,6 +16,7 @@ from bot.cli.taught import taught_in_chat
 from bot.cli.terminal import err, inert, out, print_json, progress
 from bot.demo.local.model import chosen_model
 from bot.settings.settings import Settings
+from bot.setup.rule_store import shared_rules
 
 
 def _share(context: click.Context, option: click.Parameter, text: str | None) -> float:
@@ -69,12 +70,16 @@ def _run(file: Path, cases: list[Case], settings: Settings, asker: Asker, restar
             if not err.is_terminal:
                 err.print(f"[{len(results)}/{total}] {right}")
 
-        with closing(Agent(settings)) as agent:
+        rules = shared_rules(settings)
+        with closing(Agent(settings, rules=rules)) as agent:
             agent.validate()
             check_references(agent, cases, asker, report)
             agent.names.ensure(report)
         taught = taught_in_chat(settings)
-        with chosen_model(settings, report) as chosen, closing(Agent(chosen, taught=lambda: taught)) as agent:
+        with (
+            chosen_model(settings, report) as chosen,
+            closing(Agent(chosen, taught=lambda: taught, rules=rules)) as agent,
+        ):
             models = chosen.model or ", ".join(model.model for model in chosen.models.values())
             urls = [database.url.get_secret_value() for database in settings.databases.values()]
             run = fingerprint(

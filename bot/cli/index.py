@@ -9,6 +9,7 @@ from agent.text.inflection import counted
 from bot.cli.options import json_option, with_settings
 from bot.cli.terminal import err, inert, out, print_json, print_table, progress
 from bot.settings.settings import Settings
+from bot.setup.rule_store import shared_rules
 
 
 @click.command("index")
@@ -17,7 +18,7 @@ from bot.settings.settings import Settings
 @json_option
 def command(settings: Settings, rebuild: bool, as_json: bool) -> None:
     """Refresh the search index. Only what has changed is written."""
-    with closing(Resources(settings)) as resources, progress() as report:
+    with closing(Resources(settings, rules=shared_rules(settings))) as resources, progress() as report:
         resources.validate()
         done = resources.names.refresh(report, anew=rebuild)
         documents = resources.documents.refresh(report, anew=rebuild)

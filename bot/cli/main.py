@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import logging
 import sys
 
 import click
@@ -51,7 +52,16 @@ def askrow() -> None:
     """Ask your database a question in Slack or Teams. Start with `askrow demo`."""
 
 
+class _InWords(logging.Formatter):
+    """In a terminal, an event is shown by its reason. Servers set up logs of their own."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return f"Warning: {record.__dict__['reason']}" if "reason" in record.__dict__ else super().format(record)
+
+
 def main() -> None:
+    if logging.lastResort:
+        logging.lastResort.setFormatter(_InWords())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name must not end a command under an ASCII locale.
     try:

@@ -19,6 +19,7 @@ from bot.cli.inputs import for_each, with_inputs, with_no
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.terminal import out, print_json, print_table, progress
 from bot.settings.settings import Settings
+from bot.setup.rule_store import shared_rules
 
 _failed = with_no("names")
 
@@ -33,7 +34,7 @@ def command(texts: Iterator[str], settings: Settings, asker: Asker, as_json: boo
     if not settings.databases:
         raise SetupError("There is no database to search. Give --database URL, or set ASKROW_DATABASE_URL.")
     # Not through the agent, which takes longer to import than this command takes to run.
-    databases = Databases(settings.databases, settings.roles)
+    databases = Databases.of(settings, shared_rules(settings))
     with closing(databases), closing(open_index(settings.home, settings.weaviate)) as index:
         databases.validate()
         names = Names(databases, index, PersonalColumns(databases), settings.names, settings.home)

@@ -15,6 +15,7 @@ from bot.cli.inputs import for_each, with_inputs, with_no
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.terminal import err, inert, out, print_json, progress
 from bot.settings.settings import Settings
+from bot.setup.rule_store import shared_rules
 
 _Search: TypeAlias = Callable[[str], list[dict[str, Any]]]
 _HITS = 10
@@ -39,7 +40,7 @@ def command(
             f"Choose from: {known}." if known else f"Add [documents.{source}] or [catalogues.{source}] to askrow.toml."
         )
         raise SetupError(f"There is no document set or catalogue named {source}. {cure}")
-    with closing(Resources(settings)) as resources:
+    with closing(Resources(settings, rules=shared_rules(settings))) as resources:
         search = (_documents if source in settings.documents else _catalogue)(
             resources, source, where, resources.rights(asker)
         )

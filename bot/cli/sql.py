@@ -12,6 +12,7 @@ from bot.cli.answers import failure_json, print_answer
 from bot.cli.inputs import with_inputs
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.settings.settings import Settings
+from bot.setup.rule_store import shared_rules
 
 
 @click.command("sql", context_settings={"ignore_unknown_options": True})
@@ -27,7 +28,7 @@ def command(texts: Iterator[str], settings: Settings, asker: Asker, as_json: boo
     from agent.service.agent import Agent
 
     query = next(texts)
-    with closing(Agent(settings)) as agent:
+    with closing(Agent(settings, rules=shared_rules(settings))) as agent:
         agent.validate()
         answer = agent.answer(Question(text=query, asker=asker, drafts=(Draft(sql=query),)))
     sys.exit(0 if print_answer(answer, as_json, echo_sql=False) else 1)

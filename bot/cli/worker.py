@@ -8,8 +8,6 @@ from functools import partial
 import click
 
 from agent.core.errors import Unavailable
-from agent.core.question import Asker
-from agent.database.rights import Rights
 from agent.service.agent import Agent
 from bot import logs
 from bot.cli.options import with_settings
@@ -25,6 +23,7 @@ from workers.process.worker import run_worker
 from workers.queue.inbox import Inbox
 from workers.redis.connection import connect, durability_warnings, reaching_redis
 from workers.store.router_counts import RedisRouterCounts
+from workers.store.rules import RedisRuleStore
 from workers.store.stores import Stores
 
 log = logging.getLogger(__name__)
@@ -42,11 +41,12 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
     client = connect(settings.redis)
     stores = Stores(client, workers, settings.audit)
     _check_services(settings)
-    agent = _CheckingAgent(settings, RedisRouterCounts(client), stores.lessons.latest)
+    rules = RedisRuleStore(client, reports=True)
+    agent = Agent(settings, RedisRouterCounts(client), stores.lessons.latest, rules)
     agent.require_database()
     try:
-        agent.check_rules()
         agent.validate()
+        rules.forget_others(settings.databases)
     except Unavailable as error:
         # A wrong setting stops the worker. A database that is only down does not: it may be back in a moment.
         log.warning("database_down", extra={"reason": str(error)})
@@ -77,21 +77,6 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
     finally:
         refresher.stop()
     sys.exit(code)
-
-
-class _CheckingAgent(Agent):
-    """A misspelled rule hides nothing. So if the database was down at start-up, the rules are checked before use."""
-
-    _checked = False
-
-    def check_rules(self) -> None:
-        if not self._checked:
-            self.databases.validate()
-            self._checked = True
-
-    def rights(self, asker: Asker) -> Rights:
-        self.check_rules()
-        return super().rights(asker)
 
 
 def _check_services(settings: Settings) -> None:

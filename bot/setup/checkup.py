@@ -13,6 +13,7 @@ from agent.core.errors import AskrowError, QueryFailed, QueryTimeout, SetupError
 from agent.core.question import Asker
 from agent.database.databases import Databases
 from agent.database.rights import EVERYONE, UNRESTRICTED, Rights, everyone, role_rights
+from agent.database.rules.memory import RuleStore
 from agent.documents.document_set import DocumentSet
 from agent.documents.documents import validate_set
 from agent.llm.embeddings import open_embedder
@@ -22,6 +23,7 @@ from agent.saved.library import Library
 from agent.search.opening import open_index
 from bot.settings.settings import Settings
 from bot.setup.records import readable_records
+from bot.setup.rule_store import shared_rules
 from bot.setup.sensitive import lost_views, sensitive_columns
 from workers.redis.connection import connect, durability_warnings, reaching_redis
 from workers.store.lessons import LessonStore
@@ -36,13 +38,14 @@ class Finding(NamedTuple):
     text: str
 
 
-def examine(settings: Settings) -> Iterator[Finding]:
+def examine(settings: Settings, *, accept_schema: bool = False) -> Iterator[Finding]:
     """Findings come as they are made, since a service that is down takes seconds to say so."""
-    yield from _databases(settings)
+    rules = shared_rules(settings)
+    yield from _databases(settings, rules, accept_schema)
     for name in settings.documents:
         yield from _findings(f"Documents {name}", partial(_documents, settings, name))
     if settings.catalogues:
-        yield from _findings("Catalogues", partial(_catalogues, settings))
+        yield from _findings("Catalogues", partial(_catalogues, settings, rules))
     checks = {"Redis": _redis, "Index": _index, "Model": _model, "Embeddings": _embeddings}
     for subject, check in (checks | {"Slack": _slack, "Teams": _teams}).items():
         yield from _findings(subject, partial(check, settings))
@@ -57,12 +60,12 @@ def _findings(subject: str, check: Callable[[], _Results]) -> Iterator[Finding]:
         yield Finding(subject, "problem", str(error))
 
 
-def _databases(settings: Settings) -> Iterator[Finding]:
+def _databases(settings: Settings, rules: RuleStore | None, accept_schema: bool) -> Iterator[Finding]:
     if not settings.databases:
         level: Level = "skipped" if settings.documents else "problem"
         yield Finding("Database", level, "None is set. Run `askrow init URL`, or set ASKROW_DATABASE_URL.")
         return
-    with closing(Databases(settings.databases, settings.roles)) as databases:
+    with closing(Databases.of(settings, rules)) as databases:
         reached = True
         for name in databases:
             for finding in _findings(f"Database {name}", partial(_database, databases, name)):
@@ -72,6 +75,14 @@ def _databases(settings: Settings) -> Iterator[Finding]:
             yield Finding("Rules", "skipped", "Roles and personal columns are checked once every database is read.")
             return
         personal = PersonalColumns(databases)
+        if accept_schema:
+            yield from _findings("Rules", partial(_accept_schema, databases))
+        yield from _findings("Rules", partial(_fit, settings, databases))
+        try:
+            databases.validate()
+        except AskrowError:
+            yield Finding("Privacy", "skipped", "Personal columns and saved queries are checked once the rules are.")
+            return
         yield from _findings("Rules", partial(_rules, settings, databases, personal))
         yield from _findings("Privacy", partial(_privacy, settings, personal))
         yield from _findings("Saved queries", partial(_saved_queries, settings, databases))
@@ -79,7 +90,7 @@ def _databases(settings: Settings) -> Iterator[Finding]:
 
 def _database(databases: Databases, name: str) -> _Results:
     database = databases[name]
-    tables = database.schema(UNRESTRICTED).tables
+    tables = database.review.guard.policy(UNRESTRICTED).schema.tables
     if tables:
         views = sum(table.is_view for table in tables)
         yield "ok", f"Connected ({database.dialect}). Tables: {len(tables) - views:,}. Views: {views:,}."
@@ -88,9 +99,25 @@ def _database(databases: Databases, name: str) -> _Results:
     yield from _each("warning", database.account_warnings())
 
 
-def _rules(settings: Settings, databases: Databases, personal: PersonalColumns) -> _Results:
+def _accept_schema(databases: Databases) -> _Results:
+    before = databases.problems()
+    databases.accept_schema()
+    after = databases.problems()
+    for problem in (one for one in before if one not in after):
+        lifted = f"no longer covers {', '.join(problem.closed)}" if problem.closed else "is not expected to match there"
+        yield "ok", f"Accepted: in {problem.database}, `{problem.setting}` {lifted}."
+
+
+def _fit(settings: Settings, databases: Databases) -> _Results:
+    problems = databases.problems()
+    for problem in problems:
+        yield "problem", (f"In {problem.database}: " if len(databases) > 1 else "") + problem.reason
     databases.validate()
-    yield "ok", f"Every rule names a real table or column. Roles: {', '.join(settings.roles) or 'none'}."
+    if not problems:
+        yield "ok", f"Every rule names a real table or column. Roles: {', '.join(settings.roles) or 'none'}."
+
+
+def _rules(settings: Settings, databases: Databases, personal: PersonalColumns) -> _Results:
     for name, role in settings.roles.items():
         yield from _role(name, role)
         yield from _filters(databases, role_rights(name, role))
@@ -165,12 +192,16 @@ def _documents(settings: Settings, name: str) -> _Results:
     yield from _each("warning", contents.problems)
 
 
-def _catalogues(settings: Settings) -> _Results:
+def _catalogues(settings: Settings, rules: RuleStore | None) -> _Results:
     from agent.flows.resources import Resources
 
-    with closing(Resources(settings)) as resources:
+    with closing(Resources(settings, rules=rules)) as resources:
         resources.catalogues.validate()
-    yield "ok", f"Their tables and columns exist: {', '.join(settings.catalogues)}."
+        closed = [name for name in settings.catalogues if resources.databases.is_broken(f"catalogues.{name}")]
+    if sound := [name for name in settings.catalogues if name not in closed]:
+        yield "ok", f"Their tables and columns exist: {', '.join(sound)}."
+    if closed:
+        yield "warning", f"Closed until the rules above are corrected: {', '.join(closed)}."
 
 
 def _redis(settings: Settings) -> _Results:

@@ -38,6 +38,9 @@ class CannedAgent:
         self.questions.append(question)
         return self.respond(question, cancelled)
 
+    def rights_digest(self, asker):
+        return ""
+
     def is_request(self, question):
         return question.text.startswith("how many")
 

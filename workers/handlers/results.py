@@ -11,7 +11,7 @@ from workers.handlers.work import Work
 
 
 def show_sql(work: Work, press: Press) -> None:
-    turn = pressed_answer(work, press).turn
+    turn = _turn_for_presser(work, press, whole=False)
     work.record("shown", turn)
     work.whisper(Reply(code=sql_of(turn.answer)))
 
@@ -47,10 +47,7 @@ def _attach_all(work: Work, place: Place, answer: Answer, kind: AttachmentKind, 
 
 def _whole_answer(work: Work, press: Press) -> tuple[Place, Answer]:
     """The answer with all of its rows, and where it may be shown."""
-    kept = pressed_answer(work, press)
-    turn = kept.turn
-    if not kept.whole:
-        turn = work.state.turn.once(lambda: _run_again(work, kept.turn))
+    turn = _turn_for_presser(work, press, whole=True)
     work.record("shown", turn)
     if turn.answer.private and not work.place.direct:
         work.whisper(Reply(text="I am sending it in a direct message, because not everyone here may see it."))
@@ -58,11 +55,21 @@ def _whole_answer(work: Work, press: Press) -> tuple[Place, Answer]:
     return work.place, turn.answer
 
 
+def _turn_for_presser(work: Work, press: Press, *, whole: bool) -> Turn:
+    """What was kept is served only to someone who has, now, the rights that it was answered under."""
+    kept = pressed_answer(work, press)
+    has_queries = any(part.query for part in kept.turn.answer.parts)
+    if kept.turn.answer.rights == work.services.answerer.rights_digest(work.asker):
+        if kept.whole or not whole or not has_queries:
+            return kept.turn
+    elif not has_queries:
+        raise Refused("This was answered under other rights than you have now. Ask the question again.")
+    return work.state.turn.once(lambda: _run_again(work, kept.turn))
+
+
 def _run_again(work: Work, turn: Turn) -> Turn:
     """For the same days, with the rights that the person who pressed has now, and no model."""
     drafts = tuple(part.query.model_copy(update={"today": None}) for part in turn.answer.parts if part.query)
-    if not drafts:
-        return turn
     question = Question(text=turn.text, asker=work.asker, audience=audience_of(work.place), drafts=drafts)
     answer = work.services.answerer.answer(question, work.claim.cancelled)
     if answer.status != "answered":

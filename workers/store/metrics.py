@@ -1,6 +1,7 @@
 """Prometheus metrics. Workers count in Redis, so any bot can report for all of them and none needs scraping."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
 
@@ -11,6 +12,7 @@ from redis import Redis
 
 from agent.core.answer import ModelCall
 from workers.queue.inbox import Backlog
+from workers.store.rules import broken_rules
 
 WORKERS = "askrow:workers"
 """Names of workers, by when each last swept."""
@@ -53,12 +55,21 @@ class _Snapshot(Collector):
         self._counts = {tuple(str(field).split("\t")): float(value) for field, value in client.hgetall(_KEY).items()}
         self._workers = client.zcount(WORKERS, time.time() - 30, "+inf")
         self._backlog = backlog
+        self._broken = Counter((one.database, one.setting, one.cause) for one in broken_rules(client))
 
     def collect(self) -> Iterator[Metric]:
         backlog = self._backlog
         yield GaugeMetricFamily("askrow_queue_depth", "Jobs that are waiting or running.", backlog.waiting)
         yield GaugeMetricFamily("askrow_queue_oldest_seconds", "Age of the oldest of them.", backlog.oldest_seconds)
         yield GaugeMetricFamily("askrow_workers", "Workers heard from in the last 30 seconds.", self._workers)
+        broken = GaugeMetricFamily(
+            "askrow_broken_rules",
+            "Rules that no longer fit the schema. What they covered is closed. `askrow doctor` gives the cure.",
+            labels=["database", "setting", "cause"],
+        )
+        for labelled, rules in sorted(self._broken.items()):
+            broken.add_metric(labelled, rules)
+        yield broken
         for name, (meaning, labels) in _COUNTERS.items():
             family = CounterMetricFamily(f"askrow_{name}", meaning, labels=labels)
             series = {field[1:]: value for field, value in self._counts.items() if field[0] == name}

@@ -1,6 +1,6 @@
 """DuckDB: a read-only file, with other files, extensions and settings locked away."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -38,8 +38,20 @@ class DuckDB(Engine):
         return duckdb.connect(existing_file(self.name, self.url), read_only=True, config=dict(_LOCKED_DOWN))
 
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+        self.expect(session, statement)
         session.cursor = session.connection.execute(*arguments(statement, "${name}"))
         return fetch(session.cursor)
+
+    def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
+        sql = (
+            "SELECT column_name, coalesce(v.sql, '') FROM duckdb_columns() c "
+            "LEFT JOIN duckdb_views() v ON v.view_oid = c.table_oid WHERE c.database_name = current_database() "
+            "AND c.schema_name = coalesce(?, current_schema()) AND table_name = ? ORDER BY column_index"
+        )
+        return all(
+            table.has_outline(connection.execute(sql, [table.id.schema or None, table.id.name]).fetchall())
+            for table in tables
+        )
 
     def interrupt(self, session: Session) -> None:
         session.connection.interrupt()

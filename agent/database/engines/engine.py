@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,9 +13,10 @@ from sqlalchemy.engine import URL
 from sqlalchemy.pool import NullPool
 
 from agent.config.databases import DatabaseSettings
-from agent.core.errors import AskrowError, QueryFailed, SetupError, Unavailable
+from agent.core.errors import AskrowError, QueryFailed, SchemaChanged, SetupError, Unavailable
 from agent.database.checked import Statement
 from agent.database.engines.reflection import Reading, reflect
+from agent.database.schema import Table
 
 CONNECT_SECONDS = 10
 GRACE_SECONDS = 1
@@ -93,6 +94,15 @@ class Engine(ABC):
     @abstractmethod
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
         """Make the session read-only, set its time limit, and start the statement on `session.cursor`."""
+
+    def expect(self, session: Session, statement: Statement) -> None:
+        """For `execute` to call. Raises SchemaChanged if a table is not what the statement was checked against."""
+        if statement.expects and not self.are_unchanged(session.connection, statement.expects):
+            raise SchemaChanged("The schema changed while the query was on its way. Run it again.")
+
+    def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
+        """An engine that cannot tell cheaply goes by the schema as it was last read."""
+        return True
 
     @abstractmethod
     def interrupt(self, session: Session) -> None:

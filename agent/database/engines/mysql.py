@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any
@@ -40,6 +40,7 @@ class MySQL(Engine):
         from pymysql.cursors import SSCursor
 
         connection, seconds = session.connection, session.seconds + GRACE_SECONDS
+        self.expect(session, statement)
         with connection.cursor() as cursor:
             cursor.execute("SELECT @@sql_mode, @@version")
             modes, version = cursor.fetchone()
@@ -60,6 +61,19 @@ class MySQL(Engine):
         session.cursor = connection.cursor(SSCursor)
         session.cursor.execute(*arguments(statement, "pyformat"))
         return fetch(session.cursor)
+
+    def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
+        named = "WHERE table_schema = %(schema)s AND table_name = %(name)s"
+        sql = (
+            f"SELECT column_name, coalesce((SELECT view_definition FROM information_schema.views {named}), '') "
+            f"FROM information_schema.columns {named} ORDER BY ordinal_position"
+        )
+        with connection.cursor() as cursor:
+            for table in tables:
+                cursor.execute(sql, {"schema": table.id.schema or self.url.database, "name": table.id.name})
+                if not table.has_outline(cursor):
+                    return False
+        return True
 
     def interrupt(self, session: Session) -> None:
         with closing(self.connect(0)) as other:

@@ -1,13 +1,13 @@
 """PostgreSQL: a cursor in a read-only transaction. DECLARE CURSOR itself takes nothing but one plain query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from agent.database.checked import Statement
 from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session, arguments
 from agent.database.engines.reflection import Reading
-from agent.database.schema import TableId
+from agent.database.schema import Table, TableId
 
 _BATCH = 10_000
 # A partition repeats its parent's rows outside any rule about the parent.
@@ -25,6 +25,15 @@ CROSS JOIN LATERAL (
 LEFT JOIN pg_attribute a ON g.granted AND a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND NOT (
     g.granted AND (has_table_privilege(c.oid, 'SELECT') OR has_column_privilege(c.oid, a.attnum, 'SELECT')))
+"""
+# Object ids and columns' numbers outlast a rename.
+_IDENTITIES = """
+SELECT n.nspname, c.relname, (SELECT oid FROM pg_database WHERE datname = current_database()) || '.' || c.oid,
+    coalesce((SELECT md5(ev_action::text) FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '1'), ''),
+    (SELECT json_object_agg(attname, attnum::text) FROM pg_attribute
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
 """
 _POWERS = """
 SELECT rolsuper, rolcreaterole OR rolcreatedb,
@@ -53,6 +62,8 @@ class PostgreSQL(Engine):
         return {**chosen, "client_encoding": "utf8"}
 
     def reflect(self) -> Reading:
+        # First, so that a migration in between leaves them out of date, which the next query notices.
+        identities = {(schema, name): rest for schema, name, *rest in self.ask(_IDENTITIES)}
         reading = super().reflect()
 
         def table_id(schema: str, name: str) -> TableId:
@@ -60,21 +71,35 @@ class PostgreSQL(Engine):
 
         unusable = {table_id(*row) for row in self.ask(_UNUSABLE)}
         closed = {(table_id(schema, name), column) for schema, name, column in self.ask(_NOT_GRANTED)}
-        tables = [
-            replace(
-                table,
-                readable=table.readable and (table.id, None) not in closed,
-                columns=tuple(
-                    replace(column, readable=False) if (table.id, column.name) in closed else column
-                    for column in table.columns
-                ),
+
+        def completed(table: Table) -> Table:
+            place = table.id.schema or reading.default_schema, table.id.name
+            identity, revision, numbers = identities.get(place, ("", "", None))
+            columns = tuple(
+                replace(one, readable=(table.id, one.name) not in closed, identity=(numbers or {}).get(one.name, ""))
+                for one in table.columns
             )
-            for table in reading.tables
-            if table.id not in unusable
-        ]
-        return replace(reading, tables=tables)
+            readable = table.readable and (table.id, None) not in closed
+            return replace(table, readable=readable, columns=columns, identity=identity, revision=revision)
+
+        return replace(reading, tables=[completed(table) for table in reading.tables if table.id not in unusable])
+
+    def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
+        names = [table.id.name for table in tables]
+        sql = f"SELECT current_schema(), * FROM ({_IDENTITIES} AND c.relname = ANY(%s::name[])) tables"
+        now = {
+            ("" if schema == default else schema, name): (identity, revision, numbers or {})
+            for default, schema, name, identity, revision, numbers in connection.execute(sql, [names])
+        }
+        return all(
+            now.get((table.id.schema, table.id.name))
+            == (table.identity, table.revision, {column.name: column.identity for column in table.columns})
+            for table in tables
+        )
 
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+        from psycopg import DataError, ProgrammingError
+
         from agent.database.engines.postgresql_values import keep_odd_values
 
         connection = session.connection
@@ -87,7 +112,14 @@ class PostgreSQL(Engine):
             "SET LOCAL cursor_tuple_fraction = 1; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres"
         )
         session.cursor = connection.cursor("askrow")
-        session.cursor.execute(*arguments(statement, "pyformat"))
+        try:
+            session.cursor.execute(*arguments(statement, "pyformat"))
+        except (DataError, ProgrammingError):
+            connection.rollback()
+            self.expect(session, statement)
+            raise
+        # The cursor has read nothing yet, and holds locks that keep its tables as they are from here on.
+        self.expect(session, statement)
         return self._rows(session)
 
     def _rows(self, session: Session) -> Iterator[Any]:

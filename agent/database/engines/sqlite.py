@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import date, time
@@ -36,10 +36,24 @@ class SQLite(Engine):
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
         connection: sqlite3.Connection = session.connection
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(max(self.settings.max_bytes, 1_000_000), 2**31 - 1))
+        connection.execute("BEGIN")  # So that the statement meets the schema that `expect` does.
+        self.expect(session, statement)
         connection.set_authorizer(partial(_authorize, statement.reads))
         values = {name: _bindable(value) for name, value in statement.values.items()}
         session.cursor = cursor = connection.execute(*arguments(statement, "named", values))
         return cursor
+
+    def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
+        sql = (
+            "SELECT c.name, CASE m.type WHEN 'view' THEN m.sql ELSE '' END "
+            "FROM sqlite_master m, pragma_table_xinfo(m.name) c WHERE m.name = ? AND c.hidden <> 1 ORDER BY c.cid"
+        )
+        try:
+            return all(table.has_outline(connection.execute(sql, (table.id.name,))) for table in tables)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+                raise
+            return False  # It is a view of something that is gone.
 
     def interrupt(self, session: Session) -> None:
         session.connection.interrupt()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from agent.config.databases import DatabaseSettings
 from agent.core.errors import BadQuery
@@ -10,18 +10,21 @@ from agent.core.table import Cell
 from agent.database.catalog import Catalog
 from agent.database.checked import CheckedQuery, Statement
 from agent.database.guard.annotation import annotate
+from agent.database.guard.closures import NONE, Closures, columns_under
 from agent.database.guard.policy import Policy
 from agent.database.guard.rewriter import ASKER_EMAIL, SLOT, Rewriter, placeholders, resolve
 from agent.database.guard.views import Views
 from agent.database.rights import Rights
-from agent.database.schema import TableId
+from agent.database.rules.rule import key_of
+from agent.database.schema import ColumnId, TableId, Target
 
 
 class Guard:
     """For one reading of a database. Threads that race to fill its caches only repeat work."""
 
-    def __init__(self, name: str, catalog: Catalog, settings: DatabaseSettings) -> None:
+    def __init__(self, name: str, catalog: Catalog, settings: DatabaseSettings, closures: Closures = NONE) -> None:
         self.catalog = catalog
+        self.closures = closures
         self._name = name
         self._settings = settings
         self._functions = {function.lower() for function in settings.functions}
@@ -32,6 +35,20 @@ class Guard:
 
     def policy(self, rights: Rights) -> Policy:
         return self._role(rights)[0]
+
+    @cached_property
+    def also_personal(self) -> dict[str, frozenset[Target]]:
+        """By the key of each `personal` rule, what it protects although no such rule names it."""
+        catalog, found = self.catalog, {}
+        settled = {one for rule in self._settings.personal for one in catalog.named(rule)}
+        for rule in self._settings.personal:
+            key = key_of("personal", rule)
+            escaped = self.closures.escaped.get(key, frozenset())
+            under = self.closures.unaccepted(key, columns_under([*catalog.named(rule), *escaped], catalog, self._views))
+            found[key] = frozenset(
+                one for one in (escaped | under) - settled if not (isinstance(one, ColumnId) and one.table in settled)
+            )
+        return found
 
     def check(self, sql: str, rights: Rights, parameters: Mapping[str, Cell]) -> CheckedQuery:
         policy, rewriter = self._role(rights)
@@ -58,7 +75,7 @@ class Guard:
             tables=tables,
             narrowed=narrowed,
             lineage=tuple(self._views.lineage(output.shows) for output in binding.outputs),
-            statement=Statement(pieces, {name: values[name] for name in pieces[1::2]}, self._reads(tables, rewriter)),
+            statement=self._statement(pieces, values, tables, rewriter),
         )
 
     def check_filters(self, rights: Rights) -> None:
@@ -70,19 +87,25 @@ class Guard:
     def _role(self, rights: Rights) -> tuple[Policy, Rewriter]:
         rules = replace(rights, email="", channels=())
         if rules not in self._roles:
-            policy = Policy(self._name, self.catalog, self._views, self._settings, rules)
+            policy = Policy(self._name, self.catalog, self._views, self._settings, rules, self.closures)
             self._roles.setdefault(rules, (policy, Rewriter(self.catalog, self._views, policy, self._functions)))
         return self._roles[rules]
 
-    def _reads(self, tables: tuple[TableId, ...], rewriter: Rewriter) -> frozenset[str] | None:
+    def _statement(
+        self, pieces: tuple[str, ...], values: Mapping[str, Cell], tables: tuple[TableId, ...], rewriter: Rewriter
+    ) -> Statement:
         found: set[TableId] = set()
-        pending = set(tables)
+        pending, traced = set(tables), True
         while pending:
             found.add(table := pending.pop())
             pending |= rewriter.filter_reads.get(table, set()) - found
             if self.catalog.tables[table].is_view:
                 view = self._views.trace(table)
-                if view is None:
-                    return None
-                pending |= set(view.tables) - found
-        return frozenset(table.name.lower() for table in found)
+                traced &= view is not None
+                pending |= set(view.tables if view else ()) - found
+        return Statement(
+            pieces,
+            {name: values[name] for name in pieces[1::2]},
+            reads=frozenset(table.name.lower() for table in found) if traced else None,
+            expects=tuple(self.catalog.tables[table] for table in found) if self.closures.any_rule else (),
+        )

@@ -1,34 +1,43 @@
 """One role's rules, worked out for one reading of a database."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Set
 from dataclasses import replace
 from functools import cached_property
 
 from agent.config.databases import DatabaseSettings
 from agent.database.catalog import Catalog
+from agent.database.guard.closures import Closures, columns_under, tables_under
 from agent.database.guard.views import View, Views
 from agent.database.rights import Rights
-from agent.database.schema import ColumnId, Schema, Table, TableId
+from agent.database.rules.rule import key_of
+from agent.database.schema import ColumnId, Schema, Table, TableId, Target
 from agent.database.secret_columns import is_secret
 
 # Where a view's query can stand in for the view, in a WITH clause inside a subquery.
 _CAN_INLINE_VIEWS = ("sqlite", "postgres", "mysql", "duckdb")
+_CLOSED = "is closed until an access rule is corrected to fit the database"
 
 
 class Policy:
-    def __init__(self, name: str, catalog: Catalog, views: Views, settings: DatabaseSettings, rights: Rights) -> None:
+    def __init__(
+        self, name: str, catalog: Catalog, views: Views, settings: DatabaseSettings, rights: Rights, closures: Closures
+    ) -> None:
+        self._closures = closures
         self._name = name
         self._catalog = catalog
         self._views = views
         self._ask = f"Ask {rights.contact or 'whoever runs Askrow here'} for access."
         self.role = rights.role
-        self.hidden: dict[TableId | ColumnId, str] = {}
+        self.hidden: dict[Target, str] = {}
         """What cannot be read, each with the refusal to give."""
         self.filters: dict[TableId, list[str]] = defaultdict(list)
         self.narrowed: dict[TableId, tuple[TableId, ...]] = {}
         """For each table or view that shows only some rows, the tables whose filters do that."""
         self.untraced: dict[TableId, str] = {}
         """The views that are hidden only because what they read is unknown, each with the cause."""
+        self.closed: dict[str, set[Target]] = {}
+        """By a rule's key, what is hidden only because that rule does not fit the schema."""
 
         for rule in rights.hide:
             self._hide(catalog.named(rule), f"is restricted for the role {rights.role}")
@@ -41,10 +50,14 @@ class Policy:
         self._has_rules = bool(self.hidden or self.filters)
         self._cleared = {column for rule in settings.not_secret for column in catalog.columns_named(rule, opens=True)}
         self._secret_names = self._hide_secrets()
+        self._close(rights, settings)
+        unfiltered = self._unfiltered(rights)
+        self._has_rules |= any(self.closed.values())
 
         self._held: set[TableId] = set()
-        for table in catalog.tables.values() if self.hidden or self.filters else ():
+        for table in catalog.tables.values() if self.hidden or self._has_rules else ():
             self._hold(table)
+        self._hide([*unfiltered, *self.closed[key_of("unlisted")]], _CLOSED)
         # Last, since a view may read what cannot be read directly.
         for table in catalog.tables.values():
             closed = [ColumnId(table.id, column.name) for column in table.columns if not column.readable]
@@ -58,10 +71,50 @@ class Policy:
     def visible_columns(self, table: Table) -> list[str]:
         return [column.name for column in table.columns if ColumnId(table.id, column.name) not in self.hidden]
 
-    def _hide(self, targets: list[TableId | ColumnId], why: str) -> None:
+    def _hide(self, targets: Iterable[Target], why: str) -> None:
         for target in targets:
             kind = "column" if isinstance(target, ColumnId) else "table"
             self.hidden.setdefault(target, f"The {kind} {target.label} {why}. {self._ask}")
+
+    def _close(self, rights: Rights, settings: DatabaseSettings) -> None:
+        """Hide what the rules were written for and do not reach."""
+        catalog, escaped = self._catalog, self._closures.escaped
+        keys = [key_of("secret"), key_of("unlisted"), *(key_of("filter", *rule) for rule in rights.rows)]
+        reach: dict[str, set[Target]] = {key: {*escaped.get(key, ())} for key in keys}
+        rules = {key_of("hide", rule): rule for rule in rights.hide}
+        rules |= {key_of("deny", rule): rule for rule in settings.deny}
+        for key, rule in rules.items():
+            under = columns_under([*catalog.named(rule), *escaped.get(key, ())], catalog, self._views)
+            reach[key] = {*escaped.get(key, ()), *self._closures.unaccepted(key, under)}
+        self.closed |= {key: set(filter(self._is_open, targets)) for key, targets in reach.items()}
+        for key, targets in self.closed.items():
+            # A view may read what `allow` leaves out, so that is closed last.
+            self._hide(() if key == key_of("unlisted") else targets, _CLOSED)
+
+    def _unfiltered(self, rights: Rights) -> set[TableId]:
+        """The tables and views through which rows could be read past the filter that was written for them."""
+        catalog, filtered = self._catalog, self.filters.keys()
+        found: set[TableId] = set()
+        for rule, condition in rights.rows:
+            key, named = key_of("rows", rule), set(catalog.tables_named(rule))
+            escaped = {one for one in self._closures.escaped.get(key, ()) if isinstance(one, TableId)}
+            escaped -= {table for table, conditions in self.filters.items() if condition in conditions}
+            below = (one for view in named | escaped for one in tables_under(view, catalog, self._views, filtered))
+            under = {one for one in self._closures.unaccepted(key, below) if isinstance(one, TableId)}
+            self.closed[key] = set(filter(self._is_open, escaped | under))
+            found |= self._with_views_over(escaped, but=named) | self._with_views_over(under, but=filtered)
+        return found
+
+    def _with_views_over(self, tables: Set[TableId], but: Set[TableId]) -> set[TableId]:
+        found = set(tables)
+        views = [table.id for table in self._catalog.tables.values() if table.is_view] if tables else []
+        reads = {one: set(view.tables) for one in views if one not in but and (view := self._views.trace(one))}
+        while more := {view for view, below in reads.items() if below & found} - found:
+            found |= more
+        return found
+
+    def _is_open(self, target: Target) -> bool:
+        return target not in self.hidden and not (isinstance(target, ColumnId) and target.table in self.hidden)
 
     def _hide_secrets(self) -> set[str]:
         tables = self._catalog.tables.values()

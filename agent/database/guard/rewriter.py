@@ -4,7 +4,7 @@ A table with hidden columns or rows is replaced by a subquery without them. So s
 joins need no rules of their own, and no mistake in resolving a column can reach what is hidden.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 
 from sqlglot import exp
@@ -83,15 +83,8 @@ class Rewriter:
 
     def _where(self, table: Table, rows: str | None) -> str:
         """A filter is the operator's own SQL, so the tables that it reads are not narrowed in turn."""
-        conditions = " AND ".join(f"({condition}\n)" for condition in self._policy.filters[table.id])
-        columns = ", ".join(self._quote(column.name) for column in table.columns if column.readable)
         try:
-            for condition in self._policy.filters[table.id]:
-                _check_condition(condition, self._catalog.spelling)
-            sql = f"SELECT {columns} FROM {self._catalog.sql(table.id)} WHERE {conditions}"
-            parsed, binding = resolve(sql, self._catalog, {}, self._functions)
-            if unknown := placeholders(parsed) - {ASKER_EMAIL}:
-                raise BadQuery(f"It uses :{min(unknown)}, but only :{ASKER_EMAIL} has a value.")
+            parsed, binding = resolve_filter(table, self._policy.filters[table.id], self._catalog, self._functions)
         except AskrowError as error:
             raise SetupError(
                 f"The row filter of the role {self._policy.role} on {table.id.label} is wrong. {error}"
@@ -135,6 +128,20 @@ def resolve(sql: str, catalog: Catalog, hidden: Hidden, functions: Collection[st
     if binding.respellings:
         parsed = read_query(splice(parsed.sql, binding.respellings), catalog.spelling, functions)
         binding = bind(parsed, catalog, hidden)
+    return parsed, binding
+
+
+def resolve_filter(
+    table: Table, conditions: Sequence[str], catalog: Catalog, functions: Collection[str]
+) -> tuple[Parsed, Binding]:
+    """The query for the rows of the table that meet the conditions."""
+    for condition in conditions:
+        _check_condition(condition, catalog.spelling)
+    where = " AND ".join(f"({condition}\n)" for condition in conditions)
+    columns = ", ".join(catalog.spelling.quote(column.name) for column in table.columns if column.readable)
+    parsed, binding = resolve(f"SELECT {columns} FROM {catalog.sql(table.id)} WHERE {where}", catalog, {}, functions)
+    if unknown := placeholders(parsed) - {ASKER_EMAIL}:
+        raise BadQuery(f"It uses :{min(unknown)}, but only :{ASKER_EMAIL} has a value.")
     return parsed, binding
 
 

@@ -29,7 +29,7 @@ def own_row(ctx: RunContext) -> tuple[ColumnId, str] | None:
     """The column and the stored value that mark the asker's row, if settings map the asker to one that exists."""
     settings, asker = ctx.resources.settings.answers, ctx.question.asker
     typed = settings.asker_values.get(asker.id) or settings.asker_values.get(asker.email) or asker.email
-    if not settings.asker_column or not typed:
+    if not settings.asker_column or not typed or ctx.resources.databases.is_broken("answers.asker_column"):
         return None
     database, table, column = _find(ctx, settings.asker_column)
     quoted = database.quote(column.name)

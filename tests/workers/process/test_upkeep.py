@@ -80,9 +80,9 @@ def test_a_log_line_has_the_question_and_no_secret_or_row():
 
 
 def test_rules_that_were_not_checked_at_start_up_are_checked_before_use(company_url, tmp_path):
-    from bot.cli.worker import _CheckingAgent
+    from agent.service.agent import Agent
 
     (tmp_path / "askrow.toml").write_text('[roles.everyone]\nhide = ["employees.salery"]')
-    agent = _CheckingAgent(load_settings(database=company_url))
+    agent = Agent(load_settings(database=company_url))
     with pytest.raises(SetupError, match="salery"):
         agent.suggestions(Asker())

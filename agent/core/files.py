@@ -1,4 +1,4 @@
-"""Writing derived data that several processes share."""
+"""Writing files in the home folder, which several processes share."""
 
 import hashlib
 import logging
@@ -13,7 +13,7 @@ def digest(*parts: object) -> str:
 
 
 def save(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one. A full or read-only disk costs only the cache."""
+    """Readers see the old file or the new one. A full or read-only disk is logged, and stops nothing."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:

@@ -1,0 +1,1 @@
+"""The settings that name tables and columns, checked against each reading of a schema."""

@@ -1,0 +1,116 @@
+"""What is remembered of a database's rules from one reading to the next, and where it is kept."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Protocol
+
+from pydantic import ConfigDict, ValidationError
+from sqlalchemy import make_url
+
+from agent.config.databases import DatabaseSettings
+from agent.core.errors import SetupError
+from agent.core.files import digest, save
+from agent.core.problems import RuleProblem
+from agent.core.values import Value
+
+
+class _Kept(Value):
+    model_config = ConfigDict(extra="allow")
+
+
+class Cover(_Kept):
+    """A table as it was last seen, and what a rule covered in it."""
+
+    schema_name: str
+    name: str
+    identity: str = ""
+    is_view: bool = False
+    columns: tuple[tuple[str, str, str], ...]
+    """The name, kind and identity of each."""
+    whole: bool = False
+    covered: tuple[str, ...] = ()
+
+
+class Coverage(_Kept):
+    """That a rule has one means that it has matched."""
+
+    matched: tuple[Cover, ...] = ()
+    escaped: tuple[Cover, ...] = ()
+    """What it covered once, and a migration has taken out of its reach."""
+    lost: tuple[Cover, ...] = ()
+    """What it covered once, and is gone. It may come back, as from a schema that is not read."""
+    accepted: tuple[str, ...] = ()
+    """What lies under its views and may stay open."""
+
+
+class Record(_Kept):
+    version: Literal[1] = 1
+    tables: tuple[str, ...] = ()
+    """A fingerprint of each, to tell which are new or changed."""
+    rules: dict[str, Coverage] = {}
+    moved_at: float = 0
+    """When something that a rule covered last changed its name."""
+
+
+class RuleStore(Protocol):
+    """Where all processes share their records. It raises `Unavailable` while it is down."""
+
+    def read(self, key: str) -> str | None: ...
+
+    def write(self, key: str, record: str) -> None: ...
+
+    def report(self, database: str, problems: Sequence[RuleProblem]) -> None:
+        """Called after every reading of the database's schema."""
+        ...
+
+
+class Memory:
+    """One database's record: in the shared store if that has one, else in the home folder, else in this process."""
+
+    def __init__(self, name: str, settings: DatabaseSettings, home: Path | None, shared: RuleStore | None) -> None:
+        self._name, self._settings, self._home, self._shared = name, settings, home, shared
+        self._last: str | None = None
+
+    def read(self) -> tuple[Record, bool]:
+        """The record, and whether every place holds just that."""
+        key = self._key()
+        copies = [self._shared.read(key)] if self._shared else []
+        copies += [_read(self._home / "rules" / f"{key}.json")] if self._home else []
+        text = next(filter(None, copies), self._last)
+        try:
+            record = Record.model_validate_json(text) if text else Record()
+        except ValidationError as error:
+            place = f"askrow:rules:{key} in Redis" if self._shared and copies[0] else f"{self._home}/rules/{key}.json"
+            if any(detail["loc"] == ("version",) for detail in error.errors()):
+                raise SetupError(f"{place} was written by a newer Askrow. Upgrade this one.") from None
+            raise SetupError(
+                f"{place}, which says what the rules of {self._name} covered, is damaged. "
+                "Check the rules against the schema yourself, and then delete it."
+            ) from None
+        self._last = text
+        return record, all(copy == text for copy in copies)
+
+    def write(self, record: Record) -> None:
+        key, text = self._key(), record.model_dump_json()
+        if self._shared:
+            self._shared.write(key, text)
+        if self._home:
+            save(self._home / "rules" / f"{key}.json", text.encode())
+        self._last = text
+
+    def _key(self) -> str:
+        """By address as well as name, so that a test database is never taken for a migration of the real one."""
+        url = make_url(self._settings.url.get_secret_value())
+        backend, database = url.get_backend_name(), url.database or ""
+        if backend in ("sqlite", "duckdb"):
+            database = str(Path(database.removeprefix("file:")).expanduser().resolve())
+        return digest(self._name, url.host or url.query.get("host"), url.port, database)
+
+
+def _read(path: Path) -> str | None:
+    try:
+        return path.read_text("utf-8", "replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}. Let Askrow read it, or set ASKROW_HOME.") from None
