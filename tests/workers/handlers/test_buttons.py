@@ -103,3 +103,12 @@ def test_the_file_of_a_large_result_covers_the_days_that_its_answer_did(desk, sl
     desk.agent.gives(large.model_copy(update={"parts": (dated,)}))
     desk.press(slack.replies(desk.ask("orders last week?"))[0], "CSV")
     assert [draft.today for draft in desk.agent.questions[-1].drafts] == [None]
+
+
+@pytest.mark.parametrize("label", ["CSV", "Chart", "SQL"])
+def test_a_small_answer_is_not_served_under_other_rights_than_it_was_answered_under(desk, slack, label):
+    desk.agent.gives(desk.agent.table("Pay.", rights="finance"), Answer.saying("refused", "That is restricted."))
+    asked, reply = answered(desk, slack)
+    desk.agent.rights_digest = lambda asker: "everyone"
+    desk.press(reply, label)
+    assert [text_of(message) for message in slack.ephemerals()] == ["That is restricted."] and not slack.files(asked)
