@@ -84,7 +84,8 @@ def named_by(rule: Rule, catalog: Catalog, settings: DatabaseSettings) -> set[Ta
     if rule.kind == "secret":
         cleared = {column for text in settings.not_secret for column in catalog.columns_named(text, opens=True)}
         tables = catalog.tables.values()
-        return {ColumnId(table.id, one.name) for table in tables for one in table.columns if is_secret(one)} - cleared
+        secrets = {ColumnId(table.id, one.name) for table in tables for one in table.columns if is_secret(one)}
+        return {*(secrets - cleared)}
     if rule.kind == "unlisted":
         return {*(catalog.tables.keys() - allowed(catalog, settings))}
     if rule.kind in ("rows", "filter"):

@@ -106,7 +106,7 @@ class _Tracker:
             lost += matched.lost
         if rule.kind == "reference" and named:
             # A view that takes a table's old name serves a feature as well as the table did.
-            now = {one for one in now if isinstance(one, ColumnId)} - self._shown_by(covered)
+            now -= self._shown_by(covered) | {one for one in now if isinstance(one, TableId)}
         self._keep(rule.key, old, covered, now, lost)
         return Standing(frozenset(named), True, frozenset(now), faults)
 
