@@ -6,12 +6,12 @@ from redis import Redis
 
 from agent.core.problems import RuleProblem
 from workers.redis.connection import reaching_redis
-from workers.redis.records import Stored
+from workers.redis.records import Record, dump, load
 
 _BROKEN = "askrow:broken-rules"
 
 
-class _Broken(Stored):
+class _Broken(Record):
     problems: tuple[RuleProblem, ...]
 
 
@@ -36,7 +36,7 @@ class RedisRuleStore:
             return
         with reaching_redis():
             if problems:
-                self._client.hset(_BROKEN, database, _Broken(problems=tuple(problems)).model_dump_json())
+                self._client.hset(_BROKEN, database, dump(_Broken(problems=tuple(problems))))
             else:
                 self._client.hdel(_BROKEN, database)
 
@@ -49,4 +49,4 @@ class RedisRuleStore:
 
 def broken_rules(client: Redis) -> list[RuleProblem]:
     """As workers last found them."""
-    return [problem for record in client.hvals(_BROKEN) for problem in _Broken.model_validate_json(record).problems]
+    return [problem for record in client.hvals(_BROKEN) for problem in load(_Broken, record).problems]
