@@ -23,10 +23,8 @@ from agent.database.rights import UNRESTRICTED
 from agent.evaluation.cases import read_cases
 from agent.lint.advice import FAULTS, REPAIRS, advise
 from agent.lint.coverage import uncovered_periods
-from agent.lint.explanation import explain
 from agent.lint.linter import Linter
 from agent.lint.lost_rows import lost_rows
-from agent.lint.measure import filters, measured
 from agent.lint.ties import ties
 from agent.pii.personal import PersonalColumns
 from agent.retrieval.retriever import Retriever
@@ -52,7 +50,6 @@ def examine(query, database, date_range):
     said["ties"] = linter.findings(partial(ties, table=table))
     periods = partial(uncovered_periods, table=table, date_range=date_range, today=date.today())
     said["uncovered_periods"] = linter.findings(periods)
-    measured(query, database, date_range), filters(query), explain(query)
     return {name: found for name, found in said.items() if found}, bool(linted.faults), changed, seconds
 
 

@@ -40,9 +40,9 @@ class Draft(Value):
     database: str = ""
     """Empty means the database that holds the query's tables."""
     says: str = ""
-    """A sentence with a `{slot}` for each result column that it tells. Empty means that code writes one."""
-    if_empty: str = ""
-    """What to say when there are no rows, for askers who do not write in English."""
+    """A sentence that refers to cells and holds for any result. Empty means a plain label."""
+    measures: str = ""
+    """A model's line on what the query counts and leaves out."""
     formats: dict[str, Format] = {}
     chart: ChartKind | None = None
     parameters: dict[str, StoredCell] = {}
@@ -55,6 +55,12 @@ class Draft(Value):
     """The day it was written. In `sql`, a literal of this date stands for "today"."""
     verified: str = ""
     """Name of the saved query that this is, if it is one."""
+    approved: bool = False
+    """A saved query that a model chose: its SQL and its sentence are an analyst's."""
+    exact: tuple[str, ...] = ()
+    """Compared values whose spelling is meant as it stands."""
+    everyone: bool = False
+    """All who bear a compared name are meant."""
 
 
 class Source(Value):
@@ -78,6 +84,8 @@ class Part(Value):
     """The leading sentence. Plain text, like every string here."""
     from_model: bool = False
     """A model wrote all of `text`, so a model may be shown it again. Other text can hold stored values."""
+    written: str = ""
+    """`text` as a model may be shown it: with the answer's placeholders, and with references in the place of cells."""
     notes: tuple[str, ...] = ()
     """What the reader must know to trust it: a cut result, a tie, a name that was left out."""
     table: ResultTable | None = None
@@ -104,6 +112,8 @@ class Choice(Value):
     label: str
     drafts: tuple[Draft, ...] = ()
     """What to run when it is picked. With none, the label goes to the model."""
+    personal: tuple[str, ...] | None = None
+    """The personal values in `label`. None if that is not known."""
 
 
 class ModelCall(Value):
@@ -126,6 +136,8 @@ class Answer(Value):
     """The question's audience may not read this: only the asker may."""
     retryable: bool = False
     """It failed on an outage, so asking again later may work."""
+    silent: bool = False
+    """The message was not for Askrow. Nothing is posted or kept."""
     stand_ins: dict[str, str] = {}
     """The placeholders that models have been shown in this thread, and the text that each stands for."""
 
@@ -135,6 +147,10 @@ class Answer(Value):
     @classmethod
     def saying(cls, status: Status, text: str) -> "Answer":
         return cls(status=status, parts=(Part(text=text),))
+
+    @classmethod
+    def silence(cls) -> "Answer":
+        return cls(status="answered", parts=(Part(text=""),), silent=True)
 
     @property
     def text(self) -> str:

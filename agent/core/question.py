@@ -53,6 +53,8 @@ class Question(Value):
     audience: Audience = Audience()
     history: tuple[Turn, ...] = ()
     """Oldest first, whoever asked. The agent decides what this asker may inherit."""
+    overheard: bool = False
+    """It does not mention Askrow, in a thread where people also talk to each other. It may get no reply."""
     drafts: tuple[Draft, ...] = ()
     """Queries to run as they are, with no model and no name repair: an analyst's own, or a report's."""
 

@@ -13,13 +13,15 @@ def is_private(ctx: RunContext, answer: Answer) -> bool:
     """Open in a direct message, in a channel of the asker's role, and wherever `everyone` would be told the same."""
     channel, own = ctx.question.audience.channel, ctx.rights
     public = ctx.resources.rights(Asker())
-    if not channel or channel in own.channels:
+    if answer.silent or not channel or channel in own.channels:
         return False
     if any(part.restricted for part in answer.parts):
         return True
     if replace(own, email=public.email) == public and not own.rows:
         return False
-    if ctx.previews or answer.choices or _follows_a_private_turn(ctx, answer):
+    if answer.choices or _follows_a_private_turn(ctx, answer):
+        return True
+    if not all(_same_for(public, ctx, draft) for draft in ctx.seen):
         return True
     if answer.status == "refused" and not any(part.query for part in answer.parts):
         return False

@@ -8,7 +8,9 @@ from functools import cached_property
 from agent.calendar.mentions import relative_periods
 from agent.calendar.periods import Period
 from agent.config.knowledge import Knowledge
+from agent.core.answer import Draft
 from agent.core.budget import Budget
+from agent.core.evidence import Evidence
 from agent.core.question import Question, Turn
 from agent.entities.outcomes import Mention
 from agent.flows.resources import Resources
@@ -33,8 +35,21 @@ class RunContext:
         self.gate = resources.new_gate(self.budget, self.history[-1].answer.stand_ins if self.history else {})
         self.mentions: list[Mention] = []
         """What the model was told that typed names may mean."""
-        self.previews: list[str] = []
-        """The results that the model has seen."""
+        self.results: dict[str, Evidence] = {}
+        """Those that the model has been shown, by the names that its words refer to."""
+        self.earlier_results: set[str] = set()
+        """The names of those that the thread holds already."""
+        self.seen: list[Draft] = []
+        """Each query of whose outcome the model has been told in this turn."""
+
+    @property
+    def shows_rows(self) -> bool:
+        return self.resources.settings.privacy.show_rows
+
+    def name_result(self, evidence: Evidence) -> str:
+        name = next((name for name, known in self.results.items() if known is evidence), f"r{len(self.results) + 1}")
+        self.results[name] = evidence
+        return name
 
     @cached_property
     def knowledge(self) -> Knowledge:

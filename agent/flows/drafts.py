@@ -4,12 +4,9 @@ import json
 import re
 from contextlib import suppress
 
-from pydantic import BaseModel, Field
-
-from agent.core.answer import ChartKind, Draft
-from agent.core.table import Format
+from agent.core.answer import Draft
 from agent.flows.context import RunContext
-from agent.flows.conversation.intents import chart_asked
+from agent.masking.placeholders import PLACEHOLDER
 
 _THOUGHTS = re.compile(r"<think>.*?</think>", re.DOTALL)
 _FENCED = re.compile(r"```[ \t]*(?:\w*sql\w*|postgres\w*|duckdb)?\s*(.+?)(?:```|$)", re.DOTALL | re.IGNORECASE)
@@ -21,35 +18,43 @@ _STATEMENT = re.compile(
 _KEYED = re.compile(r"""\{\s*(?:[^{}]*,\s*)?"(?:sql|query)"\s*:\s*("(?:[^"\\]|\\.)*")""")
 _PROSE = re.compile(r"(?:;\s*|\n\s*\n\s*)(?=(?:This|That|The|It|Here|Note|Explanation|I|We|You|Let)\b[ :'’])")
 """Where a sentence follows a query that is not fenced."""
-NO_QUERY = "The reply held no query."
-KEPT_FAILING = "The model kept replying without a query. Ask about the data in other words, or type `help`."
+_BRACES = str.maketrans("{}", "()")
+_MAX_WORDS_AROUND_SQL = 25
 
 
-class Query(BaseModel):
-    sql: str
-    says: str = ""
-    if_empty: str = Field("", description="Only if the asker does not write English: a sentence for no rows")
-    formats: dict[str, Format] = Field({}, description="By column. fraction: 0.15 is 15%")
-    chart: ChartKind | None = Field(None, description="Only if asked for")
-    database: str = Field("", description="Only if there are several")
+def draft_of(ctx: RunContext, sql: str, database: str = "") -> Draft:
+    """With the real values back in the place of their placeholders."""
+    databases = ctx.resources.databases
+    database = database if database in databases else ""
+    asked = " ".join((*(turn.text for turn in ctx.history[-3:]), ctx.question.text))
+    periods = [typed for typed, period in ctx.periods_in(asked).items() if f"'{period.start}" in sql]
+    sql = sql.strip()
+    return Draft(
+        sql=ctx.gate.unmask_sql(
+            ((sql.startswith("```") and sql_in(sql)) or sql).rstrip(";"),
+            databases[database or next(iter(databases))].dialect,
+        ),
+        database=database,
+        blanks={f"period{number}": typed for number, typed in enumerate(periods, start=1)},
+        today=ctx.today,
+    )
 
-    def draft(self, ctx: RunContext) -> Draft:
-        """With the real values back in the place of their placeholders."""
-        databases, gate = ctx.resources.databases, ctx.gate
-        database = self.database if self.database in databases else ""
-        dialect = databases[database or next(iter(databases))].dialect
-        asked = " ".join((*(turn.text for turn in ctx.history[-3:]), ctx.question.text))
-        periods = [typed for typed, period in ctx.periods_in(asked).items() if f"'{period.start}" in self.sql]
-        return Draft(
-            sql=gate.unmask_sql(self.sql.strip().rstrip(";"), dialect),
-            database=database,
-            says=gate.unmask(self.says.strip()),
-            if_empty=gate.unmask(self.if_empty.strip()),
-            formats=self.formats,
-            chart=chart_asked(ctx.question.text) or self.chart,
-            blanks={f"period{number}": typed for number, typed in enumerate(periods, start=1)},
-            today=ctx.today,
-        )
+
+def restored(ctx: RunContext, template: str) -> str:
+    """Unmasked, in such a way that no stored text can turn into a reference."""
+    return PLACEHOLDER.sub(lambda found: ctx.gate.unmask(found[0]).translate(_BRACES), template.strip())
+
+
+def only_sql_in(text: str) -> str:
+    """The query of a reply that is little else. One that quotes SQL in the course of explaining it has none."""
+    sql = sql_in(text)
+    if not sql or (
+        not text.startswith(("{", "```json")) and len(text.split()) - len(sql.split()) > _MAX_WORDS_AROUND_SQL
+    ):
+        return ""
+    # "Select a period, and I will look" is a sentence.
+    is_sentence = "```" not in text and sql.startswith("Select ") and sql.endswith((".", "?"))
+    return "" if is_sentence else sql
 
 
 def sql_in(text: str) -> str:

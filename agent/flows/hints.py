@@ -1,27 +1,52 @@
-"""Telling a model where a typed name is stored, without showing it a personal value."""
+"""Telling a model what the index proposes for a typed name, without showing it a value that it may not see."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from agent.entities.outcomes import Candidate
+from agent.database.schema import ColumnId
+from agent.entities.outcomes import Candidate, Unmatched
 from agent.flows.context import RunContext
 from agent.llm.prompt import Masked
-from agent.masking.text import fixed
+from agent.masking.text import fixed, joined
 
 
-def is_personal(ctx: RunContext, candidate: Candidate) -> bool:
-    return ctx.gate.masking and ctx.resources.personal.shows(frozenset(candidate.columns))
+def is_withheld(ctx: RunContext, columns: Collection[ColumnId]) -> bool:
+    """Whether a model must not see what these columns hold."""
+    return not ctx.shows_rows or (ctx.gate.masking and ctx.resources.personal.shows(frozenset(columns)))
 
 
-def hint(ctx: RunContext, typed: str, candidates: Sequence[Candidate], doubtful_too: bool = False) -> Masked:
-    """One line. A doubtful value is left out unless asked for, since a model would take it for the answer."""
-    places = []
+def hint(ctx: RunContext, typed: str, candidates: Sequence[Candidate]) -> Masked:
+    places: dict[Masked, list[Masked]] = {}
     for candidate in candidates:
-        columns = f"{candidate.columns[0].table.label}.{' + '.join(column.name for column in candidate.columns)}"
-        shown = candidate.sure or candidate.by_meaning or doubtful_too
-        if is_personal(ctx, candidate) or not shown:
-            places.append(f"in {columns} (write it as typed)")
+        if not is_withheld(ctx, candidate.columns):
+            doubt = "" if candidate.sure else " (similar in meaning)" if candidate.by_meaning else " (near miss)"
+            told = ctx.gate.scrub(f"{candidate.value!r}{doubt}")
+        elif typed.casefold() in (part.strip().casefold() for part in (candidate.value, *candidate.parts)):
+            told = fixed("is stored")
         else:
-            doubt = "" if candidate.sure else " (similar in meaning)" if candidate.by_meaning else " (only a near miss)"
-            places.append(f"{columns} = {candidate.value!r}{doubt}")
-    told = "; ".join(dict.fromkeys(places)) or "no stored value is like it"
-    return fixed("{}: {}", ctx.gate.remask(typed), ctx.gate.scrub(told))
+            told = fixed("resembles a stored value (compare it as typed)")
+        places.setdefault(told, []).append(_place(ctx, candidate.columns))
+    lines = (fixed("{} in {}", told, joined(", ", dict.fromkeys(columns))) for told, columns in places.items())
+    return fixed("{}: {}", ctx.gate.remask(typed), joined("; ", lines) or fixed("no stored value is like it"))
+
+
+def unmatched_names(ctx: RunContext, names: Sequence[Unmatched]) -> Masked:
+    return joined("\n", (_unmatched(ctx, name) for name in names))
+
+
+def _unmatched(ctx: RunContext, name: Unmatched) -> Masked:
+    withheld, place = is_withheld(ctx, name.columns), _place(ctx, name.columns)
+    typed = mask_name(ctx, name.typed, name.columns) if withheld else ctx.gate.remask(name.typed)
+    if any(value.strip().casefold() == name.typed.casefold() for value in name.nearest):
+        return fixed("'{}' fits {} rows of {}.", typed, name.total, place)
+    nearest = [mask_name(ctx, value, name.columns) for value in name.nearest if ctx.shows_rows]
+    told = fixed(" Nearest, of {}: '{}'.", name.total, joined("', '", nearest)) if nearest else fixed("")
+    return fixed("'{}' is not stored in {}.{}", typed, place, told)
+
+
+def mask_name(ctx: RunContext, value: str, columns: Collection[ColumnId]) -> Masked:
+    kind = next(filter(None, map(ctx.resources.personal.kind, columns)), None)
+    return ctx.gate.mask_value(value, kind) if kind else ctx.gate.scrub(value)
+
+
+def _place(ctx: RunContext, columns: Sequence[ColumnId]) -> Masked:
+    return ctx.gate.scrub(f"{columns[0].table.label}.{' + '.join(column.name for column in columns)}")

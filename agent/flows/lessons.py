@@ -32,8 +32,11 @@ def examples(ctx: RunContext) -> list[Example]:
 
 
 def definitions(ctx: RunContext, text: str) -> Iterator[Masked]:
-    for term, meaning in terms_in(ctx.knowledge, text).items():
-        yield ctx.gate.mask(f'"{term}" means: {meaning}')
+    return (definition(ctx, term, meaning) for term, meaning in terms_in(ctx.knowledge, text).items())
+
+
+def definition(ctx: RunContext, term: str, meaning: str) -> Masked:
+    return ctx.gate.mask(f'"{term}" means: {meaning}')
 
 
 def rules(ctx: RunContext) -> Iterator[Masked]:

@@ -1,28 +1,33 @@
 """Taking one draft through the guard, name repair and review, and running it."""
 
-import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from agent.answers.headings import with_headings
-from agent.answers.slots import slot_formats
+from agent.answers.typed_figures import days_in
 from agent.core.answer import Draft, NameMatch
 from agent.core.errors import AskrowError, BadQuery, QueryTimeout, Refused
-from agent.core.table import ResultTable
+from agent.core.evidence import Evidence
 from agent.database.checked import CheckedQuery
-from agent.database.rights import UNRESTRICTED
-from agent.entities.outcomes import Absent, Ambiguous, Repaired
+from agent.entities.outcomes import Absent, Ambiguous, Repaired, Unmatched
 from agent.entities.whole_names import with_whole_names
 from agent.flows.context import RunContext
+from agent.flows.evidence import examined
 from agent.lint.advice import Fault, advise
 from agent.lint.sqlite import check_for_engine
 from agent.llm.prompt import Masked
+from agent.text.figures import is_grounded
 
-_STAR = re.compile(r"(?i)(?:\bselect|\bdistinct|[,.])\s*\*\s*(?:,|from\b)")
-_LEFT_OUT = "Columns that your role may not see are left out."
+
+@dataclass(frozen=True)
+class AmbiguousName:
+    """A name in the query is not there, or could be one of several."""
+
+    draft: Draft
+    query: CheckedQuery
+    about: Ambiguous | Absent
 
 
 @dataclass(frozen=True)
@@ -35,16 +40,10 @@ class PreparedQuery:
     subjects: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     faults: tuple[Fault, ...] = ()
-    table: ResultTable | None = None
-    seconds: float = 0
-
-
-@dataclass(frozen=True)
-class AmbiguousName:
-    """A name in the query is not there, or could be one of several."""
-
-    draft: Draft
-    about: Ambiguous | Absent
+    unmatched: tuple[Unmatched, ...] = ()
+    doubt: AmbiguousName | None = None
+    """About the members of a list that it runs without."""
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def check(ctx: RunContext, draft: Draft, guard: Guard | None = None) -> Outcome:
 
     `guard` may take the place of the plain way through the guard.
     """
-    if not (ctx.question.drafts or draft.verified or draft.parameters):
+    if not (ctx.question.drafts or draft.verified or draft.approved or draft.parameters):
         return _check_and_repair(ctx, draft, guard)
     try:
         query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
@@ -78,20 +77,35 @@ def _check_and_repair(ctx: RunContext, draft: Draft, guard: Guard | None) -> Out
     resources = ctx.resources
     try:
         query = guard(draft) if guard else check_for_engine(draft.sql, draft.database, resources.databases, ctx.rights)
-        if not query.tables:
-            raise BadQuery("The query must read a table.")
+        if not query.tables and not _works_from_the_question(query, ctx.question.text):
+            raise BadQuery("The query must read a table, or work something out from dates or the asker's numbers.")
         draft = draft.model_copy(update={"database": query.database})
         query = _edited(ctx, query, with_whole_names(query, ctx.mentions))
-        names = resources.names.repair(query, ctx.question.text, ctx.gate.embedder)
+        names = resources.names.repair(
+            query, ctx.question.text, ctx.gate.embedder, exact=draft.exact, everyone=draft.everyone
+        )
         if not isinstance(names, Repaired):
-            return AmbiguousName(draft, names)
+            return AmbiguousName(draft, query, names)
         repairs = names.repairs + _taken_from_hints(ctx, query, names.repairs)
         query = _edited(ctx, query, names.sql)
         advice = advise(query, resources.databases[query.database])
         query = _edited(ctx, query, advice.sql)
     except (BadQuery, Refused, QueryTimeout) as error:
         return QueryFailure(draft, error)
-    return PreparedQuery(draft, query, repairs, names.subjects, names.notes + advice.mended, advice.faults)
+    doubt = AmbiguousName(draft, query, names.question) if names.question else None
+    notes = names.notes + advice.mended
+    return PreparedQuery(draft, query, repairs, names.subjects, notes, advice.faults, names.unmatched, doubt)
+
+
+def _works_from_the_question(query: CheckedQuery, question: str) -> bool:
+    """A query that reads no table could otherwise pass off any number as a result."""
+    literals = list(query.tree.find_all(exp.Literal))
+    if query.tree.find(exp.CurrentDate, exp.CurrentTimestamp) or any(
+        each.name == "now" or days_in([each.name]) for each in literals
+    ):
+        return True
+    numbers = " ".join(each.name for each in literals if each.is_number)
+    return query.tree.find(exp.Binary, exp.Func) is not None and is_grounded(numbers, [question, "1 100"])
 
 
 def _edited(ctx: RunContext, query: CheckedQuery, sql: str) -> CheckedQuery:
@@ -124,18 +138,14 @@ def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
     except (BadQuery, Refused, QueryTimeout) as error:
         return QueryFailure(outcome.draft, error, query)
     seconds = time.perf_counter() - started
-    formats = slot_formats(outcome.draft.says) | outcome.draft.formats
-    table = with_headings(table, query, database, resources.personal, formats, resources.settings.answers.currency)
-    notes = (*outcome.notes, _LEFT_OUT) if _star_leaves_out(ctx, query) else outcome.notes
-    return replace(outcome, query=query, table=table, seconds=seconds, notes=notes)
+    evidence = examined(ctx, outcome.draft, query, table)
+    notes = (*(fault.for_reader for fault in outcome.faults), *outcome.notes, *evidence.notes)
+    evidence = replace(evidence, notes=notes, repairs=outcome.repairs, subjects=outcome.subjects, seconds=seconds)
+    return replace(outcome, query=query, evidence=evidence)
 
 
-def _star_leaves_out(ctx: RunContext, query: CheckedQuery) -> bool:
-    if not ctx.rights.hide or not _STAR.search(query.sql):
-        return False
-    database = ctx.resources.databases[query.database]
-    seen, whole = database.schema(ctx.rights).by_id, database.schema(UNRESTRICTED).by_id
-    return any(len(seen[table].columns) < len(whole[table].columns) for table in query.tables if table in seen)
+def results(outcomes: Sequence[Outcome]) -> list[Evidence]:
+    return [each.evidence for each in outcomes if isinstance(each, PreparedQuery) and each.evidence]
 
 
 def errors(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:

@@ -37,7 +37,9 @@ def gather(ctx: RunContext, text: str | None = None, earlier: list[Earlier] | No
     # The reply to a clarifying question says little by itself.
     about = f"{earlier[-1].text} {text}" if earlier and earlier[-1].waiting else text
     tables = [table for turn in earlier[-2:] for query, _ in turn.results for table in query.tables]
-    grounding = resources.retriever.ground(about, rights, matched=matched, earlier=tables, embedder=embedder)
+    grounding = resources.retriever.ground(
+        about, rights, matched=matched, earlier=tables, embedder=embedder, values=ctx.shows_rows
+    )
     return Context(text, earlier, linking, grounding, asker)
 
 

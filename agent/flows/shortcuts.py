@@ -1,21 +1,35 @@
-"""The messages that need no model: a person's own SQL, a picked choice, a saved question."""
+"""The exact forms that need no model: a person's own SQL, a picked choice, a saved question."""
 
-from agent.core.answer import Answer
+from agent.core.answer import Answer, Draft
+from agent.core.question import MAX_QUESTION_CHARACTERS, too_long
 from agent.flows import queries
 from agent.flows.composing import compose
 from agent.flows.context import RunContext
-from agent.flows.conversation.recall import recall
+from agent.flows.conversation.choices import open_choices, picked
 from agent.saved.matching import verified_draft
 from agent.saved.rerun import as_of_today
 
 
 def shortcut(ctx: RunContext) -> Answer | None:
     """None if the message is for a model."""
-    resources = ctx.resources
-    known = tuple(as_of_today(draft, ctx.asking, resources.databases) for draft in ctx.question.drafts) or recall(ctx)
-    if isinstance(known, Answer):
-        return known
-    if not known:
-        saved = verified_draft(ctx.templates, ctx.asking, resources.names, resources.settings.answers.currency)
-        known = (saved,) if saved else ()
-    return compose(ctx, [queries.run(ctx, queries.check(ctx, draft)) for draft in known]) if known else None
+    if ctx.question.drafts:
+        return run_drafts(
+            ctx, tuple(as_of_today(each, ctx.asking, ctx.resources.databases) for each in ctx.question.drafts)
+        )
+    text = ctx.question.text.strip()
+    if not text:
+        return Answer.saying(
+            "refused", 'The question is empty. Ask something, such as "How many orders were there last month?"'
+        )
+    if len(text) > MAX_QUESTION_CHARACTERS:
+        return too_long(text)
+    if choice := picked(text, ctx.history):
+        return run_drafts(ctx, choice.drafts) if choice.drafts else None
+    if any(choice.drafts and choice.label == text for choice in open_choices(ctx.question.history)):
+        return Answer.saying("refused", "That choice belongs to someone else's question. Please ask your own.")
+    saved = verified_draft(ctx.templates, ctx.asking, ctx.resources.names, ctx.resources.settings.answers.currency)
+    return run_drafts(ctx, (saved,)) if saved else None
+
+
+def run_drafts(ctx: RunContext, drafts: tuple[Draft, ...]) -> Answer:
+    return compose(ctx, [queries.run(ctx, queries.check(ctx, draft)) for draft in drafts])

@@ -1,11 +1,12 @@
 """The one way to a model."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from langchain_core.messages import AIMessage, convert_to_openai_messages
+from langchain_core.messages import convert_to_openai_messages
 from numpy.typing import NDArray
 
 from agent.config.models import Step
@@ -13,14 +14,14 @@ from agent.config.privacy import PrivacySettings
 from agent.core.budget import Budget
 from agent.llm.embeddings import Embedder, LocalEmbedder
 from agent.llm.models import Models
-from agent.llm.prompt import MaskedMessage, Message, ModelReply, Prompt
+from agent.llm.prompt import Masked, MaskedMessage, Message, ModelReply, Prompt
 from agent.masking.masker import Masker, Recogniser
+from agent.masking.placeholders import PLACEHOLDER, kind_of
+from agent.masking.text import without_thoughts
 from agent.pii.personal import PersonalColumns
 
 _MAX_TYPED = 15
 """More texts than this are an index being built from what is not personal. Looking up names in each would be slow."""
-_NOT_PROSE = ("id", "type", "name", "enum", "required", "thinking", "signature", "data")
-"""Keys, in tool definitions and in a model's own replies, whose values must reach the provider unchanged."""
 
 
 class Gate(Masker):
@@ -39,6 +40,9 @@ class Gate(Masker):
     ) -> None:
         super().__init__(personal, settings.masking, recognise, placeholders)
         self.sent: list[dict[str, Any]] = []
+        self._as_sent: dict[int, tuple[Message, Message]] = {}
+        """By identity: each message that has gone out, and the form that it went in."""
+        self._authors: dict[int, tuple[ModelReply, str]] = {}
         self._models = models
         self._budget = budget
         # The local embedder runs inside this process, so nothing leaves through it.
@@ -59,8 +63,8 @@ class Gate(Masker):
             raw = prompt(can_call_tools)
             scrubbed = replace(
                 raw,
-                messages=[self._scrub_message(message) for message in raw.messages],
-                tools=self._scrub_all(raw.tool_definitions()) if can_call_tools else (),
+                messages=[self._outgoing(message, model) for message in raw.messages],
+                tools=raw.tool_definitions() if can_call_tools else (),
             )
             messages = convert_to_openai_messages(scrubbed.messages)
             self.sent.append({"model": model, "step": step, "messages": messages, "tools": list(scrubbed.tools)})
@@ -70,23 +74,34 @@ class Gate(Masker):
         failed = calls[-1].model if escalate and calls else None
         reply, call = self._models.call(step, outgoing, self._budget, failed, tools)
         calls.append(call)
+        self._authors[id(reply)] = ModelReply(reply), call.model
         return ModelReply(reply)
 
-    def _scrub_message(self, message: Message) -> MaskedMessage:
-        scrubbed = {"content": self._scrub_all(message.content)}
-        if isinstance(message, AIMessage):
-            scrubbed["tool_calls"] = self._scrub_all(message.tool_calls)
-        return MaskedMessage(message.model_copy(update=scrubbed))
+    def adopt(self, text: str, placeholders: Mapping[str, str]) -> Masked:
+        """For text that was masked in another turn, whose placeholders may be somebody else's."""
 
-    def _scrub_all(self, data: Any) -> Any:
-        match data:
-            case str():
-                return self.scrub(data)
-            case list():
-                return [self._scrub_all(item) for item in data]
-            case dict():
-                return {key: item if key in _NOT_PROSE else self._scrub_all(item) for key, item in data.items()}
-        return data
+        def own(found: re.Match[str]) -> str:
+            known = found[0] in placeholders
+            return self.mask_value(placeholders[found[0]], kind_of(found[0])) if known else "…"
+
+        return self.scrub(PLACEHOLDER.sub(own, text))
+
+    def mask_within(self, text: str, personal: Sequence[str]) -> Masked:
+        """For text of which it is known which values in it are personal."""
+        if personal:
+            spelled = "|".join(map(re.escape, sorted(filter(None, personal), key=len, reverse=True)))
+            text = re.sub(spelled, lambda found: self.mask_value(found[0], "name"), text)
+        return self.remask(text)
+
+    def _outgoing(self, message: Message, model: str) -> Message:
+        """A message is scrubbed once, and a model's own never: providers reject a changed past."""
+        if id(message) in self._authors:
+            reply, author = self._authors[id(message)]
+            return reply if author == model else without_thoughts(reply)
+        if id(message) not in self._as_sent:
+            scrubbed = message.model_copy(update={"content": self.scrub(message.text)})
+            self._as_sent[id(message)] = message, MaskedMessage(scrubbed)
+        return self._as_sent[id(message)][1]
 
 
 class _GatedEmbedder:

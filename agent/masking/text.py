@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from datetime import date
 
+from langchain_core.messages import AIMessage
+
 from agent.llm.prompt import Masked, ModelReply
 
 _THOUGHTS = re.compile(r"<think>.*?</think>", re.DOTALL)
@@ -32,3 +34,10 @@ def quoted(text: Masked) -> Masked:
 def text_of(reply: ModelReply) -> Masked:
     """Without the thoughts that some models write before their reply."""
     return Masked(_THOUGHTS.sub("", reply.text).strip())
+
+
+def without_thoughts(reply: ModelReply) -> ModelReply:
+    """For another model or another conversation, neither of which can verify a provider's signed reasoning."""
+    return ModelReply(
+        AIMessage(text_of(reply), tool_calls=reply.tool_calls, invalid_tool_calls=reply.invalid_tool_calls)
+    )

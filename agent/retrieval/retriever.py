@@ -2,7 +2,7 @@
 
 import difflib
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from agent.core.errors import SetupError, Unavailable
 from agent.core.progress import Progress, quietly
+from agent.database.database import Database
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import ColumnId, Table, TableId
@@ -18,7 +19,7 @@ from agent.pii.personal import PersonalColumns
 from agent.retrieval import layout
 from agent.retrieval.choosing import Choice, choose
 from agent.retrieval.keywords import Signal
-from agent.retrieval.profiles import Profiles
+from agent.retrieval.profiles import NO_PROFILE, Profile, Profiles
 from agent.retrieval.profiling import ColumnProfile
 from agent.retrieval.schema_index import SchemaIndex
 from agent.retrieval.semantic import SemanticTableSearch
@@ -55,21 +56,32 @@ class Retriever:
         matched: Sequence[ColumnId] = (),
         earlier: Sequence[TableId] = (),
         embedder: Embedder | None = None,
+        values: bool = True,
     ) -> RetrievedSchema:
-        """`matched` are the columns of values that the text mentions, and `earlier` the thread's last tables."""
+        """`matched` are the columns of values that the text mentions, and `earlier` the thread's last tables.
+
+        Without `values`, nothing is told of what the tables hold.
+        """
         index = self._index(rights)
         choice = self._choose(index, text, matched, earlier, embedder)
         if index.is_small:
-            profiles = self._profiles.of(dict.fromkeys((*choice.focus, *index.tables)), rights)
+            profiles = self._contents(dict.fromkeys((*choice.focus, *index.tables)), rights, values)
             written = layout.whole_schema(index, profiles)
         else:
-            profiles = self._profiles.of(choice.focus, rights)
+            profiles = self._contents(choice.focus, rights, values)
             written = layout.chosen_tables(index, choice, profiles, index.keywords.asked(text), matched)
         if down := set(self._databases) - {schema.database for schema in index.schemas}:
             written += f"\n\nThese databases cannot be reached just now: {', '.join(sorted(down))}."
         return RetrievedSchema(written, tuple(index.tables[table] for table in choice.focus))
 
-    def describe(self, labels: Sequence[str], rights: Rights) -> str:
+    def shows_all(self, rights: Rights) -> bool:
+        """Whether the schema is small enough for every prompt to hold all of it."""
+        return self._index(rights).is_small
+
+    def reachable(self, rights: Rights) -> list[Database]:
+        return [self._databases[schema.database] for schema in self._index(rights).schemas]
+
+    def describe(self, labels: Sequence[str], rights: Rights, *, values: bool = True) -> str:
         """The named tables in full. A hidden table gets the same reply as one that does not exist."""
         index = self._index(rights)
         found: list[TableId] = []
@@ -85,7 +97,7 @@ class Retriever:
                 notes.append(f"There is no table {label[:200]!r}." + f" Nearest: {', '.join(nearest)}." * bool(nearest))
         if len(labels) > _MAX_DESCRIBED:
             notes.append(f"Only the first {_MAX_DESCRIBED} tables are described.")
-        profiles = self._profiles.of(found[: 2 * _MAX_DESCRIBED], rights)
+        profiles = self._contents(found[: 2 * _MAX_DESCRIBED], rights, values)
         rendered = {table: index.renderer.full(index.tables[table], profile) for table, profile in profiles.items()}
         return "\n\n".join(([layout.by_database(index, rendered)] if rendered else []) + notes) or "Name a table."
 
@@ -126,6 +138,9 @@ class Retriever:
             self._profiles.refresh(table)
         if embedder and not index.is_small:
             self._semantic.embed(index.summaries, embedder, progress)
+
+    def _contents(self, tables: Collection[TableId], rights: Rights, values: bool) -> Mapping[TableId, Profile]:
+        return self._profiles.of(tables, rights) if values else dict.fromkeys(tables, NO_PROFILE)
 
     def _profile(self, column: ColumnId, rights: Rights) -> ColumnProfile | None:
         table = self._index(rights).tables.get(column.table)

@@ -43,7 +43,7 @@ def as_of_today(draft: Draft, asking: Asking, databases: Databases) -> Draft:
     # The literals of a saved query are an analyst's, and mean what they say.
     sql = draft.sql if draft.verified else _with_moved_literals(draft, asking, databases, list(shifts.values()))
     # A model's account of the dates is true only for the day on which it was written.
-    dated = {name: "" for name in ("says", "if_empty") if sql != draft.sql and names_a_date(getattr(draft, name))}
+    dated = {name: "" for name in ("says", "measures") if sql != draft.sql and names_a_date(getattr(draft, name))}
     return draft.model_copy(update={"sql": sql, "parameters": parameters, "today": asking.today, **dated})
 
 

@@ -7,18 +7,14 @@ from langsmith import tracing_context
 
 from agent.config.knowledge import SavedQuery
 from agent.core.answer import Answer, Part, Status
-from agent.core.errors import AskrowError, Cancelled, Refused, Unavailable
+from agent.core.errors import AskrowError, BadQuery, Cancelled, Refused, Unavailable
 from agent.core.progress import Progress, quietly
 from agent.core.question import Asker, Question
-from agent.flows.ask.graph import CannotCallTools, answer_with_tools
+from agent.flows.ask.dialogue import CannotCallTools
+from agent.flows.ask.graph import answer_with_tools
 from agent.flows.audience import is_private
 from agent.flows.context import RunContext
-from agent.flows.conversation import intents
-from agent.flows.conversation.choices import picked
-from agent.flows.documents.graph import answer_from
-from agent.flows.documents.search import search_documents
 from agent.flows.no_tools.flow import answer_without_tools
-from agent.flows.no_tools.sources import in_its_thread
 from agent.flows.resources import Resources
 from agent.flows.shortcuts import shortcut
 from agent.saved.generalising import generalise
@@ -30,7 +26,7 @@ class Agent(Resources):
         return self.answer_in(RunContext(question, self, cancelled))
 
     def answer_in(self, ctx: RunContext) -> Answer:
-        """For callers that want to look at the ctx afterwards."""
+        """For callers that want to look at the run afterwards."""
         try:
             self.require_database()
             # The graph's state holds rows, so it must not reach LangSmith even where tracing is switched on.
@@ -41,7 +37,8 @@ class Agent(Resources):
             raise
         except AskrowError as error:
             status: Status = "refused" if isinstance(error, Refused) else "failed"
-            answer = Answer(status=status, parts=(Part(text=str(error)),), retryable=isinstance(error, Unavailable))
+            part = Part(text=str(error), written="" if isinstance(error, BadQuery) else str(error))
+            answer = Answer(status=status, parts=(part,), retryable=isinstance(error, Unavailable))
             private = False
         return answer.model_copy(
             update={
@@ -54,29 +51,9 @@ class Agent(Resources):
 
     def _ask_a_model(self, ctx: RunContext) -> Answer:
         if self.models.call_tools:
-            if not self.databases:
-                return search_documents(ctx, in_its_thread(ctx), answer_from)
             with suppress(CannotCallTools):
                 return answer_with_tools(ctx)
         return answer_without_tools(ctx)
-
-    def is_request(self, question: Question) -> bool:
-        text, own = question.text.strip(), [turn for turn in question.history if turn.asker.id == question.asker.id]
-        if picked(text, own) or intents.asks_how(text) or intents.chart_asked(text):
-            return True
-        if not intents.sounds_like_request(text):
-            return False
-        rights = self.rights(question.asker)
-        try:
-            return (
-                self.retriever.concerns_data(text, rights)
-                or intents.names_period(text)
-                or any(part.sources for turn in own[-1:] for part in turn.answer.parts)
-                or any(mention.candidates[0].sure for mention in self.names.link(text, rights).mentions)
-            )
-        except AskrowError:
-            # The asker should hear that the database is down, rather than nothing.
-            return True
 
     def generalise(self, question: Question, part: Part) -> tuple[SavedQuery, str]:
         """The saved query that a verified answer becomes, and its SQL with the values written in."""

@@ -4,12 +4,21 @@ import re
 from collections.abc import Iterable
 
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
-_NUMBER_WORDS = (
-    "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|dozen|twenty|thirty|forty|fifty|hundred|thousand|million"
-    "|billion|half|twice|double|triple"
+_SMALL = (
+    "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen"
 )
-_SPELLED = re.compile(rf"(?i)\b(?:{_NUMBER_WORDS})\b")
-_SPELLED_VALUES = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split("|")[:11], start=2)}
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+NUMBER_WORDS = {
+    **{word: number for number, word in enumerate(_SMALL.split(), start=2)},
+    **{word: 10 * tens for tens, word in enumerate(_TENS.split(), start=2)},
+    "dozen": 12,
+    "hundred": 100,
+    "thousand": 10**3,
+    "million": 10**6,
+    "billion": 10**9,
+}
+_SPELLED = re.compile(rf"(?i)\b(?:{'|'.join(NUMBER_WORDS)}|half|twice|double|triple)\b")
 
 
 def is_grounded(text: str, known: Iterable[str]) -> bool:
@@ -24,4 +33,4 @@ def is_grounded(text: str, known: Iterable[str]) -> bool:
 
 def _figures(text: str) -> set[str]:
     digits = {re.sub(r"\.0+$|^0+(?=\d)|,", "", figure) for figure in _FIGURE.findall(text)}
-    return digits | {_SPELLED_VALUES.get(word.lower(), word.lower()) for word in _SPELLED.findall(text)}
+    return digits | {str(NUMBER_WORDS.get(word.lower(), word.lower())) for word in _SPELLED.findall(text)}

@@ -78,13 +78,15 @@ class Thread:
 
     def say(self, text: str, user: str = "", addressed: bool = True, reference: Reference | None = None) -> Reply:
         asker = Asker(id=user, email=user if "@" in user[1:] else "")
-        question = Question(text=text, asker=asker, audience=self._audience, history=self._history)
-        if not addressed and not self._agent.is_request(question):
-            return Reply(shown="", status="silent")
+        question = Question(
+            text=text, asker=asker, audience=self._audience, history=self._history, overheard=not addressed
+        )
         answer = self._agent.answer(question)
         # An outage or a rejected key says nothing about the replies.
         if answer.retryable or (answer.status == "failed" and not answer.calls):
             raise Unavailable(answer.text)
+        if answer.silent:
+            return Reply(shown="", status="silent", model_calls=len(answer.calls), input_tokens=answer.input_tokens)
         self._history += (Turn(asker=asker, text=text, answer=answer.head(SHOWN_ROWS)),)
         return Reply(
             shown=_shown(answer),

@@ -75,7 +75,6 @@ class _Answerer:
     def answer(self, question: Question) -> Answer:
         # Imported late, so that a mistake in the settings is reported at once.
         from agent.flows.context import RunContext
-        from agent.flows.conversation.recall import recall
         from agent.service.agent import Agent
 
         with progress() as report:
@@ -85,7 +84,7 @@ class _Answerer:
                     agent.validate()
                     with suppress(Unavailable):
                         agent.names.ensure(report)
-                    if isinstance(recall(RunContext(question, agent)), Answer):
+                    if not question.text.strip():
                         return agent.answer(question)
                 chosen = self._stack.enter_context(chosen_model(self._settings, report))
                 agent = Agent(chosen, taught=lambda: taught_in_chat(chosen), rules=rules)

@@ -48,15 +48,17 @@ class Conversation:
         self.agent = agent
         self.history = ()
 
-    def ask(self, text, user="U1", email="", channel=""):
+    def ask(self, text, user="U1", email="", channel="", overheard=False):
         from agent.core.question import SHOWN_ROWS, Asker, Audience, Question, Turn
 
         asker = Asker(id=user, email=email)
         answer = self.agent.answer(
-            Question(text=text, asker=asker, audience=Audience(channel=channel), history=self.history)
+            Question(
+                text=text, asker=asker, audience=Audience(channel=channel), history=self.history, overheard=overheard
+            )
         )
         stored = Turn(asker=asker, text=text, answer=answer.head(SHOWN_ROWS)).model_dump_json()
-        self.history += (Turn.model_validate_json(stored),)
+        self.history += () if answer.silent else (Turn.model_validate_json(stored),)
         return answer
 
 

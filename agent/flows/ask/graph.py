@@ -1,137 +1,230 @@
 """The way of a question when the model can call tools.
 
-retrieve ─→ model ⇄ tools ─→ check ─→ run ─→ compose
-
-From `check` and `run`, what a model can put right goes back to it.
+retrieve ─→ model ─→ act ─→ check ─→ run ─→ judge: does the reply stand? ─yes→ Answer
+              ↑       │       │                │ no
+              └───────┴───────┴────────────────┘ a tool's response, an error, or the result and what code noticed
+                      └─→ write: a reply in words, checked and filled in ─→ Answer
 """
 
-from dataclasses import dataclass
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from agent.core.answer import Answer
+from agent.answers.references import Unfit
+from agent.core.answer import Answer, Part
+from agent.core.errors import BudgetSpent, SetupError, Unavailable
 from agent.flows import queries
-from agent.flows.ask.prompt import full_prompt
-from agent.flows.ask.reacting import react
-from agent.flows.ask.tool import Final
-from agent.flows.composing import compose_for_model
+from agent.flows.ask import looking, writing
+from agent.flows.ask.dialogue import CannotCallTools, Dialogue
+from agent.flows.ask.tool import InWords, Plan
+from agent.flows.ask.tools import react
+from agent.flows.composing import choices_for, compose, doubts_in
 from agent.flows.context import RunContext
-from agent.flows.drafts import KEPT_FAILING, NO_QUERY, sql_in
 from agent.flows.queries import Outcome, QueryFailure
 from agent.flows.retrieving import Context, gather
-from agent.llm.prompt import Masked, Message, ModelReply, Prompt, user
+from agent.llm.prompt import Masked, ModelReply
 from agent.masking.text import fixed, joined
 
 MAX_REPAIRS = 2
+MAX_LOOKS = 2
+_UNCHECKED = "This is the plain result, because the model's sentence did not pass the check of its figures."
+_UNWRITTEN = "This is the plain result, because the model could not write its reply."
+_NO_REPLY = "The model gave no reply that I can use. Ask in other words, or type `help`."
+_NO_FIGURES = "The model's reply had figures that no query backs, so I did not post it. Ask for the figure itself."
 
-
-class CannotCallTools(Exception):
-    """The question has fallen to a model for which this flow is not."""
+log = logging.getLogger(__name__)
 
 
 @dataclass
 class State:
     context: Context | None = None
-    exchange: tuple[Message, ...] = ()
-    """What has passed between the model and its tools."""
+    dialogue: Dialogue | None = None
     reply: ModelReply | None = None
-    mistakes: tuple[tuple[str, str], ...] = ()
-    """Each reply that went back to the model, and why."""
-    final: Final = Final()  # noqa: RUF009 (it is frozen)
+    responses: tuple[Masked, ...] = ()
+    """To the calls of `reply`, should the model be asked again."""
+    plan: Plan = field(default_factory=Plan)
+    words: InWords | None = None
     outcomes: tuple[Outcome, ...] = ()
+    """Of the latest plan."""
     advised: tuple[Outcome, ...] = ()
     """Queries that went back for being misleading. They are used, with a warning, if nothing better comes."""
+    looked_at: tuple[Outcome, ...] = ()
+    """The outcomes that the model was last shown. They are posted plainly if nothing better comes."""
+    repairs: int = 0
+    looks: int = 0
+    rejected: bool = False
+    """A reply in words has gone back already."""
+    doubted: bool = False
+    """A sentence was turned down for its figures, which the asker is told if none takes its place."""
     answer: Answer | None = None
 
 
 _Run: TypeAlias = Runtime[RunContext]
+_ModelOrEnd: TypeAlias = Command[Literal["model", "__end__"]]
 
 
 def _retrieve(state: State, runtime: _Run) -> Command[Literal["model"]]:
-    return Command(goto="model", update={"context": gather(runtime.context)})
+    context = gather(runtime.context)
+    return Command(goto="model", update={"context": context, "dialogue": Dialogue(runtime.context, context)})
 
 
-def _model(state: State, runtime: _Run) -> Command[Literal["tools"]]:
-    ctx, context = runtime.context, state.context
-    assert context is not None
-
-    def prompt(can_call_tools: bool) -> Prompt:
-        if not can_call_tools:
-            raise CannotCallTools
-        return full_prompt(ctx, context, state.exchange)
-
-    step: Literal["repair", "write_sql"] = "repair" if state.mistakes else "write_sql"
-    reply = ctx.gate.ask(step, prompt, escalate=bool(state.mistakes), tools=True if state.exchange else None)
-    return Command(goto="tools", update={"reply": reply})
+def _model(state: State, runtime: _Run) -> Command[Literal["act", "__end__"]]:
+    assert state.dialogue is not None
+    try:
+        return Command(goto="act", update={"reply": state.dialogue.ask()})
+    except (BudgetSpent, Unavailable, SetupError, CannotCallTools) as error:
+        if not state.looked_at:
+            raise
+        log.warning("A result is posted without the model's words. %s", error)
+        return _end(_plainly(state, runtime.context, _UNWRITTEN))
 
 
-def _tools(state: State, runtime: _Run) -> Command[Literal["model", "check", "__end__"]]:
-    assert state.reply is not None
-    reaction = react(runtime.context, state.reply, may_retry=not state.mistakes)
-    update: dict[str, Any] = {"exchange": (*state.exchange, state.reply, *reaction.responses)}
-    if isinstance(reaction.result, Answer):
-        return Command(goto="__end__", update={"answer": reaction.result})
-    if reaction.result is not None:
-        return Command(goto="check", update=update | {"final": reaction.result})
-    if not reaction.understood:
-        queries.record(runtime.context, success=False)
-        if len(state.mistakes) >= MAX_REPAIRS:
-            return Command(goto="__end__", update={"answer": Answer.saying("failed", KEPT_FAILING)})
-        update["mistakes"] = (*state.mistakes, (state.reply.text, NO_QUERY))
-    return Command(goto="model", update=update)
+def _act(state: State, runtime: _Run) -> Command[Literal["model", "check", "write", "__end__"]]:
+    ctx = runtime.context
+    assert state.reply is not None and state.dialogue is not None
+    reaction = react(ctx, state.reply, may_retry=not state.repairs)
+    effect, update = reaction.effect, {"responses": reaction.responses}
+    if isinstance(effect, Answer):
+        return _end(effect)
+    if isinstance(effect, InWords):
+        return Command(goto="write", update=update | {"words": effect})
+    if isinstance(effect, Plan):
+        if effect.drafts and effect.queries == state.plan.queries:
+            return _repeated(state, ctx, effect, reaction.responses)
+        return Command(goto="check", update=update | {"plan": effect})
+    if reaction.understood:
+        state.dialogue.tell(reaction.responses)
+        return Command(goto="model")
+    queries.record(ctx, success=False)
+    if state.repairs >= MAX_REPAIRS:
+        return _end(_plainly(state, ctx, _UNWRITTEN) if state.looked_at else Answer.saying("failed", _NO_REPLY))
+    state.dialogue.tell(reaction.responses, None if reaction.responses else fixed("The reply was empty."), "repair")
+    return Command(goto="model", update={"repairs": state.repairs + 1})
+
+
+def _repeated(state: State, ctx: RunContext, plan: Plan, responses: tuple[Masked, ...]) -> Command[Any]:
+    """The same queries do not go back twice. New words for a result that the model has read are its reply."""
+    assert state.context is not None
+    if state.outcomes is not state.looked_at:
+        return Command(goto="check", update={"responses": responses, "plan": plan, "repairs": MAX_REPAIRS})
+    note = _UNCHECKED if state.doubted else ""
+    results = queries.results(state.outcomes)
+    if results and all(plan.sentences) and plan.sentences != state.plan.sentences:
+        try:
+            written = zip(state.outcomes, plan.sentences, strict=True)
+            told = [
+                writing.foreseen(ctx, state.context, evidence, sentence, seen=ctx.shows_rows or evidence.is_empty)
+                for outcome, sentence in written
+                for evidence in queries.results([outcome])
+            ]
+            return _end(_composed(state, ctx, state.outcomes, told))
+        except Unfit:
+            note = _UNCHECKED
+    return _end(_plainly(state, ctx, note))
 
 
 def _check(state: State, runtime: _Run) -> Command[Literal["model", "run"]]:
     ctx = runtime.context
-    outcomes = tuple(queries.check(ctx, draft) for draft in state.final.drafts)
+    outcomes = tuple(queries.check(ctx, draft) for draft in state.plan.drafts)
     if retry := _send_back(state, ctx, queries.errors(ctx, outcomes)):
-        return Command(goto="model", update=retry)
-    advice = queries.faults(ctx, outcomes)
-    if not state.advised and (retry := _send_back(state, ctx, advice)):
-        return Command(goto="model", update=retry | {"advised": outcomes})
-    broken = any(isinstance(outcome, QueryFailure) for outcome in outcomes)
-    return Command(goto="run", update={"outcomes": state.advised if broken and state.advised else outcomes})
+        return Command(goto="model", update=retry | {"outcomes": outcomes})
+    if not state.advised and (retry := _send_back(state, ctx, queries.faults(ctx, outcomes))):
+        return Command(goto="model", update=retry | {"outcomes": outcomes, "advised": outcomes})
+    if state.advised and any(isinstance(outcome, QueryFailure) for outcome in outcomes):
+        return Command(goto="run", update={"outcomes": state.advised, "plan": Plan(parts=state.plan.parts, bare=True)})
+    return Command(goto="run", update={"outcomes": outcomes})
 
 
-def _run(state: State, runtime: _Run) -> Command[Literal["model", "compose"]]:
-    outcomes = tuple(queries.run(runtime.context, outcome) for outcome in state.outcomes)
-    errors = queries.errors(runtime.context, outcomes)
-    if retry := _send_back(state, runtime.context, errors):
-        return Command(goto="model", update=retry)
-    if state.reply:
-        queries.record(runtime.context, success=not errors)
-    return Command(goto="compose", update={"outcomes": outcomes})
+def _run(state: State, runtime: _Run) -> Command[Literal["model", "judge", "__end__"]]:
+    ctx = runtime.context
+    outcomes = tuple(queries.run(ctx, outcome) for outcome in state.outcomes)
+    errors = queries.errors(ctx, outcomes)
+    if retry := _send_back(state, ctx, errors):
+        return Command(goto="model", update=retry | {"outcomes": outcomes})
+    if outcomes:
+        queries.record(ctx, success=not errors)
+    if errors and not queries.results(outcomes) and queries.results(state.looked_at):
+        return _end(_plainly(state, ctx, _UNWRITTEN))
+    return Command(goto="judge", update={"outcomes": outcomes})
 
 
-def _compose(state: State, runtime: _Run) -> Command[Literal["__end__"]]:
+def _judge(state: State, runtime: _Run) -> _ModelOrEnd:
+    ctx = runtime.context
+    assert state.context is not None and state.dialogue is not None
+    verdict = looking.judge(ctx, state.context, state.plan, state.outcomes)
+    if not verdict.needs_look or state.looks >= MAX_LOOKS:
+        return _end(_composed(state, ctx, state.outcomes, verdict.parts, _UNCHECKED if verdict.doubted else ""))
+    looking.show(ctx, state.dialogue, state.responses, state.outcomes, verdict)
+    update = {"looked_at": state.outcomes, "looks": state.looks + 1, "doubted": verdict.doubted}
+    return Command(goto="model", update=update)
+
+
+def _write(state: State, runtime: _Run) -> _ModelOrEnd:
+    ctx, words = runtime.context, state.words
+    assert words is not None and state.context is not None and state.dialogue is not None
+    outcomes = state.looked_at
+    try:
+        told = writing.in_words(ctx, state.context, words, queries.results(outcomes))
+    except Unfit as unfit:
+        ctx.resources.models.record(ctx.budget.calls[-1], False)
+        if state.rejected:
+            return _end(_plainly(state, ctx, _UNCHECKED) if outcomes else Answer.saying("failed", _NO_FIGURES))
+        problem = fixed("That was not posted. {} Write it again.", ctx.gate.remask(str(unfit)))
+        state.dialogue.tell(state.responses, problem, "write")
+        return Command(goto="model", update={"rejected": True, "doubted": True})
+    if ctx.budget.calls[-1].step == "write":
+        ctx.resources.models.record(ctx.budget.calls[-1], True)
+    if words.status == "answered" and queries.results(outcomes):
+        return _end(_composed(state, ctx, outcomes, told))
+    # The model's words take the place of code's own question, whose choices have their queries ready.
+    choices = words.choices or choices_for(doubts_in(outcomes))
+    answer = _composed(state, ctx, [each for each in outcomes if isinstance(each, QueryFailure)], told)
+    return _end(answer.model_copy(update={"status": "clarify" if choices else words.status, "choices": choices}))
+
+
+def _send_back(state: State, ctx: RunContext, problems: Sequence[Masked]) -> dict[str, Any] | None:
+    """The update that gives the model another try. None if there is no need, or it has had its tries."""
+    assert state.dialogue is not None
+    if not problems or state.repairs >= MAX_REPAIRS:
+        return None
+    queries.record(ctx, success=False)
+    state.dialogue.tell(
+        state.responses, fixed("{}\nAnswer again, with all of the queries.", joined(" ", problems)), "repair"
+    )
+    return {"repairs": state.repairs + 1}
+
+
+def _plainly(state: State, ctx: RunContext, note: str) -> Answer:
     assert state.context is not None
-    answer = compose_for_model(runtime.context, state.context, state.outcomes, state.final.parts)
+    told = [writing.plain(ctx, state.context, evidence) for evidence in queries.results(state.looked_at)]
+    return _composed(state, ctx, state.looked_at, told, note if told else "")
+
+
+def _composed(
+    state: State, ctx: RunContext, outcomes: Sequence[Outcome], told: Sequence[Part], note: str = ""
+) -> Answer:
+    assert state.context is not None
+    found = [*state.plan.parts, *writing.asides(ctx, state.context, state.plan.asides)]
+    return compose(ctx, outcomes, found, [*filter(None, [note]), *state.context.linking.notes], told)
+
+
+def _end(answer: Answer) -> Command[Any]:
     return Command(goto="__end__", update={"answer": answer})
 
 
-def _send_back(state: State, ctx: RunContext, problems: list[Masked]) -> dict[str, Any] | None:
-    """The update that gives the model another try. None if it wrote nothing, has had its tries or repeats itself."""
-    if not problems or state.reply is None or len(state.mistakes) >= MAX_REPAIRS:
-        return None
-    mistake = sql_in(state.reply.text) or str([call["args"] for call in state.reply.tool_calls]), " ".join(problems)
-    if mistake in state.mistakes:
-        return None
-    queries.record(ctx, success=False)
-    told = user(fixed("{}\nAnswer again, with all of the queries.", joined(" ", problems)))
-    return {"exchange": (*state.exchange, told), "mistakes": (*state.mistakes, mistake)}
-
-
 _builder = StateGraph(State, context_schema=RunContext)
-for _node in (_retrieve, _model, _tools, _check, _run, _compose):
+for _node in (_retrieve, _model, _act, _check, _run, _judge, _write):
     _builder.add_node(_node.__name__.removeprefix("_"), _node)
 _GRAPH = _builder.add_edge(START, "retrieve").compile()
 
 
 def answer_with_tools(ctx: RunContext) -> Answer:
     # The budget ends a question long before this many steps.
-    steps = 4 * ctx.budget.limits.model_calls + 10
+    steps = 5 * ctx.budget.limits.model_calls + 10
     answer: Answer = _GRAPH.invoke(State(), {"recursion_limit": steps}, context=ctx)["answer"]
     return answer

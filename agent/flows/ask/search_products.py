@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from agent.core.answer import Answer
-from agent.flows.ask.tool import Final, Tool
+from agent.flows.ask.tool import Effect, Plan, Tool
 from agent.flows.context import RunContext
 from agent.flows.products.search import Request, search_products, searchable
 from agent.llm.prompt import Masked
@@ -29,10 +28,13 @@ class SearchCatalogue(Tool):
             "A follow-up repeats the earlier filters that still hold; a new kind of product starts with none."
         )
         for products in searchable(ctx):
-            fields = ", ".join(field.described() for field in ctx.resources.catalogues.profile(products).fields)
+            fields = ", ".join(
+                field.described() if ctx.shows_rows else f"{field.name} ({field.type})"
+                for field in ctx.resources.catalogues.profile(products).fields
+            )
             about = products.settings.description or f"table {products.table.id.label}"
             yield ctx.gate.scrub(" ".join(f"- {products.name}: {about}. Filters: {fields or 'none'}".split()))
 
-    def use(self, ctx: RunContext) -> Final | Answer:
+    def use(self, ctx: RunContext) -> Effect:
         found = search_products(ctx, self.requests)
-        return Final(parts=found.parts) if found.status == "answered" else found
+        return Plan(parts=found.parts) if found.status == "answered" else found

@@ -3,21 +3,48 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 from pydantic import BaseModel
 
-from agent.core.answer import Answer, Draft, Part
+from agent.core.answer import Answer, Choice, Draft, Part, Status
 from agent.flows.context import RunContext
 from agent.llm.prompt import Masked
 
+GAP = "I could not answer the rest of your message. Ask it by itself."
+
 
 @dataclass(frozen=True)
-class Final:
+class InWords:
+    """A reply that the model wrote, with its references and placeholders, and that has yet to be checked."""
+
+    text: str
+    status: Status = "answered"
+    choices: tuple[Choice, ...] = ()
+    explains: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
     """What the answer is to be made of: queries to run, and parts that are finished."""
 
     drafts: tuple[Draft, ...] = ()
+    sentences: tuple[str, ...] = ()
+    """One for each draft, as the model wrote it. Empty where it wants to read the result first."""
     parts: tuple[Part, ...] = ()
+    bare: bool = False
+    """The model wrote nothing but SQL, so a plain label will do."""
+    asides: tuple[InWords, ...] = ()
+    """Words for a part of the message that needs no query."""
+
+    @property
+    def queries(self) -> list[tuple[object, ...]]:
+        """What decides the results, whatever is said of them."""
+        return [(each.sql.split(), each.parameters, each.exact, each.everyone) for each in self.drafts]
+
+
+Effect: TypeAlias = Masked | Plan | InWords | Answer
+"""Text goes back to the model. An `Answer` ends the question."""
 
 
 class Tool(BaseModel, ABC):
@@ -33,5 +60,4 @@ class Tool(BaseModel, ABC):
         return ()
 
     @abstractmethod
-    def use(self, ctx: RunContext) -> str | Final | Answer:
-        """Text goes back to the model, and must have been masked."""
+    def use(self, ctx: RunContext) -> Effect: ...

@@ -1,28 +1,10 @@
 """Who "I" is in the database."""
 
-import re
-
 from agent.core.errors import SetupError
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import Column, ColumnId, TableId
 from agent.flows.context import RunContext
-
-_MINE = re.compile(
-    r"(?i)\bmy (?!(?:company|business|firm|shop|org|question|report|presentation|slide|boss wants)\b)((?:\w+ ?){1,2})"
-)
-_ABOUT_ME = re.compile(r"(?i)\b(?:reports?|reporting|assigned) to me\b|\b(?:do|did) I (?:report|earn|manage|sell)\b")
-
-
-def needs_asker(ctx: RunContext) -> bool:
-    """Whether the question is about the asker's own rows. A role that filters by the asker has settled that already."""
-    text = ctx.question.text
-    if any(":asker_email" in condition for _, condition in ctx.rights.rows):
-        return False
-    owned = (match[1] for match in _MINE.finditer(text))
-    return bool(_ABOUT_ME.search(text)) or any(
-        ctx.resources.retriever.concerns_data(each, ctx.rights) for each in owned
-    )
 
 
 def own_row(ctx: RunContext) -> tuple[ColumnId, str] | None:

@@ -1,12 +1,15 @@
-"""Earlier turns, as far as they can be used again."""
+"""The thread as the asker saw it, as far as their rights of today allow."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agent.core.answer import Part
 from agent.core.errors import BadQuery, Refused
+from agent.core.question import Turn
 from agent.database.checked import CheckedQuery
+from agent.database.rights import Rights
 from agent.flows.context import RunContext
-from agent.flows.conversation.choices import picked
+from agent.flows.conversation.choices import named
 
 _MAX_TURNS = 6
 
@@ -15,34 +18,74 @@ _MAX_TURNS = 6
 class Earlier:
     """Not yet masked."""
 
+    turn: Turn
     text: str
+    """What was asked. For a pick, the question that led to it, since a choice's label holds stored values."""
     results: tuple[tuple[CheckedQuery, Part], ...]
-    said: str
-    """What a model wrote in place of a query, such as a clarifying question."""
-    waiting: bool
-    """It ended in a question to the asker."""
+    own: bool = True
+    whole: bool = True
+    """The asker would be told the same. If not, only the question and its SQL may be used."""
+    pick: int = 0
+    """The number of the choice that the turn picked, if it did."""
+
+    @property
+    def waiting(self) -> bool:
+        """It ended in a question to the asker."""
+        return self.turn.answer.status == "clarify"
 
 
 def earlier_turns(ctx: RunContext) -> list[Earlier]:
-    """The asker's last turns, without any query that their rights or the schema no longer allow."""
-    found: list[Earlier] = []
-    history = ctx.history
-    for position in range(max(0, len(history) - _MAX_TURNS), len(history)):
-        turn, text = history[position], history[position].text
-        if (choice := picked(text, history[:position])) and choice.drafts:
-            # A choice's label holds stored values, so the answer goes with the question that led to it.
-            text = found.pop().text if found and found[-1].waiting else "(picked one of the choices)"
-        results = tuple((query, part) for part in turn.answer.parts if (query := _allowed(ctx, part)))
-        said = " ".join(part.text for part in turn.answer.parts if part.from_model)
-        if results or said or turn.answer.status in ("clarify", "answered"):
-            found.append(Earlier(text, results, said, waiting=turn.answer.status == "clarify"))
-    return found
+    return list(_visible(ctx))[-_MAX_TURNS:]
 
 
-def _allowed(ctx: RunContext, part: Part) -> CheckedQuery | None:
-    if part.query is None or part.table is None:
-        return None
+def _visible(ctx: RunContext) -> Iterator[Earlier]:
+    history, in_channel = ctx.question.history, bool(ctx.question.audience.channel)
+    unreadable: set[str] = set()
+    for position, turn in list(enumerate(history))[-2 * _MAX_TURNS :]:
+        own = turn.asker.id == ctx.question.asker.id
+        if (turn not in ctx.history) if own else (turn.answer.private or turn.asker.id in unreadable):
+            continue
+        ran = [part for part in turn.answer.parts if part.query and part.table]
+        results = tuple((query, part) for part in ran if (query := _checked(ctx, part, ctx.rights)))
+        allowed = len(results) == len(ran)
+        whole = allowed and (own or _is_the_same_for_both(ctx, turn, results))
+        if not own and not (whole or (allowed and (results or in_channel))):
+            # Outside a channel nothing marks an answer as private, and their next question may build on this one.
+            unreadable |= set() if in_channel else {turn.asker.id}
+            continue
+        text, pick = _asked(history[:position], turn)
+        yield Earlier(turn, text, results, own, whole, pick)
+
+
+def _asked(before: tuple[Turn, ...], turn: Turn) -> tuple[str, int]:
+    own = [each for each in before if each.asker.id == turn.asker.id]
+    for position in reversed(range(len(own))):
+        choices = own[position].answer.choices
+        choice = named(turn.text, choices)
+        # A button can be pressed long after it was offered, but a bare number is for the last question.
+        if choice and choice.drafts and (position == len(own) - 1 or not turn.text.strip().isdecimal()):
+            return _asked(tuple(own[:position]), own[position])[0], choices.index(choice) + 1
+    return turn.text, 0
+
+
+def _is_the_same_for_both(ctx: RunContext, turn: Turn, results: tuple[tuple[CheckedQuery, Part], ...]) -> bool:
+    if turn.answer.rights == ctx.rights_digest:
+        return True
+    if any(part.restricted for part in turn.answer.parts) or turn.answer.choices:
+        return False
+    if not results:
+        return bool(ctx.question.audience.channel)
+    # Without the digest, their rights of today need not be those that gave these rows.
+    unchanged = turn.answer.rights == ctx.resources.rights_digest(turn.asker)
+    theirs = [_checked(ctx, part, ctx.resources.rights(turn.asker)) for _, part in results]
+    return unchanged and all(
+        other and other.statement == query.statement for other, (query, _) in zip(theirs, results, strict=True)
+    )
+
+
+def _checked(ctx: RunContext, part: Part, rights: Rights) -> CheckedQuery | None:
+    assert part.query is not None
     try:
-        return ctx.resources.databases.check(part.query.sql, ctx.rights, part.query.parameters, part.query.database)
+        return ctx.resources.databases.check(part.query.sql, rights, part.query.parameters, part.query.database)
     except (BadQuery, Refused):
         return None

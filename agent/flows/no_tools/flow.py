@@ -7,11 +7,14 @@ from agent.core.answer import Answer, Draft, Part
 from agent.core.errors import SetupError, Unavailable
 from agent.database.checked import CheckedQuery
 from agent.flows import queries
-from agent.flows.composing import compose, compose_for_model
+from agent.flows.composing import compose
 from agent.flows.context import RunContext
 from agent.flows.documents.search import search_documents
-from agent.flows.drafts import KEPT_FAILING, NO_QUERY, Query, sql_in
+from agent.flows.drafts import draft_of, sql_in
 from agent.flows.no_tools.documents import answer_briefly
+from agent.flows.no_tools.guesses import chosen, without_a_model
+from agent.flows.no_tools.hidden import hidden_subject
+from agent.flows.no_tools.intents import chart_asked
 from agent.flows.no_tools.products.requests import requests_in
 from agent.flows.no_tools.prompt import short_prompt
 from agent.flows.no_tools.repair.repair import check_repaired
@@ -23,11 +26,15 @@ from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined, text_of
 
 _MAX_REPAIRS = 2
+_NO_QUERY = "The reply held no query."
+_KEPT_FAILING = "The model kept replying without a query. Ask about the data in other words, or type `help`."
 
 log = logging.getLogger(__name__)
 
 
 def answer_without_tools(ctx: RunContext) -> Answer:
+    if answer := without_a_model(ctx):
+        return answer
     documents, products = _for_documents(ctx), requests_in(ctx, ctx.question.text)
     # No other source reads a message that is half for the documents.
     if documents and (documents.for_database or not products or documents.confidence >= products[0]):
@@ -45,13 +52,13 @@ def _for_documents(ctx: RunContext) -> Split | None:
         return None
 
 
-def _from_documents(ctx: RunContext, chosen: Split) -> Answer | None:
+def _from_documents(ctx: RunContext, routed: Split) -> Answer | None:
     """None if they have no answer, and the database may."""
-    outcomes, others = _rest_of_message(ctx, chosen.for_database) if chosen.for_database else ((), ())
-    found = search_documents(ctx, chosen.for_documents, answer_briefly)
-    if chosen.for_database:
+    outcomes, others = _rest_of_message(ctx, routed.for_database) if routed.for_database else ((), ())
+    found = search_documents(ctx, routed.for_documents, answer_briefly)
+    if routed.for_database:
         return compose(ctx, outcomes, (*found.parts, *others))
-    return None if found.status == "refused" and not chosen.only_documents else found
+    return None if found.status == "refused" and not routed.only_documents else found
 
 
 def _rest_of_message(ctx: RunContext, text: str) -> tuple[Sequence[Outcome], Sequence[Part]]:
@@ -64,7 +71,8 @@ def _rest_of_message(ctx: RunContext, text: str) -> tuple[Sequence[Outcome], Seq
 
 def _from_database(ctx: RunContext) -> Answer:
     """What the model can put right goes back to it, until it has had its tries or repeats itself."""
-    context = gather(ctx)
+    choice = chosen(ctx.question.text, ctx.history)
+    context = gather(ctx, choice.label if choice else None)
     mistakes: list[tuple[Masked, Masked]] = []
     misleading: Outcome | None = None
 
@@ -81,8 +89,8 @@ def _from_database(ctx: RunContext) -> Answer:
         if not (sql := ctx.gate.scrub(sql_in(reply))):
             queries.record(ctx, success=False)
             if len(mistakes) >= _MAX_REPAIRS:
-                return Answer.saying("failed", KEPT_FAILING)
-            mistakes.append((reply, fixed(NO_QUERY)))
+                return Answer.saying("failed", _KEPT_FAILING)
+            mistakes.append((reply, fixed(_NO_QUERY)))
             continue
         outcome = _check(ctx, sql_in(reply))
         if send_back(sql, queries.errors(ctx, [outcome])):
@@ -93,7 +101,15 @@ def _from_database(ctx: RunContext) -> Answer:
         outcome = queries.run(ctx, misleading if misleading and isinstance(outcome, QueryFailure) else outcome)
         if not send_back(sql, errors := queries.errors(ctx, [outcome])):
             queries.record(ctx, success=not errors)
-            return compose_for_model(ctx, context, [outcome])
+            return _composed(ctx, context, outcome)
+
+
+def _composed(ctx: RunContext, context: Context, outcome: Outcome) -> Answer:
+    """With what the model could not know: that names went unchecked, or that the question is about hidden data."""
+    hidden = hidden_subject(ctx)
+    if hidden and not queries.results([outcome]):
+        return Answer.saying("refused", str(hidden))
+    return compose(ctx, [outcome], notes=[*context.linking.notes, *([str(hidden)] if hidden else ())])
 
 
 def _write(ctx: RunContext, context: Context, mistake: tuple[Masked, Masked] | None) -> Masked:
@@ -107,4 +123,5 @@ def _check(ctx: RunContext, sql: str) -> Outcome:
     def guard(draft: Draft) -> CheckedQuery:
         return check_repaired(draft.sql, draft.database, ctx.resources.databases, ctx.rights, ctx.resources.row_name)
 
-    return queries.check(ctx, Query(sql=sql).draft(ctx), guard)
+    draft = draft_of(ctx, sql).model_copy(update={"chart": chart_asked(ctx.question.text)})
+    return queries.check(ctx, draft, guard)

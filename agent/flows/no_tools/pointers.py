@@ -8,8 +8,8 @@ from agent.database.database import Database
 from agent.database.schema import ColumnId, Table, TableId
 from agent.entities.outcomes import Mention
 from agent.flows.context import RunContext
-from agent.flows.conversation.asker import needs_asker
-from agent.flows.hints import is_personal
+from agent.flows.hints import is_withheld
+from agent.flows.no_tools.guesses import needs_asker
 from agent.flows.no_tools.repair.virtual import virtual_columns
 from agent.flows.retrieving import Context, is_likely
 from agent.llm.prompt import Masked
@@ -52,7 +52,7 @@ def pointers(ctx: RunContext, context: Context) -> tuple[list[Masked], Masked]:
     if virtual := list(_virtual(ctx, tables, context.text)):
         lines.append(f"Select: {', '.join(virtual)}")
     lines += _grouping(ctx, tables, context.text)
-    lines += _flags(ctx, tables, context.text)
+    lines += _flags(ctx, tables, context.text) if ctx.shows_rows else ()
     lines += _periods(ctx, tables, context.text)
     return list(map(ctx.gate.scrub, lines)), ctx.gate.mask(question)
 
@@ -69,7 +69,7 @@ def _as_written(ctx: RunContext, mention: Mention) -> str:
     meant = best.by_meaning and not ctx.resources.retriever.concerns_data(mention.text, ctx.rights)
     if not (best.sure or meant or (best.score >= _SURE_ENOUGH and is_likely(mention))):
         return ""
-    stored = (best.sure or meant) and len(best.columns) == 1 and not is_personal(ctx, best)
+    stored = (best.sure or meant) and len(best.columns) == 1 and not is_withheld(ctx, best.columns)
     return best.value if stored else ctx.gate.remask(mention.text)
 
 

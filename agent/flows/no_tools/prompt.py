@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from agent.database.schema import ForeignKey, Table, TableId
 from agent.flows import lessons
 from agent.flows.context import RunContext
-from agent.flows.conversation.intents import without_chart
+from agent.flows.no_tools.intents import without_chart
 from agent.flows.no_tools.pointers import date_column, pointers, qualified
 from agent.flows.no_tools.references import resolved
 from agent.flows.no_tools.repair.virtual import virtual_columns
@@ -66,12 +67,18 @@ def short_prompt(ctx: RunContext, context: Context, mistake: tuple[Masked, Maske
 
 def _standing_alone(ctx: RunContext, context: Context) -> Context:
     """The context with at most one earlier turn, and with none if the question can be put without it."""
-    if not context.earlier:
-        return context
-    last = context.earlier[-1]
-    if last.waiting and last.said:
+    usable = [turn for turn in context.earlier if turn.results or (turn.waiting and turn.own)]
+    if not usable:
+        return replace(context, earlier=[])
+    last = usable[-1]
+    if (
+        last.waiting
+        and any(part.from_model or part.written for part in last.turn.answer.parts)
+        and not last.results
+        and not any(each.drafts for each in last.turn.answer.choices)
+    ):
         return gather(ctx, f"{last.text} ({context.text})", [])
-    if whole := resolved(context.text, last, ctx.resources):
+    if ctx.shows_rows and last.whole and (whole := resolved(context.text, last, ctx.resources)):
         # The question now holds a stored cell, which is sure to be masked only once it has a placeholder.
         for _, part in last.results:
             if part.table:

@@ -4,8 +4,8 @@ import re
 
 from agent.core.table import ResultTable
 from agent.database.checked import CheckedQuery
-from agent.flows.conversation.choices import ORDINALS
 from agent.flows.conversation.earlier import Earlier
+from agent.flows.no_tools.guesses import ORDINALS
 from agent.flows.resources import Resources
 from agent.text.inflection import singular
 from agent.text.words import words

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from agent.flows.context import RunContext
-from agent.flows.conversation.intents import names_period
 from agent.flows.documents.passages import GOOD_ENOUGH
 from agent.flows.no_tools.documents import LIKELY
+from agent.flows.no_tools.intents import names_period
 from agent.flows.no_tools.products.requests import requests_in
 
 _NEXT_QUESTION = re.compile(

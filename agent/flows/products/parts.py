@@ -4,11 +4,11 @@ import time
 from collections.abc import Iterator, Sequence
 
 from agent.answers.headings import with_headings
+from agent.answers.parts import among
 from agent.core.answer import Draft, Part, Picture
 from agent.core.question import Asker
 from agent.database.schema import Column
 from agent.flows.context import RunContext
-from agent.flows.parts import among
 from agent.products.catalogues import Found
 from agent.products.fields import Profile
 from agent.products.filters import Condition

@@ -75,6 +75,6 @@ def _answer(ctx: RunContext, request: Request) -> Part | Answer:
         cure = (
             " Give another value, or leave that filter out." if isinstance(about, Absent) and not about.options else ""
         )
-        choices = tuple(Choice(label=option.label) for option in about.options)
+        choices = tuple(Choice(label=option.label, personal=option.personal) for option in about.options)
         return Answer(status="clarify", parts=(Part(text=about.text + cure),), choices=choices)
     return part_for(ctx, products, "" if is_vague(text) else text, conditions, request.count)

@@ -1,7 +1,7 @@
 """A message as requests for products."""
 
 from agent.flows.context import RunContext
-from agent.flows.conversation.choices import picked
+from agent.flows.no_tools.guesses import chosen
 from agent.flows.no_tools.products.wishes import Wish, continues, wishes_in
 from agent.flows.products.search import Request, searchable
 from agent.products.product_table import ProductTable
@@ -32,6 +32,6 @@ def _wishes(ctx: RunContext, products: ProductTable, text: str) -> list[Wish]:
     for position in range(max(0, len(texts) - _MAX_TURNS), len(texts)):
         if position and not wishes and continues(texts[position]):
             continue
-        choice = picked(texts[position], history[:position])
+        choice = chosen(texts[position], history[:position])
         wishes = wishes_in(choice.label if choice else texts[position], profile, others, wishes)
     return wishes

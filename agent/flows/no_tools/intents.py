@@ -5,20 +5,6 @@ import re
 from agent.core.answer import ChartKind
 
 _POLITE = r"^\W*(?:(?:hey|hi|ok|okay|please|pls|now|and|also|so|then|(?:can|could|would|will) you)\W+)*"
-_WRITE_STATEMENT = re.compile(
-    _POLITE
-    + r"(?:delete\s+from|insert\s+into|update\s+\S+\s+set|(?:drop|truncate|alter)\s+(?:the\s+)?(?:(?!in\b)\S+\s+)?"
-    r"(?:table|database|view)\b(?!.*\b(?:chart|graph|rows|show)\b))",
-    re.IGNORECASE,
-)
-_WRITE_REQUEST = re.compile(
-    _POLITE + r"(?:(?:delete|erase|wipe|truncate|remove|rename)\s"
-    r"(?!(?:rates?|counts?|requests?|events?)\b|.*\b(?:and|then)\s(?:count|show|list|tell|give|sum|total)\b)"
-    r"|(?:update|change|set|raise|increase|lower|reduce)\s(?!me\b|in\b|of\b|on\b)[^?]*"
-    r"(?<!compared)(?<!\d)\s(?:to\s(?!date\b)|by\s[$€£]?\d)[^?]*$"
-    r"|(?:add|create|insert)\s+an?\s+new\s(?!(?:\w+\s)?(?:chart|graph|plot|report|list|query|breakdown|summary)\b))",
-    re.IGNORECASE,
-)
 _EXPLAIN = re.compile(
     _POLITE + r"(?:how (?:did|do) you (?:work|figure|get|calculate|compute|arrive|find|come)(?: at| up with| out| to)?"
     r" (?:that|this|it|those|these)(?: (?:out|numbers?|figures?|answer|result))*|how (?:was|is) (?:that|this|it) "
@@ -52,11 +38,6 @@ _CHART_KINDS: dict[str, ChartKind] = {
     "pie": "pie",
     "scatter": "scatter",
 }
-
-
-def asks_to_change_data(text: str, follow_up: bool) -> bool:
-    """In a follow-up, "remove the cancelled ones" is about the result, so only a statement counts there."""
-    return bool(_WRITE_STATEMENT.match(text) or (not follow_up and _WRITE_REQUEST.match(text)))
 
 
 def asks_how(text: str) -> bool:

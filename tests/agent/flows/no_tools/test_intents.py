@@ -1,5 +1,4 @@
 import pytest
-
 from agent.flows.conversation.intents import asks_how, asks_to_change_data, chart_asked
 
 

@@ -1,0 +1,136 @@
+"""Whether a model's filled sentence may be posted. Each check raises `Unfit`, with what its writer is to be told."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import groupby, pairwise
+from operator import itemgetter
+
+from agent.answers.references import Unfit, Unforeseen
+from agent.answers.sentences import Sentence, Slot
+from agent.answers.typed_figures import Known
+from agent.core.evidence import Evidence
+from agent.text.formats import is_number
+
+_SENTENCE_END = re.compile(r"[.!?。](?:\s+|$)|\n")
+_MAX_ROWS = 100
+"""Of a longer result, a model has seen only some rows."""
+_Row = tuple[str, int]
+
+
+def check_figures(sentence: Sentence, known: Known, results: Mapping[str, Evidence]) -> None:
+    """Every figure is a cell, has the sign of its cell, and stands beside the name of its own row."""
+    own_words = " ".join(
+        piece if isinstance(piece, str) else piece.text * bool(piece.rule) for piece in sentence.pieces
+    )
+    rows = {place[:2] for slot in sentence.slots for place in slot.referent.places}
+    # "The top three", of sum(total[1:3]).
+    spans = {
+        len(list(run))
+        for slot in sentence.slots
+        for _, run in groupby(enumerate(slot.referent.places), key=lambda each: each[1].row - each[0])
+    }
+    if typed := replace(known, counts=known.counts | spans | {len(rows)}).unknown(own_words):
+        raise Unfit(f"You typed {', '.join(typed[:5])}. Refer to a cell for each figure, or leave the figure out.")
+    for before, slot, after in _figures(sentence):
+        if re.search(r"(?:^|[\s(])[-−–+]$", before):
+            raise Unfit(f"{slot.written} has a sign before it. Its value brings its own.")
+        if re.match(r"\s?(?:[kKMB]|bn)\b|[.,]?\d", after) or before[-1:].isdigit():
+            raise Unfit(f"What touches {slot.written} would change its size.")
+    for mentions in _mentions(sentence, results):
+        _check_pairing(mentions)
+
+
+def check_foresight(sentence: Sentence, results: Mapping[str, Evidence]) -> None:
+    """For a sentence that was written before its result: whether the result is one that it can have foreseen."""
+    if not sentence.slots:
+        raise Unforeseen("It tells nothing of the result.")
+    for slot in sentence.slots:
+        if not slot.rule and not slot.unsigned and is_number(cell := slot.referent.cell) and cell < 0:
+            raise Unforeseen(f"{slot.written} is negative.")
+    pluralised = {slot.written for slot in sentence.slots if slot.rule == "plural"}
+    for _, slot, after in _figures(sentence):
+        if slot.text == "1" and slot.written not in pluralised and re.match(r" \w", after):
+            raise Unforeseen(f"{slot.written} is 1, which the words around it may not suit.")
+    check_ranking(sentence, results)
+
+
+def check_ranking(sentence: Sentence, results: Mapping[str, Evidence]) -> None:
+    """A row that is picked by its position must have earned it."""
+    picked = [slot.referent.places for slot in sentence.slots if slot.referent.by_position and slot.referent.shows_them]
+    named = {place[:2] for places in picked for place in places}
+    for name, row in named:
+        evidence = results[name]
+        rows = evidence.table.rows
+        if len(rows) > 1 and not evidence.ordered:
+            raise Unforeseen("It picks a row by its position, and the query does not sort them.")
+        told = {place.column for places in picked for place in places if place.result == name}
+        numbers = {column for column, cell in enumerate(rows[row]) if is_number(cell)}
+        measures = (numbers & told) or numbers
+        for other in (row - 1, row + 1):
+            if 0 <= other < len(rows) and measures and all(rows[row][at] == rows[other][at] for at in measures):
+                raise Unforeseen(f"Rows {min(row, other) + 1} and {max(row, other) + 1} tie.")
+
+
+def _figures(sentence: Sentence) -> Iterator[tuple[str, Slot, str]]:
+    pieces = sentence.pieces
+    for before, slot, after in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
+        if isinstance(slot, Slot) and not slot.rule and is_number(slot.referent.cell):
+            yield str(before), slot, str(after)
+
+
+def _mentions(sentence: Sentence, results: Mapping[str, Evidence]) -> Iterator[list[tuple[str, _Row]]]:
+    """For each sentence of the text, in order: the rows that it names, gives a figure of, or calculates with."""
+    labels = _labels({name: results[name] for name in sentence.results})
+    spelled = "|".join(map(re.escape, sorted(labels, key=len, reverse=True))) or "(?!)"
+    mentions: list[tuple[str, _Row]] = []
+    for piece in sentence.pieces:
+        if isinstance(piece, str):
+            for found in re.finditer(rf"(?<!\w)({spelled})(?!\w)|{_SENTENCE_END.pattern}", piece, re.IGNORECASE):
+                if found[1]:
+                    mentions += [("name", row) for row in labels.get(found[1].lower(), ())]
+                else:
+                    yield mentions
+                    mentions = []
+            continue
+        rows = list(dict.fromkeys(place[:2] for place in piece.referent.places))
+        if piece.referent.shows_them and not is_number(piece.referent.cell):
+            mentions += [("name", row) for row in rows if not piece.rule]
+        else:
+            mentions += [("figure" if len(rows) == 1 else "operand", row) for row in rows]
+    yield mentions
+
+
+def _labels(results: Mapping[str, Evidence]) -> dict[str, list[_Row]]:
+    """The texts that name one row of a result."""
+    found: dict[str, list[_Row]] = {}
+    for name, evidence in results.items():
+        rows: dict[str, set[int]] = {}
+        for place, row in enumerate(evidence.table.rows[:_MAX_ROWS]):
+            for cell in row:
+                if isinstance(cell, str) and 2 < len(label := cell.strip().lower()) < 80:
+                    rows.setdefault(label, set()).add(place)
+        for label, places in rows.items():
+            if len(places) == 1:
+                found.setdefault(label, []).append((name, places.pop()))
+    return found
+
+
+def _check_pairing(mentions: list[tuple[str, _Row]]) -> None:
+    """In any language, a figure can stand beside its own name. Where it stands beside another, it may be swapped."""
+    for result in {row[0] for _, row in mentions}:
+        own = [(kind, row) for kind, row in mentions if row[0] == result]
+        operands = {row for kind, row in own if kind == "operand"}
+        runs = [
+            (kind, list(dict.fromkeys(row for _, row in run)))
+            for kind, run in groupby((each for each in own if each[0] != "operand"), key=itemgetter(0))
+        ]
+        crossed = False
+        # Names and figures take turns. Each run pairs off with the one before it first.
+        for (_, before), (_, after) in pairwise(runs):
+            paired = [row for row in before if row in after]
+            crossed |= paired != [row for row in after if row in before]
+            before[:], after[:] = ([row for row in run if row not in paired] for run in (before, after))
+        left = [set(rows) - (operands if kind == "name" else set()) for kind, rows in runs]
+        if crossed or any(before and after for before, after in pairwise(left)):
+            raise Unfit("A figure stands beside the name of another row. Put each beside its own name.")

@@ -1,0 +1,106 @@
+"""One result, and the words for it, as a part of an answer."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from agent.answers.charts import chart_for, needs, wants_chart
+from agent.answers.checks import check_ranking
+from agent.answers.labels import plain_label
+from agent.answers.references import Resolver, Unfit
+from agent.answers.sentences import Sentence, fill, has_slots
+from agent.core.answer import Chart, NameMatch, Part
+from agent.core.evidence import Evidence
+from agent.text.formats import phrase, show
+from agent.text.inflection import plural
+from agent.text.lists import listed
+
+
+@dataclass(frozen=True)
+class Words:
+    text: str
+    told: bool = False
+    """They hold the whole result."""
+
+
+def words_of(sentence: Sentence, name: str, evidence: Evidence) -> Words:
+    table = evidence.table
+    told = sum(place.result == name for place in sentence.told)
+    return Words(
+        sentence.text, evidence.is_empty or (told == len(table.rows) * len(table.headings) and not table.truncated)
+    )
+
+
+def stored_words(evidence: Evidence) -> Words:
+    """With no model at hand: the sentence that came with the query if it fits this result, else a plain label."""
+    draft, table = evidence.draft, evidence.table
+    says = draft.says
+    for blank, value in draft.blanks.items():
+        if blank not in table.names and not has_slots(value):
+            says = says.replace(f"{{{blank}}}", value)
+    if not says or evidence.is_empty:
+        return Words(*plain_label(evidence))
+    if not has_slots(says) and len(table.rows) == len(table.headings) == 1 and not table.truncated:
+        value = show(table.rows[0][0], table.headings[0])
+        return Words(f"{says.rstrip('.: ')}: {value}", told=True) if len(value) <= 200 else Words(says)
+    results = {"own": evidence}
+    try:
+        sentence = fill(says, Resolver(results, ["own"]))
+        check_ranking(sentence, results)
+    except Unfit:
+        return Words(*plain_label(evidence))
+    return words_of(sentence, "own", evidence)
+
+
+def renamed(text: str, repairs: Sequence[NameMatch]) -> str:
+    """With each stored name in the place of the one that was typed."""
+    for repair in repairs:
+        text = replaced(text, repair.mention, repair.value)
+    return text
+
+
+def replaced(text: str, typed: str, stored: str) -> str:
+    """References are left alone."""
+    if has_slots(stored) or re.search(rf"(?<!\w){re.escape(stored)}(?!\w)", text):
+        return text
+    return re.sub(rf"(?i)(?<!\w){re.escape(typed)}(?!\w)(?![^{{}}]*\}})", lambda _: stored, text)
+
+
+def part_for(evidence: Evidence, words: Words, *, written: str = "", notes: Sequence[str] = ()) -> Part:
+    draft, table = evidence.draft, evidence.table
+    chart = chart_for(table, draft.chart) if draft.chart or wants_chart(table) else None
+    return Part(
+        text=among_narrowed(evidence.narrowed, words.text),
+        written=written,
+        notes=tuple(dict.fromkeys(note for note in (*notes, *_notes(evidence, chart)) if note and note != words.text)),
+        table=table,
+        told=words.told,
+        chart=chart,
+        query=draft,
+        repairs=evidence.repairs,
+        subjects=evidence.subjects,
+        tables=evidence.tables,
+        seconds=evidence.seconds,
+    )
+
+
+def among_narrowed(tables: Sequence[str], sentence: str) -> str:
+    return among(listed([plural(phrase(name)) for name in tables]), sentence) if tables else sentence
+
+
+def among(rows: str, sentence: str) -> str:
+    """Says first that a role narrowed the rows, so that a count cannot be read as the company's."""
+    return f"Among the {rows} that your role may see: {sentence}"
+
+
+def _notes(evidence: Evidence, chart: Chart | None) -> Iterator[str]:
+    draft, table = evidence.draft, evidence.table
+    if table.truncated:
+        yield f"The result was cut: these are its first {len(table.rows):,} rows. Add a filter to see the rest."
+    yield from evidence.warnings
+    yield from evidence.notes
+    if draft.chart and not chart:
+        yield f"I drew no {draft.chart} chart, which needs {needs(draft.chart)}."
+    yield draft.measures
+    if evidence.periods:
+        yield f"Dates used: {'; '.join(evidence.periods)}."

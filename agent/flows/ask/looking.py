@@ -1,0 +1,96 @@
+"""Whether the reply that came with the queries stands, or the model must look at their outcome."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from agent.answers.references import Unfit, Unforeseen
+from agent.core.answer import Part
+from agent.entities.outcomes import Unmatched
+from agent.flows.ask import writing
+from agent.flows.ask.dialogue import Dialogue
+from agent.flows.ask.reporting import report
+from agent.flows.ask.tool import Plan
+from agent.flows.context import RunContext
+from agent.flows.hints import is_withheld
+from agent.flows.queries import AmbiguousName, Outcome, PreparedQuery
+from agent.flows.retrieving import Context
+from agent.llm.prompt import Masked
+from agent.masking.text import fixed, joined
+
+_NOTHING = "If the query may have missed what was meant, query again. Else say plainly that there is none."
+_NAMES = "If a stored value is clearly the one meant, query again with it. Else reply; the nearest become buttons."
+
+
+@dataclass
+class Verdict:
+    parts: list[Part] = field(default_factory=list)
+    """For each result, the best that can be posted as things stand."""
+    needs_look: bool = False
+    needs_schema: bool = False
+    """Another query is as likely as a reply."""
+    doubted: bool = False
+    """A sentence was turned down for its figures."""
+    remarks: list[Masked] = field(default_factory=list)
+
+
+def judge(ctx: RunContext, context: Context, plan: Plan, outcomes: Sequence[Outcome]) -> Verdict:
+    verdict = Verdict()
+    for outcome, sentence in zip_longest(outcomes, plan.sentences, fillvalue=None):
+        if isinstance(outcome, AmbiguousName):
+            # Only the asker can tell apart names that the model may not see.
+            names = outcome.about.unmatched
+            if not all(is_withheld(ctx, name.columns) for name in names):
+                _ask_about_names(verdict, names)
+        elif isinstance(outcome, PreparedQuery):
+            _judge_result(ctx, context, verdict, outcome, sentence or "", plan.bare)
+    return verdict
+
+
+def _judge_result(
+    ctx: RunContext, context: Context, verdict: Verdict, outcome: PreparedQuery, sentence: str, bare: bool
+) -> None:
+    evidence = outcome.evidence
+    assert evidence is not None
+    approved = evidence.draft.approved
+    if outcome.unmatched and (outcome.doubt or ctx.shows_rows) and not evidence.draft.exact:
+        _ask_about_names(verdict, outcome.unmatched)
+    if evidence.is_empty or (evidence.found_nothing and ctx.shows_rows and not approved):
+        verdict.needs_look = True
+        if not evidence.draft.exact:
+            verdict.needs_schema = True
+            verdict.remarks.append(fixed(_NOTHING))
+    if ctx.shows_rows and not approved:
+        verdict.needs_look |= bool(evidence.warnings or outcome.unmatched) or not (sentence or bare)
+    try:
+        if sentence or approved:
+            verdict.parts.append(writing.foreseen(ctx, context, evidence, sentence))
+            return
+    except Unfit as unfit:
+        verdict.needs_look |= ctx.shows_rows
+        verdict.doubted |= not isinstance(unfit, Unforeseen)
+        if ctx.shows_rows and not evidence.is_empty:
+            verdict.remarks.append(fixed("Your sentence was not posted. {}", ctx.gate.remask(str(unfit))))
+    verdict.parts.append(writing.plain(ctx, context, evidence))
+
+
+def _ask_about_names(verdict: Verdict, names: Sequence[Unmatched]) -> None:
+    verdict.needs_look = True
+    verdict.needs_schema |= not any(name.nearest for name in names)
+    verdict.remarks.append(fixed(_NAMES) if any(name.nearest for name in names) else fixed(_NOTHING))
+
+
+def show(
+    ctx: RunContext, dialogue: Dialogue, responses: Sequence[Masked], outcomes: Sequence[Outcome], verdict: Verdict
+) -> None:
+    reports = [report(ctx, outcome) for outcome in outcomes]
+    remarks = list(dict.fromkeys(verdict.remarks))
+    results = joined("\n", (*reports, *remarks))
+    if verdict.needs_schema:
+        dialogue.tell(responses, results)
+        return
+    queries = [
+        fixed("SQL: {}\n{}", ctx.gate.mask_sql(outcome.query), told) if outcome.query else told
+        for outcome, told in zip(outcomes, reports, strict=True)
+    ]
+    dialogue.look(responses, results, joined("\n", (*queries, *remarks)))

@@ -1,0 +1,107 @@
+"""A model's words, checked and filled in, as parts of an answer. What cannot be posted raises `Unfit`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from agent.answers.checks import check_figures, check_foresight
+from agent.answers.labels import plain_label
+from agent.answers.parts import Words, among_narrowed, part_for, renamed, stored_words, words_of
+from agent.answers.references import Resolver, Unfit, Unforeseen
+from agent.answers.sentences import Sentence, fill, has_slots
+from agent.core.answer import Part
+from agent.core.evidence import Evidence
+from agent.flows.ask.known import known_for
+from agent.flows.ask.tool import GAP, InWords
+from agent.flows.context import RunContext
+from agent.flows.retrieving import Context
+
+_OWN = "own"
+
+
+def foreseen(ctx: RunContext, context: Context, evidence: Evidence, written: str, *, seen: bool = False) -> Part:
+    """The part for one result and the sentence that came with its query. `seen` if the model has read the result."""
+    if evidence.draft.approved:
+        return part_for(evidence, stored_words(evidence))
+    if evidence.is_empty and not seen:
+        raise Unforeseen("Nothing was found.")
+    results = {**ctx.results, _OWN: evidence}
+    sentence = _filled(ctx, context, written, results, [_OWN])
+    if not seen:
+        check_foresight(sentence, results)
+    # Only a sentence that holds for any result is kept for when the query runs again.
+    says = evidence.draft.says if not seen and sentence.results == {_OWN} else ""
+    return part_for(_kept(ctx, context, evidence, says), words_of(sentence, _OWN, evidence), written=written)
+
+
+def plain(ctx: RunContext, context: Context, evidence: Evidence, notes: Sequence[str] = ()) -> Part:
+    evidence = _kept(ctx, context, evidence)
+    return part_for(evidence, stored_words(evidence), notes=notes)
+
+
+def in_words(ctx: RunContext, context: Context, words: InWords, posted: Sequence[Evidence]) -> list[Part]:
+    """The reply, above each result that it rests on. `posted` are those that were meant to be posted."""
+    names = [ctx.name_result(evidence) for evidence in posted]
+    results = ctx.results
+    newest = list(results)[-1:]
+    sentence = _filled(ctx, context, words.text, results, names or newest, about_sql=words.explains)
+    if sentence.slots and not ctx.shows_rows:
+        check_foresight(sentence, results)
+    cited = [name for name in results if name in sentence.results]
+    if words.status == "answered":
+        # A claim that refers to no cell, such as "No invoice is unpaid", still has its query.
+        cited = [*names, *cited] or [name for name in newest if words.explains or name not in ctx.earlier_results]
+    shown = [name for name in dict.fromkeys(cited) if name not in ctx.earlier_results]
+    narrowed = tuple(dict.fromkeys(table for name in cited for table in results[name].narrowed))
+    if not shown:
+        text = among_narrowed(narrowed if sentence.slots else (), sentence.text)
+        return [Part(text=text, written=words.text, query=results[cited[-1]].draft if cited else None)]
+    parts: list[Part] = []
+    for name in shown:
+        evidence, told = _kept(ctx, context, results[name]), words_of(sentence, name, results[name])
+        if parts:
+            label, whole = plain_label(evidence)
+            parts.append(part_for(evidence, Words(label, told.told or whole)))
+        else:
+            parts.append(part_for(replace(evidence, narrowed=narrowed), told, written=words.text))
+    return parts
+
+
+def asides(ctx: RunContext, context: Context, replies: Sequence[InWords]) -> list[Part]:
+    """Words that came beside queries, and so cannot be about their results."""
+    parts = []
+    for words in replies:
+        try:
+            parts.append(Part(text=_filled(ctx, context, words.text, {}, ()).text, written=words.text))
+        except Unfit:
+            parts.append(Part(text=GAP))
+    return parts
+
+
+def _filled(
+    ctx: RunContext,
+    context: Context,
+    written: str,
+    results: Mapping[str, Evidence],
+    current: Sequence[str],
+    about_sql: bool = False,
+) -> Sentence:
+    known = known_for(ctx, context, results.values(), about_sql=about_sql)
+    factors = {number.value for number in known.numbers}
+    sentence = fill(written.strip(), Resolver(results, current, ctx.gate.unmask, factors))
+    check_figures(sentence, known, results)
+    repairs = [repair for name in current for repair in results[name].repairs if repair.value not in sentence.text]
+    return Sentence(tuple(renamed(each, repairs) if isinstance(each, str) else each for each in sentence.pieces))
+
+
+def _kept(ctx: RunContext, context: Context, evidence: Evidence, says: str = "") -> Evidence:
+    """With only those of the model's words that have passed their checks, and the names as they are stored."""
+    draft = evidence.draft
+    if draft.approved:
+        return evidence
+    is_true = not has_slots(draft.measures) and not known_for(ctx, context, [evidence], about_sql=True).unknown(
+        draft.measures
+    )
+    words = {"says": says, "measures": draft.measures if is_true else ""}
+    return replace(
+        evidence, draft=draft.model_copy(update={name: renamed(text, evidence.repairs) for name, text in words.items()})
+    )

@@ -1,0 +1,62 @@
+"""A query's result, with all that code can notice about it."""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+from sqlglot import exp
+
+from agent.answers.headings import projections, with_headings
+from agent.answers.sentences import slot_formats
+from agent.calendar.wording import period_name
+from agent.core.answer import Draft
+from agent.core.evidence import Evidence
+from agent.core.table import ResultTable
+from agent.database.checked import CheckedQuery
+from agent.database.rights import UNRESTRICTED
+from agent.flows.context import RunContext
+from agent.lint.disclosures import disclose, periods_of
+
+_STAR = re.compile(r"(?i)(?:\bselect|\bdistinct|[,.])\s*\*\s*(?:,|from\b)")
+_LEFT_OUT = "Columns that your role may not see are left out."
+
+
+def evidence_of(draft: Draft, query: CheckedQuery, table: ResultTable) -> Evidence:
+    """What the query alone tells of its result."""
+    typed = (each is not None and each.unnest().is_number for each in projections(query, len(table.headings)))
+    return Evidence(
+        draft=draft.model_copy(update={"sql": query.sql, "database": query.database}),
+        table=table,
+        tables=tuple(each.label for each in query.tables),
+        narrowed=tuple(each.name for each in query.narrowed),
+        ordered=bool(query.tree.args.get("order") or query.tree.unnest().args.get("order")),
+        constants=frozenset(at for at, is_typed in enumerate(typed) if is_typed and isinstance(query.tree, exp.Select)),
+    )
+
+
+def examined(ctx: RunContext, draft: Draft, query: CheckedQuery, table: ResultTable) -> Evidence:
+    """With formats, and with the periods and warnings that take the schema or further queries to find."""
+    resources, database = ctx.resources, ctx.resources.databases[query.database]
+    formats = slot_formats(draft.says) | draft.formats
+    table = with_headings(table, query, database, resources.personal, formats, resources.settings.answers.currency)
+    evidence = replace(evidence_of(draft, query, table), notes=(_LEFT_OUT,) * _star_leaves_out(ctx, query))
+    # An analyst's own SQL needs no telling back, and should cost the database one query.
+    if ctx.question.drafts and not (draft.today or draft.says or draft.verified):
+        return evidence
+    periods = periods_of(query, database, ctx.today)
+    return replace(
+        evidence,
+        periods=tuple(map(period_name, periods)),
+        days=frozenset(day for period in periods for day in (period.start, period.last) if 1 < day.year < 9999),
+        warnings=disclose(
+            query, table, database, partial(resources.retriever.date_range, rights=ctx.rights), ctx.today
+        ),
+    )
+
+
+def _star_leaves_out(ctx: RunContext, query: CheckedQuery) -> bool:
+    if not ctx.rights.hide or not _STAR.search(query.sql):
+        return False
+    database = ctx.resources.databases[query.database]
+    seen, whole = database.schema(ctx.rights).by_id, database.schema(UNRESTRICTED).by_id
+    return any(len(seen[table].columns) < len(whole[table].columns) for table in query.tables if table in seen)
