@@ -119,12 +119,12 @@ class Databases(Mapping[str, Database]):
                     return True
         return False
 
-    def accept_schema(self) -> None:
-        """Take the schemas as they are now for what the rules mean, and reopen what was closed in doubt."""
+    def accept(self, name: str) -> None:
+        """Take the schemas as they are now for what this rule means, and reopen what was closed for it in doubt."""
         standings = (pair for database in self.values() for pair in database.review.standings.items())
         matching = {rule.key for rule, standing in standings if standing.named}
         for database in self.values():
-            database.watch.accept(database.review, matching)
+            database.watch.accept(database.review, name, matching)
             database.refresh()
 
     def close(self) -> None:

@@ -17,14 +17,16 @@ _STYLES = {"ok": "green", "skipped": "dim", "warning": "yellow", "problem": "bol
 
 @click.command("doctor")
 @click.option(
-    "--accept-schema",
-    is_flag=True,
-    help="Reopen what was closed in doubt for rules that still match: what they covered under an earlier name, "
-    "and what lies under their views.",
+    "--accept",
+    "accepted",
+    multiple=True,
+    metavar="RULE",
+    help="Reopen what was closed in doubt for this rule: what it covered under an earlier name, "
+    "and what lies under its views.",
 )
 @database_option
 @config_option
-def command(database: str | None, config: Path | None, accept_schema: bool) -> None:
+def command(database: str | None, config: Path | None, accepted: tuple[str, ...]) -> None:
     """Check the set-up, say how to mend it, and list the columns that are treated as personal.
 
     Each model is asked for one word. Exits with 1 if there is a problem.
@@ -36,7 +38,7 @@ def command(database: str | None, config: Path | None, accept_schema: bool) -> N
 
     logging.getLogger("agent.database.rules").setLevel(logging.CRITICAL)  # The findings say the same.
     levels: Counter[str] = Counter()
-    for finding in examine(settings, accept_schema=accept_schema):
+    for finding in examine(settings, accepted):
         _print(*finding)
         levels[finding.level] += 1
     out.print(f"\nProblems: {levels['problem']}. Warnings: {levels['warning']}.")

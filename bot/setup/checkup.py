@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
@@ -38,10 +38,10 @@ class Finding(NamedTuple):
     text: str
 
 
-def examine(settings: Settings, *, accept_schema: bool = False) -> Iterator[Finding]:
+def examine(settings: Settings, accepted: Sequence[str] = ()) -> Iterator[Finding]:
     """Findings come as they are made, since a service that is down takes seconds to say so."""
     rules = shared_rules(settings)
-    yield from _databases(settings, rules, accept_schema)
+    yield from _databases(settings, rules, accepted)
     for name in settings.documents:
         yield from _findings(f"Documents {name}", partial(_documents, settings, name))
     if settings.catalogues:
@@ -60,7 +60,7 @@ def _findings(subject: str, check: Callable[[], _Results]) -> Iterator[Finding]:
         yield Finding(subject, "problem", str(error))
 
 
-def _databases(settings: Settings, rules: RuleStore | None, accept_schema: bool) -> Iterator[Finding]:
+def _databases(settings: Settings, rules: RuleStore | None, accepted: Sequence[str]) -> Iterator[Finding]:
     if not settings.databases:
         level: Level = "skipped" if settings.documents else "problem"
         yield Finding("Database", level, "None is set. Run `askrow init URL`, or set ASKROW_DATABASE_URL.")
@@ -75,8 +75,8 @@ def _databases(settings: Settings, rules: RuleStore | None, accept_schema: bool)
             yield Finding("Rules", "skipped", "Roles and personal columns are checked once every database is read.")
             return
         personal = PersonalColumns(databases)
-        if accept_schema:
-            yield from _findings("Rules", partial(_accept_schema, databases))
+        for rule in accepted:
+            yield from _findings("Rules", partial(_accept, databases, rule))
         yield from _findings("Rules", partial(_fit, settings, databases))
         try:
             databases.validate()
@@ -99,10 +99,12 @@ def _database(databases: Databases, name: str) -> _Results:
     yield from _each("warning", database.account_warnings())
 
 
-def _accept_schema(databases: Databases) -> _Results:
+def _accept(databases: Databases, rule: str) -> _Results:
     before = databases.problems()
-    databases.accept_schema()
+    databases.accept(rule)
     after = databases.problems()
+    if before == after:
+        yield "problem", f"Nothing was accepted for {rule}. Use `--accept` only as one of these findings gives it."
     for problem in (one for one in before if one not in after):
         lifted = f"no longer covers {', '.join(problem.closed)}" if problem.closed else "is not expected to match there"
         yield "ok", f"Accepted: in {problem.database}, `{problem.setting}` {lifted}."

@@ -75,6 +75,8 @@ def test_rules_stay_closed_through_a_migration_a_new_machine_and_a_lost_role(sta
     doctor = command("doctor")
     assert doctor.exit_code == 1
     assert "closed employees.pay for the role everyone" in " ".join(doctor.stdout.split())
+    assert "askrow doctor --accept deals" in " ".join(doctor.stdout.split())
+    assert "Nothing was accepted" in command("doctor", "--accept", "employees.salary").stdout
     assert "is closed until" in command("sql", "SELECT pay FROM employees", home="laptop").output
 
     postgresql_database.execute("ALTER TABLE employees RENAME pay TO salary")

@@ -1,5 +1,6 @@
 """Puts into words why a rule no longer fits, what is closed for it, and what cures it."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Set
 
 from agent.config.databases import RoleSettings
@@ -14,7 +15,6 @@ from agent.database.schema import Target
 from agent.database.spelling import nearest
 
 _LISTED = 8
-_ACCEPT = "If that may be open, run `askrow doctor --accept-schema`."
 
 
 def problems_of(
@@ -33,7 +33,7 @@ def problems_of(
             cause, reason = found
             labels = tuple(sorted(target.label for target in closed))
             yield RuleProblem(
-                database=database, setting=rule.setting, rule=rule.text, cause=cause, closed=labels, reason=reason
+                database=database, setting=rule.setting, rule=rule.name, cause=cause, closed=labels, reason=reason
             )
 
 
@@ -45,7 +45,9 @@ def never_matched(rule: Rule, catalogs: Iterable[Catalog]) -> SetupError:
 
 def _diagnosis(rule: Rule, standing: Standing, closed: Set[Target], catalog: Catalog) -> tuple[Cause, str] | None:
     what = _listed(closed)
-    verb = "kept from models" if rule.kind == "personal" else "closed"
+    verb = "masked" if rule.kind == "personal" else "closed"
+    command = f"`askrow doctor --accept {shlex.quote(rule.name)}`"
+    accept = f"If that may be open, run {command}."
     effect = f"Askrow has {verb} {what}" + (f" for the role {rule.role}" if rule.role else "")
     names = f"`{rule.setting}` names {rule.text}"
     if rule.kind == "filter":
@@ -54,7 +56,7 @@ def _diagnosis(rule: Rule, standing: Standing, closed: Set[Target], catalog: Cat
             fault = next(iter(standing.faults.values()))
             return "invalid_filter", f"{the_filter} no longer fits the schema. {fault} {effect}. Correct the filter."
         moved = f"{the_filter} read what may now be {_listed(standing.escaped)}."
-        cure = "Correct the filter. If it is still right, run `askrow doctor --accept-schema`."
+        cure = f"Correct the filter. If it is still right, run {command}."
         return ("renamed", f"{moved} {effect}. {cure}") if closed else None
     if not standing.named and not rule.is_implicit:
         gone = f"{names}, which is no longer there."
@@ -62,20 +64,20 @@ def _diagnosis(rule: Rule, standing: Standing, closed: Set[Target], catalog: Cat
             return "no_match", f"{gone}{_hint(rule, catalog)} Correct it or remove it."
         if rule.kind == "reference":
             return "no_match", f"{gone} It may now be {what}. The setting is not used until you correct it."
-        return "no_match", f"{gone} {effect}, which it may have covered. Write the new name in its place."
+        return "no_match", f"{gone} It may have been renamed, so {effect}. Write the new name in its place."
     if not closed:
         return None
     if rule.kind == "reference":
-        cure = "Correct it. If it is still right, run `askrow doctor --accept-schema`."
+        cure = f"Correct it. If it is still right, run {command}."
         return "renamed", f"{names}, but what had that name may now be {what}, so the setting is not used. {cure}"
     if rule.is_implicit:
         was = "looked like a secret" if rule.kind == "secret" else f"was left out of `{rule.setting}`"
-        return "renamed", f"{effect}, which {was} under an earlier name. Add it to `deny`. {_ACCEPT}"
+        return "renamed", f"{effect}, which {was} under an earlier name. Add it to `deny`. {accept}"
     if closed & standing.escaped:
         moved = f"{names}, but what it covered may now be {_listed(closed & standing.escaped)}."
-        return "renamed", f"{moved} {effect}. Name that in `{rule.setting}` too. {_ACCEPT}"
+        return "renamed", f"{moved} {effect}. Name that in `{rule.setting}` too. {accept}"
     under = f"{names}, but a rule on a view leaves open what lies under it."
-    return "open_under_view", f"{under} {effect}. Name that in `{rule.setting}`: views follow their tables. {_ACCEPT}"
+    return "open_under_view", f"{under} {effect}. Name that in `{rule.setting}`: views follow their tables. {accept}"
 
 
 def _hint(rule: Rule, catalog: Catalog) -> str:

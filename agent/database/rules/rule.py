@@ -31,6 +31,11 @@ class Rule:
         return key_of(self.kind, self.text, self.condition)
 
     @property
+    def name(self) -> str:
+        """What an operator calls it."""
+        return self.text or self.setting
+
+    @property
     def is_implicit(self) -> bool:
         """It names nothing itself, so it is no fault if it matches nothing."""
         return self.kind in ("secret", "unlisted")

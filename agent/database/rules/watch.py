@@ -68,20 +68,22 @@ class RuleWatch:
         _log_changes(last.problems if last else (), problems)
         return Review(guard, tracked.standings, problems, record.moved_at)
 
-    def accept(self, review: Review, matching: Collection[str]) -> None:
-        """Forget what escaped the rules, and leave open what lies under their views.
+    def accept(self, review: Review, name: str, matching: Collection[str]) -> None:
+        """Forget what escaped the rule of this name, and leave open what lies under its views.
 
         `matching` holds the keys of the rules that match in some database. Any other has to be corrected.
         """
         record, _ = self._memory.read()
         rules = dict(record.rules)
         for rule, standing in review.standings.items():
+            if rule.name != name:
+                continue
             if rule.key not in rules or standing.faults or not (rule.is_implicit or rule.key in matching):
                 continue
             if not standing.named:
                 del rules[rule.key]
                 continue
-            own = (one for one in review.problems if (one.setting, one.rule) == (rule.setting, rule.text))
+            own = (one for one in review.problems if (one.setting, one.rule) == (rule.setting, rule.name))
             old: Coverage = rules[rule.key]
             accepted = tuple(sorted({*old.accepted, *(label for problem in own for label in problem.closed)}))
             rules[rule.key] = old.model_copy(update={"escaped": (), "lost": (), "accepted": accepted})

@@ -315,7 +315,7 @@ def test_a_rule_on_a_view_closes_what_lies_under_it_until_that_is_accepted(db, s
     agent = start(role)
     assert agent.problems() == [("open_under_view", closed)]
     assert CLOSED in agent.refusal(sql) and agent.rows("SELECT team FROM employees") == [("Blue",), ("Red",)]
-    start(role).databases.accept_schema()
+    start(role).databases.accept(*role.get("hide", ["v"]))
     assert agent.problems() == [] and len(agent.rows(sql)) == 2
 
 
@@ -324,7 +324,9 @@ def test_accepting_reopens_what_escaped_but_not_for_a_rule_that_matches_nothing(
     db.execute("ALTER TABLE employees RENAME salary TO pay", "ALTER TABLE employees ADD salary integer")
     db.execute("ALTER TABLE deals RENAME title TO name")
     assert len(agent.problems()) == 2
-    agent.databases.accept_schema()
+    agent.databases.accept("deals.title")
+    assert len(agent.problems()) == 2
+    agent.databases.accept("employees.salary")
     assert agent.problems() == [("no_match", "deals.name")]
     assert agent.rows("SELECT pay FROM employees") == [(91001,), (91002,)]
 
