@@ -62,9 +62,11 @@ def check_ranking(sentence: Sentence, results: Mapping[str, Evidence]) -> None:
     for name, row in named:
         evidence = results[name]
         rows = evidence.table.rows
-        if len(rows) > 1 and not evidence.ordered:
-            raise Unforeseen("It picks a row by its position, and the query does not sort them.")
         told = {place.column for places in picked for place in places if place.result == name}
+        if all(other[at] == rows[row][at] for other in rows for at in told):
+            continue  # Any row would do.
+        if not evidence.ordered:
+            raise Unforeseen("It picks a row by its position, and the query does not sort them.")
         numbers = {column for column, cell in enumerate(rows[row]) if is_number(cell)}
         measures = (numbers & told) or numbers
         for other in (row - 1, row + 1):

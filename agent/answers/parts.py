@@ -85,7 +85,9 @@ def part_for(evidence: Evidence, words: Words, *, written: str = "", notes: Sequ
 
 
 def among_narrowed(tables: Sequence[str], sentence: str) -> str:
-    return among(listed([plural(phrase(name)) for name in tables]), sentence) if tables else sentence
+    # A warehouse's prefix is no part of what the rows are.
+    rows = [plural(re.sub(r"^(?:dim|fct|fact|tbl|stg) ", "", phrase(name))) for name in tables]
+    return among(listed(rows), sentence) if tables else sentence
 
 
 def among(rows: str, sentence: str) -> str:

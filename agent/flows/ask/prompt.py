@@ -23,10 +23,11 @@ definitions, tables, rows already shown or how you worked something out. {ABILIT
 - Select names, not ids, and the figure that ranks them. Alias computed columns. Add no filter or LIMIT unasked.
 - Compare names with =. Where a hint shows the stored value that is meant, use it. Other slips are repaired after you.
 - For relative dates copy the bounds given, or else write dates as literals.
-- `says` is the reply, written before you see the result, so it must hold for any result. If the finding takes \
-reading the rows, leave it out and you will see them."""
+- `says` is the reply, written before you see the result, so it must hold for any result. Leave it out for a breakdown, \
+trend or comparison, whose finding takes reading the rows: you will then see them."""
 _WRITING = """\
-Write plain text in the asker's language. Lead with the finding, in a sentence or two; the rows are shown below it.
+Write plain text in the asker's language. Lead with the finding, in a sentence or two, never a caption: name the \
+items of a list, or what stands out. The rows are shown below it.
 Type no figure, in digits or words, but dates and those of the question. Refer to cells, and code fills them in: \
 {total} (one row), {total[1]}, {total[-1]}, {total['Acme']}, {rows}, {list(name,'and')}, {sum(total)} (or avg, min, \
 max), arithmetic as in {total[1]/sum(total)}%, {r1.total} (another result). Let cells choose words: \
@@ -41,6 +42,7 @@ _OVERHEARD = (
     "your reply. If it is meant for a person, stay silent."
 )
 _MAX_GLOSSARY_LENGTH = 1500
+_MAX_HINTS = 3
 _MAX_RESTRICTED_TABLES = 10
 
 
@@ -122,7 +124,9 @@ def _leads(ctx: RunContext, context: Context) -> Iterator[Masked]:
     if context.own_row:
         column, value = context.own_row
         yield fixed("The asker is the row where {} = '{}'.", gate.scrub(column.label), gate.mask_value(value))
-    yield from (fixed("Hint for {}", hint(ctx, each.text, each.candidates[:3])) for each in context.linking.mentions)
+    for mention in context.linking.mentions:
+        sure = [candidate for candidate in mention.candidates if candidate.sure]
+        yield fixed("Hint for {}", hint(ctx, mention.text, (sure or mention.candidates)[:_MAX_HINTS]))
     if not _has_short_glossary(ctx):
         yield from lessons.definitions(ctx, _wording(context))
     for template, question, sql in lessons.examples(ctx):
