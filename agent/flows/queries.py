@@ -120,8 +120,8 @@ def _taken_from_hints(ctx: RunContext, query: CheckedQuery, shown: tuple[NameMat
         typed = f"{ctx.question.text} {mention.text}".casefold()
         for candidate in mention.candidates:
             used = literals & {value.casefold() for value in (candidate.value, *candidate.parts)}
-            if any(value not in typed for value in used) and candidate.columns[0].table in query.tables:
-                found.setdefault(mention.text, candidate.match(mention.text))
+            if any(value.strip() not in typed for value in used) and candidate.columns[0].table in query.tables:
+                found.setdefault(mention.text, replace(candidate, value=candidate.value.strip()).match(mention.text))
     return tuple(repair for repair in found.values() if repair not in shown)
 
 

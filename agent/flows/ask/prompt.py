@@ -23,8 +23,8 @@ definitions, tables, rows already shown or how you worked something out. {ABILIT
 - Select names, not ids, and the figure that ranks them. Alias computed columns. Add no filter or LIMIT unasked.
 - Compare names with =. Where a hint shows the stored value that is meant, use it. Other slips are repaired after you.
 - For relative dates copy the bounds given, or else write dates as literals.
-- `says` is the reply, written before you see the result, so it must hold for any result. Leave it out for a breakdown, \
-trend or comparison, whose finding takes reading the rows: you will then see them."""
+- `says` is the reply, written before you see the result, so it must hold for any result. Leave it out for a \
+breakdown, trend or comparison, whose finding takes reading the rows: you will then see them."""
 _WRITING = """\
 Write plain text in the asker's language. Lead with the finding, in a sentence or two, never a caption: name the \
 items of a list, or what stands out. The rows are shown below it.
