@@ -13,7 +13,7 @@ import yaml
 from agent.core.errors import SetupError
 from agent.core.question import MAX_QUESTION_CHARACTERS
 from agent.core.values import Value
-from agent.text.files import decode_prose, read_file
+from agent.text.files import read_text
 
 _FIELDS = {
     "question": ("question", "questions", "prompt", "utterance"),
@@ -46,7 +46,7 @@ class Case(Value):
 
 def read_cases(path: Path) -> list[Case]:
     # Text that was pasted from a chat or a web page brings code fences and no-break spaces with it.
-    text = re.sub(r"\A\s*?```\w*$|^```\s*\Z", "", decode_prose(read_file(path), str(path)), flags=re.MULTILINE)
+    text = re.sub(r"\A\s*?```\w*$|^```\s*\Z", "", read_text(path), flags=re.MULTILINE)
     text = re.sub(r"('[^'\n]*')|[\xa0\u202f]", lambda found: found[1] or " ", text)
     cases: list[Case] = []
     threads: dict[str, int] = {}

@@ -1,5 +1,6 @@
 """Text files as people save them: any common encoding, with or without a byte order mark, and any line ending."""
 
+import re
 from json import detect_encoding
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from agent.core.errors import SetupError
 
 _WESTERN = ("cp1252",)
 _OTHER_SCRIPTS = ("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "big5")
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
+"""Without such a run only one code page is named, since 'São Paulo' would otherwise be a matter of odds."""
 _DOS_END_OF_FILE = "\x1a"
 
 
@@ -33,17 +36,15 @@ def read_text(path: Path, max_bytes: int = 20_000_000) -> str:
 
 
 def decode_text(content: bytes, source: str) -> str:
-    """Settings and typed text. With a second code page to choose from, 'São Paulo' would be a matter of odds.
-
-    Each line is read alone, since programs append lines in their own encoding. `source` names the content in errors.
-    """
-    pieces = [content] if is_wide(content) else content.rstrip(b"\0").splitlines(keepends=True)
-    return _plain("".join(_decoded(piece, source, _WESTERN) for piece in pieces), source)
+    """Western lines are read one by one, since programs append them in their own encoding. `source` is for errors."""
+    if is_wide(content) or _OTHER_SCRIPT.search(content):
+        return decode_prose(content, source)
+    return _plain("".join(_decoded(line, source) for line in content.rstrip(b"\0").splitlines(keepends=True)), source)
 
 
 def decode_prose(content: bytes, source: str) -> str:
-    """Documents and question sets, which have enough words to tell the code pages of other scripts apart."""
-    return _plain(_decoded(content, source, _WESTERN + _OTHER_SCRIPTS), source)
+    """A document, which is written in one go and so in one encoding."""
+    return _plain(_decoded(content, source), source)
 
 
 def is_wide(start: bytes) -> bool:
@@ -51,9 +52,9 @@ def is_wide(start: bytes) -> bool:
     return not detect_encoding(start).startswith("utf-8")
 
 
-def _decoded(content: bytes, source: str, code_pages: tuple[str, ...]) -> str:
+def _decoded(content: bytes, source: str) -> str:
     unicode = detect_encoding(content)  # Left to itself, chardet can swap the bytes of UTF-16 that has no mark.
-    named = ("ascii", unicode, *code_pages)
+    named = ("ascii", unicode, *_WESTERN, *(_OTHER_SCRIPTS if _OTHER_SCRIPT.search(content) else ()))
     found = chardet.detect(content, include_encodings=named, max_bytes=len(content) + 1, compat_names=False)
     try:
         return content.decode(found["encoding"] or unicode)

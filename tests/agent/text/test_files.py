@@ -16,7 +16,7 @@ def test_any_encoding_and_line_ending(encoding, ending):
 
 def test_a_code_page_of_another_script():
     text = "Сколько сотрудников работает в отделе продаж? Покажите список всех заказов за прошлый месяц.\n"
-    assert decode_prose(text.encode("cp1251"), "it") == text
+    assert decode_text(text.encode("cp1251"), "it") == text
 
 
 @given(st.text(st.characters(codec="cp1252", min_codepoint=32, exclude_characters="\x7f"), max_size=12))
