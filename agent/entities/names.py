@@ -1,7 +1,7 @@
 """Finds stored values however they are typed."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -127,7 +127,13 @@ class Names:
         return candidates
 
     def repair(
-        self, query: CheckedQuery, question: str, embedder: Embedder | None = None
+        self,
+        query: CheckedQuery,
+        question: str,
+        embedder: Embedder | None = None,
+        *,
+        exact: Collection[str] = (),
+        everyone: bool = False,
     ) -> Repaired | Ambiguous | Absent:
         """Check the query's text literals against the database, and repair those that can only be slips."""
 

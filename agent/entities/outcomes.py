@@ -54,6 +54,18 @@ class Linking:
 
 
 @dataclass(frozen=True)
+class Unmatched:
+    """A compared value that is not stored as typed, or a name that several people bear."""
+
+    typed: str
+    columns: tuple[ColumnId, ...]
+    nearest: tuple[str, ...]
+    """The stored values that it may mean, best first."""
+    total: int
+    """How many it may mean in all. `nearest` holds only the first few."""
+
+
+@dataclass(frozen=True)
 class Repaired:
     """The query may run, as `sql`. That is its own text if nothing needed repair."""
 
@@ -62,6 +74,9 @@ class Repaired:
     notes: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()
     """The whole stored names that the query filters on."""
+    unmatched: tuple[Unmatched, ...] = ()
+    question: "Ambiguous | None" = None
+    """The query runs with the members of a list that matched, and this asks about all the doubtful ones."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +84,8 @@ class Option:
     label: str
     sql: str
     """The query, rewritten for this pick."""
+    personal: tuple[str, ...] = ()
+    """The personal values that stand in the label, which a model must not see."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +94,7 @@ class Ambiguous:
 
     text: str
     options: tuple[Option, ...]
+    unmatched: tuple[Unmatched, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -85,3 +103,4 @@ class Absent:
 
     text: str
     options: tuple[Option, ...]
+    unmatched: tuple[Unmatched, ...] = ()
