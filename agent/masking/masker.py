@@ -13,6 +13,7 @@ from agent.database.checked import CheckedQuery
 from agent.entities.outcomes import Candidate, Mention
 from agent.llm.prompt import Masked
 from agent.masking.database_errors import without_values
+from agent.masking.near_misses import is_a_coincidence
 from agent.masking.placeholders import Placeholders
 from agent.masking.sql import mask_literals, restore_sql
 from agent.masking.wording import Wording
@@ -101,7 +102,7 @@ class Masker:
                 told.append(mention)
             elif public := [each for each in mention.candidates if not self._kind_of(each)]:
                 best = mention.candidates[0].score
-                if public[0].score >= best - _TIE:
+                if public[0].score >= best - _TIE and not is_a_coincidence(text, mention, public, self._wording):
                     told.append(replace(mention, candidates=tuple(public)))
         return tuple(told)
 
@@ -121,7 +122,7 @@ class Masker:
             return Masked(text)
         if len(text) > _MAX_CELL_LENGTH:
             return Masked("(long value)")  # No query needs it back, and a placeholder would keep it in the thread.
-        return Masked(self._placeholders.of(text, kind))
+        return Masked(self._placeholders.of_stored(text, kind))
 
     def mask_table(self, table: ResultTable) -> list[list[Masked]]:
         """The rows as text. Cells that are not personal are cut short, and lose any personal value inside them."""
@@ -223,7 +224,8 @@ class Masker:
             if each.score >= best - _TIE or mention.text.casefold() in map(str.casefold, each.parts)
         ]
         kind = next(filter(None, kinds), None)
-        if kind is None:
+        personal = [each for each in mention.candidates if self._kind_of(each)]
+        if kind is None or is_a_coincidence(text, mention, personal, self._wording):
             return
         typed = re.sub(r"['’]s$", "", text[mention.start : mention.end])
         span = Span(mention.start, mention.start + len(typed), kind)

@@ -14,6 +14,8 @@ _SHAPE = rf"(?<![A-Za-z0-9])(?:{_KINDS.title()})_[A-Z]{{1,4}}(?![A-Za-z0-9])"
 PLACEHOLDER = re.compile(_SHAPE)
 _PLACEHOLDER_IN_ANY_CASE = re.compile(_SHAPE, re.IGNORECASE)
 _WORD_OF_A_NAME = re.compile(r"[^\s,;]+")
+_CASELESS = ("name", "email")
+"""Kinds whose values are the same in any case, and so share a placeholder."""
 
 
 def kind_of(placeholder: str) -> str:
@@ -32,6 +34,8 @@ class Placeholders:
     def __init__(self, known: Mapping[str, str], in_schema: Callable[[str], bool]) -> None:
         self.texts: dict[str, str] = {}
         self._by_text: dict[str, str] = {}
+        self._by_lower_case: dict[str, str] = {}
+        self._as_stored: set[str] = set()
         self._by_first_token: dict[str, list[tuple[str, int]]] = {}
         self._in_schema = in_schema
         self._reserved: set[str] = set()
@@ -40,13 +44,23 @@ class Placeholders:
             self._add(placeholder, text)
 
     def known(self, text: str) -> str | None:
-        return self._by_text.get(text)
+        """A name that was seen as "cook" or "COOK" is known as "Cook" too, but not the other way round."""
+        return self._by_text.get(text) or (self._by_lower_case.get(text.lower()) if text.istitle() else None)
 
     def of(self, text: str, kind: str) -> str:
         """What stands for a value. A name gets one placeholder a word, so that a model can use its parts."""
-        if kind == "name":
-            return _WORD_OF_A_NAME.sub(lambda word: self._one(word[0], kind), text)
+        if self._is_a_name(text, kind):
+            return _WORD_OF_A_NAME.sub(lambda word: self._one(word[0], "name"), text)
         return self._one(text, kind if kind in _KINDS.split("|") else "value")
+
+    def of_stored(self, text: str, kind: str) -> str:
+        """For a value from the database. From now on its placeholders are restored in its case, not in the asker's."""
+        masked = self.of(text, kind)
+        for part in _WORD_OF_A_NAME.findall(text) if self._is_a_name(text, kind) else [text]:
+            if (placeholder := self._by_text.get(part)) and placeholder not in self._as_stored:
+                self._as_stored.add(placeholder)
+                self.texts[placeholder] = part
+        return masked
 
     def replace(self, text: str, spans: Iterable[Span]) -> str:
         """Put placeholders for the spans. Those that overlap become one, and placeholders already there are kept."""
@@ -93,9 +107,18 @@ class Placeholders:
 
         return _PLACEHOLDER_IN_ANY_CASE.sub(real, text)
 
+    def _is_a_name(self, text: str, kind: str) -> bool:
+        """A cell that is only known to be personal is a name if each of its words has been one."""
+        if kind != "value" or text in self._by_text:
+            return kind == "name"
+        known = [self._by_lower_case.get(word.lower(), "") for word in _WORD_OF_A_NAME.findall(text)]
+        return bool(known) and all(kind_of(placeholder) == "name" for placeholder in known)
+
     def _one(self, text: str, kind: str) -> str:
         if text in self.texts:
             return text
+        if kind in _CASELESS and text not in self._by_text and (shared := self._by_lower_case.get(text.lower())):
+            self._by_text[text] = shared
         while text not in self._by_text:
             self._issued[kind] += 1
             placeholder = f"{kind.title()}_{_letters(self._issued[kind])}"
@@ -106,5 +129,7 @@ class Placeholders:
     def _add(self, placeholder: str, text: str) -> None:
         self.texts[placeholder] = text
         self._by_text[text] = placeholder
+        if kind_of(placeholder) in _CASELESS:
+            self._by_lower_case.setdefault(text.lower(), placeholder)
         if first := WORD.search(text):
             self._by_first_token.setdefault(first[0].lower(), []).append((text, first.start()))

@@ -28,6 +28,10 @@ _ALSO_NAMES = word_set(
 )
 _COMMON = FUNCTION_WORDS | ASKING_WORDS | _ALSO_NAMES | _TIMES | _BEFORE_A_TIME | _BEFORE_A_THING | _BEFORE_A_PERSON
 _LAST_WORD = re.compile(r"([^\W_]+)([^\w]*)$")
+_OWNS = re.compile(r"['’]s\b")
+_STOP = re.compile(r"[.?!\n]")
+_RARE = 10_000
+"""The list of English words has other languages' commonest, such as "es", with counts below this."""
 
 
 class Wording:
@@ -43,6 +47,23 @@ class Wording:
             for word in WORD.findall(text.casefold())
         )
 
+    def is_foreign(self, text: str) -> bool:
+        """Whether it is in another language, where a word that English lacks is no sign of a name."""
+        found = [word for word in WORD.findall(text) if len(word) > 1 and word.isalpha()]
+        unknown = [word for word in found if word[1:].islower() and usage(word.lower()) < _RARE]
+        english = [word for word in found if self.is_ordinary(word) and word.casefold() not in _ALSO_NAMES]
+        return len(unknown) > 1 and any(map(str.islower, unknown)) and 4 * len(english) < len(found)
+
+    def is_cued(self, text: str, start: int, end: int) -> bool:
+        """Whether `text[start:end]` follows a title or the like, or owns something."""
+        return _before(text, start)[0].casefold() in _BEFORE_A_PERSON or bool(_OWNS.match(text, end))
+
+    def is_capitalised(self, text: str, start: int, end: int) -> bool:
+        """As a name is, and not as an acronym or the first word of a sentence."""
+        before, gap = _before(text, start)
+        opens = (not before or bool(_STOP.search(gap))) and "\n" not in gap and bool(text[end:].strip(" .?!"))
+        return text[start].isupper() and not text[start:end].isupper() and not opens
+
     def likely_names(self, text: str) -> Iterator[tuple[int, int]]:
         """The words that may be names, for when stored names cannot be looked up."""
         for word in WORD.finditer(text):
@@ -57,14 +78,13 @@ class Wording:
     def names_a_person(self, text: str, start: int, end: int) -> bool:
         """Whether the ordinary words at `text[start:end]` are used as somebody's name."""
         typed, after = text[start:end], text[end : end + 8]
-        last = _LAST_WORD.search(text[max(0, start - 40) : start])
-        before, gap = (last[1], last[2]) if last else ("", "")
+        before, gap = _before(text, start)
         cue = before.casefold()
         if cue in _BEFORE_A_PERSON:
             return True
         if cue in _BEFORE_A_THING:
             return False
-        owns = bool(re.match(r"['’]s\b", after))
+        owns = bool(_OWNS.match(after))
         if not typed[0].isupper():
             is_data = self._in_schema(typed) or typed in ASKING_WORDS or typed in _TIMES or cue in _BEFORE_A_TIME
             return (owns or cue in ("does", "did")) and not is_data
@@ -79,5 +99,14 @@ class Wording:
             return True
         if cue == "by" and self._in_schema(typed):
             return False
+        following = WORD.match(text, end + 1) if after[:1] == " " else None
+        if typed.casefold() in FUNCTION_WORDS & _BEFORE_A_THING and following and self._in_schema(following[0]):
+            return cue in ("does", "did")  # "Sales Per Region", though somebody is called Per.
         # A capital says nothing at the start of a sentence, or in text that is all capitals.
-        return bool(before) and not re.search(r"[.?!\n]", gap) and not text.isupper()
+        return bool(before) and not _STOP.search(gap) and not text.isupper()
+
+
+def _before(text: str, start: int) -> tuple[str, str]:
+    """The word before `start`, and what stands between them."""
+    last = _LAST_WORD.search(text[max(0, start - 40) : start])
+    return (last[1], last[2]) if last else ("", "")

@@ -105,7 +105,7 @@ def test_tables(gate):
     headings = (Heading(name="who"), Heading(name="salary"), Heading(name="title", personal=False))
     rows = [("Ismael Sciarra", 9100, "Ask sciarra at i@b.example"), ("Sciarra", None, 9100)]
     assert gate.mask_table(ResultTable(headings=headings, rows=rows)) == [
-        ["Name_A Name_B", "Pay_A", "Ask Name_D at Email_A"],
+        ["Name_A Name_B", "Pay_A", "Ask Name_B at Email_A"],
         ["Name_B", "NULL", "9100"],
     ]
 
