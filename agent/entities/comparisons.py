@@ -43,6 +43,10 @@ class Comparison:
         return isinstance(self.node, exp.Like | exp.ILike)
 
     @property
+    def has_inner_wildcard(self) -> bool:
+        return self.is_pattern and any(wild in self.texts[0].strip("%") for wild in "%_")
+
+    @property
     def is_equality(self) -> bool:
         return isinstance(self.node, exp.EQ) or (self.is_pattern and not self.negated)
 
@@ -175,7 +179,7 @@ def _place(
     # The second try is for an alias of the SELECT list, whose columns are written there and not here.
     for anchors in ([*names, *texts], [texts[0] - 2, *texts]):
         if min(anchors) >= 0:
-            first, last = _widened(tokens, min(anchors), max(anchors))
+            first, last = widened(tokens, min(anchors), max(anchors))
             try:
                 parsed = sqlglot.parse_one(query.sql[tokens[first].start : tokens[last].end + 1], query.dialect)
             except SqlglotError:
@@ -185,7 +189,7 @@ def _place(
     return None
 
 
-def _widened(tokens: Sequence[Token], first: int, last: int) -> tuple[int, int]:
+def widened(tokens: Sequence[Token], first: int, last: int) -> tuple[int, int]:
     """Takes in qualifiers, the brackets and functions that are left open at either end, and a collation."""
     kinds = [token.token_type for token in tokens]
     while first > 1 and kinds[first - 1] is TokenType.DOT:

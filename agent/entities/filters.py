@@ -14,6 +14,7 @@ from agent.database.schema import TableId
 from agent.entities.comparisons import Comparison, comparisons
 from agent.entities.discovery import name_pairs
 from agent.sql.splice import Edit
+from agent.text.formats import phrase
 from agent.text.keys import twin
 
 
@@ -78,6 +79,25 @@ class Filter:
     def is_required(self) -> bool:
         return self.first.is_required if not self.either else isinstance(self.first.chain(exp.Or).parent, exp.Where)
 
+    @property
+    def alternatives(self) -> exp.Expr:
+        """The run of OR that it is a member of, or else itself. The names that share this make one list."""
+        branch = self.first.chain(exp.And)
+        top = branch
+        while isinstance(top.parent, exp.Or | exp.Paren):
+            top = top.parent
+        return self.first.node if top is branch else top
+
+    @property
+    def place(self) -> str:
+        """Where it looks, in words."""
+        table, column = phrase(self.table.name), phrase(self.columns[0])
+        is_plain = self.pair or column in ("name", "title") or column.startswith(table[:-3] or table)
+        return table if is_plain else f"the {column} column of {table}"
+
+    def as_typed(self, typed: str) -> Target:
+        return Target(self.columns[-1:], (typed,))
+
     def edits(self, targets: Sequence[Target], database: Database, sql: str, *, listed: bool = False) -> list[Edit]:
         """Filter on these instead. With `listed` they are written with IN, which is never taken for one person."""
         condition = self._condition(list(dict.fromkeys(targets)), database, listed)
@@ -131,11 +151,11 @@ def filters(query: CheckedQuery, database: Database) -> list[Filter]:
     found: list[Filter] = []
     halves: list[Filter] = []
     for one in comparisons(query, database):
-        if one.is_pattern and (one.negated or any(wild in one.texts[0].strip("%") for wild in "%_")):
+        if one.is_pattern and one.negated:
             continue
         pairs = name_pairs(tables[one.table]) if one.alias else []
         pair = next((pair for pair in pairs if set(one.columns) <= set(pair)), ())
-        if pair and one.is_equality and len(one.columns) == 1:
+        if pair and one.is_equality and not one.has_inner_wildcard and len(one.columns) == 1:
             halves.append(Filter((one,), pair))
         elif pair or len(one.columns) == 1:
             found.append(Filter((one,), pair))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from agent.entities import ranking, rules
+from agent.entities import ranking
 from agent.entities.lookup import Lookup, Stored
 from agent.entities.outcomes import Mention
 from agent.entities.question_words import QuestionWords, Role
@@ -200,6 +200,10 @@ class Linker:
         partner = next((theirs for ours, theirs in found.pairs if ours == key), key)
         named = found.whole or stored.source.person
         usage = lexicon.usage(key)
+        # "Per" is no slip of Perry, and with a table of rivers "River" is no part of Nile River.
+        is_the_value = (partner == key and named) or (found.whole and is_plural(key, partner))
+        if self._question.is_a_term(at) and not is_the_value:
+            return 0
         if self._roles[at] is Role.MARKED:
             least = 0.55 if same_consonants(key, partner) else 0.74 if usage > 2_000 else 0.66
             return 1 if found.score >= least else 0
@@ -254,7 +258,7 @@ class Linker:
         else:
             fitting = stored.source.count <= _FEW_VALUES
         unlikely = everyday and (score < 0.8 or not fitting)
-        exactly = twin(typed) != twin(stored.value) and rules.is_meant_exactly(typed, self._question.text)
+        exactly = twin(typed) != twin(stored.value) and self._question.is_quoted(first)
         found = ranking.candidates(typed, ranked, self._synonyms, may_be_sure=not (cut or unlikely or exactly))
         return Mention(typed, start, end, found)
 

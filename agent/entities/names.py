@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from agent.config.names import NameSettings
-from agent.core.errors import SetupError, Unavailable
+from agent.core.errors import BadQuery, Refused, SetupError, Unavailable
 from agent.core.progress import Progress, quietly
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
@@ -16,14 +16,16 @@ from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import ColumnId, Schema, TableId
 from agent.entities import discovery, live, ranking
 from agent.entities.indexing import Report
+from agent.entities.intent import Intent
 from agent.entities.linking import Linker
+from agent.entities.list_forms import with_plain_lists
 from agent.entities.lookup import Lookup
 from agent.entities.outcomes import NOT_CHECKED, Absent, Ambiguous, Candidate, Linking, Mention, Repaired
 from agent.entities.question_words import QuestionWords, Role
 from agent.entities.ranking import MAX_CANDIDATES, Scored
 from agent.entities.repair import Repair
 from agent.entities.resolving import Resolver
-from agent.entities.semantic import SemanticValueSearch
+from agent.entities.semantic import RELATED, SYNONYMOUS, SemanticValueSearch
 from agent.entities.sources import Source
 from agent.entities.store import Store
 from agent.entities.synonyms import Synonyms
@@ -133,9 +135,13 @@ class Names:
         embedder: Embedder | None = None,
         *,
         exact: Collection[str] = (),
-        everyone: bool = False,
+        everyone: bool | Collection[str] = False,
+        same_column: bool = False,
     ) -> Repaired | Ambiguous | Absent:
-        """Check the query's text literals against the database, and repair those that can only be slips."""
+        """Check the query's text literals against the database, and repair those that can only be slips.
+
+        The keyword arguments say what is meant, as `Intent` describes. Nothing is guessed from the question's wording.
+        """
 
         def by_meaning(typed: str, source: Source) -> list[str]:
             found = (
@@ -146,8 +152,14 @@ class Names:
             return [candidate.value for candidate in found]
 
         database = self._databases[query.database]
-        resolver = Resolver(database, self._store(query.database), query.rights, self._settings, self._synonyms)
-        return Repair(query, question, resolver, self._personal, self.person_columns, by_meaning).outcome()
+        store, intent = self._store(query.database), Intent(exact, everyone, same_column)
+        resolver = Resolver(database, store, query.rights, self._settings, self._synonyms, intent)
+        plain = query
+        if (sql := with_plain_lists(query)) != query.sql:
+            with suppress(BadQuery, Refused):
+                plain = database.check(sql, query.rights, query.parameters)
+        outcome = Repair(plain, question, resolver, self._personal, self.person_columns, by_meaning).outcome()
+        return replace(outcome, sql=query.sql) if isinstance(outcome, Repaired) and outcome.sql == sql else outcome
 
     def person_columns(self, table_id: TableId) -> tuple[str, ...]:
         """The columns of the name of the person that a row is. Empty if the rows are not people."""
@@ -186,11 +198,16 @@ class Names:
         return [item for item in ranked if item.stored in allowed]
 
     def _by_meaning(
-        self, texts: Sequence[str], sources: Sequence[Source], rights: Rights, embedder: Embedder
+        self,
+        texts: Sequence[str],
+        sources: Sequence[Source],
+        rights: Rights,
+        embedder: Embedder,
+        least: float = RELATED,
     ) -> list[tuple[Candidate, ...]]:
         found: list[list[Scored]] = [[] for _ in texts]
         with suppress(Unavailable):  # These are only suggestions.
-            found = self._semantic.near(texts, sources, embedder)
+            found = self._semantic.near(texts, sources, embedder, least)
         shown = (
             ranking.candidates(text, self._visible(ranked, rights), self._synonyms, may_be_sure=False)
             for text, ranked in zip(texts, found, strict=True)
@@ -207,14 +224,15 @@ class Names:
     ) -> list[Mention]:
         left = [
             word
-            for word, role in zip(question.words, question.roles, strict=True)
-            if role >= Role.PLAIN
+            for at, word in enumerate(question.words)
+            if question.roles[at] >= Role.PLAIN
+            and not question.is_in_schema(at)
             and len(word.key) > 3
             and _is_english(word.key)
             and not word.key.endswith(("ed", "ly"))
             and not any(mention.start <= word.start < mention.end for mention in linked)
         ][:6]
-        found = self._by_meaning([word.key for word in left], sources, rights, embedder)
+        found = self._by_meaning([word.key for word in left], sources, rights, embedder, SYNONYMOUS)
         return [
             Mention(question.text[word.start : word.end], word.start, word.end, candidates)
             for word, candidates in zip(left, found, strict=True)

@@ -55,7 +55,10 @@ class Linking:
 
 @dataclass(frozen=True)
 class Unmatched:
-    """A compared value that is not stored as typed, or a name that several people bear."""
+    """A compared value that is not stored as typed, or a name that several people bear.
+
+    One that was repaired is among them. One that differs from a stored value only in case or padding is not.
+    """
 
     typed: str
     columns: tuple[ColumnId, ...]
@@ -77,6 +80,8 @@ class Repaired:
     unmatched: tuple[Unmatched, ...] = ()
     question: "Ambiguous | None" = None
     """The query runs with the members of a list that matched, and this asks about all the doubtful ones."""
+    unannounced: tuple[NameMatch, ...] = ()
+    """Repairs that are not worth showing, such as those of case alone."""
 
 
 @dataclass(frozen=True)

@@ -17,23 +17,15 @@ from agent.pii.personal import PersonalColumns
 from agent.text.formats import phrase, show
 from agent.text.keys import twin
 
-MAX_READ = 200
-_EVERYONE = (
-    r"\b(?:named|called|(?:sur|fore)?names?(?: (?:is|are|was|being|equals?))?|all(?: the)?|every|each|any|many)"
-    r"\W+(?:\w+ (?:or|and) )?{name}(?![\w'])|\b{name}e?s\b|\b{name}\W+(?:family|as (?:a|their|the) \w* ?\w*name)\b"
-)
+_MAX_READ = 200
 
 
 class Person(NamedTuple):
     name: str
     label: str
     target: Target
-
-
-def means_everyone(typed: str, question: str) -> bool:
-    """The question is about all who have the name, as in "how many are called King"."""
-    said = twin(question)
-    return any(re.search(_EVERYONE.format(name=re.escape(name)), said) for name in (twin(typed), *twin(typed).split()))
+    personal: tuple[str, ...]
+    """The personal values in the label."""
 
 
 @dataclass
@@ -60,12 +52,9 @@ class People:
         key = self._key
         details = self._details() if key and labelled else []
         columns = [*self.columns, *([key] if key and key not in self.columns else []), *details]
-        condition = " OR ".join(
-            " AND ".join(self.live.among(column, [part]) for column, part in zip(one.columns, one.parts, strict=True))
-            for one in targets
-        )
+        condition = self._condition(targets)
         rows = [
-            dict(zip(columns, row, strict=True)) for row in self.live.select(columns, condition, rows=MAX_READ).rows
+            dict(zip(columns, row, strict=True)) for row in self.live.select(columns, condition, rows=_MAX_READ).rows
         ]
         names = [Target.of(self.columns, [str(row[column] or "") for column in self.columns]) for row in rows]
         counts = Counter(twin(name.text) for name in names)
@@ -76,10 +65,36 @@ class People:
                 telling = [c for c in details if row[c] is not None and any(row[c] != other[c] for other in others)]
                 label = ", ".join(f"{phrase(column)} {_shown(row[column])}" for column in (*telling[:2], key))
                 pinned = name._replace(key=(key, self._literal(row[key])))
-                people[row[key]] = Person(name.text, f"{name.text} ({label})", pinned)
+                private_key = [_shown(row[key])] if self.personal.kind(ColumnId(self.found.table, key)) else []
+                people[row[key]] = Person(name.text, f"{name.text} ({label})", pinned, (name.text, *private_key))
             else:
-                people.setdefault((twin(name.text),), Person(name.text, name.text, name))
+                people.setdefault((twin(name.text),), Person(name.text, name.text, name, (name.text,)))
         return sorted(people.values(), key=lambda person: person.label)
+
+    def count(self, targets: Sequence[Target]) -> int:
+        """`named` stops at some hundreds."""
+        if len(named := self.named(targets)) < _MAX_READ:
+            return len(named)
+        database = self.live.database
+        identity = ", ".join(map(database.quote, [self._key] if self._key else self.columns))
+        rows = (
+            f"SELECT DISTINCT {identity} FROM {database.table_sql(self.found.table)} WHERE {self._condition(targets)}"
+        )
+        [[count]] = database.query(
+            f"SELECT count(*) FROM ({rows}) t", self.query.rights, seconds=self.live.seconds
+        ).rows
+        return int(str(count))
+
+    def _condition(self, targets: Sequence[Target]) -> str:
+        lone: dict[str, list[str]] = {}
+        tests = []
+        for one in targets:
+            if len(one.columns) == 1:
+                lone.setdefault(one.columns[0], []).append(one.parts[0])
+            else:
+                pairs = zip(one.columns, one.parts, strict=True)
+                tests.append(" AND ".join(self.live.among(column, [part]) for column, part in pairs))
+        return " OR ".join([*tests[:_MAX_READ], *(self.live.among(*each) for each in lone.items())])
 
     def is_narrowed_to_one(self, edited: CheckedQuery | None) -> bool:
         """The query's other filters leave one of them, as in "King in Sales". `edited` has the name repaired."""

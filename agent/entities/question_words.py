@@ -14,6 +14,7 @@ MAX_WORDS = 400
 _MAX_RUN_WORDS = 14
 _BREAK = re.compile(r"[?!;\n]")
 _QUOTED = re.compile(r"(?<!\w)[\"'“‘«`]([^\n]{1,200}?)[\"'”’»`](?!\w)")
+_ACRONYMS = re.compile(r"[A-Z]{2,5}s")
 _BEFORE_A_PERSON = TITLES | {"does", "did", "named", "called"}
 
 
@@ -61,6 +62,19 @@ class QuestionWords:
     def is_in_a_persons_place(self, at: int) -> bool:
         return self.words[at].possessive or (at > 0 and self.keys[at - 1] in _BEFORE_A_PERSON)
 
+    def is_quoted(self, at: int) -> bool:
+        return any(start <= self.words[at].start < end for start, end in self._quoted)
+
+    def is_in_schema(self, at: int) -> bool:
+        return any(form in self._schema_words for form in possible_forms(self.keys[at]))
+
+    def is_a_term(self, at: int) -> bool:
+        """A word of grammar or of the schema, or the plural of an acronym. Its capitals do not make it a name."""
+        if self.is_quoted(at) or self.is_in_a_persons_place(at):
+            return False
+        is_acronyms = _ACRONYMS.fullmatch(self.typed(at, at))
+        return bool(is_acronyms) or self.keys[at] in FUNCTION_WORDS or self.is_in_schema(at)
+
     def is_cut(self, first: int, last: int) -> bool:
         """The name seems to go on beside these words, as "Maria" does in "Maria Smith"."""
         beside = ((first - 1, first), (last + 1, last + 1))
@@ -77,7 +91,7 @@ class QuestionWords:
         written = self.text[word.start : word.end]
         if key.isdigit():
             return Role.ASKING
-        if not written.isascii() or any(start <= word.start < end for start, end in self._quoted):
+        if not written.isascii() or self.is_quoted(at):
             return Role.FUNCTION if key in FILLERS and written.isascii() else Role.MARKED
         opens = at == 0 or bool(re.search(r"[?!\n]|\. ", self.gap(at)) and not self._follows_a_short_form(at))
         capital = self._capitals_tell and written != "I" and not written.islower()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from agent.entities import rules
+from agent.entities.discovery import is_code
 from agent.entities.lookup import Lookup, Stored
 from agent.entities.outcomes import Candidate
 from agent.entities.scoring import NICKNAME, SAME_LETTERS, Fit, fit, likelihood
@@ -119,4 +120,7 @@ def _meant(typed: str, ranked: Sequence[Scored], synonyms: Synonyms) -> str | No
         people = (one.value for _, one in ranked if one.source.person and one.value != named)
         is_shared = any(rules.nearness(typed, value, person=True) is rules.Nearness.REWORDED for value in people)
         return None if is_shared else named
-    return rules.settle(typed, values, people=(item.stored.value for item in ranked if item.stored.source.person))
+    meant = rules.settle(typed, values, people=(item.stored.value for item in ranked if item.stored.source.person))
+    # As in repair, a code that is a letter off is another code.
+    is_a_code = all(is_code(item.stored.source) for item in ranked if item.stored.value == meant)
+    return None if meant and is_a_code and twin(meant) != twin(typed) else meant

@@ -1,27 +1,24 @@
 """Repairs the names in a query, or says why the asker must be asked."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 
 from agent.core.answer import NameMatch
 from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId, TableId
-from agent.entities import rules
-from agent.entities.filters import Filter, Target, filters
+from agent.entities.choices import Choices
+from agent.entities.compared import Compared
+from agent.entities.filters import Filter, filters
 from agent.entities.live import UNREADABLE, LiveTable
-from agent.entities.outcomes import NOT_CHECKED, Absent, Ambiguous, Option, Repaired
-from agent.entities.people import MAX_READ, People, means_everyone
-from agent.entities.ranking import MAX_CANDIDATES
-from agent.entities.resolving import Resolution, Resolver
+from agent.entities.outcomes import NOT_CHECKED, Absent, Ambiguous, Repaired
+from agent.entities.people import People
+from agent.entities.resolving import MAX_SOUGHT, Resolution, Resolver, same_but_for_case
 from agent.entities.sources import Source
 from agent.pii.personal import PersonalColumns
-from agent.sql.splice import Edit, splice
 from agent.text.formats import phrase
-from agent.text.keys import twin
+from agent.text.keys import keys, twin
 from agent.text.lists import listed
-
-_MAX_NAMES = 100
-_FOUND = ("held", "widened", "repaired")
 
 
 @dataclass
@@ -32,166 +29,62 @@ class Repair:
     personal: PersonalColumns
     person_columns: Callable[[TableId], tuple[str, ...]]
     by_meaning: Callable[[str, Source], list[str]]
-    _resolved: dict[Filter, list[Resolution]] = field(default_factory=dict)
     _repairs: list[NameMatch] = field(default_factory=list)
+    _unannounced: list[NameMatch] = field(default_factory=list)
     _notes: list[str] = field(default_factory=list)
     _subjects: list[str] = field(default_factory=list)
 
     def outcome(self) -> Repaired | Ambiguous | Absent:
-        self._resolve()
-        if doubt := self._doubt():
-            return doubt
-        edits = [edit for found in self._resolved for edit in self._edits(found)]
-        sql = splice(self.query.sql, edits)
-        for found, resolutions in self._resolved.items():
-            for resolution in resolutions:
-                try:
-                    if namesakes := self._tell(found, resolution, sql):
-                        return namesakes
-                except UNREADABLE:
-                    self._could_not_check(found)
+        names = self._resolve()
+        running = Choices(self.query.sql, self.resolver.database, names, repairs_are_shown=True)
+        waiting = replace(running, repairs_are_shown=False)
+        sql, missing = running.written({}), _missing(names)
+        shared = [one for one in names if self._is_shared(one, sql)]
+        doubtful = (one for one in names if one in missing or one in shared or one.is_respelled)
+        unmatched = tuple(dict.fromkeys(one.unmatched() for one in doubtful))
+        if doubt := self._doubt(names, missing, shared, waiting):
+            return replace(doubt, unmatched=unmatched)
+        for one in names:
+            if one.name.is_found and one.name.targets:
+                self._tell_found(one, one in shared)
+        doubts = [one for one in missing if one.in_a_list and one.name.likely]
+        self._tell_missing(missing, doubts)
         if self.resolver.index_is_down:
             self._notes.append(NOT_CHECKED)
-        repairs, notes, subjects = (
-            dict.fromkeys(self._repairs),
-            dict.fromkeys(self._notes),
-            dict.fromkeys(self._subjects),
+        return Repaired(
+            sql,
+            repairs=tuple(dict.fromkeys(self._repairs)),
+            notes=tuple(dict.fromkeys(self._notes)),
+            subjects=tuple(dict.fromkeys(self._subjects)),
+            unmatched=unmatched,
+            question=running.about_all(doubts) if doubts else None,
+            unannounced=tuple(dict.fromkeys(self._unannounced)),
         )
-        return Repaired(sql, tuple(repairs), tuple(notes), tuple(subjects))
 
-    def _resolve(self) -> None:
-        room = _MAX_NAMES
-        for found in filters(self.query, self.resolver.database):
-            room -= len(found.members)
-            if room < 0:
-                self._could_not_check(found)
-                continue
+    def _resolve(self) -> list[Compared]:
+        resolved: dict[Filter, list[Resolution]] = {}
+        for at, found in enumerate(filters(self.query, self.resolver.database)):
             try:
-                self._resolved[found] = self.resolver.resolve(found, self.question)
+                if at < MAX_SOUGHT:
+                    resolved[found] = self.resolver.resolve(found)
             except UNREADABLE:
-                self._could_not_check(found)
-
-    def _could_not_check(self, found: Filter) -> None:
-        self._notes.append(f"Names in {_place(found)} were not checked against the stored ones.")
-
-    def _doubt(self) -> Ambiguous | Absent | None:
-        """A pattern that matches nothing is a fair search, so it raises no doubt."""
-        exact = {found: names for found, names in self._resolved.items() if not found.first.is_pattern}
-        wanted = {found: names for found, names in exact.items() if not found.first.excludes}
-        nothing_is_there = all(name.kind == "absent" for names in wanted.values() for name in names)
-        for found, names in wanted.items():
-            decides = found.is_required or (nothing_is_there and found.first.is_in_where)
-            if decides and all(name.kind == "absent" for name in names):
-                options = self._options(found, names[0])
-                ask = " Did you mean this one?" if len(options) == 1 else " Did you mean one of these?"
-                return Absent(self._no_such(found, [name.typed for name in names]) + (ask if options else ""), options)
-        for found, names in exact.items():
-            for name in names:
-                if name.kind == "unclear":
-                    options = self._options(found, name)
-                    ask = "Did you mean this one?" if len(options) == 1 else "Which do you mean?"
-                    return Ambiguous(f"Nothing in {_place(found)} is exactly “{name.typed}”. {ask}", options)
-        return None
-
-    def _no_such(self, found: Filter, names: Sequence[str]) -> str:
-        seen = " that you may see" if self.resolver.database.narrows(found.table, self.query.rights) else ""
-        rows = "the rows of " if seen else ""
-        return f"There is no such name as {_quoted(names, 'or')} in {rows}{_place(found)}{seen}."
-
-    def _options(self, found: Filter, name: Resolution) -> tuple[Option, ...]:
-        picks: dict[str, list[Target]] = {}
-        meant = self.by_meaning(name.typed, name.source) if name.source and name.kind == "absent" else []
-        for target in (*(Target(found.columns, (value,)) for value in meant[:2]), *name.targets):
-            picks.setdefault(twin(target.text), []).append(target)
-        options: list[Option] = []
-        people = self._people(found) if self._wants_one(found, name) else None
-        for targets in picks.values():
-            if len(options) >= MAX_CANDIDATES:
-                break
-            try:
-                named = people.named(targets, labelled=True) if people else []
-            except UNREADABLE:
-                named = []
-            options += [self._option(found, name, person.label, [person.target]) for person in named] or [
-                self._option(found, name, targets[0].text.strip(), targets, listed=self._people(found) is not None)
-            ]
-        return tuple({option.label: option for option in options}.values())[:MAX_CANDIDATES]
-
-    def _option(
-        self, found: Filter, name: Resolution, label: str, targets: Sequence[Target], *, listed: bool = False
-    ) -> Option:
-        """Other names stay as typed, so that their repairs are made and shown when the pick is checked."""
-        chosen = [
-            target
-            for other in self._resolved[found]
-            for target in (
-                targets if other is name else other.targets if other.kind == "held" else [_typed(found, other)]
+                pass
+            if found not in resolved:
+                self._notes.append(f"Names in {found.place} were not checked against the stored ones.")
+        sizes = Counter(_list_of(found) for found, names in resolved.items() for _ in names)
+        return [
+            Compared(
+                found,
+                name,
+                self._people(found) if len(names) <= MAX_SOUGHT or not name.is_found else None,
+                in_a_list=sizes[_list_of(found)] > 1,
+                everyone=self.resolver.intent.means_everyone(name.typed),
+                personal=self.personal,
+                by_meaning=self.by_meaning,
             )
+            for found, names in resolved.items()
+            for name in names
         ]
-        edits = found.edits(chosen, self.resolver.database, self.query.sql, listed=listed)
-        return Option(label, splice(self.query.sql, edits))
-
-    def _edits(self, found: Filter) -> list[Edit]:
-        names = self._resolved[found]
-        if not any(name.kind in ("widened", "repaired") for name in names):
-            return []
-        targets = [
-            target for name in names for target in (name.targets if name.kind in _FOUND else [_typed(found, name)])
-        ]
-        return found.edits(targets, self.resolver.database, self.query.sql)
-
-    def _tell(self, found: Filter, name: Resolution, sql: str) -> Ambiguous | None:
-        """Records what the asker should know about one name, or asks which of its bearers is meant."""
-        if name.kind == "absent" and not found.first.is_pattern:
-            nearest = f" The nearest is “{name.targets[0].text.strip()}”." if name.targets else ""
-            self._notes.append(self._no_such(found, [name.typed]) + nearest)
-        if name.kind not in _FOUND or not name.targets:
-            return None
-        spellings = list(dict.fromkeys(target.text for target in name.targets))
-        if len(spellings) > 1 and name.kind != "held":
-            verb = "left out" if found.first.excludes else "included"
-            self._notes.append(f"“{name.typed}” is stored as {_quoted(spellings, 'and')}. Each is {verb}.")
-        value, columns = spellings[0].strip(), name.targets[0].columns
-        people = self._people(found)
-        named = people.named(name.targets[:MAX_READ]) if people else []
-        if people and len(named) > 1 and self._wants_one(found, name):
-            edited = (
-                self.query
-                if sql == self.query.sql
-                else self.resolver.database.check(sql, self.query.rights, self.query.parameters)
-            )
-            if not people.is_narrowed_to_one(edited):
-                return self._namesakes(found, name, people)
-        if people and len({twin(person.name) for person in named}) == 1:
-            value, columns = named[0].name, people.columns
-        if name.kind == "repaired" and value == name.typed == spellings[0].strip() != spellings[0]:
-            self._notes.append(f"“{name.typed}” is stored with spaces around it.")
-        elif name.kind == "repaired":
-            table = found.table
-            match = NameMatch(
-                mention=name.typed,
-                value=value,
-                table=table.label,
-                columns=columns,
-                score=round(name.score, 3),
-                sure=True,
-                database=table.database,
-            )
-            self._repairs.append(match)
-        if not found.first.excludes and (name.source or people):
-            self._subjects.append(value)
-        return None
-
-    def _namesakes(self, found: Filter, name: Resolution, people: People) -> Ambiguous:
-        named = people.named(name.targets[:MAX_READ], labelled=True)
-        options = [self._option(found, name, person.label, [person.target]) for person in named[:MAX_CANDIDATES]]
-        options.append(self._option(found, name, "All of them", name.targets, listed=True))
-        count = f"{len(named)} or more" if len(named) == MAX_READ else str(len(named))
-        more = " If it is none of these, ask again with more of the name." if len(named) > MAX_CANDIDATES else ""
-        shared = name.typed if found.either and name.kind == "held" else name.targets[0].text.strip()
-        return Ambiguous(
-            f"{count} people in {_place(found)} are called “{shared}”. Which do you mean?{more}", tuple(options)
-        )
 
     def _people(self, found: Filter) -> People | None:
         own = self.person_columns(found.table)
@@ -201,20 +94,134 @@ class Repair:
         live, columns = LiveTable(self.resolver.database, self.query.rights, found.table), found.pair or own
         return People(self.query, found, live, self.personal, columns, one_a_row=columns == own)
 
-    def _wants_one(self, found: Filter, name: Resolution) -> bool:
-        if not found.first.is_equality or found.first.is_pattern or found.first.excludes:
+    def _is_shared(self, one: Compared, sql: str) -> bool:
+        """Several people bear the name, and nothing says that all are meant or leaves only one of them."""
+        if not one.people or one.everyone or one.found.first.is_pattern or len(one.bearers) < 2:
             return False
-        return not means_everyone(name.typed, self.question) and not rules.asks_if_there_is(name.typed, self.question)
+        if one.found.first.excludes or (one.in_a_list and len(one.found.members) > 1):
+            return True
+        database, query = self.resolver.database, self.query
+        try:
+            edited = query if sql == query.sql else database.check(sql, query.rights, query.parameters)
+        except UNREADABLE:
+            return True
+        return not one.people.is_narrowed_to_one(None if one.in_a_list else edited)
+
+    def _doubt(
+        self, names: Sequence[Compared], missing: Sequence[Compared], shared: Sequence[Compared], choices: Choices
+    ) -> Ambiguous | Absent | None:
+        """What keeps the query from running. A pattern that matches nothing is a fair search, so it raises no doubt."""
+        open_ = [one for one in missing if not one.found.first.is_pattern and not one.name.exact]
+        wanted = [one for one in names if not one.found.first.excludes]
+        nothing_is_there = all(one in open_ and one.name.kind == "absent" for one in wanted)
+        lists: dict[Hashable, list[Compared]] = {}
+        for one in names:
+            lists.setdefault(_list_of(one.found), []).append(one)
+        unfound = [members for members in lists.values() if all(one in open_ for one in members)]
+        for members in unfound:
+            found = members[0].found
+            decides = found.is_required or (nothing_is_there and found.first.is_in_where)
+            if decides and not found.first.excludes and all(one.name.kind == "absent" for one in members):
+                ask = _ask(members, choices)
+                return Absent(f"{self._no_such(members)}. {ask.text}".strip(), ask.options)
+        for members in unfound:
+            if any(one.name.kind == "unclear" for one in members):
+                ask, typed = _ask(members, choices), _quoted([one.name.typed for one in members], "or")
+                return Ambiguous(f"Nothing in {members[0].found.place} is exactly {typed}. {ask.text}", ask.options)
+        return next((choices.namesakes(one) for one in shared if one.wants_one), None)
+
+    def _no_such(self, names: Sequence[Compared]) -> str:
+        found = names[0].found
+        seen = " that you may see" if self.resolver.database.narrows(found.table, self.query.rights) else ""
+        rows, place = "the rows of " if seen else "", found.place
+        if found.pair and len(found.columns) == 1 and (self.resolver.intent.same_column or names[0].name.exact):
+            place = f"the {phrase(found.columns[0])} column of {place}"
+        return f"There is no such name as {_quoted([one.name.typed for one in names], 'or')} in {rows}{place}{seen}"
+
+    def _tell_missing(self, missing: Sequence[Compared], doubts: Sequence[Compared]) -> None:
+        """A count or a sum does not show which members of a list it lacks, so each of them is named."""
+        lost: dict[tuple[Hashable, bool], list[Compared]] = {}
+        for one in missing:
+            name = one.name
+            if one.in_a_list:
+                lost.setdefault((_list_of(one.found), one in doubts), []).append(one)
+            elif name.kind == "absent" and not one.found.first.is_pattern:
+                nearest = "".join(f" The nearest is “{text}”." for text in one.unmatched().nearest[:1])
+                self._notes.append(f"{self._no_such([one])}.{nearest}")
+        for members in lost.values():
+            found, them = members[0].found, "it" if len(members) == 1 else "them"
+            typed = _quoted([one.name.typed for one in members], "or")
+            if found.first.is_pattern:
+                fact = f"Nothing in {found.place} matches {typed}"
+            elif any(one.name.kind != "absent" for one in members):
+                fact = f"Nothing in {found.place} is exactly {typed}"
+            else:
+                fact = self._no_such(members)
+            effect = f"nothing is left out for {them}" if found.first.excludes else f"the result does not cover {them}"
+            self._notes.append(f"{fact}, so {effect}.")
+
+    def _tell_found(self, one: Compared, is_shared: bool) -> None:
+        found, name = one.found, one.name
+        verb = "left out" if found.first.excludes else "included"
+        spellings = list(dict.fromkeys(target.text for target in name.targets))
+        if len(spellings) > 1 and name.kind != "held":
+            self._notes.append(f"“{name.typed}” is stored as {_quoted(spellings, 'and')}. Each is {verb}.")
+        value, columns = spellings[0].strip(), name.targets[0].columns
+        if is_shared:
+            count = one.count(name.targets)
+            self._notes.append(f"{count:,} people in {found.place} are called “{value}”. Each is {verb}.")
+        if one.people and len({twin(person.name) for person in one.bearers}) == 1:
+            value, columns = one.bearers[0].name, one.people.columns
+        if name.kind == "repaired":
+            self._tell_repair(one, value, columns)
+        if not found.first.excludes and (name.source or one.people):
+            self._subjects.append(value)
+
+    def _tell_repair(self, one: Compared, value: str, columns: tuple[str, ...]) -> None:
+        """Case alone is not worth a word, and nor is a slip that the model made in a name which the asker got right."""
+        found, name, stored = one.found, one.name, one.name.targets[0]
+        match = NameMatch(
+            mention=name.typed,
+            value=value,
+            table=found.table.label,
+            columns=columns,
+            score=round(name.score, 3),
+            sure=True,
+            database=found.table.database,
+        )
+        is_moved = len(stored.columns) == 1 and stored.columns[0] not in found.columns
+        is_the_askers = _holds(self.question, stored.text) and not _holds(self.question, name.typed)
+        if (one.is_respelled and not is_the_askers) or (is_moved and not same_but_for_case(value, name.typed)):
+            self._repairs.append(match)
+            return
+        self._unannounced.append(match)
+        if is_moved:
+            self._notes.append(f"“{name.typed}” was found in the {phrase(stored.columns[0])} column.")
+        elif len(name.targets) == 1 and stored.text != stored.text.strip():
+            self._notes.append(f"“{name.typed}” is stored with spaces around it.")
 
 
-def _typed(found: Filter, name: Resolution) -> Target:
-    return Target(found.columns[-1:], (name.typed,))
+def _list_of(found: Filter) -> Hashable:
+    return id(found.alternatives), found.table, found.pair or found.columns
 
 
-def _place(found: Filter) -> str:
-    table, column = phrase(found.table.name), phrase(found.columns[0])
-    is_plain = found.pair or column in ("name", "title") or column.startswith(table[:-3] or table)
-    return table if is_plain else f"the {column} column of {table}"
+def _missing(names: Sequence[Compared]) -> list[Compared]:
+    """Those that match nothing. A name that is tried in two ways, and found in one of them, is not missing."""
+    found = {(id(one.found.alternatives), twin(one.name.typed)) for one in names if one.name.is_found}
+    return [
+        one
+        for one in names
+        if one.name.typed.strip() and (id(one.found.alternatives), twin(one.name.typed)) not in found
+    ]
+
+
+def _ask(members: Sequence[Compared], choices: Choices) -> Ambiguous:
+    doubts = [one for one in members if one.name.likely]
+    return choices.about_all(doubts) if len(members) > 1 and doubts else choices.about_one(members[0])
+
+
+def _holds(text: str, name: str) -> bool:
+    return f" {' '.join(keys(name))} " in f" {' '.join(keys(text))} "
 
 
 def _quoted(texts: Sequence[str], word: str) -> str:

@@ -1,7 +1,7 @@
 """Decides what each name of a filter is among the values that the asker can see."""
 
 import logging
-import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -13,6 +13,7 @@ from agent.database.rights import Rights
 from agent.database.schema import ColumnId
 from agent.entities import discovery, fragments, ranking, rules
 from agent.entities.filters import Filter, Target
+from agent.entities.intent import Intent
 from agent.entities.live import LiveTable
 from agent.entities.lookup import Lookup, Stored
 from agent.entities.rules import Nearness
@@ -30,41 +31,75 @@ _MAX_LIVE_VALUES = 20_000
 _FEW_VALUES = 8
 _MAX_CATEGORIES = 300
 """A column of no more values than this is read whole, to find what initials stand for."""
-_NAMES_THE_PART = re.compile(
-    r"\b(?:(?:first|given|last|family) ?|sur|fore)names?\b(?! (?:of|and|for)\b)", re.IGNORECASE
-)
+MAX_SOUGHT = 100
+"""Names of one query that are looked for in the index."""
+_MAX_LIKELY = 1_000
+_TIE = 0.02
+_WORTH_ASKING = 0.7
+"""The score from which the nearest value is asked about, even if no rule about words makes it near."""
 
 
 @dataclass(frozen=True)
 class Resolution:
     typed: str
     kind: Literal["held", "widened", "repaired", "unclear", "absent", "unknown"]
-    """`unknown` is left as typed: an absent code, or a name that could not be looked up."""
+    """`unknown` matches nothing and has no nearest values: a code, a pattern, or a name that was not looked up."""
     targets: Sequence[Target] = ()
     """What it is, or for `unclear` and `absent` the nearest values."""
     score: float = 1
     source: Source | None = field(default=None, compare=False)
+    likely: Sequence[Target] = ()
+    """Those of the nearest values that are near enough to ask about."""
+    is_tied: bool = False
+    """None of the likely ones is nearer than the others."""
+    exact: bool = False
+    """Its spelling was insisted on."""
+
+    @property
+    def is_found(self) -> bool:
+        return self.kind in ("held", "widened", "repaired")
 
 
 class Resolver:
     def __init__(
-        self, database: Database, store: Store, rights: Rights, settings: NameSettings, synonyms: Synonyms
+        self,
+        database: Database,
+        store: Store,
+        rights: Rights,
+        settings: NameSettings,
+        synonyms: Synonyms,
+        intent: Intent,
     ) -> None:
-        self.database, self.rights = database, rights
+        self.database, self.rights, self.intent = database, rights, intent
         self.index_is_down = False
+        self._room = MAX_SOUGHT
         self._store, self._settings, self._synonyms = store, settings, synonyms
 
-    def resolve(self, found: Filter, question: str) -> list[Resolution]:
-        live = LiveTable(self.database, self.rights, found.table)
-        held = [Target.of(found.columns, parts) for parts in live.texts(found.columns, found.test)]
+    def resolve(self, found: Filter) -> list[Resolution]:
+        live, members = LiveTable(self.database, self.rights, found.table), found.members
+        rows = live.texts(found.columns, found.test, rows=1_000 + 2 * len(members))
+        held = [Target.of(found.columns, parts) for parts in rows]
         if held and (found.either or found.first.is_pattern):
-            return [Resolution(found.members[0], "held", held if found.either else ())]
+            return [Resolution(members[0], "held", held if found.either else ())]
+        by_letters = defaultdict(list)
+        for target in held:
+            by_letters[_letters(target.text)].append(target)
+        # The database may take for equal what is not equal here, such as a UUID and its text.
+        is_explained = by_letters.keys() <= set(map(_letters, members))
         resolutions = []
-        for typed in found.members:
-            own = [target for target in held if len(found.members) == 1 or _is_same(target.text, typed)]
-            resolutions.append(
-                self._widen(found, typed, own, live) if own else self._seek(found, typed, question, live)
+        for typed in members:
+            own = (
+                held if len(members) == 1 else [one for one in by_letters[_letters(typed)] if _is_same(one.text, typed)]
             )
+            if not own:
+                name = self._seek(found, typed, live)
+                if name.kind == "unknown" and not is_explained:
+                    name = Resolution(typed, "held", [found.as_typed(typed)])
+            elif len(members) > MAX_SOUGHT:
+                name = Resolution(typed, "held", own)
+            else:
+                name = self._widen(found, typed, own, live)
+            resolutions.append(replace(name, exact=self.intent.is_exact(typed)))
         return resolutions
 
     def _lookup(self, found: Filter) -> Lookup | None:
@@ -97,12 +132,15 @@ class Resolver:
         source, values = self._indexed(found, held[0].text, exactly=True)
         spellings = {_part(stored, found.columns) for stored in values}
         twins = [one.parts for one in spellings - set(held) if _is_twin(one, held[0])]
+        if self.intent.is_exact(typed):
+            twins = [parts for parts in twins if same_but_for_case(" ".join(parts), held[0].text)]
         more = [Target(held[0].columns, parts) for parts in sorted(live.holding(held[0].columns, twins))]
         return Resolution(typed, "widened" if more else "held", held + more, source=source)
 
-    def _seek(self, found: Filter, typed: str, question: str, live: LiveTable) -> Resolution:
-        if not keys(typed) or not any(map(str.isalpha, typed)) or len(typed) > 1_000:
+    def _seek(self, found: Filter, typed: str, live: LiveTable) -> Resolution:
+        if not keys(typed) or not any(map(str.isalpha, typed)) or len(typed) > 1_000 or not self._room:
             return Resolution(typed, "unknown")
+        self._room -= 1
         source, values = self._indexed(found, typed, exactly=False)
         columns = source.columns if source else found.pair or found.columns
         searched = source or Source(table=found.table, columns=columns, person=bool(found.pair))
@@ -115,39 +153,55 @@ class Resolver:
         ranked = ranking.rank(typed, [*values, *(Stored.of(searched, parts) for parts in fresh)], self._synonyms)
         unchecked = [item.stored.parts for item in ranked[:200] if item.stored.parts not in fresh]
         present = live.holding(columns, unchecked).union(fresh)
+        if found.first.has_inner_wildcard:
+            near = [Target.of(columns, item.stored.parts) for item in ranked if item.stored.parts in present]
+            return Resolution(typed, "absent", near[:60], source=source)
         if found.first.is_pattern and "%" in found.first.texts[0] and not found.pair:
             seen = [item.stored.value for item in ranked if item.stored.parts in present]
-            return self._respell(found, typed, seen[:60], searched, question, live)
-        pinned = not found.first.alias or (len(found.columns) == 1 and bool(_NAMES_THE_PART.search(question)))
+            return self._respell(found, typed, seen[:60], searched, live)
+        exact = self.intent.is_exact(typed)
+        pinned = not found.first.alias or (len(found.columns) == 1 and self.intent.same_column)
         scores: dict[Target, float] = {}
         for score, stored in [item for item in ranked if item.stored.parts in present][:60]:
             if (target := _part(stored, found.columns) if pinned else _reading(typed, stored)).parts:
                 scores.setdefault(target, score)
-        if twins := [target for target in scores if twin(target.text) == twin(typed)]:
+        twins = [target for target in scores if twin(target.text) == twin(typed)]
+        if exact:
+            # An accent is a part of a spelling, and a lone word that is insisted on stays in its column.
+            twins = [
+                target
+                for target in twins
+                if same_but_for_case(target.text, typed)
+                and (len(target.columns) > 1 or set(target.columns) <= set(found.columns))
+            ]
+        if twins:
             return Resolution(typed, "repaired", twins, source=source)
         if not source and whole is None:
             return Resolution(typed, "unknown")
-        decision = self._decide(typed, scores, searched, question)
+        decision = self._decide(typed, scores, searched, exact)
+        if len(decision.likely) > 1 and len(columns) == 1:
+            decision = _with_all_likely(decision, columns[0], searched.person, live)
         if decision.kind != "absent" or searched.person:
             return decision
         if fragments.initials(typed) and searched.count <= _MAX_CATEGORIES:
             everything = [Target.of(columns, parts) for parts in whole or live.texts(columns, rows=_MAX_CATEGORIES)]
             short = [one for one in everything if one.parts and fragments.abbreviates(typed, one.text)]
-            decision = replace(decision, targets=list(dict.fromkeys([*short, *decision.targets])))
+            decision = replace(
+                decision, targets=list(dict.fromkeys([*short, *decision.targets])), likely=short or decision.likely
+            )
         if not decision.targets and whole and len(whole) <= _FEW_VALUES:
             return Resolution(typed, "absent", [Target.of(columns, parts) for parts in whole], source=source)
         return decision
 
-    def _respell(
-        self, found: Filter, typed: str, values: Sequence[str], source: Source, question: str, live: LiveTable
-    ) -> Resolution:
+    def _respell(self, found: Filter, typed: str, values: Sequence[str], source: Source, live: LiveTable) -> Resolution:
         """A pattern stays a pattern, so that it finds every value with those words and not only the nearest."""
-        exactly = rules.is_meant_exactly(typed, question) or discovery.is_code(source)
-        runs = fragments.respellings(typed, values, person=source.person, exactly=exactly)
+        exact = self.intent.is_exact(typed)
+        runs = fragments.respellings(typed, values, person=source.person, exactly=exact or discovery.is_code(source))
+        runs = [run for run in runs if not exact or same_but_for_case(run, typed)]
         targets = [Target(found.columns, (run,), fragment=True) for run in runs]
         column = self.database.quote(found.columns[0])
         if not targets or not live.texts(found.columns, found.like(column, targets, self.database), rows=1):
-            return Resolution(typed, "unknown")
+            return Resolution(typed, "absent", [Target(found.columns, (value,)) for value in values], source=source)
         return Resolution(typed, "repaired", targets, fit(keys(typed), keys(runs[0]), person=False).score)
 
     def _whole_column(
@@ -168,25 +222,60 @@ class Resolver:
         sample = [" ".join(parts) for parts in values[:: len(values) // 200 + 1]]
         return values if source or discovery.look_like_names(columns[0], sample) else None
 
-    def _decide(self, typed: str, scores: dict[Target, float], source: Source, question: str) -> Resolution:
+    def _decide(self, typed: str, scores: dict[Target, float], source: Source, exact: bool) -> Resolution:
         targets, words = list(scores), keys(typed)
         texts = [target.text for target in targets[:15]]
         named = [text for text in texts if self._synonyms.means(words, text, source)]
-        if rules.is_meant_exactly(typed, question) or (discovery.is_code(source) and not named):
+        if exact or (discovery.is_code(source) and not named):
             return Resolution(typed, "absent", targets, source=source)
         if meant := set(map(twin, named or _settled(typed, texts, source))):
             chosen = [target for target in targets if twin(target.text) in meant]
             return Resolution(typed, "repaired", chosen, scores[chosen[0]], source)
-        near = [
-            target
-            for target in targets
-            if rules.nearness(typed, target.text, person=source.person) <= Nearness.SLIP
-            or fragments.is_part(words, keys(target.text), person=source.person)
-        ]
-        if not near:
-            return Resolution(typed, "absent", targets, source=source)
-        rivals = [target for target in targets if target not in near and scores[target] > scores[near[0]] - 0.1]
-        return Resolution(typed, "unclear", near + rivals, source=source)
+        return _in_doubt(typed, scores, source)
+
+
+def _in_doubt(typed: str, scores: dict[Target, float], source: Source) -> Resolution:
+    targets, words = list(scores), set(keys(typed))
+    near = [target for target in targets if _may_mean(typed, target.text, source.person)]
+    # Beside values that hold the very words that were typed, one that only resembles them is not likely.
+    holding = [target for target in near if words < set(keys(target.text))]
+    likely = (
+        holding
+        or near
+        or [target for target in targets if rules.nearness(typed, target.text, person=source.person) < Nearness.FAR]
+        or [target for target in targets if scores[target] >= max(_WORTH_ASKING, scores[targets[0]] - _TIE)]
+    )
+    rivals = [target for target in targets if not near or target in near or scores[target] > scores[near[0]] - 0.1]
+    is_tied = bool(holding) or all(scores[target] >= scores[likely[0]] - _TIE for target in likely)
+    nearest = list(dict.fromkeys([*likely, *rivals]))
+    return Resolution(typed, "unclear" if near else "absent", nearest, source=source, likely=likely, is_tied=is_tied)
+
+
+def _may_mean(typed: str, value: str, person: bool) -> bool:
+    is_slip = rules.nearness(typed, value, person=person) <= Nearness.SLIP
+    return is_slip or fragments.is_part(keys(typed), keys(value), person=person)
+
+
+def _with_all_likely(name: Resolution, column: str, person: bool, live: LiveTable) -> Resolution:
+    """The index gives only its best few. The table has the rest, which a count and "All of them" need."""
+    shared = set.intersection(*(set(keys(target.text)) for target in name.likely))
+    if not shared:
+        return name
+
+    def is_as_near(value: str) -> bool:
+        if name.kind == "unclear":
+            return _may_mean(name.typed, value, person)
+        return rules.nearness(name.typed, value, person=person) < Nearness.FAR
+
+    quoted, literal = live.database.quote(column), live.database.literal
+    condition = " AND ".join(f"LOWER({quoted}) LIKE {literal(f'%{word}%')}" for word in sorted(shared))
+    more = [
+        Target((column,), parts)
+        for parts in live.texts([column], condition, rows=5 * _MAX_LIKELY)
+        if shared <= set(keys(parts[0])) and is_as_near(parts[0])
+    ]
+    likely = list(dict.fromkeys([*name.likely, *more]))[:_MAX_LIKELY]
+    return replace(name, targets=list(dict.fromkeys([*likely, *name.targets])), likely=likely)
 
 
 def _settled(typed: str, texts: Sequence[str], source: Source) -> list[str]:
@@ -200,6 +289,15 @@ def _settled(typed: str, texts: Sequence[str], source: Source) -> list[str]:
     # "Sales department" is the department Sales, but Carson City is not Carson.
     kinds = {word.removesuffix("s") for word in words_of(f"{source.table.name} {source.columns[0]}")} - {"city", "town"}
     return [text for text in texts if words[-1] in kinds and not source.person and keys(text) == words[:-1]][:1]
+
+
+def same_but_for_case(one: str, other: str) -> bool:
+    """Padding aside, too."""
+    return one.casefold().split() == other.casefold().split()
+
+
+def _letters(text: str) -> str:
+    return "".join(sorted(keys(text)))
 
 
 def _is_same(one: str, other: str) -> bool:

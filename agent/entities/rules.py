@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from itertools import combinations
 
@@ -21,25 +21,6 @@ _CODE = re.compile(r"[A-Z]{1,3}|\S+@\S+|\S+://\S+")
 _ACRONYM = re.compile(r"\b[A-Z]{2,3}\b")
 _VOWEL = re.compile("[aeiouy]")
 _POSSESSIVE = re.compile(r"['’](?=[sS]\b)")
-_QUOTES = "\"'`“”‘’«»„"
-_INSISTS = r"\b(?:exactly|literally|precisely|spelled|spelt|verbatim)(?: (?:as|like|named|called))?\W+"
-_INSISTED = (
-    r"\W+(?:exactly|verbatim|sic|(?:exact|that|this) spelling|(?:spelled|spelt) (?:exactly|like|that|just|as))\b"
-)
-_INSISTENCE = re.compile(rf"[{_QUOTES}]|exact|literally|precisely|spel|verbatim|sic")
-_EXISTS = re.compile(
-    r"\b(?:(?:do|did) (?:we|you|i) (?:have|employ|know|stock|carry|sell)|(?:is|are|was) there|have we got)"
-    r"(?: an?| any| some)?"
-    r"(?:(?: \w+){0,3} (?:called|named|by the name of|with the (?:\w+ )?name)| (?!(?:by|in|at|of|for|from|on)\b)\w+)? $"
-)
-_DOES = re.compile(r"\bdoes (?:an? |the )?(?:\w+ )?$")
-_EXIST = re.compile(r" (?:exist|work (?:here|for us))\b")
-_IS = re.compile(r"\b(?:is|was) $")
-_ON_RECORD = re.compile(
-    r" (?:(?:an?|one of (?:our|the)) (?:customer|client|employee|member|user|supplier|vendor|patient|student)s?"
-    r"(?: of ours| here)?|(?:in|on) (?:our|the) (?:database|system|records|books|catalog(?:ue)?|payroll))\W*$"
-)
-_THINGS = re.compile(r" ([a-z]{3,}s)\b")
 
 
 class Nearness(IntEnum):
@@ -51,30 +32,6 @@ class Nearness(IntEnum):
     DOUBTFUL = 3
     """As near as a slip, but what was typed is a real word or name of its own."""
     FAR = 4
-
-
-def is_meant_exactly(typed: str, question: str) -> bool:
-    """The asker quoted it, insisted on it, or asked whether it exists."""
-    name, said = re.escape(twin(typed)), twin(question)
-    patterns = (
-        rf"(?<!\w)[{_QUOTES}] ?{name}[ .,?!]?[{_QUOTES}](?!\w)",
-        rf"{_INSISTS}{name}(?!\w)",
-        rf"(?<!\w){name}{_INSISTED}",
-    )
-    insists = _INSISTENCE.search(said) and any(re.search(pattern, said) for pattern in patterns)
-    return bool(insists) or asks_if_there_is(typed, question)
-
-
-def asks_if_there_is(typed: str, question: str) -> bool:
-    said, name = twin(question), twin(typed)
-    before, found, after = said.partition(name)
-    if not found or after.startswith("'"):
-        return False
-    # "Do we have Metallica albums?" asks about albums.
-    things = _THINGS.match(after)
-    if _EXISTS.search(before) and not (things and things[1] not in FUNCTION_WORDS):
-        return True
-    return bool((_DOES.search(before) and _EXIST.match(after)) or (_IS.search(before) and _ON_RECORD.match(after)))
 
 
 def nearness(typed: str, stored: str, *, person: bool) -> Nearness:
@@ -123,6 +80,8 @@ def settle(
             graded[country] = Nearness.SLIP
     keystrokes = {value: _keystrokes(ours, keys(value)) for value in graded}
     best = min(graded, key=lambda value: (graded[value], keystrokes[value]), default=None)
+    if best is not None and best not in persons and _is_only_reading(typed, best, graded):
+        graded[best] = Nearness.SLIP
     if best is None or graded[best] > Nearness.SLIP:
         return None
     if graded[best] is Nearness.TWIN:
@@ -153,6 +112,26 @@ def settle(
         if graded[rival] < Nearness.FAR or leads[rival] < 0.06:
             return None
     return best
+
+
+def _is_only_reading(typed: str, best: str, graded: Mapping[str, Nearness]) -> bool:
+    """A slip may spell a real word, as in Long Bench. The rest of the name settles that, if nothing else is near."""
+    ours, theirs = keys(typed), keys(best)
+    if graded[best] is not Nearness.DOUBTFUL or not typed.isascii() or not 1 < len(ours) == len(theirs):
+        return False
+    slips = {word: other for word, other in zip(ours, theirs, strict=True) if word != other}
+    rivals = [value for value in graded if twin(value) != twin(best)]
+    if any(graded[value] < Nearness.FAR or not slips.keys().isdisjoint(keys(value)) for value in rivals):
+        return False
+    real = [word for word in slips if lexicon.is_known(word, person=False)]
+    return len(real) == 1 and all(
+        word[0] == slips[word][0]
+        and OSA.distance(word, slips[word]) == 1
+        and len(slips[word]) > 4
+        and not lexicon.is_given_name(word)
+        and lexicon.commonness(word) < 0.3
+        for word in real
+    )
 
 
 def _lacks_an_acronym(typed: Sequence[str], stored: str) -> bool:

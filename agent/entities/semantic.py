@@ -16,7 +16,10 @@ from agent.pii.personal import PersonalColumns
 from agent.search.vectors import Vectors, VectorStore, cosines, top
 
 MAX_VALUES = 2_000
-_MIN_COSINE = 0.6
+RELATED = 0.6
+"""The cosine from which a value is worth offering to someone who looks for a word."""
+SYNONYMOUS = 0.72
+"""Below this are mostly associates, as Nile is of "river" and Cook of "cuisine"."""
 _WEIGHT = 0.8
 """Keeps a match by meaning below a good one by spelling."""
 
@@ -35,8 +38,10 @@ class SemanticValueSearch:
         self._loaded: dict[tuple[str, Source], _Column] = {}
         self._lock = threading.Lock()
 
-    def near(self, texts: Sequence[str], sources: Sequence[Source], embedder: Embedder) -> list[list[Scored]]:
-        """For each text, the values nearest in meaning. Raises `Unavailable`."""
+    def near(
+        self, texts: Sequence[str], sources: Sequence[Source], embedder: Embedder, least: float
+    ) -> list[list[Scored]]:
+        """For each text, the values nearest in meaning, down to a cosine of `least`. Raises `Unavailable`."""
         found: list[list[Scored]] = [[] for _ in texts]
         suited = [source for source in sources if texts and self._suits(source)]
         if not suited:
@@ -47,7 +52,7 @@ class SemanticValueSearch:
             for scored, query in zip(found, asked if values else (), strict=False):
                 similarity = cosines(rows, query)
                 for at in top(similarity, MAX_CANDIDATES):
-                    if similarity[at] >= _MIN_COSINE:
+                    if similarity[at] >= least:
                         scored.append(Scored(_WEIGHT * float(similarity[at]), Stored.of(source, [values[at]])))
         return list(map(best_first, found))
 

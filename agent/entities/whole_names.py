@@ -15,7 +15,7 @@ def with_whole_names(query: CheckedQuery, mentions: Sequence[Mention]) -> str:
     wholes = {
         (mention.candidates[0].columns[0], word): mention.text
         for mention in mentions
-        if mention.candidates[0].sure and len(mention.candidates[0].columns) == 1
+        if mention.candidates and mention.candidates[0].sure and len(mention.candidates[0].columns) == 1
         for word in mention.text.casefold().split()
         if word not in alone
     }

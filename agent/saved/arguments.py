@@ -76,7 +76,7 @@ def _stored(
     if not isinstance(outcome, Repaired) or outcome.notes:
         return None
     spellings = {subject.casefold(): subject for subject in outcome.subjects}
-    spellings |= {repair.mention.casefold(): repair.value for repair in outcome.repairs}
+    spellings |= {repair.mention.casefold(): repair.value for repair in (*outcome.repairs, *outcome.unannounced)}
     stored = {blank: spellings.get(text.casefold(), text) for blank, text in arguments.items() if isinstance(text, str)}
     repaired = _written_in(asking, template, arguments | stored)
     if not all(_exists(template.database, repaired, name) for name in stored.values()):

@@ -110,7 +110,7 @@ class _Column:
         tests = (f"{column} = {database.literal(part)}" for column, part in zip(self.columns, parts, strict=True))
         query = database.check(f"SELECT * FROM {self.table} WHERE {' AND '.join(tests)}", UNRESTRICTED)
         started = time.perf_counter()
-        outcome = self.matcher.names.repair(query, f"List those named {' '.join(parts)}")
+        outcome = self.matcher.names.repair(query, f"List those named {' '.join(parts)}", everyone=True)
         self.seconds.append(time.perf_counter() - started)
         if not isinstance(outcome, Repaired) or not outcome.repairs:
             return set()

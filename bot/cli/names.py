@@ -12,9 +12,11 @@ from agent.database.databases import Databases
 from agent.database.rights import Rights, rights_of
 from agent.entities.names import Names
 from agent.entities.question_words import MAX_WORDS
+from agent.flows.no_tools.names import is_meant_exactly
 from agent.llm.embeddings import Embedder, open_embedder
 from agent.pii.personal import PersonalColumns
 from agent.search.opening import open_index
+from agent.text.keys import twin
 from bot.cli.inputs import for_each, with_inputs, with_no
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.terminal import out, print_json, print_table, progress
@@ -65,7 +67,13 @@ def _matches(names: Names, text: str, rights: Rights, embedder: Embedder | None)
         whole = [one.match(text.strip()) for one in names.search(text, rights, embedder)]
         if whole and (whole[0].sure or not any(match.sure for match in found)):
             found = whole
-    return sorted(found, key=lambda match: -match.score)
+    return sorted((_as_asked(match, text) for match in found), key=lambda match: -match.score)
+
+
+def _as_asked(match: NameMatch, text: str) -> NameMatch:
+    """A name whose spelling the text insists on, or whose existence it asks about, is not repaired."""
+    is_respelled = not set(twin(match.mention).split()) <= set(twin(match.value).split())
+    return match.model_copy(update={"sure": False}) if is_respelled and is_meant_exactly(match.mention, text) else match
 
 
 def _row(match: NameMatch) -> tuple[str, ...]:

@@ -66,8 +66,8 @@ class Firm:
     def search(self, text, role="", embedder=None):
         return self.names.search(text, self.rights(role), embedder)
 
-    def repair(self, sql, question="", role="", embedder=None):
-        return self.names.repair(self.databases.check(sql, self.rights(role)), question, embedder)
+    def repair(self, sql, question="", role="", embedder=None, **meant):
+        return self.names.repair(self.databases.check(sql, self.rights(role)), question, embedder, **meant)
 
     def rows(self, sql, role=""):
         return sorted(self.databases["firm"].query(sql, self.rights(role)).rows)

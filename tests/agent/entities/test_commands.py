@@ -27,6 +27,12 @@ def test_names_prints_one_object_for_each_line(run):
     assert (blank, alone[0]["value"]) == ([], "William Gietz")
 
 
+def test_names_calls_no_repair_sure_that_would_not_be_made(run):
+    asked = "Do we already have a customer called mary smyth?\nWhat does mary smyth earn?\nIs there a mary smith?\n"
+    firsts = [json.loads(line)["names"][0] for line in run("names", "-", "--json", input=asked).splitlines()]
+    assert [(one["value"], one["sure"]) for one in firsts] == [("Mary Smith", sure) for sure in (False, True, True)]
+
+
 def test_names_prints_a_table(run):
     assert "Purchasing" in run("names", "who works in purchsing")
 

@@ -42,6 +42,7 @@ def found(crew, sql):
         ("lower(last_name) IN ('oconnell', 'sciarra')", [1, 2]),
         ("CONCAT(first_name, ' ', last_name) = 'Bjorn O''Conell'", [2]),
         ("city = 'Sao Paulo'", [1, 2]),
+        ("(first_name, last_name) IN (('Ismael', 'Scyara'), ('Bjorn', 'OConnell'))", [1, 2]),
         ("last_name = 'Hadad'", [[3], [3, 4], [4]]),
         ("last_name = 'Hadad' AND city = 'Oslo'", [3]),
     ],
@@ -51,6 +52,16 @@ def test_repair(crew, condition, expected):
     if crew[0].dialect == "sqlite":
         sql = sql.replace("CONCAT(first_name, ' ', last_name)", "first_name || ' ' || last_name")
     assert found(crew, sql) == expected
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["last_name = ANY (ARRAY['Scyara', 'OConnell'])", "c.last_name ILIKE ANY (ARRAY['%scyara%', '%nell%'])"],
+)
+def test_an_array_of_names(crew, condition):
+    if crew[0].dialect != "postgres":
+        pytest.skip("only PostgreSQL has both forms")
+    assert found(crew, "SELECT id FROM crew c WHERE " + condition) == [1, 2]
 
 
 def test_link(crew):

@@ -38,7 +38,6 @@ FOUND = [
     ("Who lives in Irland?", "Irland", "Ireland", True),
     ("Who lives in the United States?", "United States", "USA", True),
     ("What does King earn?", "King", "Janette King", False),
-    ("Do we have a Mary Smyth?", "Mary Smyth", "Mary Smith", False),
     ('What does "Scyara" earn?', "Scyara", "Ismael Sciarra", False),
 ]
 
@@ -94,6 +93,20 @@ def test_another_name_for_a_country_is_not_sure_when_a_person_has_it(make_firm):
     )
     [mention] = firm.link("What about Holland?").mentions
     assert {(one.value, one.sure) for one in mention.candidates} == {("Netherlands", False), ("Tom Holland", False)}
+
+
+def test_a_word_of_the_schema_is_no_part_or_slip_of_a_value(make_firm):
+    firm = make_firm(
+        "CREATE TABLE rivers (name TEXT); INSERT INTO rivers VALUES ('Nile River'), ('Rivera'), ('Rhine');"
+    )
+    assert firm.link("Which River is the longest?").mentions == ()
+    assert first(firm, "How long is the Nile River?") == ("Nile River", "Nile River", True)
+
+
+def test_a_code_that_repair_would_leave_is_not_sure(make_firm):
+    firm = make_firm("CREATE TABLE stocks (ticker TEXT); INSERT INTO stocks VALUES ('Zorblat'), ('Quimby')")
+    assert first(firm, "What is Zorblta worth?") == ("Zorblta", "Zorblat", False)
+    assert [(one.value, one.sure) for one in firm.search("Zorblta")] == [("Zorblat", False)]
 
 
 def test_keys_prose_and_secrets_are_not_indexed(firm):

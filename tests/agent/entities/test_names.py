@@ -143,3 +143,23 @@ def test_meaning_suggests_but_is_never_sure_and_sees_nothing_personal(make_firm)
     later = KnowsFootwear()
     assert make_firm("").search("footwear", embedder=later)[0].value == "Shoes"
     assert later.seen == ["footwear"]
+
+
+class KnowsPairs:
+    """Gives each pair of words the cosine that the local model gives it, or for River a higher one."""
+
+    name = "pairs"
+    pairs = (("river", "Nile", 0.9), ("cuisine", "Cook", 0.67), ("footwear", "Shoes", 0.75))
+
+    def embed(self, texts):
+        rows = np.zeros((len(texts), 6), np.float32)
+        for at, (word, value, cosine) in enumerate(self.pairs):
+            rows[np.array(texts) == value, 2 * at] = 1
+            rows[np.array(texts) == word, 2 * at : 2 * at + 2] = cosine, (1 - cosine**2) ** 0.5
+        return rows
+
+
+def test_a_word_of_the_schema_or_an_associate_is_no_mention(make_firm):
+    firm = make_firm("CREATE TABLE rivers (name TEXT); INSERT INTO rivers VALUES ('Nile'), ('Cook'), ('Shoes')")
+    mentions = firm.link("Which River has the best cuisine and footwear?", embedder=KnowsPairs()).mentions
+    assert [(mention.text, mention.candidates[0].value) for mention in mentions] == [("footwear", "Shoes")]

@@ -13,9 +13,9 @@ def ids(firm, outcome, role=""):
     return [row[0] for row in firm.rows(outcome.sql, role)]
 
 
-def picks(firm, outcome, question=""):
+def picks(firm, outcome):
     """What each option finds once it has been through repair again."""
-    return {option.label: ids(firm, firm.repair(option.sql, question)) for option in outcome.options}
+    return {option.label: ids(firm, firm.repair(option.sql)) for option in outcome.options}
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,6 @@ def picks(firm, outcome, question=""):
         ("first_name || ' ' || last_name = 'Scyara'", [1]),
         ("last_name = 'Nancy Gruenbreg'", [2]),
         ("first_name = 'Gruenbreg' AND id > 0 AND last_name = 'Nancy'", [2]),
-        ("first_name = 'Nancy' AND last_name = 'Nancy Gruenberg'", [2]),
         ("lower(first_name || ' ' || last_name) = 'nancy gruenbreg'", [2]),
         ("first_name = 'Bill' AND last_name = 'Gietz'", [6]),
         ("first_name = 'Bjorn' AND last_name = 'OConnell'", [9]),
@@ -93,10 +92,6 @@ def test_held_values_patterns_and_codes_are_left_alone(firm, sql):
     assert (outcome.sql, outcome.repairs, outcome.notes) == (sql, (), ())
 
 
-def test_the_case_of_a_code_is_repaired(firm):
-    assert ids(firm, firm.repair(BUYERS + "code = 'ab-101'")) == [1]
-
-
 @pytest.mark.parametrize("typed", ["São Paulo", "sao paulo", "Sao Paolo"])
 def test_twins_are_included_and_named(firm, typed):
     outcome = firm.repair(BUYERS + f"city = '{typed}'")
@@ -111,37 +106,109 @@ def test_synonyms_rare_surnames_as_places_and_parts_of_full_names(firm):
 
 
 @pytest.mark.parametrize(
-    ("sql", "question", "nearest"),
+    ("sql", "nearest"),
     [
-        (BUYERS + "country = 'Iceland'", "", "Ireland"),
-        (BUYERS + "country = 'Austria'", "", "Australia"),
-        (BUYERS + "status = 'inactive'", "", "active"),
-        (BUYERS + "status = 'refunded'", "", "active"),
-        (BUYERS + "country IN ('Iceland', 'Peru')", "", "Ireland"),
-        (BUYERS + "full_name = '王薇'", "", "王伟"),
-        (STAFF + "first_name = 'Ben' AND last_name = 'Harris'", "", "Dan Harris"),
-        (STAFF + "first_name = 'Nancy' AND last_name = 'Gietz'", "", None),
-        (STAFF + "first_name = 'Mary' AND last_name = 'Smyth'", "do we have a Mary Smyth?", "Mary Smith"),
-        (STAFF + "last_name = 'Scyara'", "Is there anyone called Scyara?", "Sciarra"),
-        (STAFF + "first_name = 'Mary' AND last_name = 'Smyth'", "Is Mary Smyth one of our employees?", "Mary Smith"),
-        (STAFF + "last_name = 'Scyara'", "What does “Scyara” earn?", "Ismael Sciarra"),
-        (STAFF + "last_name = 'Scyara'", "No, Scyara, spelled exactly so", "Ismael Sciarra"),
-        (STAFF + "first_name = 'Gietz'", "Whose first name is Gietz?", None),
-        ("SELECT id FROM products WHERE title = 'Greatest Hits Disc 1'", "", "Greatest Hits Disc 2"),
-        ("SELECT id FROM products WHERE title = 'C#'", "", None),
+        (BUYERS + "country = 'Iceland'", "Ireland"),
+        (BUYERS + "country = 'Austria'", "Australia"),
+        (BUYERS + "status = 'inactive'", "active"),
+        (BUYERS + "status = 'refunded'", "active"),
+        (BUYERS + "country IN ('Iceland', 'Peru')", "Ireland"),
+        (BUYERS + "full_name = '王薇'", "王伟"),
+        (STAFF + "first_name = 'Ben' AND last_name = 'Harris'", "Dan Harris"),
+        (STAFF + "first_name = 'Nancy' AND last_name = 'Gietz'", None),
+        ("SELECT id FROM products WHERE title = 'Greatest Hits Disc 1'", "Greatest Hits Disc 2"),
+        ("SELECT id FROM products WHERE title = 'C#'", None),
     ],
 )
-def test_an_absent_name_never_gets_someone_elses_answer(firm, sql, question, nearest):
-    outcome = firm.repair(sql, question)
+def test_an_absent_name_never_gets_someone_elses_answer(firm, sql, nearest):
+    outcome = firm.repair(sql)
     assert isinstance(outcome, Absent) and "no such name" in outcome.text
-    found = picks(firm, outcome, question)
+    found = picks(firm, outcome)
     assert all(found.values()) and (nearest is None or nearest in found)
 
 
-def test_the_same_slip_is_repaired_when_existence_is_not_the_question(firm):
-    sql = STAFF + "first_name = 'Mary' AND last_name = 'Smyth'"
-    assert ids(firm, firm.repair(sql, "Do we have any orders from Mary Smyth?")) == [5]
-    assert ids(firm, firm.repair(sql, "Do we have Mary Smyth orders?")) == [5]
+SMYTH = STAFF + "first_name = 'mary' AND last_name = 'smyth'"
+
+
+def test_a_repaired_name_is_among_the_unmatched(firm):
+    outcome = firm.repair(SMYTH, "Do we have a mary smyth?")
+    assert ids(firm, outcome) == [5]
+    [one] = outcome.unmatched
+    assert (one.typed, one.nearest, one.total) == ("mary smyth", ("Mary Smith",), 1)
+    assert [column.name for column in one.columns] == ["first_name", "last_name"]
+
+
+@pytest.mark.parametrize(
+    ("sql", "exact", "nearest"),
+    [
+        (SMYTH, "Mary Smyth", "Mary Smith"),
+        (SMYTH, "SMYTH", "Mary Smith"),
+        (STAFF + "last_name = 'smyth'", "mary smyth", "Mary Smith"),
+        (STAFF + "lower(first_name || ' ' || last_name) = 'mary smyth'", "smyth", "Mary Smith"),
+        (STAFF + "last_name LIKE '%smyth%'", "smyth", "Mary Smith"),
+        (STAFF + "last_name = 'Lindqvust'", "Lindqvust", "Karin Lindqvist"),
+        (STAFF + "first_name = 'Bjorn'", "Bjorn", "Bjørn O'Connell"),
+        (STAFF + "first_name = 'Gietz'", "Gietz", "William Gietz"),
+        (BUYERS + "city = 'NYC'", "NYC", "New York"),
+        (BUYERS + "city LIKE '%Dublim%'", "%dublim%", "Dublin"),
+    ],
+)
+def test_a_spelling_that_is_insisted_on_runs_as_written(firm, sql, exact, nearest):
+    outcome = firm.repair(sql, exact=[exact])
+    assert (outcome.sql, outcome.repairs, outcome.question, ids(firm, outcome)) == (sql, (), None, [])
+    assert nearest in outcome.unmatched[0].nearest
+
+
+def test_an_absent_exact_name_is_told_truly(firm):
+    assert firm.repair(SMYTH, exact=["smyth"]).notes == (
+        "There is no such name as “mary smyth” in employees. The nearest is “Mary Smith”.",
+    )
+    [note] = firm.repair(STAFF + "first_name = 'Gietz'", exact=["Gietz"]).notes
+    assert "no such name as “Gietz” in the first name column of employees" in note
+
+
+def test_insisting_on_one_name_leaves_the_others_to_repair(firm):
+    assert ids(firm, firm.repair(STAFF + "last_name IN ('Smyth', 'Scyara')", exact=["Smyth"])) == [1]
+
+
+@pytest.mark.parametrize("exact", [(), ("mary smith", "dublin", "ab-101")])
+@pytest.mark.parametrize(
+    ("sql", "found"),
+    [
+        (STAFF + "first_name = 'MARY' AND last_name = 'smith'", [5]),
+        (STAFF + "last_name = 'mary smith'", [5]),
+        (STAFF + "last_name = 'smith'", [5]),
+        (STAFF + "first_name = 'Nancy' AND last_name = 'Nancy Gruenberg'", [2]),
+        (BUYERS + "city IN ('DUBLIN', 'Perth')", [1, 6]),
+        (BUYERS + "code = 'ab-101'", [1]),
+    ],
+)
+def test_case_alone_is_repaired_without_a_word(firm, sql, found, exact):
+    outcome = firm.repair(sql, exact=exact)
+    assert (ids(firm, outcome), outcome.repairs, outcome.notes, outcome.unmatched) == (found, (), (), ())
+
+
+@pytest.mark.parametrize("exact", [(), ("APG", "aberdeen")])
+@pytest.mark.parametrize("condition", ["source = 'APG'", "city = 'aberdeen'", "city IN ('Aberdeen', 'Nowhere')"])
+def test_a_value_stored_with_spaces_around_it_matches(make_firm, condition, exact):
+    firm = make_firm(
+        "CREATE TABLE flights (id INTEGER, source TEXT, city TEXT);"
+        "INSERT INTO flights VALUES (1, ' APG', 'Aberdeen '), (2, ' ASY', 'Ashley ')"
+    )
+    outcome = firm.repair(f"SELECT id FROM flights WHERE {condition}", exact=exact)
+    assert (ids(firm, outcome), outcome.repairs) == ([1], ())
+
+
+def test_the_models_own_slip_is_not_put_down_to_the_asker(firm):
+    outcome = firm.repair(STAFF + "last_name = 'Scyara'", "Where is Sciarra?")
+    assert (ids(firm, outcome), outcome.repairs) == ([1], ())
+
+
+@pytest.mark.parametrize("pattern", ["%Zzyzx%", "Nancy%Gruenbreg"])
+def test_a_pattern_that_matches_nothing_is_unmatched(firm, pattern):
+    outcome = firm.repair(STAFF + f"first_name || ' ' || last_name LIKE '{pattern}'")
+    [one] = outcome.unmatched
+    assert (ids(firm, outcome), one.nearest[:1]) == ([], ("Nancy Gruenberg",) if "Nancy" in pattern else ())
 
 
 @pytest.mark.parametrize(
@@ -161,7 +228,10 @@ def test_an_absent_member_is_noted_and_the_rest_answered(firm, condition, found)
 @pytest.mark.parametrize(
     ("sql", "expected"),
     [
-        (STAFF + "last_name = 'Lindqvust'", {"Karin Lindqvist": [13], "Tomas Lindqvest": [14]}),
+        (
+            STAFF + "last_name = 'Lindqvust'",
+            {"Karin Lindqvist": [13], "Tomas Lindqvest": [14], "All of them": [13, 14]},
+        ),
         (STAFF + "last_name = 'King'", {"Janette King": [4], "Steven King": [3], "All of them": [3, 4]}),
         (
             STAFF + "first_name = 'King' OR last_name = 'King'",
@@ -180,9 +250,52 @@ def test_rivals_and_namesakes_become_a_question_whose_picks_pass(firm, sql, expe
     assert picks(firm, outcome) == expected
 
 
-@pytest.mark.parametrize("question", ["How many are called King?", "list the kings", "Whose last name is King?"])
-def test_a_question_about_all_namesakes_is_answered(firm, question):
-    assert ids(firm, firm.repair(STAFF + "last_name = 'King'", question)) == [3, 4]
+@pytest.mark.parametrize("everyone", [True, ["king"]])
+def test_a_question_about_all_namesakes_is_answered(firm, everyone):
+    outcome = firm.repair(STAFF + "last_name = 'King'", everyone=everyone)
+    assert (ids(firm, outcome), outcome.unmatched, outcome.notes) == ([3, 4], (), ())
+
+
+def test_wording_alone_does_not_merge_namesakes(firm):
+    outcome = firm.repair(STAFF + "last_name = 'King'", "How many are called King?")
+    assert isinstance(outcome, Ambiguous)
+    assert [(one.nearest, one.total) for one in outcome.unmatched] == [(("Janette King", "Steven King"), 2)]
+
+
+SURNAMES = ["Alves", "Borges", "Costa", "Duarte", "Esteves", "Faria", "Gomes"]
+
+
+@pytest.mark.parametrize(
+    "surnames", [SURNAMES, [f"{a}{b.lower()}{c}" for a in SURNAMES for b in SURNAMES for c in "aeiou"]]
+)
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT id FROM players WHERE first_name = 'Beatriz'",
+        "SELECT id FROM players WHERE first_name = 'Beatris'",
+        "SELECT id FROM customers WHERE full_name = 'Beatriz'",
+        "SELECT id FROM customers WHERE full_name = 'Beatris'",
+    ],
+)
+def test_more_people_than_buttons_are_counted_and_can_all_be_had(make_firm, sql, surnames):
+    firm = make_firm(
+        "CREATE TABLE players (id INTEGER PRIMARY KEY, first_name TEXT, last_name TEXT);"
+        f"INSERT INTO players VALUES {', '.join(repr((n, 'Beatriz', name)) for n, name in enumerate(surnames))},"
+        "(999, 'Rui', 'Lobo'); CREATE TABLE customers (id INTEGER PRIMARY KEY, full_name TEXT);"
+        "INSERT INTO customers SELECT id, first_name || ' ' || last_name FROM players"
+    )
+    outcome, count = firm.repair(sql), len(surnames)
+    *people, everyone = outcome.options
+    assert str(count) in outcome.text and outcome.unmatched[0].total == count
+    assert len(people) == 5 and all(option.personal == (option.label,) for option in people)
+    assert (everyone.label, everyone.personal) == ("All of them", ())
+    assert ids(firm, firm.repair(everyone.sql)) == list(range(count))
+
+
+def test_only_personal_values_of_a_label_are_marked(firm):
+    options = firm.repair(STAFF + "last_name = 'Haddad'").options
+    assert [option.personal for option in options] == [("Omar Haddad",), ("Omar Haddad",), ()]
+    assert firm.repair("SELECT id FROM teams WHERE name = 'Shareholder'").options[0].personal == ()
 
 
 def test_another_filter_can_tell_namesakes_apart(firm):

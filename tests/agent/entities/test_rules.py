@@ -8,10 +8,10 @@ from agent.entities.rules import settle
 
 @pytest.fixture
 def repair(make_firm):
-    def run(column, stored, condition, question=""):
+    def run(column, stored, condition, **meant):
         rows = ", ".join("('{}')".format(value.replace("'", "''")) for value in stored.split("|"))
         firm = make_firm(f"CREATE TABLE customers ({column} TEXT); INSERT INTO customers VALUES {rows}")
-        outcome = firm.repair(f"SELECT {column} FROM customers WHERE {condition}", question)
+        outcome = firm.repair(f"SELECT {column} FROM customers WHERE {condition}", **meant)
         if isinstance(outcome, Repaired):
             return [value for (value,) in firm.rows(outcome.sql)], bool(outcome.repairs)
         return [option.label for option in outcome.options], "asked"
@@ -30,6 +30,9 @@ def repair(make_firm):
         ("title", "Born to Run", "Born o Run"),
         ("title", "Alfreds Futterkiste", "Alfred''s Futterkiste"),
         ("department", "Sales|Government Sales", "Sales department"),
+        ("city", "Long Beach|Palm Beach|Longview", "long bench"),
+        ("city", "Grand Rapids|Cedar Falls", "Grand Rabids"),
+        ("title", "Marine Biology|Biology|Data Science", "Marne Bilogy"),
         ("country", "Hungary", "Hungry"),
         ("country", "Brazil", "Brasil"),
         ("country", "USA|United Kingdom", "United States"),
@@ -52,6 +55,10 @@ def test_repaired(repair, column, stored, typed):
         ("title", "Human Resources|Sales", "HR"),
         ("title", "IT|Sales", "Information Technology"),
         ("city", "Carson", "Carson City"),
+        ("title", "Long Beach|Park Bench", "Long Bench"),
+        ("title", "Mountain Bike", "Mountain Hike"),
+        ("title", "Gold Plan", "Golf Plan"),
+        ("full_name", "Tom Beach", "Tom Bench"),
         ("state", "CA", "Canada"),
         ("country", "Liberia", "Siberia"),
         ("country", "Ireland", "Iceland"),
@@ -83,8 +90,8 @@ def test_a_repaired_pattern_stays_a_pattern(repair, condition, found):
     assert repair("title", ALBUMS, condition) == (found, bool(found))
 
 
-def test_a_quoted_pattern_is_not_repaired(repair):
-    assert repair("title", ALBUMS, "title LIKE '%Zepelin%'", 'Which titles contain "Zepelin"?') == ([], False)
+def test_an_exact_pattern_is_not_repaired(repair):
+    assert repair("title", ALBUMS, "title LIKE '%Zepelin%'", exact=["Zepelin"]) == ([], False)
 
 
 def test_a_name_in_a_list_of_names_is_repaired_for_every_row(repair):

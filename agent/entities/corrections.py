@@ -1,0 +1,29 @@
+"""The names that a model corrected itself, to be shown like any other repair."""
+
+from collections.abc import Sequence
+
+from agent.core.answer import NameMatch
+from agent.database.checked import CheckedQuery
+from agent.database.database import Database
+from agent.entities.filters import filters
+from agent.entities.outcomes import Mention
+from agent.text.keys import keys
+
+
+def corrections(query: CheckedQuery, database: Database, mentions: Sequence[Mention]) -> tuple[NameMatch, ...]:
+    """Each mention for which the query compares a candidate, in the candidate's own column, that nobody typed."""
+    typed = [set(keys(mention.text)) for mention in mentions]
+    compared = {
+        (found.table, found.columns, tuple(keys(member)))
+        for found in (filters(query, database) if mentions else ())
+        for member in found.members
+        if not any(set(keys(member)) <= each for each in typed)
+    }
+    matches: dict[str, NameMatch] = {}
+    for mention in mentions:
+        for candidate in mention.candidates:
+            table, columns = candidate.columns[0].table, tuple(column.name for column in candidate.columns)
+            parts = [((column,), part) for column, part in zip(columns, candidate.parts, strict=False)]
+            if any((table, at, tuple(keys(text))) in compared for at, text in [(columns, candidate.value), *parts]):
+                matches.setdefault(mention.text, candidate.match(mention.text))
+    return tuple(matches.values())
