@@ -1,8 +1,9 @@
 """Taking one draft through the guard, name repair and review, and running it."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 from sqlglot import exp
 
@@ -11,6 +12,7 @@ from agent.core.answer import Draft, NameMatch
 from agent.core.errors import AskrowError, BadQuery, QueryTimeout, Refused
 from agent.core.evidence import Evidence
 from agent.database.checked import CheckedQuery
+from agent.entities.corrections import corrections
 from agent.entities.outcomes import Absent, Ambiguous, Repaired, Unmatched
 from agent.entities.whole_names import with_whole_names
 from agent.flows.context import RunContext
@@ -56,16 +58,19 @@ class QueryFailure:
 Outcome = PreparedQuery | AmbiguousName | QueryFailure
 
 
-Guard = Callable[[Draft], CheckedQuery]
+class Allowances(Protocol):
+    """What is done for a model that can neither repair its SQL nor say what it means by a name."""
+
+    def guard(self, draft: Draft) -> CheckedQuery: ...
+
+    def intent(self, query: CheckedQuery) -> Mapping[str, Any]:
+        """The keyword arguments of `Names.repair`."""
 
 
-def check(ctx: RunContext, draft: Draft, guard: Guard | None = None) -> Outcome:
-    """SQL that a person wrote or approved passes the guard and rights unchanged. A model's is repaired and linted.
-
-    `guard` may take the place of the plain way through the guard.
-    """
+def check(ctx: RunContext, draft: Draft, allowances: Allowances | None = None) -> Outcome:
+    """SQL that a person wrote or approved passes the guard and rights unchanged. A model's is repaired and linted."""
     if not (ctx.question.drafts or draft.verified or draft.approved or draft.parameters):
-        return _check_and_repair(ctx, draft, guard)
+        return _check_and_repair(ctx, draft, allowances)
     try:
         query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
     except (BadQuery, Refused) as error:
@@ -73,20 +78,26 @@ def check(ctx: RunContext, draft: Draft, guard: Guard | None = None) -> Outcome:
     return PreparedQuery(draft, query, draft.repairs)
 
 
-def _check_and_repair(ctx: RunContext, draft: Draft, guard: Guard | None) -> Outcome:
+def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | None) -> Outcome:
     resources = ctx.resources
     try:
-        query = guard(draft) if guard else check_for_engine(draft.sql, draft.database, resources.databases, ctx.rights)
+        query = (
+            allowances.guard(draft)
+            if allowances
+            else check_for_engine(draft.sql, draft.database, resources.databases, ctx.rights)
+        )
         if not query.tables and not _works_from_the_question(query, ctx.question.text):
             raise BadQuery("The query must read a table, or work something out from dates or the asker's numbers.")
         draft = draft.model_copy(update={"database": query.database})
         query = _edited(ctx, query, with_whole_names(query, ctx.mentions))
-        names = resources.names.repair(
-            query, ctx.question.text, ctx.gate.embedder, exact=draft.exact, everyone=draft.everyone
-        )
+        intent = allowances.intent(query) if allowances else {"exact": draft.exact, "everyone": draft.everyone}
+        names = resources.names.repair(query, ctx.question.text, ctx.gate.embedder, **intent)
         if not isinstance(names, Repaired):
             return AmbiguousName(draft, query, names)
-        repairs = names.repairs + _taken_from_hints(ctx, query, names.repairs)
+        repaired = {repair.mention.casefold() for repair in names.repairs}
+        chosen = corrections(query, resources.databases[query.database], ctx.mentions)
+        repairs = (*names.repairs, *(each for each in chosen if each.mention.casefold() not in repaired))
+        unmatched = tuple(name for name in names.unmatched if name.typed.casefold() not in repaired)
         query = _edited(ctx, query, names.sql)
         advice = advise(query, resources.databases[query.database])
         query = _edited(ctx, query, advice.sql)
@@ -94,7 +105,7 @@ def _check_and_repair(ctx: RunContext, draft: Draft, guard: Guard | None) -> Out
         return QueryFailure(draft, error)
     doubt = AmbiguousName(draft, query, names.question) if names.question else None
     notes = names.notes + advice.mended
-    return PreparedQuery(draft, query, repairs, names.subjects, notes, advice.faults, names.unmatched, doubt)
+    return PreparedQuery(draft, query, repairs, names.subjects, notes, advice.faults, unmatched, doubt)
 
 
 def _works_from_the_question(query: CheckedQuery, question: str) -> bool:
@@ -110,19 +121,6 @@ def _works_from_the_question(query: CheckedQuery, question: str) -> bool:
 
 def _edited(ctx: RunContext, query: CheckedQuery, sql: str) -> CheckedQuery:
     return query if sql == query.sql else ctx.resources.databases[query.database].check(sql, ctx.rights)
-
-
-def _taken_from_hints(ctx: RunContext, query: CheckedQuery, shown: tuple[NameMatch, ...]) -> tuple[NameMatch, ...]:
-    """Names that the model corrected itself. They are shown like any other repair."""
-    literals = {literal.name.strip("%").casefold() for literal in query.tree.find_all(exp.Literal) if literal.is_string}
-    found = {repair.mention: repair for repair in shown}
-    for mention in ctx.mentions:
-        typed = f"{ctx.question.text} {mention.text}".casefold()
-        for candidate in mention.candidates:
-            used = literals & {value.casefold() for value in (candidate.value, *candidate.parts)}
-            if any(value.strip() not in typed for value in used) and candidate.columns[0].table in query.tables:
-                found.setdefault(mention.text, replace(candidate, value=candidate.value.strip()).match(mention.text))
-    return tuple(repair for repair in found.values() if repair not in shown)
 
 
 def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from agent.core.answer import Answer, Draft, Part
 from agent.core.errors import SetupError, Unavailable
@@ -15,6 +16,7 @@ from agent.flows.no_tools.documents import answer_briefly
 from agent.flows.no_tools.guesses import chosen, without_a_model
 from agent.flows.no_tools.hidden import hidden_subject
 from agent.flows.no_tools.intents import chart_asked
+from agent.flows.no_tools.names import RepairArguments, repair_arguments
 from agent.flows.no_tools.products.requests import requests_in
 from agent.flows.no_tools.prompt import short_prompt
 from agent.flows.no_tools.repair.repair import check_repaired
@@ -120,8 +122,17 @@ def _write(ctx: RunContext, context: Context, mistake: tuple[Masked, Masked] | N
 
 
 def _check(ctx: RunContext, sql: str) -> Outcome:
-    def guard(draft: Draft) -> CheckedQuery:
-        return check_repaired(draft.sql, draft.database, ctx.resources.databases, ctx.rights, ctx.resources.row_name)
-
     draft = draft_of(ctx, sql).model_copy(update={"chart": chart_asked(ctx.question.text)})
-    return queries.check(ctx, draft, guard)
+    return queries.check(ctx, draft, _Allowances(ctx))
+
+
+@dataclass(frozen=True)
+class _Allowances:
+    ctx: RunContext
+
+    def guard(self, draft: Draft) -> CheckedQuery:
+        resources = self.ctx.resources
+        return check_repaired(draft.sql, draft.database, resources.databases, self.ctx.rights, resources.row_name)
+
+    def intent(self, query: CheckedQuery) -> RepairArguments:
+        return repair_arguments(self.ctx.question.text, query)
