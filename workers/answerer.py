@@ -17,10 +17,6 @@ class Answerer(Protocol):
         """What `Answer.rights` would hold if this person asked now."""
         ...
 
-    def is_request(self, question: Question) -> bool:
-        """Whether a message that was only overheard asks for data. Calls no model."""
-        ...
-
     def generalise(self, question: Question, part: Part) -> tuple[SavedQuery, str]:
         """The saved query that a verified answer becomes, and its SQL with the values written in."""
         ...

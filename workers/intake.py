@@ -66,7 +66,9 @@ def _role(message: Message) -> Role:
         return ""
     if message.addressed:
         return "addressed"
-    return "aside" if message.mentions_others else "unaddressed"
+    if not message.mentions_others:
+        return "unaddressed"
+    return "aside" if message.text.lstrip().startswith("@") else "overheard"
 
 
 def _storable(text: str) -> str:

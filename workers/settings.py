@@ -40,6 +40,11 @@ class AccessSettings(Section):
     guests: bool = Field(False, description="Answer the workspace's guests.")
     outsiders: bool = Field(False, description="Answer people from other organisations.")
     shared_channels: bool = Field(False, description="Answer in channels that are shared with other organisations.")
+    require_mention: bool = Field(
+        False,
+        description="Keep every message that does not mention the bot from the model, follow-ups included. "
+        "Direct messages, buttons and exact forms that need no model, such as `stop`, still work.",
+    )
 
 
 class AuditSettings(Section):

@@ -41,9 +41,6 @@ class CannedAgent:
     def rights_digest(self, asker):
         return ""
 
-    def is_request(self, question):
-        return question.text.startswith("how many")
-
     def judge(self, answer, good):
         self.verdicts.append(good)
 

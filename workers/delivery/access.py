@@ -21,6 +21,7 @@ class Access:
     def __init__(self, client: Redis, settings: AccessSettings) -> None:
         self._client = client
         self._allowed = settings
+        self.require_mention = settings.require_mention
 
     def admit(self, chat: Chat, place: Place, user: str) -> Asker:
         """Raises `Refused`, or the `ChatError` of a lookup that failed."""

@@ -6,6 +6,7 @@ from agent.core.errors import Refused
 from agent.core.question import Audience, Question
 from workers.chat import Button, Message, Press, Reply, Unreachable
 from workers.handlers.own_sql import typed_draft
+from workers.handlers.posting import results_of
 from workers.handlers.results import sql_of
 from workers.handlers.work import Work
 from workers.phrases import as_first_asked
@@ -31,8 +32,8 @@ def require_curator(work: Work) -> None:
 def curator_buttons(answer_id: str, kept: KeptAnswer) -> tuple[Button, ...]:
     queries = kept.turn.answer.queries
     sql = queries[0].sql if len(queries) == 1 and not queries[0].parameters else ""
-    correct = _correct_button(answer_id, sql)
-    return (_verify_button(answer_id, kept.turn.text), correct) if len(queries) == 1 else (correct,)
+    correct, verifiable = _correct_button(answer_id, sql), len(queries) == len(results_of(kept.turn.answer)) == 1
+    return (_verify_button(answer_id, kept.turn.text), correct) if verifiable else (correct,)
 
 
 def _correct_button(answer_id: str, sql: str) -> Button:
@@ -117,7 +118,7 @@ def correct(work: Work, press: Press) -> None:
 
 def verify(work: Work, press: Press) -> None:
     turn = _kept(work, press).turn
-    parts = [part for part in turn.answer.parts if part.query and part.table]
+    parts = results_of(turn.answer)
     if len(parts) != 1:
         raise Refused("Only an answer that came from one query can be verified.")
     question = press.text or as_first_asked(turn.text)

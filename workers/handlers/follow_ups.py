@@ -53,7 +53,8 @@ def choose(work: Work, press: Press) -> None:
 
 def retry(work: Work, press: Press) -> None:
     kept = pressed_answer(work, press, asker_only=True)
-    work.forward(_saying(press, f"{press.value}:retry", kept.turn.text), drafts=kept.drafts)
+    again = _saying(press, f"{press.value}:retry", kept.turn.text)
+    work.forward(again, drafts=kept.drafts, follows=kept.follows, retries=press.value)
 
 
 def _saying(press: Press, message_id: str, text: str) -> Message:

@@ -7,7 +7,7 @@ from workers.handlers.work import Work
 
 _HELP = """\
 Ask me about your data in plain words, and I answer in the thread.
-• Follow up in the same thread: "only in 2024", "as a line chart".
+• Follow up in the same thread{mention}: "only in 2024", "as a line chart".
 • Say "stop" in the thread to cancel a question.
 • Say "send this every Monday at 9" or "tell me when this goes above 100". "schedules" lists yours.
 • Start with "sql" to run a query of your own.
@@ -19,11 +19,14 @@ _SUGGESTIONS = 5
 def show_help(work: Work, message: Message, rest: str) -> bool:
     if rest.strip("?!. ").lower() not in ("", "me", "please"):
         return False  # "Help desk tickets by month" is a question.
+    if message.text and not any(map(str.isalpha, message.text)) and work.history:
+        return False  # Under an answer, "?" asks about that answer.
     # Help for a command is a passing note, which no thread can hang under.
     action = "start" if message.command else "suggest"
     texts = [text for text in _suggestions(work, message) if len(text) <= _MAX_VALUE_LENGTH][:_SUGGESTIONS]
     choices = tuple(Button(label=text, action=action, value=text) for text in texts)
-    work.tell(Reply(text=_HELP + ("\nTry one of these:" if choices else ""), choices=choices))
+    text = _HELP.format(mention=", and mention me" if work.services.access.require_mention else "")
+    work.tell(Reply(text=text + ("\nTry one of these:" if choices else ""), choices=choices))
     return True
 
 

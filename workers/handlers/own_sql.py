@@ -8,18 +8,26 @@ from workers.handlers.question import ask
 from workers.handlers.work import Work
 
 _STATEMENT = re.compile(
-    r"[`(]|--|/\*|(select|with|values|table|insert|update|delete|drop|create|alter|truncate|grant|pragma)\b", re.I
+    r"""`|--|/\*|[(\s]*select\b|values\s*\(|table\s+\S+$|pragma\s|grant\s.+\son\s.+\sto\s
+    |with\s+(recursive\s+)?("[^"]*"|\S+)\s*(\([^()]*\)\s*)?\bas\s*((not\s+)?materialized\s*)?\(
+    |insert\s+into\s|delete\s+from\s|update\s+\S+\s+set\s
+    |(drop|create|alter|truncate)\s+(table|view|index|schema|database)\s""",
+    re.I | re.X,
 )
+"""How SQL starts and a sentence does not."""
 _FENCED = re.compile(r"```(?:sql\s)?(.*)```|`([^`]*)`", re.I | re.S)
 
 
 def run_sql(work: Work, message: Message, rest: str) -> bool:
     if not rest:
+        if work.history and not message.command:
+            return False  # Under an answer, "SQL?" asks for that answer's.
         work.tell("Put a query after `sql`, such as: sql SELECT count(*) FROM orders")
     elif message.command or _STATEMENT.match(rest):
+        work.take_up()
         ask(work, message, (typed_draft(rest),))
     else:
-        return False  # "SQL courses sold last year?" is a question.
+        return False  # "SQL with the most enrolments?" is a question.
     return True
 
 

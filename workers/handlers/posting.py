@@ -64,6 +64,11 @@ def attach(work: Work, place: Place, answer: Answer, position: int, kind: Attach
             work.whisper(Reply(text=f"I couldn't attach the {what}: {reason}"), send.error_note)
 
 
+def results_of(answer: Answer) -> list[Part]:
+    """The parts whose query ran for this answer. An explanation or a failure names a query but has no result."""
+    return [part for part in answer.parts if part.query and part.table]
+
+
 def has_rows(part: Part) -> bool:
     return bool(part.table and part.table.rows)
 
@@ -100,9 +105,9 @@ def _buttons(work: Work, answer: Answer) -> tuple[Button, ...]:
     button = partial(Button, value=work.job.id)
     if answer.retryable:
         return (button(label="Try again", action="retry"),)
-    if answer.status != "answered":
+    if answer.status != "answered" and not results_of(answer):
         return ()
-    judged = not work.job.drafts
+    judged = answer.status == "answered" and not work.job.drafts
     offers = [
         (judged, button(label="Good", action="good")),
         (judged, button(label="Wrong", action="wrong", asks="What is wrong? I will try again with what you say.")),

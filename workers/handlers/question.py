@@ -1,17 +1,21 @@
 """A question: answer it, store the answer, then deliver it."""
 
-from agent.core.answer import Answer, Draft
-from agent.core.errors import Cancelled, Refused, SetupError, Unavailable
+from contextlib import nullcontext
+
+from agent.core.answer import Answer, Choice, Draft
+from agent.core.errors import AskrowError, Cancelled, Refused, SetupError, Unavailable
 from agent.core.question import Question, Turn
+from agent.flows.conversation.choices import picked
 from workers.chat import Message, Reply
 from workers.delivery.access import audience_of
 from workers.handlers.posting import attach_unasked, post_answer
 from workers.handlers.work import Postponed, Work
-from workers.queue.jobs import thread_key
 from workers.store import metrics
 from workers.store.answers import KeptAnswer
 from workers.store.stores import Stores
 
+SILENT = "silent"
+"""The outcome of a message that was read and was not for the bot."""
 _BUDGET_USED = (
     "Today's budget for the model is used up. It starts anew at midnight UTC, "
     "and whoever runs Askrow can raise `workers.daily_tokens`."
@@ -22,7 +26,9 @@ def ask(work: Work, message: Message, drafts: tuple[Draft, ...] = ()) -> None:
     if message.command:
         _open_thread(work, message, drafts)
         return
-    turn = work.state.turn.get() or _answer(work, question_of(work, message, drafts))
+    turn = work.state.turn.get() or _answer(work, message, drafts)
+    if turn is None:
+        return
     answer = turn.answer
     work.record(answer.status, turn, note="" if answer.status == "answered" else answer.text)
     if answer.retryable:
@@ -36,15 +42,14 @@ def ask(work: Work, message: Message, drafts: tuple[Draft, ...] = ()) -> None:
         attach_unasked(work, posted[0], answer)
 
 
-def question_of(work: Work, message: Message, drafts: tuple[Draft, ...] = ()) -> Question:
-    threads, place = work.services.stores.threads, work.place
-    history = threads.history(thread_key(place))
-    if not history and place.direct and place.thread:
-        history = threads.history(thread_key(place.model_copy(update={"thread": ""})))
-    if (follows := work.job.follows) and history[-1:] != (follows,):
-        history += (follows,)
-    audience = audience_of(work.place)
-    return Question(text=message.text, asker=work.asker, audience=audience, history=history, drafts=drafts)
+def typed_choice(work: Work, message: Message) -> Choice | None:
+    """The choice that the message is the label or the number of, if the asker has a question open."""
+    own = [turn for turn in work.history if turn.asker.id == work.user]
+    if not picked(message.text, own):
+        return None
+    # As in the agent, what was offered under other rights no longer counts.
+    rights = ("", work.services.answerer.rights_digest(work.asker))
+    return picked(message.text, [turn for turn in own if turn.answer.rights in rights])
 
 
 def _open_thread(work: Work, message: Message, drafts: tuple[Draft, ...]) -> None:
@@ -56,24 +61,58 @@ def _open_thread(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Non
     work.forward(asked, quota="", drafts=drafts)
 
 
-def _answer(work: Work, question: Question) -> Turn:
-    services, claim = work.services, work.claim
+def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | None:
+    """None if the message was not for the bot."""
+    services, claim, state = work.services, work.claim, work.state
     if claim.cancelled.is_set():
         raise Cancelled("Stopped.")
-    if not question.drafts and services.stores.tokens.used_up():
+    if not drafts and services.stores.tokens.used_up() and not ((pick := typed_choice(work, message)) and pick.drafts):
         raise Refused(_BUDGET_USED)
-    with work.outbox.placeholder_after(services.settings.placeholder_seconds, work.place):
+    question = Question(
+        text=message.text,
+        asker=work.asker,
+        audience=audience_of(work.place),
+        history=work.history,
+        overheard=work.overheard,
+        drafts=drafts,
+    )
+    placeholder = work.outbox.placeholder_after(services.settings.placeholder_seconds, work.place)
+    with nullcontext() if state.overheard else placeholder:
         answer = _answer_or_failure(work, question)
         if claim.cancelled.is_set():
-            work.save(work.state.charged, claim.age, lambda stores: _charge(stores, answer))
+            work.save(state.charged, claim.age, lambda stores: _charge(stores, answer))
             raise Cancelled("Stopped.")
-        if not (answer.retryable and work.can_wait_out(work.state.answer_outage)):
+        if answer.silent:
+            _stay_silent(work, answer)
+            return None
+        if work.overheard:
+            _take_up(work, answer)
+        if not (answer.retryable and work.can_wait_out(state.answer_outage)):
             turn = Turn(asker=question.asker, text=question.text, answer=_with_reference(answer, work.job.id))
-            work.save(work.state.turn, turn, lambda stores: _keep(stores, work, turn, question.drafts))
+            work.save(state.turn, turn, lambda stores: _keep(stores, work, turn, drafts))
             return turn
-    work.save(work.state.charged, claim.age, lambda stores: _charge(stores, answer))
-    work.outbox.show_placeholder(work.place)
+    work.save(state.charged, claim.age, lambda stores: _charge(stores, answer))
+    if not state.overheard:
+        work.outbox.show_placeholder(work.place)
     raise Postponed(answer.text)
+
+
+def _stay_silent(work: Work, answer: Answer) -> None:
+    """All that is kept is what it cost."""
+    work.save(work.state.charged, work.claim.age, lambda stores: _charge(stores, answer))
+    work.record(SILENT, Turn(asker=work.asker, text="", answer=answer))
+
+
+def _take_up(work: Work, answer: Answer) -> None:
+    """A model that did not stay silent has taken the message for its own. A failure before that proves nothing."""
+    if answer.calls or answer.status in ("answered", "clarify"):
+        work.take_up()
+    elif answer.retryable and work.can_wait_out(work.state.answer_outage):
+        raise Postponed(answer.text)
+    else:
+        if answer.retryable and not work.is_bystander:
+            work.list_as_failed(answer.text)
+        raise (Refused if answer.status == "refused" else AskrowError)(answer.text)
 
 
 def _answer_or_failure(work: Work, question: Question) -> Answer:
@@ -93,9 +132,9 @@ def _with_reference(answer: Answer, job_id: str) -> Answer:
 
 def _keep(stores: Stores, work: Work, turn: Turn, drafts: tuple[Draft, ...]) -> None:
     _charge(stores, turn.answer)
-    stores.answers.keep(work.job.id, KeptAnswer(turn=turn, place=work.place, drafts=drafts))
-    if not turn.answer.retryable:
-        stores.threads.append(thread_key(work.place), turn)
+    follows = work.job.follows if turn.answer.retryable else None
+    stores.answers.keep(work.job.id, KeptAnswer(turn=turn, place=work.place, drafts=drafts, follows=follows))
+    work.add_to_thread(stores, turn)
 
 
 def _charge(stores: Stores, answer: Answer) -> None:

@@ -1,17 +1,16 @@
 """Which handler a job goes to. A new command or button is a file beside this one and a line in a table here."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from agent.core.errors import Cancelled, Refused
 from agent.core.question import MAX_QUESTION_CHARACTERS, Asker
-from workers.chat import ChatError, Message, Misconfigured, OutcomeUnknown, Press, TryLater, Unreachable
+from agent.flows.conversation.choices import picked
+from workers.chat import ChatError, Message, Misconfigured, OutcomeUnknown, Press, Reply, TryLater, Unreachable
 from workers.handlers import curating, follow_ups, own_sql, results, scheduled, scheduling, teach
 from workers.handlers.help import ask_suggestion, show_help
-from workers.handlers.question import ask, question_of
+from workers.handlers.question import SILENT, ask, typed_choice
 from workers.handlers.work import Work
-from workers.phrases import is_stop, is_thanks, may_be_a_reply
-from workers.schedules.requests import asks_for_schedule
+from workers.phrases import is_only_thanks, is_stop, is_thanks
 from workers.schedules.store import RUN
 
 COMMANDS: dict[str, Callable[[Work, Message, str], bool]] = {
@@ -23,6 +22,8 @@ COMMANDS: dict[str, Callable[[Work, Message, str], bool]] = {
     "unteach": teach.unteach,
 }
 """By a message's first word. Each gets the rest of the text, and returns False if it is a question after all."""
+_ALSO_SAID_TO_PEOPLE = ("", "help", "teach")
+"""Where people talk to each other, these are commands only with a mention."""
 
 BUTTONS: dict[str, Callable[[Work, Press], None]] = {
     "good": follow_ups.mark_good,
@@ -46,7 +47,12 @@ BUTTONS: dict[str, Callable[[Work, Press], None]] = {
 _LIMITS = {
     "person": "That is more than I can take from one person in a minute. Please try again shortly.",
     "queue": "I have too many questions waiting to take another. Please try again in a few minutes.",
+    "length": f"That is over {MAX_QUESTION_CHARACTERS:,} characters, which is the most I read. Shorten it.",
 }
+_NOTHING_TO_STOP = (
+    'Nothing of yours is running here. To cancel a question, say "stop" in its thread. '
+    "`schedules` lists and cancels your reports."
+)
 
 
 def route(work: Work) -> None:
@@ -54,25 +60,24 @@ def route(work: Work) -> None:
     event = work.job.event
     if work.state.withdrawn:
         raise Cancelled("The question was withdrawn.")
-    if isinstance(event, Message) and _acknowledged(work, event):
+    if work.state.outcome.get() == SILENT or (isinstance(event, Message) and _acknowledged(work, event)):
         return
     try:
         work.state.asker.once(lambda: _admitted(work))
     except (Refused, Unreachable) as refusal:
         if isinstance(event, Press) and event.action == RUN:
             scheduled.cannot_run(work, event, str(refusal))
-        elif isinstance(event, Press) or event.addressed:
-            raise
-        else:
+        elif isinstance(event, Message) and _is_kept_from_model(work, event):
+            pass
+        elif work.is_bystander:
             work.record("refused", note=str(refusal))  # They did not call the bot, so it does not butt in.
+        else:
+            raise
         return
-    if isinstance(event, Message) and not _meant_for_bot(work, event):
-        return
-    if limit := work.state.limit:
-        raise Refused(_LIMITS[limit])
-    if len(event.text) > MAX_QUESTION_CHARACTERS:
-        raise Refused(f"That is over {MAX_QUESTION_CHARACTERS:,} characters, which is the most I read. Shorten it.")
-    if isinstance(event, Message):
+    if work.state.limit or len(event.text) > MAX_QUESTION_CHARACTERS:
+        if not (isinstance(event, Message) and _is_kept_from_model(work, event)):
+            raise Refused(_LIMITS[work.state.limit or "length"])
+    elif isinstance(event, Message):
         _route_message(work, event)
     elif handler := BUTTONS.get(event.action):
         handler(work, event)
@@ -81,11 +86,31 @@ def route(work: Work) -> None:
 
 
 def _route_message(work: Work, message: Message) -> None:
-    word, rest = [*message.text.split(maxsplit=1), "", ""][:2]
-    typed = not (work.job.echo or work.job.drafts)
-    command = COMMANDS.get(word.lower().rstrip("?!.:"))
-    if not (typed and ((command and command(work, message, rest)) or scheduling.propose(work, message))):
+    """Only exact forms are dealt with here. Everything else is for the agent to read."""
+    if work.job.drafts or work.job.echo or work.job.follows or work.state.turn.done:
         ask(work, message, work.job.drafts)
+    elif not message.command and (choice := typed_choice(work, message)):
+        if _is_kept_from_model(work, message) and not choice.drafts:
+            work.whisper(Reply(text="Press that choice, or mention me with it."), secret=False)
+            return
+        work.take_up()
+        ask(work, message)
+    elif _ran_command(work, message) or scheduling.propose(work, message):
+        return
+    elif not _is_kept_from_model(work, message):
+        ask(work, message)
+
+
+def _ran_command(work: Work, message: Message) -> bool:
+    word, rest = [*message.text.split(maxsplit=1), "", ""][:2]
+    name = word.lower().rstrip("?!.:")
+    if name not in COMMANDS or (work.overheard and name in _ALSO_SAID_TO_PEOPLE):
+        return False
+    return COMMANDS[name](work, message, rest)
+
+
+def _is_kept_from_model(work: Work, message: Message) -> bool:
+    return work.services.access.require_mention and not message.addressed
 
 
 def _admitted(work: Work) -> Asker:
@@ -105,39 +130,35 @@ def _admitted(work: Work) -> Asker:
 
 def _acknowledged(work: Work, message: Message) -> bool:
     """Deals with "stop" and thanks, which need no rights and no words."""
-    if work.job.echo or not (is_stop(message.text) or _is_courtesy(work, message)):
+    if work.job.echo or work.job.retries or work.state.turn.done:
         return False
-    if is_stop(message.text) and not work.state.stopped_others:
-        if message.addressed:
-            work.tell('Nothing of yours is running here. To cancel a question, say "stop" in its thread.')
-    elif message.command:
+    if work.state.stopped_others:
+        _react(work, message)
+    elif not (is_stop(message.text) or is_thanks(message.text)) or _may_be_a_reply(work, message):
+        return False
+    elif work.overheard:
+        pass
+    elif is_stop(message.text):
+        work.tell(_NOTHING_TO_STOP)
+    elif message.command or (not _react(work, message) and message.addressed):
         work.tell("You're welcome.")
-    elif message.addressed or not work.state.overheard:
-        with suppress(ChatError):
-            work.chat.react(work.place, message.id)
     return True
 
 
-def _is_courtesy(work: Work, message: Message) -> bool:
-    """After a clarifying question, even "ok" or "Nice" may be the reply."""
-    if work.state.turn.done or not is_thanks(message.text):
-        return False
-    history = question_of(work, message).history
-    return not (history and history[-1].answer.status == "clarify" and may_be_a_reply(message.text))
-
-
-def _meant_for_bot(work: Work, message: Message) -> bool:
-    """Once other people talk in a thread, only a request for data is answered there."""
-    if not work.state.overheard:
+def _may_be_a_reply(work: Work, message: Message) -> bool:
+    """After a question back or an offer, "ok" may mean yes, and "cancel" may be one of the choices."""
+    own = [turn for turn in work.history if turn.asker.id == work.user]
+    if picked(message.text, own):
         return True
+    if not own or is_only_thanks(message.text):
+        return False
+    answer = own[-1].answer
+    return answer.status == "clarify" or (not is_stop(message.text) and any("?" in part.text for part in answer.parts))
 
-    def judge() -> bool:
-        question = question_of(work, message)
-        offered = [choice.label.casefold() for turn in question.history[-1:] for choice in turn.answer.choices]
-        return (
-            message.text.casefold() in offered
-            or asks_for_schedule(message.text)
-            or work.services.answerer.is_request(question)
-        )
 
-    return work.state.is_request.once(judge)
+def _react(work: Work, message: Message) -> bool:
+    try:
+        work.chat.react(work.place, message.id)
+    except ChatError:
+        return False
+    return True

@@ -8,7 +8,7 @@ from agent.core.answer import Draft
 from agent.core.errors import Refused
 from agent.core.question import Turn
 from workers.chat import Button, Message, Press, Reply
-from workers.handlers.question import question_of
+from workers.handlers.posting import results_of
 from workers.handlers.work import Work
 from workers.phrases import as_first_asked
 from workers.queue.state import AlertState
@@ -25,10 +25,11 @@ _LISTED_CHARACTERS = 60
 def propose(work: Work, message: Message) -> bool:
     """False if the message asks for no schedule."""
     request = request_in(message.text)
-    if request is None:
+    if request is None or work.is_bystander:
         return False
-    question, turn = _last_answered(work, message)
-    drafts = tuple(part.query for part in turn.answer.parts if part.query and part.table)
+    work.take_up()
+    question, turn = _last_answered(work)
+    drafts = tuple(part.query for part in results_of(turn.answer) if part.query)
     schedule = Schedule(
         id=work.job.id,
         owner=work.asker,
@@ -49,6 +50,8 @@ def propose(work: Work, message: Message) -> bool:
         said.append("It will come as a direct message.")
     elif state == "crossed":
         said.append(f"It is {request.threshold} already.")
+    if turn.answer.choices:
+        said.append("It leaves out what I asked you about. To have that too, pick a choice first.")
     if any(map(_has_fixed_dates, drafts)):
         said.append("The query has fixed dates, which will be the same in every run.")
     buttons = (
@@ -59,22 +62,25 @@ def propose(work: Work, message: Message) -> bool:
     return True
 
 
-def _last_answered(work: Work, message: Message) -> tuple[str, Turn]:
-    """The asker's latest answer, and the question that it answers, with the follow-ups that led to it."""
-    own = [turn for turn in question_of(work, message).history if turn.asker.id == work.user]
-    answered = [at for at, turn in enumerate(own) if any(part.query and part.table for part in turn.answer.parts)]
+def _last_answered(work: Work) -> tuple[str, Turn]:
+    """The asker's latest result, and the question that it answers, with the follow-ups that led to it."""
+    own = [turn for turn in work.history if turn.asker.id == work.user]
+    # A reply in words, such as an explanation, has nothing to run and is no step towards a result.
+    own = [turn for turn in own if results_of(turn.answer) or turn.answer.status in ("clarify", "failed")]
+    answered = [at for at, turn in enumerate(own) if results_of(turn.answer)]
     if not answered:
         raise Refused("Ask the question first. Then, in its thread, tell me when to send it again.")
     *earlier, turn = own[: answered[-1] + 1]
     texts = [turn.text]
-    while earlier and (earlier[-1].answer.status == "clarify" or _is_fragment(work, texts[0])):
+    while earlier and (earlier[-1].answer.status == "clarify" or _is_fragment(work, texts[0], earlier[-1])):
         texts.insert(0, earlier.pop().text)
     return " – ".join(dict.fromkeys(map(as_first_asked, texts)))[:200], turn
 
 
-def _is_fragment(work: Work, text: str) -> bool:
+def _is_fragment(work: Work, text: str, before: Turn) -> bool:
     """A chat runs on from one subject to the next, so there a short question may well be a new one."""
-    return bool(_CARRIES_ON.match(text) or (work.place.thread and len(text.split()) < 5))
+    same_subject = bool(work.place.thread) or before.answer.status == "failed"
+    return bool(_CARRIES_ON.match(text)) or (same_subject and len(text.split()) < 5)
 
 
 def _has_fixed_dates(draft: Draft) -> bool:

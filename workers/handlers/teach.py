@@ -4,7 +4,7 @@ import re
 
 from agent.core.errors import Refused
 from workers.chat import Message, Reply
-from workers.handlers.curating import require_curator
+from workers.handlers.curating import is_curator, require_curator
 from workers.handlers.work import Work
 from workers.store.lessons import Lessons
 
@@ -18,8 +18,11 @@ _USAGE = 'Teach a term ("teach big order means over 500") or a rule ("teach leav
 
 
 def teach(work: Work, message: Message, rest: str) -> bool:
-    if re.match(r"(?i)(me|us)\b", rest):
-        return False  # "Teach me about our sales" is a question.
+    term = _term_in(rest)
+    if re.match(r"(?i)(me|us)\b", rest) or rest.endswith("?"):
+        return False  # "Teach me about our sales" and "Teach hours by school?" are questions.
+    if rest and not (term or message.command or is_curator(work)):
+        return False  # A rule has no form of its own, so only a curator's words are taken for one.
     require_curator(work)
     store = work.services.stores.lessons
     if not rest:
@@ -27,8 +30,7 @@ def teach(work: Work, message: Message, rest: str) -> bool:
         return True
     if len(rest) > _MAX_LENGTH:
         raise Refused(f"That is over {_MAX_LENGTH} characters, and it would go into many prompts. Shorten it.")
-    term = _TERM.fullmatch(rest)
-    if term and len(term["term"].split()) <= 5 and (" means" in rest.lower() or len(term["term"].split()) <= 2):
+    if term:
         name = term["term"].lower()
         store.add(Lessons(terms={name: term["meaning"]}))
         said = f"From now on, “{name}” means {term['meaning'].rstrip('.')}. To undo it: unteach {name}"
@@ -40,6 +42,11 @@ def teach(work: Work, message: Message, rest: str) -> bool:
     work.record("taught")
     work.tell(said)
     return True
+
+
+def _term_in(text: str) -> re.Match[str] | None:
+    term = _TERM.fullmatch(text)
+    return term if term and len(term["term"].split()) <= (5 if " means" in text.lower() else 2) else None
 
 
 def unteach(work: Work, message: Message, rest: str) -> bool:

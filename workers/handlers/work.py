@@ -18,7 +18,7 @@ from workers.delivery.access import Access, audience_of
 from workers.delivery.outbox import Outbox
 from workers.queue.claim import Claim
 from workers.queue.inbox import Inbox, Quota
-from workers.queue.jobs import Job
+from workers.queue.jobs import Job, thread_key
 from workers.queue.state import BlindSend, Post
 from workers.queue.steps import Step
 from workers.settings import TeachingSettings, WorkerSettings
@@ -67,6 +67,29 @@ class Work:
         """Only an id until the person has been admitted."""
         return self.state.asker.get() or Asker(id=self.user)
 
+    @property
+    def overheard(self) -> bool:
+        """The message may be talk between people: nothing has shown yet that it is for the bot."""
+        return self.state.overheard and not self.state.is_request.get()
+
+    @cached_property
+    def history(self) -> tuple[Turn, ...]:
+        """The thread before this job, ending with the turn that the job refers to."""
+        threads, place = self.services.stores.threads, self.place
+        history = threads.history(thread_key(place), without=self.job.retries)
+        if not history and place.direct and place.thread:
+            history = threads.history(thread_key(place.model_copy(update={"thread": ""})), without=self.job.retries)
+        follows = self.job.follows
+        return (*history, follows) if follows and history[-1:] != (follows,) else history
+
+    @property
+    def is_bystander(self) -> bool:
+        """They have not asked anything in this thread, and this message does not call the bot either."""
+        event = self.job.event
+        if not isinstance(event, Message) or event.addressed or self.state.is_request.get():
+            return False
+        return all(turn.asker.id != self.user for turn in self.history)
+
     @cached_property
     def direct_place(self) -> Place:
         return self.place if self.place.direct else self.chat.direct_place(self.place, self.user)
@@ -80,9 +103,18 @@ class Work:
         """Record a step and write to the stores, both or neither."""
         step.save(value, lambda transaction: write(self.services.stores.through(transaction)))
 
+    def take_up(self) -> None:
+        """Note that the message has proved to be for the bot, so that from here on it is replied to openly."""
+        if self.overheard:
+            self.state.is_request.save(True)
+
+    def add_to_thread(self, stores: Stores, turn: Turn) -> None:
+        stores.threads.append(thread_key(self.place), turn, self.job.id, replaces=self.job.retries)
+
     def can_wait_out(self, outage: Step[float]) -> bool:
         """Whether an outage that this job has met is still short enough to keep quiet about."""
-        began = outage.once(lambda: self.claim.age)
+        # What was overheard waits from its arrival, so that talk cannot hold up a thread message after message.
+        began = outage.once(lambda: 0 if self.overheard else self.claim.age)
         return self.claim.age - began < self.services.settings.outage_seconds
 
     def run_queries(self, text: str, drafts: tuple[Draft, ...]) -> Answer:
@@ -102,7 +134,8 @@ class Work:
                 post.rerouted.save(None)
         return self.direct_place, self.outbox.send(post.direct, self.direct_place, reply)
 
-    def whisper(self, reply: Reply, send: BlindSend | None = None) -> None:
+    def whisper(self, reply: Reply, send: BlindSend | None = None, *, secret: bool = True) -> None:
+        """Where the person cannot be reached alone, what is no `secret` goes to the thread."""
         event, place, send = self.job.event, self.place, send or self.state.whisper
         replied = self.state.reply.message_id.done
         if place.thread == (event.message if isinstance(event, Press) else event.id) and not replied:
@@ -118,7 +151,8 @@ class Work:
             except Unreachable:
                 if self.place.direct:
                     raise
-                self.outbox.send(self.state.no_private_way, self.place, Reply(about=self.user, text=_NO_PRIVATE_WAY))
+                openly = Reply(about=self.user, text=_NO_PRIVATE_WAY) if secret else reply
+                self.outbox.send(self.state.no_private_way, self.place, openly)
 
     def tell(self, reply: Reply | str) -> None:
         """Say something short: in the thread for a message, and to the person alone for a command or a press."""
@@ -149,7 +183,9 @@ class Work:
     def list_as_failed(self, reason: str) -> None:
         if self.state.failure.done:
             return
-        failure = Failure(time=datetime.now(UTC), reason=reason, asker=self.asker, job=self.job)
+        failure = Failure(
+            time=datetime.now(UTC), reason=reason, asker=self.asker, job=self.job, overheard=self.overheard
+        )
 
         def write(stores: Stores) -> None:
             stores.failures.add(failure)
@@ -170,7 +206,7 @@ class Work:
             email=asker.email,
             action=event.action if isinstance(event, Press) else "ask",
             outcome=outcome,
-            question=turn.text if turn else event.text,
+            question=turn.text if turn else "" if self.overheard else event.text,
             sql=tuple(query.sql for query in answer.queries),
             rows=sum(len(part.table.rows) for part in answer.parts if part.table),
             private=answer.private,

@@ -8,6 +8,7 @@ from redis import RedisError
 
 from agent.core.errors import AskrowError, Cancelled, Refused, Unavailable
 from workers.chat import ChatError, Message, MessageGone, Misconfigured, Reply, TryLater, Unreachable
+from workers.handlers.notices import notify
 from workers.handlers.routes import route
 from workers.handlers.work import Postponed, Services, Work
 from workers.queue.claim import Claim, LeaseLost
@@ -88,7 +89,7 @@ def _handle(work: Work) -> None:
         if isinstance(error, Unavailable) and work.can_wait_out(state.answer_outage):
             raise Postponed(str(error)) from error
         refused = isinstance(error, Refused)
-        work.tell(str(error) if refused else f"{error} Reference: {work.job.id}")
+        notify(work, str(error) if refused else f"{error} Reference: {work.job.id}")
         work.record("refused" if refused else "failed", note=str(error))
     except (ChatError, Postponed, RedisError, LeaseLost):
         raise
@@ -102,9 +103,10 @@ def _handle(work: Work) -> None:
 def _apologise(work: Work) -> None:
     work.record("failed", note=work.state.failure.value)
     if work.state.deaths < 2 * MAX_DEATHS:
-        work.tell(
+        notify(
+            work,
             "Sorry, something went wrong on my side and I couldn't finish this. "
-            f"Whoever runs Askrow can look it up and try it again. Reference: {work.job.id}"
+            f"Whoever runs Askrow can look it up and try it again. Reference: {work.job.id}",
         )
 
 
@@ -113,7 +115,8 @@ def _cancelled(work: Work) -> None:
         raise LeaseLost
     work.record("cancelled")
     if not work.state.withdrawn:
-        work.tell("Stopped.")
+        if not work.overheard:
+            work.tell("Stopped.")
     elif isinstance(work.job.event, Message):
         with suppress(Unreachable):
             work.outbox.replace_placeholder(work.state.reply, work.place, Reply(text="The question was withdrawn."))

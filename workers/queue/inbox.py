@@ -25,7 +25,7 @@ WAKE_QUEUE = "askrow:wake"
 SEEN_SECONDS = 26 * 3600
 """Slack delivers an event again for up to a day."""
 
-Role = Literal["addressed", "unaddressed", "aside", ""]
+Role = Literal["addressed", "unaddressed", "overheard", "aside", ""]
 Quota = Literal["question", "press", ""]
 """Which of a person's limits a job counts against, if any."""
 
@@ -36,16 +36,15 @@ local seen, job, voices = 'askrow:seen:' .. id, 'askrow:job:' .. id, 'askrow:voi
 if redis.call('EXISTS', seen, job) > 0 then return 'duplicate' end
 
 local overheard = false
-if role == 'unaddressed' or role == 'aside' then
-  if redis.call('EXISTS', voices) == 0 then return 'ignored' end
-  redis.call('HSETNX', voices, role == 'aside' and 'someone else' or user, 'talked')
-  if role == 'aside' or redis.call('HGET', voices, user) ~= 'asked' then return 'ignored' end
-  overheard = redis.call('HLEN', voices) > 1
-end
-if role ~= '' then
+if role == 'addressed' then
   redis.call('HSET', voices, user, 'asked')
-  redis.call('EXPIRE', voices, thread_seconds)
+elseif role ~= '' then
+  if redis.call('EXISTS', voices) == 0 then return 'ignored' end
+  redis.call('HSETNX', voices, role == 'unaddressed' and user or 'someone else', 'talked')
+  if role == 'aside' then return 'ignored' end
+  overheard = redis.call('HLEN', voices) > 1 or redis.call('HGET', voices, user) ~= 'asked'
 end
+if role ~= '' and redis.call('HGET', voices, user) == 'asked' then redis.call('EXPIRE', voices, thread_seconds) end
 redis.call('SET', seen, 1, 'EX', {SEEN_SECONDS})
 redis.call('HSET', job, 'job', record, 'arrived', now)
 if overheard then redis.call('HSET', job, 'overheard', 1) end
@@ -60,7 +59,8 @@ if ARGV[12] == 'stop' then
   end
   if redis.call('EXISTS', 'askrow:lease:' .. lane) == 0 then redis.call('ZADD', 'askrow:due', 'XX', 0, lane) end
 elseif quota ~= '' then
-  local counter, limit = 'askrow:recent:' .. quota .. ':' .. person, nil
+  -- Talk has an allowance of its own, so that it cannot use up a person's questions.
+  local counter, limit = 'askrow:recent:' .. (overheard and 'overheard' or quota) .. ':' .. person, nil
   redis.call('ZREMRANGEBYSCORE', counter, '-inf', now - 60)
   if redis.call('ZCARD', counter) >= per_minute then limit = 'person'
   elseif redis.call('ZCARD', 'askrow:waiting') >= depth then limit = 'queue'
@@ -148,8 +148,9 @@ class Inbox:
     ) -> str:
         """Returns "queued", "duplicate" or "ignored".
 
-        `role` is a message's part in its thread. One that is `unaddressed` is queued only if its author has asked
-        there, and an `aside`, which mentions someone else, never is. `stop` cancels the author's jobs in the lane.
+        `role` is a message's part in its thread. One that is `unaddressed` is queued only where the bot has been
+        asked, and counts as `overheard` once several people talk there. An `aside` is addressed to someone else, and
+        is never queued. `stop` cancels the author's jobs in the lane.
         """
         place, user, settings = job.event.place, job.event.user, self._settings
         what = [job.id, job.lane, dump(job), thread_key(place), user, role, quota]

@@ -20,6 +20,8 @@ class Job(Record):
     """The turn that the text refers to, which may no longer be the thread's last."""
     drafts: tuple[Draft, ...] = ()
     """Queries to run as they are, in place of asking the model."""
+    retries: str = ""
+    """The id of a job that failed. This one's turn takes the place of that one's in the thread."""
 
     @classmethod
     def of(cls, event: Message | Press, **more: object) -> "Job":

@@ -40,7 +40,7 @@ class JobState:
         self.place = steps.of("place", as_json(Place))  # Only if the reply has moved to a direct message.
         self.lookup_outage = steps.of("lookup outage", SECONDS)  # When the platform first failed to name the person.
         self.asker = steps.of("asker", as_json(Asker))
-        self.is_request = steps.of("request", YES_OR_NO)  # Whether what was overheard asks for data.
+        self.is_request = steps.of("request", YES_OR_NO)  # What was overheard has proved to be for the bot.
         self.answer_outage = steps.of("answer outage", SECONDS)  # When the database or the model was first down.
         self.charged = steps.of("charged", SECONDS)  # When tokens were last counted for an answer that was dropped.
         self.turn = steps.of("turn", as_json(Turn))
@@ -48,7 +48,7 @@ class JobState:
         self.failure = steps.of("failure", TEXT)  # Saved with the entry in `askrow failed`.
         self.apologising = steps.of("apologising", FLAG)
         self.reply = Post(steps, "reply")
-        self.remembered = steps.of("remembered", FLAG)  # The turn was added to the thread where it was posted.
+        self.remembered = steps.of("remembered", FLAG)  # A notice, or an answer posted elsewhere, is in its thread.
         self.timed = steps.of("timed", FLAG)  # The reply's time was counted.
 
         # Other messages.

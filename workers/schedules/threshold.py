@@ -19,9 +19,10 @@ class Threshold(Value):
 
     def crossed(self, answer: Answer) -> bool:
         """Whether any row's figure is past the limit. A share is compared as it is shown: 15 for 15%."""
-        table = answer.parts[0].table
-        if table is None or len(answer.parts) > 1:
+        tables = [part.table for part in answer.parts if part.table]
+        if len(tables) != 1:
             raise Refused("An alert watches one figure. Ask for just that figure, and set the alert on that answer.")
+        [table] = tables
         figures = [
             (heading, [cell for row in table.rows if is_number(cell := row[position])])
             for position, heading in enumerate(table.headings)

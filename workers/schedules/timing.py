@@ -24,7 +24,7 @@ _UNITS = {
     "weekday": "(?:week|work|working )days?",
 }
 _KNOWN = re.compile(
-    rf"\b(?:every|each|on|and|of|the|at|in|once|an?|day|daily|{'|'.join([*_UNITS.values(), *_PART_OF_DAY])})\b|\W"
+    rf"\b(?:every|each|on|and|of|the|at|in|once an?|day|daily|{'|'.join([*_UNITS.values(), *_PART_OF_DAY])})\b|[ ,.&]"
 )
 
 
@@ -73,10 +73,11 @@ def timing_in(text: str) -> Timing | None:
     rest = _KNOWN.sub("", _DAY.sub(" ", _DAY_OF_MONTH.sub(" ", _CLOCK.sub(" ", text))))
     repeats = re.search(r"\b(?:every|each|once|\w+ly|\w+days)\b", text)
     clock = _clock(clocks[0] if clocks else None, text)
-    if rest or not repeats or clock is None or max(len(clocks), len(dates), len(units)) > 1:
+    parts_of_day = re.findall(rf"\b(?:{'|'.join(_PART_OF_DAY)})\b", text)
+    if rest or not repeats or clock is None or max(len(clocks), len(dates), len(units), len(parts_of_day)) > 1:
         return None
     if "hour" in units:
-        return None if clocks or dates or weekdays else Timing(every="hour")
+        return None if clocks or dates or weekdays or parts_of_day else Timing(every="hour")
     if "month" in units:
         day = int(dates[0][1] or (31 if dates[0][2] == "last" else 1)) if dates else 1
         return (
@@ -84,7 +85,9 @@ def timing_in(text: str) -> Timing | None:
             if 0 < day < 32 and not weekdays
             else None
         )
-    if dates or not (weekdays or units or re.search(rf"\b(?:day|daily|{'|'.join(_PART_OF_DAY)})\b", text)):
+    if dates or not (weekdays or units or parts_of_day or re.search(r"\b(?:day|daily)\b", text)):
+        return None
+    if weekdays and "weekday" in units:
         return None
     weekdays = _WORKING_DAYS if "weekday" in units else weekdays or ((0,) if "week" in units else ())
     return Timing(every="day", weekdays=weekdays, hour=clock.hour, minute=clock.minute)
@@ -99,6 +102,8 @@ def _clock(typed: re.Match[str] | None, text: str) -> time | None:
         return None
     if typed[3]:
         hour = hour % 12 + (12 if typed[3] == "p" else 0)
+    elif usual == _PART_OF_DAY["night"] and (hour < 6 or hour == 12):
+        hour %= 12
     elif usual > 12 > hour:
         hour += 12
     return time(hour, minute)

@@ -21,6 +21,8 @@ class KeptAnswer(Record):
     """Where the question was asked."""
     drafts: tuple[Draft, ...] = ()
     """The asker's own SQL, if that is what was run."""
+    follows: Turn | None = None
+    """Of a failure: the turn that its question referred to, which another try needs too."""
     whole: bool = True
     complaint: str = ""
     """Why it was last marked wrong, for curators."""

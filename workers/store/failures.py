@@ -7,7 +7,7 @@ from redis import Redis
 
 from agent.core.question import Asker
 from workers.chat import Message
-from workers.queue.inbox import Inbox
+from workers.queue.inbox import Inbox, Role
 from workers.queue.jobs import Job, job_id
 from workers.redis.records import Record, dump, load
 from workers.settings import AuditSettings
@@ -20,6 +20,7 @@ class Failure(Record):
     reason: str
     asker: Asker
     job: Job
+    overheard: bool = False
 
 
 class Failures:
@@ -38,8 +39,9 @@ class Failures:
     def replay(self, failure: Failure, inbox: Inbox) -> None:
         """Queue it again. The new id comes from the old, so two operators at once cause one reply."""
         job = failure.job
-        again = {"id": job_id(job.event.place, f"{job.id}:replay")}
-        inbox.add(job.model_copy(update=again), role="addressed" if _in_thread(job) else "")
+        again = {"id": job_id(job.event.place, f"{job.id}:replay"), "retries": job.id}
+        role: Role = "overheard" if failure.overheard else "addressed" if _in_thread(job) else ""
+        inbox.add(job.model_copy(update=again), role=role)
         self.drop(failure)
 
     def drop(self, failure: Failure) -> None:

@@ -13,6 +13,9 @@ KEPT_TURNS = 20
 
 class _StoredTurn(Record):
     turn: Turn
+    job: str = ""
+    replaces: str = ""
+    """The job of a failed turn that this one is another try at."""
 
 
 class Threads:
@@ -20,14 +23,15 @@ class Threads:
         self._client = client
         self._seconds = workers.thread_seconds
 
-    def history(self, key: str) -> tuple[Turn, ...]:
-        """Oldest first."""
-        records = self._client.lrange(f"askrow:thread:{key}", 0, -1)
-        return tuple(load(_StoredTurn, record).turn for record in records)
+    def history(self, key: str, without: str = "") -> tuple[Turn, ...]:
+        """Oldest first. `without` is the id of a job that is being tried again."""
+        stored = [load(_StoredTurn, record) for record in self._client.lrange(f"askrow:thread:{key}", 0, -1)]
+        replaced = {without, *(each.replaces for each in stored)} - {""}
+        return tuple(each.turn for each in stored if each.job not in replaced)
 
-    def append(self, key: str, turn: Turn) -> None:
+    def append(self, key: str, turn: Turn, job: str = "", replaces: str = "") -> None:
         name = f"askrow:thread:{key}"
-        self._client.rpush(name, dump(_StoredTurn(turn=as_shown(turn))))
+        self._client.rpush(name, dump(_StoredTurn(turn=as_shown(turn), job=job, replaces=replaces)))
         self._client.expire(name, self._seconds)
         self._client.ltrim(name, -KEPT_TURNS, -1)
 

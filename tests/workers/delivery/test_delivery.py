@@ -107,6 +107,16 @@ def test_a_long_outage_is_named_and_can_be_tried_again(desk, slack):
     assert list(buttons_of(reply)) == ["Try again"]
     desk.press(reply, "Try again")
     assert "Back." in text_of(slack.replies(asked)[1])
+    desk.say("only Lyon", thread=asked)
+    assert [[turn.answer.text for turn in each.history] for each in desk.agent.questions] == [[], [], ["Back."]]
+
+
+@pytest.mark.parametrize("failure", [DOWN, SetupError("The key was rejected."), KeyError("a bug")])
+def test_a_failure_stays_in_the_thread_for_a_typed_try_again(desk, failure):
+    desk.set(outage_seconds=0)
+    desk.agent.gives(failure, desk.agent.table("Back."))
+    desk.say("try again", thread=desk.ask("orders?"))
+    assert [(turn.text, turn.answer.status) for turn in desk.agent.questions[-1].history] == [("orders?", "failed")]
 
 
 def test_a_setup_error_is_told(desk, slack):
@@ -129,6 +139,7 @@ def test_a_question_that_kills_or_crashes_gets_an_apology_and_can_be_replayed(de
     desk.drain()
     [_, second] = slack.replies(asked)
     assert "Mended." in text_of(second) and not desk.stores.failures.all()
+    assert desk.agent.questions[-1].history == ()
 
 
 @pytest.mark.parametrize("kind", ["mention", "private", "command"])

@@ -112,3 +112,45 @@ def test_a_small_answer_is_not_served_under_other_rights_than_it_was_answered_un
     desk.agent.rights_digest = lambda asker: "everyone"
     desk.press(reply, label)
     assert [text_of(message) for message in slack.ephemerals()] == ["That is restricted."] and not slack.files(asked)
+
+
+def test_a_choice_of_an_older_question_keeps_its_question_through_a_failure(desk, slack):
+    desk.set(outage_seconds=0)
+    down = Answer(status="failed", parts=(Part(text="Down."),), retryable=True)
+    desk.agent.gives(WHICH, desk.agent.table("Other."), down, desk.agent.table("Picked."))
+    asked, reply = answered(desk, slack)
+    desk.say("something else", thread=asked)
+    desk.press(reply, "Help")
+    desk.press(slack.replies(asked)[-1], "Try again")
+    pressed, again = desk.agent.questions[2:]
+    assert pressed == again and (again.text, again.history[-1].answer) == ("Help", WHICH)
+
+
+@pytest.mark.parametrize(
+    ("part", "buttons"),
+    [
+        (Part(text="An active user has logged in."), ["Good", "Wrong"]),
+        (Part(text="I counted the orders.", query=Draft(sql="SELECT count(*) FROM orders")), ["Good", "Wrong", "SQL"]),
+    ],
+)
+def test_a_reply_in_words_has_only_the_buttons_that_can_work(desk, slack, part, buttons):
+    desk.agent.gives(Answer(status="answered", parts=(part,)))
+    assert list(buttons_of(answered(desk, slack)[1])) == buttons
+
+
+def test_a_result_that_comes_with_choices_keeps_its_table_and_files(desk, slack):
+    found = desk.agent.table("Three were found.").parts
+    desk.agent.gives(WHICH.model_copy(update={"parts": (*found, *WHICH.parts)}))
+    asked, reply = answered(desk, slack)
+    assert "City 2" in text_of(reply) and list(buttons_of(reply)) == ["Help", "Jan", "SQL", "CSV", "Chart"]
+    desk.press(reply, "CSV")
+    desk.press(reply, "Chart")
+    assert [file.name.rpartition(".")[2] for file in slack.files(asked)] == ["csv", "png"]
+
+
+def test_each_result_under_one_reply_has_its_file(desk, slack):
+    parts = (*desk.agent.table("Both rose.").parts, *desk.agent.table("5 rows.", rows=5).parts, Part(text="An aside."))
+    desk.agent.gives(Answer(status="answered", parts=parts))
+    asked, reply = answered(desk, slack)
+    desk.press(reply, "CSV")
+    assert [len(file.content.splitlines()) for file in slack.files(asked)] == [4, 6]

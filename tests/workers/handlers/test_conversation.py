@@ -1,9 +1,11 @@
 import pytest
 
-from agent.core.answer import Answer, Draft
+from agent.core.answer import Answer, Choice, Draft, Part
 from agent.core.errors import Cancelled, Unavailable
 from bot.demo.slack.reading import buttons_of, notified_by, text_of
 from workers.phrases import is_stop, is_thanks
+
+LIKE_THANKS = ["Nice", "excellent", "really helpful", ":-1:", "👎", "!!!", "ok 👎", "thanks?"]
 
 
 def texts(slack, thread):
@@ -28,42 +30,35 @@ def test_a_follow_up_needs_no_mention_even_before_the_first_answer(desk, slack):
     assert len(slack.replies(asked)) == 2
 
 
-def test_talk_that_is_not_for_the_bot_is_not_stored(desk, slack):
-    asked, ben = desk.ask("orders by city?"), slack.add_user("Ben")
-    slack.say("how many came to lunch?")
-    slack.say("how many is that?", thread=asked, user=ben)
-    slack.say(f"<@{ben}> how many do you think?", thread=asked)
-    assert desk.inbox.backlog().waiting == 0
-
-
-@pytest.mark.parametrize("by_other", [True, False])
-def test_once_others_talk_only_a_request_is_answered(desk, slack, by_other):
-    asked, ben = desk.ask("orders by city?"), slack.add_user("Ben")
-    desk.say("interesting" if by_other else f"<@{ben}> look", thread=asked, user=ben if by_other else "")
-    desk.say("yes, let's discuss it on Monday", thread=asked)
-    desk.say("how many in Lyon?", thread=asked)
-    assert [question.text for question in desk.agent.questions] == ["orders by city?", "how many in Lyon?"]
-
-
 def test_thanks_get_a_reaction_and_no_words(desk, slack):
-    asked = desk.ask("orders by city?")
+    asked = desk.ask("orders by city")
     said = [desk.say(text, thread=asked) for text in ("Thanks a lot!", ":tada:", "ok")]
     assert all(slack.reactions(each) for each in said)
     assert len(slack.replies(asked)) == 1
 
 
-def test_ok_is_a_reply_when_the_bot_has_asked_something(desk):
-    desk.agent.gives(Answer.saying("clarify", "Shall I count returns too?"))
+def test_thanks_with_a_mention_get_words_where_a_reaction_fails(desk, slack):
+    slack.fail("reactions.add", status=500)
+    assert texts(slack, desk.ask("thanks")) == ["You're welcome."]
+
+
+@pytest.mark.parametrize("status", ["clarify", "answered"])
+def test_ok_is_a_reply_when_the_bot_has_asked_something(desk, status):
+    desk.agent.gives(Answer.saying(status, "Shall I count returns too?"))
     desk.say("ok", thread=desk.ask("orders?"))
     assert desk.agent.questions[-1].text == "ok"
 
 
-@pytest.mark.parametrize("text", ["thanks", "Thank you so much :pray:", "👍", "ok, that's perfect", "got it, thx!"])
+@pytest.mark.parametrize(
+    "text", ["thanks", "Thank you so much :pray:", "👍🏽", ":+1::skin-tone-2:", "ok, that's perfect", "got it, thx!"]
+)
 def test_thanks(text):
     assert is_thanks(text)
 
 
-@pytest.mark.parametrize("text", ["thanks, and in 2024", "great?", "2", "yes", "no", "Great Britain", "", "东京"])
+@pytest.mark.parametrize(
+    "text", ["thanks, and in 2024", "great?", "2", "yes", "no", "Great Britain", "", "东京", *LIKE_THANKS]
+)
 def test_not_thanks(text):
     assert not is_thanks(text)
 
@@ -105,7 +100,26 @@ def test_help_works_while_the_database_is_down(desk, slack):
     assert "plain words" in texts(slack, desk.ask("help"))[0]
 
 
-@pytest.mark.parametrize("text", ["help desk tickets by month", "SQL courses sold last year"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "help desk tickets by month",
+        "help me find the largest order",
+        "schedules by week",
+        "SQL courses sold last year",
+        "SQL with the most enrolments",
+        "sql update for last week's figures",
+        "sql table for orders?",
+        "SQL (the course) by month",
+        "teach me about our sales",
+        "Teach hours by school",
+        "stop times by route",
+        "cancel rate by plan",
+        "thanks, and in 2024",
+        "every month, how many orders came in?",
+        "send this every other Monday",
+    ],
+)
 def test_a_question_may_start_with_a_command_word(desk, text):
     desk.ask(text)
     assert [(question.text, question.drafts) for question in desk.agent.questions] == [(text, ())]
@@ -196,3 +210,25 @@ def test_a_deleted_question_that_is_waiting_is_never_asked(desk, slack):
 
 def test_stop_with_nothing_running_says_so(desk, slack):
     assert "Nothing of yours is running" in texts(slack, desk.ask("stop"))[0]
+
+
+@pytest.mark.parametrize("text", ["SQL?", "?"])
+def test_under_an_answer_a_bare_word_asks_about_that_answer(desk, text):
+    desk.say(text, thread=desk.ask("orders?"))
+    assert desk.agent.questions[-1].text == text
+
+
+@pytest.mark.parametrize(
+    "sql",
+    ["with t(n) as (select 1) select n from t", "(SELECT 1)", "-- mine\nSELECT 1", "DELETE FROM pay", "select frm"],
+)
+def test_sql_in_a_message_goes_to_the_guard(desk, sql):
+    desk.ask(f"sql {sql}")
+    assert desk.agent.questions[0].drafts == (Draft(sql=sql),)
+
+
+@pytest.mark.parametrize("label", ["Help", "Cancel", "Schedules", "Thanks", "Teach"])
+def test_a_typed_choice_is_no_command(desk, label):
+    desk.agent.gives(Answer(status="clarify", parts=(Part(text="Which tag?"),), choices=(Choice(label=label),)))
+    desk.say(label, thread=desk.ask("tickets with that tag?"))
+    assert desk.agent.questions[-1].text == label

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from bot.demo.slack.reading import text_of
+from agent.core.answer import Answer, Draft, Part
+from bot.demo.slack.reading import buttons_of, text_of
 from workers.settings import TeachingSettings
 
 
@@ -75,3 +76,15 @@ def test_a_private_correction_says_that_it_is_one(desk, slack, reported):
     slack.submit("SELECT city, pay FROM totals", user=cy)
     desk.drain()
     assert "has a correction from Cy" in text_of(slack.messages(slack.direct())[0])
+
+
+@pytest.mark.parametrize("query", [None, Draft(sql="SELECT count(*) FROM orders")])
+def test_a_reply_in_words_can_be_corrected_but_not_verified(desk, slack, reported, query):
+    desk.agent.gives(Answer(status="answered", parts=(Part(text="I counted orders.", query=query),)))
+    assert list(buttons_of(reported(slack.replies(desk.ask("how so?"))[0]))) == ["Correct SQL"]
+
+
+def test_a_curators_question_is_not_taken_for_a_rule(desk):
+    desk.services = replace(desk.services, teaching=TeachingSettings(curators=("ana@example.com",)))
+    desk.ask("Teach hours by school?")
+    assert not desk.stores.lessons.read().rules and len(desk.agent.questions) == 1

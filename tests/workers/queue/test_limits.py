@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agent.core.answer import Answer
+from agent.core.answer import Answer, Choice, Draft
 from agent.core.errors import SetupError, Unavailable
 from agent.core.question import SHOWN_ROWS, Asker, Turn
 from bot.demo.local.ports import free_port
@@ -50,6 +50,15 @@ def test_the_daily_budget_stops_the_model_but_not_own_sql(desk, slack):
     desk.set(daily_tokens=150)
     replies = [text_of(slack.replies(desk.ask(text))[0]) for text in ("one", "two", "three", "sql SELECT 1")]
     assert ["budget" in reply for reply in replies] == [False, False, True, False]
+
+
+def test_the_daily_budget_does_not_stop_a_choice_whose_query_is_ready(desk, slack):
+    desk.set(daily_tokens=50)
+    choices = (Choice(label="Jan", drafts=(Draft(sql="SELECT 1"),)),)
+    desk.agent.gives(desk.agent.table("Which?", choices=choices), desk.agent.table("Picked."))
+    asked = desk.ask("King's orders?")
+    desk.press(slack.replies(asked)[0], "Jan")
+    assert "Picked." in text_of(slack.replies(asked)[1])
 
 
 def test_a_thread_has_one_worker_and_a_busy_thread_starves_no_other(desk, slack):

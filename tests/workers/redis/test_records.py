@@ -224,7 +224,7 @@ def test_a_job_keeps_them_when_it_fails_and_is_replayed(desk, slack, newer):
     assert stored(desk.client, "askrow:failed")["job"] == job
     job = newer("askrow:failed")["job"]
     run("failed", "--replay", "all")
-    assert stored(desk.client, "askrow:job:*") | {"id": job["id"]} == job
+    assert stored(desk.client, "askrow:job:*") | {"id": job["id"]} == job | {"retries": job["id"]}
 
 
 def test_commands_print_none_of_them(desk, newer):

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.core.errors import Refused
 from workers.schedules.requests import request_in
 from workers.schedules.timing import Timing
 
@@ -16,6 +15,11 @@ from workers.schedules.timing import Timing
         ("send this every Monday at 9", "every Monday at 09:00", None),
         ("Can you send me that every weekday at 5:30pm please?", "every weekday at 17:30", None),
         ("post it here on Tuesdays and Thursdays at 12am", "every Tuesday and Thursday at 00:00", None),
+        ("run this every Monday", "every Monday at 09:00", None),
+        ("schedule this for every Friday at 8", "every Friday at 08:00", None),
+        ("send this once a week", "every Monday at 09:00", None),
+        ("send this every night at 2", "every day at 02:00", None),
+        ("tell me if it goes over 7", "every hour", "above 7"),
         ("send this daily", "every day at 09:00", None),
         ("send this every evening at 7", "every day at 19:00", None),
         ("run this monthly on the last day at 18:00", "on the last day of every month at 18:00", None),
@@ -40,14 +44,18 @@ def test_requests(text, when, threshold):
         "send this every day at 25",
         "send this every Monday at 9 PST",
         "send this on Monday",
+        "send this once on Monday",
+        "send this every Mon-Fri",
+        "send this every morning and evening",
+        "send this every hour in the morning",
+        "send this every weekday and Saturday",
         "send this monthly on the first Monday",
         "tell me when this goes above 1,5",
         "alert me when this changes by 5",
     ],
 )
 def test_what_is_not_understood_is_not_guessed(text):
-    with pytest.raises(Refused, match="Say it like"):
-        request_in(text)
+    assert request_in(text) is None
 
 
 @pytest.mark.parametrize(
@@ -55,6 +63,12 @@ def test_what_is_not_understood_is_not_guessed(text):
     [
         "give me that monthly",
         "run that for each country",
+        "run that for each month",
+        "run this monthly",
+        "give me that every month",
+        "send me that for every week",
+        "every month, how many orders came in?",
+        "tell me if that is above 100",
         "Sales every Monday?",
         "tell me if that is more than in 2023",
     ],

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from agent.core.answer import Answer
+from agent.core.answer import Answer, Choice, Draft, Part
 from bot.demo.slack.reading import text_of
 
 
@@ -125,3 +125,27 @@ def test_a_schedule_of_a_later_version_is_left_alone_and_stops_no_other(desk, sc
     client.zadd("askrow:schedules:due", {"newer": 1})
     assert len(next_week()) == 1
     assert (client.hget("askrow:schedules", "newer"), client.zscore("askrow:schedules:due", "newer")) == (newer, 1)
+
+
+def test_a_schedule_is_of_the_last_result_and_not_of_words_or_failures_around_it(desk, slack):
+    explained = Part(text="I summed them.", query=Draft(sql="SELECT 'explained'"))
+    desk.agent.gives(
+        Answer.saying("failed", "Down."),
+        desk.agent.table("Orders."),
+        Answer(status="answered", parts=(explained,)),
+        Answer.saying("answered", "An order is a sale."),
+    )
+    for text in ("orders by city?", "try again", "how so?", "what is an order?", "send this daily"):
+        desk.say(text, channel=slack.direct())
+    offer = slack.messages(slack.direct())[-1]
+    assert "Shall I send “orders by city? – try again” every day" in text_of(offer)
+    desk.press(offer, "Yes")
+    assert [draft.sql for draft in desk.stores.schedules.all()[0].drafts] == ["SELECT city, orders FROM totals"]
+
+
+def test_an_alert_on_a_result_with_choices_says_what_it_leaves_out(desk, slack):
+    parts = (*desk.agent.table("Orders.").parts, Part(text="Which Lyon?"))
+    desk.agent.gives(Answer(status="clarify", parts=parts, choices=(Choice(label="Lyons"),)))
+    asked = desk.ask("orders in these cities?")
+    desk.say("tell me when this goes above 2", thread=asked)
+    assert "above 2 already. It leaves out what I asked you about." in text_of(slack.replies(asked)[-1])
