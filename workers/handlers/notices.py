@@ -26,6 +26,6 @@ def _keep(work: Work, text: str) -> None:
     event, state = work.job.event, work.state
     if not isinstance(event, Message) or event.command or work.job.drafts or len(event.text) > MAX_QUESTION_CHARACTERS:
         return
-    if state.asker.done and not (state.turn.done or state.remembered.done or state.withdrawn):
+    if state.asker.done and not (state.turn.done or state.remembered.done or state.withdrawn or work.kept_from_model):
         turn = Turn(asker=work.asker, text=event.text, answer=Answer.saying("failed", text))
         work.save(state.remembered, None, lambda stores: work.add_to_thread(stores, turn))

@@ -67,15 +67,13 @@ def route(work: Work) -> None:
     except (Refused, Unreachable) as refusal:
         if isinstance(event, Press) and event.action == RUN:
             scheduled.cannot_run(work, event, str(refusal))
-        elif isinstance(event, Message) and _is_kept_from_model(work, event):
-            pass
-        elif work.is_bystander:
-            work.record("refused", note=str(refusal))  # They did not call the bot, so it does not butt in.
-        else:
+        elif not (work.kept_from_model or work.is_bystander):
             raise
+        elif not work.kept_from_model:
+            work.record("refused", note=str(refusal))  # They did not call the bot, so it does not butt in.
         return
     if work.state.limit or len(event.text) > MAX_QUESTION_CHARACTERS:
-        if not (isinstance(event, Message) and _is_kept_from_model(work, event)):
+        if not work.kept_from_model:
             raise Refused(_LIMITS[work.state.limit or "length"])
     elif isinstance(event, Message):
         _route_message(work, event)
@@ -90,14 +88,14 @@ def _route_message(work: Work, message: Message) -> None:
     if work.job.drafts or work.job.echo or work.job.follows or work.state.turn.done:
         ask(work, message, work.job.drafts)
     elif not message.command and (choice := typed_choice(work, message)):
-        if _is_kept_from_model(work, message) and not choice.drafts:
+        if work.kept_from_model and not choice.drafts:
             work.whisper(Reply(text="Press that choice, or mention me with it."), secret=False)
             return
         work.take_up()
         ask(work, message)
     elif _ran_command(work, message) or scheduling.propose(work, message):
         return
-    elif not _is_kept_from_model(work, message):
+    elif not work.kept_from_model:
         ask(work, message)
 
 
@@ -107,10 +105,6 @@ def _ran_command(work: Work, message: Message) -> bool:
     if name not in COMMANDS or (work.overheard and name in _ALSO_SAID_TO_PEOPLE):
         return False
     return COMMANDS[name](work, message, rest)
-
-
-def _is_kept_from_model(work: Work, message: Message) -> bool:
-    return work.services.access.require_mention and not message.addressed
 
 
 def _admitted(work: Work) -> Asker:

@@ -51,6 +51,7 @@ def _term_in(text: str) -> re.Match[str] | None:
 
 def unteach(work: Work, message: Message, rest: str) -> bool:
     require_curator(work)
+    work.take_up()
     if not work.state.lesson_removed.once(lambda: bool(rest) and work.services.stores.lessons.remove(rest)):
         raise Refused("Nothing of that name was taught in chat. `teach` alone lists what was.")
     work.record("untaught")

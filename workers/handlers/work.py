@@ -72,6 +72,11 @@ class Work:
         """The message may be talk between people: nothing has shown yet that it is for the bot."""
         return self.state.overheard and not self.state.is_request.get()
 
+    @property
+    def kept_from_model(self) -> bool:
+        event = self.job.event
+        return self.services.access.require_mention and isinstance(event, Message) and not event.addressed
+
     @cached_property
     def history(self) -> tuple[Turn, ...]:
         """The thread before this job, ending with the turn that the job refers to."""

@@ -183,3 +183,11 @@ def test_a_choice_of_other_rights_would_need_the_model_and_is_kept_from_it(desk)
     desk.agent.gives(WHICH.model_copy(update={"rights": "finance"}))
     desk.say("1", thread=desk.ask("King's orders?"))
     assert len(desk.agent.questions) == 1
+
+
+def test_where_a_mention_is_required_a_refused_command_does_not_reach_the_model_later(desk):
+    desk.allow(require_mention=True)
+    asked = desk.ask("orders?")
+    desk.say("teach lunch means noon", thread=asked)
+    desk.ask("by city?", thread=asked)
+    assert [turn.text for turn in desk.agent.questions[-1].history] == ["orders?"]
