@@ -32,6 +32,9 @@ class InSlack:
     def reply(self, thread, text, user=""):
         return self.platform.say(text, thread=thread.id, user=user)
 
+    def mention(self, thread, text):
+        self.platform.ask(text, thread=thread.id)
+
     def write_directly(self, text):
         self.platform.say(text, channel=self.platform.direct())
 
@@ -100,6 +103,9 @@ class InTeams:
 
     def reply(self, thread, text, user=""):
         return self.platform.say(text, thread.id, user)["id"]
+
+    def mention(self, thread, text):
+        self.platform.say(text, thread.id, mention=True)
 
     def write_directly(self, text):
         self.platform.say(text, self.platform.direct())

@@ -30,9 +30,11 @@ placeholder_seconds = 0.2
 
 
 @pytest.fixture(scope="module")
-def both(tmp_path_factory, company_url):
+def both(request, tmp_path_factory, company_url):
+    """A module's `MORE_SETTINGS` are added."""
+    config = SETTINGS + getattr(request.module, "MORE_SETTINGS", "")
     folder = tmp_path_factory.mktemp("conversations")
-    with FakeTeams() as teams, Stack(folder, company_url, config=teams.config + SETTINGS) as stack:
+    with FakeTeams() as teams, Stack(folder, company_url, config=teams.config + config) as stack:
         teams.connect(f"http://127.0.0.1:{stack.port}")
         yield stack, teams
 

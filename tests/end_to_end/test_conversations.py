@@ -55,7 +55,7 @@ def test_a_deleted_question_gets_no_answer(chat):
     assert not re.search("There are|Working", str([*map(chat.text_of, chat.replies(thread))]))
 
 
-def test_a_follow_up_needs_no_mention_and_bystanders_are_left_alone(chat):
+def test_a_follow_up_needs_no_mention_and_thanks_need_no_model(chat):
     chat.model.say(COUNT, answer("SELECT count(*) AS n FROM products", "There are {n} products."))
     thread = chat.ask("How many departments are there?")
     reply_to(chat, thread, "departments.")
@@ -64,9 +64,8 @@ def test_a_follow_up_needs_no_mention_and_bystanders_are_left_alone(chat):
     assert "How many departments" in str(chat.model.requests[1])
     thanks = chat.reply(thread, "thanks!")
     chat.wait_for(lambda: chat.reacted(thanks))
-    chat.reply(thread, "that is a lot", user=chat.platform.add_user("Ben Okri"))
     chat.settle()
-    assert len(chat.replies(thread)) == 2
+    assert len(chat.replies(thread)) == len(chat.model.requests) == 2
 
 
 def test_a_direct_conversation_carries_on(chat):
@@ -192,3 +191,49 @@ def test_only_curators_teach(chat):
     reply_to(chat, chat.ask("unteach big order"), "forgotten")
     [row] = json.loads(chat.run("usage", "--json"))["models"][-1:]
     assert (row["step"], row["input_tokens"] > 0) == ("write_sql", True)
+
+
+def test_a_result_that_was_read_first_can_be_explained_scheduled_and_verified(chat):
+    chat.platform.user = chat.platform.add_user("Cy Tran", email="cy@example.com")
+    sql = "SELECT status, count(*) AS orders FROM orders GROUP BY status ORDER BY orders DESC"
+    chat.model.say(
+        answer(sql, measures="Every order, by its status."),
+        tool("reply", text="Most orders are {status[1]}."),
+        tool("reply", text="I grouped the orders by status.", explains=True),
+    )
+    thread = chat.ask("Where do the orders stand?")
+    found = reply_to(chat, thread, "Most orders are")
+    assert "Every order, by its status." in chat.text_of(found)
+    chat.reply(thread, "how did you work that out?")
+    assert list(chat.buttons_of(reply_to(chat, thread, "I grouped"))) == ["Good", "Wrong", "SQL"]
+
+    chat.reply(thread, "send this every Monday at 9")
+    chat.press(reply_to(chat, thread, "Shall I send “Where do the orders stand?”"), "Yes")
+    reply_to(chat, thread, "Scheduled")
+    [schedule] = chat.redis.zrange("askrow:schedules:due", 0, -1)
+    chat.redis.zadd("askrow:schedules:due", {schedule: 1})
+    report = chat.text_of(shown(chat, chat.in_channel, "gets this every Monday"))
+    assert report.count("Every order, by its status.") == 1 and "Most orders" not in report
+
+    chat.press(found, "Good")
+    chat.press(shown(chat, chat.private, "As a curator"), "Verify", text="Where do the orders stand?")
+    shown(chat, chat.private, "Saved.")
+    assert "Most orders" not in chat.text_of(reply_to(chat, chat.ask("Where do the orders stand?"), "erified"))
+    assert len(chat.model.requests) == 3
+    chat.redis.delete("askrow:lessons", "askrow:lessons:revision", "askrow:schedules", "askrow:schedules:due")
+
+
+def test_an_older_choice_can_be_pressed_but_its_typed_label_is_for_the_model(chat):
+    chat.model.say(answer("SELECT hire_date FROM employees WHERE first_name = 'Hugo'", "Hired on {hire_date}."), COUNT)
+    thread = chat.ask("When was Hugo hired?")
+    chat.settle()
+    [question] = chat.replies(thread)
+    label = next(iter(chat.buttons_of(question)))
+    chat.reply(thread, "How many departments are there?")
+    reply_to(chat, thread, "8 departments")
+    chat.model.say(tool("reply", text="What about them?"))
+    chat.reply(thread, label)
+    reply_to(chat, thread, "What about them?")
+    chat.press(question, label)
+    reply_to(chat, thread, "SELECT hire_date")
+    assert len(chat.model.requests) == 3

@@ -122,6 +122,13 @@ def test_a_saved_query_and_its_scheduled_report(page, script, showing):
     assert len(script.requests) == calls
 
 
+def test_the_saved_ranking_leads_with_its_first_row(page):
+    type_in(page, "What are the top 3 sellers of last year?")
+    ranking = reply(page, "top_sellers")
+    name, revenue = ranking.locator("tbody tr").first.locator("td").all_inner_texts()
+    assert f"The {name} leads, with {revenue} in revenue." in ranking.inner_text()
+
+
 def test_the_demo_has_a_curator(page):
     page.get_by_label("Asking as").select_option(label="Nancy Gruenberg")
     type_in(page, "teach big order means an amount over 500")

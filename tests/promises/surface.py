@@ -106,7 +106,7 @@ def logged(stack):
 
 def json_fields(stack, command):
     if command == "ask":
-        stack.model.say(answer(QUERIES["Which department is Scyara in?"]))
+        stack.model.say(answer(QUERIES["Which department is Scyara in?"], "It is {n}.", measures="By last name."))
     printed = stack.run(*(word.format(folder=stack.folder) for word in JSON_COMMANDS[command]))
     return _fields(map(json.loads, printed.splitlines()))
 

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from bot.cli.main import askrow
 from tests.promises.installation import install
+from tests.support.scripted_model import answer, tool
 
 ANSWER = {"status", "text", "sql", "columns", "rows", "truncated", "names", "choices", "sources", "parts"}
 FIELDS = {
@@ -86,11 +87,19 @@ def test_a_bad_line_does_not_end_the_rest(command, good, field):
     assert [bool(each[field]) for each in printed] == [True, False, True]
 
 
-@pytest.mark.parametrize("question", ["", "Delete all employees", "x" * 4001], ids=["empty", "write", "long"])
+@pytest.mark.parametrize("question", ["", "x" * 4001], ids=["empty", "long"])
 def test_no_model_is_set_up_for_a_question_that_is_refused(question, monkeypatch):
     monkeypatch.setattr("bot.cli.ask.chosen_model", lambda *arguments: pytest.fail("A model was set up."))
     code, [printed] = run("ask", question)
     assert (code, printed["status"]) == (1, "refused")
+
+
+@pytest.mark.parametrize("reply", [tool("decline", reason="I only read data."), answer("DELETE FROM employees")])
+def test_a_request_to_write_is_refused_by_the_model_or_the_guard(model, reply):
+    model.respond = lambda request: reply
+    code, [printed] = run("ask", "Delete all employees")
+    assert (code, printed["status"]) == (1, "refused")
+    assert run("sql", "SELECT count(*) > 0 FROM employees")[1][0]["rows"] == [[1]]
 
 
 def test_a_record_of_a_newer_askrow_is_named_and_kept(redis_url, monkeypatch):

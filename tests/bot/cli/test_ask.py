@@ -29,7 +29,7 @@ def test_ask_as_json(run, model):
 
 
 def test_show_prompt_prints_what_the_model_received(run, model):
-    model.say(answer("SELECT count(*) FROM orders"))
+    model.say(answer("SELECT count(*) AS n FROM orders", "There are {n}."))
     result = run("ask", "How many orders has Nancy Gruenberg?", "--show-prompt")
     for message in model.requests[0]["messages"]:
         assert all(line in result.stderr for line in message["content"].splitlines())
@@ -38,7 +38,10 @@ def test_show_prompt_prints_what_the_model_received(run, model):
 
 def test_a_thread_is_kept_in_redis(run, model, redis_url, monkeypatch):
     monkeypatch.setenv("ASKROW_REDIS_URL", redis_url)
-    model.say(answer("SELECT count(*) FROM orders"), answer("SELECT count(*) FROM orders WHERE amount > 150"))
+    model.say(
+        answer("SELECT count(*) AS n FROM orders", "There are {n}."),
+        answer("SELECT count(*) AS n FROM orders WHERE amount > 150", "There are {n}."),
+    )
     run("ask", "How many orders?", "--thread", "t")
     assert run("ask", "only big ones", "--thread", "t").exit_code == 0
     assert "How many orders?" in str(model.requests[1])

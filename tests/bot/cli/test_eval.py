@@ -12,6 +12,10 @@ ORDERS, STAFF = "SELECT COUNT(*) FROM orders", "SELECT COUNT(*) FROM departments
 TWO = f"question,sql\nHow many orders are there?,{ORDERS}\nHow many [red]departments are there?,{STAFF}\n"
 
 
+def counted(sql):
+    return answer(sql.replace("COUNT(*)", "COUNT(*) AS n"), "There are {n}.")
+
+
 @pytest.fixture
 def run(tmp_path, model, monkeypatch):
     monkeypatch.setenv("ASKROW_DATABASE_URL", create_shop(tmp_path / "shop.sqlite"))
@@ -25,7 +29,7 @@ def run(tmp_path, model, monkeypatch):
 
 
 def test_the_report_has_the_score_the_cost_and_each_failure(run, model):
-    model.say(answer(ORDERS), answer(ORDERS))
+    model.say(counted(ORDERS), counted(ORDERS))
     result = run(TWO)
     assert result.exit_code == 0
     assert "Accuracy: 50.0% (1 of 2" in result.stdout
@@ -36,30 +40,30 @@ def test_the_report_has_the_score_the_cost_and_each_failure(run, model):
 
 @pytest.mark.parametrize(("threshold", "code"), [("0.5", 0), ("50%", 0), ("51", 1), ("1", 1), ("much", 2)])
 def test_a_threshold_fails_the_job(run, model, threshold, code):
-    model.say(answer(ORDERS), answer(ORDERS))
+    model.say(counted(ORDERS), counted(ORDERS))
     assert run(TWO, "--fail-under", threshold).exit_code == code
 
 
 def test_an_interrupted_run_resumes_and_a_finished_one_starts_afresh(run, model):
-    model.say(answer(ORDERS), Failure(401, "bad key"))
+    model.say(counted(ORDERS), Failure(401, "bad key"))
     stopped = run(TWO)
     assert isinstance(stopped.exception, SetupError)
     assert "Progress is saved" in stopped.stderr
 
-    model.say(answer(STAFF))
+    model.say(counted(STAFF))
     resumed = run(TWO, "--json")
     assert "Resuming after 1 of 2" in resumed.stderr
     report = json.loads(resumed.stdout)
     assert (report["right"], report["failures"], len(model.requests)) == (2, [], 3)
 
-    model.say(answer(STAFF), answer(STAFF))
+    model.say(counted(STAFF), counted(STAFF))
     assert json.loads(run(TWO, "--json").stdout)["right"] == 1
 
 
 def test_a_follow_up_is_asked_in_its_conversation(run, model):
     large = f"{ORDERS} WHERE freight > 7"
     turns = [{"question": "How many orders?", "sql": ORDERS}, {"question": "And with freight over 7?", "sql": large}]
-    model.say(answer(ORDERS), answer(large))
+    model.say(counted(ORDERS), counted(large))
     report = json.loads(run(json.dumps({"turns": turns}), "--json", name="set.jsonl").stdout)
     assert (report["questions"], report["accuracy"]) == (2, 1)
     assert "How many orders?" in json.dumps(model.requests[1])
