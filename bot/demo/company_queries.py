@@ -19,6 +19,6 @@ QUERIES = {
         sql="SELECT product_name, sum(amount) AS revenue FROM orders JOIN products USING (product_id) "
         "WHERE status <> 'cancelled' AND order_date >= :period_start AND order_date < :period_end "
         "GROUP BY product_name ORDER BY revenue DESC LIMIT :n",
-        says="These products brought in the most revenue.",
+        says="The {product_name[1]} leads, with {revenue[1]} in revenue.",
     ),
 }
