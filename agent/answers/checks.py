@@ -31,7 +31,10 @@ def check_figures(sentence: Sentence, known: Known, results: Mapping[str, Eviden
         for _, run in groupby(enumerate(slot.referent.places), key=lambda each: each[1].row - each[0])
     }
     if typed := replace(known, counts=known.counts | spans | {len(rows)}).unknown(own_words):
-        raise Unfit(f"You typed {', '.join(typed[:5])}. Refer to a cell for each figure, or leave the figure out.")
+        # A figure that is not in the template came out of a placeholder, and is a piece of a personal value.
+        quotable = [each for each in typed if each in Known().unknown(sentence.template)]
+        what = ", ".join(quotable[:5]) or "a placeholder that stands for a figure"
+        raise Unfit(f"You typed {what}. Refer to a cell for each figure, or leave the figure out.")
     for before, slot, after in _figures(sentence):
         if re.search(r"(?:^|[\s(])[-−–+]$", before):
             raise Unfit(f"{slot.written} has a sign before it. Its value brings its own.")

@@ -39,6 +39,8 @@ class Slot:
 class Sentence:
     pieces: tuple[str | Slot, ...]
     """The writer's own words and the filled references, in their order."""
+    template: str = ""
+    """As it was written, with its placeholders."""
 
     @property
     def text(self) -> str:
@@ -79,7 +81,7 @@ def fill(template: str, resolver: Resolver) -> Sentence:
     """Raises `Unfit`. Placeholders are restored only after parsing, so no stored text is ever read as a reference."""
     if has_slots(_SLOT.sub("", template)):
         raise Unfit("It has a brace that is no part of a reference.")
-    return Sentence(tuple(_pieces(template, resolver)))
+    return Sentence(tuple(_pieces(template, resolver)), template)
 
 
 def _pieces(template: str, resolver: Resolver) -> Iterator[str | Slot]:
