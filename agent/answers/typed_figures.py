@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal, InvalidOperation
 from functools import cache, cached_property
+from itertools import pairwise
 
 from agent.text.figures import NUMBER_WORDS
 
@@ -20,7 +21,7 @@ _TOKEN = re.compile(
     r"|(?P<other>[^\W\d])"
 )
 _PERIOD_NAME = re.compile(r"(?i)[QT][1-4]|[HS][12]|(?:FY|CY|K?W)(?:\d\d|\d{4})")
-_LIST_MARK = re.compile(r"(?m)^\s*\d\d?[.)] ")
+_LIST_MARK = re.compile(r"(?m)^\s*(\d\d?)[.)] ")
 _DATE_UNITS = ("", "st", "nd", "rd", "th", "er", *"年月日년월일")
 _LOCALES = ("en", "de", "fr", "es", "pt", "it", "nl", "sv", "da", "nb", "fi", "pl", "cs", "tr", "ru", "uk", "el", "id")
 _NEAR = 4
@@ -76,7 +77,9 @@ class Known:
 
     def unknown(self, text: str) -> list[str]:
         """The figures of `text` that come from nowhere."""
-        text = _LIST_MARK.sub(" ", text)
+        marks = list(map(int, _LIST_MARK.findall(text)))
+        if len(marks) > 1 and all(mark in (1, last + 1) for last, mark in pairwise([0, *marks])):
+            text = _LIST_MARK.sub(" ", text)
         for name in sorted(filter(_is_numbered_name, self.names), key=len, reverse=True):
             if name.casefold() in text.casefold():
                 text = re.sub(rf"(?i)(?<!\w){re.escape(name)}(?!\w|[.,]\d|\s?%)", " ", text)
