@@ -35,6 +35,11 @@ def check_figures(sentence: Sentence, known: Known, results: Mapping[str, Eviden
         quotable = [each for each in typed if each in Known().unknown(sentence.template)]
         what = ", ".join(quotable[:5]) or "a placeholder that stands for a figure"
         raise Unfit(f"You typed {what}. Refer to a cell for each figure, or leave the figure out.")
+    check_placing(sentence, results)
+
+
+def check_placing(sentence: Sentence, results: Mapping[str, Evidence]) -> None:
+    """No figure is changed by what touches it, or stands beside the name of another row."""
     for before, slot, after in _figures(sentence):
         if re.search(r"(?:^|[\s(])[-−–+]$", before):
             raise Unfit(f"{slot.written} has a sign before it. Its value brings its own.")
@@ -51,6 +56,10 @@ def check_foresight(sentence: Sentence, results: Mapping[str, Evidence]) -> None
     for slot in sentence.slots:
         if not slot.rule and not slot.unsigned and is_number(cell := slot.referent.cell) and cell < 0:
             raise Unforeseen(f"{slot.written} is negative.")
+    if all(results[name].found_nothing for name in sentence.results) and not any(
+        slot.rule in ("if", "sign") for slot in sentence.slots
+    ):
+        raise Unforeseen("The result is 0, which the words around it may not suit.")
     pluralised = {slot.written for slot in sentence.slots if slot.rule == "plural"}
     for _, slot, after in _figures(sentence):
         if slot.text == "1" and slot.written not in pluralised and re.match(r" \w", after):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from agent.answers.charts import chart_for, needs, wants_chart
-from agent.answers.checks import check_ranking
+from agent.answers.checks import check_foresight, check_placing, check_ranking
 from agent.answers.labels import plain_label
 from agent.answers.references import Resolver, Unfit
 from agent.answers.sentences import Sentence, fill, has_slots
@@ -46,7 +46,10 @@ def stored_words(evidence: Evidence) -> Words:
     results = {"own": evidence}
     try:
         sentence = fill(says, Resolver(results, ["own"]))
-        check_ranking(sentence, results)
+        check_placing(sentence, results)
+        # An analyst answers for how their own sentence reads with a zero, a one or a loss.
+        is_a_models = draft.today and sentence.slots and not (draft.verified or draft.approved)
+        (check_foresight if is_a_models else check_ranking)(sentence, results)
     except Unfit:
         return Words(*plain_label(evidence))
     return words_of(sentence, "own", evidence)
