@@ -220,6 +220,12 @@ class Resolver:
         return replace(first, cell=text, heading=Heading(name=""), places=places)
 
 
+def factors_in(reference: str) -> set[Decimal]:
+    """The numbers of its own that a reference calculates with, other than 1 and 100."""
+    arithmetic = _QUOTED_OR_NAME.sub(" ", re.sub(r"\[[^\]]*\]", " ", reference))
+    return {Decimal(number) for number in re.findall(r"\d*\.?\d+", arithmetic)}.difference(_SCALES)
+
+
 def labels_of(row: Sequence[Cell], headings: Sequence[Heading]) -> set[str]:
     """The texts by which a row can be named, in lower case. Neighbours join, as a first and a last name do."""
     cells = [

@@ -66,6 +66,15 @@ def has_slots(template: str) -> bool:
     return "{" in template or "}" in template
 
 
+def outside_slots(template: str) -> str:
+    """The writer's own words, with those that a cell may choose."""
+    return _SLOT.sub(lambda slot: f" {slot['options'] or ''} ", template)
+
+
+def references_in(template: str) -> list[str]:
+    return [slot["reference"] for slot in _SLOT.finditer(template)]
+
+
 def slot_formats(template: str) -> dict[str, Format]:
     """The formats of columns that a sentence implies by writing a currency or a percent sign beside them."""
     return {

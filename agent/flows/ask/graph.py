@@ -182,7 +182,7 @@ def _write(state: State, runtime: _Run) -> _ModelOrEnd:
     if words.status == "answered" and queries.results(outcomes):
         return _end(_composed(state, ctx, outcomes, told))
     # The model's words take the place of code's own question, whose choices have their queries ready.
-    choices = words.choices or choices_for(doubts_in(outcomes))
+    choices = words.choices or choices_for(doubts_in([writing.vetted(ctx, state.context, each) for each in outcomes]))
     answer = _composed(state, ctx, [each for each in outcomes if isinstance(each, QueryFailure)], told)
     return _end(answer.model_copy(update={"status": "clarify" if choices else words.status, "choices": choices}))
 
@@ -210,6 +210,7 @@ def _composed(
 ) -> Answer:
     assert state.context is not None
     found = [*state.plan.parts, *writing.asides(ctx, state.context, state.plan.asides)]
+    outcomes = [writing.vetted(ctx, state.context, each) for each in outcomes]
     return compose(ctx, outcomes, found, [*filter(None, [note]), *state.context.linking.notes], told)
 
 

@@ -6,13 +6,15 @@ from dataclasses import replace
 from agent.answers.checks import check_figures, check_foresight
 from agent.answers.labels import plain_label
 from agent.answers.parts import Words, among_narrowed, part_for, renamed, stored_words, words_of
-from agent.answers.references import Resolver, Unfit, Unforeseen
-from agent.answers.sentences import Sentence, fill, has_slots
+from agent.answers.references import Resolver, Unfit, Unforeseen, factors_in
+from agent.answers.sentences import Sentence, fill, has_slots, outside_slots, references_in
 from agent.core.answer import Part
 from agent.core.evidence import Evidence
+from agent.core.table import ResultTable
 from agent.flows.ask.known import known_for
 from agent.flows.ask.tool import GAP, InWords
 from agent.flows.context import RunContext
+from agent.flows.queries import AmbiguousName, Outcome, PreparedQuery
 from agent.flows.retrieving import Context
 
 _OWN = "own"
@@ -75,6 +77,22 @@ def asides(ctx: RunContext, context: Context, replies: Sequence[InWords]) -> lis
         except Unfit:
             parts.append(Part(text=GAP))
     return parts
+
+
+def vetted(ctx: RunContext, context: Context, outcome: Outcome) -> Outcome:
+    """A query that has not run can be picked or tried again with no model, so its words must hold no typed figure."""
+    if isinstance(outcome, PreparedQuery):
+        doubt = outcome.doubt and vetted(ctx, context, outcome.doubt)
+        return replace(outcome, doubt=doubt) if isinstance(doubt, AmbiguousName) else outcome
+    draft = outcome.draft
+    if draft.approved:
+        return outcome
+    unrun = Evidence(draft, ResultTable(headings=(), rows=()))
+    known = known_for(ctx, context, [unrun])
+    factors = {factor for reference in references_in(draft.says) for factor in factors_in(reference)}
+    holds = references_in(draft.says) and factors <= {number.value for number in known.numbers}
+    says = draft.says if holds and not known.unknown(outside_slots(draft.says)) else ""
+    return replace(outcome, draft=_kept(ctx, context, unrun, says).draft)
 
 
 def _filled(
