@@ -85,6 +85,13 @@ def react(ctx: RunContext, reply: ModelReply, may_retry: bool) -> Reaction:
     )
     plans = [each for each in effects if isinstance(each, Plan)]
     endings = [each for each in effects if isinstance(each, InWords | Answer)]
+    if not plans and any(isinstance(each, str) for each in effects):
+        # Words that came beside a preview or a search were written without what it found.
+        endings = [each for each in endings if isinstance(each, Answer)]
+        unread = fixed("That was not posted. Read the other results, and then reply.")
+        responses = tuple(
+            unread if isinstance(each, InWords) else told for each, told in zip(effects, responses, strict=True)
+        )
     if not plans:
         return Reaction(
             responses,
