@@ -16,7 +16,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from agent.answers.references import Unfit
-from agent.core.answer import Answer, Part
+from agent.core.answer import Answer, Draft, Part
 from agent.core.errors import BudgetSpent, SetupError, Unavailable
 from agent.flows import queries
 from agent.flows.ask import looking, writing
@@ -55,6 +55,8 @@ class State:
     """Queries that went back for being misleading. They are used, with a warning, if nothing better comes."""
     looked_at: tuple[Outcome, ...] = ()
     """The outcomes that the model was last shown. They are posted plainly if nothing better comes."""
+    settled: tuple[tuple[Draft, str], ...] = ()
+    """The queries among them that needed no look, each with its sentence."""
     repairs: int = 0
     looks: int = 0
     rejected: bool = False
@@ -94,6 +96,7 @@ def _act(state: State, runtime: _Run) -> Command[Literal["model", "check", "writ
     if isinstance(effect, InWords):
         return Command(goto="write", update=update | {"words": effect})
     if isinstance(effect, Plan):
+        effect = effect.after(state.plan, state.settled)
         if effect.drafts and effect.queries == state.plan.queries:
             return _repeated(state, ctx, effect, reaction.responses)
         return Command(goto="check", update=update | {"plan": effect})
@@ -161,7 +164,7 @@ def _judge(state: State, runtime: _Run) -> _ModelOrEnd:
         return _end(_composed(state, ctx, state.outcomes, verdict.parts, _UNCHECKED if verdict.doubted else ""))
     looking.show(ctx, state.dialogue, state.responses, state.outcomes, verdict)
     update = {"looked_at": state.outcomes, "looks": state.looks + 1, "doubted": verdict.doubted}
-    return Command(goto="model", update=update)
+    return Command(goto="model", update=update | {"settled": tuple(verdict.settled)})
 
 
 def _write(state: State, runtime: _Run) -> _ModelOrEnd:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from agent.answers.references import Unfit, Unforeseen
-from agent.core.answer import Part
+from agent.core.answer import Draft, Part
 from agent.entities.outcomes import Unmatched
 from agent.flows.ask import writing
 from agent.flows.ask.dialogue import Dialogue
@@ -32,11 +32,14 @@ class Verdict:
     doubted: bool = False
     """A sentence was turned down for its figures."""
     remarks: list[Masked] = field(default_factory=list)
+    settled: list[tuple[Draft, str]] = field(default_factory=list)
+    """The queries that need no look, each with its sentence."""
 
 
 def judge(ctx: RunContext, context: Context, plan: Plan, outcomes: Sequence[Outcome]) -> Verdict:
     verdict = Verdict()
     for outcome, sentence in zip_longest(outcomes, plan.sentences, fillvalue=None):
+        others_need_look, verdict.needs_look = verdict.needs_look, False
         if isinstance(outcome, AmbiguousName):
             # Only the asker can tell apart names that the model may not see.
             names = outcome.about.unmatched
@@ -44,6 +47,9 @@ def judge(ctx: RunContext, context: Context, plan: Plan, outcomes: Sequence[Outc
                 _ask_about_names(verdict, names)
         elif isinstance(outcome, PreparedQuery):
             _judge_result(ctx, context, verdict, outcome, sentence or "", plan.bare)
+            if not verdict.needs_look:
+                verdict.settled.append((outcome.draft, sentence or ""))
+        verdict.needs_look |= others_need_look
     return verdict
 
 

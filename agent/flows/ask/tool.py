@@ -1,8 +1,8 @@
 """What a tool is. Its docstring and fields are what the model is told."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar, TypeAlias
 
 from pydantic import BaseModel
@@ -41,6 +41,18 @@ class Plan:
     def queries(self) -> list[tuple[object, ...]]:
         """What decides the results, whatever is said of them."""
         return [(each.sql.split(), each.parameters, each.exact, each.everyone) for each in self.drafts]
+
+    def after(self, earlier: "Plan", settled: Sequence[tuple[Draft, str]]) -> "Plan":
+        """With what a model that corrects one part of a message does not send again. `settled` needed no correction."""
+        sent = [each.sql.split() for each in self.drafts]
+        kept = [each for each in settled if each[0].sql.split() not in sent][: max(0, len(earlier.drafts) - len(sent))]
+        return replace(
+            self,
+            drafts=(*(draft for draft, _ in kept), *self.drafts),
+            sentences=(*(sentence for _, sentence in kept), *self.sentences),
+            parts=self.parts or earlier.parts,
+            asides=self.asides or earlier.asides,
+        )
 
 
 Effect: TypeAlias = Masked | Plan | InWords | Answer
