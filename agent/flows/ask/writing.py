@@ -28,8 +28,14 @@ def foreseen(ctx: RunContext, context: Context, evidence: Evidence, written: str
         raise Unforeseen("Nothing was found.")
     results = {**ctx.results, _OWN: evidence}
     sentence = _filled(ctx, context, written, results, [_OWN])
+    if any(
+        name not in ctx.earlier_results and results[name].draft.sql != evidence.draft.sql for name in sentence.results
+    ):
+        raise Unforeseen("It rests on a result that would not be posted with it. Reply in words.")
     if not seen:
         check_foresight(sentence, results)
+    narrowed = (*evidence.narrowed, *(table for name in sorted(sentence.results) for table in results[name].narrowed))
+    evidence = replace(evidence, narrowed=tuple(dict.fromkeys(narrowed)))
     # Only a sentence that holds for any result is kept for when the query runs again.
     says = evidence.draft.says if not seen and sentence.results == {_OWN} else ""
     return part_for(_kept(ctx, context, evidence, says), words_of(sentence, _OWN, evidence), written=written)
