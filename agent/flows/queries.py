@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from agent.answers.typed_figures import days_in
 from agent.core.answer import Draft, NameMatch
-from agent.core.errors import AskrowError, BadQuery, QueryTimeout, Refused
+from agent.core.errors import AskrowError, BadQuery, QueryFailed, QueryTimeout, Refused
 from agent.core.evidence import Evidence
 from agent.database.checked import CheckedQuery
 from agent.entities.outcomes import Absent, Ambiguous, Repaired, Unmatched
@@ -136,6 +136,8 @@ def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
             query, rows=rows, seconds=ctx.budget.seconds_left(), cancelled=ctx.budget.cancelled
         )
     except (BadQuery, Refused, QueryTimeout) as error:
+        if isinstance(error, QueryFailed):
+            ctx.seen.append(outcome.draft)  # A database's error can quote a stored value.
         return QueryFailure(outcome.draft, error, query)
     seconds = time.perf_counter() - started
     evidence = examined(ctx, outcome.draft, query, table)
