@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId
 from agent.entities.outcomes import Candidate, Unmatched
 from agent.flows.context import RunContext
@@ -46,6 +47,12 @@ def _unmatched(ctx: RunContext, name: Unmatched) -> Masked:
 def mask_name(ctx: RunContext, value: str, columns: Collection[ColumnId]) -> Masked:
     kind = next(filter(None, map(ctx.resources.personal.kind, columns)), None)
     return ctx.gate.mask_value(value, kind) if kind else ctx.gate.scrub(value)
+
+
+def mask_query(ctx: RunContext, query: CheckedQuery, names: Collection[str]) -> Masked:
+    """`names` are the stored ones that it filters on. Repair or a pick may have taken them from a row."""
+    sql = ctx.gate.mask_sql(query)
+    return sql if ctx.shows_rows else ctx.gate.mask_strings(sql, names)
 
 
 def _place(ctx: RunContext, columns: Sequence[ColumnId]) -> Masked:

@@ -1,7 +1,7 @@
 """The one way to a model."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from agent.masking.placeholders import PLACEHOLDER, kind_of
 from agent.masking.text import without_thoughts
 from agent.pii.personal import PersonalColumns
 
+_SQL_STRING = re.compile(r"'((?:[^']|'')*)'")
 _MAX_TYPED = 15
 """More texts than this are an index being built from what is not personal. Looking up names in each would be slow."""
 
@@ -38,7 +39,8 @@ class Gate(Masker):
         recognise: Recogniser,
         placeholders: Mapping[str, str] = {},
     ) -> None:
-        super().__init__(personal, settings.masking, recognise, placeholders)
+        # Errors and choices hold stored values too, and only masking takes them out.
+        super().__init__(personal, settings.masking or not settings.show_rows, recognise, placeholders)
         self.sent: list[dict[str, Any]] = []
         self._as_sent: dict[int, tuple[Message, Message]] = {}
         """By identity: each message that has gone out, and the form that it went in."""
@@ -92,6 +94,16 @@ class Gate(Masker):
             spelled = "|".join(map(re.escape, sorted(filter(None, personal), key=len, reverse=True)))
             text = re.sub(spelled, lambda found: self.mask_value(found[0], "name"), text)
         return self.remask(text)
+
+    def mask_strings(self, sql: Masked, values: Collection[str]) -> Masked:
+        """Replaces the strings of a query that are among `values`, personal or not."""
+        hidden = {value.strip().casefold() for value in values}
+
+        def masked(found: re.Match[str]) -> str:
+            value = found[1].replace("''", "'")
+            return f"'{self.mask_value(value)}'" if value.strip().casefold() in hidden else found[0]
+
+        return Masked(_SQL_STRING.sub(masked, sql))
 
     def _outgoing(self, message: Message, model: str) -> Message:
         """A message is scrubbed once, and a model's own never: providers reject a changed past."""

@@ -12,7 +12,7 @@ from agent.flows.ask.dialogue import Dialogue
 from agent.flows.ask.reporting import report
 from agent.flows.ask.tool import Plan
 from agent.flows.context import RunContext
-from agent.flows.hints import is_withheld
+from agent.flows.hints import is_withheld, mask_query
 from agent.flows.queries import AmbiguousName, Outcome, PreparedQuery
 from agent.flows.retrieving import Context
 from agent.llm.prompt import Masked
@@ -96,7 +96,11 @@ def show(
         dialogue.tell(responses, results)
         return
     queries = [
-        fixed("SQL: {}\n{}", ctx.gate.mask_sql(outcome.query), told) if outcome.query else told
+        fixed("SQL: {}\n{}", mask_query(ctx, outcome.query, _repaired(outcome)), told) if outcome.query else told
         for outcome, told in zip(outcomes, reports, strict=True)
     ]
     dialogue.look(responses, results, joined("\n", (*queries, *remarks)))
+
+
+def _repaired(outcome: Outcome) -> list[str]:
+    return [repair.value for repair in outcome.repairs] if isinstance(outcome, PreparedQuery) else []

@@ -6,8 +6,9 @@ from agent.core.answer import Choice, Part
 from agent.core.question import SHOWN_ROWS
 from agent.flows.ask.reporting import show_result
 from agent.flows.context import RunContext
-from agent.flows.conversation.earlier import Earlier
+from agent.flows.conversation.earlier import Earlier, names_in
 from agent.flows.evidence import evidence_of
+from agent.flows.hints import mask_query
 from agent.llm.prompt import Masked, Message, assistant, user
 from agent.masking.text import clipped, fixed, joined, quoted
 
@@ -35,7 +36,7 @@ def _reply(ctx: RunContext, turn: Earlier, rows: int) -> Iterator[Masked]:
     answer = turn.turn.answer
     for query, part in turn.results:
         assert part.query is not None and part.table is not None
-        yield fixed("I ran: {}", ctx.gate.mask_sql(query))
+        yield fixed("I ran: {}", mask_query(ctx, query, names_in(part)))
         if turn.whole:
             evidence = evidence_of(part.query, query, part.table)
             ctx.earlier_results.add(ctx.name_result(evidence))
@@ -46,8 +47,9 @@ def _reply(ctx: RunContext, turn: Earlier, rows: int) -> Iterator[Masked]:
     if answer.status in ("failed", "refused"):
         yield fixed("(That failed.)") if answer.status == "failed" else fixed("(I declined.)")
     yield from (_said(ctx, turn, part) for part in answer.parts)
+    from_model = any(part.written for part in answer.parts)
     for number, choice in enumerate(answer.choices, start=1):
-        yield fixed("Choice {}: {}", number, _label(ctx, choice))
+        yield fixed("Choice {}: {}", number, _label(ctx, choice, from_model))
 
 
 def _said(ctx: RunContext, turn: Earlier, part: Part) -> Masked:
@@ -61,8 +63,8 @@ def _said(ctx: RunContext, turn: Earlier, part: Part) -> Masked:
     return fixed("I said: {}", ctx.gate.remask(part.text)) if part.from_model and turn.own else fixed("")
 
 
-def _label(ctx: RunContext, choice: Choice) -> Masked:
-    if choice.drafts and not ctx.shows_rows:
+def _label(ctx: RunContext, choice: Choice, from_model: bool) -> Masked:
+    if (choice.drafts or not from_model) and not ctx.shows_rows:
         return fixed("(a stored value)")
     if choice.personal is None and choice.drafts:
         return ctx.gate.mask_value(choice.label)

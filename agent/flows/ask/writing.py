@@ -53,7 +53,11 @@ def in_words(ctx: RunContext, context: Context, words: InWords, posted: Sequence
     newest = list(results)[-1:]
     sentence = _filled(ctx, context, words.text, results, names or newest, about_sql=words.explains)
     if sentence.slots and not ctx.shows_rows:
-        check_foresight(sentence, results)
+        try:
+            check_foresight(sentence, results)
+        except Unforeseen:
+            # The reason would tell the model something of the rows.
+            raise Unforeseen("The words around a reference may not suit its value.") from None
     cited = [name for name in results if name in sentence.results]
     if words.status == "answered":
         # A claim that refers to no cell, such as "No invoice is unpaid", still has its query.

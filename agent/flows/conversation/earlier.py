@@ -34,6 +34,11 @@ class Earlier:
         return self.turn.answer.status == "clarify"
 
 
+def names_in(part: Part) -> list[str]:
+    """The stored names that the part's query filters on."""
+    return [*part.subjects, *(repair.value for repair in part.repairs)]
+
+
 def earlier_turns(ctx: RunContext) -> list[Earlier]:
     return list(_visible(ctx))[-_MAX_TURNS:]
 

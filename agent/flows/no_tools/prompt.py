@@ -8,6 +8,8 @@ from dataclasses import replace
 from agent.database.schema import ForeignKey, Table, TableId
 from agent.flows import lessons
 from agent.flows.context import RunContext
+from agent.flows.conversation.earlier import names_in
+from agent.flows.hints import mask_query
 from agent.flows.no_tools.intents import without_chart
 from agent.flows.no_tools.pointers import date_column, pointers, qualified
 from agent.flows.no_tools.references import resolved
@@ -48,9 +50,10 @@ def short_prompt(ctx: RunContext, context: Context, mistake: tuple[Masked, Maske
     known, question = joined("\n", (*lines, *pointed)), gate.scrub(without_chart(question))
     if context.earlier:
         last = context.earlier[-1]
+        query, part = last.results[0]
         messages += (
             user(fixed(_ASKED, known, gate.mask(last.text))),
-            assistant(fixed("{};", gate.mask_sql(last.results[0][0]))),
+            assistant(fixed("{};", mask_query(ctx, query, names_in(part)))),
             user(fixed("Change that query for this follow-up: {}\nSQL:", question)),
         )
     else:
