@@ -64,11 +64,11 @@ def _visible(ctx: RunContext) -> Iterator[Earlier]:
 
 def _asked(before: tuple[Turn, ...], turn: Turn) -> tuple[str, int]:
     own = [each for each in before if each.asker.id == turn.asker.id]
-    for position in reversed(range(len(own))):
+    # What went to a model was not taken for a pick, even if an older question had a choice of that name.
+    for position in () if turn.answer.calls else reversed(range(len(own))):
         choices = own[position].answer.choices
         choice = named(turn.text, choices)
-        # A button can be pressed long after it was offered, but a bare number is for the last question.
-        if choice and choice.drafts and (position == len(own) - 1 or not turn.text.strip().isdecimal()):
+        if choice and choice.drafts:
             return _asked(tuple(own[:position]), own[position])[0], choices.index(choice) + 1
     return turn.text, 0
 
