@@ -48,10 +48,12 @@ def opening(ctx: RunContext, context: Context, tools: Sequence[type[Tool]]) -> l
     briefings = (line for tool in tools for line in tool.briefing(ctx))
     schema = ctx.gate.scrub(context.grounding.text)
     parts = (fixed(_ROLE), fixed(_QUERYING), fixed(_WRITING), *_conventions(ctx), *_glossary(ctx), schema)
+    # The thread goes first, since its rows can show that a word or a figure of the question is personal.
+    thread = recounted(ctx, context.earlier)
     question = ctx.gate.mask(context.text)
     return [
         system(joined("\n", (*parts, *_restrictions(ctx), *briefings))),
-        *recounted(ctx, context.earlier),
+        *thread,
         user(joined("\n", (*_dates(ctx, context), *_leads(ctx, context), fixed("Question: {}", question)))),
     ]
 
