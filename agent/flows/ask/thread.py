@@ -57,6 +57,8 @@ def _said(ctx: RunContext, turn: Earlier, part: Part) -> Masked:
         sources = ctx.gate.mask("; ".join(f"{each.source} {each.location}".strip() for each in part.sources))
         passage = quoted(clipped(ctx.gate.remask(part.text), _MAX_PASSAGE_LENGTH))
         return fixed("From the documents ({}), with no query:\n<result>{}</result>", sources, passage)
+    if not turn.heard:
+        return fixed("")
     if part.written:
         return fixed("I said: {}", ctx.gate.adopt(part.written, turn.turn.answer.stand_ins))
     # Any other text that code wrote can hold stored values.

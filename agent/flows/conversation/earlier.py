@@ -27,6 +27,8 @@ class Earlier:
     """The asker would be told the same. If not, only the question and its SQL may be used."""
     pick: int = 0
     """The number of the choice that the turn picked, if it did."""
+    heard: bool = True
+    """The model's words may be passed on. They can rest on a preview, which the turn does not keep."""
 
     @property
     def waiting(self) -> bool:
@@ -59,7 +61,9 @@ def _visible(ctx: RunContext) -> Iterator[Earlier]:
             unreadable |= set() if in_channel else {turn.asker.id}
             continue
         text, pick = _asked(history[:position], turn)
-        yield Earlier(turn, text, results, own, whole, pick)
+        yield Earlier(
+            turn, text, results, own, whole, pick, own or in_channel or turn.answer.rights == ctx.rights_digest
+        )
 
 
 def _asked(before: tuple[Turn, ...], turn: Turn) -> tuple[str, int]:
