@@ -82,7 +82,7 @@ def _check_and_repair(ctx: RunContext, draft: Draft, guard: Guard | None) -> Out
         draft = draft.model_copy(update={"database": query.database})
         query = _edited(ctx, query, with_whole_names(query, ctx.mentions))
         names = resources.names.repair(
-            query, ctx.question.text, ctx.gate.embedder, exact=draft.exact, everyone=draft.everyone
+            query, ctx.question.text, ctx.gate.value_embedder, exact=draft.exact, everyone=draft.everyone
         )
         if not isinstance(names, Repaired):
             return AmbiguousName(draft, query, names)

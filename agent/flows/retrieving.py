@@ -29,7 +29,7 @@ def gather(ctx: RunContext, text: str | None = None, earlier: list[Earlier] | No
         text = choice.label if choice else ctx.question.text.strip()
     earlier = earlier_turns(ctx) if earlier is None else earlier
     resources, rights, embedder = ctx.resources, ctx.rights, ctx.gate.embedder
-    linking = resources.names.link(text, rights, embedder)
+    linking = resources.names.link(text, rights, ctx.gate.value_embedder)
     ctx.mentions += linking.mentions
     linking = replace(linking, mentions=ctx.gate.tellable(text, linking.mentions))
     asker = own_row(ctx)

@@ -50,6 +50,8 @@ class Gate(Masker):
         # The local embedder runs inside this process, so nothing leaves through it.
         stays_here = embedder is None or isinstance(embedder, LocalEmbedder)
         self.embedder: Embedder | None = embedder if stays_here or not embedder else _GatedEmbedder(embedder, self)
+        self.value_embedder = self.embedder if stays_here or settings.show_rows else None
+        """For finding stored values by their meaning, which shows the embedder those values."""
 
     def ask(
         self, step: Step, prompt: Callable[[bool], Prompt], *, escalate: bool = False, tools: bool | None = None

@@ -78,7 +78,7 @@ class SearchProperNouns(_DatabaseTool):
 
     def use(self, ctx: RunContext) -> Effect:
         typed = ctx.gate.unmask(self.text)
-        candidates = ctx.resources.names.search(typed, ctx.rights, ctx.gate.embedder)
+        candidates = ctx.resources.names.search(typed, ctx.rights, ctx.gate.value_embedder)
         if candidates:
             ctx.mentions.append(Mention(typed, 0, len(typed), candidates))
         for table, column in {column for each in candidates for column in each.columns}:

@@ -69,7 +69,7 @@ def _answer(ctx: RunContext, request: Request) -> Part | Answer:
         for each in request.filters
     ]
     try:
-        conditions = catalogues.conditions(products, filters, ctx.question.text, gate.embedder)
+        conditions = catalogues.conditions(products, filters, ctx.question.text, gate.value_embedder)
     except Unmatched as doubt:
         about = doubt.about
         cure = (
