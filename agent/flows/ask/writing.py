@@ -61,7 +61,8 @@ def in_words(ctx: RunContext, context: Context, words: InWords, posted: Sequence
     cited = [name for name in results if name in sentence.results]
     if words.status == "answered":
         # A claim that refers to no cell, such as "No invoice is unpaid", still has its query.
-        cited = [*names, *cited] or [name for name in newest if words.explains or name not in ctx.earlier_results]
+        explained = words.explains and not _follows_documents(context)
+        cited = [*names, *cited] or [name for name in newest if explained or name not in ctx.earlier_results]
     shown = [name for name in dict.fromkeys(cited) if name not in ctx.earlier_results]
     narrowed = tuple(dict.fromkeys(table for name in cited for table in results[name].narrowed))
     if not shown:
@@ -76,6 +77,12 @@ def in_words(ctx: RunContext, context: Context, words: InWords, posted: Sequence
         else:
             parts.append(part_for(replace(evidence, narrowed=narrowed), told, written=words.text))
     return parts
+
+
+def _follows_documents(context: Context) -> bool:
+    """Whether the last answer that rests on anything rests on documents alone."""
+    backed = [turn for turn in context.earlier if turn.results or any(part.sources for part in turn.turn.answer.parts)]
+    return bool(backed) and not backed[-1].results
 
 
 def asides(ctx: RunContext, context: Context, replies: Sequence[InWords]) -> list[Part]:
