@@ -141,6 +141,8 @@ def _chosen(slot: re.Match[str], referent: Referent) -> str:
         cell = _TRUTH.get(cell.lower())
     if not isinstance(cell, int | float | Decimal) or cell != cell:
         raise Unfit("is no number, and cannot choose a word")
+    if slot["rule"] == "sign" and (len(set(options[:2])) < 2 or options[0] in ("-", "−") or options[1] in ("", "+")):
+        raise Unfit("needs a word for a rise, and then another for a fall")
     position = {"plural": int(cell != 1), "if": int(not cell), "sign": 0 if cell > 0 else 1 if cell < 0 else 2}
     if position[slot["rule"]] >= len(options):
         raise Unforeseen("has no word for this value")
