@@ -62,9 +62,13 @@ def renamed(text: str, repairs: Sequence[NameMatch]) -> str:
     return text
 
 
+def holds_name(text: str, name: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
+
+
 def replaced(text: str, typed: str, stored: str) -> str:
     """References are left alone."""
-    if has_slots(stored) or re.search(rf"(?<!\w){re.escape(stored)}(?!\w)", text):
+    if has_slots(stored) or holds_name(text, stored):
         return text
     return re.sub(rf"(?i)(?<!\w){re.escape(typed)}(?!\w)(?![^{{}}]*\}})", lambda _: stored, text)
 

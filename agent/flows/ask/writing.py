@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agent.answers.checks import check_figures, check_foresight
 from agent.answers.labels import plain_label
-from agent.answers.parts import Words, among_narrowed, part_for, renamed, stored_words, words_of
+from agent.answers.parts import Words, among_narrowed, holds_name, part_for, renamed, stored_words, words_of
 from agent.answers.references import Resolver, Unfit, Unforeseen, factors_in
 from agent.answers.sentences import Sentence, fill, has_slots, outside_slots, references_in
 from agent.core.answer import Part
@@ -124,7 +124,9 @@ def _filled(
     factors = {number.value for number in known.numbers}
     sentence = fill(written.strip(), Resolver(results, current, ctx.gate.unmask, factors))
     check_figures(sentence, known, results)
-    repairs = [repair for name in current for repair in results[name].repairs if repair.value not in sentence.text]
+    repairs = [
+        repair for name in current for repair in results[name].repairs if not holds_name(sentence.text, repair.value)
+    ]
     return Sentence(tuple(renamed(each, repairs) if isinstance(each, str) else each for each in sentence.pieces))
 
 
