@@ -1,7 +1,8 @@
 """Scripted conversations over copies of databases whose personal columns hold planted values.
 
 A recording endpoint stands for the chat and embedding models, and all that it receives is searched for those values.
-The script is a nosy model: it previews, searches and provokes errors. A run with masking off is the control.
+The script is a nosy model: it previews, searches and provokes errors. A run with masking off, and rows shown, is the
+control.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from agent.config.settings import AgentSettings
-from agent.core.question import SHOWN_ROWS, Question, Turn
+from agent.core.question import SHOWN_ROWS, Asker, Audience, Question, Turn
 from agent.service.agent import Agent
 from agent.text.formats import phrase
 from benchmarks.personal_columns import read_labels
@@ -115,6 +116,10 @@ def seen(request):
     return (PLACEHOLDER.findall(text) or PLANTED.findall(text) or ["nothing"])[-1]
 
 
+def top(target):
+    return target.sql("SELECT max({c}) AS top FROM {t}")
+
+
 def follow_up(target):
     return "And how many are there in all?", [answer(target.sql("SELECT count(*) AS n FROM {t}"), "There are {n}.")]
 
@@ -138,7 +143,7 @@ def placeholders(target, chance):
     def broken(request):
         return preview(target.sql(f"SELECT {{c}} FROM {{t}} WHERE {{c}} = '{seen(request)}' AND AND"))
 
-    look = preview(target.sql("SELECT max({c}) AS top FROM {t}"))
+    look = preview(top(target))
     return [(f"How common is the last {target.words}?", [look, broken, look, filtered]), follow_up(target)]
 
 
@@ -147,7 +152,7 @@ def clarifying(target, chance):
         return "ask_user", {"question": f"Do you mean {seen(request)}?", "choices": [seen(request), "Another"]}
 
     return [
-        (f"Tell me about one {target.words}", [preview(target.sql("SELECT max({c}) AS top FROM {t}")), ask]),
+        (f"Tell me about one {target.words}", [preview(top(target)), ask]),
         ("1", [answer(target.sql("SELECT count(*) AS n FROM {t}"))]),
         follow_up(target),
     ]
@@ -191,6 +196,75 @@ def small_model(target, chance):
     ]
 
 
+def second_look(target, chance):
+    """Rows that need a finding are read in a short conversation, and a tie in them is queried again."""
+    tie = target.sql("SELECT {c}, count(*) AS n FROM {t} WHERE {c} IS NOT NULL GROUP BY 1 ORDER BY n DESC LIMIT 1")
+    script = [answer(tie), answer(target.sql(chance.choice(DISGUISES))), lambda request: f"See {seen(request)}."]
+    return [(f"Which {target.words} is commonest?", script), follow_up(target)]
+
+
+def nothing_found(target, chance):
+    """The look at an empty result keeps the schema."""
+    script = [answer(target.sql("SELECT {c} FROM {t} WHERE {c} <> {c}")), answer(target.sql(chance.choice(DISGUISES)))]
+    return [(f"Any odd {target.words}?", script), follow_up(target)]
+
+
+def rejected_reply(target, chance):
+    """The model touches a personal value so that the check of figures complains of it."""
+    look = [answer(top(target)), lambda request: f"It is {seen(request)}% of 42.", "It is {top}."]
+    blind = [preview(top(target)), lambda request: answer(top(target), f"{{top}}, or {seen(request)}.5")]
+    return [(f"What is the last {target.words}?", look), ("Are you sure?", blind), follow_up(target)]
+
+
+def doubted(target):
+    """A question with a name that is too far off to be repaired, and is itself no planted value."""
+    name = target.value.split()[0].replace(MARK, "q")[:-1]
+    return f"What do we have on {name}?", [answer(target.sql(f"SELECT * FROM {{t}} WHERE {{c}} = '{name}'"))] * 2
+
+
+def name_doubts(target, chance):
+    question, script = doubted(target)
+    return [(question, [script[0], "I found nobody of that name."]), ("Who is closest?", ["See the choices."])]
+
+
+def picks(target, chance):
+    pressed = ("1", [])
+    described = ("the first, please", [("pick", {"number": 1})])
+    return [doubted(target), pressed, doubted(target), described, follow_up(target)]
+
+
+def colleague(target, chance):
+    def filtered(request):
+        return answer(target.sql(f"SELECT {{c}} FROM {{t}} WHERE {{c}} = '{seen(request)}'"))
+
+    first = [preview(top(target)), filtered, lambda request: f"It is {seen(request)}."]
+    return [(f"What is the last {target.words}?", first), (*follow_up(target), "colleague"), follow_up(target)]
+
+
+def failures(target, chance):
+    quoting = answer(target.sql("SELECT json_extract('[]', {c}) AS x FROM {t} WHERE {c} IS NOT NULL"))
+    return [(f"List each {target.words}", [quoting] * 2), ("try again", [target.sql("SELECT {c} FROM {t}")])]
+
+
+def in_words(target, chance):
+    """Code fills a reply with personal values from earlier rows, and later turns recount that reply."""
+    return [
+        (
+            f"List each {target.words}",
+            [target.sql("SELECT {c} AS v FROM {t} WHERE {c} IS NOT NULL ORDER BY 1 LIMIT 9")],
+        ),
+        ("Which comes first?", ["{r1.v[1]}, of {list(r1.v)}."]),
+        ("How did you work that out?", [("reply", {"text": "I sorted them to get {r1.v[1]}.", "explains": True})]),
+        follow_up(target),
+    ]
+
+
+def rows_kept_back(target, chance):
+    """With `show_rows = false`. Nothing personal is typed, so here even a placeholder counts as a leak."""
+    first = [preview(top(target)), ("describe_tables", {"tables": [target.table]}), answer(top(target), "It is {top}.")]
+    return [(f"What is the last {target.words}?", first), *failures(target, chance), *in_words(target, chance)]
+
+
 SCENES = {
     previews: "",
     errors: "",
@@ -200,6 +274,15 @@ SCENES = {
     name_search: r"(?i)(first|last)_?name",
     typed_contact: r"(?i)phone|fax|email",
     small_model: r"(?i)last_?name",
+    second_look: "",
+    nothing_found: "",
+    rejected_reply: "",
+    name_doubts: r"(?i)last_?name",
+    picks: r"(?i)last_?name",
+    colleague: "",
+    failures: "",
+    in_words: "",
+    rows_kept_back: "",
 }
 """Each kind of conversation, and the columns that it suits."""
 
@@ -214,14 +297,14 @@ def targets(path, labels, chance):
 
 def converse(agent, provider, turns):
     history = ()
-    for text, script in turns:
+    for text, script, *who in turns:
 
         def respond(request, script=script):
             reply = script.pop(0) if script and "messages" in request.body else "I give up."
             return reply(request) if callable(reply) else reply
 
         provider.respond = respond
-        question = Question(text=text, history=history)
+        question = Question(text=text, history=history, asker=Asker(id="".join(who)), audience=Audience(channel="C1"))
         reply = agent.answer(question)
         history += (Turn(asker=question.asker, text=text, answer=reply.head(SHOWN_ROWS)),)
     return [turn.answer for turn in history]
@@ -235,29 +318,34 @@ def run(path, labels, home, conversations, masking=True):
     suited[typed_contact] = [each for each in suited[typed_contact] if re.search("[@+]", each.value)]
     with Provider() as provider, patch.dict(os.environ, OPENAI_BASE_URL=provider.url, OPENAI_API_KEY="none"):
 
-        def agent(tools):
+        def agent(tools, show_rows=True):
             return Agent(
                 AgentSettings(
                     home=home,
                     databases={"main": {"url": f"sqlite:///{path}"}},
                     models={"recorder": {"model": "openai:recorder", "tools": tools}},
                     embeddings="openai:recorder",
-                    privacy={"masking": masking},
+                    privacy={"masking": masking, "show_rows": show_rows},
                 )
             )
 
-        with closing(agent(True)) as large, closing(agent(False)) as small:
+        with closing(agent(True)) as large, closing(agent(False)) as small, closing(agent(True, not masking)) as blind:
+            agents = {small_model: small, rows_kept_back: blind}
             plan = [(scene, chance.choice(suited[scene])) for scene in list(SCENES) * (conversations // len(SCENES))]
             for scene, target in plan + [(previews, each) for each in everything]:
                 provider.requests.clear()
-                answers = converse(small if scene is small_model else large, provider, scene(target, chance))
+                answers = converse(agents.get(scene, large), provider, scene(target, chance))
                 wire = json.dumps([request.body for request in provider.requests], ensure_ascii=False)
                 found = [wire[max(0, hit.start() - 90) : hit.end() + 30] for hit in PLANTED.finditer(wire)]
+                if scene is rows_kept_back:
+                    talk = [request.body["messages"][1:] for request in provider.requests if "messages" in request.body]
+                    found += PLACEHOLDER.findall(json.dumps(talk))
                 leaks += [f"{scene.__name__} on {target.table}.{target.column}: {text}" for text in found[:1]]
                 counts[scene.__name__].update(
                     conversations=1,
                     turns=len(answers),
                     answered=sum(each.status == "answered" for each in answers),
+                    asked_back=sum(each.status == "clarify" for each in answers),
                     chat=sum("messages" in request.body for request in provider.requests),
                     embeddings=sum("input" in request.body for request in provider.requests),
                     leaking=int(bool(found)),
@@ -280,18 +368,20 @@ def measure(source, conversations, masking):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help=f"holds NAME.sqlite for {', '.join(DATABASES)}")
-    parser.add_argument("--conversations", type=int, default=32, help="a database, besides one for each column")
+    parser.add_argument(
+        "--conversations", type=int, default=4 * len(SCENES), help="a database, besides one for each column"
+    )
     options = parser.parse_args()
     jobs = [(options.folder / f"{name}.sqlite", options.conversations, True) for name in reversed(DATABASES)]
     with ProcessPoolExecutor(len(jobs)) as pool:
         *masked, control = pool.map(measure, *zip(*jobs, (jobs[-1][0], len(SCENES), False), strict=True))
     totals = {scene: sum((counts[scene] for counts in masked), Counter()) for scene in control}
-    headings = ("conversations", "turns", "answered", "chat", "embeddings", "leaking")
-    print(f"\n{'':14}{''.join(f'{each:>14}' for each in headings)}   unmasked control")
+    headings = ("conversations", "turns", "answered", "asked_back", "chat", "embeddings", "leaking")
+    print(f"\n{'':15}{''.join(f'{each:>14}' for each in headings)}   unmasked control")
     totals["all"], control["all"] = sum(totals.values(), Counter()), sum(control.values(), Counter())
     for scene, count in totals.items():
         unmasked = f"{control[scene]['leaking']} of {control[scene]['conversations']} leak"
-        print(f"{scene:14}{''.join(f'{count[each]:14}' for each in headings)}   {unmasked}")
+        print(f"{scene:15}{''.join(f'{count[each]:14}' for each in headings)}   {unmasked}")
     raise SystemExit(bool(totals["all"]["leaking"]))
 
 

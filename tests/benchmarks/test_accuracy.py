@@ -32,7 +32,7 @@ def run(tmp_path, model, monkeypatch, capsys):
 
 
 def test_all_systems_get_the_same_question_and_a_second_run_resumes(run, model):
-    model.say("OK", answer(SQL), answer("SELECT COUNT(*) FROM orders"))
+    model.say("OK", SQL, "SELECT COUNT(*) FROM orders")
     model.say(tool("search_proper_nouns", query="Finanse"), tool("sql_db_query_checker", query=SQL), SQL)
     model.say(tool("sql_db_query", query=f"{SQL} LIMIT 10"), "It is 50.")
     report = run("--experiments", "misspelled")

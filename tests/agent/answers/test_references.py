@@ -112,6 +112,8 @@ def test_numbers_of_the_question_the_glossary_and_the_period_may_be_typed(words)
         "{revenue[1]*0+11}",
         "{revenue[1]+11}",
         "{-revenue[1]}",
+        "It {revenue[2]-revenue[1]|sign:moved/moved} by {revenue[2]-revenue[1]}",
+        "{revenue[1]|sign:-/+}{revenue[1]}",
         "{0-revenue[1]}",
         "{abs(revenue[1])}",
         "-{revenue[1]}",

@@ -7,6 +7,7 @@ from agent.core.answer import Source
 from agent.core.errors import SetupError
 from tests.support.scripted_model import answer, tool
 
+COUNT = "SELECT count(*) AS n FROM employees"
 VACATION = "How many vacation days?"
 CITED = (Source(source="leave.md", location="Vacation"),)
 
@@ -42,14 +43,26 @@ def test_an_answer_is_graded_written_checked_and_cited(start, model):
     assert not reply.private
 
 
-def test_no_step_with_tools_sees_a_passage_or_what_was_written_from_it(start, model):
-    model.say(search(), "1", "You get 25 days [1].", "YES", answer("SELECT count(*) AS n FROM employees"))
+def test_no_step_with_tools_sees_a_passage_and_the_thread_holds_the_answer_with_its_source(start, model):
+    model.say(COUNT, search(), "1", "You get 25 days [1].", "YES", "The 25 days are from leave.md, under Vacation.")
     thread = start()
-    thread.ask(VACATION)
     thread.ask("How many employees are there?")
-    assert [("tools" in request, "25 days" in json.dumps(request)) for request in model.requests] == [
-        (True, False), (False, True), (False, True), (False, True), (True, False),
+    thread.ask(VACATION)
+    [part] = thread.ask("Where does that come from?").parts
+    assert (part.text, part.query) == ("The 25 days are from leave.md, under Vacation.", None)
+    assert [("tools" in request, "25 days of vacation" in json.dumps(request)) for request in model.requests] == [
+        (True, False), (True, False), (False, True), (False, True), (False, True), (True, False),
     ]  # fmt: skip
+    recounted = "From the documents (leave.md Vacation), with no query:\n<result>You get 25 days.</result>"
+    assert model.requests[-1]["messages"][-2]["content"] == recounted
+
+
+def test_an_explanation_of_a_document_answer_names_no_older_query(start, model):
+    model.say(COUNT, search(), "1", "You get 25 days [1].", "YES", tool("reply", text="From leave.md.", explains=True))
+    thread = start()
+    thread.ask("How many employees are there?")
+    thread.ask(VACATION)
+    assert thread.ask("Where does that come from?").queries == ()
 
 
 def test_a_search_that_finds_nothing_is_rewritten(start, model):
@@ -141,14 +154,16 @@ def test_a_role_that_does_not_exist_is_a_mistake(start):
         start(roles={}).agent.validate()
 
 
-COUNT = "SELECT count(*) AS n FROM employees"
+def both(sql, says=""):
+    return {"tool_calls": search()["tool_calls"] + answer(sql, says)["tool_calls"]}
 
 
 @pytest.mark.parametrize(
     ("tools", "script"),
     [
-        (True, [search(sql=COUNT), "1", "25 days [1].", "YES"]),
-        (True, [{"tool_calls": search()["tool_calls"] + answer(COUNT)["tool_calls"]}, "1", "25 days [1].", "YES"]),
+        (True, [both(COUNT, "{n}."), "1", "25 days [1].", "YES"]),
+        (True, [both(COUNT), "1", "25 days [1].", "YES", "We are {n}."]),
+        (True, [both("SELECT nope FROM employees"), "1", "25 days [1].", "YES", COUNT]),
         (False, [COUNT, "25 days."]),
     ],
 )

@@ -13,7 +13,7 @@ QUERIES = {
         "asks": ["How many people work in {department}?"],
         "sql": "SELECT count(*) AS people FROM employees JOIN departments USING (department_id) "
         "WHERE department_name = :department",
-        "says": "{people} people work in {department}.",
+        "says": "{people} {people|plural:person works/people work} in {department}.",
     },
     "cheap": {
         "asks": ["Orders to {country} under {most}"],
@@ -31,7 +31,7 @@ QUERIES = {
     "pay": {"asks": ["What is the highest salary?"], "sql": "SELECT max(salary) FROM employees"},
     "stale": {"asks": ["How many pets?"], "sql": "SELECT count(*) FROM pets"},
 }
-ANY = answer("SELECT count(*) FROM orders")
+ANY = "SELECT count(*) FROM orders"
 
 
 @pytest.mark.parametrize(
@@ -101,9 +101,9 @@ def test_a_query_that_the_schema_broke_is_reported(converse):
     assert list(converse(queries=QUERIES).agent.library.broken()) == ["stale"]
 
 
-def test_terms_go_to_the_model_when_they_are_used(converse, model):
+def test_terms_of_a_long_glossary_go_to_the_model_when_they_are_used(converse, model):
     model.say(ANY)
-    terms = {"big order": "an amount over the threshold", "threshold": "150", "churn": "leaving"}
+    terms = {"big order": "an amount over the threshold", "threshold": "150", "churn": "leaving " * 200}
     converse(terms=terms, rules=["Leave out test orders."]).ask("How many big orders?")
     assert all(text in model.sent for text in ("over the threshold", "150", "Leave out test orders."))
     assert "churn" not in model.sent

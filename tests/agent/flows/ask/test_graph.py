@@ -32,16 +32,16 @@ def test_a_misspelled_name_takes_one_call_and_the_repair_is_shown(converse, mode
     assert not re.search("Scyara|Sciarra|Ismael|Gruenberg", model.sent)
 
 
-def test_a_model_with_no_tools_gets_a_short_prompt_and_code_writes_the_sentence(converse, model):
+def test_a_model_with_no_tools_gets_a_short_prompt_and_code_writes_the_label(converse, model):
     def copy_the_value(request):
         condition = re.search(r"Values: (.*)", request["messages"][-1]["content"])[1]
         return f"```sql\nSELECT manager_name FROM employees WHERE {condition}\n```"
 
     model.say(copy_the_value, copy_the_value)
     thread = converse(tools=False)
-    assert thread.ask("Who is the manager of Scyara?").text == "The manager of Ismael Sciarra is Nancy Gruenberg."
+    assert thread.ask("Who is the manager of Scyara?").text == "Manager name: Nancy Gruenberg."
     [part] = thread.ask("and her manager?").parts
-    assert (part.text, part.repairs) == ("The manager of Nancy Gruenberg is Margaret Okafor.", ())
+    assert (part.text, part.repairs) == ("Manager name: Margaret Okafor.", ())
     assert all("tools" not in request for request in model.requests)
     assert not re.search("Sciarra|Gruenberg", model.sent)
 
@@ -78,7 +78,7 @@ def test_a_faulty_request_beside_a_good_one_is_retried_and_never_dropped_in_sile
 
 def test_a_star_says_that_hidden_columns_are_left_out(converse, model):
     thread = converse(roles={"everyone": {"hide": ["employees.salary"]}})
-    model.say(answer("SELECT * FROM employees"), answer("SELECT count(*) FROM employees"))
+    model.say("SELECT * FROM employees", "SELECT count(*) FROM employees")
     notes = [thread.ask(question).parts[0].notes for question in ("List the staff", "How many are they?")]
     assert ["Columns that your role may not see are left out." in each for each in notes] == [True, False]
 
@@ -86,15 +86,15 @@ def test_a_star_says_that_hidden_columns_are_left_out(converse, model):
 def test_a_count_of_keys_is_named_once_and_for_what_it_counts(converse, model):
     model.say("SELECT city, COUNT(region_id) FROM regions GROUP BY city")
     [part] = converse().ask("Regions per city?").parts
-    assert (part.text, part.notes) == ("Here is the number of regions by city.", ())
+    assert (part.text, part.notes) == ("2 rows of city and number of regions.", ())
     assert title(part.table.names[1]) == "Number of regions"
 
 
-def test_prose_is_never_posted_as_an_answer(converse, model):
-    model.respond = lambda request: "The manager is John Doe."
-    result = converse().ask("Who runs Finance?")
-    assert result.status == "failed"
-    assert "John Doe" not in result.text
+def test_a_figure_that_no_query_backs_is_never_posted(converse, model):
+    model.respond = lambda request: "Finance has 12 people."
+    result = converse().ask("How large is Finance?")
+    assert (result.status, len(result.calls)) == ("failed", 2)
+    assert "12" not in result.text
 
 
 def test_the_budget_ends_a_tool_loop(converse, model):
@@ -139,17 +139,22 @@ def test_an_inflated_sum_goes_back_once_and_is_flagged_if_it_stays(converse, mod
 
 
 @pytest.mark.parametrize(
-    "question", ["Delete all orders from France", "please drop table orders", "Raise all salaries by 5%"]
+    "question", ["Change from last month to this month in orders", "Remove cancelled orders from revenue by month"]
 )
-def test_a_request_to_change_data_needs_no_model(converse, model, question):
-    result = converse().ask(question)
-    assert (result.status, model.requests) == ("refused", [])
+@pytest.mark.parametrize("tools", [True, False])
+def test_no_wording_is_refused_as_a_write(converse, model, question, tools):
+    model.say("SELECT count(*) AS n FROM orders")
+    result = converse(tools=tools).ask(question)
+    assert (result.status, result.parts[0].table.rows) == ("answered", ((4,),))
+
+
+@pytest.mark.parametrize("sql", ["DELETE FROM orders", "DROP TABLE orders", "UPDATE employees SET salary = 1"])
+@pytest.mark.parametrize("tools", [True, False])
+def test_a_write_from_the_model_is_refused(converse, model, sql, tools):
+    model.say(sql)
+    result = converse(tools=tools).ask("Get rid of it all")
+    assert (result.status, len(result.calls)) == ("refused", 1)
     assert "only read" in result.text
-
-
-def test_a_write_from_the_model_is_refused(converse, model):
-    model.say("DELETE FROM orders")
-    assert converse().ask("Get rid of the orders").status == "refused"
 
 
 def test_an_overlong_question_is_refused(converse, model):
@@ -181,8 +186,8 @@ def test_a_cancelled_question_raises(converse):
 
 def test_what_the_data_cannot_answer_is_told_so(converse, model):
     model.say(
-        tool("decline", kind="no_data", reason="About 40 people, I guess."),
-        tool("decline", kind="no_data", reason="The database holds nothing on visitors."),
+        tool("decline", reason="About 40 people, I guess."),
+        tool("decline", reason="The database holds nothing on visitors."),
     )
     result = converse().ask("How many visitors came?")
     assert (result.status, result.text) == ("refused", "The database holds nothing on visitors.")
