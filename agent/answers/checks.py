@@ -137,12 +137,11 @@ def _check_pairing(mentions: list[tuple[str, _Row]]) -> None:
             (kind, list(dict.fromkeys(row for _, row in run)))
             for kind, run in groupby((each for each in own if each[0] != "operand"), key=itemgetter(0))
         ]
-        crossed = False
         # Names and figures take turns. Each run pairs off with the one before it first.
-        for (_, before), (_, after) in pairwise(runs):
+        for (kind, before), (_, after) in pairwise(runs):
             paired = [row for row in before if row in after]
-            crossed |= paired != [row for row in after if row in before]
+            crossed = paired != [row for row in after if row in before]
             before[:], after[:] = ([row for row in run if row not in paired] for run in (before, after))
-        left = [set(rows) - (operands if kind == "name" else set()) for kind, rows in runs]
-        if crossed or any(before and after for before, after in pairwise(left)):
-            raise Unfit("A figure stands beside the name of another row. Put each beside its own name.")
+            names, figures = (before, after) if kind == "name" else (after, before)
+            if crossed or (figures and set(names) - operands):
+                raise Unfit("A figure stands beside the name of another row. Put each beside its own name.")
