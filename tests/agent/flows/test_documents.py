@@ -189,7 +189,7 @@ def test_a_small_models_invention_is_not_posted(start, model, invented):
     assert start(tools=False).ask("Do I get 30 days of vacation?").text.startswith("The closest passage says")
 
 
-@pytest.mark.parametrize(("tools", "script"), [(True, ["1", "25 days [1].", "YES"]), (False, ["25 days."])])
+@pytest.mark.parametrize(("tools", "script"), [(True, [search(), "1", "25 days [1].", "YES"]), (False, ["25 days."])])
 def test_documents_need_no_database(start, model, tools, script):
     thread = start(tools=tools, databases={})
     thread.agent.validate()
@@ -199,6 +199,7 @@ def test_documents_need_no_database(start, model, tools, script):
     assert thread.agent.suggestions(thread.history[0].asker) == ()
 
 
-def test_with_no_database_a_role_with_no_documents_is_told_so(start, tmp_path):
+def test_with_no_database_a_role_with_no_documents_is_told_so(start, model, tmp_path):
+    model.say(search("merger"))
     sets = {"board": {"path": tmp_path / "board.md", "roles": ["chiefs"]}}
     assert start(databases={}, documents=sets).ask("When is the merger?").status == "refused"

@@ -50,7 +50,7 @@ def test_another_dialects_function_is_put_right(converse, model, url, condition)
     mean = "SELECT sum(amount) / count(*) AS mean FROM sales WHERE "
     model.say(answer(mean + condition, "{mean}"))
     model.respond = lambda request: answer(mean + "extract(year FROM sold_at) = 2023", "{mean}")
-    assert converse(url=url).ask("Mean sale in 2023").text == "20.25"
+    assert converse(url=url).ask("Mean sale in 2023").text == "Mean: 20.25."
     model.respond = lambda request: mean + condition
     assert "20.25" in converse(url=url, tools=False).ask("Mean sale in 2023").text
 
