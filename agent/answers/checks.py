@@ -31,7 +31,15 @@ def check_figures(sentence: Sentence, known: Known, results: Mapping[str, Eviden
         for _, run in groupby(enumerate(slot.referent.places), key=lambda each: each[1].row - each[0])
     }
     if typed := replace(known, counts=known.counts | spans | {len(rows)}).unknown(own_words):
-        raise Unfit(f"You typed {', '.join(typed[:5])}. Refer to a cell for each figure, or leave the figure out.")
+        # A figure that is not in the template came out of a placeholder, and is a piece of a personal value.
+        quotable = [each for each in typed if each in Known().unknown(sentence.template)]
+        what = ", ".join(quotable[:5]) or "a placeholder that stands for a figure"
+        raise Unfit(f"You typed {what}. Refer to a cell for each figure, or leave the figure out.")
+    check_placing(sentence, results)
+
+
+def check_placing(sentence: Sentence, results: Mapping[str, Evidence]) -> None:
+    """No figure is changed by what touches it, or stands beside the name of another row."""
     for before, slot, after in _figures(sentence):
         if re.search(r"(?:^|[\s(])[-−–+]$", before):
             raise Unfit(f"{slot.written} has a sign before it. Its value brings its own.")
@@ -48,6 +56,10 @@ def check_foresight(sentence: Sentence, results: Mapping[str, Evidence]) -> None
     for slot in sentence.slots:
         if not slot.rule and not slot.unsigned and is_number(cell := slot.referent.cell) and cell < 0:
             raise Unforeseen(f"{slot.written} is negative.")
+    if all(results[name].found_nothing for name in sentence.results) and not any(
+        slot.rule in ("if", "sign") for slot in sentence.slots
+    ):
+        raise Unforeseen("The result is 0, which the words around it may not suit.")
     pluralised = {slot.written for slot in sentence.slots if slot.rule == "plural"}
     for _, slot, after in _figures(sentence):
         if slot.text == "1" and slot.written not in pluralised and re.match(r" \w", after):
@@ -127,12 +139,11 @@ def _check_pairing(mentions: list[tuple[str, _Row]]) -> None:
             (kind, list(dict.fromkeys(row for _, row in run)))
             for kind, run in groupby((each for each in own if each[0] != "operand"), key=itemgetter(0))
         ]
-        crossed = False
         # Names and figures take turns. Each run pairs off with the one before it first.
-        for (_, before), (_, after) in pairwise(runs):
+        for (kind, before), (_, after) in pairwise(runs):
             paired = [row for row in before if row in after]
-            crossed |= paired != [row for row in after if row in before]
+            crossed = paired != [row for row in after if row in before]
             before[:], after[:] = ([row for row in run if row not in paired] for run in (before, after))
-        left = [set(rows) - (operands if kind == "name" else set()) for kind, rows in runs]
-        if crossed or any(before and after for before, after in pairwise(left)):
-            raise Unfit("A figure stands beside the name of another row. Put each beside its own name.")
+            names, figures = (before, after) if kind == "name" else (after, before)
+            if crossed or (figures and set(names) - operands):
+                raise Unfit("A figure stands beside the name of another row. Put each beside its own name.")

@@ -39,6 +39,8 @@ class Slot:
 class Sentence:
     pieces: tuple[str | Slot, ...]
     """The writer's own words and the filled references, in their order."""
+    template: str = ""
+    """As it was written, with its placeholders."""
 
     @property
     def text(self) -> str:
@@ -64,6 +66,15 @@ def has_slots(template: str) -> bool:
     return "{" in template or "}" in template
 
 
+def outside_slots(template: str) -> str:
+    """The writer's own words, with those that a cell may choose."""
+    return _SLOT.sub(lambda slot: f" {slot['options'] or ''} ", template)
+
+
+def references_in(template: str) -> list[str]:
+    return [slot["reference"] for slot in _SLOT.finditer(template)]
+
+
 def slot_formats(template: str) -> dict[str, Format]:
     """The formats of columns that a sentence implies by writing a currency or a percent sign beside them."""
     return {
@@ -79,7 +90,7 @@ def fill(template: str, resolver: Resolver) -> Sentence:
     """Raises `Unfit`. Placeholders are restored only after parsing, so no stored text is ever read as a reference."""
     if has_slots(_SLOT.sub("", template)):
         raise Unfit("It has a brace that is no part of a reference.")
-    return Sentence(tuple(_pieces(template, resolver)))
+    return Sentence(tuple(_pieces(template, resolver)), template)
 
 
 def _pieces(template: str, resolver: Resolver) -> Iterator[str | Slot]:
@@ -130,6 +141,8 @@ def _chosen(slot: re.Match[str], referent: Referent) -> str:
         cell = _TRUTH.get(cell.lower())
     if not isinstance(cell, int | float | Decimal) or cell != cell:
         raise Unfit("is no number, and cannot choose a word")
+    if slot["rule"] == "sign" and (len(set(options[:2])) < 2 or options[0] in ("-", "−") or options[1] in ("", "+")):
+        raise Unfit("needs a word for a rise, and then another for a fall")
     position = {"plural": int(cell != 1), "if": int(not cell), "sign": 0 if cell > 0 else 1 if cell < 0 else 2}
     if position[slot["rule"]] >= len(options):
         raise Unforeseen("has no word for this value")

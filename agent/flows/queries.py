@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from agent.answers.typed_figures import days_in
 from agent.core.answer import Draft, NameMatch
-from agent.core.errors import AskrowError, BadQuery, QueryTimeout, Refused
+from agent.core.errors import AskrowError, BadQuery, QueryFailed, QueryTimeout, Refused
 from agent.core.evidence import Evidence
 from agent.database.checked import CheckedQuery
 from agent.entities.corrections import corrections
@@ -91,7 +91,7 @@ def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | No
         draft = draft.model_copy(update={"database": query.database})
         query = _edited(ctx, query, with_whole_names(query, ctx.mentions))
         intent = allowances.intent(query) if allowances else {"exact": draft.exact, "everyone": draft.everyone}
-        names = resources.names.repair(query, ctx.question.text, ctx.gate.embedder, **intent)
+        names = resources.names.repair(query, ctx.question.text, ctx.gate.value_embedder, **intent)
         if not isinstance(names, Repaired):
             return AmbiguousName(draft, query, names)
         repaired = {repair.mention.casefold() for repair in names.repairs}
@@ -134,6 +134,8 @@ def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
             query, rows=rows, seconds=ctx.budget.seconds_left(), cancelled=ctx.budget.cancelled
         )
     except (BadQuery, Refused, QueryTimeout) as error:
+        if isinstance(error, QueryFailed):
+            ctx.seen.append(outcome.draft)  # A database's error can quote a stored value.
         return QueryFailure(outcome.draft, error, query)
     seconds = time.perf_counter() - started
     evidence = examined(ctx, outcome.draft, query, table)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from agent.answers.references import Unfit, Unforeseen
-from agent.core.answer import Part
+from agent.core.answer import Draft, Part
 from agent.entities.outcomes import Unmatched
 from agent.flows.ask import writing
 from agent.flows.ask.dialogue import Dialogue
 from agent.flows.ask.reporting import report
 from agent.flows.ask.tool import Plan
 from agent.flows.context import RunContext
-from agent.flows.hints import is_withheld
+from agent.flows.hints import is_withheld, mask_query
 from agent.flows.queries import AmbiguousName, Outcome, PreparedQuery
 from agent.flows.retrieving import Context
 from agent.llm.prompt import Masked
@@ -32,11 +32,14 @@ class Verdict:
     doubted: bool = False
     """A sentence was turned down for its figures."""
     remarks: list[Masked] = field(default_factory=list)
+    settled: list[tuple[Draft, str]] = field(default_factory=list)
+    """The queries that need no look, each with its sentence."""
 
 
 def judge(ctx: RunContext, context: Context, plan: Plan, outcomes: Sequence[Outcome]) -> Verdict:
     verdict = Verdict()
     for outcome, sentence in zip_longest(outcomes, plan.sentences, fillvalue=None):
+        others_need_look, verdict.needs_look = verdict.needs_look, False
         if isinstance(outcome, AmbiguousName):
             # Only the asker can tell apart names that the model may not see.
             names = outcome.about.unmatched
@@ -44,6 +47,9 @@ def judge(ctx: RunContext, context: Context, plan: Plan, outcomes: Sequence[Outc
                 _ask_about_names(verdict, names)
         elif isinstance(outcome, PreparedQuery):
             _judge_result(ctx, context, verdict, outcome, sentence or "", plan.bare)
+            if not verdict.needs_look:
+                verdict.settled.append((outcome.draft, sentence or ""))
+        verdict.needs_look |= others_need_look
     return verdict
 
 
@@ -90,7 +96,11 @@ def show(
         dialogue.tell(responses, results)
         return
     queries = [
-        fixed("SQL: {}\n{}", ctx.gate.mask_sql(outcome.query), told) if outcome.query else told
+        fixed("SQL: {}\n{}", mask_query(ctx, outcome.query, _repaired(outcome)), told) if outcome.query else told
         for outcome, told in zip(outcomes, reports, strict=True)
     ]
     dialogue.look(responses, results, joined("\n", (*queries, *remarks)))
+
+
+def _repaired(outcome: Outcome) -> list[str]:
+    return [repair.value for repair in outcome.repairs] if isinstance(outcome, PreparedQuery) else []

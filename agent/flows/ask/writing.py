@@ -5,14 +5,16 @@ from dataclasses import replace
 
 from agent.answers.checks import check_figures, check_foresight
 from agent.answers.labels import plain_label
-from agent.answers.parts import Words, among_narrowed, part_for, renamed, stored_words, words_of
-from agent.answers.references import Resolver, Unfit, Unforeseen
-from agent.answers.sentences import Sentence, fill, has_slots
+from agent.answers.parts import Words, among_narrowed, holds_name, part_for, renamed, stored_words, words_of
+from agent.answers.references import Resolver, Unfit, Unforeseen, factors_in
+from agent.answers.sentences import Sentence, fill, has_slots, outside_slots, references_in
 from agent.core.answer import Part
 from agent.core.evidence import Evidence
+from agent.core.table import ResultTable
 from agent.flows.ask.known import known_for
 from agent.flows.ask.tool import GAP, InWords
 from agent.flows.context import RunContext
+from agent.flows.queries import AmbiguousName, Outcome, PreparedQuery
 from agent.flows.retrieving import Context
 
 _OWN = "own"
@@ -26,8 +28,14 @@ def foreseen(ctx: RunContext, context: Context, evidence: Evidence, written: str
         raise Unforeseen("Nothing was found.")
     results = {**ctx.results, _OWN: evidence}
     sentence = _filled(ctx, context, written, results, [_OWN])
+    if any(
+        name not in ctx.earlier_results and results[name].draft.sql != evidence.draft.sql for name in sentence.results
+    ):
+        raise Unforeseen("It rests on a result that would not be posted with it. Reply in words.")
     if not seen:
         check_foresight(sentence, results)
+    narrowed = (*evidence.narrowed, *(table for name in sorted(sentence.results) for table in results[name].narrowed))
+    evidence = replace(evidence, narrowed=tuple(dict.fromkeys(narrowed)))
     # Only a sentence that holds for any result is kept for when the query runs again.
     says = evidence.draft.says if not seen and sentence.results == {_OWN} else ""
     return part_for(_kept(ctx, context, evidence, says), words_of(sentence, _OWN, evidence), written=written)
@@ -45,11 +53,16 @@ def in_words(ctx: RunContext, context: Context, words: InWords, posted: Sequence
     newest = list(results)[-1:]
     sentence = _filled(ctx, context, words.text, results, names or newest, about_sql=words.explains)
     if sentence.slots and not ctx.shows_rows:
-        check_foresight(sentence, results)
+        try:
+            check_foresight(sentence, results)
+        except Unforeseen:
+            # The reason would tell the model something of the rows.
+            raise Unforeseen("The words around a reference may not suit its value.") from None
     cited = [name for name in results if name in sentence.results]
     if words.status == "answered":
         # A claim that refers to no cell, such as "No invoice is unpaid", still has its query.
-        cited = [*names, *cited] or [name for name in newest if words.explains or name not in ctx.earlier_results]
+        explained = words.explains and not _follows_documents(context)
+        cited = [*names, *cited] or [name for name in newest if explained or name not in ctx.earlier_results]
     shown = [name for name in dict.fromkeys(cited) if name not in ctx.earlier_results]
     narrowed = tuple(dict.fromkeys(table for name in cited for table in results[name].narrowed))
     if not shown:
@@ -66,6 +79,12 @@ def in_words(ctx: RunContext, context: Context, words: InWords, posted: Sequence
     return parts
 
 
+def _follows_documents(context: Context) -> bool:
+    """Whether the last answer that rests on anything rests on documents alone."""
+    backed = [turn for turn in context.earlier if turn.results or any(part.sources for part in turn.turn.answer.parts)]
+    return bool(backed) and not backed[-1].results
+
+
 def asides(ctx: RunContext, context: Context, replies: Sequence[InWords]) -> list[Part]:
     """Words that came beside queries, and so cannot be about their results."""
     parts = []
@@ -75,6 +94,22 @@ def asides(ctx: RunContext, context: Context, replies: Sequence[InWords]) -> lis
         except Unfit:
             parts.append(Part(text=GAP))
     return parts
+
+
+def vetted(ctx: RunContext, context: Context, outcome: Outcome) -> Outcome:
+    """A query that has not run can be picked or tried again with no model, so its words must hold no typed figure."""
+    if isinstance(outcome, PreparedQuery):
+        doubt = outcome.doubt and vetted(ctx, context, outcome.doubt)
+        return replace(outcome, doubt=doubt) if isinstance(doubt, AmbiguousName) else outcome
+    draft = outcome.draft
+    if draft.approved:
+        return outcome
+    unrun = Evidence(draft, ResultTable(headings=(), rows=()))
+    known = known_for(ctx, context, [unrun])
+    factors = {factor for reference in references_in(draft.says) for factor in factors_in(reference)}
+    holds = references_in(draft.says) and factors <= {number.value for number in known.numbers}
+    says = draft.says if holds and not known.unknown(outside_slots(draft.says)) else ""
+    return replace(outcome, draft=_kept(ctx, context, unrun, says).draft)
 
 
 def _filled(
@@ -89,7 +124,9 @@ def _filled(
     factors = {number.value for number in known.numbers}
     sentence = fill(written.strip(), Resolver(results, current, ctx.gate.unmask, factors))
     check_figures(sentence, known, results)
-    repairs = [repair for name in current for repair in results[name].repairs if repair.value not in sentence.text]
+    repairs = [
+        repair for name in current for repair in results[name].repairs if not holds_name(sentence.text, repair.value)
+    ]
     return Sentence(tuple(renamed(each, repairs) if isinstance(each, str) else each for each in sentence.pieces))
 
 

@@ -27,11 +27,18 @@ class Earlier:
     """The asker would be told the same. If not, only the question and its SQL may be used."""
     pick: int = 0
     """The number of the choice that the turn picked, if it did."""
+    heard: bool = True
+    """The model's words may be passed on. They can rest on a preview, which the turn does not keep."""
 
     @property
     def waiting(self) -> bool:
         """It ended in a question to the asker."""
         return self.turn.answer.status == "clarify"
+
+
+def names_in(part: Part) -> list[str]:
+    """The stored names that the part's query filters on."""
+    return [*part.subjects, *(repair.value for repair in part.repairs)]
 
 
 def earlier_turns(ctx: RunContext) -> list[Earlier]:
@@ -54,16 +61,18 @@ def _visible(ctx: RunContext) -> Iterator[Earlier]:
             unreadable |= set() if in_channel else {turn.asker.id}
             continue
         text, pick = _asked(history[:position], turn)
-        yield Earlier(turn, text, results, own, whole, pick)
+        yield Earlier(
+            turn, text, results, own, whole, pick, own or in_channel or turn.answer.rights == ctx.rights_digest
+        )
 
 
 def _asked(before: tuple[Turn, ...], turn: Turn) -> tuple[str, int]:
     own = [each for each in before if each.asker.id == turn.asker.id]
-    for position in reversed(range(len(own))):
+    # What went to a model was not taken for a pick, even if an older question had a choice of that name.
+    for position in () if turn.answer.calls else reversed(range(len(own))):
         choices = own[position].answer.choices
         choice = named(turn.text, choices)
-        # A button can be pressed long after it was offered, but a bare number is for the last question.
-        if choice and choice.drafts and (position == len(own) - 1 or not turn.text.strip().isdecimal()):
+        if choice and choice.drafts:
             return _asked(tuple(own[:position]), own[position])[0], choices.index(choice) + 1
     return turn.text, 0
 
