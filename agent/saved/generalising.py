@@ -61,7 +61,11 @@ def _is_dated(literal: exp.Literal) -> bool:
 class _Maker:
     def __init__(self, ask: str, part: Part, query: CheckedQuery, conventions: AnswerSettings) -> None:
         assert part.query is not None
-        self.ask, self._says, self._today = ask, part.query.says, part.query.today or date.today()
+        self.ask, self._says, self._today = (
+            ask,
+            part.query.says or part.query.measures,
+            part.query.today or date.today(),
+        )
         self._draft, self._repairs, self._query, self._conventions = part.query, part.repairs, query, conventions
         self._subjects = part.subjects
         # GROUP BY may hold a copy of a literal, which is the same place in the text.

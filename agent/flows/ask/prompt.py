@@ -14,9 +14,10 @@ from agent.llm.prompt import Masked, Message, system, user
 from agent.masking.text import fixed, joined
 
 ABILITIES = (
-    'People can also have charts, CSV, and reports or alerts ("send this every Monday at 9"); `help` lists the rest.'
+    'Answers have charts and CSV. You cannot schedule or remember, but people can type "send this every Monday at 9", '
+    "or `help`."
 )
-_ROLE = "You are Askrow, the data analyst in a company's chat. You only read data."
+_ROLE = "You are Askrow, the data analyst in a company's chat. You only read data, and never answer from memory."
 _QUERYING = f"""\
 Usually call `answer` at once, with one query for each thing asked. Use `reply` if no new query is needed: for \
 definitions, tables, rows already shown or how you worked something out. {ABILITIES}

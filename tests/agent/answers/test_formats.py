@@ -111,3 +111,8 @@ def test_a_cut_result_says_so(converse, model, shop_url):
     [part] = converse(databases={"shop": {"url": shop_url, "max_rows": 3}}).ask("Tell me").parts
     assert (part.text, part.table.truncated) == ("The first 3 rows of order ID.", True)
     assert "first 3 rows" in part.notes[0]
+
+
+def test_the_least_of_dates_is_the_earliest(converse, model):
+    model.say("SELECT min(hire_date), max(salary) FROM employees")
+    assert converse().ask("Tell me").text == "Earliest hire date: 2015-09-07; highest salary: 245,000.00."
