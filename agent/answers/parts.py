@@ -57,8 +57,11 @@ def stored_words(evidence: Evidence) -> Words:
 
 def renamed(text: str, repairs: Sequence[NameMatch]) -> str:
     """With each stored name in the place of the one that was typed."""
+    mentions = [repair.mention for repair in repairs]
     for repair in repairs:
-        text = replaced(text, repair.mention, repair.value)
+        # A code, such as FR for France, reads worse than what was typed.
+        if mentions.count(repair.mention) == 1 and not (repair.value.isupper() and len(repair.value) <= 3):
+            text = replaced(text, repair.mention, repair.value)
     return text
 
 

@@ -11,7 +11,10 @@ from agent.text.keys import keys
 
 
 def corrections(query: CheckedQuery, database: Database, mentions: Sequence[Mention]) -> tuple[NameMatch, ...]:
-    """Each mention for which the query compares a candidate, in the candidate's own column, that nobody typed."""
+    """Each mention for which the query compares a candidate, in the candidate's own column, that nobody typed.
+
+    A mention that was taken for several values has a match for each.
+    """
     typed = [set(keys(mention.text)) for mention in mentions]
     compared = {
         (found.table, found.columns, tuple(keys(member)))
@@ -19,11 +22,11 @@ def corrections(query: CheckedQuery, database: Database, mentions: Sequence[Ment
         for member in found.members
         if not any(set(keys(member)) <= each for each in typed)
     }
-    matches: dict[str, NameMatch] = {}
+    matches: dict[tuple[str, str], NameMatch] = {}
     for mention in mentions:
         for candidate in mention.candidates:
             table, columns = candidate.columns[0].table, tuple(column.name for column in candidate.columns)
             parts = [((column,), part) for column, part in zip(columns, candidate.parts, strict=False)]
             if any((table, at, tuple(keys(text))) in compared for at, text in [(columns, candidate.value), *parts]):
-                matches.setdefault(mention.text, candidate.match(mention.text))
+                matches.setdefault((mention.text, candidate.value), candidate.match(mention.text))
     return tuple(matches.values())

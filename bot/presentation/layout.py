@@ -159,7 +159,10 @@ def _is_address(text: str) -> bool:
 
 def _quiet_line(part: Part, grid: Grid | None, limit: int) -> str:
     """How the answer came about. Each fact is cut by itself, so that a long filter cannot push out the row count."""
-    repairs = dict.fromkeys(f"“{repair.mention}” as {repair.value}" for repair in part.repairs)
+    meant: dict[str, dict[str, None]] = {}
+    for repair in part.repairs:
+        meant.setdefault(repair.mention, {})[repair.value] = None
+    repairs = [f"“{mention}” as {' and '.join(values)}" for mention, values in meant.items()]
     facts = [
         f"✓ Verified query: {part.query.verified}" if part.query and part.query.verified else "",
         f"Read {', '.join(repairs)}" if repairs else "",

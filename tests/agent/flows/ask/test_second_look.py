@@ -212,3 +212,19 @@ def test_no_swapped_negated_or_invented_figure_is_posted(converse, model, tmp_pa
         assert all(str(regions[name]) == figure for name, figure in claims), text
         told += bool(claims)
     assert 10 < told < 50
+
+
+def test_a_name_that_was_taken_for_several_values_is_disclosed_as_each(converse, model, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "d.sqlite")) as database:
+        database.executescript("""
+            CREATE TABLE accounts (id INTEGER PRIMARY KEY, account_name TEXT, country_code TEXT);
+            INSERT INTO accounts VALUES (1, 'Everly Foods Inc', 'FR'), (2, 'Everly Foods LLC', 'DE'), (3, 'Alder', 'FR');
+        """)
+    count = "SELECT count(*) AS n FROM accounts WHERE "
+    thread = converse(url=f"sqlite:///{tmp_path}/d.sqlite")
+    model.say(answer(count + "account_name IN ('Everly Foods Inc', 'Everly Foods LLC')", "Everly Foods has {n}."))
+    [part] = thread.ask("How many accounts has Everly Foods?").parts
+    assert part.text == "Everly Foods has 2."
+    assert {repair.value for repair in part.repairs} == {"Everly Foods Inc", "Everly Foods LLC"}
+    model.say(answer(count + "country_code = 'FR'", "France has {n}."))
+    assert thread.ask("How many are in France?").text == "France has 2."
