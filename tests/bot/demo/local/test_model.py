@@ -47,7 +47,7 @@ class Hub(BaseHTTPRequestHandler):
 def hub(tmp_path, monkeypatch):
     ollama = tmp_path / "bin" / "ollama"
     ollama.parent.mkdir()
-    ollama.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{Path(__file__).parents[2]}/support/fake_ollama.py"\n')
+    ollama.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{Path(__file__).parents[3]}/support/fake_ollama.py"\n')
     ollama.chmod(0o755)
     monkeypatch.setenv("PATH", f"{ollama.parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setattr(smollm, "FILES", (HubFile("weights", len(WEIGHTS), hashlib.sha256(WEIGHTS).hexdigest()),))
