@@ -54,8 +54,12 @@ def choices_for(doubts: Sequence[AmbiguousName]) -> tuple[Choice, ...]:
 
 
 def _picked(doubt: AmbiguousName, option: Option) -> Draft:
-    """The model's words may hold the name as it was typed. They are kept where it is plain which name replaces it."""
-    words = {"says": "", "measures": ""}
+    """The model's words may hold the name as it was typed. They are kept if not, or if one name replaces it."""
+    typed = [word for name in doubt.about.unmatched for word in name.typed.casefold().split()]
+    words = {
+        field: text if typed and not any(word in text.casefold() for word in typed) else ""
+        for field, text in (("says", doubt.draft.says), ("measures", doubt.draft.measures))
+    }
     for name in doubt.about.unmatched if len(doubt.about.unmatched) == 1 else ():
         if meant := max(
             (value.strip() for value in name.nearest if value.strip() in option.label), key=len, default=""

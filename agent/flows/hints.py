@@ -17,7 +17,8 @@ def is_withheld(ctx: RunContext, columns: Collection[ColumnId]) -> bool:
 
 def hint(ctx: RunContext, typed: str, candidates: Sequence[Candidate]) -> Masked:
     places: dict[Masked, list[Masked]] = {}
-    for candidate in candidates:
+    sure = [candidate for candidate in candidates if candidate.sure]
+    for candidate in sure or candidates:
         if not is_withheld(ctx, candidate.columns):
             doubt = "" if candidate.sure else " (similar in meaning)" if candidate.by_meaning else " (near miss)"
             told = ctx.gate.scrub(f"{candidate.value!r}{doubt}")
@@ -26,7 +27,10 @@ def hint(ctx: RunContext, typed: str, candidates: Sequence[Candidate]) -> Masked
         else:
             told = fixed("resembles a stored value (compare it as typed)")
         places.setdefault(told, []).append(_place(ctx, candidate.columns))
-    lines = (fixed("{} in {}", told, joined(", ", dict.fromkeys(columns))) for told, columns in places.items())
+    lines = [fixed("{} in {}", told, joined(", ", dict.fromkeys(columns))) for told, columns in places.items()]
+    if not sure and len(lines) > 1:
+        # A model would take the few that it is shown for all that there are.
+        lines.append(fixed("there may be more, so unless one is clearly meant, compare it as typed"))
     return fixed("{}: {}", ctx.gate.remask(typed), joined("; ", lines) or fixed("no stored value is like it"))
 
 

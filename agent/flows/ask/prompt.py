@@ -44,7 +44,6 @@ _OVERHEARD = (
     "your reply. If it is meant for a person, stay silent."
 )
 _MAX_GLOSSARY_LENGTH = 1500
-_MAX_HINTS = 3
 _MAX_RESTRICTED_TABLES = 10
 
 
@@ -128,9 +127,7 @@ def _leads(ctx: RunContext, context: Context) -> Iterator[Masked]:
     if context.own_row:
         column, value = context.own_row
         yield fixed("The asker is the row where {} = '{}'.", gate.scrub(column.label), gate.mask_value(value))
-    for mention in context.linking.mentions:
-        sure = [candidate for candidate in mention.candidates if candidate.sure]
-        yield fixed("Hint for {}", hint(ctx, mention.text, (sure or mention.candidates)[:_MAX_HINTS]))
+    yield from (fixed("Hint for {}", hint(ctx, each.text, each.candidates)) for each in context.linking.mentions)
     if not _has_short_glossary(ctx):
         yield from lessons.definitions(ctx, _wording(context))
     for template, question, sql in lessons.examples(ctx):

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from agent.core.answer import Answer, Choice
-from agent.flows.ask.tool import Effect, InWords, Tool
+from agent.flows.ask.tool import Effect, InWords, Plan, Tool
 from agent.flows.context import RunContext
 from agent.flows.conversation.choices import open_choices
 from agent.flows.shortcuts import run_drafts
@@ -61,7 +61,10 @@ class Pick(Tool):
         choices = open_choices(ctx.history)
         if not 1 <= self.number <= len(choices):
             return fixed("There are {} choices.", len(choices))
-        return run_drafts(ctx, choices[self.number - 1].drafts)
+        drafts = choices[self.number - 1].drafts
+        if all(draft.says for draft in drafts) or not ctx.shows_rows:
+            return run_drafts(ctx, drafts)
+        return Plan(drafts, ("",) * len(drafts))
 
 
 class StaySilent(Tool):

@@ -218,7 +218,8 @@ def test_a_name_that_was_taken_for_several_values_is_disclosed_as_each(converse,
     with closing(sqlite3.connect(tmp_path / "d.sqlite")) as database:
         database.executescript("""
             CREATE TABLE accounts (id INTEGER PRIMARY KEY, account_name TEXT, country_code TEXT);
-            INSERT INTO accounts VALUES (1, 'Everly Foods Inc', 'FR'), (2, 'Everly Foods LLC', 'DE'), (3, 'Alder', 'FR');
+            INSERT INTO accounts VALUES
+                (1, 'Everly Foods Inc', 'FR'), (2, 'Everly Foods LLC', 'DE'), (3, 'Alder', 'FR');
         """)
     count = "SELECT count(*) AS n FROM accounts WHERE "
     thread = converse(url=f"sqlite:///{tmp_path}/d.sqlite")
