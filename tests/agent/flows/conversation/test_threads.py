@@ -26,7 +26,7 @@ def test_two_people_with_one_name_are_told_apart_with_no_second_call(converse, m
     assert len(model.requests) == 1
 
 
-@pytest.mark.parametrize(("tools", "script"), [(True, [tool("pick", number=2)]), (False, [])])
+@pytest.mark.parametrize(("tools", "script"), [(True, [tool("pick", number=2), "He earns {salary}."]), (False, [])])
 def test_a_choice_can_be_described_and_its_label_stays_from_the_model(converse, model, tools, script):
     model.say(SALARY, *script, BY_COUNTRY)
     thread = converse(tools=tools)
@@ -38,14 +38,14 @@ def test_a_choice_can_be_described_and_its_label_stays_from_the_model(converse, 
 
 
 def test_the_model_sees_the_choices_and_can_pick_only_an_open_one(converse, model):
-    model.say(SALARY, tool("pick", number=9), tool("pick", number=3), BY_COUNTRY)
+    model.say(SALARY, tool("pick", number=9), tool("pick", number=3), "They earn {list(salary)}.", BY_COUNTRY)
     thread = converse()
     thread.ask("What does Tomas Vantongeren earn?")
     assert sorted(thread.ask("both please").parts[0].table.rows)[0][-1] == 52300
     assert re.search(r"Choice 1: .+\nChoice 2: .+\nChoice 3: All", thread_in(model.requests[1])[1])
     assert model.requests[2]["messages"][-1]["content"] == "There are 3 choices."
     thread.ask("Sales by country?")
-    assert ["pick" in tools_in(request) for request in model.requests] == [False, True, True, False]
+    assert ["pick" in tools_in(request) for request in model.requests] == [False, True, True, True, False]
 
 
 def test_a_pressed_choice_is_recounted_with_its_query(converse, model):
