@@ -59,6 +59,8 @@ def _guess(name: str, expression: exp.Expr | None, small: bool, query: CheckedQu
     stored = query.source(expression) if isinstance(expression, exp.Column) else None
     if stored and (_is_key(stored, query, database) or words(stored.name)[-1:] in (["number"], ["no"])):
         return "identifier"
+    if expression is not None and _is_stored_date(expression, query, database):
+        return "date"
     if _SHARE.intersection(said) or name.endswith("%") or (expression and _is_share(said, expression, small, query)):
         return "percent"
     if expression is not None and _counts(expression):
@@ -111,6 +113,15 @@ def _is_stored_money(expression: exp.Expr, query: CheckedQuery, database: Databa
         return False
     in_cents = re.search(r"(?i), ?2\)|money", column.type)
     return bool(_MONEY.intersection(said[-1:]) or (in_cents and said in (["amount"], ["total"])))
+
+
+def _is_stored_date(expression: exp.Expr, query: CheckedQuery, database: Database) -> bool:
+    """SQLite lets a DATE column hold 20170403, which takes no thousands separators."""
+    inner = expression.this if isinstance(expression, exp.Min | exp.Max) else expression
+    stored = query.source(inner) if isinstance(inner, exp.Column) else None
+    table = stored and database.schema(query.rights).by_id.get(stored.table)
+    column = table.column(stored.name) if stored and table else None
+    return column is not None and column.kind == "date"
 
 
 def _is_year(expression: exp.Expr | None) -> bool:

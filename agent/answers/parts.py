@@ -24,11 +24,17 @@ class Words:
 
 
 def words_of(sentence: Sentence, name: str, evidence: Evidence) -> Words:
+    """A cell counts as told if the sentence gives it, or gives the one value that its whole column holds."""
     table = evidence.table
-    told = sum(place.result == name for place in sentence.told)
-    return Words(
-        sentence.text, evidence.is_empty or (told == len(table.rows) * len(table.headings) and not table.truncated)
-    )
+    told = {place[1:] for place in sentence.told if place.result == name}
+    given = {column for _, column in told}
+    same = {column for column in given if all(row[column] == table.rows[0][column] for row in table.rows)}
+    cells = {
+        (row, column) for row in range(len(table.rows)) for column in range(len(table.headings)) if column not in same
+    }
+    # "There are none" leaves nothing for a table of one zero to add.
+    nothing = evidence.is_empty or (evidence.found_nothing and len(table.headings) == 1)
+    return Words(sentence.text, nothing or (cells <= told and not table.truncated))
 
 
 def stored_words(evidence: Evidence) -> Words:
@@ -78,7 +84,7 @@ def replaced(text: str, typed: str, stored: str) -> str:
 
 def part_for(evidence: Evidence, words: Words, *, written: str = "", notes: Sequence[str] = ()) -> Part:
     draft, table = evidence.draft, evidence.table
-    chart = chart_for(table, draft.chart) if draft.chart or wants_chart(table) else None
+    chart = chart_for(table, draft.chart) if draft.chart or (wants_chart(table) and not words.told) else None
     return Part(
         text=among_narrowed(evidence.narrowed, words.text),
         written=written,

@@ -20,7 +20,10 @@ _PREVIEW_ROWS = 200
 class Query(BaseModel):
     sql: str
     says: str = ""
-    measures: str = Field("", description="One short line on what the SQL counts and leaves out. None for a lookup")
+    measures: str = Field(
+        "",
+        description="A short line on a definition or filter that you chose and the reply does not tell. Omit if none",
+    )
     formats: dict[str, Format] = Field({}, description="By column. fraction: 0.15 is 15%")
     chart: ChartKind | None = Field(None, description="If asked for")
     exact: list[str] = Field([], description="Compared values not to be respelled, as when asked if one exists")

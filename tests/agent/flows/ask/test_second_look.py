@@ -229,3 +229,11 @@ def test_a_name_that_was_taken_for_several_values_is_disclosed_as_each(converse,
     assert {repair.value for repair in part.repairs} == {"Everly Foods Inc", "Everly Foods LLC"}
     model.say(answer(count + "country_code = 'FR'", "France has {n}."))
     assert thread.ask("How many are in France?").text == "France has 2."
+
+
+@pytest.mark.parametrize(
+    ("says", "told"), [("{list(country)} have {n[1]} each.", True), ("{rows} countries have {n[1]} each.", False)]
+)
+def test_a_table_that_would_only_repeat_the_sentence_is_left_out(converse, model, says, told):
+    model.say(answer("SELECT country, count(*) AS n FROM orders GROUP BY country", says))
+    assert converse().ask("Orders per country?").parts[0].told is told
