@@ -1,6 +1,6 @@
 """Days and periods in words."""
 
-from datetime import date
+from datetime import date, datetime
 
 from agent.calendar.periods import MONTH_NAMES, Period
 from agent.calendar.units import end_of, start_of
@@ -12,6 +12,8 @@ def day_name(day: date) -> str:
 
 def period_name(period: Period) -> str:
     """Such as "1997", "May 1998", "1 to 6 May 1998" or "1 May 1998 onwards"."""
+    if isinstance(period.end, datetime):
+        return " to ".join(f"{day_name(moment)} {moment:%H:%M}" for moment in period)
     first, last = period.start, period.last
     if last == date.max:
         return f"{day_name(first)} onwards"

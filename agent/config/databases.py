@@ -1,9 +1,11 @@
 """Which databases can be asked about, and who may see what in them."""
 
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, TypeAlias
+from zoneinfo import available_timezones
 
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
 from agent.core.values import Section
 
@@ -17,6 +19,13 @@ def _undotted(value: object) -> object:
         inner = _undotted(item)
         flat |= {f"{key}.{k}": v for k, v in inner.items()} if isinstance(inner, dict) and inner else {key: item}
     return flat
+
+
+def _known_zone(name: str) -> str:
+    if name and name not in (zones := available_timezones()):
+        near = get_close_matches(name, zones, n=1) or [zone for zone in zones if zone.lower() == name.lower()]
+        raise ValueError(f"“{name}” is no time zone. Write its IANA name, such as {(near or ['Europe/Berlin'])[0]}")
+    return name
 
 
 _ByName: TypeAlias = Annotated[dict[str, str], BeforeValidator(_undotted)]
@@ -50,6 +59,11 @@ class DatabaseSettings(Section):
         {}, description="What tables and columns mean, by `table` or `table.column`. Replaces their comments."
     )
     dbt_manifest: Path | None = Field(None, description="A dbt `manifest.json` to take descriptions from.")
+    time_zone: Annotated[str, AfterValidator(_known_zone)] = Field(
+        "",
+        description="The zone of timestamps that are stored without one, such as `UTC`, so that days can be the "
+        "asker's. By default they are taken as they stand.",
+    )
     timeout_seconds: float = Field(30, gt=0, description="A query is stopped on the server after this long.")
     max_rows: int = Field(100_000, ge=1, description="A result is cut at this many rows.")
     max_bytes: int = Field(32_000_000, ge=1_000, description="A result is cut when its values take this much memory.")

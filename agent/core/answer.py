@@ -48,11 +48,15 @@ class Draft(Value):
     parameters: dict[str, StoredCell] = {}
     """Values bound to the `:name` placeholders of `sql`."""
     blanks: dict[str, str] = {}
-    """What filled a saved query's blanks, in words: `says` may use them, and "last week" stays relative by them."""
+    """The words behind `parameters`, by blank or period: `says` may use them, and "last week" moves by them."""
+    periods: Literal["", "named", "frozen"] = ""
+    """`named`: each date that moves is a parameter. `frozen`: some date could not be accounted for, so none moves."""
+    shown: str = ""
+    """`sql` with its dates written in, where it has any as parameters."""
     repairs: tuple[NameMatch, ...] = ()
     """The names that were repaired on their way into `parameters`."""
     today: date | None = None
-    """The day it was written. In `sql`, a literal of this date stands for "today"."""
+    """The day for which its periods were worked out."""
     verified: str = ""
     """Name of the saved query that this is, if it is one."""
     approved: bool = False
@@ -61,6 +65,11 @@ class Draft(Value):
     """Compared values whose spelling is meant as it stands."""
     everyone: bool = False
     """All who bear a compared name are meant."""
+
+    @property
+    def readable_sql(self) -> str:
+        """For people to read and to paste."""
+        return self.shown or self.sql
 
 
 class Source(Value):

@@ -25,6 +25,8 @@ class Statement:
     """The names of the tables that it may read, in lower case, where all are known."""
     expects: tuple[Table, ...] = field(default=(), compare=False)
     """The tables as they were when it was checked. It must not run if a name has come to mean something else."""
+    time_zone: str = field(default="", compare=False)
+    """For the session: a zone's name, or on MySQL its offset. Empty leaves the server's."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,8 @@ class Rights:
     """Tables, each with the condition for its visible rows."""
     channels: tuple[str, ...] = ()
     contact: str = ""
+    time_zone: str = ""
+    """The asker's, whose days their queries count in. Empty leaves times as the database has them."""
 
 
 UNRESTRICTED = Rights(role="")

@@ -83,7 +83,7 @@ def run_case(agent: Agent, case: Case, asker: Asker) -> list[Result]:
                 turn=number,
                 question=turn.question,
                 problem=_problem(answer, reference),
-                sql="; ".join(part.query.sql for part in answer.parts if part.query),
+                sql="; ".join(part.query.readable_sql for part in answer.parts if part.query),
                 reference_sql=reference.sql,
                 empty_reference=not reference.rows,
                 model_calls=len(answer.calls),

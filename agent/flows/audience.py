@@ -12,7 +12,7 @@ from agent.flows.context import RunContext
 def is_private(ctx: RunContext, answer: Answer) -> bool:
     """Open in a direct message, in a channel of the asker's role, and wherever `everyone` would be told the same."""
     channel, own = ctx.question.audience.channel, ctx.rights
-    public = ctx.resources.rights(Asker())
+    public = ctx.resources.rights(Asker(timezone=ctx.question.asker.timezone))
     if answer.silent or not channel or channel in own.channels:
         return False
     if any(part.restricted for part in answer.parts):

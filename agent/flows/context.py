@@ -2,10 +2,11 @@
 
 import threading
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
 
-from agent.calendar.mentions import relative_periods
+from agent.calendar.calendar import Calendar
+from agent.calendar.mentions import periods_in, worth_telling
 from agent.calendar.periods import Period
 from agent.config.knowledge import Knowledge
 from agent.core.answer import Draft
@@ -61,11 +62,17 @@ class RunContext:
 
     @cached_property
     def today(self) -> date:
-        return datetime.now(self.question.asker.zone).date()
+        return self.resources.calendar(self.question.asker).today
+
+    @property
+    def calendar(self) -> Calendar:
+        return self.resources.calendar(self.question.asker).on(self.today)
 
     @property
     def asking(self) -> Asking:
-        return Asking(self.question.text, self.rights, self.today, self.resources.settings.answers)
+        return Asking(self.question.text, self.rights, self.calendar)
 
     def periods_in(self, text: str) -> dict[str, Period]:
-        return relative_periods(text, self.today, self.resources.settings.answers)
+        """Those whose dates a model is told."""
+        found = periods_in(text, self.calendar)
+        return {typed: period.dates for typed, period in found.items() if worth_telling(typed, period)}

@@ -5,8 +5,11 @@ import re
 from contextlib import suppress
 
 from agent.core.answer import Draft
+from agent.database.checked import CheckedQuery
 from agent.flows.context import RunContext
 from agent.masking.placeholders import PLACEHOLDER
+from agent.saved.literal_dates import with_periods_for_dates
+from agent.saved.named_periods import with_named_periods
 
 _THOUGHTS = re.compile(r"<think>.*?</think>", re.DOTALL)
 _FENCED = re.compile(r"```[ \t]*(?:\w*sql\w*|postgres\w*|duckdb)?\s*(.+?)(?:```|$)", re.DOTALL | re.IGNORECASE)
@@ -20,24 +23,28 @@ _PROSE = re.compile(r"(?:;\s*|\n\s*\n\s*)(?=(?:This|That|The|It|Here|Note|Explan
 """Where a sentence follows a query that is not fenced."""
 _BRACES = str.maketrans("{}", "()")
 _MAX_WORDS_AROUND_SQL = 25
+_MAX_TURNS = 12
 
 
 def draft_of(ctx: RunContext, sql: str, database: str = "") -> Draft:
-    """With the real values back in the place of their placeholders."""
+    """With the real values back in the place of their placeholders, and the dates of the periods that it names."""
     databases = ctx.resources.databases
     database = database if database in databases else ""
-    asked = " ".join((*(turn.text for turn in ctx.history[-3:]), ctx.question.text))
-    periods = [typed for typed, period in ctx.periods_in(asked).items() if f"'{period.start}" in sql]
-    sql = sql.strip()
-    return Draft(
-        sql=ctx.gate.unmask_sql(
-            ((sql.startswith("```") and sql_in(sql)) or sql).rstrip(";"),
-            databases[database or next(iter(databases))].dialect,
-        ),
-        database=database,
-        blanks={f"period{number}": typed for number, typed in enumerate(periods, start=1)},
-        today=ctx.today,
-    )
+    dialect, sql = databases[database or next(iter(databases))].dialect, sql.strip()
+    sql = ctx.gate.unmask_sql(((sql.startswith("```") and sql_in(sql)) or sql).rstrip(";"), dialect)
+    earlier = {
+        name: words for turn in ctx.history for each in turn.answer.queries for name, words in each.blanks.items()
+    }
+    return with_named_periods(Draft(sql=sql, database=database, today=ctx.today), dialect, ctx.calendar, earlier)
+
+
+def with_moving_dates(ctx: RunContext, draft: Draft, query: CheckedQuery) -> Draft:
+    """With parameters for the dates that the model wrote out, where the thread says what they stand for."""
+    texts = [ctx.question.text]
+    for turn in reversed(ctx.question.history[-_MAX_TURNS:]):
+        texts.append("; ".join((turn.text, *(words for each in turn.answer.queries for words in each.blanks.values()))))
+    schema = ctx.resources.databases[query.database].schema(ctx.rights)
+    return with_periods_for_dates(draft.model_copy(update={"sql": query.sql}), query, schema, ctx.calendar, texts)
 
 
 def restored(ctx: RunContext, template: str) -> str:

@@ -8,7 +8,8 @@ from sqlglot import exp
 
 from agent.answers.headings import projections, with_headings
 from agent.answers.sentences import slot_formats
-from agent.calendar.wording import period_name
+from agent.calendar import parameters
+from agent.calendar.periods import Period
 from agent.core.answer import Draft
 from agent.core.evidence import Evidence
 from agent.core.table import ResultTable
@@ -16,6 +17,7 @@ from agent.database.checked import CheckedQuery
 from agent.database.rights import UNRESTRICTED
 from agent.flows.context import RunContext
 from agent.lint.disclosures import disclose, periods_of
+from agent.saved.templates import with_dates
 
 _STAR = re.compile(r"(?i)(?:\bselect|\bdistinct|[,.])\s*\*\s*(?:,|from\b)")
 _LEFT_OUT = "Columns that your role may not see are left out."
@@ -24,8 +26,9 @@ _LEFT_OUT = "Columns that your role may not see are left out."
 def evidence_of(draft: Draft, query: CheckedQuery, table: ResultTable) -> Evidence:
     """What the query alone tells of its result."""
     typed = (each is not None and each.unnest().is_number for each in projections(query, len(table.headings)))
+    shown = with_dates(query) if query.parameters else ""
     return Evidence(
-        draft=draft.model_copy(update={"sql": query.sql, "database": query.database}),
+        draft=draft.model_copy(update={"sql": query.sql, "database": query.database, "shown": shown}),
         table=table,
         tables=tuple(each.label for each in query.tables),
         narrowed=tuple(each.name for each in query.narrowed),
@@ -43,15 +46,25 @@ def examined(ctx: RunContext, draft: Draft, query: CheckedQuery, table: ResultTa
     # An analyst's own SQL needs no telling back, and should cost the database one query.
     if ctx.question.drafts and not (draft.today or draft.says or draft.verified):
         return evidence
-    periods = periods_of(query, database, ctx.today)
+    periods = dict.fromkeys((*periods_of(query, database, ctx.today), *_named_periods(ctx, draft)))
     return replace(
         evidence,
-        periods=tuple(map(period_name, periods)),
+        periods=tuple(map(ctx.calendar.name, periods)),
         days=frozenset(day for period in periods for day in (period.start, period.last) if 1 < day.year < 9999),
         warnings=disclose(
             query, table, database, partial(resources.retriever.date_range, rights=ctx.rights), ctx.today
         ),
     )
+
+
+def _named_periods(ctx: RunContext, draft: Draft) -> list[Period]:
+    """Those of which the query has both ends, however it uses them."""
+    named = parameters.periods_of(draft, ctx.calendar.on(draft.today or ctx.today)).items()
+    return [
+        period.dates
+        for name, period in named
+        if (draft.parameters.get(f"{name}_start"), draft.parameters.get(f"{name}_end")) == period.dates
+    ]
 
 
 def _star_leaves_out(ctx: RunContext, query: CheckedQuery) -> bool:

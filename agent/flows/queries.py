@@ -16,6 +16,7 @@ from agent.entities.corrections import corrections
 from agent.entities.outcomes import Absent, Ambiguous, Repaired, Unmatched
 from agent.entities.whole_names import with_whole_names
 from agent.flows.context import RunContext
+from agent.flows.drafts import with_moving_dates
 from agent.flows.evidence import examined
 from agent.lint.advice import Fault, advise
 from agent.lint.sqlite import check_for_engine
@@ -69,7 +70,7 @@ class Allowances(Protocol):
 
 def check(ctx: RunContext, draft: Draft, allowances: Allowances | None = None) -> Outcome:
     """SQL that a person wrote or approved passes the guard and rights unchanged. A model's is repaired and linted."""
-    if not (ctx.question.drafts or draft.verified or draft.approved or draft.parameters):
+    if not (ctx.question.drafts or draft.verified or draft.approved):
         return _check_and_repair(ctx, draft, allowances)
     try:
         query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
@@ -84,11 +85,15 @@ def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | No
         query = (
             allowances.guard(draft)
             if allowances
-            else check_for_engine(draft.sql, draft.database, resources.databases, ctx.rights)
+            else check_for_engine(draft.sql, draft.database, resources.databases, ctx.rights, draft.parameters)
         )
         if not query.tables and not _works_from_the_question(query, ctx.question.text):
             raise BadQuery("The query must read a table, or work something out from dates or the asker's numbers.")
         draft = draft.model_copy(update={"database": query.database})
+        if not draft.periods:
+            draft = with_moving_dates(ctx, draft, query)
+            if draft.sql != query.sql:
+                query = resources.databases[query.database].check(draft.sql, ctx.rights, draft.parameters)
         query = _edited(ctx, query, with_whole_names(query, ctx.mentions))
         intent = allowances.intent(query) if allowances else {"exact": draft.exact, "everyone": draft.everyone}
         names = resources.names.repair(query, ctx.question.text, ctx.gate.value_embedder, **intent)
@@ -111,7 +116,7 @@ def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | No
 def _works_from_the_question(query: CheckedQuery, question: str) -> bool:
     """A query that reads no table could otherwise pass off any number as a result."""
     literals = list(query.tree.find_all(exp.Literal))
-    if query.tree.find(exp.CurrentDate, exp.CurrentTimestamp) or any(
+    if query.tree.find(exp.CurrentDate, exp.CurrentTimestamp, exp.Placeholder) or any(
         each.name == "now" or days_in([each.name]) for each in literals
     ):
         return True
@@ -120,7 +125,9 @@ def _works_from_the_question(query: CheckedQuery, question: str) -> bool:
 
 
 def _edited(ctx: RunContext, query: CheckedQuery, sql: str) -> CheckedQuery:
-    return query if sql == query.sql else ctx.resources.databases[query.database].check(sql, ctx.rights)
+    return (
+        query if sql == query.sql else ctx.resources.databases[query.database].check(sql, ctx.rights, query.parameters)
+    )
 
 
 def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:

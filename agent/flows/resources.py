@@ -2,7 +2,10 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
 
+from agent.calendar.calendar import Calendar
 from agent.config.settings import AgentSettings
 from agent.core.budget import Budget
 from agent.core.errors import SetupError
@@ -92,7 +95,12 @@ class Resources:
         self.catalogues.validate()
 
     def rights(self, asker: Asker) -> Rights:
-        return rights_of(asker, self.settings.roles)
+        return replace(rights_of(asker, self.settings.roles), time_zone=asker.zone.key)
+
+    def calendar(self, asker: Asker) -> Calendar:
+        """The company's, as of the asker's today."""
+        answers = self.settings.answers
+        return Calendar(datetime.now(asker.zone).date(), answers.fiscal_year_start, answers.week_start, asker.zone)
 
     def rights_digest(self, asker: Asker) -> str:
         """The same for two askers, or for one at two times, only if settings let them see the same."""

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise
 
@@ -10,7 +11,9 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from agent.core.errors import BadQuery
+from agent.core.table import Cell
 from agent.database.checked import CheckedQuery
+from agent.database.database import NO_PARAMETERS
 from agent.database.databases import Databases
 from agent.database.rights import Rights
 from agent.database.schema import Schema
@@ -28,14 +31,16 @@ _LACKS = {
 """The functions that sqlglot parses in a dialect although its database does not have them."""
 
 
-def check_for_engine(sql: str, database: str, databases: Databases, rights: Rights) -> CheckedQuery:
-    query = databases.check(sql, rights, database=database)
+def check_for_engine(
+    sql: str, database: str, databases: Databases, rights: Rights, parameters: Mapping[str, Cell] = NO_PARAMETERS
+) -> CheckedQuery:
+    query = databases.check(sql, rights, parameters, database)
     if foreign := foreign_form(query):
         raise BadQuery(f"The query uses {foreign}, which {query.dialect} does not have.")
     engine = databases[query.database]
     for repair in (partial(with_day_counts, schema=engine.schema(rights)), with_sorted_outputs):
         if (repaired := repair(query)) != query.sql:
-            query = engine.check(repaired, rights)
+            query = engine.check(repaired, rights, parameters)
     return query
 
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
 
 from sqlglot import exp
 
-from agent.calendar.periods import Conventions, period_in
+from agent.calendar.calendar import Calendar
 from agent.config.knowledge import ParameterType
 from agent.core.answer import Draft, NameMatch
 from agent.database.checked import CheckedQuery
@@ -24,8 +23,7 @@ class Asking:
 
     text: str
     rights: Rights
-    today: date
-    conventions: Conventions
+    calendar: Calendar
 
 
 def typed_value(asking: Asking, kind: ParameterType, text: str) -> Argument | None:
@@ -33,10 +31,10 @@ def typed_value(asking: Asking, kind: ParameterType, text: str) -> Argument | No
         return text
     if kind == "number":
         return number_in(text)
-    period = period_in(text, asking.today, asking.conventions)
+    period = asking.calendar.read(text)
     if period is None or kind == "period":
-        return period
-    return period.start if period.end - period.start == timedelta(days=1) else None
+        return period and period.dates
+    return period.dates.start if period.dates.start == period.dates.last else None
 
 
 def draft_for(template: Template, typed: Mapping[str, str], asking: Asking, names: Names) -> Draft | str:
@@ -53,16 +51,18 @@ def draft_for(template: Template, typed: Mapping[str, str], asking: Asking, name
         if stored is None:
             return "A name matches no single stored value."
         arguments, repairs = stored
-    dated = {blank: typed[blank] for blank, kind in template.types.items() if kind in ("date", "period")}
+    dates = (blank for blank, kind in template.types.items() if kind in ("date", "period"))
+    dated = {blank: period.words for blank in dates if (period := asking.calendar.read(typed[blank]))}
     return Draft(
         sql=template.saved.sql,
         database=template.database.name,
         says=template.saved.says,
         formats=template.saved.formats,
-        parameters=template.bind(arguments, asking.today),
+        parameters=template.bind(arguments, asking.calendar.today),
         blanks={blank: dated.get(blank, str(value)) for blank, value in arguments.items()},
+        periods="named",
         repairs=repairs,
-        today=asking.today,
+        today=asking.calendar.today,
         verified=template.name,
     )
 
@@ -85,7 +85,7 @@ def _stored(
 
 
 def _written_in(asking: Asking, template: Template, arguments: Mapping[str, Argument]) -> CheckedQuery:
-    sql = inlined(template.saved.sql, template.database, template.bind(arguments, asking.today))
+    sql = inlined(template.saved.sql, template.database, template.bind(arguments, asking.calendar.today))
     return template.database.check(sql, asking.rights)
 
 

@@ -6,12 +6,14 @@ figures marked as verified, so every doubt leaves it fixed.
 
 import re
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import timedelta
 
 from sqlglot import exp
 
-from agent.calendar.periods import Period, is_relative, names_a_date, period_in
-from agent.config.answers import AnswerSettings
+from agent.calendar.calendar import Calendar
+from agent.calendar.mentions import MAX_PERIOD_WORDS, is_relative, names_a_date
+from agent.calendar.parameters import TODAY, periods_of
+from agent.calendar.periods import Period
 from agent.config.knowledge import ParameterType, SavedQuery
 from agent.core.answer import NameMatch, Part
 from agent.core.errors import Refused
@@ -22,7 +24,6 @@ from agent.text.inflection import singular
 from agent.text.normal_form import number_in
 from agent.text.words import TOKEN, words
 
-_MAX_PERIOD_LENGTH = 4
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _DATE_OR_YEAR = re.compile(r"(?:19|20)\d\d(?:$|[-/%])")
 _COMPARISONS = exp.EQ, exp.GT, exp.GTE, exp.LT, exp.LTE
@@ -33,18 +34,20 @@ _FOLLOW_UP = re.compile(
 _OWN = re.compile(r"(?i)\b(?:my|mine|myself|to me|(?:do|did|have|am) I)\b")
 
 
-def generalise(question: str, part: Part, query: CheckedQuery, conventions: AnswerSettings) -> SavedQuery:
+def generalise(question: str, part: Part, query: CheckedQuery, calendar: Calendar) -> SavedQuery:
     """A literal becomes a parameter where the question names it. Raises Refused if the query holds only for now."""
     ask = re.sub(r"[{}]", "", " ".join(question.split()))
     if _FOLLOW_UP.search(ask):
         raise Refused("That question leans on an earlier one. Save the query under a question that stands alone.")
-    maker = _Maker(ask, part, query, conventions)
+    maker = _Maker(ask, part, query, calendar)
     maker.take_all()
     if maker.fixed_dates and any(map(_is_dated, maker.taken_values)):
         # The dates that are left may have been worked out from the one that was named.
-        maker = _Maker(ask, part, query, conventions)
+        maker = _Maker(ask, part, query, calendar)
         maker.take_all(dates_too=False)
-    if maker.fixed_dates and is_relative(maker.ask):
+    assert part.query is not None
+    moving = [name for name, period in periods_of(part.query, calendar).items() if period.moves and name != TODAY]
+    if maker.fixed_dates and (moving or is_relative(maker.ask)):
         raise Refused(
             "This query has fixed dates, so it would be wrong on a later day. "
             "Save it under a question that names those dates, or correct the SQL to work them out from today's date."
@@ -59,14 +62,10 @@ def _is_dated(literal: exp.Literal) -> bool:
 
 
 class _Maker:
-    def __init__(self, ask: str, part: Part, query: CheckedQuery, conventions: AnswerSettings) -> None:
+    def __init__(self, ask: str, part: Part, query: CheckedQuery, calendar: Calendar) -> None:
         assert part.query is not None
-        self.ask, self._says, self._today = (
-            ask,
-            part.query.says or part.query.measures,
-            part.query.today or date.today(),
-        )
-        self._draft, self._repairs, self._query, self._conventions = part.query, part.repairs, query, conventions
+        self.ask, self._says, self._today = ask, part.query.says or part.query.measures, calendar.today
+        self._draft, self._repairs, self._query, self._calendar = part.query, part.repairs, query, calendar
         self._subjects = part.subjects
         # GROUP BY may hold a copy of a literal, which is the same place in the text.
         placed = {each.meta["start"]: each for each in query.tree.find_all(exp.Literal) if "start" in each.meta}
@@ -122,11 +121,11 @@ class _Maker:
         """Those that the question names, the longest wording first."""
         tokens = list(TOKEN.finditer(self.ask))
         spans = [
-            self.ask[a.start() : b.end()] for at, a in enumerate(tokens) for b in tokens[at : at + _MAX_PERIOD_LENGTH]
+            self.ask[a.start() : b.end()] for at, a in enumerate(tokens) for b in tokens[at : at + MAX_PERIOD_WORDS]
         ]
         for typed in sorted(spans, key=len, reverse=True):
-            if not re.match(r"(?i)of |.* of$", typed) and (period := period_in(typed, self._today, self._conventions)):
-                yield typed, period
+            if not re.match(r"(?i)of |.* of$", typed) and (period := self._calendar.read(typed)):
+                yield typed, period.dates
 
     def _take_period(self) -> None:
         """Only `>= first day` with `< the day after` is general: other bounds would be wrong for other periods."""

@@ -1,8 +1,9 @@
 """A saved query that has been checked against the schema, with the type of each of its blanks."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from itertools import pairwise
 from typing import TypeAlias
@@ -74,6 +75,18 @@ def inlined(sql: str, database: Database, parameters: Mapping[str, Cell]) -> str
         if (value := parameters.get(name)) is not None
     ]
     return splice(sql, edits)
+
+
+def with_dates(query: CheckedQuery) -> str:
+    """The query with its dates written in, so that it runs as it stands. Other parameters stay."""
+    edits = []
+    for name, start, end in placeholders(query.sql, query.dialect) if query.parameters else ():
+        value = query.parameters.get(name)
+        if isinstance(value, date) or (isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d[ T\d:.]*", value)):
+            is_bare = isinstance(value, str) or query.dialect in ("sqlite", "tsql")
+            kind = "" if is_bare else "TIMESTAMP " if isinstance(value, datetime) else "DATE "
+            edits.append(Edit(start, end, f"{kind}'{value}'"))
+    return splice(query.sql, edits)
 
 
 def placeholders(sql: str, dialect: str) -> list[tuple[str, int, int]]:

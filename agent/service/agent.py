@@ -62,7 +62,8 @@ class Agent(Resources):
         query = self.databases.check(draft.sql, rights, draft.parameters, draft.database)
         database = self.databases[query.database]
         query = database.check(inlined(query.sql, database, draft.parameters), rights)
-        saved = generalise(question.text, part, query, self.settings.answers)
+        calendar = self.calendar(question.asker)
+        saved = generalise(question.text, part, query, calendar.on(draft.today or calendar.today))
         prepare("", saved, self.databases)
         return saved, query.sql
 

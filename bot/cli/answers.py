@@ -88,6 +88,7 @@ def _print_part(part: Part, echo_sql: bool) -> None:
     if part.query and part.query.verified:
         out.print(inert(f"Verified: saved query {part.query.verified}."), style="green")
     if part.query and echo_sql:
-        out.print(inert(part.query.sql), style="dim")
+        out.print(inert(part.query.readable_sql), style="dim")
         for name, value in _parameters(part).items():
-            out.print(inert(f"-- :{name} is {value}"), style="dim")
+            if f":{name}" in part.query.readable_sql:
+                out.print(inert(f"-- :{name} is {value}"), style="dim")

@@ -135,7 +135,7 @@ def _button(button: Button, size: _Size) -> Button:
 
 def _section(part: Part, size: _Size) -> Section:
     grid = grid_of(part.table, size.rows, size.columns, size.cell) if part.table and not part.told else None
-    sql = part.query.sql.strip() if part.query and size.sql else ""
+    sql = part.query.readable_sql.strip() if part.query and size.sql else ""
     sql = "" if sql in part.text else sql
     short = len(sql) <= INLINE_SQL_CHARACTERS and sql.count("\n") < INLINE_SQL_LINES
     pictures = [picture for picture in part.pictures if picture.url.startswith("https:") and _is_address(picture.url)]

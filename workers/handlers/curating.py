@@ -31,7 +31,8 @@ def require_curator(work: Work) -> None:
 
 def curator_buttons(answer_id: str, kept: KeptAnswer) -> tuple[Button, ...]:
     queries = kept.turn.answer.queries
-    sql = queries[0].sql if len(queries) == 1 and not queries[0].parameters else ""
+    sql = queries[0].readable_sql if len(queries) == 1 else ""
+    sql = "" if sql and any(f":{name}" in sql for name in queries[0].parameters) else sql
     correct, verifiable = _correct_button(answer_id, sql), len(queries) == len(results_of(kept.turn.answer)) == 1
     return (_verify_button(answer_id, kept.turn.text), correct) if verifiable else (correct,)
 

@@ -22,8 +22,9 @@ def sql_of(answer: Answer) -> str:
         f"-- :{name} = {repr(value) if isinstance(value, str | bytes) else value}"
         for query in queries
         for name, value in query.parameters.items()
+        if f":{name}" in query.readable_sql
     ]
-    return "\n".join([";\n\n".join(query.sql.rstrip("; \n") for query in queries), *values])
+    return "\n".join([";\n\n".join(query.readable_sql.rstrip("; \n") for query in queries), *values])
 
 
 def send_csv(work: Work, press: Press) -> None:

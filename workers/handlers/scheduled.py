@@ -8,8 +8,11 @@ from workers.chat import Button, Press, Reply, Unreachable
 from workers.handlers.posting import attach_unasked, post_answer, remember
 from workers.handlers.work import Work
 from workers.queue.state import AlertState
+from workers.schedules.periods import for_any_release, news_of_migration
 from workers.schedules.store import Schedule
 from workers.store.answers import KeptAnswer
+
+_MIGRATED = ("sql", "parameters", "blanks", "periods", "today", "says", "measures")
 
 
 def run_schedule(work: Work, press: Press) -> None:
@@ -22,6 +25,7 @@ def run_schedule(work: Work, press: Press) -> None:
     except (Refused, SetupError) as error:
         cannot_run(work, press, str(error))
         return
+    _migrate(work, schedule, turn)
     was = work.state.alert_was
     if not was.done:
         work.save(was, schedules.state(schedule.id), lambda stores: stores.schedules.set_state(schedule.id, state))
@@ -31,6 +35,24 @@ def run_schedule(work: Work, press: Press) -> None:
     elif state != was.value:
         change = "now" if state == "crossed" else "no longer"
         _post(work, schedule, turn, f"set an alert, and this is {change} {schedule.threshold}: {schedule.question}")
+
+
+def _migrate(work: Work, schedule: Schedule, turn: Turn) -> None:
+    """A query from the first release has just run with its periods as parameters, and is kept so from now on."""
+    ran = turn.answer.queries
+    is_old = any(draft.today and not draft.periods for draft in schedule.drafts)
+    if not is_old or len(ran) != len(schedule.drafts) or not all(part.table for part in turn.answer.parts):
+        return
+    if news := news_of_migration(schedule.question, schedule.drafts, ran):
+        cancel = Button(label="Cancel it", action="unschedule", value=schedule.id)
+        with suppress(Unreachable):
+            work.reply(Reply(text=news, buttons=(cancel,)), work.state.migration_news, work.direct_place)
+    # The stored draft is the base, since it holds the fields of later releases.
+    drafts = tuple(
+        for_any_release(old.model_copy(update={name: getattr(new, name) for name in _MIGRATED}))
+        for old, new in zip(schedule.drafts, ran, strict=True)
+    )
+    work.services.stores.schedules.set_drafts(schedule.id, drafts)
 
 
 def cannot_run(work: Work, press: Press, problem: str) -> None:

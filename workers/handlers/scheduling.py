@@ -1,10 +1,8 @@
 """Setting up, listing and cancelling reports and alerts."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
-from agent.calendar.periods import is_relative
-from agent.core.answer import Draft
 from agent.core.errors import Refused
 from agent.core.question import Turn
 from workers.chat import Button, Message, Press, Reply
@@ -12,11 +10,11 @@ from workers.handlers.posting import results_of
 from workers.handlers.work import Work
 from workers.phrases import as_first_asked
 from workers.queue.state import AlertState
+from workers.schedules.periods import dates_in_words, for_any_release
 from workers.schedules.requests import request_in
 from workers.schedules.store import Schedule
 
 MAX_PER_PERSON = 20
-_DATE = re.compile(r"'((?:19|20)\d\d(?:-\d\d){0,2})\b")
 _CARRIES_ON = re.compile(r"(?i)\W*(?:and|but|only|just|now|also|same|by|per|as|for|in|(?:what|how) about)\b")
 _LISTED_CHARACTERS = 60
 """Of each question, so that a full list fits in one message."""
@@ -35,7 +33,7 @@ def propose(work: Work, message: Message) -> bool:
         owner=work.asker,
         place=work.place.model_copy(update={"thread": ""}),
         question=question,
-        drafts=drafts,
+        drafts=tuple(map(for_any_release, drafts)),
         timing=request.timing,
         threshold=request.threshold,
         private=turn.answer.private,
@@ -52,8 +50,7 @@ def propose(work: Work, message: Message) -> bool:
         said.append(f"It is {request.threshold} already.")
     if turn.answer.choices:
         said.append("It leaves out what I asked you about. To have that too, pick a choice first.")
-    if any(map(_has_fixed_dates, drafts)):
-        said.append("The query has fixed dates, which will be the same in every run.")
+    said += dates_in_words(drafts)
     buttons = (
         Button(label="Yes", action="confirm", value=schedule.id),
         Button(label="No", action="unschedule", value=schedule.id),
@@ -81,14 +78,6 @@ def _is_fragment(work: Work, text: str, before: Turn) -> bool:
     """A chat runs on from one subject to the next, so there a short question may well be a new one."""
     same_subject = bool(work.place.thread) or before.answer.status == "failed"
     return bool(_CARRIES_ON.match(text)) or (same_subject and len(text.split()) < 5)
-
-
-def _has_fixed_dates(draft: Draft) -> bool:
-    moving = [blank for blank, typed in draft.blanks.items() if is_relative(typed)]
-    bound = {re.sub("_(start|end)$", "", name) for name, value in draft.parameters.items() if isinstance(value, date)}
-    written = set(_DATE.findall(draft.sql)) - {str(draft.today)}
-    # Each period that a model wrote out has two bounds, and they move with it.
-    return bool(bound - {"today", *moving}) or len(written) > (0 if draft.verified else 2 * len(moving))
 
 
 def confirm(work: Work, press: Press) -> None:

@@ -212,7 +212,7 @@ class Work:
             action=event.action if isinstance(event, Press) else "ask",
             outcome=outcome,
             question=turn.text if turn else "" if self.overheard else event.text,
-            sql=tuple(query.sql for query in answer.queries),
+            sql=tuple(query.readable_sql for query in answer.queries),
             rows=sum(len(part.table.rows) for part in answer.parts if part.table),
             private=answer.private,
             models=tuple(dict.fromkeys(call.model for call in calls)),

@@ -56,6 +56,7 @@ class JobState:
         self.private_reply = Post(steps, "private")
         self.no_private_way = Post(steps, "no private way")
         self.curators_report = Post(steps, "curators")
+        self.migration_news = Post(steps, "migration")  # To the owner of a schedule from the first release.
         self.whisper = BlindSend(steps, "whisper")
 
         # The steps of single handlers.

@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 from redis import Redis
+from redis.client import Pipeline
 
 from agent.core.answer import Draft
 from agent.core.question import Asker
@@ -75,6 +76,17 @@ class Schedules:
         self._client.zadd(_DUE, {schedule.id: first.timestamp()})
         self._client.delete(f"askrow:proposal:{schedule.id}")
         self.set_state(schedule.id, state)
+
+    def set_drafts(self, schedule_id: str, drafts: tuple[Draft, ...]) -> None:
+        """Nothing happens to one that has been cancelled."""
+
+        def swap(pipeline: Pipeline) -> None:
+            record = cast("str | None", pipeline.hget(_ALL, schedule_id))
+            pipeline.multi()
+            if record:
+                pipeline.hset(_ALL, schedule_id, dump(load(Schedule, record).model_copy(update={"drafts": drafts})))
+
+        self._client.transaction(swap, _ALL)
 
     def cancel(self, schedule_id: str) -> None:
         self._client.zrem(_DUE, schedule_id)

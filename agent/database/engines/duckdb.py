@@ -20,6 +20,7 @@ _LOCKED_DOWN: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
+    "allowed_configs": ["TimeZone"],
     "lock_configuration": True,
 }
 _OWN_WORDS = ("anti", "asof", "at", "by", "describe", "glob", "lambda", "pivot", "positional", "qualify", "semi")
@@ -39,6 +40,8 @@ class DuckDB(Engine):
 
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
         self.expect(session, statement)
+        if statement.time_zone:
+            session.connection.execute("SET SESSION TimeZone = ?", [statement.time_zone])
         session.cursor = session.connection.execute(*arguments(statement, "${name}"))
         return fetch(session.cursor)
 

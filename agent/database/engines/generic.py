@@ -31,6 +31,11 @@ _TIME_LIMITS = {
     "databricks": "SET STATEMENT_TIMEOUT = {seconds}",
     "trino": "SET SESSION query_max_run_time = '{seconds}s'",
 }
+_TIME_ZONES = {
+    "snowflake": "ALTER SESSION SET TIMEZONE = '{zone}'",
+    **dict.fromkeys(("redshift", "postgres"), "SET timezone = '{zone}'"),
+    "databricks": "SET TIME ZONE '{zone}'",
+}
 
 
 class Generic(Engine):
@@ -56,12 +61,17 @@ class Generic(Engine):
         if self.url.get_driver_name() == "pyodbc":
             connection.timeout = seconds  # Only cursors that are made after this have it.
         if self.dialect == "bigquery":
-            options["job_config"] = import_module("google.cloud.bigquery").QueryJobConfig(job_timeout_ms=seconds * 1000)
+            bigquery = import_module("google.cloud.bigquery")
+            options["job_config"] = job = bigquery.QueryJobConfig(job_timeout_ms=seconds * 1000)
+            if statement.time_zone:
+                job.connection_properties = [bigquery.ConnectionProperty("time_zone", statement.time_zone)]
         session.cursor = connection.cursor()
         if self.dialect in _TIME_LIMITS:
             session.cursor.execute(_TIME_LIMITS[self.dialect].format(seconds=seconds))
             if session.cursor.description:
                 session.cursor.fetchall()  # Trino applies a setting only once its result is read.
+        if statement.time_zone and self.dialect in _TIME_ZONES:
+            session.cursor.execute(_TIME_ZONES[self.dialect].format(zone=statement.time_zone))
         session.cursor.execute(*arguments(statement, self.alchemy.dialect.paramstyle), **options)
         return fetch(session.cursor)
 

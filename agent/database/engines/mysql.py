@@ -56,6 +56,8 @@ class MySQL(Engine):
                     self.settings.max_bytes,
                 ),
             )
+            if statement.time_zone:
+                cursor.execute("SET SESSION time_zone = %s", (statement.time_zone,))
             cursor.execute("SET SESSION TRANSACTION READ ONLY")
             cursor.execute("START TRANSACTION")
         session.cursor = connection.cursor(SSCursor)

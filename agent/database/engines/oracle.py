@@ -28,6 +28,8 @@ class Oracle(Engine):
         connection.call_timeout = int((session.seconds + GRACE_SECONDS) * 1000)
         connection.outputtypehandler = None
         session.cursor = connection.cursor()
+        if statement.time_zone:
+            session.cursor.execute(f"ALTER SESSION SET TIME_ZONE = '{statement.time_zone}'")
         session.cursor.execute("SET TRANSACTION READ ONLY")
         # A bind variable cannot be named with a reserved word, such as :date or :number.
         session.cursor.execute(*arguments(statement, "numeric"), fetch_lobs=False, fetch_decimals=True)

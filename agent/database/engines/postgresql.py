@@ -111,6 +111,8 @@ class PostgreSQL(Engine):
             "SET LOCAL standard_conforming_strings = on;"
             "SET LOCAL cursor_tuple_fraction = 1; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres"
         )
+        if statement.time_zone:
+            connection.execute("SELECT set_config('TimeZone', %s, true)", [statement.time_zone])
         session.cursor = connection.cursor("askrow")
         try:
             session.cursor.execute(*arguments(statement, "pyformat"))

@@ -10,6 +10,7 @@ from agent.core.table import Cell
 from agent.database.catalog import Catalog
 from agent.database.checked import CheckedQuery, Statement
 from agent.database.guard.annotation import annotate
+from agent.database.guard.clock import Clock
 from agent.database.guard.closures import NONE, Closures, columns_under
 from agent.database.guard.policy import Policy
 from agent.database.guard.rewriter import ASKER_EMAIL, SLOT, Rewriter, placeholders, resolve
@@ -54,7 +55,9 @@ class Guard:
         policy, rewriter = self._role(rights)
         try:
             parsed, binding = resolve(sql, self.catalog, policy.hidden, self._functions)
-            pieces = tuple(rewriter.rewrite(parsed, binding).split(SLOT))
+            dialect = self.catalog.spelling.dialect
+            clock = Clock(parsed, binding, dialect, rights.time_zone, self._settings.time_zone)
+            pieces = tuple(rewriter.rewrite(parsed, binding, clock, parameters).split(SLOT))
         except RecursionError:
             raise BadQuery("The query is nested too deeply. Simplify it.") from None
         if missing := placeholders(parsed) - parameters.keys() - {ASKER_EMAIL}:
@@ -66,7 +69,7 @@ class Guard:
         annotate(binding, self.catalog.spelling)
         return CheckedQuery(
             database=self._name,
-            dialect=self.catalog.spelling.dialect,
+            dialect=dialect,
             rights=rights,
             parameters=dict(parameters),
             sql=parsed.sql,
@@ -75,7 +78,7 @@ class Guard:
             tables=tables,
             narrowed=narrowed,
             lineage=tuple(self._views.lineage(output.shows) for output in binding.outputs),
-            statement=self._statement(pieces, values, tables, rewriter),
+            statement=replace(self._statement(pieces, values, tables, rewriter), time_zone=clock.session_zone),
         )
 
     def check_filters(self, rights: Rights) -> None:
@@ -85,7 +88,7 @@ class Guard:
             rewriter.filtered(self.catalog.tables[table])
 
     def _role(self, rights: Rights) -> tuple[Policy, Rewriter]:
-        rules = replace(rights, email="", channels=())
+        rules = replace(rights, email="", channels=(), time_zone="")
         if rules not in self._roles:
             policy = Policy(self._name, self.catalog, self._views, self._settings, rules, self.closures)
             self._roles.setdefault(rules, (policy, Rewriter(self.catalog, self._views, policy, self._functions)))

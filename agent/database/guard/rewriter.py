@@ -4,15 +4,17 @@ A table with hidden columns or rows is replaced by a subquery without them. So s
 joins need no rules of their own, and no mistake in resolving a column can reach what is hidden.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from agent.core.errors import AskrowError, BadQuery, Restricted, SetupError
+from agent.core.table import Cell
 from agent.database.catalog import Catalog
 from agent.database.guard.binder import bind
+from agent.database.guard.clock import Clock
 from agent.database.guard.grouping import widened_groups
 from agent.database.guard.lookup import ROW_IDS, Hidden, span
 from agent.database.guard.policy import Policy
@@ -50,19 +52,23 @@ class Rewriter:
         self.filter_reads: dict[TableId, set[TableId]] = {}
         """The tables that each filter reads, once it has been used."""
 
-    def rewrite(self, parsed: Parsed, binding: Binding) -> str:
+    def rewrite(self, parsed: Parsed, binding: Binding, clock: Clock, parameters: Mapping[str, Cell]) -> str:
         def replacement(node: exp.Table, table: Table) -> str | None:
             visible = self._policy.visible_columns(table)
             rows = self.filtered(table)
             if rows and any(node.name.lower() in ROW_IDS and not field.name for node, field in binding.columns):
                 raise Restricted(f"rowid is restricted, as only some rows of {table.id.label} are yours. Use its key.")
             # Without need a table is left alone: a subquery has no key, which GROUP BY may rely on.
-            if len(visible) == len(table.columns) or not (rows or _may_reach_hidden(parsed, node, table, visible)):
+            hides = len(visible) < len(table.columns) and (rows or _may_reach_hidden(parsed, node, table, visible))
+            converted = clock.conversions(table, self._quote)
+            if not (hides or converted):
                 return rows
             source = f"{rows} askrow_rows" if rows else self._catalog.sql(table.id, in_full=True)
-            return f"(SELECT {', '.join(map(self._quote, visible))} FROM {source})"
+            columns = (f"{converted[n]} AS {self._quote(n)}" if n in converted else self._quote(n) for n in visible)
+            limits = [each for name in converted for each in clock.limits(node, name, self._quote(name), parameters)]
+            return f"(SELECT {', '.join(columns)} FROM {source}{' WHERE ' * bool(limits)}{' AND '.join(limits)})"
 
-        return self._render(parsed, binding, replacement)
+        return self._render(parsed, binding, replacement, clock.edits_of_now())
 
     def filtered(self, table: Table) -> str | None:
         """A subquery with all of the table's columns and only the role's rows. None if those are all."""
@@ -94,7 +100,13 @@ class Rewriter:
         query = self._render(parsed, binding, lambda node, _: rows if node is outermost else None)
         return f"({query}{FENCES.get(self._catalog.spelling.dialect, '')})"
 
-    def _render(self, parsed: Parsed, binding: Binding, replacement: Callable[[exp.Table, Table], str | None]) -> str:
+    def _render(
+        self,
+        parsed: Parsed,
+        binding: Binding,
+        replacement: Callable[[exp.Table, Table], str | None],
+        further: Iterable[Edit] = (),
+    ) -> str:
         spelling = self._catalog.spelling
         edits = [span(node.this, text=spelling.literal(node.name)) for node in binding.texts]
         wrapped = set()
@@ -118,7 +130,7 @@ class Rewriter:
         for colon, name in pairwise(parsed.tokens if wanted else ()):
             if colon.token_type is TokenType.COLON and name.text in wanted and parsed.sql[name.start] not in "'\"":
                 edits.append(Edit(colon.start, name.end + 1, f"{SLOT}{name.text}{SLOT}"))
-        return splice(parsed.sql, edits)
+        return splice(parsed.sql, (*edits, *further))
 
 
 def resolve(sql: str, catalog: Catalog, hidden: Hidden, functions: Collection[str]) -> tuple[Parsed, Binding]:

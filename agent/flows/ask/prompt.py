@@ -24,7 +24,8 @@ definitions, tables, rows already shown or how you worked something out. {ABILIT
 - Select names, not ids, and the figure that ranks them. Alias computed columns. Add no filter or LIMIT unasked, and \
 keep all rows that tie for a top place.
 - Compare names with =. Where a hint shows the stored value that is meant, use it. Other slips are repaired after you.
-- For relative dates copy the bounds given, or else write dates as literals.
+- Write relative dates as parameters named in English, which code fills: :today, d >= :last_week_start AND d < \
+:last_week_end, :week_before_last_start, :month_to_date_a_year_ago_end, :last_30_days_start.
 - `says` is the reply, written before you see the result, so it must hold for any result. Leave it out for a \
 breakdown, trend or comparison, whose finding takes reading the rows: you will then see them."""
 _WRITING = """\
@@ -75,7 +76,11 @@ def _conventions(ctx: RunContext) -> Iterator[Masked]:
     yield fixed("Weeks start on {}.", ctx.gate.scrub(settings.week_start.title()))
     if settings.fiscal_year_start != 1:
         month = ctx.gate.scrub(calendar.month_name[settings.fiscal_year_start])
-        yield fixed("The fiscal year starts in {} and is named for the year in which it ends.", month)
+        yield fixed(
+            "The fiscal year starts in {} and is named for the year in which it ends. Quarters, halves and years "
+            "are fiscal unless called calendar.",
+            month,
+        )
     if settings.currency:
         yield fixed("Money is in {}.", ctx.gate.scrub(settings.currency))
     yield from (fixed("Rule: {}", rule) for rule in lessons.rules(ctx))

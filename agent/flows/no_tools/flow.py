@@ -132,7 +132,9 @@ class _Allowances:
 
     def guard(self, draft: Draft) -> CheckedQuery:
         resources = self.ctx.resources
-        return check_repaired(draft.sql, draft.database, resources.databases, self.ctx.rights, resources.row_name)
+        return check_repaired(
+            draft.sql, draft.database, resources.databases, self.ctx.rights, resources.row_name, draft.parameters
+        )
 
     def intent(self, query: CheckedQuery) -> RepairArguments:
         return repair_arguments(self.ctx.question.text, query)

@@ -115,7 +115,7 @@ def _last_queries(ctx: RunContext) -> tuple[Draft, ...]:
 def _explanation(ctx: RunContext) -> Answer:
     """A small model cannot put a query into words, so the asker gets the query, or the sources."""
     parts = [
-        Part(text=f"I ran this query: {draft.sql}", query=draft)
+        Part(text=f"I ran this query: {draft.readable_sql}", query=draft)
         for draft in _last_queries(ctx)
         if ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
     ]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from agent.calendar.periods import period_in
 from agent.database.database import Database
 from agent.database.schema import ColumnId, Table, TableId
 from agent.entities.outcomes import Mention
@@ -125,8 +124,8 @@ def _periods(ctx: RunContext, tables: Sequence[Table], text: str) -> Iterator[st
     periods = ctx.periods_in(text)
     has_years = any("year" in terms(each.name) for table in tables for each in table.columns)
     if date and not has_years and (fixed := _IN_PERIOD.search(text)):
-        period = period_in(fixed[1], ctx.today, ctx.resources.settings.answers)
-        periods |= {fixed[0]: period} if period else {}
+        period = ctx.calendar.read(fixed[1])
+        periods |= {fixed[0]: period.dates} if period and period.dates not in periods.values() else {}
     for typed, period in periods.items():
         yield f"{typed}: {column} >= '{period.start}' AND {column} < '{period.end}'"
 

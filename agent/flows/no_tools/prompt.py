@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from agent.database.checked import CheckedQuery
 from agent.database.schema import ForeignKey, Table, TableId
 from agent.flows import lessons
 from agent.flows.context import RunContext
@@ -18,6 +19,7 @@ from agent.flows.no_tools.worked_examples import example_for
 from agent.flows.retrieving import Context, gather
 from agent.llm.prompt import Masked, Message, Prompt, assistant, system, user
 from agent.masking.text import fixed, joined
+from agent.saved.templates import with_dates
 from agent.text.terms import alike, question_terms, terms
 
 _DIALECT_NAMES = {"sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL", "duckdb": "DuckDB", "tsql": "T-SQL"}
@@ -53,7 +55,7 @@ def short_prompt(ctx: RunContext, context: Context, mistake: tuple[Masked, Maske
         query, part = last.results[0]
         messages += (
             user(fixed(_ASKED, known, gate.mask(last.text))),
-            assistant(fixed("{};", mask_query(ctx, query, names_in(part)))),
+            assistant(fixed("{};", mask_query(ctx, _with_dates(ctx, query), names_in(part)))),
             user(fixed("Change that query for this follow-up: {}\nSQL:", question)),
         )
     else:
@@ -66,6 +68,14 @@ def short_prompt(ctx: RunContext, context: Context, mistake: tuple[Masked, Maske
     if mistake:
         messages += assistant(mistake[0]), user(fixed("{}\nCorrected SQL:", mistake[1]))
     return Prompt(messages, stop=[";"], max_tokens=_MAX_TOKENS)
+
+
+def _with_dates(ctx: RunContext, query: CheckedQuery) -> CheckedQuery:
+    """A small model is given dates to copy, and so its last query must have them too."""
+    sql = with_dates(query)
+    return (
+        query if sql == query.sql else ctx.resources.databases[query.database].check(sql, ctx.rights, query.parameters)
+    )
 
 
 def _standing_alone(ctx: RunContext, context: Context) -> Context:

@@ -2,8 +2,7 @@ from datetime import date
 
 import pytest
 
-from agent.calendar.periods import period_in
-from agent.config.answers import AnswerSettings
+from agent.calendar.calendar import Calendar
 from agent.core.answer import Draft
 from agent.core.question import Asker, Question
 from tests.support.scripted_model import answer, tool
@@ -177,8 +176,8 @@ def test_an_amount_in_another_currency_is_not_bound(converse, model, currency, v
     ],
 )
 def test_periods(text, expected):
-    conventions = AnswerSettings(fiscal_year_start=7, week_start="sunday")
-    assert str(period_in(text, date(2024, 2, 29), conventions)) == expected
+    period = Calendar(date(2024, 2, 29), fiscal_year_start=7, week_start="sunday").read(text)
+    assert str(period and period.dates) == expected
 
 
 def test_no_near_miss_of_the_benchmark_is_verified(company_url, tmp_path):
