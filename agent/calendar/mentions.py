@@ -17,10 +17,10 @@ _RELATIVE = re.compile(
 _NAMED = re.compile(
     rf"(?i)\b(?:(?:19|20)\d\d|q[1-4]|h[12]|fy\d*|(?:mon|tues|wednes|thurs|fri|satur|sun)day|{'|'.join(MONTHS)})\b"
 )
-_CLUE = re.compile(rf"{_RELATIVE.pattern}|{_NAMED.pattern[4:]}|{_OF_A_YEAR}|\b(?:{_UNIT})")
+_CLUE = re.compile(rf"{_RELATIVE.pattern}|{_NAMED.pattern[4:]}|{_OF_A_YEAR}|\b(?:{_UNIT}|period)")
 _EARLIER = re.compile(rf"(?i)(?:(?:previous|prior|preceding) (period|{_UNIT})|(period|{_UNIT}) before(?: that| it)?)")
 _YEAR_EARLIER = re.compile(
-    rf"(?i)(?:same (?:period|time|days|{_UNIT}) (?:last year|a year (?:ago|earlier))|a year (?:ago|earlier))"
+    rf"(?i)(?:(?:same|this(?= time)) (?:period|time|days|{_UNIT}) (?:last year|a year (?:ago|earlier))|a year (?:ago|earlier))"
 )
 
 
@@ -48,6 +48,8 @@ def periods_in(text: str, calendar: Calendar) -> dict[str, NamedPeriod]:
                 if not (period.moves and re.match(r"(?i) of\b", rest) and _starts_with_a_period(rest)):
                     found[typed] = period
                 break
+            if _YEAR_EARLIER.fullmatch(typed):
+                break  # It counts from a period of an earlier message, and its "last year" is no period.
             length -= 1
         at += length or 1
     return found

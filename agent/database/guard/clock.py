@@ -94,7 +94,8 @@ class Clock:
                 bound = bound.this if isinstance(bound, exp.Cast) else bound
                 day = day_of(bound, None, parameters) if isinstance(bound, exp.Literal | exp.Placeholder) else None
                 if day and 1 < day.year < 9999:
-                    yield f"{quoted} {operator} {'' if self._dialect in ('sqlite', 'tsql') else 'DATE '}'{day + margin}'"
+                    typed = "" if self._dialect in ("sqlite", "tsql") else "DATE "
+                    yield f"{quoted} {operator} {typed}'{day + margin}'"
 
     def edits_of_now(self) -> Iterator[Edit]:
         """SQLite has no session zone, so its "now" must follow the columns that were converted."""

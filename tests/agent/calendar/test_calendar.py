@@ -19,7 +19,8 @@ NAMES = {
     "2025-08-01 to 2025-10-31": "Q3 last year|last quarter a year ago|Q3 of last fiscal year",
     "2025-08-01 to 2026-01-31": "H2 FY26|2H FY26|the second half of FY2026|H2 last year|second half of last year",
     "2026-02-01 to 2026-07-31": "last half|H1|the first half of the year|previous half-year",
-    "2026-02-01 to 2026-12-25": "fiscal year to date|YTD|FYTD|year-to-date|this year so far|so far this year|fiscal YTD",
+    "2026-02-01 to 2026-12-25": "fiscal year to date|YTD|FYTD|year-to-date|this year so far|so far this year"
+    "|fiscal YTD",
     "2026-01-01 to 2026-12-25": "calendar year to date|calendar YTD",
     "2025-02-01 to 2025-12-25": "last year to date|year to date a year ago|YTD last year",
     "2025-04-01 to 2025-06-30": "calendar Q2 2025|Q2 CY25|Q2 calendar 2025|Q2 of last calendar year",
@@ -37,8 +38,8 @@ NAMES = {
     "2026-12-23": "the day before yesterday|2 days ago|23 December|Dec 23rd, 2026",
     "2025-12-28": "28 December",
     "2026-12-24 08:00:00 to 2026-12-24 09:30:00": "2026-12-24T08:00..2026-12-24T18:30+09:00",
-    "None": "|the|year|fiscal|Q5|H3 2026|calendar Q1 FY26|a year ago|the last quarter|last 0 days|2026-02-01..2026-01-01"
-    "|last week of March|0000-01-01|last many days",
+    "None": "|the|year|fiscal|Q5|H3 2026|calendar Q1 FY26|a year ago|the last quarter|last 0 days"
+    "|2026-02-01..2026-01-01|last week of March|0000-01-01|last many days",
 }
 
 
@@ -58,6 +59,7 @@ def test_the_usual_names_of_periods(dates, names):
         ("How did H2 FY26 compare with calendar Q2 2025?", ["H2 FY26", "calendar Q2 2025"]),
         ("in the last week of March 2024", ["March 2024"]),
         ("this month of all months", ["this month"]),
+        ("and the same period last year?", []),
         ("may I see the first 3 orders", []),
     ],
 )
