@@ -6,7 +6,7 @@ Either every date is accounted for, or none of them moves: a query that is half 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 from sqlglot import exp
 
@@ -26,10 +26,13 @@ from agent.sql.splice import Edit, splice
 _DAY = re.compile(r"((?:19|20)\d\d-\d\d-\d\d)([ T][\d:.]+)?")
 _YEAR = r"(?:19|20)\d\d"
 _TYPE = re.compile(r"(?i)\b(date|timestamp(?:tz)?)\s*$")
+_RECENT_TURNS = 3
+_DAYS_LATER = (1, 3, 45, 100, 200, 400)
 _SIDES = ("start", "end", "last")
 _ON_THE_RIGHT = {exp.GTE: "start", exp.EQ: "start", exp.LT: "end", exp.LTE: "last", exp.GT: "last"}
 _ON_THE_LEFT = {exp.LTE: "start", exp.EQ: "start", exp.GT: "end", exp.GTE: "last", exp.LT: "last"}
 
+_Bound = tuple[NamedPeriod, str]
 _Tiers = Sequence[Sequence[NamedPeriod]]
 """The periods that dates may belong to, the likeliest first."""
 
@@ -45,6 +48,9 @@ class _Date:
 
     def bounds(self, period: NamedPeriod, side: str = "") -> bool:
         return str(getattr(period.dates, side or self.side)) == self.day
+
+    def as_bound_of(self, periods: Sequence[NamedPeriod], sides: Sequence[str]) -> list[_Bound]:
+        return [(period, side) for period in periods for side in sides if side and self.bounds(period, side)]
 
 
 def with_periods_for_dates(
@@ -104,27 +110,24 @@ def _placed(literal: exp.Literal) -> _Date:
     return _Date(literal, literal.name[:10], side, within)
 
 
-def _meanings(dates: Sequence[_Date], tiers: _Tiers, calendar: Calendar) -> dict[_Date, tuple[NamedPeriod, str]]:
-    """The period and the bound of each date that has just one. Two dates that enclose a period are surest."""
-    tiers = [*tiers, *([other for each in tier for other in _relatives(each, calendar)] for tier in tiers)]
-    meant: dict[_Date, tuple[NamedPeriod, str]] = {}
-    for tier in tiers:
+def _meanings(dates: Sequence[_Date], tiers: _Tiers, calendar: Calendar) -> dict[_Date, _Bound]:
+    """Of each date that has just one. Two dates that enclose a period are surest, so only they may go back far."""
+    relatives = [[other for each in tier for other in _relatives(each, calendar)] for tier in tiers]
+    meant: dict[_Date, _Bound] = {}
+    for tier in (*tiers, *relatives):
         for first in (each for each in dates if each.side == "start" and each not in meant):
-            ends = [each for each in dates if each.within is first.within and each.side in ("end", "last")]
+            ends = [e for e in dates if e.within is first.within and e.side in ("end", "last") and e not in meant]
             pairs = [(end, period) for end in ends for period in tier if first.bounds(period) and end.bounds(period)]
-            pairs = [(end, period) for end, period in pairs if end not in meant]
             if _agree([(period, "start") for _, period in pairs], calendar):
                 end, period = pairs[0]
                 meant |= {first: (period, "start"), end: (period, end.side)}
-    today = [period for period in [calendar.read(TODAY)] if period]
-    stated = len(tiers) // 2
+    stated = [*tiers[:_RECENT_TURNS], list(filter(None, [calendar.read(TODAY)]))]
     for one in (each for each in dates if each not in meant):
-        readings = [
-            [(period, one.side) for period in tier if one.side and one.bounds(period)]
-            for tier in (*tiers[:stated], today, *tiers[stated:])
-        ]
-        everything = [*(period for tier in tiers[:stated] for period in tier), *today]
-        readings.insert(stated + 1, [(each, side) for each in everything for side in _SIDES if one.bounds(each, side)])
+        readings = (
+            *(one.as_bound_of(tier, [one.side]) for tier in stated),
+            one.as_bound_of([period for tier in stated for period in tier], _SIDES),
+            *(one.as_bound_of(tier, [one.side]) for tier in relatives[:_RECENT_TURNS]),
+        )
         if _agree(likeliest := next(filter(None, readings), []), calendar):
             meant[one] = likeliest[0]
     return meant
@@ -136,19 +139,17 @@ def _relatives(period: NamedPeriod, calendar: Calendar) -> Iterator[NamedPeriod]
         yield from filter(None, (each, calendar.before(each), calendar.year_ago(each)))
 
 
-def _agree(readings: Sequence[tuple[NamedPeriod, str]], calendar: Calendar) -> bool:
+def _agree(readings: Sequence[_Bound], calendar: Calendar) -> bool:
     """Whether there are readings, and they stay the same date on later days."""
 
     def course(period: NamedPeriod, side: str) -> tuple[date, ...]:
-        later = (calendar.on(date.fromordinal(calendar.today.toordinal() + days)) for days in (1, 3, 45, 100, 200, 400))
+        later = (calendar.on(calendar.today + timedelta(days)) for days in _DAYS_LATER)
         return tuple(getattr(((period.moves and each.read(period.words)) or period).dates, side) for each in later)
 
     return len({course(*reading) for reading in readings}) == 1
 
 
-def _parameterised(
-    draft: Draft, query: CheckedQuery, schema: Schema, meant: dict[_Date, tuple[NamedPeriod, str]]
-) -> Draft | None:
+def _parameterised(draft: Draft, query: CheckedQuery, schema: Schema, meant: dict[_Date, _Bound]) -> Draft | None:
     """None if one parameter would need two values."""
     parameters, blanks, edits = dict(draft.parameters), dict(draft.blanks), []
     for one, (period, side) in meant.items():

@@ -34,7 +34,7 @@ _TIME_LIMITS = {
 _TIME_ZONES = {
     "snowflake": "ALTER SESSION SET TIMEZONE = '{zone}'",
     **dict.fromkeys(("redshift", "postgres"), "SET timezone = '{zone}'"),
-    "databricks": "SET TIME ZONE '{zone}'",
+    **dict.fromkeys(("databricks", "trino"), "SET TIME ZONE '{zone}'"),
 }
 
 
@@ -66,12 +66,12 @@ class Generic(Engine):
             if statement.time_zone:
                 job.connection_properties = [bigquery.ConnectionProperty("time_zone", statement.time_zone)]
         session.cursor = connection.cursor()
-        if self.dialect in _TIME_LIMITS:
-            session.cursor.execute(_TIME_LIMITS[self.dialect].format(seconds=seconds))
+        for setting in filter(
+            None, (_TIME_LIMITS.get(self.dialect), statement.time_zone and _TIME_ZONES.get(self.dialect))
+        ):
+            session.cursor.execute(setting.format(seconds=seconds, zone=statement.time_zone))
             if session.cursor.description:
                 session.cursor.fetchall()  # Trino applies a setting only once its result is read.
-        if statement.time_zone and self.dialect in _TIME_ZONES:
-            session.cursor.execute(_TIME_ZONES[self.dialect].format(zone=statement.time_zone))
         session.cursor.execute(*arguments(statement, self.alchemy.dialect.paramstyle), **options)
         return fetch(session.cursor)
 

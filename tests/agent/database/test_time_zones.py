@@ -91,7 +91,9 @@ def test_conversion_keeps_rights_keys_and_the_stored_column_for_its_index(visits
     rights = Rights(hide=("visits.zoned",), rows=(("visits", "id < 2"),), time_zone="Asia/Tokyo")
     table = database.query("SELECT * FROM visits ORDER BY id", rights)
     assert (list(table.names), len(table.rows)) == (["id", "in_utc", "in_chicago"], 2)
-    query = database.check("SELECT id, in_utc FROM visits WHERE in_utc >= '2024-06-05' GROUP BY id ORDER BY id", TOKYO)
+    keys = "id, in_utc" if visits.engine == "duckdb" else "id"  # The others let a key stand for its table's columns.
+    sql = f"SELECT id, in_utc FROM visits WHERE in_utc >= '2024-06-05' GROUP BY {keys} ORDER BY id"
+    query = database.check(sql, TOKYO)
     assert str(database.run(query).rows[0][1]) == "2024-06-05 08:00:00"
     assert "'2024-06-02'" in query.executed
 

@@ -175,7 +175,9 @@ WRITTEN_OUT = [
 
 @pytest.mark.parametrize("stored_by_first_release", [False, True])
 @pytest.mark.parametrize(("text", "sql", "later"), WRITTEN_OUT)
-def test_dates_that_were_written_out_all_move_or_none_does(chat, model, rerun, text, sql, later, stored_by_first_release):
+def test_dates_that_were_written_out_all_move_or_none_does(
+    chat, model, rerun, text, sql, later, stored_by_first_release
+):
     model.say(says(sql))
     [part] = chat.ask(f"Sales {text}").parts
     draft = Draft(sql=sql, today=FRIDAY) if stored_by_first_release else part.query
@@ -193,7 +195,11 @@ def test_a_parameter_beside_a_date_of_unknown_meaning_does_not_move_alone(chat, 
 def test_a_saved_query_of_the_first_release_keeps_its_calendar_quarter(chat, rerun):
     parameters = {"period_start": date(2026, 7, 1), "period_end": date(2026, 10, 1)}
     draft = Draft(
-        sql=SAVED["span"]["sql"], verified="span", today=FRIDAY, blanks={"period": "last quarter"}, parameters=parameters
+        sql=SAVED["span"]["sql"],
+        verified="span",
+        today=FRIDAY,
+        blanks={"period": "last quarter"},
+        parameters=parameters,
     )
     again = rerun(chat, draft, date(2027, 1, 6))
     assert (span(again), again.query.blanks) == ("2026-10-01 2026-12-31", {"period": "last calendar quarter"})
@@ -207,7 +213,9 @@ def test_a_rerun_gives_what_asking_anew_would_or_else_is_frozen(converse, sales_
         for _ in range(15):
             day = date(2026, chance.randint(1, 12), chance.choice([1, 2, 7, chance.randint(1, 28)]))
             later, words = day + timedelta(days=chance.randint(1, 200)), chance.sample(names, 2)
-            form = chance.choice(["sold_on >= '{0.start}' AND sold_on < '{0.end}'", "sold_on BETWEEN '{0.start}' AND '{0.last}'"])
+            form = chance.choice(
+                ["sold_on >= '{0.start}' AND sold_on < '{0.end}'", "sold_on BETWEEN '{0.start}' AND '{0.last}'"]
+            )
             then, now = ([Calendar(on, start, week).read(each).dates for each in words] for on in (day, later))
             sql = " UNION ALL ".join(SPAN + form.format(period) for period in then)
             part = rerun(chat, Draft(sql=sql, today=day), later, " and ".join(words))
