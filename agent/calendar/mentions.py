@@ -20,7 +20,8 @@ _NAMED = re.compile(
 _CLUE = re.compile(rf"{_RELATIVE.pattern}|{_NAMED.pattern[4:]}|{_OF_A_YEAR}|\b(?:{_UNIT}|period)")
 _EARLIER = re.compile(rf"(?i)(?:(?:previous|prior|preceding) (period|{_UNIT})|(period|{_UNIT}) before(?: that| it)?)")
 _YEAR_EARLIER = re.compile(
-    rf"(?i)(?:(?:same|this(?= time)) (?:period|time|days|{_UNIT}) (?:last year|a year (?:ago|earlier))|a year (?:ago|earlier))"
+    rf"(?i)(?:(?:same|this(?= time)) (?:period|time|days|{_UNIT}) (?:last year|a year (?:ago|earlier))"
+    r"|a year (?:ago|earlier))"
 )
 
 

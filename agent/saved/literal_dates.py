@@ -135,7 +135,7 @@ def _meanings(dates: Sequence[_Date], tiers: _Tiers, calendar: Calendar) -> dict
 
 def _relatives(period: NamedPeriod, calendar: Calendar) -> Iterator[NamedPeriod]:
     """What a period is compared with, however that was put, and the calendar's where the fiscal one was offered."""
-    for each in filter(None, (period, calendar.read(in_calendar_terms(period.words)))):
+    for each in filter(None, (period, calendar.read(in_calendar_terms(period.words.replace(" fiscal ", " "))))):
         yield from filter(None, (each, calendar.before(each), calendar.year_ago(each)))
 
 

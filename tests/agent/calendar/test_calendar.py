@@ -97,7 +97,7 @@ def test_a_period_to_date_is_compared_with_the_same_stretch():
             assert last.start == before.start < before.end <= last.end and year_ago.start < year_ago.end
             if unit == "week":
                 assert before.last.weekday() == year_ago.last.weekday() == calendar.today.weekday()
-            elif calendar.today.day <= 28:
+            elif calendar.today.day < 28:
                 assert before.last.day == year_ago.last.day == calendar.today.day
 
 

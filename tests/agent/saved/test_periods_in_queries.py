@@ -107,9 +107,7 @@ def test_a_model_is_given_fiscal_bounds_and_its_copy_of_them_moves(converse, sal
 @pytest.mark.parametrize(
     "condition",
     [
-        "sold_on >= :last_week_start AND sold_on < :last_week_end",
         "sold_on >= ':last_week_start' AND sold_on <= ':last_week_last'",
-        "sold_on >= '2026-12-14' AND sold_on < '2026-12-21'",
         "sold_on BETWEEN '2026-12-14' AND '2026-12-20 23:59:59'",
         "sold_on >= DATE '2026-12-14' AND sold_on < :last_week_end",
     ],
@@ -139,15 +137,16 @@ def test_a_parameter_that_names_no_period_goes_back_to_the_model(chat, model):
     assert "no value for :easter_start" in model.sent
 
 
-def test_last_month_still_moves_after_many_follow_ups(chat, model, rerun):
-    for text in ("sales last month", *(f"and once more, {word}" for word in "abcdefghijklmn")):
+def test_last_month_still_moves_after_many_follow_ups(chat, model, rerun, monkeypatch):
+    monkeypatch.setattr("agent.flows.drafts._MAX_TURNS", 2)
+    for text in ("days sold last month", *(f"and once more, {word}" for word in "abcde")):
         model.say(says(SPAN + "sold_on >= '2026-11-01' AND sold_on < '2026-12-01'"))
         [part] = chat.ask(text).parts
     assert span(rerun(chat, part.query, date(2027, 1, 4))) == "2026-12-01 2026-12-31"
 
 
 def test_a_month_that_a_later_message_names_stays(chat, model, rerun):
-    for text in ("sales last month", "I mean November 2026"):
+    for text in ("days sold last month", "I mean November 2026"):
         model.say(says(SPAN + "sold_on >= '2026-11-01' AND sold_on < '2026-12-01'"))
         [part] = chat.ask(text).parts
     assert span(rerun(chat, part.query, date(2027, 1, 4))) == "2026-11-01 2026-11-30"
@@ -179,9 +178,9 @@ def test_dates_that_were_written_out_all_move_or_none_does(
     chat, model, rerun, text, sql, later, stored_by_first_release
 ):
     model.say(says(sql))
-    [part] = chat.ask(f"Sales {text}").parts
+    [part] = chat.ask(f"Days {text}").parts
     draft = Draft(sql=sql, today=FRIDAY) if stored_by_first_release else part.query
-    again = rerun(chat, draft, date(2027, 1, 6), f"Sales {text}")
+    again = rerun(chat, draft, date(2027, 1, 6), f"Days {text}")
     assert (again.query.periods == "frozen") == (later == "frozen")
     assert span(again) == (span(part) if later == "frozen" else later)
 

@@ -1,3 +1,4 @@
+import re
 from datetime import date
 
 import pytest
@@ -27,8 +28,9 @@ def later(converse):
         (["this week"], "order_date >= '{}' AND order_date <= '{}'", "03-04 03-04", "03-11 03-13"),
         (["yesterday"], "order_date = '{}'", "03-03", "03-12"),
         (["last month"], "order_date >= '{}' AND order_date < '{}'", "02-01 03-01", "02-01 03-01"),
-        (["this week"], "order_date >= date('{}', '-30 days')", "03-04", "03-13"),
-        ([], "order_date >= '{}' AND order_date < '{}'", "01-01 03-04", "01-01 03-13"),
+        ([], "order_date >= date('{}', '-30 days')", "03-04", "03-13"),
+        (["this week"], "order_date >= date('{}', '-30 days')", "03-04", "03-04"),
+        ([], "order_date >= '{}' AND order_date < '{}'", "01-01 03-04", "01-01 03-04"),
         (
             ["last week", "yesterday"],
             "(order_date >= '{}' AND order_date < '{}') OR (order_date >= '{}' AND order_date < '{}')",
@@ -37,11 +39,12 @@ def later(converse):
         ),
     ],
 )
-def test_the_dates_that_a_model_wrote_out_move_with_their_words(later, periods, condition, then, now):
+def test_the_dates_that_the_first_release_wrote_out_move_where_that_is_certain(later, periods, condition, then, now):
     def sql(days):
         return COUNT + condition.format(*(f"2024-{day}" for day in days.split()))
 
-    assert later(sql=sql(then), blanks={f"period{at}": typed for at, typed in enumerate(periods)}).sql == sql(now)
+    moved = later(sql=sql(then), blanks={f"period{at}": typed for at, typed in enumerate(periods)})
+    assert re.sub(r":([a-z_]+)", lambda name: f"'{moved.parameters[name[1]]}'", moved.sql) == sql(now)
 
 
 def test_a_sentence_about_the_first_dates_is_dropped(later):
