@@ -124,8 +124,8 @@ def _periods(ctx: RunContext, tables: Sequence[Table], text: str) -> Iterator[st
     periods = ctx.periods_in(text)
     has_years = any("year" in terms(each.name) for table in tables for each in table.columns)
     if date and not has_years and (fixed := _IN_PERIOD.search(text)):
-        period = ctx.calendar.read(fixed[1])
-        periods |= {fixed[0]: period.dates} if period and period.dates not in periods.values() else {}
+        named = ctx.calendar.read(fixed[1])
+        periods |= {fixed[0]: named.dates} if named and named.dates not in periods.values() else {}
     for typed, period in periods.items():
         yield f"{typed}: {column} >= '{period.start}' AND {column} < '{period.end}'"
 
