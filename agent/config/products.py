@@ -1,8 +1,9 @@
 """The `[catalogues.NAME]` tables of askrow.toml."""
 
+import re
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from agent.core.values import Section
 
@@ -24,7 +25,6 @@ class CatalogueSettings(Section):
     image: str = Field("", description="The column that holds each product's picture, as a URL or a relative path.")
     image_url: str = Field(
         "",
-        pattern=r"^(https?://[^/]+.*)?$",
         description="The URL that pictures lie under. Relative paths start there, and no other URL is ever fetched.",
     )
     image_folder: Path | None = Field(None, description="A folder to index pictures from, in place of `image_url`.")
@@ -33,3 +33,10 @@ class CatalogueSettings(Section):
         description="A model that embeds pictures and text alike, such as `Qdrant/clip-ViT-B-32`. "
         "With it, pictures are searched too.",
     )
+
+    @field_validator("image_url")
+    @classmethod
+    def _web_address(cls, given: str) -> str:
+        if given and not re.fullmatch("https?://[^/].*", given):
+            raise ValueError("write an address that starts with https:// or http://. For a folder, set image_folder")
+        return given

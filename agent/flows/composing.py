@@ -72,6 +72,8 @@ def _failure(ctx: RunContext, failure: QueryFailure) -> Part:
     text, written = str(failure.error), ctx.gate.mask_error(failure.error, failure.query)
     if isinstance(failure.error, Refused):
         return Part(text=text, written=written)
-    if isinstance(failure.error, BadQuery) and not ctx.question.drafts:
+    if isinstance(failure.error, BadQuery) and failure.draft.verified:
+        text = f"The saved query {failure.draft.verified} does not work. Ask whoever keeps it to correct it. {text}"
+    elif isinstance(failure.error, BadQuery) and ctx.budget.calls:
         text = f"The model kept writing SQL that does not work. Try other words, or name the table you mean. {text}"
     return Part(text=text, written=written, query=failure.draft)

@@ -12,6 +12,7 @@ from agent.core.table import Cell
 from agent.database.schema import Column, ColumnId
 from agent.pii.personal import PersonalColumns
 from agent.products.product_table import ProductTable
+from agent.text.descriptions import condensed
 from agent.text.formats import is_number
 from agent.text.terms import terms
 from agent.text.words import words
@@ -51,7 +52,7 @@ class Field:
         return not set(names).isdisjoint(words(self.name))
 
     def described(self) -> str:
-        about = f", {self.column.comment[:80]}" if self.column.comment else ""
+        about = f", {condensed(self.column.comment, 80)}" if self.column.comment else ""
         if self.span:
             return f"{self.name} (number, {self.span[0]:f} to {self.span[1]:f}{about})"
         more = " | …" if len(self.values) > _LISTED_VALUES else ""

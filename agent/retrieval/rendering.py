@@ -8,6 +8,7 @@ from agent.database.databases import Databases
 from agent.database.schema import Column, Table, TableId
 from agent.retrieval.profiles import Profile
 from agent.retrieval.profiling import ColumnProfile
+from agent.text.descriptions import condensed
 from agent.text.terms import terms
 
 _TABLE_COMMENT_CHARACTERS = 400
@@ -37,7 +38,7 @@ class TableRenderer:
 
     def heading(self, table: Table) -> str:
         """The name and the comment."""
-        return self.name(table.id) + _remark(_shortened(table.comment, _TABLE_COMMENT_CHARACTERS))
+        return self.name(table.id) + _remark(condensed(table.comment, _TABLE_COMMENT_CHARACTERS))
 
     def full(self, table: Table, profile: Profile) -> str:
         """A line for each column."""
@@ -70,7 +71,7 @@ class TableRenderer:
     def _column(self, table: Table, column: Column, typed: bool) -> str:
         text = self._names(table.id, (column.name,))
         if typed:
-            text += f" {_shortened(_SIZE.sub('', column.type), 40)}".rstrip()
+            text += f" {condensed(_SIZE.sub('', column.type), 40)}".rstrip()
             text += " PK" if table.primary_key == (column.name,) else ""
         for key in table.foreign_keys:
             if key.columns == (column.name,) and key.target in self._tables:
@@ -91,10 +92,10 @@ class TableRenderer:
 
     def _comment(self, table: Table, column: Column) -> str:
         """Empty if it only repeats the names and keys."""
-        comment = "" if column.comment in self._boilerplate else _KEY_TALK.sub("", column.comment[:2000])
+        comment = "" if column.comment in self._boilerplate else _KEY_TALK.sub("", column.comment[:20_000])
         if set(terms(comment)) <= set(terms(f"{table.id.name} {column.name} identification number unique column")):
             return ""
-        return _shortened(comment, _COLUMN_COMMENT_CHARACTERS).rstrip(".")
+        return condensed(comment, _COLUMN_COMMENT_CHARACTERS).rstrip(".")
 
     def _facts(self, table: Table, column: Column, profile: ColumnProfile | None) -> str:
         if profile is None:
@@ -114,8 +115,3 @@ def _remark(text: str) -> str:
 
 def _one_line(text: str) -> str:
     return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
-
-
-def _shortened(text: str, limit: int) -> str:
-    text = " ".join(_one_line(text[: limit * 4]).split())
-    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -21,6 +21,7 @@ from agent.database.database import Database
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
 from agent.sql.dates import date_column
+from agent.sql.pasted import with_plain_spaces
 from agent.sql.splice import Edit, splice
 from agent.text.inflection import singular
 from agent.text.normal_form import NormalForm, normal_form
@@ -101,6 +102,7 @@ def _bind(sql: str, dialect: str, arguments: Mapping[str, Argument], today: date
 def prepare(name: str, saved: SavedQuery, databases: Databases) -> Template:
     """Raises BadQuery or Refused if the query does not pass the guard, as after a change of schema."""
     dialect = databases[saved.database if saved.database in databases else next(iter(databases))].dialect
+    saved = saved.model_copy(update={"sql": with_plain_spaces(saved.sql, dialect)})
     used = {each for each, _, _ in placeholders(saved.sql, dialect)}
     periods = {blank for blank in saved.blanks if blank not in used}
     if unknown := used - set(saved.blanks) - {"today"} - {f"{b}_{side}" for b in periods for side in ("start", "end")}:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 import tomli_w
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from agent.core.errors import SetupError
 from bot.cli.options import with_settings
@@ -44,11 +44,21 @@ def command(settings: Settings, source: Path | None, as_eval: bool) -> None:
 
 
 def _read(path: Path) -> Lessons:
+    content, known = read_toml(path), Lessons().version
+
+    def refusal(key: str, cure: str) -> SetupError:
+        return SetupError(f"Nothing was imported from {path}, because of `{key}`. {cure}")
+
     try:
-        return Lessons.model_validate(read_toml(path))
+        version = TypeAdapter(int).validate_python(content.get("version", known))
+    except ValidationError:
+        version = 0
+    if version > known:
+        raise refusal("version", "It was written by a newer Askrow: upgrade this one.")
+    if version < 1:
+        raise refusal("version", f"Write version = {known}.")
+    try:
+        return Lessons.model_validate(content | {"version": version})
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
-        newer = key == "version" and isinstance(first["input"], int)
-        cure = "It was written by a newer Askrow: upgrade this one." if newer else first["msg"] + "."
-        raise SetupError(f"Nothing was imported from {path}, because of `{key}`. {cure}") from None
+        raise refusal(".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ") + ".") from None
