@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 
 from agent.core.answer import Chart, ChartKind
@@ -61,6 +61,10 @@ class _Column:
         self.measure = numeric and not self.time and not self.identifier
 
 
+def _columns(table: ResultTable) -> list[_Column]:
+    return [_Column(heading, [row[at] for row in table.rows]) for at, heading in enumerate(table.headings)]
+
+
 def with_full_names(table: ResultTable) -> ResultTable:
     """The table with a first name and the last name beside it as one column, so that a bar names a whole person."""
     names = ["".join(words(name)) for name in table.names]
@@ -87,7 +91,7 @@ def chart_for(table: ResultTable, kind: ChartKind | None = None) -> Chart | None
     if not 2 <= len(table.rows) <= MAX_POINTS or len(set(table.names)) < len(table.names):
         return None
     table = with_full_names(table)
-    columns = [_Column(heading, [row[at] for row in table.rows]) for at, heading in enumerate(table.headings)]
+    columns = _columns(table)
     measures = [column for column in columns if column.measure]
     labels = [column for column in columns if not column.measure]
     if kind == "scatter":
@@ -112,6 +116,16 @@ def chart_for(table: ResultTable, kind: ChartKind | None = None) -> Chart | None
         series=series.name if series else "",
         title=f"{measured[:1].upper()}{measured[1:]} by {by}",
     )
+
+
+def left_out(chart: Chart, table: ResultTable) -> list[str]:
+    """The result's figures that the chart does not draw, as they are called in a sentence."""
+    drawn = {chart.x, chart.series, *chart.y[:MAX_SERIES]}
+    return [
+        phrase(column.name)
+        for column in _columns(table)
+        if column.name not in drawn and (column.measure or any(isinstance(cell, timedelta) for cell in column.cells))
+    ]
 
 
 def wants_chart(table: ResultTable) -> bool:

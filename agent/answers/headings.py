@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import timedelta
 
 from sqlglot import exp
 
@@ -9,7 +10,7 @@ from agent.core.errors import AskrowError
 from agent.core.table import Format, Heading, ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
-from agent.database.schema import ColumnId
+from agent.database.schema import Column, ColumnId
 from agent.pii.personal import PersonalColumns
 from agent.text.formats import is_number
 from agent.text.words import words
@@ -47,6 +48,10 @@ def with_headings(
         form = stated.get(name.casefold()) or _guess(name, expression, within_one, query, database)
         if form in ("percent", "fraction"):
             form = _scale(form, expression, within_one, query, database)
+        if any(isinstance(row[position], timedelta) for row in table.rows) and _is_time_of_day(
+            expression, query, database
+        ):
+            form = "date"
         shows_personal = personal.shows(lineage[position])
         headings.append(
             Heading(name=name, format=form, currency=currency if form == "money" else "", personal=shows_personal)
@@ -104,13 +109,29 @@ def _is_stored_money(expression: exp.Expr, query: CheckedQuery, database: Databa
         factor = expression.right if money[0] else expression.left
         names = {word for column in factor.find_all(exp.Column) for word in words(column.name)}
         return sum(money) == 1 and bool(names & {"quantity", "qty", "units", "discount"})
-    stored = query.source(expression) if isinstance(expression, exp.Column) else None
-    table = stored and database.schema(query.rights).by_id.get(stored.table)
-    column = table.column(stored.name) if stored and table else None
+    column = _stored_column(expression, query, database)
     if column is None or _NOT_MONEY.intersection(said := words(column.name)):
         return False
     in_cents = re.search(r"(?i), ?2\)|money", column.type)
     return bool(_MONEY.intersection(said[-1:]) or (in_cents and said in (["amount"], ["total"])))
+
+
+def _stored_column(expression: exp.Expr | None, query: CheckedQuery, database: Database) -> Column | None:
+    stored = query.source(expression) if isinstance(expression, exp.Column) else None
+    table = stored and database.schema(query.rights).by_id.get(stored.table)
+    return table.column(stored.name) if stored and table else None
+
+
+def _is_time_of_day(expression: exp.Expr | None, query: CheckedQuery, database: Database) -> bool:
+    """MySQL's driver gives a TIME as a length of time."""
+    while isinstance(expression, exp.Min | exp.Max):
+        expression = expression.this
+    column = _stored_column(expression, query, database)
+    if column:
+        return column.kind == "time"
+    if isinstance(expression, exp.Cast):
+        return expression.is_type("time")
+    return isinstance(expression, exp.Time | exp.TsOrDsToTime | exp.CurrentTime)
 
 
 def _is_year(expression: exp.Expr | None) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from agent.answers.charts import chart_for, needs, wants_chart
+from agent.answers.charts import chart_for, left_out, needs, wants_chart
 from agent.answers.checks import check_foresight, check_placing, check_ranking
 from agent.answers.labels import plain_label
 from agent.answers.references import Resolver, Unfit
@@ -113,6 +113,8 @@ def _notes(evidence: Evidence, chart: Chart | None) -> Iterator[str]:
     yield from evidence.notes
     if draft.chart and not chart:
         yield f"I drew no {draft.chart} chart, which needs {needs(draft.chart)}."
+    if chart and (undrawn := left_out(chart, table)):
+        yield f"The chart leaves out {listed(undrawn)}, which you can find in the table."
     yield draft.measures
     if evidence.periods:
         yield f"Dates used: {'; '.join(evidence.periods)}."

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import cache, cached_property
 from typing import TypeAlias
 
@@ -20,6 +21,7 @@ from agent.masking.wording import Wording
 from agent.pii.detection import kind_by_name
 from agent.pii.patterns import Span, find_patterns
 from agent.pii.personal import PersonalColumns
+from agent.text.durations import in_words
 from agent.text.formats import plain
 from agent.text.lexicon import usage
 from agent.text.words import WORD
@@ -37,7 +39,7 @@ Recogniser: TypeAlias = Callable[[str], Sequence[Mention] | None]
 
 
 def _text(cell: Cell) -> str:
-    value = plain(cell)
+    value = in_words(cell) if isinstance(cell, timedelta) else plain(cell)
     return value if isinstance(value, str) else "NULL" if cell is None else json.dumps(value, ensure_ascii=False)
 
 

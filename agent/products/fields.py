@@ -13,7 +13,7 @@ from agent.database.schema import Column, ColumnId
 from agent.pii.personal import PersonalColumns
 from agent.products.product_table import ProductTable
 from agent.text.descriptions import condensed
-from agent.text.formats import is_number
+from agent.text.formats import is_number, plain
 from agent.text.terms import terms
 from agent.text.words import words
 
@@ -126,7 +126,7 @@ def _stems(cells: Sequence[Cell]) -> frozenset[str]:
 def _field(column: Column, cells: Sequence[Cell]) -> Field:
     kind = _TYPES[column.kind]
     if kind == "number":
-        return Field(column, kind, span=_span([Decimal(str(cell)) for cell in cells if is_number(cell)]))
+        return Field(column, kind, span=_span([Decimal(str(plain(cell))) for cell in cells if is_number(cell)]))
     if kind != "text":
         return Field(column, kind)
     texts = [str(cell) for cell in cells if cell is not None and str(cell).strip()]

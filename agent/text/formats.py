@@ -9,13 +9,13 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any, TypeGuard
 
 from agent.core.table import Cell, Heading
+from agent.text.durations import as_clock, as_iso, in_words
 from agent.text.inflection import plural
-from agent.text.words import words
+from agent.text.initials import words_with_initials
 
 NOTHING = "—"
 """Stands for NULL and for empty text."""
 
-_INITIALS = frozenset({"id", "sku", "url", "vat", "ytd", "usd", "eur", "gbp", "ip", "isbn", "uuid", "hr"})
 _SPELLED_OUT = {"avg": "average", "qty": "quantity", "num": "number of", "cnt": "count", "amt": "amount"}
 AGGREGATE_WORDS = {"count": "number of", "sum": "total", "avg": "average", "min": "lowest", "max": "highest"}
 _AGGREGATE = re.compile(r"(?i)(?P<function>count|sum|avg|min|max)\s*\(\s*(?:\*|(?:\w+\.)?(?P<column>\w+))\s*\)")
@@ -40,7 +40,7 @@ def phrase(name: str) -> str:
         return f"{AGGREGATE_WORDS[function]} {what}" if what else "count"
     if not re.fullmatch(r"[\w ]+", name):
         return name
-    return " ".join(word.upper() if word in _INITIALS else _SPELLED_OUT.get(word, word) for word in words(name)) or name
+    return " ".join(_SPELLED_OUT.get(word, word) for word in words_with_initials(name)) or name
 
 
 def title(name: str) -> str:
@@ -60,6 +60,8 @@ def show(cell: Cell, heading: Heading) -> str:
         return f"({len(cell):,} bytes)"
     if isinstance(cell, list | dict):
         return json.dumps(plain(cell), ensure_ascii=False)
+    if isinstance(cell, timedelta):
+        return as_clock(cell) if heading.format == "date" else in_words(cell)
     if isinstance(cell, datetime):
         bare_date = cell.time() == time() and (cell.tzinfo is None or heading.format == "date")
         return cell.date().isoformat() if bare_date else cell.isoformat(" ", "seconds")
@@ -69,11 +71,17 @@ def show(cell: Cell, heading: Heading) -> str:
     return text if text.strip() else NOTHING
 
 
+def _without_noise(number: float) -> float:
+    """Fifteen digits are all that a float holds, but for a whole number: the rest comes of binary arithmetic."""
+    rounded = number if number.is_integer() and abs(number) <= 2**53 else float(f"{number:.15g}")
+    return (rounded or 0.0) if math.isfinite(rounded) else number
+
+
 def _show_number(number: int | float | Decimal, heading: Heading) -> str:
-    # Fifteen digits are all that a float holds: the rest is the noise of binary arithmetic.
-    exact = Decimal(f"{number:.15g}") if isinstance(number, float) else Decimal(number)
+    written = repr(_without_noise(number)).removesuffix(".0") if isinstance(number, float) else number
+    exact = Decimal(written) or Decimal()
     if not exact.is_finite() or abs(exact.adjusted()) > 40:
-        return str(number)
+        return f"{exact:g}"
     match heading.format:
         case "identifier" | "date":
             return f"{exact:f}"
@@ -94,27 +102,28 @@ def _rounded(number: Decimal) -> str:
 
 
 def _money(amount: Decimal, currency: str) -> str:
-    cents = amount.quantize(Decimal("0.01"), context=_ROUNDING)
     if not currency:
-        return f"{cents:,f}"
-    from babel.numbers import format_currency  # Slow to import, and needed only once a currency is set.
+        return f"{amount.quantize(Decimal('0.01'), context=_ROUNDING):,f}"
+    # Slow to import, and needed only once a currency is set.
+    from babel.numbers import format_currency, get_currency_precision
 
+    cents = _ROUNDING.plus(amount.quantize(Decimal(1).scaleb(-get_currency_precision(currency)), context=_ROUNDING))
     return format_currency(cents, currency, locale="en") if cents.adjusted() < 24 else f"{cents:,f} {currency}"
 
 
 def plain(cell: Cell) -> Any:
-    """The exact value as JSON: decimals as strings with every digit, dates in ISO 8601, bytes in base64."""
+    """As JSON: decimals as strings with every digit, floats to 15 digits, dates in ISO 8601, bytes in base64."""
     match cell:
         case None | bool() | int() | str():
             return cell
         case float():
-            return cell if math.isfinite(cell) else str(cell)
+            return _without_noise(cell) if math.isfinite(cell) else str(cell)
         case Decimal():
             return f"{cell:f}"
         case date() | time():
             return cell.isoformat()
         case timedelta():
-            return f"{'-' if cell < timedelta() else ''}PT{abs(cell).total_seconds():f}".rstrip("0").rstrip(".") + "S"
+            return as_iso(cell)
         case bytes():
             return base64.b64encode(cell).decode()
         case list():

@@ -9,10 +9,11 @@ from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 from typing import Any, TypeAlias
 
-from agent.answers.charts import MAX_BARS, MAX_POINTS, MAX_SERIES, drawable, is_time, with_full_names
+from agent.answers.charts import MAX_BARS, MAX_POINTS, MAX_SERIES, drawable, is_time, left_out, with_full_names
 from agent.core.answer import Chart
 from agent.core.table import Cell, Heading, ResultTable
 from agent.text.formats import show, title
+from agent.text.lists import listed
 from bot.presentation.text import line
 
 Spec: TypeAlias = dict[str, Any]
@@ -59,8 +60,13 @@ def specification(chart: Chart, table: ResultTable) -> Spec | None:
         return None
     draw = {"bar": plot.bars, "line": plot.lines, "area": plot.lines, "pie": plot.pie, "scatter": plot.scatter}
     heading = {"text": line(chart.title, 90) or plot.y_title}
+    missing = []
     if plot.rows < len(table.rows) or table.truncated:
-        heading["subtitle"] = f"Showing {plot.rows:,} of {'more than ' * table.truncated}{len(table.rows):,} rows"
+        missing.append(f"Showing {plot.rows:,} of {'more than ' * table.truncated}{len(table.rows):,} rows")
+    if undrawn := left_out(chart, table):
+        missing.append(line(f"Not drawn: {listed(undrawn)}", 90))
+    if missing:
+        heading["subtitle"] = ". ".join(missing)
     return {
         "title": heading,
         "width": WIDTH,

@@ -4,9 +4,10 @@ import csv
 import io
 import json
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from agent.core.table import Cell, ResultTable
+from agent.text.durations import as_clock
 from agent.text.formats import is_number, plain
 
 MAX_ROWS = 100_000
@@ -32,6 +33,8 @@ def _field(cell: Cell) -> str:
         return "TRUE" if cell else "FALSE"
     if isinstance(cell, datetime):
         return cell.isoformat(" ")
+    if isinstance(cell, timedelta):
+        return as_clock(cell)
     value = plain(cell)
     text = json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else str(value)
     if (is_number(cell) and text[-1].isdigit()) or _NUMBER.fullmatch(text):

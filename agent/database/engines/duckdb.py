@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
 
 from agent.core.errors import AskrowError, SetupError, Unavailable
@@ -25,6 +26,11 @@ _LOCKED_DOWN: dict[str, Any] = {
 _OWN_WORDS = ("anti", "asof", "at", "by", "describe", "glob", "lambda", "pivot", "positional", "qualify", "semi")
 
 
+def _as_stored(cell: Any, narrow: bool) -> Any:
+    """The driver widens a float of four bytes, which turns 19.99 into 19.989999771118164."""
+    return float(str(np.float32(cell))) if narrow and cell is not None else cell
+
+
 class DuckDB(Engine):
     dialect = "duckdb"
     install = "duckdb"
@@ -40,7 +46,9 @@ class DuckDB(Engine):
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
         self.expect(session, statement)
         session.cursor = session.connection.execute(*arguments(statement, "${name}"))
-        return fetch(session.cursor)
+        narrow = [str(column[1]) == "FLOAT" for column in session.cursor.description]
+        rows = fetch(session.cursor)
+        return (tuple(map(_as_stored, row, narrow)) for row in rows) if any(narrow) else rows
 
     def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
         sql = (
