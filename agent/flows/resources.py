@@ -40,7 +40,7 @@ class Resources:
     ) -> None:
         self.settings = settings
         self.databases = Databases.of(settings, rules)
-        self.personal = PersonalColumns(self.databases)
+        self.personal = PersonalColumns(self.databases, settings.catalogues)
         self.index = open_index(settings.home, settings.weaviate)
         self.passages = open_passages(settings.home, self.index)
         self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home)

@@ -73,6 +73,19 @@ _IN_OTHER_TABLES = (
     (_any_of("phone"), _any_of("^number$"), "phone"),
 )
 _TABLE_OF_PEOPLE = re.compile(rf"\b(?:{_PEOPLE})s?(?: (?:profile|detail|info|list|master|data|dim)s?)?$")
+_A_PERSON = _any_of(_PEOPLE)
+_OWN_TO_A_PERSON = _any_of("^(?:first|last|given|family|sur|full) name|birth(?: date| day)?|dob|biography|bio$|ssn")
+_ABOUT_A_PERSON = _any_of(
+    "person|people|employee|staff|user|member|customer|cust|client|patient|student|passenger|guest|buyer|shopper|"
+    "respondent|participant|applicant|visitor|order|sale$|purchase|transaction|invoice|booking|review$|survey|response|"
+    "^age$|^e mail|^phone"
+)
+_TRAIT_OF_GOODS = _any_of("gender|sex|allergy|allergies")
+_TABLE_OF_GOODS = _any_of(
+    "(?:product|item|article|sku|variant|catalog(?:ue)?|inventory|merchandise|shoe|footwear|apparel|clothing|garment|"
+    "menu|dish|dishes|recipe)(?=s?(?: (?:detail|info|list|master|data|dim|category|categories)s?)?$)"
+)
+_COLUMN_OF_GOODS = _any_of("price|msrp|sku|stock|brand|material|^colou?r|^size|heel|barcode|ean|upc")
 _HOLDS_A_PERSON = re.compile(rf"\b(?:(?:{_ROLES})s?|by|assigned to)$")
 _ABOUT_THE_VALUE = re.compile(
     r"^(?:is|has|min|max|minimum|maximum|num|n)\b|"
@@ -99,9 +112,11 @@ def kind_by_name(name: str) -> str | None:
     return next((kind for kind, pattern in _BY_NAME.items() if pattern.search(spelled)), None)
 
 
-def kind_by_schema(table: Table, column: Column) -> str | None:
+def kind_by_schema(table: Table, column: Column, is_catalogue: bool = False) -> str | None:
     """What a column's name says, given its table and its type."""
     kind = kind_by_name(column.name) or _kind_in_table(table, _spelled(column.name))
+    if kind == "trait" and _describes_a_thing(table, _spelled(column.name), is_catalogue):
+        return None
     if column.kind == "boolean" and kind != "trait":
         return None
     if column.kind in _MOMENTS and kind not in ("birth", "card"):
@@ -109,6 +124,19 @@ def kind_by_schema(table: Table, column: Column) -> str | None:
     if column.kind in _NUMBERS and kind in ("name", "email", "login", "text", "picture"):
         return None
     return kind
+
+
+def _describes_a_thing(table: Table, column: str, is_catalogue: bool) -> bool:
+    """A shoe's gender says whom it is for. Where rows may be people, or be about one each, a trait stays personal."""
+    name, columns = _spelled(table.id.name), [_spelled(each.name) for each in table.columns]
+    if _TABLE_OF_PEOPLE.search(name) or _A_PERSON.search(column) or any(map(_OWN_TO_A_PERSON.search, columns)):
+        return False
+    if is_catalogue:
+        return True
+    if not _TRAIT_OF_GOODS.search(column) or any(map(_ABOUT_A_PERSON.search, (name, *columns))):
+        return False
+    signs = {found[0] for each in columns if (found := _COLUMN_OF_GOODS.search(each))}
+    return bool(_TABLE_OF_GOODS.search(name)) or len(signs) > 1
 
 
 def _kind_in_table(table: Table, column: str) -> str | None:

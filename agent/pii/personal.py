@@ -10,6 +10,7 @@ from functools import cached_property
 
 from sqlglot import exp, parse_one
 
+from agent.config.products import CatalogueSettings
 from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.core.table import Row
 from agent.database.catalog import Catalog
@@ -43,6 +44,7 @@ class _Findings:
 
     database: Database
     schema: Schema
+    catalogues: frozenset[TableId]
     tables: dict[TableId, dict[str, _Verdict]] = field(default_factory=dict)
 
     @cached_property
@@ -73,8 +75,8 @@ class _Findings:
 class PersonalColumns:
     """A table is looked into when it is first asked about, and again after its database's schema changes."""
 
-    def __init__(self, databases: Mapping[str, Database]) -> None:
-        self._databases = databases
+    def __init__(self, databases: Mapping[str, Database], catalogues: Mapping[str, CatalogueSettings] = {}) -> None:
+        self._databases, self._catalogues = databases, catalogues
         self._findings: dict[str, _Findings] = {}
         self._lock = threading.RLock()
 
@@ -104,9 +106,7 @@ class PersonalColumns:
             verdicts[column.name] = _Verdict(kind)
         elif verdict.holds_until <= asked_at:
             table = findings.schema.by_id[column.table]
-            [new] = _detect(
-                findings.database, table, [one for one in table.columns if one.name == column.name]
-            ).values()
+            [new] = _detect(findings, table, [one for one in table.columns if one.name == column.name]).values()
             if (kind := new.kind) != _UNKNOWN:  # A sample that fails masks these values, and is tried again next time.
                 verdicts[column.name] = replace(new, under=verdict.under)
         return kind
@@ -132,7 +132,10 @@ class PersonalColumns:
         schema = self._databases[database].schema(UNRESTRICTED)
         findings = self._findings.get(database)
         if findings is None or findings.schema is not schema:
-            findings = self._findings[database] = _Findings(self._databases[database], schema)
+            named = self._databases[database].guard.catalog.tables_named
+            here = (each for each in self._catalogues.values() if each.database in ("", database))
+            catalogues = frozenset(table for each in here for table in named(each.table))
+            findings = self._findings[database] = _Findings(self._databases[database], schema, catalogues)
         return findings
 
     def _verdicts(self, findings: _Findings, table: Table) -> dict[str, _Verdict]:
@@ -143,12 +146,12 @@ class PersonalColumns:
         return findings.tables[table.id]
 
     def _look_into(self, findings: _Findings, table: Table) -> dict[str, _Verdict]:
-        database = findings.database
-        found = self._trace(database, table) if table.is_view else _detect(database, table, table.columns)
+        found = self._trace(findings, table) if table.is_view else _detect(findings, table, table.columns)
         return {name: findings.settled(ColumnId(table.id, name), verdict) for name, verdict in found.items()}
 
-    def _trace(self, database: Database, view: Table) -> dict[str, _Verdict]:
+    def _trace(self, findings: _Findings, view: Table) -> dict[str, _Verdict]:
         """A view's column is as personal as those that it is made of, or as a new name for them says."""
+        database = findings.database
         lineages: Sequence[frozenset[ColumnId] | None]
         try:
             lineages = database.check(_select(database, view, view.columns), UNRESTRICTED).lineage
@@ -164,9 +167,9 @@ class PersonalColumns:
             elif not kind and not all(map(database.guard.catalog.can_read, under)):
                 unseen.append(column)
             elif not kind and under and all(words(source.name) != words(column.name) for source in under):
-                kind = kind_by_schema(view, column)
+                kind = kind_by_schema(view, column, view.id in findings.catalogues)
             verdicts[column.name] = _Verdict(kind, under=tuple(under))
-        return verdicts | _detect(database, view, unseen)
+        return verdicts | _detect(findings, view, unseen)
 
 
 def _ranks(catalog: Catalog, rules: Sequence[str], *, opens: bool) -> dict[TableId | ColumnId, int]:
@@ -178,8 +181,9 @@ def _ranks(catalog: Catalog, rules: Sequence[str], *, opens: bool) -> dict[Table
     return ranks
 
 
-def _detect(database: Database, table: Table, columns: Sequence[Column]) -> dict[str, _Verdict]:
-    verdicts = {column.name: _Verdict(kind_by_schema(table, column)) for column in columns}
+def _detect(findings: _Findings, table: Table, columns: Sequence[Column]) -> dict[str, _Verdict]:
+    database, is_catalogue = findings.database, table.id in findings.catalogues
+    verdicts = {column.name: _Verdict(kind_by_schema(table, column, is_catalogue)) for column in columns}
     open_ended = [c for c in columns if not verdicts[c.name].kind and c.kind in ("text", "json", "other")]
     if not open_ended:
         return verdicts

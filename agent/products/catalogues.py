@@ -23,12 +23,14 @@ from agent.entities.names import Names
 from agent.entities.outcomes import Absent, Ambiguous, Repaired
 from agent.llm.embeddings import Embedder
 from agent.pii.personal import PersonalColumns
+from agent.products.audiences import audience_in
 from agent.products.fields import Profile, profile_of
-from agent.products.filters import MAX_FILTERS, Condition, Filter, condition_for
+from agent.products.filters import MAX_FILTERS, Condition, Filter, condition_for, unfiltered_words
 from agent.products.pictures import PictureFiles, PictureModel
 from agent.products.product_table import ProductTable, open_product_table
 from agent.products.ranking import Ranker, as_text
 from agent.products.relaxing import what_to_relax
+from agent.products.subjects import subject_of
 from agent.search.passages import PassageIndex
 from agent.text.formats import plain
 from agent.text.terms import terms
@@ -158,7 +160,10 @@ class Catalogues:
         found = self.find(products, text, conditions, embedder, limit)
         notes = [f"Read “{one.mention}” as “{one.value}”." for each in conditions for one in each.repairs]
         notes += (*(note for each in conditions for note in each.notes), *found.notes)
-        for note in filter(None, (*notes, "" if found.scores else what_to_relax(products, conditions))):
+        if conditions and not found.scores:
+            subject = subject_of(products, self.profile(products), text, unfiltered_words(text, conditions))
+            notes.append(what_to_relax(products, conditions, subject))
+        for note in filter(None, notes):
             tell(note)
         table = products.read(
             products.select_keyed(products.table.columns, [each.sql for each in conditions], [*found.scores])
@@ -184,10 +189,16 @@ class Catalogues:
         return tuple(self._repaired(products, each, question, embedder) for each in built)
 
     def find(
-        self, products: ProductTable, text: str, conditions: Sequence[Condition], embedder: Embedder | None, limit: int
+        self,
+        products: ProductTable,
+        text: str,
+        conditions: Sequence[Condition],
+        embedder: Embedder | None,
+        limit: int,
+        within: str = "",
     ) -> Found:
-        """The best rows that meet the conditions. With no text, the first such rows."""
-        where = [condition.sql for condition in conditions]
+        """The best rows that meet the conditions, and any SQL in `within`. With no text, the first such rows."""
+        where = [condition.sql for condition in conditions] + [within] * bool(within)
         keys_sql = products.select([products.key], where)
         if not text.strip():
             first = products.read(
@@ -214,7 +225,9 @@ class Catalogues:
     def _repaired(
         self, products: ProductTable, condition: Condition, question: str, embedder: Embedder | None
     ) -> Condition:
-        if condition.field.type != "text":
+        # To name repair, "women" is a slip for "men".
+        settled = all(audience_in(condition.field, value) is not None for value in condition.values)
+        if condition.field.type != "text" or settled:
             return condition
         query = products.database.check(products.select([products.key], [condition.sql]), products.rights)
         outcome = self._names.repair(query, question, embedder)
@@ -226,7 +239,7 @@ class Catalogues:
             condition,
             values=tuple(dict.fromkeys(literal.name for literal in literals if literal.is_string)),
             sql=f"({sql})" if " OR " in sql else sql,
-            repairs=outcome.repairs,
+            repairs=(*condition.repairs, *outcome.repairs),
             notes=outcome.notes,
         )
 

@@ -79,6 +79,12 @@ class Profile:
         named = (field for field in self.fields if field.is_named("stock", "inventory", "available", "quantity"))
         return next((field for field in named if field.type in ("number", "boolean")), None)
 
+    @property
+    def kinds(self) -> list[Field]:
+        """Those that say what kind of thing a row is."""
+        named = (field for field in self.fields if field.is_named("category", "subcategory", "type", "kind", "style"))
+        return [field for field in named if field.type == "text" and field.is_category]
+
     def _number(self, *names: str) -> Field | None:
         named = [field for field in self.fields if field.type == "number" and field.is_named(*names)]
         return min(named, key=lambda field: len(field.name), default=None)
@@ -91,7 +97,7 @@ def profile_of(products: ProductTable, personal: PersonalColumns) -> Profile:
         for column in products.table.columns
         if column.kind in _TYPES
         and column not in (products.key, *products.searched)
-        and not _is_personal(products, column, personal)
+        and not personal.current_kind(ColumnId(products.table.id, column.name))
     ]
     rows = products.read(products.select([*columns, products.text[0]]), _SAMPLE_ROWS).rows
     fields = tuple(_field(column, [row[at] for row in rows]) for at, column in enumerate(columns))
@@ -104,18 +110,6 @@ def profile_of(products: ProductTable, personal: PersonalColumns) -> Profile:
         for pair in pairwise(terms(str(row[-1] or "")[:200])):
             filed[pair].update(str(row[at]) for at in kinds)
     return Profile(fields, names, names | _stems([cell for row in texts for cell in row[1:]]), dict(filed))
-
-
-def _is_personal(products: ProductTable, column: Column, personal: PersonalColumns) -> bool:
-    """Beside a price, a gender says whom a product is for, unless settings call it personal."""
-    stored, database = ColumnId(products.table.id, column.name), products.database
-    if {"gender", "sex"} & set(words(column.name)) and any(
-        "price" in words(each.name) for each in products.table.columns
-    ):
-        marked = {named for rule in database.settings.personal for named in database.guard.catalog.named(rule)}
-        marked.update(*database.guard.also_personal.values())
-        return stored in marked or stored.table in marked
-    return personal.current_kind(stored) is not None
 
 
 def _stems(cells: Sequence[Cell]) -> frozenset[str]:

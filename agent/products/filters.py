@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Literal, TypeAlias
@@ -15,10 +15,13 @@ from sqlglot import exp
 from agent.core.answer import NameMatch
 from agent.core.errors import BadQuery
 from agent.database.spelling import nearest
+from agent.products.audiences import audience_in
 from agent.products.fields import NUMBER, Field
 from agent.products.product_table import ProductTable
+from agent.products.wording import telling_words
 from agent.text.formats import phrase
 from agent.text.keys import twin
+from agent.text.terms import terms
 from agent.text.words import words
 
 Operator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">="]
@@ -96,7 +99,31 @@ def condition_for(given: Filter, fields: Sequence[Field], products: ProductTable
         raise BadQuery(f"{field.name} is not a number or a date, so it takes only = and !=.")
     if given.op not in ("=", "!=") and len(values) > 1:
         raise BadQuery(f"{given.op} takes one value. For a range of {field.name}, give two filters.")
-    return _BUILDERS[field.type](products, field, given.op, values)
+    meant = {typed: audience_in(field, typed) or [typed] for typed in values}
+    stored = tuple(dict.fromkeys(value for spellings in meant.values() for value in spellings))
+    condition = _BUILDERS[field.type](products, field, given.op, stored)
+    repairs = (
+        _repair(products, field, typed, value)
+        for typed in values
+        for value in meant[typed]
+        if twin(typed) != twin(value)
+    )
+    return replace(condition, repairs=(*repairs, *condition.repairs))
+
+
+def _repair(products: ProductTable, field: Field, typed: str, stored: str) -> NameMatch:
+    table = products.table.id
+    return NameMatch(
+        mention=typed, value=stored, table=table.label, columns=(field.name,), score=0.9, sure=True,
+        database=table.database,
+    )  # fmt: skip
+
+
+def unfiltered_words(text: str, conditions: Sequence[Condition]) -> set[str]:
+    """The stems that say what is wanted and that no filter stands for."""
+    wanted = [each for each in conditions if each.op == "="]
+    said = (value for each in wanted for value in (*each.values, *(repair.mention for repair in each.repairs)))
+    return telling_words(text) - set(terms(" ".join(said)))
 
 
 def number_sql(products: ProductTable, field: Field) -> str:
@@ -177,15 +204,11 @@ def _list(products: ProductTable, field: Field, op: Operator, values: tuple[str,
         escaped = re.sub(r"[%_!\\]", r"!\g<0>", item)
         pattern = database.literal(f"%{mark}{escaped}{mark}%") + (" ESCAPE '!'" if escaped != item else "")
         tests.append(f"{fenced.sql(database.dialect)} LIKE {pattern}")
-    table = products.table.id
     repairs = tuple(
-        NameMatch(
-            mention=typed, value=item, table=table.label, columns=(field.name,), score=0.9, sure=True,
-            database=table.database,
-        )
+        _repair(products, field, typed, item)
         for typed, item in zip(values, items, strict=True)
         if twin(typed) != twin(item)
-    )  # fmt: skip
+    )
     return Condition(field, op, tuple(items), f"{'NOT ' if op == '!=' else ''}({' OR '.join(tests)})", repairs)
 
 

@@ -1,6 +1,9 @@
 """Which words of a request say what is wanted."""
 
-from agent.text.terms import terms
+import re
+
+from agent.text.terms import stem, terms
+from agent.text.words import words
 
 _EMPTY = frozenset(
     terms(
@@ -8,6 +11,9 @@ _EMPTY = frozenset(
         "instead same those else option idea recommendation now also ok thanks available"
     )
 )
+ASIDE = re.compile(r"\b(?:with|to|that|which|for|like|matching)\b")
+"""From here on a request may speak of other things: "shoes to go with a black dress"."""
+_DETAILS = re.compile(rf"{ASIDE.pattern}|[,(|:]|\s(?:[-–—]|in|under|over)\s")
 
 
 def telling_words(text: str) -> set[str]:
@@ -17,3 +23,19 @@ def telling_words(text: str) -> set[str]:
 
 def is_vague(text: str) -> bool:
     return text.isascii() and not telling_words(text)
+
+
+def name_head(name: str) -> str:
+    """The stem of what a name says that the thing is: "tent" for "Ridge Tent 2P, green", and "peg" for "Tent Pegs"."""
+    said = [word for word in words(_DETAILS.split(name.lower())[0]) if word.isalpha() and len(word) > 2]
+    return stem(said[-1]) if said else ""
+
+
+def request_head(text: str) -> str:
+    """Empty where no kind of thing is named, as in "something light"."""
+    head = name_head(text)
+    return "" if head in _EMPTY or {"something", "anything"}.intersection(words(text)) else head
+
+
+def category_heads(value: str) -> set[str]:
+    return {stem(said[-1]) for part in re.split(r"&|/|,|\band\b", value) if (said := words(part))}

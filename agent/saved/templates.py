@@ -21,7 +21,7 @@ from agent.database.database import Database
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
 from agent.sql.dates import date_column
-from agent.sql.pasted import with_plain_spaces
+from agent.sql.pasted import ODD_SPACE, with_plain_spaces
 from agent.sql.splice import Edit, splice
 from agent.text.inflection import singular
 from agent.text.normal_form import NormalForm, normal_form
@@ -117,7 +117,7 @@ def prepare(name: str, saved: SavedQuery, databases: Databases) -> Template:
         )
     types |= {blank: stated for blank, stated in saved.parameters.items() if blank in types}
     dated = bool({"date", "period"}.intersection(types.values()))
-    normal_forms = tuple(normal_form(ask, dated) for ask in saved.asks)
+    normal_forms = tuple(normal_form(ODD_SPACE.sub(" ", ask), dated) for ask in saved.asks)
     return Template(name, saved, database, types, normal_forms, kinds, _is_one_sum(query))
 
 

@@ -7,12 +7,12 @@ from sqlglot.errors import SqlglotError
 
 from agent.sql.splice import Edit, splice
 
-_ODD_SPACE = re.compile("[\u00a0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]")
+ODD_SPACE = re.compile("[\u00a0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]")
 
 
 def with_plain_spaces(sql: str, dialect: str) -> str:
     """A no-break space within quotes is data, unless the paste left no plain space anywhere."""
-    plain = _ODD_SPACE.sub(" ", sql)
+    plain = ODD_SPACE.sub(" ", sql)
     if plain == sql or " " not in sql:
         return plain
     try:

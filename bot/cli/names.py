@@ -39,7 +39,7 @@ def command(texts: Iterator[str], settings: Settings, asker: Asker, as_json: boo
     databases = Databases.of(settings, shared_rules(settings))
     with closing(databases), closing(open_index(settings.home, settings.weaviate)) as index:
         databases.validate()
-        names = Names(databases, index, PersonalColumns(databases), settings.names, settings.home)
+        names = Names(databases, index, PersonalColumns(databases, settings.catalogues), settings.names, settings.home)
         rights, embedder = rights_of(asker, settings.roles), open_embedder(settings.embeddings, settings.home)
         with progress() as report:
             names.ensure(report)

@@ -74,7 +74,7 @@ def _databases(settings: Settings, rules: RuleStore | None, accepted: Sequence[s
         if not reached:
             yield Finding("Rules", "skipped", "Roles and personal columns are checked once every database is read.")
             return
-        personal = PersonalColumns(databases)
+        personal = PersonalColumns(databases, settings.catalogues)
         for rule in accepted:
             yield from _findings("Rules", partial(_accept, databases, rule))
         yield from _findings("Rules", partial(_fit, settings, databases))

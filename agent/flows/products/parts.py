@@ -11,40 +11,41 @@ from agent.database.schema import Column
 from agent.flows.context import RunContext
 from agent.products.catalogues import Found
 from agent.products.fields import Profile
-from agent.products.filters import Condition
+from agent.products.filters import Condition, unfiltered_words
 from agent.products.pictures import address
 from agent.products.product_table import ProductTable
 from agent.products.ranking import as_text
 from agent.products.relaxing import count_fitting, what_to_relax
-from agent.products.wording import telling_words
+from agent.products.subjects import subject_of
 from agent.text.formats import phrase
-from agent.text.terms import terms
 
 _MAX_COLUMNS = 6
-_MAX_RETRIES = 4
 _ONLY_NEAREST = "None of these is described in those words: they are only the nearest that I found."
 
 
 def part_for(ctx: RunContext, products: ProductTable, text: str, conditions: Sequence[Condition], count: int) -> Part:
     """Its query names the rows' keys as well as the filters, so running it again needs no index."""
     resources, started = ctx.resources, time.perf_counter()
-    found = resources.catalogues.find(products, text, conditions, ctx.gate.embedder, count)
-    relax = "" if found.scores else what_to_relax(products, conditions)
-    filtered = (value for each in conditions if each.op == "=" for value in each.values)
-    words = telling_words(text) - set(terms(" ".join(filtered)))
+    profile, words = resources.catalogues.profile(products), unfiltered_words(text, conditions)
+    subject = subject_of(products, profile, text, words)
+    listed = subject.listed if subject else ""
+    found = resources.catalogues.find(products, text, conditions, ctx.gate.embedder, count, listed)
+    if subject and listed and not found.scores and any(each.field in profile.kinds for each in conditions):
+        # Boots that are described as having heels are what "heels" means among boots.
+        found = resources.catalogues.find(products, text, conditions, ctx.gate.embedder, count, subject.mentioning)
+    filtered_out = not found.scores and not count_fitting(products, conditions)
     # Something is always nearest in meaning, even to what the catalogue does not sell.
-    astray = bool(words) and not relax and not found.names_saying(words, products)
-    found = found.without_padding(words, products)
-    tip = _in_the_way(ctx, products, text, words, conditions) if astray else relax
+    astray = not filtered_out and (
+        not found.scores if listed else bool(words) and not found.names_saying(words, products)
+    )
+    found = found if listed else found.without_padding(words, products)
+    tip = what_to_relax(products, conditions, subject) if filtered_out or astray else ""
     notes = [*found.notes, *(note for each in conditions for note in each.notes)]
     notes += [f"{_ONLY_NEAREST} {tip}".strip()] if astray and found.scores else []
-    if not words and len(found.scores) == count < (fitting := count_fitting(products, conditions)):
+    if not words and len(found.scores) == count < (fitting := count_fitting(products, conditions, listed)):
         notes.append(f"These are {count} of the {fitting:,} that fit{' the filters' * bool(conditions)}.")
-    where, columns = (
-        [each.sql for each in conditions],
-        _shown(products, resources.catalogues.profile(products), conditions),
-    )
-    sql = products.select(columns, where) if relax else products.select_keyed(columns, where, [*found.scores])
+    where, columns = [each.sql for each in conditions], _shown(products, profile, conditions)
+    sql = products.select(columns, where) if filtered_out else products.select_keyed(columns, where, [*found.scores])
     query = products.database.check(sql, products.rights)
     table = products.database.run(query, seconds=ctx.budget.seconds_left(), cancelled=ctx.budget.cancelled)
     table = with_headings(table, query, products.database, resources.personal, {}, resources.settings.answers.currency)
@@ -85,18 +86,6 @@ def _shown(products: ProductTable, profile: Profile, conditions: Sequence[Condit
         field.column for field in sorted(short, key=lambda field: -len(field.values)) if field.column not in needed
     ]
     return needed + extra[: max(0, min(2, _MAX_COLUMNS - len(needed)))]
-
-
-def _in_the_way(
-    ctx: RunContext, products: ProductTable, text: str, words: set[str], conditions: Sequence[Condition]
-) -> str:
-    """Where rows pass the filters but none is what was asked for: a filter that keeps out one that is."""
-    for dropped in sorted(conditions, key=lambda each: each.field.type != "number")[:_MAX_RETRIES]:
-        kept = [each for each in conditions if each is not dropped]
-        found = ctx.resources.catalogues.find(products, text, kept, ctx.gate.embedder, 5)
-        if names := found.names_saying(words, products):
-            return f"Without “{dropped.said}”, there is {next(iter(names.values()))[:100]}."
-    return ""
 
 
 def _pictures(products: ProductTable, found: Found) -> Iterator[Picture]:

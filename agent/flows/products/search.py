@@ -45,13 +45,8 @@ def searchable(ctx: RunContext) -> list[ProductTable]:
 
 
 def _what_kind(profile: Profile) -> Answer:
-    kinds = [
-        field
-        for field in profile.fields
-        if field.type == "text" and field.is_category and field.is_named("category", "type", "kind")
-    ]
     question = Part(text="What kind of product are you looking for, or what is it for?", from_model=True)
-    choices = tuple(Choice(label=value) for field in kinds[:1] for value in field.values[:_MAX_CHOICES])
+    choices = tuple(Choice(label=value) for field in profile.kinds[:1] for value in field.values[:_MAX_CHOICES])
     return Answer(status="clarify", parts=(question,), choices=choices)
 
 

@@ -116,14 +116,15 @@ def test_when_nothing_fits_it_says_what_to_relax(browse, model):
     model.say(search(wish("heels", "category=Boots", "gender=M", "price<20")))
     assert browse().ask("men's boots under $20").text == (
         "Nothing in products fits those filters. "
-        "Without “price is under 20”, 1 would fit, and their lowest price is 150.00."
+        "Without “price is under 20”, 1 with such words would fit, and their lowest price is 150.00."
     )
 
 
 def test_it_names_the_filter_that_keeps_out_what_was_asked_for(browse, model):
     model.say(search(wish("leather", "gender=M", "price<100")))
     assert browse().ask("men's leather under $100").text == (
-        "Nothing in products fits “leather”. Without “price is under 100”, there is Cuban Boot."
+        "Nothing in products fits “leather”. "
+        "Without “price is under 100”, 1 with such words would fit, and their lowest price is 150.00."
     )
 
 
@@ -200,7 +201,7 @@ def test_the_search_command_shows_repairs_and_what_to_relax(store_file, tmp_path
     result = CliRunner().invoke(askrow, command)
     assert {hit["row"]["id"] for hit in json.loads(result.stdout)["hits"]} == {2, 3}
     assert "Read “Blakc” as “Black”." in result.stderr
-    assert "their lowest price is 60" in " ".join(
+    assert "their lowest price is 80" in " ".join(
         CliRunner().invoke(askrow, [*command, "--where", "price<20"]).stderr.split()
     )
 

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from agent.products.audiences import MEN, WOMEN, stored_as
 from agent.products.fields import Field, Profile
 from agent.products.filters import Filter, Operator
+from agent.products.wording import ASIDE, category_heads
 from agent.text.terms import stem, terms
 from agent.text.words import words
 
@@ -31,8 +33,8 @@ _RANGE = re.compile(rf"(?<!\S)(?:between {_AMOUNT} and|(?:from )?{_AMOUNT} ?(?:t
 _LIMITS = [(re.compile(rf"(?<![a-z])(?:{said}) ?{_AMOUNT}"), op) for said, op in _BEFORE.items()]
 _LIMITS += [(re.compile(rf"(?<!\S){_AMOUNT} (?:{said})\b"), op) for said, op in _AFTER.items()]
 _AUDIENCES = {
-    r"wom[ae]n'?s?|ladies'?|female": ("women", "womens", "women's", "woman", "female", "ladies", "f", "w"),
-    r"m[ae]n'?s?|male": ("men", "mens", "men's", "man", "male", "m"),
+    r"wom[ae]n'?s?|ladies'?|female": WOMEN,
+    r"m[ae]n'?s?|male": MEN,
 }
 _SIZES = {"small": "s", "medium": "m", "large": "l", "extra small": "xs", "extra large": "xl"}
 _ATTRIBUTES = ("colour", "color", "colours", "colors", "brand", "manufacturer", "material", "fabric", "pattern")
@@ -40,8 +42,6 @@ _ATTRIBUTES = ("colour", "color", "colours", "colors", "brand", "manufacturer", 
 _MAX_ATTRIBUTE_VALUES = 500
 _NOT = r"(?:not|no|non|except|but|other than|without)[ -](?:in )?"
 _ANY_PRODUCT = terms("product item thing stuff")
-_ASIDE = re.compile(r"\b(?:with|to|that|which|for|like|matching)\b")
-"""From here on a request may speak of other things: "shoes to go with a black dress"."""
 
 
 class Reader:
@@ -137,17 +137,14 @@ class Reader:
                 return
 
     def _audience(self, field: Field) -> None:
-        """A single letter is a gender only in a column that says so."""
-        plainly = field.is_named("gender", "sex")
-        stored = {value.lower(): value for value in field.values if plainly or len(value) > 1}
         wanted = []
         for pattern, spellings in _AUDIENCES.items():
-            values = [stored[name] for name in spellings if name in stored]
+            values = stored_as(spellings, field)
             if values and (said := re.search(rf"\b(?:for (?:a )?)?(?:{pattern})(?!\w)", self.text)):
                 self._take(said)
                 wanted += values
         if wanted:
-            self._add(field, "=", *wanted, *([stored["unisex"]] if "unisex" in stored else []))
+            self._add(field, "=", *wanted, *(value for value in field.values if value.lower() == "unisex"))
 
     def _take(self, said: re.Match[str]) -> None:
         self.text = f"{self.text[: said.start()]} {self.text[said.end() :]}"
@@ -155,19 +152,15 @@ class Reader:
 
 def kind_filters(text: str, profile: Profile) -> Iterator[Filter]:
     """A filter for the category that is the head of the request: "jacket" in "a rain jacket for hiking"."""
-    said = [term for term in terms(_ASIDE.split(text)[0]) if term not in _ANY_PRODUCT]
+    said = [term for term in terms(ASIDE.split(text)[0]) if term not in _ANY_PRODUCT]
     # A sleeping bag is not filed under bags.
     filed = profile.filed.get((said[-2], said[-1])) if len(said) > 1 else None
     for field in profile.fields:
         if said and field.type == "text" and field.is_category:
-            named = [value for value in field.values if said[-1] in _heads(value)]
+            named = [value for value in field.values if said[-1] in category_heads(value)]
             if named and not (filed and filed.isdisjoint(named)):
                 yield Filter(field=field.name, values=list(named))
                 return
-
-
-def _heads(value: str) -> set[str]:
-    return {stem(said[-1]) for part in re.split(r"&|/|,|\band\b", value) if (said := words(part))}
 
 
 def _is_aside(text: str, position: int) -> bool:
