@@ -1,0 +1,1 @@
+"""Askrow beside the database itself, on reference queries."""
