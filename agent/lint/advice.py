@@ -6,19 +6,22 @@ from agent.core.errors import AskrowError
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.lint.counting import miscounts
-from agent.lint.division import whole_divisions
+from agent.lint.division import dropped_remainders, whole_divisions
 from agent.lint.fan_out import fan_outs
 from agent.lint.findings import Fault
 from agent.lint.joins import unrelated_joins
-from agent.lint.last_day import dropped_days
+from agent.lint.last_day import doubtful_ends, dropped_days
 from agent.lint.linter import Linter
 from agent.lint.not_in import lists_with_nulls
+from agent.lint.sqlite import subtracted_dates
 from agent.sql.splice import splice
 
 __all__ = ["FAULTS", "REPAIRS", "Advice", "Fault", "advise"]
 
-REPAIRS = (whole_divisions, dropped_days, lists_with_nulls)
-FAULTS = (unrelated_joins, fan_outs, miscounts)
+REPAIRS = (subtracted_dates, whole_divisions, dropped_days, lists_with_nulls)
+_OF_JOINS = (unrelated_joins, fan_outs, miscounts)
+_OTHERS = (dropped_remainders, doubtful_ends)
+FAULTS = (*_OF_JOINS, *_OTHERS)
 
 
 @dataclass(frozen=True)
@@ -43,5 +46,6 @@ def advise(query: CheckedQuery, database: Database) -> Advice:
                 continue
             notes += [repair.note for repair in repairs if repair.note]
     # A wrong join repeats rows too, and repairing it comes first.
-    faults = next(filter(None, (linter.findings(check) for check in FAULTS)), [])
+    faults = next(filter(None, (linter.findings(check) for check in _OF_JOINS)), [])
+    faults += [fault for check in _OTHERS for fault in linter.findings(check)]
     return Advice(linter.query.sql, tuple(dict.fromkeys(notes)), tuple(faults))

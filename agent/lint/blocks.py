@@ -105,6 +105,18 @@ class Block:
             if (source := self._blocks.source_of(column)) and self.sources.get(source.name) is source
         }
 
+    def limiting(self, source: str) -> list[exp.Expr]:
+        """The conditions that a row of a source must meet. That of an outer join drops no row of the side it keeps."""
+
+        def applies(condition: exp.Expr) -> bool:
+            join = condition.find_ancestor(exp.Join, exp.Select)
+            if not isinstance(join, exp.Join):
+                return True
+            joined = join.this.alias_or_name.lower() == source
+            return join.kind != "ANTI" and {"": True, "LEFT": joined, "RIGHT": not joined}.get(join.side, False)
+
+        return list(filter(applies, self.conditions))
+
     @cached_property
     def equalities(self) -> list[tuple[exp.Column, exp.Column]]:
         """The pairs of columns that join two of its sources."""
@@ -144,13 +156,18 @@ class Block:
         position, items = result_position(node, self.select), self.select.selects
         return items[position].unalias() if position is not None and 0 <= position < len(items) else node
 
-    def determined(self, sources: Iterable[str] = (), columns: Iterable[exp.Expr] = ()) -> set[str]:
-        """The sources of which only one row can be present, given one row of `sources` and the values of `columns`."""
+    def determined(
+        self, sources: Iterable[str] = (), columns: Iterable[exp.Expr] = (), given: list[exp.Expr] | None = None
+    ) -> set[str]:
+        """The sources of which only one row can be present, given one row of `sources` and the values of `columns`.
+
+        `given` are the conditions to go by, if not all.
+        """
         known = {ref(column) for column in columns if isinstance(column, exp.Column)}
         fixed = set(sources)
         rules = [
             (ref(side), own_columns(other))
-            for condition in self.conditions
+            for condition in (self.conditions if given is None else given)
             if isinstance(condition, exp.EQ | exp.NullSafeEQ)
             for side, other in ((condition.this, condition.expression), (condition.expression, condition.this))
             if isinstance(side, exp.Column)
@@ -226,16 +243,6 @@ class Blocks:
     def source_of(self, column: exp.Column) -> Source | None:
         relation = reference(column).relation
         return self.sources.get(relation) if relation else None
-
-    def feeding(self) -> list[Block]:
-        """The blocks whose rows flow into the result, outermost first, without those that only serve a condition."""
-        found = list(self.branches(self.query.tree))
-        for block in found:
-            scalars = [part for item in block.select.selects for part in own_nodes(item) if isinstance(part, exp.Query)]
-            inner = [branch for source in block.sources.values() for branch in source.branches]
-            inner += [branch for scalar in scalars for branch in self.branches(scalar)]
-            found += [branch for branch in dict.fromkeys(inner) if branch not in found]
-        return found
 
     def _source(self, relation: Relation) -> Source:
         # The keys of a lateral subquery hold only within one row of what it is joined to.

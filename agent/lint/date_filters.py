@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from sqlglot import exp
 
 from agent.calendar.periods import Period
 from agent.calendar.units import end_of, start_of
-from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId
-from agent.lint.blocks import Block
-from agent.sql.dates import date_column, date_part, day_of
-from agent.sql.nodes import conjuncts, own_nodes
+from agent.lint.last_day import has_times
+from agent.lint.linter import Linter
+from agent.lint.scans import Scan
+from agent.sql.dates import date_column, date_part, day_of, has_time_of_day
+from agent.sql.nodes import conjuncts, own_columns
 
 _MIRRORED: dict[type[exp.Expr], type[exp.Expr]] = {
     exp.EQ: exp.EQ,
@@ -23,6 +24,9 @@ _MIRRORED: dict[type[exp.Expr], type[exp.Expr]] = {
     exp.LTE: exp.GTE,
 }
 _MAX_ALTERNATIVES = 24
+_ADDS_DAYS = ("postgres", "duckdb", "oracle", "redshift", "snowflake", "bigquery")
+"""Where a date plus a number is a date. SQLite and MySQL make a number of it."""
+_NAMES_A_DATE = re.compile(r"(?i)date|time|day|month|_at$|_on$")
 
 
 @dataclass(frozen=True)
@@ -33,21 +37,48 @@ class DateFilter:
     period: Period
     conditions: tuple[exp.Expr, ...] = field(default=(), compare=False)
     """Those that say no more than the period does."""
+    complete: bool = field(default=True, compare=False)
+    """False if the column has a further condition, which could not be read."""
+    exact: bool = field(default=True, compare=False)
+    """False if a day at its edge is included only where the time is midnight, or only where it is not."""
 
 
 class DateFilters:
-    def __init__(self, query: CheckedQuery, today: date | None) -> None:
-        self._query, self._today = query, today
+    def __init__(self, linter: Linter, today: date | None) -> None:
+        self._linter, self._query, self._today = linter, linter.query, today
 
-    def asked(self, block: Block) -> list[DateFilter]:
-        """Those of the block's filter, and those that single figures are narrowed to with CASE or FILTER."""
-        found = self.of(block.conditions)
-        for aggregate in block.aggregates:
-            call = aggregate.parent if isinstance(aggregate.parent, exp.Filter) else aggregate
-            for node in own_nodes(call):
-                if isinstance(node, exp.If | exp.Where):
-                    found += self.of([*block.conditions, *conjuncts(node.this)])
-        return list(dict.fromkeys(found))
+    def asked(self, scan: Scan) -> list[DateFilter]:
+        return [one for figure in self.of_figures(scan) for one in figure]
+
+    def of_figures(self, scan: Scan) -> list[list[DateFilter]]:
+        """For each figure, those of the query's filters together with its own CASE or FILTER."""
+        return [self._of_scan(scan, [*scan.demand.conditions, *figure]) for figure in scan.demand.figures]
+
+    def _of_scan(self, scan: Scan, conditions: list[exp.Expr]) -> list[DateFilter]:
+        def columns(condition: exp.Expr) -> list[ColumnId | None]:
+            own = (one for one in own_columns(condition) if self._linter.blocks.source_of(one) is scan.source)
+            return list(map(self._query.source, own))
+
+        found = self.of([one for one in conditions if len(columns(one)) == len(own_columns(one))])
+        limiting = [one for one in conditions if not self._says_nothing_of_dates(one)]
+        return [
+            replace(
+                one,
+                complete=len(found) < _MAX_ALTERNATIVES
+                and all(any(c is read for read in one.conditions) for c in limiting if one.column in columns(c)),
+            )
+            for one in found
+        ]
+
+    def _says_nothing_of_dates(self, condition: exp.Expr) -> bool:
+        """A test for a value at all, a join, or a comparison of two columns of one row."""
+        test = condition.this.unnest() if isinstance(condition, exp.Not) else condition
+        if isinstance(test, exp.Is):
+            return isinstance(test.expression, exp.Null) and (test is not condition) != bool(test.args.get("negate"))
+        sides = [date_column(side) for side in test.iter_expressions()] if type(condition) in _MIRRORED else [None]
+        sources = [self._linter.blocks.source_of(side) if side else None for side in sides]
+        stored = all(source and source.stored for source in sources)
+        return stored and (isinstance(condition, exp.EQ) or sources[0] is sources[1])
 
     def of(self, conditions: list[exp.Expr]) -> list[DateFilter]:
         """The periods within which all the conditions hold: one for each date column, or several if there is an OR."""
@@ -56,7 +87,7 @@ class DateFilters:
             if options := self._options(condition):
                 column = options[0].column
                 by_column[column] = [
-                    DateFilter(column, both, (*earlier.conditions, condition))
+                    DateFilter(column, both, (*earlier.conditions, condition), exact=earlier.exact and option.exact)
                     for earlier in by_column.get(column, [DateFilter(column, Period())])
                     for option in options
                     if (both := earlier.period.overlap(option.period))
@@ -73,12 +104,14 @@ class DateFilters:
             unit = part.unit.removesuffix(" of year")
             months = 3 if unit == "quarter" else 1
             texts = [self._text(value) for value in condition.iter_expressions() if value is not condition.this]
-            if not all(text.isdecimal() and 1 <= int(text) * months <= 12 for text in texts):
+            if not texts or not all(text.isdecimal() and 1 <= int(text) * months <= 12 for text in texts):
                 continue
             days = [date(year, int(text) * months, 1) for text in texts]
             ends = [(days[0], days[-1])] if isinstance(condition, exp.Between) else [(day, day) for day in days]
             parts = (found.period.overlap(Period.through(start_of(a, unit), end_of(b, unit))) for a, b in ends)
-            return [DateFilter(found.column, period, (*found.conditions, condition)) for period in parts if period]
+            return [
+                replace(found, period=period, conditions=(*found.conditions, condition)) for period in parts if period
+            ]
         return [found]
 
     def _options(self, condition: exp.Expr) -> list[DateFilter]:
@@ -94,7 +127,8 @@ class DateFilters:
             return []
         if isinstance(condition, exp.Between):
             low, high = known
-            return [DateFilter(low.column, Period(low.period.start, high.period.end))]
+            period = low.period.overlap(high.period)
+            return [DateFilter(low.column, period, exact=high.exact)] if period else []
         return known
 
     def _compared(self, subject: exp.Expr, operator: type[exp.Expr], value: exp.Expr) -> DateFilter | None:
@@ -104,9 +138,13 @@ class DateFilters:
         if source is None or (part and part.unit.endswith(" of year")):
             return None
         unit, text = part.unit if part else "day", self._text(value)
+        stored = self._linter.stored(column) if column is not None else None
+        is_date = bool(stored and stored.kind in ("date", "timestamp")) or _NAMES_A_DATE.search(source.name)
+        if not is_date and (operator is exp.Like or subject.find(exp.Substring, exp.Left)):
+            return None  # The first four characters of a postcode are no year.
         if operator is exp.Like:
             prefix = re.fullmatch(r"(\d{4}(?:-\d\d){0,2})[- ]?%", text)
-            if prefix is None or not re.search(r"(?i)date|time|day|_at$|_on$", source.name):
+            if prefix is None:
                 return None
             text, operator = prefix[1], exp.EQ
             unit = {4: "year", 7: "month", 10: "day"}[len(text)]
@@ -116,15 +154,30 @@ class DateFilters:
         if day is None or not date.min.year < day.year < date.max.year:
             return None
         start, end = Period.around(day, unit)
-        within_day = bool(re.search(r"[ T].*[1-9]", text))
+        # `date_trunc('month', a) >= '2024-01-15'` starts with February.
+        takes_part = isinstance(value, exp.Extract | exp.TimeToStr | exp.ToChar | exp.Year)
+        late = not takes_part and (day > start or has_time_of_day(value, self._query.parameters))
+        bare = not subject.find(exp.Date, exp.TsOrDsToDate) and not (
+            isinstance(subject, exp.Cast) and subject.to.is_type("date")
+        )
+        # Whether the value's own day can hold rows on both sides of it.
+        split = (
+            part is None
+            and bare
+            and column is not None
+            and (late or operator in (exp.GT, exp.LTE, exp.EQ))
+            and has_times(self._linter, column)
+        )
+        if late and operator is exp.EQ:
+            return None
         periods: dict[type[exp.Expr], Period] = {
             exp.EQ: Period(start, end),
-            exp.GTE: Period(start=start),
+            exp.GTE: Period(start=end if late and not split else start),
             exp.LTE: Period(end=end),
-            exp.GT: Period(start=start if within_day and "23:59" not in text else end),
-            exp.LT: Period(end=end if within_day else start),
+            exp.GT: Period(start=start if split and "23:59" not in text else end),
+            exp.LT: Period(end=end if late else start),
         }
-        return DateFilter(source, periods[operator])
+        return DateFilter(source, periods[operator], exact=late or not split)
 
     def _day(self, value: exp.Expr) -> date | None:
         """Also reads `strftime('%Y', 'now')` and its like, as the day that they take a part of."""
@@ -132,6 +185,9 @@ class DateFilters:
             value = value.expression
         elif isinstance(value, exp.TimeToStr | exp.ToChar | exp.Year):
             value = value.this
+        steps = (step.expression for step in value.find_all(exp.Add, exp.Sub))
+        if self._query.dialect not in _ADDS_DAYS and not all(isinstance(step, exp.Interval) for step in steps):
+            return None
         return day_of(value, self._today, self._query.parameters)
 
     def _text(self, value: exp.Expr) -> str:

@@ -6,10 +6,10 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.tokenizer_core import TokenType
 
-from agent.lint.findings import Repair
-from agent.lint.linter import Linter
+from agent.lint.findings import Fault, Repair
+from agent.lint.linter import Linter, rows_of
 from agent.sql.dates import date_part
-from agent.sql.lineage import definitions
+from agent.sql.lineage import definitions, unaliased
 from agent.sql.nodes import is_aggregate, own_nodes
 from agent.sql.spans import Spans
 
@@ -18,19 +18,99 @@ _KEEP_TYPE = (
     *(exp.Paren, exp.Neg, exp.Abs, exp.Sum, exp.Min, exp.Max, exp.Nullif, exp.Window, exp.Filter),
     *(exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.Floor, exp.Ceil),
 )
-_WANT_WHOLE = exp.Floor, exp.Mod, exp.Limit, exp.Offset, exp.Substring, exp.Left, exp.Right, exp.Ntile, exp.Bracket
+_WANT_WHOLE = (
+    *(exp.Floor, exp.Mod, exp.Limit, exp.Offset, exp.Substring, exp.Left, exp.Right, exp.Ntile, exp.Bracket),
+    *(exp.Repeat, exp.Pad, exp.Chr, exp.GenerateSeries, exp.DateFromParts, exp.MakeInterval, exp.SplitPart),
+)
+_INTEGERS = exp.DataType.INTEGER_TYPES
+_KEPT = "A division of whole numbers keeps its fraction, which the database would have dropped."
 
 
 def whole_divisions(linter: Linter) -> Iterator[Repair]:
-    if not Dialect.get_or_raise(linter.query.dialect).TYPED_DIVISION:
-        return
-    for division in linter.query.tree.find_all(exp.Div):
-        if not _truncates(linter, division) or _is_meant(linter, division):
-            continue
+    """Those that can only have been meant to give a fraction."""
+    for division in _unmeant(linter):
         # `*` and `/` bind alike and from the left, so this needs no brackets whatever the operands are.
-        if (slash := _slash(linter.spans, division)) is not None:
-            edit = linter.spans.after(slash - 1, " * 1.0")
-            yield Repair((edit,))
+        if _wants_fraction(linter, division) and (slash := _slash(linter.spans, division)) is not None:
+            yield Repair((linter.spans.after(slash - 1, " * 1.0"),), _KEPT)
+
+
+def dropped_remainders(linter: Linter) -> Iterator[Fault]:
+    """`minutes / 60` may be hours or full hours, and only its writer knows."""
+    for division in _unmeant(linter):
+        if _has_remainder(linter, division):
+            yield Fault(
+                "Dividing whole numbers drops the remainder here: 7 / 2 is 3. "
+                "Write a * 1.0 / b to keep it, or CAST(a / b AS INTEGER) if dropping it is meant.",
+                "A division of whole numbers drops its remainder here.",
+            )
+            return
+
+
+def _unmeant(linter: Linter) -> Iterator[exp.Div]:
+    typed = Dialect.get_or_raise(linter.query.dialect).TYPED_DIVISION
+    for division in linter.query.tree.find_all(exp.Div) if typed else ():
+        outer = division.find_ancestor(exp.Div, exp.Select)
+        rounds_another = isinstance(outer, exp.Div) and _rounds(outer.this.unnest(), outer.expression.unnest())
+        if _truncates(linter, division) and not rounds_another and not _is_meant(linter, division):
+            yield division
+
+
+def _has_remainder(linter: Linter, division: exp.Div) -> bool:
+    """Whether it drops one on the rows at hand. Not every place that can hold a division can be asked about."""
+    select = division.parent_select
+    if select is None:
+        return False
+    quotient = division.transform(lambda node: unaliased(node).copy() if isinstance(node, exp.Column) else node)
+    true = exp.Div(this=exp.paren(quotient.this) * exp.Literal.number("1.0"), expression=quotient.expression.copy())
+    true.set("typed", True)
+    true.set("safe", quotient.args.get("safe"))
+    values = rows_of(select).select(quotient.as_("whole"), true.as_("exact"), append=False)
+    [block] = linter.blocks.branches(select)
+    if any(part in block.aggregates for part in own_nodes(quotient)):
+        values.group_by(*(group.copy() for group in block.groups), copy=False)
+    elif block.where and division.find_ancestor(exp.Where, exp.Select) is select.args["where"]:
+        values.set("where", None)
+    return bool(linter.exists(exp.select("1").from_(values.subquery("quotients")).where("whole <> exact"), select))
+
+
+def _uses(linter: Linter, node: exp.Expr) -> Iterator[exp.Expr]:
+    """The places where a value ends up, through brackets, defaults and the names of result columns."""
+    while isinstance(node.parent, exp.Paren | exp.Coalesce | exp.Neg | exp.Abs):
+        node = node.parent
+    yield node
+    for column in linter.query.tree.find_all(exp.Column) if isinstance(node.parent, exp.Alias) else ():
+        if any(definition is node for definition in definitions(column)):
+            yield from _uses(linter, column)
+
+
+def _wants_fraction(linter: Linter, division: exp.Div) -> bool:
+    """A share or an average does, and so does whatever is then handled as a fraction."""
+    sides = division.this.unnest(), division.expression.unnest()
+    if _is_total(linter, sides[1]) or any(isinstance(side, exp.Cast) and side.to.is_type("decimal") for side in sides):
+        return True
+    for use in _uses(linter, division):
+        outer = use.parent
+        if isinstance(outer, exp.Round | exp.Ceil) and use.arg_key == "this":
+            return True
+        if isinstance(outer, exp.Cast) and outer.to.is_type(*exp.DataType.REAL_TYPES):
+            return True
+        other = outer.this if outer and use.arg_key == "expression" else outer and outer.expression
+        if isinstance(outer, exp.Mul) and other and other.is_number and not sides[1].is_number and other.to_py() == 100:
+            return True
+    return False
+
+
+def _is_total(linter: Linter, node: exp.Expr) -> bool:
+    node = node.unnest()
+    if isinstance(node, exp.Select):
+        return _is_total(linter, node.selects[0].unalias())
+    if isinstance(node, exp.Column):
+        return any(_is_total(linter, definition) for definition in definitions(node))
+    if isinstance(node, exp.Add | exp.Sub):
+        return _is_total(linter, node.this) or _is_total(linter, node.expression)
+    if isinstance(node, exp.Nullif | exp.Coalesce | exp.Greatest | exp.Window | exp.Filter | exp.Lag | exp.Lead):
+        return _is_total(linter, node.this)
+    return isinstance(node, exp.Count | exp.CountIf | exp.Sum)
 
 
 def _truncates(linter: Linter, division: exp.Div) -> bool:
@@ -52,7 +132,7 @@ def _is_whole(linter: Linter, node: exp.Expr) -> bool:
         case exp.Cast():
             return node.to.is_type(*exp.DataType.INTEGER_TYPES) or (loose and node.to.is_type("decimal"))
         case exp.Div():
-            return _truncates(linter, node) and _is_meant(linter, node)
+            return _truncates(linter, node) and (_is_meant(linter, node) or not _wants_fraction(linter, node))
         case exp.Add() | exp.Sub() | exp.Mul() | exp.Mod():
             return _is_whole(linter, node.this) and _is_whole(linter, node.expression)
         case exp.Subquery():
@@ -76,31 +156,38 @@ def _choices(node: exp.Expr) -> list[exp.Expr]:
 
 
 def _is_meant(linter: Linter, division: exp.Div) -> bool:
-    """Whether the query relies on the truncation: for decades, quarters, bands, a median's row, or h:mm."""
-    if division.find_ancestor(exp.Limit, exp.Offset):
+    """Whether the query relies on the truncation: for rounding, decades, quarters, bands, a median's row, or h:mm."""
+    dividend, divisor = division.this.unnest(), division.expression.unnest()
+    remainders = ((one.this.unnest(), one.expression.unnest()) for one in linter.query.tree.find_all(exp.Mod))
+    if division.find_ancestor(exp.Limit, exp.Offset) or (dividend, divisor) in remainders or _rounds(dividend, divisor):
         return True
-    divisor = division.expression.unnest()
-    outer = division.parent
-    while isinstance(outer, exp.Paren | exp.Add | exp.Sub):
-        outer = outer.parent
-    if isinstance(outer, _WANT_WHOLE) or (
-        isinstance(outer, exp.Cast) and outer.to.is_type(*exp.DataType.INTEGER_TYPES)
-    ):
-        return True
-    if any(
-        (remainder.this.unnest(), remainder.expression.unnest()) == (division.this.unnest(), divisor)
-        for remainder in linter.query.tree.find_all(exp.Mod)
-    ):
-        return True
-    if not isinstance(divisor, exp.Literal):
-        return False
-    if isinstance(outer, exp.Mul) and divisor in (outer.this.unnest(), outer.expression.unnest()):
-        return True
-    if isinstance(outer, exp.EQ | exp.NEQ | exp.In | exp.Between):
-        return not isinstance(outer, exp.Between) or division.arg_key != "this"
+    for use in _uses(linter, division):
+        outer = use.parent
+        while isinstance(outer, exp.Paren | exp.Add | exp.Sub):
+            outer = outer.parent
+        if isinstance(outer, _WANT_WHOLE) or (isinstance(outer, exp.Cast) and outer.to.is_type(*_INTEGERS)):
+            return True
+        if isinstance(outer, exp.Mul) and divisor in (outer.this.unnest(), outer.expression.unnest()):
+            return True
+        if divisor.is_number and isinstance(outer, exp.EQ | exp.NEQ | exp.In | exp.Between):
+            return not isinstance(outer, exp.Between) or use.arg_key != "this"
     if any(map(is_aggregate, own_nodes(division))):
         return False
-    return _is_grouped(linter, division) or any(date_part(part) for part in own_nodes(division.this))
+    return divisor.is_number and (_is_grouped(linter, division) or any(map(date_part, own_nodes(dividend))))
+
+
+def _rounds(dividend: exp.Expr, divisor: exp.Expr) -> bool:
+    """Adding half the divisor first rounds to the nearest, and adding one less than it rounds up."""
+    if not isinstance(dividend, exp.Add | exp.Sub):
+        return False
+    added = dividend.expression.unnest()
+    if isinstance(dividend, exp.Sub):
+        inner = dividend.this.unnest()
+        return added.name == "1" and isinstance(inner, exp.Add) and inner.expression.unnest() == divisor
+    if added.is_int and divisor.is_int:
+        return added.to_py() in (divisor.to_py() // 2, divisor.to_py() - 1)
+    step = {exp.Div: "2", exp.Sub: "1"}.get(type(added))
+    return step is not None and added.expression.name == step and added.this.unnest() == divisor
 
 
 def _is_grouped(linter: Linter, division: exp.Div) -> bool:

@@ -11,7 +11,7 @@ class Repair:
 
     edits: tuple[Edit, ...]
     note: str = ""
-    """For the reader. Empty if the result is simply what anyone would expect."""
+    """For the reader. Empty only if the result is known to stay the same."""
 
 
 @dataclass(frozen=True)

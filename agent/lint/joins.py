@@ -86,11 +86,8 @@ def _names_table(column: ColumnId, table: TableId) -> bool:
 
 
 def _share_values(linter: Linter, left: ColumnId, right: ColumnId) -> bool | None:
-    def values(column: ColumnId) -> exp.Select:
-        table = exp.to_table(linter.database.table_sql(column.table), dialect=linter.query.dialect)
-        return exp.select(exp.column(column.name, quoted=True)).from_(table)
-
-    return linter.exists(values(left).where(exp.column(left.name, quoted=True).isin(query=values(right))))
+    values = linter.table_of(left)
+    return linter.exists(values.where(values.selects[0].isin(query=linter.table_of(right))))
 
 
 def _unjoined(linter: Linter, block: Block) -> Iterator[Fault]:

@@ -6,20 +6,62 @@ from datetime import date, datetime
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from agent.lint.findings import Repair
+from agent.calendar.wording import day_name
+from agent.lint.findings import Fault, Repair
 from agent.lint.linter import Linter
-from agent.sql.dates import is_whole_day
+from agent.sql.dates import day_of, is_whole_day
 
 _OPERATORS = {TokenType.LTE, TokenType.GTE, TokenType.EQ, TokenType.BETWEEN}
-_SAMPLE = 20
+
+
+def _endings(linter: Linter) -> Iterator[tuple[exp.Expr, exp.Expr, exp.Expr, bool]]:
+    """Each comparison that ends at the start of a day, with its timestamp, its day, and whether the day comes first."""
+    for comparison in linter.query.tree.find_all(exp.LTE, exp.GTE, exp.EQ, exp.Between):
+        sides = [comparison.this, comparison.args.get("high") or comparison.expression]
+        flipped = isinstance(comparison, exp.GTE) or (isinstance(comparison, exp.EQ) and is_day(linter, sides[0]))
+        moment, day = reversed(sides) if flipped else sides
+        if is_day(linter, day) and has_times(linter, moment) and not comparison.args.get("symmetric"):
+            yield comparison, moment, day, flipped
+
+
+def _may_be_a_boundary(linter: Linter, comparison: exp.Expr, day: exp.Expr) -> bool:
+    """1 January to 1 February may mean January alone, and Monday to Monday one week."""
+    if isinstance(comparison, exp.EQ):
+        return False
+    lows = [comparison.args["low"]] if isinstance(comparison, exp.Between) else []
+    if isinstance(comparison.parent, exp.And):
+        lows += [one.expression for one in comparison.parent.flatten() if isinstance(one, exp.GTE)]
+    last, *firsts = (day_of(one, None, linter.query.parameters) for one in (day, *lows))
+    if last is None:
+        return day.find(exp.DateTrunc, exp.TimestampTrunc) is not None and not day.find(
+            exp.Sub, exp.DateSub, exp.LastDay
+        )
+    return last not in firsts and (last.day == 1 or any(first and (last - first).days == 7 for first in firsts))
+
+
+def doubtful_ends(linter: Linter) -> Iterator[Fault]:
+    for comparison, moment, day, _ in _endings(linter):
+        source = linter.query.source(moment) if isinstance(moment, exp.Column) else None
+        if source is None or not _may_be_a_boundary(linter, comparison, day):
+            continue
+        values = linter.table_of(source)
+        column = values.selects[0]
+        last = day_of(day, None, linter.query.parameters)
+        following = _following(
+            linter, day, f":{day.name}" if isinstance(day, exp.Placeholder) else day.sql(linter.query.dialect)
+        )
+        that_day = values.where(column > day.copy(), column < exp.var(following))
+        if linter.exists(that_day):
+            yield Fault(
+                f"{source.label} holds times of day, so a range that includes a date ends as that day starts. "
+                "End it with <: before that day to leave the day out, or before the next to include it.",
+                f"The range ends as {day_name(last) if last else 'its last day'} starts, so the rest of that day is left out.",
+            )
 
 
 def dropped_days(linter: Linter) -> Iterator[Repair]:
-    for comparison in linter.query.tree.find_all(exp.LTE, exp.GTE, exp.EQ, exp.Between):
-        sides = [comparison.this, comparison.args.get("high") or comparison.expression]
-        flipped = isinstance(comparison, exp.GTE) or (isinstance(comparison, exp.EQ) and _is_day(linter, sides[0]))
-        moment, day = reversed(sides) if flipped else sides
-        if not _is_day(linter, day) or not _has_times(linter, moment):
+    for comparison, _, day, flipped in _endings(linter):
+        if _may_be_a_boundary(linter, comparison, day):
             continue
         # The text of `a NOT BETWEEN b AND c` has the shape of the negation.
         span = linter.spans.of(comparison)
@@ -29,7 +71,7 @@ def dropped_days(linter: Linter) -> Iterator[Repair]:
             yield Repair((linter.spans.replace(span, text),), "The whole of the last day is included.")
 
 
-def _is_day(linter: Linter, node: exp.Expr) -> bool:
+def is_day(linter: Linter, node: exp.Expr) -> bool:
     if isinstance(node, exp.Placeholder):
         value = linter.query.parameters.get(node.name)
         if isinstance(value, str):
@@ -38,10 +80,10 @@ def _is_day(linter: Linter, node: exp.Expr) -> bool:
     return is_whole_day(node)
 
 
-def _has_times(linter: Linter, node: exp.Expr) -> bool:
+def has_times(linter: Linter, node: exp.Expr) -> bool:
     node = node.unnest()
     if isinstance(node, exp.Max | exp.Min | exp.Coalesce | exp.AtTimeZone):
-        return _has_times(linter, node.this)
+        return has_times(linter, node.this)
     if isinstance(node, exp.Anonymous):
         return node.name.lower() == "datetime"
     stored = linter.stored(node)
@@ -55,10 +97,16 @@ def _has_times(linter: Linter, node: exp.Expr) -> bool:
     source = linter.query.source(node)
     if source is None:
         return False
-    column = exp.column(source.name, quoted=True)
-    table = exp.to_table(linter.database.table_sql(source.table), dialect="sqlite")
-    sample = linter.probe(exp.select(column).from_(table).where(column.is_(exp.Null()).not_()).limit(_SAMPLE))
-    return any(str(value)[10:11] in (" ", "T") and str(value)[4:5] == "-" for (value,) in sample or ())
+    return any(value[10:11] in (" ", "T") and value[4:5] == "-" for value in linter.sample(source))
+
+
+def _following(linter: Linter, day: exp.Expr, text: str) -> str:
+    """The day after one that is written as `text`."""
+    if linter.query.dialect == "sqlite":
+        # Text in double quotes is read as text only beside a comparison.
+        return f"date({linter.database.literal(day.name) if day.is_string else text}, '+1 day')"
+    typed = f"DATE {text}" if isinstance(day, exp.Literal) else text
+    return f"{f'CAST({text} AS DATE)' if isinstance(day, exp.Placeholder) else typed} + INTERVAL '1' DAY"
 
 
 def _rewritten(linter: Linter, comparison: exp.Expr, span: range, flipped: bool, day: exp.Expr) -> str:
@@ -76,12 +124,7 @@ def _rewritten(linter: Linter, comparison: exp.Expr, span: range, flipped: bool,
         if middle is None:
             return ""
         first, last = spans.text(range(right.start, middle)), spans.text(range(middle + 1, right.stop))
-    if linter.query.dialect == "sqlite":
-        # Text in double quotes is read as text only beside a comparison.
-        following = f"date({linter.database.literal(day.name) if day.is_string else last}, '+1 day')"
-    else:
-        typed = f"DATE {last}" if isinstance(day, exp.Literal) else last
-        following = f"{f'CAST({last} AS DATE)' if isinstance(day, exp.Placeholder) else typed} + INTERVAL '1' DAY"
+    following = _following(linter, day, last)
     if isinstance(comparison, exp.LTE | exp.GTE):
         return f"{moment} < {following}"
     both = f"{moment} >= {first} AND {moment} < {following}"

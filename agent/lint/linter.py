@@ -12,14 +12,17 @@ from agent.core.errors import AskrowError
 from agent.core.table import Row
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
-from agent.database.schema import Column
+from agent.database.schema import Column, ColumnId
 from agent.lint.blocks import Blocks
+from agent.sql.scopes import reference
 from agent.sql.spans import Spans
 
 logger = logging.getLogger(__name__)
 
 _PROBE_SECONDS = 2.0
 _LINT_SECONDS = 5.0
+_SAMPLE = 20
+_AS_WRITTEN = "as_written"
 
 Finding = TypeVar("Finding")
 
@@ -38,6 +41,19 @@ class Linter:
     def __init__(self, query: CheckedQuery, database: Database) -> None:
         self.query, self.database = query, database
         self._deadline = time.monotonic() + _LINT_SECONDS
+        unless_broken(self._remember_text, None)
+
+    def _remember_text(self) -> None:
+        """Extra queries are generated from parts of the tree, and sqlglot writes some calls with another meaning."""
+        for node in self.query.tree.find_all(exp.Func, exp.Interval):
+            # A subquery or the name of a result column may mean nothing where the part is put.
+            movable = all(reference(column).relation for column in node.find_all(exp.Column))
+            if movable and not node.find(exp.Query, exp.AggFunc):
+                if isinstance(node, exp.Interval):
+                    span = self.spans.of(node) if "." in node.name else None
+                else:
+                    span = self.spans.call(node)
+                node.meta[_AS_WRITTEN] = span and self.spans.text(span)
 
     @cached_property
     def blocks(self) -> Blocks:
@@ -75,8 +91,7 @@ class Linter:
             probe.set("with_", exp.With(expressions=tables, recursive=any(clause.recursive for clause in clauses)))
         used = {placeholder.name for placeholder in probe.find_all(exp.Placeholder)}
         parameters = {name: value for name, value in self.query.parameters.items() if name in used}
-        # Placeholders keep the guard's spelling, which is not every dialect's own.
-        spelled = probe.transform(lambda part: exp.var(f":{part.name}") if isinstance(part, exp.Placeholder) else part)
+        spelled = probe.transform(_as_written)
         try:
             sql = spelled.sql(self.query.dialect)
             return self.database.query(sql, self.query.rights, parameters=parameters, seconds=seconds).rows
@@ -84,9 +99,38 @@ class Linter:
             logger.debug("An extra query ended in a %s", type(error).__name__)
             return None
 
+    def counts(self, probe: exp.Select, within: exp.Expr | None = None) -> list[int] | None:
+        """The one row of an extra query that only counts."""
+        rows = self.probe(probe, within)
+        return [int(str(count or 0)) for count in rows[0]] if rows else None
+
+    def table_of(self, column: ColumnId) -> exp.Select:
+        """A query for all the values of a stored column."""
+        table = exp.to_table(self.database.table_sql(column.table), dialect=self.query.dialect)
+        return exp.select(exp.column(column.name, quoted=True)).from_(table)
+
+    def sample(self, column: ColumnId) -> list[str]:
+        """A few values, as text. SQLite stores whatever it is given, so only they tell what a column holds."""
+        values = self.table_of(column)
+        filled = values.where(values.selects[0].is_(exp.Null()).not_())
+        return [str(value) for (value,) in self.probe(filled.limit(_SAMPLE)) or ()]
+
     def exists(self, probe: exp.Select, within: exp.Expr | None = None) -> bool | None:
         rows = self.probe(probe.limit(1), within)
         return None if rows is None else bool(rows)
+
+
+def forget_text(part: exp.Expr) -> None:
+    """For a part that is about to be replaced in a copy: the calls around it are no longer as they were written."""
+    while part.parent is not None:
+        part = part.parent
+        part.meta.pop(_AS_WRITTEN, None)
+
+
+def _as_written(node: exp.Expr) -> exp.Expr:
+    """Placeholders keep the guard's spelling, which is not every dialect's own."""
+    text = f":{node.name}" if isinstance(node, exp.Placeholder) else node.meta_get(_AS_WRITTEN)
+    return exp.var(text) if text else node
 
 
 def rows_of(select: exp.Select) -> exp.Select:

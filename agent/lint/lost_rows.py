@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from agent.lint.blocks import Block
+from agent.lint.blocks import Block, Source
 from agent.lint.linter import Linter, rows_of
-from agent.sql.nodes import own_columns, ref
+from agent.sql.nodes import own_columns, own_nodes, ref
 from agent.text.formats import phrase
 from agent.text.inflection import plural
 from agent.text.lists import listed
 
 
 def lost_rows(linter: Linter) -> Iterator[str]:
-    for block in linter.blocks.feeding():
+    for block in _behind_the_result(linter, linter.blocks.branches(linter.query.tree)):
         if any(join.side in ("RIGHT", "FULL") or join.kind in ("SEMI", "ANTI") for join in block.joins):
             continue
         optional = {join.this.alias_or_name.lower() for join in block.joins if join.side}
@@ -21,13 +21,30 @@ def lost_rows(linter: Linter) -> Iterator[str]:
             for pointer, target in (pair, pair[::-1]):
                 if not {ref(pointer).source, ref(target).source} & optional and _is_nullable(linter, pointer):
                     yield from _lost_in_join(linter, block, pointer, target, optional)
+        if optional:
+            continue
         for condition in block.where:
             if (column := _excluding(condition)) is not None and _is_nullable(linter, column):
-                others = [other for other in block.conditions if other is not condition]
-                if not any(column in own_columns(other) for other in others) and not optional:
-                    yield from _count(linter, block, column, list(block.sources), others)
-        if not optional:
-            yield from _lost_in_averages(linter, block)
+                yield from _lost_in_exclusion(linter, block, column, condition)
+        yield from _lost_in_averages(linter, block)
+
+
+def _behind_the_result(linter: Linter, branches: tuple[Block, ...]) -> Iterator[Block]:
+    """The blocks of which every row counts.
+
+    Another branch of a union, or another round of a recursion, may hold what one leaves out. And what a subquery
+    leaves out may have been dropped by the query around it anyway.
+    """
+    if len(branches) != 1:
+        return
+    [block] = branches
+    yield block
+    filtered = any(block.select.args.get(clause) for clause in ("where", "having", "qualify"))
+    if not filtered and all(join.side == "LEFT" for join in block.joins):
+        inner = [source.branches for source in block.sources.values()][:1]
+        scalars = (part for item in block.select.selects for part in own_nodes(item) if isinstance(part, exp.Subquery))
+        for each in inner or [linter.blocks.branches(scalar) for scalar in scalars]:
+            yield from _behind_the_result(linter, each)
 
 
 def _lost_in_averages(linter: Linter, block: Block) -> Iterator[str]:
@@ -37,14 +54,14 @@ def _lost_in_averages(linter: Linter, block: Block) -> Iterator[str]:
         columns = [column for column in own_columns(value) if _is_nullable(linter, column)]
         if not columns or value.find(exp.Case, exp.If, exp.Coalesce, exp.Nullif, exp.Distinct, exp.Is):
             continue
-        counts = (exp.Count(this=counted.copy()) for counted in (exp.Star(), value, *columns))
-        rows = linter.probe(rows_of(block.select).select(*counts, append=False), block.select)
-        total, kept, *filled = [int(str(count)) for count in rows[0]] if rows else [0, 0]
-        empty = [phrase(column.name) for column, count in zip(columns, filled, strict=False) if count < total]
-        if kept and empty:
-            noun, lost = block.base.noun if block.base else "row", total - kept
+        any_empty = exp.case().when(exp.or_(*(column.is_(exp.Null()) for column in columns)), "1")
+        counts = (exp.Count(this=counted.copy()) for counted in (exp.Star(), value, any_empty, *columns))
+        probe = rows_of(block.select).select(*counts, append=False)
+        total, kept, lost, *filled = linter.counts(probe, block.select) or [0, 0, 0]
+        if kept and lost and kept + lost == total and not block.select.args.get("having"):
+            empty = [phrase(column.name) for column, count in zip(columns, filled, strict=True) if count < total]
             yield (
-                f"The average covers {kept:,} of {total:,} {plural(noun)}: "
+                f"The average covers {kept:,} of {total:,} {plural(block.base.noun if block.base else 'row')}: "
                 f"{lost:,} {'has' if lost == 1 else 'have'} no {listed(list(dict.fromkeys(empty)), 'or')}."
             )
 
@@ -64,26 +81,57 @@ def _excluding(condition: exp.Expr) -> exp.Column | None:
     return test.this if isinstance(test.this, exp.Column) else None
 
 
+def _lost_in_exclusion(linter: Linter, block: Block, column: exp.Column, condition: exp.Expr) -> Iterator[str]:
+    others = [other for other in block.conditions if other is not condition]
+    if block.base is None or any(column in own_columns(other) for other in others):
+        return
+    total, filled, _ = _count(linter, block, column, list(block.sources), others)
+    # Nothing is in an empty list, not even an empty value.
+    if total > filled and linter.exists(rows_of(block.select).where(column.is_(exp.Null())), block.select) is False:
+        yield _told(block.base, total, total - filled, _missing(linter, column, None))
+
+
 def _lost_in_join(
     linter: Linter, block: Block, pointer: exp.Column, target: exp.Column, optional: set[str]
 ) -> Iterator[str]:
     parent = block.sources[ref(target).source]
-    if frozenset([ref(target).column]) not in parent.keys:
+    if frozenset([ref(target).column]) not in parent.keys or parent.stored in linter.query.narrowed:
         return
-    links = [block.sources_in(condition) for condition in block.conditions]
+    conditions = block.limiting(ref(pointer).source)
+    links = [block.sources_in(condition) for condition in conditions]
     side = {ref(pointer).source}
     for _ in block.sources:
         side = side.union(*(link for link in links if link & side and parent.name not in link)) - optional
     # Rows without a department are not missing from a question about the Sales department.
     joining = [left.parent for left, _ in block.equalities]
-    for condition, link in zip(block.conditions, links, strict=True):
-        if link - side and not any(condition is join for join in joining):
-            return
+    if any(
+        link - side and not any(one is join for join in joining) for one, link in zip(conditions, links, strict=True)
+    ):
+        return
+    having = block.select.args.get("having")
+    beyond = [source for source in block.sources.values() if source.name not in side | optional]
+    if any(source.stored is None for source in beyond) or (having and block.sources_in(having) - side):
+        return
     shown = set().union(*(block.sources_in(item) for item in block.select.selects))
-    only_filters = (block.groups or block.select.args.get("distinct")) and not block.aggregates and not shown & side
-    if not only_filters:
-        kept = [condition for condition, link in zip(block.conditions, links, strict=True) if link <= side]
-        yield from _count(linter, block, pointer, [source for source in block.sources if source in side], kept, target)
+    if (block.groups or block.select.args.get("distinct")) and not block.aggregates and not shown & side:
+        return
+    kept = [condition for condition, link in zip(conditions, links, strict=True) if link <= side]
+    names = [name for name in block.sources if name in side]
+    # Unless one table has a row for each joined row, the counts would be of combinations that nobody asked about.
+    counted = next((block.sources[name] for name in names if block.determined([name], given=kept) >= side), None)
+    total, filled, matched = _count(linter, block, pointer, names, kept, target) if counted else (0, 0, 0)
+    if counted and total > matched:
+        missing = "matching " * (filled > matched) + _missing(linter, pointer, target)
+        only_join = len(beyond) == 1 and len(conditions) == len(kept) + 1
+        covers = not having and (only_join or _rows_kept(linter, block, counted) == matched)
+        yield _told(counted, total, total - matched, missing, covers)
+
+
+def _rows_kept(linter: Linter, block: Block, counted: Source) -> int | None:
+    """After all the joins, each of which may lose some."""
+    probe = rows_of(block.select).select(exp.Count(this=exp.Star()), append=False)
+    counts = linter.counts(probe, block.select) if block.base is counted else None
+    return counts[0] if counts else None
 
 
 def _count(
@@ -93,8 +141,8 @@ def _count(
     side: list[str],
     conditions: list[exp.Expr],
     target: exp.Column | None = None,
-) -> Iterator[str]:
-    """Counts the rows of some sources, and those whose column has a value: with `target`, one that is found there."""
+) -> list[int]:
+    """The rows of some sources, those whose column has a value, and those whose value is found in `target`."""
     first, *others = (block.sources[name].node.copy() for name in side)
     joins = [exp.Join(this=other, kind="CROSS") for other in others]
     if target:
@@ -102,18 +150,16 @@ def _count(
     counts = (exp.Count(this=counted.copy()) for counted in (exp.Star(), column, target or column))
     probe = exp.select(*counts).from_(first)
     probe.set("joins", joins)
-    rows = linter.probe(probe.where(*(condition.copy() for condition in conditions)), block.select)
-    total, filled, kept = (int(str(count)) for count in rows[0]) if rows else (0, 0, 0)
-    if total == kept:
-        return
-    counted = next((block.sources[name] for name in side if block.determined([name]) >= set(side)), None)
-    noun, lost = counted.noun if counted else "row", total - kept
-    missing = "matching " * (filled > kept) + _missing(linter, column, target)
+    return linter.counts(probe.where(*(condition.copy() for condition in conditions)), block.select) or [0, 0, 0]
+
+
+def _told(counted: Source, total: int, lost: int, missing: str, covers: bool = False) -> str:
+    """It `covers` the rest unless something else drops rows too."""
     if total == 1:
-        yield f"The one matching {noun} has no {missing}, and is left out."
-    else:
-        has, are = ("has", "is") if lost == 1 else ("have", "are")
-        yield f"This covers {kept:,} of {total:,} {plural(noun)}: {lost:,} {has} no {missing} and {are} left out."
+        return f"The one matching {counted.noun} has no {missing}, and is left out."
+    has, are = ("has", "is") if lost == 1 else ("have", "are")
+    whole, fate = f"of {total:,} {plural(counted.noun)}", f"{has} no {missing} and {are} left out"
+    return f"This covers {total - lost:,} {whole}: {lost:,} {fate}." if covers else f"{lost:,} {whole} {fate}."
 
 
 def _missing(linter: Linter, column: exp.Column, target: exp.Column | None) -> str:

@@ -104,10 +104,10 @@ def _wrapped(linter: Linter, block: Block, select: int, value: range) -> tuple[E
 
 def _note(linter: Linter, block: Block, value: exp.Expr) -> str:
     """The repair also protects a report that is run again later, but is worth a word only if it matters now."""
+    summarised = any(is_aggregate(node) or isinstance(node, exp.Window) for node in own_nodes(value))
+    empty = rows_of(block.select).where(exp.paren(value).is_(exp.Null()))
+    if not summarised and not block.select.args.get("group") and linter.exists(empty, block.select) is False:
+        return ""
     stored = linter.stored(value)
-    if stored is None:
-        return ""
-    holds_null = linter.exists(rows_of(block.select).where(value.copy().is_(exp.Null())), block.select)
-    if holds_null is False:
-        return ""
-    return f"Rows with no {phrase(stored.name)} were left out of the list to exclude, or nothing would have matched."
+    what = f"row with no {phrase(stored.name)}" if stored else "empty value"
+    return f"Any {what} was left out of the list to exclude, since it would have excluded everything."

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from functools import partial
+from collections.abc import Iterator
 from itertools import pairwise
 
 import sqlglot
@@ -13,8 +13,10 @@ from agent.core.errors import BadQuery
 from agent.database.checked import CheckedQuery
 from agent.database.databases import Databases
 from agent.database.rights import Rights
-from agent.database.schema import Schema
-from agent.sql.splice import Edit, replacing, splice
+from agent.lint.findings import Repair
+from agent.lint.linter import Linter
+from agent.sql.dates import is_whole_day
+from agent.sql.splice import replacing, splice
 
 # sqlglot logs what it cannot translate, with the query's text. Such a query fails its check in the usual way.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -23,7 +25,7 @@ _PARTS = "year|month|day|hour|quarter"
 _LACKS = {
     "sqlite": f"{_PARTS}|extract|date_?trunc|now|getdate|sysdate|curdate|to_char|date_format|date_?(?:diff|add|sub)",
     "postgres": f"{_PARTS}|strftime|date_format|ifnull",
-    "mysql": "strftime",
+    "mysql": "strftime|date_trunc",
 }
 """The functions that sqlglot parses in a dialect although its database does not have them."""
 
@@ -32,11 +34,8 @@ def check_for_engine(sql: str, database: str, databases: Databases, rights: Righ
     query = databases.check(sql, rights, database=database)
     if foreign := foreign_form(query):
         raise BadQuery(f"The query uses {foreign}, which {query.dialect} does not have.")
-    engine = databases[query.database]
-    for repair in (partial(with_day_counts, schema=engine.schema(rights)), with_sorted_outputs):
-        if (repaired := repair(query)) != query.sql:
-            query = engine.check(repaired, rights)
-    return query
+    repaired = with_sorted_outputs(query)
+    return query if repaired == query.sql else databases[query.database].check(repaired, rights, query.parameters)
 
 
 def foreign_form(query: CheckedQuery) -> str:
@@ -48,23 +47,33 @@ def foreign_form(query: CheckedQuery) -> str:
         typed_date = token.token_type == TokenType.DATE and following.token_type == TokenType.STRING
         if query.dialect == "sqlite" and (typed_date or token.token_type == TokenType.DCOLON):
             return "DATE '…'" if typed_date else "::"
+        if query.dialect == "mysql" and token.token_type in (TokenType.DCOLON, TokenType.ILIKE):
+            return token.text.upper()
+        if (query.dialect, token.token_type, following.token_type) == (
+            "postgres",
+            TokenType.INTERVAL,
+            TokenType.NUMBER,
+        ):
+            return "INTERVAL without quotes"
     return "INTERVAL" if query.dialect == "sqlite" and query.tree.find(exp.Interval) else ""
 
 
-def with_day_counts(query: CheckedQuery, schema: Schema) -> str:
+def subtracted_dates(linter: Linter) -> Iterator[Repair]:
     """SQLite subtracts two dates as the numbers that they start with, which gives years where days were meant."""
 
     def is_date(node: exp.Expr) -> bool:
-        source = query.source(node) if isinstance(node, exp.Column) else None
-        column = source and source.table in schema.by_id and schema.by_id[source.table].column(source.name)
-        return bool(column and column.kind in ("date", "timestamp"))
+        source, stored = linter.query.source(node) if isinstance(node, exp.Column) else None, linter.stored(node)
+        if not source or not stored or stored.kind not in ("date", "timestamp"):
+            return False
+        values = linter.sample(source)
+        return bool(values) and all(is_whole_day(exp.Literal.string(value[:10])) for value in values)
 
-    differences = query.tree.find_all(exp.Sub) if query.dialect == "sqlite" else ()
-    dates = (
-        side for each in differences if is_date(each.left) and is_date(each.right) for side in (each.left, each.right)
-    )
-    places = filter(None, (replacing(date, "") for date in dates))
-    return splice(query.sql, (Edit(start, end, f"julianday({query.sql[start:end]})") for start, end, _ in places))
+    for difference in linter.query.tree.find_all(exp.Sub) if linter.query.dialect == "sqlite" else ():
+        places = [replacing(side, "") for side in (difference.left, difference.right)]
+        if all(places) and is_date(difference.left) and is_date(difference.right):
+            sql = linter.query.sql
+            edits = (one._replace(text=f"julianday({sql[one.start : one.end]})") for one in places if one)
+            yield Repair(tuple(edits), "The difference between two dates is counted in days.")
 
 
 def with_sorted_outputs(query: CheckedQuery) -> str:

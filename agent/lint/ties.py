@@ -7,7 +7,7 @@ from sqlglot import exp
 from agent.core.table import Cell, ResultTable
 from agent.lint.linter import Linter, rows_of
 from agent.sql.lineage import definitions, result_position, unaliased
-from agent.sql.nodes import own_columns, row_limit
+from agent.sql.nodes import conjuncts, own_columns, ref, row_limit
 
 _MAX_COUNTED = 50
 
@@ -17,6 +17,8 @@ def ties(linter: Linter, table: ResultTable) -> Iterator[str]:
     for query in linter.query.tree.find_all(exp.Select, exp.SetOperation):
         limit = row_limit(query)
         if not limit or not query.args.get("order") or (query is top and len(table.rows) < limit):
+            continue
+        if isinstance(query.parent, exp.Exists):
             continue
         options = query.args["limit"].args.get("limit_options")
         if (options and (options.args.get("with_ties") or options.args.get("percent"))) or _has_no_ties(linter, query):
@@ -62,13 +64,29 @@ def _tied_row_numbers(linter: Linter, comparison: exp.Expr) -> int:
     select = window.parent_select if window else None
     if window is None or select is None or not window.args.get("order") or not comparison.expression.is_int:
         return 0
+    block = linter.blocks.around(comparison)
+    if block is None:
+        return 0
+    qualify = conjuncts(block.select.args.get("qualify"))
+    if not any(condition is comparison for condition in (*block.conditions, *qualify)):
+        return 0
+    # A tie among rows that the query goes on to drop is no part of its result.
+    others = [one for one in (qualify if block.select is select else block.conditions) if one is not comparison]
+    others = [one for one in others if not any(one is left.parent for left, _ in block.equalities)]
+    name = ref(subject).source
+    direct = name in block.sources and [one.select for one in block.sources[name].branches] == [select]
+    if block.select is not select and not direct:
+        return 0
+    if any(not direct or block.sources_in(one) != {name} for one in others):
+        return 0
     limit = int(comparison.expression.to_py()) - isinstance(comparison, exp.LT)
     rank = window.copy()
     rank.set("this", exp.Rank())
     ranked = select.select(window.as_("row_place"), rank.as_("shared_place"))
     for clause in ("with_", "qualify", "order", "limit", "offset"):
         ranked.set(clause, None)
-    probe = exp.select("COUNT(*)").from_(ranked.subquery("ranked"))
+    alias = subject.args["table"].copy() if direct else exp.to_identifier("ranked")
+    probe = exp.select("COUNT(*)").from_(ranked.subquery(alias)).where(*(one.copy() for one in others))
     rows = linter.probe(probe.where(f"shared_place <= {limit} AND row_place > {limit}"), select)
     return int(str(rows[0][0])) if rows else 0
 

@@ -84,6 +84,22 @@ def is_whole_day(node: exp.Expr) -> bool:
     )
 
 
+def has_time_of_day(node: exp.Expr, parameters: Mapping[str, Cell] = {}) -> bool:
+    """Whether a constant that `day_of` can read may lie past the start of its day."""
+    if isinstance(node, exp.Literal | exp.Placeholder):
+        text = node.name if isinstance(node, exp.Literal) else str(parameters.get(node.name))
+        return text == "now" or bool(re.match(r"[ T][0:.]*[1-9]", text[10:]))
+    if isinstance(node, exp.CurrentTimestamp) or _called(node) == "now":
+        return True
+    if _called(node) == "datetime" and node.expressions:
+        truncated = any(modifier.name.lower().startswith("start of") for modifier in node.expressions[1:])
+        return not truncated and has_time_of_day(node.expressions[0], parameters)
+    whole = isinstance(node, exp.Date | exp.TsOrDsToDate | exp.DateTrunc | exp.TimestampTrunc | exp.LastDay)
+    if whole or (isinstance(node, exp.Cast) and node.to.is_type("date")) or not isinstance(node.this, exp.Expr):
+        return False
+    return has_time_of_day(node.this, parameters)
+
+
 def day_of(node: exp.Expr, today: date | None, parameters: Mapping[str, Cell] = {}) -> date | None:
     """The day that a constant expression means. None if it is no date, or too intricate to work out."""
     try:
@@ -129,7 +145,9 @@ def _modified(day: date, modifier: str) -> date:
     if modifier in ("localtime", "utc"):
         return day
     amount, unit = modifier.split()
-    return shifted(day, int(amount), unit.removesuffix("s"))
+    moved = shifted(day, int(amount), unit.removesuffix("s"))
+    # A day that its month lacks runs over into the next.
+    return moved if unit.startswith("day") else moved + timedelta(day.day - moved.day)
 
 
 def _unit(node: exp.Expr) -> str:

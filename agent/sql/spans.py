@@ -59,6 +59,14 @@ class Spans:
                 continue
         return None
 
+    def call(self, node: exp.Expr) -> range | None:
+        """A function's name and brackets, if they hold all of the node."""
+        name = self._at.get(node.meta_get("start"))
+        if name is None or self.kind(name + 1) != TokenType.L_PAREN:
+            return None
+        span = range(name, list(self.level(name + 2))[-1] + 1)
+        return span if all(anchor in span for anchor in self.anchors(node)) else None
+
     def level(self, start: int) -> Iterator[int]:
         """The positions from `start` that are not nested deeper, up to and including the bracket that closes it."""
         depth = 0

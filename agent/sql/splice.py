@@ -23,7 +23,7 @@ def replacing(node: exp.Expr, text: str) -> Edit | None:
 
 
 def splice(sql: str, edits: Iterable[Edit]) -> str:
-    """Apply edits that do not overlap. Regenerating SQL from its tree instead would change SQLite's casts."""
+    """Apply edits that do not overlap. Regenerating SQL from its tree instead can change its meaning."""
     for start, end, text in sorted(set(edits), reverse=True):
         sql = sql[:start] + text + sql[end:]
     return sql

@@ -72,6 +72,10 @@ def _bag(rows: Rows) -> Counter[tuple[str, ...]]:
     """A parallel sum of floats differs in its last digits from run to run."""
 
     def cell(value: Any) -> str:
-        return f"{value:.10g}" if isinstance(value, float) else str(value.normalize() if isinstance(value, Decimal) else value)
+        return (
+            f"{value:.10g}"
+            if isinstance(value, float)
+            else str(value.normalize() if isinstance(value, Decimal) else value)
+        )
 
     return Counter(tuple(map(cell, row)) for row in rows)

@@ -104,7 +104,9 @@ def _restore(dump: str, url: str) -> None:
     """The dump's tables, rows and keys, without its accounts."""
     with psycopg.connect(url) as connection:
         connection.execute("CREATE SCHEMA cd; SET search_path = cd")
-        for statement, rows in re.findall(r"(?ms)^((?:CREATE TABLE|ALTER TABLE|COPY) .*?;)\n(?:(?<=stdin;\n)(.*?)^\\\.)?", dump):
+        for statement, rows in re.findall(
+            r"(?ms)^((?:CREATE TABLE|ALTER TABLE|COPY) .*?;)\n(?:(?<=stdin;\n)(.*?)^\\\.)?", dump
+        ):
             if rows:
                 with connection.cursor().copy(statement) as copy:
                     copy.write(rows)

@@ -88,15 +88,6 @@ _IN_DEFINITIONS = "count_star ilike_escape like_escape not_like_escape rollup_gr
 _GROUPS = (_AGGREGATES, _CHOICES, _NUMBERS, _TEXT, _DATES, _JSON, _COLLECTIONS, _ADDRESSES, _CASTS, _IN_DEFINITIONS)
 FUNCTIONS = frozenset(name for group in _GROUPS for name in group.split())
 
-_MISTRANSLATED = {
-    "postgres": "date_bin json_object log10 regexp_like to_hex",
-    "mysql": "log10 log2",
-    "duckdb": "array_sort jaro_winkler_similarity json_keys list_intersect list_reverse_sort list_sort log10 log2 "
-    "regexp_extract regexp_extract_all regexp_replace time_bucket",
-}
-AS_WRITTEN = {dialect: frozenset(names.split()) for dialect, names in _MISTRANSLATED.items()}
-"""An engine's own functions that the parser would write back with another meaning, or with an argument lost."""
-
 _KEYWORDS = """
 all and any apply as asymmetric between both by case columns cube distinct else escape except exclude exists fetch
 filter for from group having ilike in intersect interval is join keep lateral leading limit materialized minus next

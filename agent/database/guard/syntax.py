@@ -11,7 +11,9 @@ from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from agent.core.errors import BadQuery, Refused
-from agent.database.guard.functions import AS_WRITTEN, BEFORE_BRACKETS, FUNCTIONS
+from agent.database.guard.functions import BEFORE_BRACKETS, FUNCTIONS
+from agent.database.guard.lexing import QUOTING, TEXT_TOKENS, check_quoting, plain_text
+from agent.database.guard.unread import call_around, unread
 from agent.database.spelling import Spelling, nearest
 from agent.sql.splice import Edit, splice
 
@@ -49,7 +51,7 @@ _ALLOWED_PARTS: dict[type[exp.Expr], set[str]] = {
     exp.Star: {"except_"},
     exp.Union: {"this", "expression", "with_", "distinct", "order", "limit", "offset"},
 }
-_TEXT_TOKENS = {kind for kind in TokenType if kind.name.endswith("STRING")}
+_KEEP_TEXT = ("sqlite", *QUOTING)
 _UNKNOWN_TO_THE_PARSER = "askrow as written "
 _JSON_KEYS = (TokenType.STRING, TokenType.NUMBER)
 _TAKES_A_LAMBDA = re.compile(r"(?i)(list_|array_)?(transform|apply|filter|reduce)")
@@ -61,6 +63,8 @@ class Parsed:
     tokens: list[Token]
     tree: exp.Expr
     """Its nodes' offsets point into `sql`."""
+    unread: tuple[int, ...] = ()
+    """The positions of the tokens that the tree does not account for."""
 
 
 def read_query(sql: str, spelling: Spelling, functions: Collection[str], *, from_server: bool = False) -> Parsed:
@@ -79,15 +83,20 @@ def read_query(sql: str, spelling: Spelling, functions: Collection[str], *, from
     if spelling.dialect == "mysql" and any(token.token_type is TokenType.DPIPE for token in first.tokens):
         # Meant as joining text, it would give 0 or 1 and no error.
         raise BadQuery("On MySQL, || does not join text. Write CONCAT(a, b), or OR.")
-    # Regenerating would change the meaning of SQLite's casts. Its authorizer stands behind the parser instead.
-    keeps_text = from_server or spelling.dialect == "sqlite"
-    clean = _without_comments(first) if keeps_text else _regenerated(first, spelling)
+    # Regenerating can change a query's meaning. It is left for the engines whose way of reading text is not known here.
+    keeps_text = from_server or spelling.dialect in _KEEP_TEXT
+    clean = plain_text(first.sql, first.tokens, spelling) if keeps_text else _regenerated(first, spelling)
     parsed = first
     if clean != first.sql or not keeps_text:
         parsed = parse(clean, spelling)
         _check_nodes(parsed.tree, spelling.dialect)
-    if _without_comments(parsed) != parsed.sql:
-        raise BadQuery("The query cannot be read the same way twice. Write it more plainly.")
+        if plain_text(parsed.sql, parsed.tokens, spelling) != parsed.sql:
+            raise BadQuery("The query cannot be read the same way twice. Write it more plainly.")
+    if spelling.dialect in QUOTING and not from_server:
+        check_quoting(parsed.sql, parsed.tokens, spelling.dialect)
+        if parsed.unread:
+            word = parsed.tokens[parsed.unread[0]]
+            raise BadQuery(f"The SQL at line {word.line}, column {word.col} is not supported. Write it more plainly.")
     _check_calls(parsed, functions)
     return parsed
 
@@ -112,7 +121,7 @@ def parse(sql: str, spelling: Spelling) -> Parsed:
     if words[0].upper() not in ("SELECT", "WITH", "FROM", "VALUES", "("):
         raise BadQuery("That is not a query. It must start with SELECT or WITH.")
     try:
-        tree = _tree(sql, tokens, spelling)
+        tree, passed_over = _whole_tree(sql, tokens, spelling)
     except (SqlglotError, ValueError, TypeError, AttributeError, IndexError, KeyError) as error:
         # The parser's builders fail with plain Python errors on some wrong arguments.
         raise _unreadable(error, tokens) from None
@@ -120,14 +129,29 @@ def parse(sql: str, spelling: Spelling) -> Parsed:
         raise Refused(READ_ONLY)
     if not isinstance(tree, exp.Query | exp.Values):
         raise BadQuery("That is not a query. It must start with SELECT or WITH.")
-    return Parsed(sql, tokens, tree)
+    return Parsed(sql, tokens, tree, passed_over)
 
 
-def _tree(sql: str, tokens: list[Token], spelling: Spelling) -> exp.Expr | None:
+def _whole_tree(sql: str, tokens: list[Token], spelling: Spelling) -> tuple[exp.Expr | None, tuple[int, ...]]:
+    """A call of which the parser dropped an argument is read again as that of an unknown function."""
+    parser = spelling.grammar.parser_class
+    kept: dict[int, Token] = {}
+    while True:
+        tree = _tree(sql, tokens, spelling, kept.values())
+        lost = tuple(unread(tokens, tree, spelling.grammar)) if tree and spelling.dialect in _KEEP_TEXT else ()
+        before = len(kept)
+        for position in lost:
+            for name in call_around(tokens, position):
+                known = name.text.upper() in parser.FUNCTIONS or name.text.upper() in parser.FUNCTION_PARSERS
+                if known and name.token_type is TokenType.VAR and name.start not in kept:
+                    kept[name.start] = name
+                    break
+        if len(kept) == before:
+            return tree, lost
+
+
+def _tree(sql: str, tokens: list[Token], spelling: Spelling, kept: Collection[Token]) -> exp.Expr | None:
     """The parser leaves a call alone if it does not know the function, so some are renamed while it reads."""
-    names = AS_WRITTEN.get(spelling.dialect, ())
-    calls = (token for token, following in pairwise(tokens) if following.token_type is TokenType.L_PAREN)
-    kept = [token for token in calls if token.token_type is TokenType.VAR and token.text.lower() in names]
     for token in kept:
         token.text = _UNKNOWN_TO_THE_PARSER + token.text
     [tree] = spelling.grammar.parser().parse(tokens, sql)
@@ -140,7 +164,7 @@ def _tree(sql: str, tokens: list[Token], spelling: Spelling) -> exp.Expr | None:
 
 
 def _json_arrow_brackets(parsed: Parsed) -> list[Edit]:
-    """In a function's arguments the parser takes `column -> 'key'` for a lambda, and would write it as one."""
+    """In a function's arguments the parser takes `column -> 'key'` for a lambda, which would hide the column."""
     edits = []
     for node in parsed.tree.find_all(exp.Lambda):
         call = node.parent
@@ -168,25 +192,14 @@ def _unreadable(error: Exception, tokens: list[Token]) -> BadQuery | Refused:
     return BadQuery(f"The SQL has a syntax error{place} (line {detail['line']}, column {detail['col']}): {cause}.")
 
 
-def _without_comments(parsed: Parsed) -> str:
-    sql, tokens = parsed.sql, parsed.tokens
-    gaps = (Edit(before.end + 1, after.start, " ") for before, after in pairwise(tokens))
-    comments = [gap for gap in gaps if sql[gap.start : gap.end].strip()]
-    return splice(sql[: tokens[-1].end + 1], comments)[tokens[0].start :]
-
-
 def _regenerated(parsed: Parsed, spelling: Spelling) -> str:
     """Uses up the tree. Inner nodes come first, as some are replaced by their text."""
     grammar = spelling.grammar
-    for node in reversed(list(parsed.tree.find_all(exp.Placeholder, exp.Table, exp.RegexpLike))):
+    for node in reversed(list(parsed.tree.find_all(exp.Placeholder, exp.Table))):
         if isinstance(node, exp.Placeholder):
             node.replace(exp.var(f":{node.name}"))
         elif isinstance(node, exp.Table) and is_dual(node):
             node.set("this", exp.var(node.name))
-        elif isinstance(node, exp.RegexpLike) and spelling.dialect == "mysql" and not node.args.get("flag"):
-            # It would be written as REGEXP_LIKE, which MariaDB lacks.
-            sides = (exp.paren(side) if isinstance(side, exp.Binary) else side for side in (node.this, node.expression))
-            node.replace(exp.var(f"({' REGEXP '.join(side.sql(grammar, comments=False) for side in sides)})"))
     try:
         return grammar.generate(parsed.tree, copy=False, comments=False, unsupported_level=ErrorLevel.RAISE)
     except SqlglotError as error:
@@ -244,7 +257,7 @@ def _check_calls(parsed: Parsed, functions: Collection[str]) -> None:
         if following.token_type is not TokenType.L_PAREN or token.start in declared:
             continue
         quoted = token.token_type is TokenType.IDENTIFIER
-        if token.token_type in _TEXT_TOKENS or not (quoted or re.match(r"[^\W\d]|\$", token.text)):
+        if token.token_type in TEXT_TOKENS or not (quoted or re.match(r"[^\W\d]|\$", token.text)):
             continue
         name = token.text if quoted else token.text.lower()
         while index >= 2 and tokens[index - 1].token_type is TokenType.DOT:

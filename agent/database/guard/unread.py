@@ -1,0 +1,105 @@
+"""Finds words of a query that its syntax tree does not account for.
+
+The parser drops some arguments that it does not expect. The server would still read them, past every check of the tree.
+"""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.tokenizer_core import Token, TokenType
+
+from agent.database.guard.lexing import TEXT_TOKENS
+
+_UNITS = frozenset("microsecond millisecond second minute hour day week month quarter year".split())  # noqa: SIM905
+_CONSTANTS = """
+null true false current_date current_time current_timestamp localtime localtimestamp interval array map struct
+"""
+_SYNTAX = """
+absent against at both boolean breadth century columns conditional current dayofweek dayofyear decade depth doy dow empty
+encoding epoch error exclude expansion following for format from groups ignore isodow isoyear json keys lambda language
+last leading local measures mode name names natural nested next no nulls of only ordinality others path percent placing
+preceding query repeatable respect returning scalar seed sets symmetric asymmetric ties time to trailing uescape unbounded
+unconditional unknown value varying within without wrapper zone materialized precision signed unsigned charset by
+sample sounds
+"""
+_KNOWN = frozenset((*_SYNTAX.split(), *_UNITS, *(f"{unit}s" for unit in _UNITS)))
+_BEFORE_TABLES = {TokenType.FROM, TokenType.JOIN, TokenType.TABLE}
+_BEFORE_WORDS = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.DCOLON}
+_DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
+
+
+def unread(tokens: list[Token], tree: exp.Expr, grammar: Dialect) -> Iterator[int]:
+    """The positions of the tokens that could be a table, a column or a variable, and that no node stands for."""
+    placed: set[int] = set()
+    words = set(_KNOWN)
+    selects = 0
+    for node in tree.walk():
+        placed.add(node.meta_get("start"))
+        selects += isinstance(node, exp.Select)
+        if not isinstance(node, exp.Identifier | exp.Literal) or node.meta_get("start") is None:
+            texts = (value for value in node.args.values() if isinstance(value, str))
+            words.update(word for text in texts for word in text.lower().split())
+    parser = grammar.parser_class
+    for at, token in enumerate(tokens):
+        kind, word = token.token_type, token.text.lower()
+        before, after = tokens[at - 1] if at else None, tokens[at + 1] if at + 1 < len(tokens) else None
+        if kind is TokenType.SELECT:
+            selects -= 1
+            lost = selects < 0
+        elif kind is TokenType.FROM and before and before.token_type is TokenType.L_PAREN:
+            lost = placed.isdisjoint(one.start for one in _rest_of_bracket(tokens, at))  # DuckDB needs no SELECT.
+        elif token.start in placed or kind in TEXT_TOKENS:
+            lost = False
+        elif kind in (TokenType.STAR, TokenType.HASH) or (word == "columns" and kind is not TokenType.IDENTIFIER):
+            # DuckDB's ways to reach a column without its name, and MySQL's JSON_TABLE(…, '$' COLUMNS (…)).
+            operator = before is not None and (not _is_sign(before) or before.token_type in _BEFORE_WORDS)
+            lost = not operator or (word == "columns" and _called(tokens, at) != "json_table")
+        elif kind in (TokenType.SESSION_PARAMETER, TokenType.OBJECT_IDENTIFIER):
+            lost = word != "regconfig"
+        elif after and after.token_type is TokenType.L_PAREN:
+            lost = False  # Calls are checked by their text.
+        elif kind is TokenType.IDENTIFIER:
+            lost = not (before and before.token_type in (TokenType.DCOLON, TokenType.ALIAS))
+        elif kind not in parser.ID_VAR_TOKENS or word in _CONSTANTS.split():
+            lost = False
+        elif before and before.token_type is TokenType.COLON and word in words:
+            lost = False  # A parameter.
+        elif _is_sign(before) and before and before.token_type not in _BEFORE_WORDS and _is_sign(after):
+            # By itself between signs it is a value, but for MySQL's TIMESTAMPDIFF(DAY, …) and CONVERT(…, CHAR).
+            converted = kind in parser.TYPE_TOKENS and _called(tokens, at) == "convert"
+            lost = not converted and not (word in _UNITS and _called(tokens, at).startswith("timestamp"))
+        elif before and before.token_type in _BEFORE_TABLES:
+            lost = kind not in parser.TYPE_TOKENS or _is_sign(after)
+        else:
+            lost = kind is TokenType.VAR and word not in words
+        if lost:
+            yield at
+
+
+def call_around(tokens: list[Token], position: int) -> Iterator[Token]:
+    """What stands before each bracket that is open at a position, innermost first."""
+    depth = 0
+    for at in range(position - 1, 0, -1):
+        depth -= _DEPTH.get(tokens[at].token_type, 0)
+        if depth < 0:
+            depth = 0
+            yield tokens[at - 1]
+
+
+def _rest_of_bracket(tokens: list[Token], position: int) -> Iterator[Token]:
+    depth = 0
+    for token in tokens[position:]:
+        if (depth := depth + _DEPTH.get(token.token_type, 0)) < 0:
+            return
+        yield token
+
+
+def _called(tokens: list[Token], position: int) -> str:
+    return next((token.text.lower() for token in call_around(tokens, position)), "")
+
+
+def _is_sign(token: Token | None) -> bool:
+    quoted = token is not None and (token.token_type in TEXT_TOKENS or token.token_type is TokenType.IDENTIFIER)
+    return token is None or not (quoted or re.match(r"\w", token.text))
