@@ -61,7 +61,8 @@ Outcome = PreparedQuery | AmbiguousName | QueryFailure
 class Allowances(Protocol):
     """What is done for a model that can neither repair its SQL nor say what it means by a name."""
 
-    def guard(self, draft: Draft) -> CheckedQuery: ...
+    def guard(self, draft: Draft) -> tuple[CheckedQuery, tuple[str, ...]]:
+        """With a note for each change of its meaning."""
 
     def intent(self, query: CheckedQuery) -> Mapping[str, Any]:
         """The keyword arguments of `Names.repair`."""
@@ -81,10 +82,10 @@ def check(ctx: RunContext, draft: Draft, allowances: Allowances | None = None) -
 def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | None) -> Outcome:
     resources = ctx.resources
     try:
-        query = (
+        query, changes = (
             allowances.guard(draft)
             if allowances
-            else check_for_engine(draft.sql, draft.database, resources.databases, ctx.rights)
+            else (check_for_engine(draft.sql, draft.database, resources.databases, ctx.rights), ())
         )
         if not query.tables and not _works_from_the_question(query, ctx.question.text):
             raise BadQuery("The query must read a table, or work something out from dates or the asker's numbers.")
@@ -104,7 +105,7 @@ def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | No
     except (BadQuery, Refused, QueryTimeout) as error:
         return QueryFailure(draft, error)
     doubt = AmbiguousName(draft, query, names.question) if names.question else None
-    notes = names.notes + advice.mended
+    notes = changes + names.notes + advice.mended
     return PreparedQuery(draft, query, repairs, names.subjects, notes, advice.faults, unmatched, doubt)
 
 

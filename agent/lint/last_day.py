@@ -52,10 +52,11 @@ def doubtful_ends(linter: Linter) -> Iterator[Fault]:
         )
         that_day = values.where(column > day.copy(), column < exp.var(following))
         if linter.exists(that_day):
+            name = day_name(last) if last else "its last day"
             yield Fault(
                 f"{source.label} holds times of day, so a range that includes a date ends as that day starts. "
                 "End it with <: before that day to leave the day out, or before the next to include it.",
-                f"The range ends as {day_name(last) if last else 'its last day'} starts, so the rest of that day is left out.",
+                f"The range ends as {name} starts, so the rest of that day is left out.",
             )
 
 

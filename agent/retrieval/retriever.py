@@ -112,7 +112,7 @@ class Retriever:
         return layout.by_database(index, dict(zip(tables, lines, strict=False))) + more
 
     def date_range(self, column: ColumnId, rights: Rights) -> tuple[date, date] | None:
-        """Among the rows that the asker sees, when last read: perhaps hours ago. None for a personal or hidden column."""
+        """Among the rows that the asker sees, as read up to a day ago. None for a personal or hidden column."""
         profile = self._profile(column, rights)
         try:
             return (date.fromisoformat(profile.first[:10]), date.fromisoformat(profile.last[:10])) if profile else None

@@ -13,7 +13,7 @@ from agent.config.settings import AgentSettings
 from agent.core.question import Question
 from agent.service.agent import Agent
 from benchmarks.differential.suites import Case, Rows
-from tests.support.scripted_model import ScriptedModel, answer
+from tests.support.scripted_model import ScriptedModel
 
 
 class Outcome(BaseModel):
@@ -41,7 +41,7 @@ class Asker:
             expected = case.run(case.sql)
         except Exception as error:  # Drivers share no base class.
             return Outcome(name=case.name, result="invalid", text=str(error))
-        self._model.respond = lambda request: answer(case.sql, "Here is the result.")
+        self._model.respond = lambda request: f"```sql\n{case.sql}\n```"
         reply = self._agent(case.url).answer(Question(text=case.question))
         part = reply.parts[0]
         if part.table is None or part.query is None:

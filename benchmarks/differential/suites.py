@@ -51,7 +51,8 @@ def tpc(name: str, checkout: Path, stack: ExitStack) -> Iterator[Case]:
     path = Path(stack.enter_context(TemporaryDirectory())) / "tpc.duckdb"
     with duckdb.connect(path) as connection:
         for table, columns in _schema(checkout, name).items():
-            types = {column: "date" if column.endswith("date") else kind for column, kind in columns.items()}
+            dates = {column for column in columns if column.endswith("date") and column != "c_last_review_date"}
+            types = columns | dict.fromkeys(dates, "date")
             read = "read_csv(?, delim = '|', header = true, columns = ?)"
             connection.execute(f"CREATE TABLE {table} AS FROM {read}", [str(folder / f"{table}.csv.gz"), types])
             key = next(iter(columns))

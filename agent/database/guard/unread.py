@@ -17,12 +17,12 @@ _CONSTANTS = """
 null true false current_date current_time current_timestamp localtime localtimestamp interval array map struct
 """
 _SYNTAX = """
-absent against at both boolean breadth century columns conditional current dayofweek dayofyear decade depth doy dow empty
-encoding epoch error exclude expansion following for format from groups ignore isodow isoyear json keys lambda language
-last leading local measures mode name names natural nested next no nulls of only ordinality others path percent placing
-preceding query repeatable respect returning scalar seed sets symmetric asymmetric ties time to trailing uescape unbounded
-unconditional unknown value varying within without wrapper zone materialized precision signed unsigned charset by
-sample sounds
+absent against asymmetric at boolean both breadth by century charset columns conditional current dayofweek dayofyear
+decade depth dow doy empty encoding epoch error exclude expansion following for format from groups ignore isodow isoyear
+json keys lambda language last leading local materialized measures mode name names natural nested next no nulls of only
+ordinality others path percent placing preceding precision query repeatable respect returning sample scalar seed sets
+signed sounds symmetric ties time to trailing uescape unbounded unconditional unknown unsigned value varying within
+without wrapper zone
 """
 _KNOWN = frozenset((*_SYNTAX.split(), *_UNITS, *(f"{unit}s" for unit in _UNITS)))
 _BEFORE_TABLES = {TokenType.FROM, TokenType.JOIN, TokenType.TABLE}
@@ -41,41 +41,44 @@ def unread(tokens: list[Token], tree: exp.Expr, grammar: Dialect) -> Iterator[in
         if not isinstance(node, exp.Identifier | exp.Literal) or node.meta_get("start") is None:
             texts = (value for value in node.args.values() if isinstance(value, str))
             words.update(word for text in texts for word in text.lower().split())
-    parser = grammar.parser_class
     for at, token in enumerate(tokens):
-        kind, word = token.token_type, token.text.lower()
-        before, after = tokens[at - 1] if at else None, tokens[at + 1] if at + 1 < len(tokens) else None
-        if kind is TokenType.SELECT:
+        if token.token_type is TokenType.SELECT:
             selects -= 1
             lost = selects < 0
-        elif kind is TokenType.FROM and before and before.token_type is TokenType.L_PAREN:
+        elif token.token_type is TokenType.FROM and at and tokens[at - 1].token_type is TokenType.L_PAREN:
             lost = placed.isdisjoint(one.start for one in _rest_of_bracket(tokens, at))  # DuckDB needs no SELECT.
-        elif token.start in placed or kind in TEXT_TOKENS:
-            lost = False
-        elif kind in (TokenType.STAR, TokenType.HASH) or (word == "columns" and kind is not TokenType.IDENTIFIER):
-            # DuckDB's ways to reach a column without its name, and MySQL's JSON_TABLE(…, '$' COLUMNS (…)).
-            operator = before is not None and (not _is_sign(before) or before.token_type in _BEFORE_WORDS)
-            lost = not operator or (word == "columns" and _called(tokens, at) != "json_table")
-        elif kind in (TokenType.SESSION_PARAMETER, TokenType.OBJECT_IDENTIFIER):
-            lost = word != "regconfig"
-        elif after and after.token_type is TokenType.L_PAREN:
-            lost = False  # Calls are checked by their text.
-        elif kind is TokenType.IDENTIFIER:
-            lost = not (before and before.token_type in (TokenType.DCOLON, TokenType.ALIAS))
-        elif kind not in parser.ID_VAR_TOKENS or word in _CONSTANTS.split():
-            lost = False
-        elif before and before.token_type is TokenType.COLON and word in words:
-            lost = False  # A parameter.
-        elif _is_sign(before) and before and before.token_type not in _BEFORE_WORDS and _is_sign(after):
-            # By itself between signs it is a value, but for MySQL's TIMESTAMPDIFF(DAY, …) and CONVERT(…, CHAR).
-            converted = kind in parser.TYPE_TOKENS and _called(tokens, at) == "convert"
-            lost = not converted and not (word in _UNITS and _called(tokens, at).startswith("timestamp"))
-        elif before and before.token_type in _BEFORE_TABLES:
-            lost = kind not in parser.TYPE_TOKENS or _is_sign(after)
         else:
-            lost = kind is TokenType.VAR and word not in words
+            open_to_doubt = at and token.start not in placed and token.token_type not in TEXT_TOKENS
+            lost = bool(open_to_doubt) and _may_name_something(tokens, at, words, grammar)
         if lost:
             yield at
+
+
+def _may_name_something(tokens: list[Token], at: int, syntax: set[str], grammar: Dialect) -> bool:
+    parser = grammar.parser_class
+    kind, word = tokens[at].token_type, tokens[at].text.lower()
+    before, after = tokens[at - 1], tokens[at + 1] if at + 1 < len(tokens) else None
+    starts_value = _is_sign(before) and before.token_type not in _BEFORE_WORDS
+    if kind is TokenType.IDENTIFIER:
+        return before.token_type not in (TokenType.DCOLON, TokenType.ALIAS)  # A type's name.
+    # DuckDB's ways to reach a column without its name.
+    if kind in (TokenType.STAR, TokenType.HASH):
+        return starts_value
+    if word == "columns":
+        return _called(tokens, at) != "json_table" or starts_value
+    if kind in (TokenType.SESSION_PARAMETER, TokenType.OBJECT_IDENTIFIER):
+        return word != "regconfig"
+    is_call = after is not None and after.token_type is TokenType.L_PAREN  # Calls are checked by their text.
+    is_parameter = before.token_type is TokenType.COLON and word in syntax
+    if is_call or is_parameter or kind not in parser.ID_VAR_TOKENS or word in _CONSTANTS.split():
+        return False
+    if starts_value and _is_sign(after):
+        # By itself between signs it is a value, but for MySQL's TIMESTAMPDIFF(DAY, …) and CONVERT(…, CHAR).
+        converted = kind in parser.TYPE_TOKENS and _called(tokens, at) == "convert"
+        return not converted and not (word in _UNITS and _called(tokens, at).startswith("timestamp"))
+    if before.token_type in _BEFORE_TABLES:
+        return kind not in parser.TYPE_TOKENS or _is_sign(after)
+    return kind is TokenType.VAR and word not in syntax
 
 
 def call_around(tokens: list[Token], position: int) -> Iterator[Token]:

@@ -19,7 +19,7 @@ from agent.flows.no_tools.intents import chart_asked
 from agent.flows.no_tools.names import RepairArguments, repair_arguments
 from agent.flows.no_tools.products.requests import requests_in
 from agent.flows.no_tools.prompt import short_prompt
-from agent.flows.no_tools.repair.repair import check_repaired
+from agent.flows.no_tools.repair.repair import RepairedQuery, check_repaired
 from agent.flows.no_tools.sources import Split, split
 from agent.flows.products.search import search_products
 from agent.flows.queries import Outcome, QueryFailure
@@ -130,7 +130,7 @@ def _check(ctx: RunContext, sql: str) -> Outcome:
 class _Allowances:
     ctx: RunContext
 
-    def guard(self, draft: Draft) -> CheckedQuery:
+    def guard(self, draft: Draft) -> RepairedQuery:
         resources = self.ctx.resources
         return check_repaired(draft.sql, draft.database, resources.databases, self.ctx.rights, resources.row_name)
 

@@ -17,6 +17,7 @@ TIE = "1 more row ties with the last one shown, and is left out."
 MAY = "The data covers only part of May 2024: the latest order date is 6 May 2024."
 YEAR = MAY.replace("part of May", "part of")
 LOST = "This covers 3 of 4 employees: 1 has no department and is left out."
+EXCLUDED = "1 of 4 employees has no department and is left out."
 
 
 def notes(database, sql, rights=UNRESTRICTED, today=TODAY):
@@ -57,8 +58,8 @@ def notes(database, sql, rights=UNRESTRICTED, today=TODAY):
         (f"SELECT d.name, COUNT(*) FROM {STAFFED} GROUP BY d.name", [LOST]),
         ("SELECT name, last_name FROM departments JOIN employees USING (department_id)", [LOST]),
         ("SELECT name, last_name FROM employees NATURAL JOIN departments", [LOST]),
-        ("SELECT COUNT(*) FROM employees WHERE department_id NOT IN (1)", [LOST]),
-        ("SELECT COUNT(*) FROM employees WHERE department_id <> 1", [LOST]),
+        ("SELECT COUNT(*) FROM employees WHERE department_id NOT IN (1)", [EXCLUDED]),
+        ("SELECT COUNT(*) FROM employees WHERE department_id <> 1", [EXCLUDED]),
         (f"SELECT e.last_name FROM {STAFFED} WHERE e.salary < 6000", [LOST.replace("3 of 4", "2 of 3")]),
         (
             "SELECT m.last_name FROM employees e JOIN employees m ON e.manager_id = m.employee_id "

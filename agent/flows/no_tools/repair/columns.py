@@ -7,7 +7,9 @@ from sqlglot import exp
 
 from agent.database.database import Database
 from agent.database.schema import ForeignKey, Schema, Table, TableId
+from agent.flows.no_tools.repair.changes import Changes
 from agent.flows.no_tools.repair.virtual import NameColumns, VirtualColumn, virtual_columns
+from agent.text.formats import phrase
 from agent.text.inflection import singular
 from agent.text.words import words
 
@@ -17,13 +19,13 @@ _ANYONES = frozenset(
 )
 
 
-def repair_columns(tree: exp.Expr, database: Database, schema: Schema, name_columns: NameColumns) -> bool:
-    """Changes the tree in place, and says whether there was anything to mend."""
-    before = tree.copy()
-    derived = {cte.alias.casefold() for cte in tree.find_all(exp.CTE)}
-    for select in list(tree.find_all(exp.Select)):
-        _Scope(select, database, schema, name_columns, derived).mend()
-    return tree != before
+def repair_columns(sql: str, database: Database, schema: Schema, name_columns: NameColumns) -> tuple[str, list[str]]:
+    """The query, otherwise as it was written, and what its reader must be told. Raises if it cannot be parsed."""
+    changes = Changes(sql, schema.dialect)
+    derived = {cte.alias.casefold() for cte in changes.tree.find_all(exp.CTE)}
+    for select in list(changes.tree.find_all(exp.Select)):
+        _Scope(select, database, schema, name_columns, derived, changes).mend()
+    return changes.sql(), changes.notes
 
 
 @dataclass
@@ -34,8 +36,15 @@ class _Source:
 
 class _Scope:
     def __init__(
-        self, select: exp.Select, database: Database, schema: Schema, name_columns: NameColumns, derived: set[str]
+        self,
+        select: exp.Select,
+        database: Database,
+        schema: Schema,
+        name_columns: NameColumns,
+        derived: set[str],
+        changes: Changes,
     ) -> None:
+        self._changes = changes
         self._select, self._database, self._schema, self._name_columns = select, database, schema, name_columns
         read = [clause.this for clause in (select.args.get("from_"), *select.args.get("joins", ())) if clause]
         self._sources = [
@@ -65,10 +74,9 @@ class _Scope:
         for column, holders in plain:
             if holders and not column.table:
                 column.set("table", holders[0].alias.copy())
-        if stars:
-            own = [exp.Column(this=exp.Star(), table=source.alias.copy()) for source in self._written]
-            items = [each for item in self._select.expressions for each in (own if item is stars[0] else [item])]
-            self._select.set("expressions", items)
+        for star in stars:
+            own = (exp.Column(this=exp.Star(), table=source.alias.copy()) for source in self._written)
+            self._changes.replace(star, *own)
 
     def _mend(self, column: exp.Column) -> None:
         holders = self._holders(column.name)
@@ -96,7 +104,9 @@ class _Scope:
             return False
         value = reduce(_spaced, [self._column(source, name) for name in meant])
         listed = column.parent is self._select and len(meant) > 1
-        column.replace(exp.alias_(value, column.name) if listed else value)
+        self._changes.replace(column, exp.alias_(value, column.name) if listed else value)
+        read_as = " and ".join(map(phrase, meant))
+        self._changes.notes.append(f"I read “{phrase(column.name)}” as the {read_as} of {_told(source)}.")
         return True
 
     def _relocate(self, column: exp.Column, starts: list[_Source], holders: list[_Source]) -> None:
@@ -107,7 +117,7 @@ class _Scope:
         # In a join's condition, moving the column to the other side would compare it with itself.
         in_join = isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join)
         if len(holders) == 1 and not in_join:
-            column.set("table", holders[0].alias.copy())
+            self._move(column, holders[0])
         elif (in_join or not holders) and not self._reach(column, starts) and not in_join:
             self._filter_through_child(column, starts)
 
@@ -133,8 +143,11 @@ class _Scope:
         [(start, table, key)] = children
         child = _Source(self._identifier(table.id.name), table)
         column.set("table", child.alias.copy())
-        rows = exp.select(self._column(child, key.columns[0])).from_(self._reference(table.id)).where(test.copy())
-        test.replace(self._column(start, key.target_columns[0]).isin(query=rows))
+        rows = exp.select(self._column(child, key.columns[0])).from_(self._reference(table.id))
+        self._changes.nest(test, self._column(start, key.target_columns[0]), rows)
+        self._changes.notes.append(
+            f"I looked for the {phrase(column.name)} in {_told(child)}, and kept the {_told(start)} with any match there."
+        )
 
     def _mend_unknown_table(self, column: exp.Column) -> None:
         if self._is_outer(column):
@@ -150,7 +163,11 @@ class _Scope:
             if is_a_table:
                 self._filter_through_child(column, self._written, column.table)
             elif len(holders) == 1 and not in_join and column.name.casefold() not in _ANYONES:
-                column.set("table", holders[0].alias.copy())
+                self._move(column, holders[0])
+
+    def _move(self, column: exp.Column, holder: _Source) -> None:
+        column.set("table", holder.alias.copy())
+        self._changes.notes.append(f"I took the {phrase(column.name)} from {_told(holder)}.")
 
     def _expand(self, column: exp.Column, sources: list[_Source]) -> bool:
         offers: list[tuple[_Source, VirtualColumn]] = [
@@ -159,13 +176,13 @@ class _Scope:
             for virtual in virtual_columns(source.table, self._name_columns)
             if virtual.name == column.name.lower()
         ]
-        if not offers:
+        if len(offers) != 1:
             return False
         source, virtual = offers[0]
         target = self._join(source, virtual.key, column, alias=virtual.role)
         parts = [self._column(target, name) for name in virtual.shows]
         name = reduce(_spaced, parts)
-        column.replace(exp.alias_(name, virtual.name) if column.parent is self._select else name)
+        self._changes.replace(column, exp.alias_(name, virtual.name) if column.parent is self._select else name)
         return True
 
     def _reach(self, column: exp.Column, starts: list[_Source], table_name: str = "") -> bool:
@@ -205,11 +222,14 @@ class _Scope:
             table.set("alias", exp.TableAlias(this=target.alias.copy()))
         pairs = zip(key.columns, key.target_columns, strict=True)
         on = exp.and_(*(self._column(source, own).eq(self._column(target, theirs)) for own, theirs in pairs))
-        joins = list(self._select.args.get("joins", ()))
         user = needed_by.find_ancestor(exp.Join, exp.Select)
-        position = next((place for place, join in enumerate(joins) if join is user), len(joins))
-        joins.insert(position, exp.Join(this=table, side="LEFT", on=on))
-        self._select.set("joins", joins)
+        self._changes.join(
+            self._select, exp.Join(this=table, side="LEFT", on=on), user if isinstance(user, exp.Join) else None
+        )
+        by = " and ".join(map(phrase, key.columns))
+        self._changes.notes.append(
+            f"I joined {_told(target)} to {_told(source)} by {by}, to find the {phrase(needed_by.name)}."
+        )
         self._sources.append(target)
         self._joined[source.alias.name, key] = target
         return target
@@ -262,6 +282,10 @@ class _Scope:
 
     def _column(self, source: _Source, name: str) -> exp.Expr:
         return exp.Column(this=self._identifier(name), table=source.alias.copy())
+
+
+def _told(source: _Source) -> str:
+    return phrase(source.table.id.name)
 
 
 def _spaced(left: exp.Expr, right: exp.Expr) -> exp.Expr:

@@ -1,8 +1,8 @@
 """Checking a model's SQL, and repairing it first where the check fails for a reason with one cure."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-import sqlglot
 from sqlglot.errors import SqlglotError
 
 from agent.core.errors import BadQuery, Refused, Restricted
@@ -14,20 +14,28 @@ from agent.flows.no_tools.repair.dialect import translations
 from agent.flows.no_tools.repair.virtual import NameColumns
 from agent.lint.sqlite import check_for_engine
 
+_TRANSLATED = "The model wrote the query for another kind of database, and I translated it."
+
+
+class RepairedQuery(NamedTuple):
+    query: CheckedQuery
+    notes: tuple[str, ...] = ()
+    """What was changed, for the reader."""
+
 
 def check_repaired(
     sql: str, database: str, databases: Databases, rights: Rights, name_columns: NameColumns
-) -> CheckedQuery:
+) -> RepairedQuery:
     """A query that passes is changed only where SQLite would misread it. If no form passes, the first error stands."""
     try:
-        return check_for_engine(sql, database, databases, rights)
+        return RepairedQuery(check_for_engine(sql, database, databases, rights))
     except Restricted:
         raise
     except (BadQuery, Refused):
         for name in [database] if database in databases else databases:
-            for repaired in _repaired_forms(sql, name, databases, rights, name_columns):
+            for repaired, notes in _repaired_forms(sql, name, databases, rights, name_columns):
                 try:
-                    return check_for_engine(repaired, name, databases, rights)
+                    return RepairedQuery(check_for_engine(repaired, name, databases, rights), notes)
                 except Restricted:
                     raise
                 except (BadQuery, Refused):
@@ -37,14 +45,12 @@ def check_repaired(
 
 def _repaired_forms(
     sql: str, name: str, databases: Databases, rights: Rights, name_columns: NameColumns
-) -> Iterator[str]:
+) -> Iterator[tuple[str, tuple[str, ...]]]:
     database = databases[name]
     for form in (sql, *translations(sql, database.dialect)):
         try:
-            [tree] = sqlglot.parse(form, read=database.dialect)
+            repaired, notes = repair_columns(form, database, database.schema(rights), name_columns)
         except (SqlglotError, ValueError):
             continue
-        if tree is not None and repair_columns(tree, database, database.schema(rights), name_columns):
-            yield tree.sql(database.dialect)
-        elif form != sql:
-            yield form
+        if repaired != sql:
+            yield repaired, tuple(dict.fromkeys([_TRANSLATED] * (form != sql) + notes))

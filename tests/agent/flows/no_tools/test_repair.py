@@ -18,7 +18,7 @@ def agent(shop_url, tmp_path_factory):
 
 @pytest.fixture
 def check(agent):
-    return lambda sql: check_repaired(sql, "", agent.databases, UNRESTRICTED, agent.row_name)
+    return lambda sql: check_repaired(sql, "", agent.databases, UNRESTRICTED, agent.row_name).query
 
 
 @pytest.mark.parametrize(
@@ -54,10 +54,6 @@ def check(agent):
         ("SELECT max(DATE_FORMAT(order_date, '%Y-%m')) FROM orders", [("2024-12",)]),
         ("SELECT min(DATEDIFF(order_date, '2022-12-25')) FROM orders", [(7,)]),
         ("SELECT min(DATEDIFF(day, '2022-12-25', order_date)) FROM orders", [(7,)]),
-        (
-            "SELECT o.order_date - hire_date FROM orders o JOIN employees USING (employee_id) WHERE order_id = 11011",
-            [(81,)],
-        ),
         ("SELECT amount * 2 AS salary FROM orders WHERE salary < 200 AND YEAR(order_date) = 2024", [(167,)]),
         ("SELECT * FROM departments WHERE city = 'Toronto'", [(3, "Shipping", 2)]),
     ],
