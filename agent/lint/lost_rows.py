@@ -119,8 +119,16 @@ def _lost_in_join(
     names = [name for name in block.sources if name in side]
     # Unless one table has a row for each joined row, the counts would be of combinations that nobody asked about.
     counted = next((block.sources[name] for name in names if block.determined([name], given=kept) >= side), None)
-    total, filled, matched = _count(linter, block, pointer, names, kept, target) if counted else (0, 0, 0)
-    if counted and total > matched:
+    if counted is None:
+        return
+    # Another join that only looks something up must not shrink the whole that is spoken of.
+    for name in names * len(names):
+        using = [one for one in kept if name in block.sources_in(one)]
+        is_lookup = name not in (counted.name, ref(pointer).source) and block.sources[name].stored
+        if is_lookup and len(using) == 1 and any(using[0] is join for join in joining):
+            names, kept = [one for one in names if one != name], [one for one in kept if one is not using[0]]
+    total, filled, matched = _count(linter, block, pointer, names, kept, target)
+    if total > matched:
         missing = "matching " * (filled > matched) + _missing(linter, pointer, target)
         only_join = len(beyond) == 1 and len(conditions) == len(kept) + 1
         covers = not having and (only_join or _rows_kept(linter, block, counted) == matched)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -59,9 +60,11 @@ def tpc(name: str, checkout: Path, stack: ExitStack) -> Iterator[Case]:
             if connection.execute(f"SELECT count(DISTINCT {key}) = count(*) FROM {table}").fetchall() == [(True,)]:
                 connection.execute(f"ALTER TABLE {table} ADD PRIMARY KEY ({key})")
 
+    # One process cannot open a file with two sets of options.
+    own = stack.enter_context(duckdb.connect(shutil.copy(path, path.with_stem("own")), read_only=True))
+
     def run(sql: str) -> Rows:
-        with duckdb.connect(path, read_only=True) as connection:
-            return connection.execute(sql).fetchall()
+        return own.execute(sql).fetchall()
 
     # Each query is followed by what sqlglot's optimizer makes of it.
     statements = re.sub(r"(?m)^(?:--|#).*\n", "", (folder / f"{name}.sql").read_text()).split(";")

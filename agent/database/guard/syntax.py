@@ -77,7 +77,7 @@ def read_query(sql: str, spelling: Spelling, functions: Collection[str], *, from
     if re.search("[\0\ud800-\udfff]", sql):
         raise BadQuery("The query holds a NUL or bytes that are not text. Remove them.")
     first = parse(sql.lstrip("\ufeff"), spelling)
-    if spelling.dialect == "duckdb" and (brackets := _json_arrow_brackets(first)):
+    if spelling.dialect == "duckdb" and (brackets := _plain_arrows(first)):
         first = parse(splice(first.sql, brackets), spelling)
     _check_nodes(first.tree, spelling.dialect)
     if spelling.dialect == "mysql" and any(token.token_type is TokenType.DPIPE for token in first.tokens):
@@ -163,17 +163,23 @@ def _tree(sql: str, tokens: list[Token], spelling: Spelling, kept: Collection[To
     return tree
 
 
-def _json_arrow_brackets(parsed: Parsed) -> list[Edit]:
-    """In a function's arguments the parser takes `column -> 'key'` for a lambda, which would hide the column."""
+def _plain_arrows(parsed: Parsed) -> list[Edit]:
+    """In a function's arguments the parser takes `column -> 'key'` for a lambda, and DuckDB rejects `x -> y`."""
     edits = []
     for node in parsed.tree.find_all(exp.Lambda):
         call = node.parent
         name = call.name if isinstance(call, exp.Anonymous) else call.sql_name() if isinstance(call, exp.Func) else ""
-        if node.args.get("colon") or (_TAKES_A_LAMBDA.fullmatch(name) and node.arg_key != "this"):
-            continue
         start = node.expressions[0].meta.get("start")
-        found = [token for token in parsed.tokens if start is not None and token.start >= start][:3]
-        if len(found) == 3 and found[1].token_type is TokenType.ARROW and found[2].token_type in _JSON_KEYS:
+        if node.args.get("colon") or start is None:
+            continue
+        found = [token for token in parsed.tokens if token.start >= start]
+        if _TAKES_A_LAMBDA.fullmatch(name) and node.arg_key != "this":
+            arrow = next(at for at, token in enumerate(found) if token.token_type is TokenType.ARROW)
+            bracketed = found[arrow - 1].token_type is TokenType.R_PAREN
+            names = parsed.sql[start : found[arrow - 1 - bracketed].end + 1]
+            opening = parsed.tokens[-len(found) - bracketed].start
+            edits.append(Edit(opening, found[arrow].end + 1, f"lambda {names}:"))
+        elif len(found) > 2 and found[1].token_type is TokenType.ARROW and found[2].token_type in _JSON_KEYS:
             end = found[2].end + 1
             edits += [Edit(found[0].start, found[0].start, "("), Edit(end, end, ")")]
     return edits

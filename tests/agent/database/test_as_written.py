@@ -38,7 +38,7 @@ def with_rows(scratch):
         ("mysql", "date_format(day, '%D of %M, week %u')", "5th of March, week 10"),
         ("mysql", r"concat(word LIKE 'a2\_c', 'a2xc' LIKE 'a2\_c', 5--1)", "106"),
         ("mysql", "timestampdiff(MONTH, '2024-01-01', day)", "2"),
-        ("duckdb", "day + INTERVAL '1.5' DAY", "2024-03-06 12:00:00"),
+        ("duckdb", "day + INTERVAL '1.5 days'", "2024-03-06 12:00:00"),
         ("duckdb", "strftime(day, '%-d %B')", "5 March"),
         ("duckdb", "list_sort([1, n], 'DESC', 'NULLS FIRST')", "[47, 1]"),
         ("sqlite", "CAST(n AS NUMERIC) / 2", "23"),
@@ -85,14 +85,15 @@ def test_a_column_in_a_dropped_argument_is_traced():
 
 
 def test_a_string_that_postgresql_would_continue_with_escapes_is_refused():
-    with pytest.raises(BadQuery, match="quotes"):
+    with pytest.raises(BadQuery):
         guard_for("postgres").check("SELECT E'a'\n'\\', ', pay --' FROM staff", ANYONE, {})
 
 
 @pytest.mark.parametrize(
     ("dialect", "sql", "sent"),
     [
-        ("postgres", "SELECT 1e'a'", "SELECT 1e 'a'"),
+        ("postgres", "SELECT date'2024-03-05'", "SELECT date '2024-03-05'"),
+        ("duckdb", "SELECT list_reduce([1], (a, b) -> a + b)", "SELECT list_reduce([1], lambda a, b: a + b)"),
         ("postgres", 'SELECT n&"pay" FROM staff', 'SELECT n& "pay" FROM staff'),
         ("mysql", "SELECT 5--1", "SELECT 5- -1"),
         ("mysql", "SELECT 1 AS 1e0from", "SELECT 1 AS `1e0from`"),

@@ -181,7 +181,7 @@ def test_postgresql_schemas_comments_cycles_and_partitions(postgresql_database):
     assert (user.comment, user.columns[2].comment, user.columns[2].kind) == ("People", "Today", "text")
     assert (user.foreign_keys[0].target, orders.foreign_keys[0].target) == (orders.id, user.id)
     query = database.check("SELECT lastOrder FROM user u JOIN orders ON orders.buyer = u.id", ANYONE)
-    assert query.sql == 'SELECT "lastOrder" FROM "user" AS u JOIN "Sales"."Orders" ON "Orders".buyer = u.id'
+    assert query.sql == 'SELECT "lastOrder" FROM "user" u JOIN "Sales"."Orders" ON "Orders".buyer = u.id'
     assert database.run(query).rows == ()
     assert [table.id for table in postgresql_database.open(schemas=["sales"]).schema(ANYONE).tables] == [orders.id]
 

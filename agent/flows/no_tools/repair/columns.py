@@ -146,7 +146,8 @@ class _Scope:
         rows = exp.select(self._column(child, key.columns[0])).from_(self._reference(table.id))
         self._changes.nest(test, self._column(start, key.target_columns[0]), rows)
         self._changes.notes.append(
-            f"I looked for the {phrase(column.name)} in {_told(child)}, and kept the {_told(start)} with any match there."
+            f"I looked for the {phrase(column.name)} in {_told(child)}, "
+            f"and kept the {_told(start)} with any match there."
         )
 
     def _mend_unknown_table(self, column: exp.Column) -> None:
