@@ -117,8 +117,8 @@ def _tie(query: _Query, at_least: str | None, count: str) -> bool:
 def _days(query: _Query, column: str) -> list[date]:
     for table in query.tree.find_all(exp.Table):
         for name in query.columns.get(table.name.lower(), ()):
-            if _letters(name) == _letters(column):
-                rows = query.run(exp.select(name).distinct().from_(table.copy()))
+            values = exp.select(name).distinct().from_(table.copy())
+            if _letters(name) == _letters(column) and (rows := query.run(values)):
                 return sorted({date.fromisoformat(str(day)[:10]) for (day,) in rows if day})
     return []
 
@@ -247,6 +247,17 @@ def _repeated(query: _Query) -> bool:
     return False
 
 
+def _absent(query: _Query, value: str) -> bool:
+    """No row has the value in a column that the query compares with it."""
+    for literal in (one for one in query.tree.find_all(exp.Literal) if one.name.strip("%") == value):
+        test, select = literal.find_ancestor(exp.Predicate), literal.parent_select
+        if test and select and (column := test.find(exp.Column)) and column.table in query.tables(select):
+            same = test.copy() if isinstance(test, exp.Like) else test.this.eq(literal.copy())
+            if query.run(exp.select("COUNT(*)").from_(query.tables(select)[column.table].copy()).where(same)) == [(0,)]:
+                return True
+    return False
+
+
 def _unconfirmed(query: _Query) -> bool:
     """A warning for which there is no recount does not pass for true."""
     return False
@@ -259,6 +270,7 @@ _CHECKS: list[tuple[str, Callable[..., bool]]] = [
     (r"The average covers ([\d,]+) of ([\d,]+)", _average),
     (r"This covers ([\d,]+) of ([\d,]+)", _covers),
     (r"^([\d,]+) of ([\d,]+) .* left out", _left_out),
+    (r"no such name as “(.+?)”", _absent),
     (r"The one matching", lambda query: _left_out(query, "1", "1")),
     (r"counted once for every|counted more than once", _repeated),
     (r"may be wrong|may be too high|added up as one|drops its remainder|The range ends", _unconfirmed),
