@@ -44,6 +44,12 @@ class Source:
     def label(self) -> str:
         return self.stored.label if self.stored else self.name
 
+    @property
+    def is_recursive(self) -> bool:
+        """A CTE that reads itself is the only name in FROM with neither a table nor a finished query behind it."""
+        read = (one for branch in self.branches for one in branch.sources.values())
+        return any(isinstance(one.node, exp.Table) and not (one.stored or one.branches) for one in read)
+
     @cached_property
     def keys(self) -> list[frozenset[str]]:
         """Sets of columns that no two rows share."""

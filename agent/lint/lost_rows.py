@@ -97,6 +97,8 @@ def _lost_in_join(
     parent = block.sources[ref(target).source]
     if frozenset([ref(target).column]) not in parent.keys or parent.stored in linter.query.narrowed:
         return
+    if block.sources[ref(pointer).source].is_recursive:
+        return  # An empty pointer is how a walk ends.
     conditions = block.limiting(ref(pointer).source)
     links = [block.sources_in(condition) for condition in conditions]
     side = {ref(pointer).source}

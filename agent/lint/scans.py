@@ -80,11 +80,6 @@ def _scans(blocks: Blocks, block: Block, outer: Demand, seen: set[Block]) -> Ite
 
 def _pushed(blocks: Blocks, demand: Demand, block: Block, source: Source, branch: Block) -> Demand:
     """In the terms of one SELECT behind a subquery, without what cannot be said there."""
-    recursive = any(
-        isinstance(one.node, exp.Table) and not (one.stored or one.branches)
-        for each in source.branches
-        for one in each.sources.values()
-    )
 
     def defined(node: exp.Expr) -> exp.Expr:
         output = reference(node).output
@@ -93,7 +88,7 @@ def _pushed(blocks: Blocks, demand: Demand, block: Block, source: Source, branch
     def restated(nodes: tuple[exp.Expr, ...]) -> tuple[exp.Expr, ...]:
         own = (
             node
-            for node in (() if recursive else nodes)
+            for node in (() if source.is_recursive else nodes)
             if all(blocks.source_of(column) is source for column in own_columns(node))
             and not any(block.sources_in(query) for query in node.find_all(exp.Query))
         )

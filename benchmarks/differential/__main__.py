@@ -21,7 +21,9 @@ from benchmarks.differential.recount import recount
 from bot.cli.terminal import print_table
 
 _COLUMNS = ["Queries", "Same", "Differs, disclosed", "Differs in silence", "No result", "Warnings", "Not confirmed"]
-_REPAIR = re.compile(r"keeps its fraction|last day is included|list to exclude|counted in days")
+_REPAIR = re.compile(
+    r"keeps its fraction|last day is included|list to exclude|counted in days|is stored with spaces|was found in"
+)
 
 
 def findings(case: suites.Case, outcome: Outcome) -> Iterator[tuple[str, str]]:

@@ -155,8 +155,8 @@ def _average(query: _Query, kept: str, total: str) -> bool:
 def _losses(query: _Query) -> Iterator[tuple[exp.Select, int, int]]:
     """For each join or exclusion, how many rows come up to it, and how many fail it for want of a value."""
     for select in query.tree.find_all(exp.Select):
-        if select.find_ancestor(exp.Union):
-            continue  # Another branch, or another round of a recursion, may hold the rest.
+        if select.find_ancestor(exp.Union) or any(one.recursive for one in query.tree.find_all(exp.With)):
+            continue  # Another branch may hold the rest, and a walk ends at an empty pointer.
         tables = query.tables(select)
         clauses = [select.args.get("where") and select.args["where"].this]
         clauses += [join.args.get("on") for join in select.args.get("joins", ()) if not join.side]

@@ -129,6 +129,11 @@ TEAMS = "staff s JOIN teams t ON t.id = s.team_id"
     [
         (WALK.format("boss_id IS NULL") + "FROM staff s JOIN walk w ON s.boss_id = w.id) SELECT * FROM walk", []),
         (WALK.format("id = 5") + "FROM walk w JOIN staff s ON s.id = w.boss_id) SELECT * FROM walk", []),
+        (
+            WALK.format("id = 5") + "FROM walk w JOIN staff s ON s.id = w.boss_id) "
+            "SELECT b.id FROM walk w JOIN staff b ON b.id = w.boss_id",
+            [],
+        ),
         (f"SELECT s.id FROM {TEAMS} UNION ALL SELECT id FROM staff WHERE team_id IS NULL", []),
         (f"SELECT * FROM (SELECT s.id, t.floor FROM {TEAMS}) x WHERE floor = 1", []),
         ("SELECT s.id FROM staff s JOIN (SELECT id FROM teams WHERE floor = 1) t ON t.id = s.team_id", []),
