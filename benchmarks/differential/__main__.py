@@ -20,7 +20,16 @@ from benchmarks.differential.asking import Asker, Outcome
 from benchmarks.differential.recount import recount
 from bot.cli.terminal import print_table
 
-_COLUMNS = ["Queries", "Same", "Differs, disclosed", "Differs in silence", "No result", "Warnings", "Not confirmed"]
+_COLUMNS = [
+    "Queries",
+    "Same",
+    "Differs, disclosed",
+    "By case",
+    "Differs in silence",
+    "No result",
+    "Warnings",
+    "Not confirmed",
+]
 _REPAIR = re.compile(
     r"keeps its fraction|last day is included|list to exclude|counted in days|is stored with spaces|was found in"
 )
@@ -37,6 +46,8 @@ def findings(case: suites.Case, outcome: Outcome) -> Iterator[tuple[str, str]]:
         yield "No result", outcome.text
     elif outcome.respelled or any(map(_REPAIR.search, outcome.notes)):
         yield "Differs, disclosed", ""
+    elif _but_for_case(outcome.sql) == _but_for_case(case.sql):
+        yield "By case", ""  # A value that is stored in another case is matched without a word.
     else:
         yield "Differs in silence", " ".join(outcome.sql.split())[:200]
     for note in outcome.notes:
@@ -44,6 +55,10 @@ def findings(case: suites.Case, outcome: Outcome) -> Iterator[tuple[str, str]]:
             yield "Warnings", ""
             if not true:
                 yield "Not confirmed", note
+
+
+def _but_for_case(sql: str) -> list[str]:
+    return sql.casefold().replace('"', "'").rstrip("; \n").split()
 
 
 def main() -> None:
