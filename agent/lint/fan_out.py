@@ -47,8 +47,13 @@ def _check(
     if repeating:
         if aggregate.key == "count" and not _counts_things(block, values, groups):
             return
-        if _is_repeated(linter, block, measured, repeating, groups):
-            yield _fault(linter, aggregate, values, measured[0], repeating)
+        repeated = _is_repeated(linter, block, measured, repeating, groups)
+        if repeated or (repeated is None and all(source.keys for source in (*measured, *repeating))):
+            each = block.base if block.base in repeating else repeating[0] if len(repeating) == 1 else None
+            how = (
+                f"is counted once for every matching {each.noun}" if repeated and each else "can be counted repeatedly"
+            )
+            yield _fault(linter, aggregate, values, measured[0], repeating, how)
     elif len(block.sources) == 1 and (inner := measured[0].inner) and _passes_rows_on(inner):
         inside = [value for column in values for part in definitions(column) for value in _values(part)]
         kept = [column for node in (*groups, *block.where) for column in own_columns(node)]
@@ -71,8 +76,8 @@ def _counts_things(block: Block, values: list[exp.Column], groups: list[exp.Expr
 
 def _is_repeated(
     linter: Linter, block: Block, measured: list[Source], repeating: list[Source], groups: list[exp.Expr]
-) -> bool:
-    """Keys show that a row can be repeated. Whether one is, under the query's filters, only the data shows."""
+) -> bool | None:
+    """Keys show that a row can be repeated. Whether one is, only the data shows. None if that was too slow to tell."""
     keyed = all(source.keys for source in measured)
     if not keyed and not any(_has_repeats(linter, block, source) for source in repeating):
         return False
@@ -83,8 +88,7 @@ def _is_repeated(
         probe = probe.group_by(*by)
     # An outer join pads with rows in which the measured table is absent.
     present = exp.Count(this=identity[0].copy() if identity else exp.Star())
-    repeated = linter.exists(probe.select(present, append=False).having(present > 1), block.select)
-    return keyed and all(source.keys for source in repeating) if repeated is None else repeated
+    return linter.exists(probe.select(present, append=False).having(present > 1), block.select)
 
 
 def _identity(source: Source) -> list[str]:
@@ -106,13 +110,13 @@ def _has_repeats(linter: Linter, block: Block, source: Source) -> bool:
 
 
 def _fault(
-    linter: Linter, aggregate: exp.Expr, values: list[exp.Column], measured: Source, repeating: list[Source]
+    linter: Linter, aggregate: exp.Expr, values: list[exp.Column], measured: Source, repeating: list[Source], how: str
 ) -> Fault:
     stored = linter.stored(values[0])
     column = stored.name if stored else values[0].name
     others = " and ".join(source.label for source in repeating)
     cause = f"the join to {others} repeats each row of {measured.label}"
-    once_each = f"each {measured.noun} is counted once for every matching {repeating[-1].noun}"
+    once_each = f"each {measured.noun} {how}"
     if aggregate.key == "count":
         return Fault(
             f"COUNT({column}) is too high: {cause}. Use COUNT(DISTINCT {column}).",

@@ -40,6 +40,10 @@ class _Query:
         for table, column in case.run(_COLUMNS.get(case.dialect, _COLUMNS[""])):
             self.columns.setdefault(table.lower(), {})[column.lower()] = "text"
         written = sqlglot.parse_one(sql, case.dialect)
+        names = {name for columns in self.columns.values() for name in columns}
+        for column in list(written.find_all(exp.Column)) if case.dialect == "sqlite" else ():
+            if column.this.args.get("quoted") and column.name.lower() not in names:
+                column.replace(exp.Literal.string(column.name))  # SQLite takes it for text.
         schema: dict[str, Any] = {db: self.columns for table in written.find_all(exp.Table) if (db := table.db)}
         self.tree = qualify(
             written, schema=schema or dict(self.columns), dialect=case.dialect, validate_qualify_columns=False
@@ -272,6 +276,6 @@ _CHECKS: list[tuple[str, Callable[..., bool]]] = [
     (r"^([\d,]+) of ([\d,]+) .* left out", _left_out),
     (r"no such name as “(.+?)”", _absent),
     (r"The one matching", lambda query: _left_out(query, "1", "1")),
-    (r"counted once for every|counted more than once", _repeated),
+    (r"counted once for every|counted more than once|counted repeatedly", _repeated),
     (r"may be wrong|may be too high|added up as one|drops its remainder|The range ends", _unconfirmed),
 ]
