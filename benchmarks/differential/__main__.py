@@ -58,7 +58,7 @@ def findings(case: suites.Case, outcome: Outcome) -> Iterator[tuple[str, str]]:
 
 
 def _but_for_case(sql: str) -> list[str]:
-    return sql.casefold().replace('"', "'").rstrip("; \n").split()
+    return re.findall(r"\w+", sql.casefold())
 
 
 def main() -> None:

@@ -97,7 +97,7 @@ def read_query(sql: str, spelling: Spelling, functions: Collection[str], *, from
         if parsed.unread:
             word = parsed.tokens[parsed.unread[0]]
             raise BadQuery(f"The SQL at line {word.line}, column {word.col} is not supported. Write it more plainly.")
-    _check_calls(parsed, functions)
+    _check_calls(parsed, functions, spelling.grammar.parser_class.TYPE_TOKENS)
     return parsed
 
 
@@ -251,7 +251,7 @@ def _shown(node: exp.Expr, dialect: str) -> str:
     return node.sql(dialect) if plain else type(node).__name__
 
 
-def _check_calls(parsed: Parsed, functions: Collection[str]) -> None:
+def _check_calls(parsed: Parsed, functions: Collection[str], types: Collection[TokenType]) -> None:
     """Goes by the text: the parser gives many functions another's name, and the server sees only the text."""
     tokens = parsed.tokens
     declared = {
@@ -262,6 +262,8 @@ def _check_calls(parsed: Parsed, functions: Collection[str]) -> None:
     for index, (token, following) in enumerate(pairwise(tokens)):
         if following.token_type is not TokenType.L_PAREN or token.start in declared:
             continue
+        if token.token_type in types and tokens[index - 1].token_type in (TokenType.ALIAS, TokenType.DCOLON):
+            continue  # The size of a type, as in CAST(a AS DEC(15, 4)).
         quoted = token.token_type is TokenType.IDENTIFIER
         if token.token_type in TEXT_TOKENS or not (quoted or re.match(r"[^\W\d]|\$", token.text)):
             continue

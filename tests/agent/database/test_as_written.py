@@ -41,6 +41,8 @@ def with_rows(scratch):
         ("duckdb", "day + INTERVAL '1.5 days'", "2024-03-06 12:00:00"),
         ("duckdb", "strftime(day, '%-d %B')", "5 March"),
         ("duckdb", "list_sort([1, n], 'DESC', 'NULLS FIRST')", "[47, 1]"),
+        ("duckdb", "CAST(n AS DEC(5, 1))", "47.0"),
+        ("postgresql", "word::bpchar(2)", "a2"),
         ("sqlite", "CAST(n AS NUMERIC) / 2", "23"),
     ],
 )
