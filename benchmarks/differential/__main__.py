@@ -46,7 +46,7 @@ def findings(case: suites.Case, outcome: Outcome) -> Iterator[tuple[str, str]]:
         yield "No result", outcome.text
     elif outcome.respelled or any(map(_REPAIR.search, outcome.notes)):
         yield "Differs, disclosed", ""
-    elif _but_for_case(outcome.sql) == _but_for_case(case.sql):
+    elif _differ_in_case(outcome.sql, case.sql):
         yield "By case", ""  # A value that is stored in another case is matched without a word.
     else:
         yield "Differs in silence", " ".join(outcome.sql.split())[:200]
@@ -57,8 +57,10 @@ def findings(case: suites.Case, outcome: Outcome) -> Iterator[tuple[str, str]]:
                 yield "Not confirmed", note
 
 
-def _but_for_case(sql: str) -> list[str]:
-    return re.findall(r"\w+", sql.casefold())
+def _differ_in_case(ran: str, written: str) -> bool:
+    """Whether their quoted values are the same but for case, and not the same."""
+    ours, theirs = (" ".join(re.findall(r"""['"](.*?)['"]""", sql)) for sql in (ran, written))
+    return ours != theirs and ours.casefold() == theirs.casefold()
 
 
 def main() -> None:
