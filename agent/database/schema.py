@@ -48,6 +48,12 @@ class Column:
     """False if the account was granted only other columns of its table."""
     identity: str = ""
     """What tells it from the others of its table whatever it is renamed to, where the engine has such a thing."""
+    labels: tuple[str, ...] = ()
+    """All that an enum may hold, in its order."""
+
+    @property
+    def is_array(self) -> bool:
+        return self.type.endswith("]") or self.type.upper().startswith(("ARRAY<", "ARRAY("))
 
 
 @dataclass(frozen=True)

@@ -31,12 +31,16 @@ class Choices:
         for one in self.names:
             by_filter.setdefault(one.found, []).append(one)
         edits: list[Edit] = []
+        escapes: list[Edit] = []
         for found, members in by_filter.items():
             is_chosen = any(one in chosen for one in members)
             if is_chosen or (self.repairs_are_shown and any(one.name.kind in _REWRITTEN for one in members)):
                 targets = [target for one in members for target in chosen.get(one) or self._kept(one, is_chosen)]
                 edits += found.edits(targets, self.database, self.sql, listed=listed and is_chosen)
-        return splice(self.sql, edits)
+            elif (computed := found.first.computed) and computed.slot.escape and members[0].name.kind != "held":
+                escapes.append(computed.slot.escape)
+        escapes = [one for one in escapes if not any(edit.start < one.start < edit.end for edit in edits)]
+        return splice(self.sql, edits + escapes)
 
     def namesakes(self, one: Compared) -> Ambiguous:
         name, count = one.name, one.count(one.name.targets)

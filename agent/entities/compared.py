@@ -76,7 +76,7 @@ class Compared:
                 break
             text = spellings[0].text.strip()
             named = self._named(spellings, labelled=True) if each_person else []
-            columns = (ColumnId(self.found.table, column) for column in spellings[0].columns)
+            columns = (*self.found.origins, *(ColumnId(self.found.table, name) for name in spellings[0].columns))
             personal = (text,) if self.people or any(map(self.personal.kind, columns)) else ()
             whole = Pick(text, text, spellings, personal, listed=self.people is not None)
             for pick in [Pick(one.name, one.label, [one.target], one.personal) for one in named] or [whole]:
@@ -94,9 +94,9 @@ class Compared:
         meant = self.name.targets if self.name.is_found else self.name.likely
         picks = self.picks(meant or self.nearest, _MAX_NEAREST if meant else MAX_CANDIDATES, each_person=True)
         nearest = tuple(dict.fromkeys(pick.text for pick in picks))
-        columns = self.people.columns if self.people else self.found.columns
+        columns = tuple(ColumnId(self.found.table, name) for name in self.people.columns) if self.people else ()
         total = max(self.count(meant), len(nearest))
-        return Unmatched(self.name.typed, tuple(ColumnId(self.found.table, name) for name in columns), nearest, total)
+        return Unmatched(self.name.typed, columns or self.found.origins, nearest, total)
 
     def _named(self, targets: Sequence[Target], *, labelled: bool = False) -> list[Person]:
         with suppress(*UNREADABLE):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import sqlglot
 from sqlglot import exp
@@ -10,12 +11,22 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
-from agent.database.schema import ColumnId, TableId
+from agent.database.schema import Column, ColumnId, TableId
+from agent.entities.operands import Operand
+from agent.entities.slots import Slot
 from agent.sql.lineage import unaliased
 from agent.sql.scopes import reference, scope_of
 
 _WRAPPERS = (exp.Paren, exp.Lower, exp.Upper, exp.Trim, exp.Collate)
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike)
+
+
+class Computed(NamedTuple):
+    """A comparison with more than a plain column. Only its text is ever replaced."""
+
+    operand: Operand
+    slot: Slot
+    is_search: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,20 +38,21 @@ class Comparison:
     texts: tuple[str, ...]
     start: int
     end: int
-    """`sql[start:end]` is the whole comparison."""
+    """`sql[start:end]` is the whole comparison, or the text of a computed one."""
     negated: bool
     """That text says `<>` or `NOT IN`."""
-    test: str
+    test: str = ""
     """The comparison as a condition on the table alone, never negated."""
-    alias: str
+    alias: str = ""
     """What the query calls the table. Empty if it reads the column through a subquery, which may have no others."""
-    prefix: str
-    written: str
+    prefix: str = ""
+    written: str = ""
     """The first column as the query writes it, and `prefix` is what must stand before another of its table."""
+    computed: Computed | None = None
 
     @property
     def is_pattern(self) -> bool:
-        return isinstance(self.node, exp.Like | exp.ILike)
+        return self.computed.is_search if self.computed else isinstance(self.node, exp.Like | exp.ILike)
 
     @property
     def has_inner_wildcard(self) -> bool:
@@ -94,7 +106,9 @@ def _read(node: exp.Expr, query: CheckedQuery, database: Database, tokens: Seque
     table = database.schema(query.rights).by_id.get(stored[0].table)
     if not table or len({column.table for column in nodes}) > 1 or isinstance(node.parent, exp.Escape):
         return None
-    if not all((found := table.column(column.name)) and found.kind in ("text", "other") for column in stored):
+    if not all(_is_plain_text(table.column(column.name)) for column in stored) or _needs_its_wrapping(
+        node, side, len(stored)
+    ):
         return None
     place = _place(node, nodes, literals, query, tokens)
     if not place:
@@ -119,6 +133,20 @@ def _read(node: exp.Expr, query: CheckedQuery, database: Database, tokens: Seque
         prefix=prefix,
         written=prefix + database.quote(stored[0].name if alias else nodes[0].name),
     )
+
+
+def _is_plain_text(column: Column | None) -> bool:
+    return bool(column and column.kind in ("text", "other") and not column.labels and not column.is_array)
+
+
+def _needs_its_wrapping(node: exp.Expr, side: exp.Expr, columns: int) -> bool:
+    """Whether comparing the bare columns instead could give other rows. Of a joined name, only where it is excluded."""
+    if any(trim.expression or isinstance(node, exp.Like | exp.ILike) for trim in side.find_all(exp.Trim)):
+        return True
+    if columns == 1 or isinstance(_bare(side), exp.Coalesce):
+        return not isinstance(_bare(side), exp.Column)
+    is_wanted = not isinstance(node, exp.NEQ) and not isinstance(node.find_ancestor(exp.Not, exp.Select), exp.Not)
+    return not is_wanted and side.find(exp.Coalesce, exp.Concat, exp.ConcatWs) is not None
 
 
 def _bare(node: exp.Expr) -> exp.Expr:

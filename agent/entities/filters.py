@@ -10,9 +10,10 @@ from sqlglot import exp
 
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
-from agent.database.schema import TableId
+from agent.database.schema import ColumnId, TableId
 from agent.entities.comparisons import Comparison, comparisons
 from agent.entities.discovery import name_pairs
+from agent.entities.expressions import computed_comparisons
 from agent.sql.splice import Edit
 from agent.text.formats import phrase
 from agent.text.keys import twin
@@ -63,12 +64,20 @@ class Filter:
         return tuple(column for column in self.pair or dict.fromkeys(compared) if column in compared)
 
     @property
+    def origins(self) -> tuple[ColumnId, ...]:
+        """Every stored column whose values can show in what is compared."""
+        computed = self.first.computed
+        return computed.operand.origins if computed else tuple(ColumnId(self.table, name) for name in self.columns)
+
+    @property
     def test(self) -> str:
         return (" OR " if self.either else " AND ").join(one.test for one in self.comparisons)
 
     @property
     def members(self) -> tuple[str, ...]:
         """The names that it asks for."""
+        if self.first.computed:
+            return (self.first.computed.slot.text,)
         if len(self.comparisons) == 1 and not self.first.is_pattern:
             return tuple(dict.fromkeys(self.first.texts))
         ordered = sorted(self.comparisons, key=lambda one: self.columns.index(one.columns[0]))
@@ -93,6 +102,11 @@ class Filter:
         """Where it looks, in words."""
         table, column = phrase(self.table.name), phrase(self.columns[0])
         is_plain = self.pair or column in ("name", "title") or column.startswith(table[:-3] or table)
+        computed = self.first.computed
+        if computed and computed.operand.key:
+            return f"“{computed.operand.key}” in the {column} column of {table}"
+        if computed and (not computed.operand.is_whole or len(self.origins) > 1):
+            return f"what the query makes of the {column} column of {table}"
         return table if is_plain else f"the {column} column of {table}"
 
     def as_typed(self, typed: str) -> Target:
@@ -100,6 +114,8 @@ class Filter:
 
     def edits(self, targets: Sequence[Target], database: Database, sql: str, *, listed: bool = False) -> list[Edit]:
         """Filter on these instead. With `listed` they are written with IN, which is never taken for one person."""
+        if computed := self.first.computed:
+            return [computed.slot.edit([target.text for target in targets], database, sql)] if targets else []
         condition = self._condition(list(dict.fromkeys(targets)), database, listed)
         joiner = "OR" if self.either else "AND"
         if all(sql[one.end : other.start].strip().upper() == joiner for one, other in pairwise(self.comparisons)):
@@ -161,7 +177,10 @@ def filters(query: CheckedQuery, database: Database) -> list[Filter]:
             found.append(Filter((one,), pair))
     together, halves = _gather(halves, lambda one: id(one.chain(exp.And)), either=False)
     either, halves = _gather(halves, lambda one: (id(one.chain(exp.Or)), twin(one.texts[0])), either=True)
-    return sorted([*found, *together, *either, *halves], key=lambda each: each.first.start)
+    found += [*together, *either, *halves]
+    plain = [one for each in found for one in each.comparisons]
+    found += (Filter((one,)) for one in computed_comparisons(query, database, plain))
+    return sorted(found, key=lambda each: each.first.start)
 
 
 def _gather(

@@ -13,7 +13,7 @@ from agent.entities.lookup import Stored
 from agent.entities.sources import Source
 
 UNREADABLE = (BadQuery, Refused, QueryTimeout)
-_TIMEOUT_SECONDS = 5
+TIMEOUT_SECONDS = 5
 _SMALL_SOURCE_VALUES = 50_000
 """A source of no more values than this is quick to search for ones that are newer than the index."""
 _MAX_CHECKED = 200
@@ -24,7 +24,7 @@ class LiveTable:
     database: Database
     rights: Rights
     table: TableId
-    seconds: float = _TIMEOUT_SECONDS
+    seconds: float = TIMEOUT_SECONDS
 
     def select(self, columns: Sequence[str], condition: str = "", *, rows: int = 1_000) -> ResultTable:
         listed = ", ".join(map(self.database.quote, columns))

@@ -45,6 +45,11 @@ class Repair:
         if doubt := self._doubt(names, missing, shared, waiting):
             return replace(doubt, unmatched=unmatched)
         for one in names:
+            if one.name.left_out:
+                stored = _quoted(one.name.left_out, "and")
+                self._notes.append(
+                    f"The query asks for “{one.name.targets[0].text}”, which is also stored as {stored}."
+                )
             if one.name.is_found and one.name.targets:
                 self._tell_found(one, one in shared)
         doubts = [one for one in missing if one.in_a_list and one.name.likely]
@@ -65,8 +70,8 @@ class Repair:
         resolved: dict[Filter, list[Resolution]] = {}
         for at, found in enumerate(filters(self.query, self.resolver.database)):
             try:
-                if at < MAX_SOUGHT:
-                    resolved[found] = self.resolver.resolve(found)
+                if at < MAX_SOUGHT and (resolutions := self.resolver.resolve(found)):
+                    resolved[found] = resolutions
             except UNREADABLE:
                 pass
             if found not in resolved:
@@ -145,6 +150,8 @@ class Repair:
             name = one.name
             if one.in_a_list:
                 lost.setdefault((_list_of(one.found), one in doubts), []).append(one)
+            elif one.found.first.is_pattern and one.found.first.computed and not one.found.first.excludes:
+                self._notes.append(f"Nothing in {one.found.place} matches “{name.typed}”.")
             elif name.kind == "absent" and not one.found.first.is_pattern:
                 nearest = "".join(f" The nearest is “{text}”." for text in one.unmatched().nearest[:1])
                 self._notes.append(f"{self._no_such([one])}.{nearest}")
@@ -170,6 +177,8 @@ class Repair:
         if is_shared:
             count = one.count(name.targets)
             self._notes.append(f"{count:,} people in {found.place} are called “{value}”. Each is {verb}.")
+        if found.first.computed:
+            columns = tuple(origin.name for origin in found.origins)
         if one.people and len({twin(person.name) for person in one.bearers}) == 1:
             value, columns = one.bearers[0].name, one.people.columns
         if name.kind == "repaired":
@@ -202,7 +211,7 @@ class Repair:
 
 
 def _list_of(found: Filter) -> Hashable:
-    return id(found.alternatives), found.table, found.pair or found.columns
+    return id(found.alternatives), found.table, found.pair or found.columns, found.place
 
 
 def _missing(names: Sequence[Compared]) -> list[Compared]:

@@ -1,10 +1,16 @@
 """Decides what each name of a filter is among the values that the asker can see."""
 
+import glob
 import logging
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Literal
+
+from rapidfuzz import process
+from sqlglot import exp
 
 from agent.config.names import NameSettings
 from agent.core.errors import SetupError, Unavailable
@@ -12,10 +18,12 @@ from agent.database.database import Database
 from agent.database.rights import Rights
 from agent.database.schema import ColumnId
 from agent.entities import discovery, fragments, ranking, rules
+from agent.entities.comparisons import Computed
 from agent.entities.filters import Filter, Target
 from agent.entities.intent import Intent
 from agent.entities.live import LiveTable
 from agent.entities.lookup import Lookup, Stored
+from agent.entities.operands import Operand
 from agent.entities.rules import Nearness
 from agent.entities.scoring import fit
 from agent.entities.sources import Source
@@ -34,6 +42,8 @@ _MAX_CATEGORIES = 300
 MAX_SOUGHT = 100
 """Names of one query that are looked for in the index."""
 _MAX_LIKELY = 1_000
+_LIKE_FOLDS = ("sqlite",)
+"""The dialects whose LIKE always ignores case."""
 _TIE = 0.02
 _WORTH_ASKING = 0.7
 """The score from which the nearest value is asked about, even if no rule about words makes it near."""
@@ -54,6 +64,8 @@ class Resolution:
     """None of the likely ones is nearer than the others."""
     exact: bool = False
     """Its spelling was insisted on."""
+    left_out: Sequence[str] = ()
+    """Its other spellings, where the query has room for only one."""
 
     @property
     def is_found(self) -> bool:
@@ -73,9 +85,14 @@ class Resolver:
         self.database, self.rights, self.intent = database, rights, intent
         self.index_is_down = False
         self._room = MAX_SOUGHT
+        self._taken: dict[Operand, tuple[set[str], bool] | None] = {}
         self._store, self._settings, self._synonyms = store, settings, synonyms
 
     def resolve(self, found: Filter) -> list[Resolution]:
+        """Empty if the names cannot be checked."""
+        if found.first.computed:
+            name = self._resolve_computed(found, found.first.computed)
+            return [name if found.first.computed.slot.repeat else _with_one_value(name)] if name else []
         live, members = LiveTable(self.database, self.rights, found.table), found.members
         rows = live.texts(found.columns, found.test, rows=1_000 + 2 * len(members))
         held = [Target.of(found.columns, parts) for parts in rows]
@@ -101,6 +118,59 @@ class Resolver:
                 name = self._widen(found, typed, own, live)
             resolutions.append(replace(name, exact=self.intent.is_exact(typed)))
         return resolutions
+
+    def _resolve_computed(self, found: Filter, computed: Computed) -> Resolution | None:
+        operand, typed = computed.operand, computed.slot.text
+        if operand not in self._taken:
+            self._taken[operand] = None  # A reading that fails is not tried again for each member of a list.
+            self._taken[operand] = operand.read(self.database, self.rights) if operand.selects else None
+        if not (taken := self._taken[operand]):
+            return None
+        values, is_all = taken
+        source, indexed = (
+            self._indexed(found, typed, exactly=False) if operand.is_whole and not operand.key else (None, [])
+        )
+        if not is_all:
+            near = [_part(one.stored, found.columns).text for one in ranking.rank(typed, indexed, self._synonyms)[:10]]
+            more, is_settled = operand.read(self.database, self.rights, [typed, *filter(None, near)])
+            values, is_all = values | more, is_settled and computed.is_search
+        # A piece of a value is no name, and a text inside a literal could not be masked once it was respelled.
+        exact = self.intent.is_exact(typed) or not operand.is_whole or computed.slot.keys is not None
+        person = bool(source and source.person)
+        searched = Source(table=found.table, columns=(operand.key or found.columns[0],), person=person)
+        decide = self._search_among if computed.is_search else self._seek_among
+        name = decide(found, typed, sorted(filter(None, values)), searched, exact)
+        return replace(name, source=source, exact=exact) if name.is_found or is_all or source else None
+
+    def _seek_among(self, found: Filter, typed: str, values: Sequence[str], source: Source, exact: bool) -> Resolution:
+        is_twin = same_but_for_case if self.intent.is_exact(typed) or not keys(typed) else _is_spelling
+        twins = sorted((value for value in values if is_twin(value, typed)), key=lambda value: value != typed)
+        if twins:
+            targets = [Target(found.columns, (value,)) for value in twins]
+            return Resolution(typed, "repaired" if twins[0] != typed else "widened" if twins[1:] else "held", targets)
+        near = [value for value, _, _ in process.extract(typed, values, processor=twin, limit=_MAX_CATEGORIES)]
+        ranked = ranking.rank(typed, [Stored.of(source, (value,)) for value in near], self._synonyms)
+        scores = {Target(found.columns, stored.parts): score for score, stored in ranked[:60]}
+        is_name = discovery.may_hold_names(source.columns[0]) and discovery.look_like_names(source.columns[0], near)
+        name = self._decide(typed, scores, source, exact or not is_name) if keys(typed) else Resolution(typed, "absent")
+        if not name.targets and len(values) <= _FEW_VALUES:
+            return replace(name, targets=[Target(found.columns, (value,)) for value in values])
+        return name
+
+    def _search_among(
+        self, found: Filter, typed: str, values: Sequence[str], source: Source, exact: bool
+    ) -> Resolution:
+        node, pattern = found.first.node, found.first.texts[0]
+        folds = isinstance(node, exp.ILike) or (isinstance(node, exp.Like) and self.database.dialect in _LIKE_FOLDS)
+        if _any_like(map(str.lower, values), pattern.lower()) if folds else _any_like(values, pattern):
+            return Resolution(typed, "held")
+        runs = sorted({run for value in values for run in re.findall(re.escape(typed), value, re.IGNORECASE)})
+        if not runs and keys(typed) and not found.first.has_inner_wildcard:
+            near = [value for value, _, _ in process.extract(typed, values, processor=twin, limit=60)]
+            runs = fragments.respellings(typed, near, person=source.person, exactly=exact)
+        runs = [run for run in runs if _any_like(values, pattern.replace(typed, run))]
+        targets = [Target(found.columns, (run,), fragment=True) for run in runs]
+        return Resolution(typed, "repaired" if targets else "absent", targets)
 
     def _lookup(self, found: Filter) -> Lookup | None:
         """The index of the filter's column, if it has one."""
@@ -232,6 +302,25 @@ class Resolver:
             chosen = [target for target in targets if twin(target.text) in meant]
             return Resolution(typed, "repaired", chosen, scores[chosen[0]], source)
         return _in_doubt(typed, scores, source)
+
+
+def _with_one_value(name: Resolution) -> Resolution:
+    """For a place in the query where several values cannot stand, so that "All of them" cannot be offered either."""
+    if not name.is_found:
+        return replace(name, likely=name.likely[:1])
+    left_out = [target.text for target in name.targets[1:]]
+    return replace(
+        name, kind="held" if name.kind == "widened" else name.kind, targets=name.targets[:1], left_out=left_out
+    )
+
+
+def _any_like(values: Iterable[str], pattern: str) -> bool:
+    wildcards = glob.escape(pattern).replace("%", "*").replace("_", "?")
+    return any(fnmatchcase(value, wildcards) for value in values)
+
+
+def _is_spelling(one: str, other: str) -> bool:
+    return twin(one) == twin(other)
 
 
 def _in_doubt(typed: str, scores: dict[Target, float], source: Source) -> Resolution:

@@ -15,6 +15,8 @@ _STATEMENT = re.compile(
     r"|delete\s+from|(?:drop|alter|create|truncate)\s+(?:table|view|database)).*)",
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
+_WRAPPED = re.compile(r"`|[^'`]*```")
+"""A query in a fence or in backticks, perhaps after some words."""
 _KEYED = re.compile(r"""\{\s*(?:[^{}]*,\s*)?"(?:sql|query)"\s*:\s*("(?:[^"\\]|\\.)*")""")
 _PROSE = re.compile(r"(?:;\s*|\n\s*\n\s*)(?=(?:This|That|The|It|Here|Note|Explanation|I|We|You|Let)\b[ :'’])")
 """Where a sentence follows a query that is not fenced."""
@@ -31,7 +33,7 @@ def draft_of(ctx: RunContext, sql: str, database: str = "") -> Draft:
     sql = sql.strip()
     return Draft(
         sql=ctx.gate.unmask_sql(
-            ((sql.startswith("```") and sql_in(sql)) or sql).rstrip(";"),
+            ((_WRAPPED.match(sql) and sql_in(sql)) or sql).rstrip(";"),
             databases[database or next(iter(databases))].dialect,
         ),
         database=database,

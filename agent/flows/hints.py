@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId
+from agent.entities.filters import filters
 from agent.entities.outcomes import Candidate, Unmatched
 from agent.flows.context import RunContext
 from agent.llm.prompt import Masked
@@ -55,8 +56,9 @@ def mask_name(ctx: RunContext, value: str, columns: Collection[ColumnId]) -> Mas
 
 def mask_query(ctx: RunContext, query: CheckedQuery, names: Collection[str]) -> Masked:
     """`names` are the stored ones that it filters on. Repair or a pick may have taken them from a row."""
-    sql = ctx.gate.mask_sql(query)
-    return sql if ctx.shows_rows else ctx.gate.mask_strings(sql, names)
+    computed = (one for one in filters(query, ctx.resources.databases[query.database]) if one.first.computed)
+    hidden = [text for one in computed if is_withheld(ctx, one.origins) for text in (*one.members, *one.first.texts)]
+    return ctx.gate.mask_strings(ctx.gate.mask_sql(query), hidden if ctx.shows_rows else [*hidden, *names])
 
 
 def _place(ctx: RunContext, columns: Sequence[ColumnId]) -> Masked:

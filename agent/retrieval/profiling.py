@@ -11,12 +11,15 @@ from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.core.table import Cell, ResultTable
 from agent.core.values import Value
 from agent.database.database import Database
-from agent.database.rights import Rights
+from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import Column, Table
+from agent.retrieval import nested
 from agent.text.words import words
 
 _SAMPLE_ROWS = 500
 _MAX_VALUES = 20
+_MAX_LABELS = 60
+_MAX_PATHS = 30
 _MAX_VALUE_CHARACTERS = 40
 _MAX_LIST_CHARACTERS = 260
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+(?:Z|[+-][\d:]+)?)?")
@@ -33,6 +36,8 @@ class ColumnProfile(Value):
     first: str = ""
     """The earliest date, written as the column stores it."""
     last: str = ""
+    paths: dict[str, tuple[str | int, ...]] = {}
+    """Of JSON or an array: each path, with its values if they are few."""
 
 
 def worth_profiling(column: Column, table: Table) -> bool:
@@ -42,7 +47,11 @@ def worth_profiling(column: Column, table: Table) -> bool:
     if column.kind == "integer":
         keys = {*table.primary_key, *(each for key in table.foreign_keys for each in key.columns)}
         return column.name not in keys and not _CODED.isdisjoint(name)
-    return column.kind == "text" and _FREE_TEXT.isdisjoint(name)
+    return (column.kind == "text" or _is_nested(column)) and _FREE_TEXT.isdisjoint(name)
+
+
+def _is_nested(column: Column) -> bool:
+    return column.kind == "json" or column.is_array
 
 
 class Profiler:
@@ -50,12 +59,37 @@ class Profiler:
 
     def __init__(self, database: Database, table: Table, rights: Rights, seconds: float) -> None:
         self._database = database
+        self._definition = table
         self._table = database.table_sql(table.id)
         self._rights = rights
         self._deadline = time.monotonic() + seconds
 
     def read(self, columns: Sequence[Column], of_people: bool) -> dict[str, ColumnProfile]:
         """In a table `of_people`, a value that does not repeat could identify someone, so it is not kept."""
+        flat = [column for column in columns if not _is_nested(column)]
+        profiles = self._read_flat(flat, of_people) if flat else {}
+        # Each by itself and last, since documents can be large.
+        for column in filter(_is_nested, columns):
+            if sample := self._select(self._database.quote(column.name), _SAMPLE_ROWS + 1):
+                cells = [cell for [cell] in sample.rows if cell is not None]
+                whole = len(sample.rows) <= _SAMPLE_ROWS and not sample.truncated
+                profiles[column.name] = self._paths(nested.documents(cells), whole, of_people)
+        # An asker who sees only some rows is not told what the others may hold.
+        for column in columns if self._rights is UNRESTRICTED else ():
+            if column.labels and all(_listable([label]) for label in column.labels):
+                labels = column.labels[:_MAX_LABELS]
+                profiles[column.name] = ColumnProfile(values=labels, complete=labels == column.labels)
+        return profiles
+
+    def _paths(self, documents: list[Cell], whole: bool, of_people: bool) -> ColumnProfile:
+        paths = {}
+        leaves = sorted(nested.leaves(documents, self._definition).items(), key=lambda leaf: len(leaf[0]))
+        for path, texts in [leaf for leaf in leaves if leaf[0]][:_MAX_PATHS]:
+            found = _listable(texts) if _FREE_TEXT.isdisjoint(words(" ".join(path))) else ()
+            paths[nested.written(path)] = () if of_people and len(found) * 3 > len(texts) else found
+        return ColumnProfile(paths=paths, complete=whole)
+
+    def _read_flat(self, columns: Sequence[Column], of_people: bool) -> dict[str, ColumnProfile]:
         names = [column.name for column in columns]
         sample = self._select(", ".join(map(self._database.quote, names)), _SAMPLE_ROWS + 1)
         if sample is None:
@@ -65,6 +99,9 @@ class Profiler:
         dated = [column.name for column in columns if _holds_dates(column, cells[column.name])]
         profiles = self._ranges(dated)
         for name in names:
+            if documents := nested.documents(cells[name]):
+                profiles[name] = self._paths(documents, whole, of_people)
+                continue
             found = _listable(cells[name]) if name not in dated else ()
             if found and not (of_people and len(found) * 3 > len(cells[name])):
                 profiles[name] = ColumnProfile(values=found) if whole else self._all_values(name, found)

@@ -104,7 +104,16 @@ class TableRenderer:
         if len(profile.values) > _FEW_CODES and any(key.columns == (column.name,) for key in table.foreign_keys):
             return ""  # The table that it points to has them, and what they mean.
         literal = self._databases[table.id.database].literal
-        values = ", ".join(literal(value) if isinstance(value, str) else str(value) for value in profile.values)
+
+        def listed(values: tuple[str | int, ...]) -> str:
+            return ", ".join(literal(value) if isinstance(value, str) else str(value) for value in values)
+
+        if column.is_array and (members := profile.paths.get("$[*]")) is not None:
+            return listed(members) and f"{'members' if profile.complete else 'members include'} {listed(members)}"
+        if profile.paths:
+            paths = ", ".join(f"{path} ({listed(held)})" if held else path for path, held in profile.paths.items())
+            return f"{'JSON with' if profile.complete else 'JSON whose first rows have'} {paths}"
+        values = listed(profile.values)
         return values and f"{'values' if profile.complete else 'values include'} {values}"
 
 

@@ -1,5 +1,6 @@
 """Builds tables from the rows of an engine's own catalog."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -24,7 +25,7 @@ class Listing:
         self._tables.append(table if definition is None else replace(table, is_view=True, definition=definition))
 
     def add_column(self, schema: str, table: str, name: str, spelled: str, nullable: bool, comment: str | None) -> None:
-        column = Column(name, spelled, kind_of(spelled), bool(nullable), comment or "")
+        column = Column(name, spelled, kind_of(spelled), bool(nullable), comment or "", labels=_labels(spelled))
         self._columns[self._id(schema, table)].append(column)
 
     def add_unique(self, schema: str, table: str, columns: Iterable[str], *, primary: bool) -> None:
@@ -54,3 +55,8 @@ class Listing:
 
     def _id(self, schema: str, name: str) -> TableId:
         return TableId(self._database, "" if schema == self._default else schema, name)
+
+
+def _labels(spelled: str) -> tuple[str, ...]:
+    is_enum = spelled.upper().startswith("ENUM(") and spelled.endswith(")")
+    return tuple(label.replace("''", "'") for label in re.findall(r"'((?:[^']|'')*)'", spelled)) if is_enum else ()

@@ -158,6 +158,7 @@ class _Reader:
             kind="text" if isinstance(kind, sqlalchemy.Enum) else kind_of(spelled),
             nullable=column.get("nullable", True),
             comment=column.get("comment") or "",
+            labels=tuple(kind.enums) if isinstance(kind, sqlalchemy.Enum) else (),
         )
 
     def _definition(self, schema: str, view: str) -> str:
