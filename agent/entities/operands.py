@@ -20,7 +20,7 @@ from agent.sql.splice import Edit, splice
 _MAX_VALUES = 20_000
 _QUANTIFIERS = ("SOME", "ALL")
 _PICKS_ONE = (exp.Max, exp.Min, exp.AnyValue, exp.FirstValue, exp.LastValue, exp.Lag, exp.Lead, exp.ArrayAgg)
-_SEEN_THROUGH = (exp.Paren, exp.Window, exp.Filter, exp.Distinct, exp.Order, exp.Any, exp.All, exp.Nullif)
+_SEEN_THROUGH = (exp.Paren, exp.Window, exp.Filter, exp.Distinct, exp.Order, exp.Nullif)
 _JSON_STEPS = (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSONBExtractScalar, exp.JSONValue)
 _KEEPS_WHOLE = (
     *(exp.Cast, exp.Coalesce, exp.Lower, exp.Upper, exp.Trim, exp.Collate, exp.Bracket, exp.Explode, exp.Nullif),
@@ -66,13 +66,11 @@ def alternatives(node: exp.Expr, *, choices: bool = True) -> list[exp.Expr]:
         parts = call.expressions if isinstance(call.expressions[0], exp.Array) else []
     elif isinstance(node, exp.Column):
         parts = definitions(node)
-    elif isinstance(node, exp.Subquery):
-        parts = [node.this]
+    elif isinstance(node, exp.Subquery) or is_quantified(node):
+        parts = node.expressions or [node.this]
     elif isinstance(node, exp.Query):
         parts = [select.selects[0].unalias() for select in branches(node)]
     elif isinstance(node, exp.Array | exp.JSONArray | exp.Values | exp.Tuple | exp.Distinct):
-        parts = node.expressions
-    elif isinstance(node, exp.Anonymous) and is_quantified(node):
         parts = node.expressions
     elif isinstance(node, (*_SEEN_THROUGH, *_PICKS_ONE)) or (isinstance(node, exp.Cast) and node.this.key == "array"):
         parts = [node.this]

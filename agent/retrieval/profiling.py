@@ -68,12 +68,13 @@ class Profiler:
         """In a table `of_people`, a value that does not repeat could identify someone, so it is not kept."""
         flat = [column for column in columns if not _is_nested(column)]
         profiles = self._read_flat(flat, of_people) if flat else {}
-        # Each by itself and last, since documents can be large.
-        for column in filter(_is_nested, columns):
-            if sample := self._select(self._database.quote(column.name), _SAMPLE_ROWS + 1):
-                cells = [cell for [cell] in sample.rows if cell is not None]
-                whole = len(sample.rows) <= _SAMPLE_ROWS and not sample.truncated
-                profiles[column.name] = self._paths(nested.documents(cells), whole, of_people)
+        # Apart and last, since documents can be large.
+        names = [column.name for column in columns if _is_nested(column)]
+        if names and (sample := self._select(", ".join(map(self._database.quote, names)), _SAMPLE_ROWS + 1)):
+            whole = len(sample.rows) <= _SAMPLE_ROWS and not sample.truncated
+            for at, name in enumerate(names):
+                cells = [row[at] for row in sample.rows if row[at] is not None]
+                profiles[name] = self._paths(nested.documents(cells), whole, of_people)
         # An asker who sees only some rows is not told what the others may hold.
         for column in columns if self._rights is UNRESTRICTED else ():
             if column.labels and all(_listable([label]) for label in column.labels):

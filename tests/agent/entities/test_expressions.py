@@ -194,6 +194,7 @@ def test_a_hidden_row_is_never_offered(depot):
 
 
 def test_the_model_is_told_keys_members_and_labels(depot):
+    depot.retriever.refresh()
     text = depot.retriever.ground("parcels", UNRESTRICTED).text
     assert "$.tier ('Gold', 'Platinum', 'Silver')" in text
     assert "$.box.size ('Large')" in text
@@ -203,7 +204,8 @@ def test_the_model_is_told_keys_members_and_labels(depot):
     assert depot.letter == "s" or "'Open', 'Shipped', 'Returned'" in text
 
 
-def test_the_model_is_told_nothing_hidden(depot):
+def test_the_model_is_told_nothing_hidden(depot, monkeypatch):
+    monkeypatch.setattr("agent.retrieval.profiles._TABLE_SECONDS", 30)
     narrowed = depot.retriever.ground("parcels", rights_of(Asker(id="leiden"), ROLES)).text
     assert "$.tier ('Gold', 'Silver')" in narrowed
     assert not any(word in narrowed for word in ("Platinum", "gender", "Returned"))
