@@ -21,7 +21,10 @@ from agent.flows.evidence import examined
 from agent.lint.advice import Fault, advise
 from agent.lint.sqlite import check_for_engine
 from agent.llm.prompt import Masked
+from agent.sql.dialects import respelled
 from agent.text.figures import is_grounded
+
+_RESPELLED = "The database rejected the query as it was written, so I put it into that database's own SQL."
 
 
 @dataclass(frozen=True)
@@ -71,13 +74,17 @@ class Allowances(Protocol):
 
 def check(ctx: RunContext, draft: Draft, allowances: Allowances | None = None) -> Outcome:
     """SQL that a person wrote or approved passes the guard and rights unchanged. A model's is repaired and linted."""
-    if not (ctx.question.drafts or draft.verified or draft.approved):
+    if not _is_a_persons(ctx, draft):
         return _check_and_repair(ctx, draft, allowances)
     try:
         query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
     except (BadQuery, Refused) as error:
         return QueryFailure(draft, error)
     return PreparedQuery(draft, query, draft.repairs)
+
+
+def _is_a_persons(ctx: RunContext, draft: Draft) -> bool:
+    return bool(ctx.question.drafts or draft.verified or draft.approved)
 
 
 def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | None) -> Outcome:
@@ -144,12 +151,24 @@ def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
     except (BadQuery, Refused, QueryTimeout) as error:
         if isinstance(error, QueryFailed):
             ctx.seen.append(outcome.draft)  # A database's error can quote a stored value.
+            if _is_a_persons(ctx, outcome.draft) and (translated := _run_respelled(ctx, outcome, rows)):
+                return translated
         return QueryFailure(outcome.draft, error, query)
     seconds = time.perf_counter() - started
     evidence = examined(ctx, outcome.draft, query, table)
     notes = (*(fault.for_reader for fault in outcome.faults), *outcome.notes, *evidence.notes)
     evidence = replace(evidence, notes=notes, repairs=outcome.repairs, subjects=outcome.subjects, seconds=seconds)
     return replace(outcome, query=query, evidence=evidence)
+
+
+def _run_respelled(ctx: RunContext, rejected: PreparedQuery, rows: int | None) -> Outcome | None:
+    """No model is there to correct a saved query that uses another engine's function, so it gets one more try."""
+    sql = respelled(rejected.query.sql, rejected.query.dialect)
+    if _RESPELLED in rejected.notes or sql == rejected.query.sql:
+        return None
+    checked = check(ctx, rejected.draft.model_copy(update={"sql": sql}))
+    outcome = run(ctx, replace(checked, notes=(_RESPELLED,)), rows) if isinstance(checked, PreparedQuery) else None
+    return outcome if isinstance(outcome, PreparedQuery) else None
 
 
 def results(outcomes: Sequence[Outcome]) -> list[Evidence]:

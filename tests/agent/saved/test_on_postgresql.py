@@ -59,3 +59,11 @@ def test_another_dialects_function_is_put_right(converse, model, url, condition)
 def test_a_stored_query_moves_with_the_day(converse, url, today):
     draft = Draft(sql=f"SELECT count(*) FROM sales WHERE sold_at < {today} - INTERVAL '1 day'", today=date(2020, 1, 1))
     assert converse(url=url).agent.answer(Question(text="report", drafts=(draft,))).parts[0].table.rows == ((3,),)
+
+
+def test_a_saved_query_with_another_engines_function_still_runs_and_says_so(converse, model, url):
+    sql = "SELECT IFNULL(sum(amount), 0) AS total FROM sales WHERE amount > :least"
+    thread = converse(url=url, queries={"sum": {"asks": ["Sum of sales over {least}"], "sql": sql}})
+    [part] = thread.ask("Sum of sales over 15").parts
+    assert (part.table.rows, model.requests) == (((50,),), [])
+    assert "own SQL" in part.notes[0]
