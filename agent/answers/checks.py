@@ -96,13 +96,14 @@ def _figures(sentence: Sentence) -> Iterator[tuple[str, Slot, str]]:
 def _mentions(sentence: Sentence, results: Mapping[str, Evidence]) -> Iterator[list[tuple[str, _Row]]]:
     """For each sentence of the text, in order: the rows that it names, gives a figure of, or calculates with."""
     labels = _labels({name: results[name] for name in sentence.results})
-    spelled = "|".join(map(re.escape, sorted(labels, key=len, reverse=True))) or "(?!)"
+    longest_first = sorted(labels, key=len, reverse=True)
+    spelled = "|".join("[ _-]".join(map(re.escape, label.split(" "))) for label in longest_first) or "(?!)"
     mentions: list[tuple[str, _Row]] = []
     for piece in sentence.pieces:
         if isinstance(piece, str):
             for found in re.finditer(rf"(?<!\w)({spelled})(?!\w)|{_SENTENCE_END.pattern}", piece, re.IGNORECASE):
                 if found[1]:
-                    mentions += [("name", row) for row in labels.get(found[1].lower(), ())]
+                    mentions += [("name", row) for row in labels.get(_as_label(found[1]), ())]
                 else:
                     yield mentions
                     mentions = []
@@ -122,12 +123,22 @@ def _labels(results: Mapping[str, Evidence]) -> dict[str, list[_Row]]:
         rows: dict[str, set[int]] = {}
         for place, row in enumerate(evidence.table.rows[:_MAX_ROWS]):
             for cell in row:
-                if isinstance(cell, str) and 2 < len(label := cell.strip().lower()) < 80:
+                if (
+                    isinstance(cell, str)
+                    and 1 < len(label := _as_label(cell)) < 80
+                    and (len(label) > 2 or label.isupper())
+                ):
                     rows.setdefault(label, set()).add(place)
         for label, places in rows.items():
             if len(places) == 1:
                 found.setdefault(label, []).append((name, places.pop()))
     return found
+
+
+def _as_label(text: str) -> str:
+    """`paid_search` is written "paid search". Only its capitals tell "US" from "us"."""
+    label = text.replace("_", " ").replace("-", " ").strip()
+    return label.lower() if len(label) > 2 else label
 
 
 def _check_pairing(mentions: list[tuple[str, _Row]]) -> None:

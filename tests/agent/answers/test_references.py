@@ -195,3 +195,20 @@ def test_any_sentence_is_filled_or_turned_down(inside, cells):
             assert isinstance(posted(template, evidence), str)
         except Unfit as unfit:
             assert str(unfit)
+
+
+@pytest.mark.parametrize(
+    ("stored", "written"), [("NA", "NA"), ("paid_search", "paid search"), ("Mid Market", "mid-market")]
+)
+def test_a_row_is_known_by_its_name_as_people_write_it(stored, written):
+    regions = result([(stored, 61), ("EMEA", 44)], region="plain", n="plain")
+    assert (
+        posted(f"{written} has {{n[1]}}, then EMEA with {{n[2]}}.", regions) == f"{written} has 61, then EMEA with 44."
+    )
+    with pytest.raises(Unfit, match="another row"):
+        posted(f"{written} has {{n[2]}}.", regions)
+
+
+def test_a_small_word_is_not_the_code_that_it_spells():
+    countries = result([("US", 61), ("DE", 44)], country="plain", n="plain")
+    assert posted("It brought us {n[2]}.", countries) == "It brought us 44."
