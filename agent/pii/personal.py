@@ -24,6 +24,8 @@ _SAMPLE_ROWS = 200
 _ENOUGH_CELLS = 50
 """A column with fewer values may be one that has yet to fill."""
 _SAMPLE_SECONDS = 3
+_RETRY_SECONDS = 300
+"""How long a column that could not be looked into counts as personal before it is tried again."""
 _SAMPLED_CHARACTERS = 2000
 _UNKNOWN = "value"
 """The kind of a column that is personal by a setting, or because it could not be looked into."""
@@ -46,6 +48,7 @@ class _Findings:
     schema: Schema
     catalogues: frozenset[TableId]
     tables: dict[TableId, dict[str, _Verdict]] = field(default_factory=dict)
+    looked_at: dict[TableId, float] = field(default_factory=dict)
 
     @cached_property
     def corrections(self) -> list[dict[TableId | ColumnId, int]]:
@@ -60,6 +63,15 @@ class _Findings:
         if removed > added:
             return None
         return kind or (_UNKNOWN if added else None)
+
+    def is_due(self, table: TableId) -> bool:
+        """Whether it has yet to be looked into, or holds a column that could not be some time ago."""
+        if table not in self.tables:
+            return True
+        return time.monotonic() - self.looked_at[table] >= _RETRY_SECONDS and any(
+            verdict.kind == _UNKNOWN and not self.corrected(ColumnId(table, name), None)
+            for name, verdict in self.tables[table].items()
+        )
 
     def settled(self, column: ColumnId, verdict: _Verdict) -> _Verdict:
         """No later sample changes what is personal already, or what settings clear."""
@@ -139,10 +151,13 @@ class PersonalColumns:
         return findings
 
     def _verdicts(self, findings: _Findings, table: Table) -> dict[str, _Verdict]:
-        if table.id not in findings.tables:
+        if findings.is_due(table.id):
             with self._lock:
-                if table.id not in findings.tables:
-                    findings.tables[table.id] = self._look_into(findings, table)
+                if findings.is_due(table.id):
+                    old = findings.tables.get(table.id, {})
+                    new = self._look_into(findings, table)
+                    findings.looked_at[table.id] = time.monotonic()
+                    findings.tables[table.id] = new | {name: one for name, one in old.items() if one.kind != _UNKNOWN}
         return findings.tables[table.id]
 
     def _look_into(self, findings: _Findings, table: Table) -> dict[str, _Verdict]:

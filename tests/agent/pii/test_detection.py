@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import closing
 
+import psycopg
 import pytest
 
 from agent.config.databases import DatabaseSettings
@@ -136,3 +137,28 @@ def test_a_view_that_gives_a_cryptic_column_a_telling_name_is_believed(scratch):
     databases = Databases({"d": DatabaseSettings(url=admin.url)}, {})
     [lineage] = databases["d"].check("SELECT salary * 12 FROM staff", UNRESTRICTED).lineage
     assert PersonalColumns(databases).shows(lineage)
+
+
+def test_a_table_that_was_too_busy_to_sample_is_personal_only_until_it_is_tried_again(scratch, monkeypatch):
+    admin = scratch("postgresql")
+    admin.execute(
+        "CREATE TABLE moves (kind TEXT, reach TEXT)",
+        "INSERT INTO moves VALUES ('churn', 'ana@example.com')",
+        "CREATE VIEW recent AS SELECT kind FROM moves",
+    )
+    monkeypatch.setattr("agent.pii.personal._SAMPLE_SECONDS", 0.5)
+    with closing(Databases({"d": DatabaseSettings(url=admin.url)}, {})) as databases:
+        personal = PersonalColumns(databases)
+        databases["d"].schema(UNRESTRICTED)
+
+        def kinds():
+            return {column.label: kind for column, kind in personal.all().items()}
+
+        [moves] = databases["d"].check("SELECT kind FROM moves", UNRESTRICTED).lineage
+        with psycopg.connect(admin.url.replace("+psycopg", "")) as busy:
+            busy.execute("LOCK TABLE moves")
+            assert personal.shows(moves)
+        assert kinds() == {"moves.kind": "value", "moves.reach": "value", "recent.kind": "value"}
+        monkeypatch.setattr("agent.pii.personal._SAMPLE_SECONDS", 30)
+        monkeypatch.setattr("agent.pii.personal._RETRY_SECONDS", 0)
+        assert kinds() == {"moves.reach": "email"}
