@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agent.database.schema import ColumnId
+from agent.entities.deciding import Resolution
 from agent.entities.filters import Filter, Target
 from agent.entities.live import UNREADABLE
 from agent.entities.outcomes import Unmatched
 from agent.entities.people import People, Person
 from agent.entities.ranking import MAX_CANDIDATES
-from agent.entities.resolving import Resolution, same_but_for_case
+from agent.entities.resolving import same_but_for_case
 from agent.entities.sources import Source
 from agent.pii.personal import PersonalColumns
 from agent.text.keys import twin

@@ -9,11 +9,12 @@ from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId, TableId
 from agent.entities.choices import Choices
 from agent.entities.compared import Compared
+from agent.entities.deciding import Resolution
 from agent.entities.filters import Filter, filters
 from agent.entities.live import UNREADABLE, LiveTable
 from agent.entities.outcomes import NOT_CHECKED, Absent, Ambiguous, Repaired
 from agent.entities.people import People
-from agent.entities.resolving import MAX_SOUGHT, Resolution, Resolver, same_but_for_case
+from agent.entities.resolving import MAX_SOUGHT, Resolver, same_but_for_case
 from agent.entities.sources import Source
 from agent.pii.personal import PersonalColumns
 from agent.text.formats import phrase

@@ -1,13 +1,12 @@
-"""Decides what each name of a filter is among the values that the asker can see."""
+"""Looks for each name of a filter among the values that the asker can see."""
 
 import glob
 import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import Literal
 
 from rapidfuzz import process
 from sqlglot import exp
@@ -19,6 +18,7 @@ from agent.database.rights import Rights
 from agent.database.schema import ColumnId
 from agent.entities import discovery, fragments, ranking, rules
 from agent.entities.comparisons import Computed
+from agent.entities.deciding import Resolution, decide, with_all_likely
 from agent.entities.filters import Filter, Target
 from agent.entities.intent import Intent
 from agent.entities.live import LiveTable
@@ -28,9 +28,8 @@ from agent.entities.rules import Nearness
 from agent.entities.scoring import fit
 from agent.entities.sources import Source
 from agent.entities.store import Store
-from agent.entities.synonyms import Synonyms, holds_countries, is_country
+from agent.entities.synonyms import Synonyms
 from agent.text.keys import keys, twin
-from agent.text.words import words as words_of
 
 log = logging.getLogger(__name__)
 
@@ -41,35 +40,8 @@ _MAX_CATEGORIES = 300
 """A column of no more values than this is read whole, to find what initials stand for."""
 MAX_SOUGHT = 100
 """Names of one query that are looked for in the index."""
-_MAX_LIKELY = 1_000
 _LIKE_FOLDS = ("sqlite",)
 """The dialects whose LIKE always ignores case."""
-_TIE = 0.02
-_WORTH_ASKING = 0.7
-"""The score from which the nearest value is asked about, even if no rule about words makes it near."""
-
-
-@dataclass(frozen=True)
-class Resolution:
-    typed: str
-    kind: Literal["held", "widened", "repaired", "unclear", "absent", "unknown"]
-    """`unknown` matches nothing and has no nearest values: a code, a pattern, or a name that was not looked up."""
-    targets: Sequence[Target] = ()
-    """What it is, or for `unclear` and `absent` the nearest values."""
-    score: float = 1
-    source: Source | None = field(default=None, compare=False)
-    likely: Sequence[Target] = ()
-    """Those of the nearest values that are near enough to ask about."""
-    is_tied: bool = False
-    """None of the likely ones is nearer than the others."""
-    exact: bool = False
-    """Its spelling was insisted on."""
-    left_out: Sequence[str] = ()
-    """Its other spellings, where the query has room for only one."""
-
-    @property
-    def is_found(self) -> bool:
-        return self.kind in ("held", "widened", "repaired")
 
 
 class Resolver:
@@ -138,8 +110,8 @@ class Resolver:
         exact = self.intent.is_exact(typed) or not operand.is_whole or computed.slot.keys is not None
         person = bool(source and source.person)
         searched = Source(table=found.table, columns=(operand.key or found.columns[0],), person=person)
-        decide = self._search_among if computed.is_search else self._seek_among
-        name = decide(found, typed, sorted(filter(None, values)), searched, exact)
+        look = self._search_among if computed.is_search else self._seek_among
+        name = look(found, typed, sorted(filter(None, values)), searched, exact)
         return replace(name, source=source, exact=exact) if name.is_found or is_all or source else None
 
     def _seek_among(self, found: Filter, typed: str, values: Sequence[str], source: Source, exact: bool) -> Resolution:
@@ -152,7 +124,11 @@ class Resolver:
         ranked = ranking.rank(typed, [Stored.of(source, (value,)) for value in near], self._synonyms)
         scores = {Target(found.columns, stored.parts): score for score, stored in ranked[:60]}
         is_name = discovery.may_hold_names(source.columns[0]) and discovery.look_like_names(source.columns[0], near)
-        name = self._decide(typed, scores, source, exact or not is_name) if keys(typed) else Resolution(typed, "absent")
+        name = (
+            decide(typed, scores, source, self._synonyms, exact or not is_name)
+            if keys(typed)
+            else Resolution(typed, "absent")
+        )
         if not name.targets and len(values) <= _FEW_VALUES:
             return replace(name, targets=[Target(found.columns, (value,)) for value in values])
         return name
@@ -248,9 +224,9 @@ class Resolver:
             return Resolution(typed, "repaired", twins, source=source)
         if not source and whole is None:
             return Resolution(typed, "unknown")
-        decision = self._decide(typed, scores, searched, exact)
+        decision = decide(typed, scores, searched, self._synonyms, exact)
         if len(decision.likely) > 1 and len(columns) == 1:
-            decision = _with_all_likely(decision, columns[0], searched.person, live)
+            decision = with_all_likely(decision, columns[0], searched.person, live)
         if decision.kind != "absent" or searched.person:
             return decision
         if fragments.initials(typed) and searched.count <= _MAX_CATEGORIES:
@@ -292,17 +268,6 @@ class Resolver:
         sample = [" ".join(parts) for parts in values[:: len(values) // 200 + 1]]
         return values if source or discovery.look_like_names(columns[0], sample) else None
 
-    def _decide(self, typed: str, scores: dict[Target, float], source: Source, exact: bool) -> Resolution:
-        targets, words = list(scores), keys(typed)
-        texts = [target.text for target in targets[:15]]
-        named = [text for text in texts if self._synonyms.means(words, text, source)]
-        if exact or (discovery.is_code(source) and not named):
-            return Resolution(typed, "absent", targets, source=source)
-        if meant := set(map(twin, named or _settled(typed, texts, source))):
-            chosen = [target for target in targets if twin(target.text) in meant]
-            return Resolution(typed, "repaired", chosen, scores[chosen[0]], source)
-        return _in_doubt(typed, scores, source)
-
 
 def _with_one_value(name: Resolution) -> Resolution:
     """For a place in the query where several values cannot stand, so that "All of them" cannot be offered either."""
@@ -321,63 +286,6 @@ def _any_like(values: Iterable[str], pattern: str) -> bool:
 
 def _is_spelling(one: str, other: str) -> bool:
     return twin(one) == twin(other)
-
-
-def _in_doubt(typed: str, scores: dict[Target, float], source: Source) -> Resolution:
-    targets, words = list(scores), set(keys(typed))
-    near = [target for target in targets if _may_mean(typed, target.text, source.person)]
-    # Beside values that hold the very words that were typed, one that only resembles them is not likely.
-    holding = [target for target in near if words < set(keys(target.text))]
-    likely = (
-        holding
-        or near
-        or [target for target in targets if rules.nearness(typed, target.text, person=source.person) < Nearness.FAR]
-        or [target for target in targets if scores[target] >= max(_WORTH_ASKING, scores[targets[0]] - _TIE)]
-    )
-    rivals = [target for target in targets if not near or target in near or scores[target] > scores[near[0]] - 0.1]
-    is_tied = bool(holding) or all(scores[target] >= scores[likely[0]] - _TIE for target in likely)
-    nearest = list(dict.fromkeys([*likely, *rivals]))
-    return Resolution(typed, "unclear" if near else "absent", nearest, source=source, likely=likely, is_tied=is_tied)
-
-
-def _may_mean(typed: str, value: str, person: bool) -> bool:
-    is_slip = rules.nearness(typed, value, person=person) <= Nearness.SLIP
-    return is_slip or fragments.is_part(keys(typed), keys(value), person=person)
-
-
-def _with_all_likely(name: Resolution, column: str, person: bool, live: LiveTable) -> Resolution:
-    """The index gives only its best few. The table has the rest, which a count and "All of them" need."""
-    shared = set.intersection(*(set(keys(target.text)) for target in name.likely))
-    if not shared:
-        return name
-
-    def is_as_near(value: str) -> bool:
-        if name.kind == "unclear":
-            return _may_mean(name.typed, value, person)
-        return rules.nearness(name.typed, value, person=person) < Nearness.FAR
-
-    quoted, literal = live.database.quote(column), live.database.literal
-    condition = " AND ".join(f"LOWER({quoted}) LIKE {literal(f'%{word}%')}" for word in sorted(shared))
-    more = [
-        Target((column,), parts)
-        for parts in live.texts([column], condition, rows=5 * _MAX_LIKELY)
-        if shared <= set(keys(parts[0])) and is_as_near(parts[0])
-    ]
-    likely = list(dict.fromkeys([*name.likely, *more]))[:_MAX_LIKELY]
-    return replace(name, targets=list(dict.fromkeys([*likely, *name.targets])), likely=likely)
-
-
-def _settled(typed: str, texts: Sequence[str], source: Source) -> list[str]:
-    """What the rules make of it, given what is known of the column."""
-    words = keys(typed)
-    if holds_countries(source) and is_country(words):
-        texts = [text for text in texts if rules.nearness(typed, text, person=False) < Nearness.SLIP]
-    countries = [text for text in texts if holds_countries(source) and is_country(keys(text))]
-    if meant := rules.settle(typed, texts, people=texts if source.person else (), countries=countries):
-        return [meant]
-    # "Sales department" is the department Sales, but Carson City is not Carson.
-    kinds = {word.removesuffix("s") for word in words_of(f"{source.table.name} {source.columns[0]}")} - {"city", "town"}
-    return [text for text in texts if words[-1] in kinds and not source.person and keys(text) == words[:-1]][:1]
 
 
 def same_but_for_case(one: str, other: str) -> bool:
