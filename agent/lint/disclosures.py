@@ -1,14 +1,17 @@
 """What a careful person would mention beside a result."""
 
+from collections.abc import Callable
 from datetime import date
-from functools import partial
+from functools import cache, partial
 
 from agent.calendar.periods import Period
 from agent.core.table import ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
+from agent.database.schema import ColumnId
 from agent.lint.coverage import DateRange, uncovered_periods
-from agent.lint.date_filters import DateFilters
+from agent.lint.date_filters import DateFilter, DateFilters
+from agent.lint.extent import Extent, extent_of
 from agent.lint.linter import Linter
 from agent.lint.lost_rows import lost_rows
 from agent.lint.scans import scans
@@ -42,4 +45,17 @@ def _periods(linter: Linter, today: date) -> list[Period]:
     mixed = any(
         not all(figures) and (scan.source.stored in tables or scan.demand.root not in roots) for scan, figures in read
     )
-    return [] if mixed or not all(one.complete and one.exact for one in found) else [one.period for one in found]
+    if mixed or not all(one.complete and one.exact for one in found):
+        return []
+    extent = cache(partial(extent_of, linter))
+    return [_stands_for(one, extent) for one in found]
+
+
+def _stands_for(asked: DateFilter, extent: Callable[[ColumnId], Extent | None]) -> Period:
+    """In a table with one date a month, 1 September is September."""
+    day = asked.period.start
+    if day != asked.period.last:
+        return asked.period
+    month = Period.around(day, "month")
+    is_key = day in (month.start, month.last)
+    return month if is_key and (held := extent(asked.column)) and held.is_monthly else asked.period

@@ -22,6 +22,7 @@ class Extent:
     latest: date
     covered: Period | None
     """Wider than those where one date stands for its week, month, quarter or year. None if that is not known."""
+    is_monthly: bool = False
 
 
 def extent_of(linter: Linter, column: ColumnId) -> Extent | None:
@@ -35,7 +36,8 @@ def extent_of(linter: Linter, column: ColumnId) -> Extent | None:
     day = exp.Anonymous(this=call, expressions=[value.copy()]) if call else exp.cast(value, "date")
     recent = values.select(day, append=False).distinct().where(value.is_(exp.Null()).not_()).order_by("1 DESC")
     days = sorted(filter(None, (_day(cell) for (cell,) in linter.probe(recent.limit(_RECENT_DAYS)) or ())))
-    return Extent(earliest, latest, _covered(earliest, latest, days) if days else None)
+    is_monthly = len(days) > 2 and _calendar_unit(days) == "month"
+    return Extent(earliest, latest, _covered(earliest, latest, days) if days else None, is_monthly)
 
 
 def _day(cell: Cell) -> date | None:
