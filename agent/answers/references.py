@@ -11,6 +11,7 @@ A reference is parsed as a Python expression and interpreted here. Nothing is ev
 import ast
 import operator
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal, DecimalException
@@ -198,7 +199,7 @@ class Resolver:
             raise Unforeseen("has no value")
         places = tuple(each.places[0] for each in cells)
         value = _AGGREGATES[function]([_number(each) for each in cells])
-        return replace(cells[0], cell=value, places=places, shows_them=False)
+        return replace(cells[0], cell=value, places=places, shows_them=all(_number(each) == value for each in cells))
 
     def _listed(self, arguments: Sequence[ast.expr]) -> Referent:
         """Several columns make one item, as a first and a last name do. A last argument in quotes is the "and"."""
@@ -211,6 +212,8 @@ class Resolver:
             raise Unforeseen("has no value")
         shown = rows[:_MAX_LISTED]
         items = [" ".join(show(each.cell, each.heading).strip() for each in row) for row in shown]
+        if not any(is_number(each.cell) for each in rows[0]):  # Figures keep step with the names that they belong to.
+            items = [item if times == 1 else f"{item} (×{times})" for item, times in Counter(items).items()]
         if len(rows) > len(shown):
             text = ", ".join([*items, "…"])
         else:

@@ -212,3 +212,9 @@ def test_a_row_is_known_by_its_name_as_people_write_it(stored, written):
 def test_a_small_word_is_not_the_code_that_it_spells():
     countries = result([("US", 61), ("DE", 44)], country="plain", n="plain")
     assert posted("It brought us {n[2]}.", countries) == "It brought us 44."
+
+
+def test_a_list_names_a_repeated_text_once_and_keeps_every_figure():
+    plans = result([("Team", 5), ("Solo", 5), ("Team", 7)], plan="plain", seats="plain")
+    assert posted("{list(plan,'and')}", plans) == "Team (×2) and Solo"
+    assert posted("{list(seats,'and')}", plans) == "5, 5 and 7"
