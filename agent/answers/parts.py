@@ -11,7 +11,7 @@ from agent.answers.references import Resolver, Unfit
 from agent.answers.sentences import Sentence, fill, has_slots
 from agent.core.answer import Chart, NameMatch, Part
 from agent.core.evidence import Evidence
-from agent.text.formats import phrase, show
+from agent.text.formats import show, table_phrase
 from agent.text.inflection import plural
 from agent.text.lists import listed
 
@@ -101,8 +101,7 @@ def part_for(evidence: Evidence, words: Words, *, written: str = "", notes: Sequ
 
 
 def among_narrowed(tables: Sequence[str], sentence: str) -> str:
-    # A warehouse's prefix is no part of what the rows are.
-    rows = [plural(re.sub(r"^(?:dim|fct|fact|tbl|stg) ", "", phrase(name))) for name in tables]
+    rows = [plural(table_phrase(name)) for name in tables]
     return among(listed(rows), sentence) if tables else sentence
 
 

@@ -31,6 +31,8 @@ class Evidence:
     """The query sorts its rows, so that "the first" means something."""
     constants: frozenset[int] = frozenset()
     """The columns that only repeat a number which the query's writer typed."""
+    totals: frozenset[int] = frozenset()
+    """The columns that are worked out from a sum, an average or a count."""
     seconds: float = 0
 
     @property

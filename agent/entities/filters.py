@@ -15,7 +15,7 @@ from agent.entities.comparisons import Comparison, comparisons
 from agent.entities.discovery import name_pairs
 from agent.entities.expressions import computed_comparisons
 from agent.sql.splice import Edit
-from agent.text.formats import phrase
+from agent.text.formats import phrase, table_phrase
 from agent.text.keys import twin
 
 
@@ -100,7 +100,7 @@ class Filter:
     @property
     def place(self) -> str:
         """Where it looks, in words."""
-        table, column = phrase(self.table.name), phrase(self.columns[0])
+        table, column = table_phrase(self.table.name), phrase(self.columns[0])
         is_plain = self.pair or column in ("name", "title") or column.startswith(table[:-3] or table)
         computed = self.first.computed
         if computed and computed.operand.key:

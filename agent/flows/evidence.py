@@ -25,7 +25,8 @@ _LEFT_OUT = "Columns that your role may not see are left out."
 
 def evidence_of(draft: Draft, query: CheckedQuery, table: ResultTable) -> Evidence:
     """What the query alone tells of its result."""
-    typed = (each is not None and each.unnest().is_number for each in projections(query, len(table.headings)))
+    selected = projections(query, len(table.headings))
+    typed = (each is not None and each.unnest().is_number for each in selected)
     shown = with_dates(query) if query.parameters else ""
     return Evidence(
         draft=draft.model_copy(update={"sql": query.sql, "database": query.database, "shown": shown}),
@@ -34,6 +35,16 @@ def evidence_of(draft: Draft, query: CheckedQuery, table: ResultTable) -> Eviden
         narrowed=tuple(each.name for each in query.narrowed),
         ordered=bool(query.tree.args.get("order") or query.tree.unnest().args.get("order")),
         constants=frozenset(at for at, is_typed in enumerate(typed) if is_typed and isinstance(query.tree, exp.Select)),
+        totals=frozenset(at for at, each in enumerate(selected) if each and _is_total(each)),
+    )
+
+
+def _is_total(expression: exp.Expr) -> bool:
+    """Whether every column in it is inside a sum, an average or a count."""
+    totals = (exp.Sum, exp.Avg, exp.Count)
+    outside = list(expression.walk(prune=lambda node: isinstance(node, totals)))
+    return any(isinstance(node, totals) for node in outside) and not any(
+        isinstance(node, exp.Column) for node in outside
     )
 
 

@@ -131,3 +131,8 @@ def plain(cell: Cell) -> Any:
         case dict():
             return {name: plain(item) for name, item in cell.items()}
     return str(cell)
+
+
+def table_phrase(name: str) -> str:
+    """A warehouse's prefix is no part of what the rows are."""
+    return re.sub(r"^(?:dim|fct|fact|tbl|stg) ", "", phrase(name))

@@ -60,7 +60,7 @@ def _judge_result(
     assert evidence is not None
     approved = evidence.draft.approved
     if outcome.unmatched and (outcome.doubt or ctx.shows_rows) and not evidence.draft.exact:
-        _ask_about_names(verdict, outcome.unmatched)
+        _ask_about_names(verdict, outcome.unmatched, has_rows=not evidence.found_nothing)
     if evidence.is_empty or (evidence.found_nothing and ctx.shows_rows and not approved):
         verdict.needs_look = True
         if not evidence.draft.exact:
@@ -80,10 +80,13 @@ def _judge_result(
     verdict.parts.append(writing.plain(ctx, context, evidence))
 
 
-def _ask_about_names(verdict: Verdict, names: Sequence[Unmatched]) -> None:
+def _ask_about_names(verdict: Verdict, names: Sequence[Unmatched], *, has_rows: bool = False) -> None:
     verdict.needs_look = True
-    verdict.needs_schema |= not any(name.nearest for name in names)
-    verdict.remarks.append(fixed(_NAMES) if any(name.nearest for name in names) else fixed(_NOTHING))
+    if any(name.nearest for name in names):
+        verdict.remarks.append(fixed(_NAMES))
+    elif not has_rows:
+        verdict.needs_schema = True
+        verdict.remarks.append(fixed(_NOTHING))
 
 
 def show(

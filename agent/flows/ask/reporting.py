@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agent.answers.references import identifiers
 from agent.core.evidence import Evidence
-from agent.core.table import ResultTable
+from agent.core.table import Row
 from agent.database.schema import ColumnId
 from agent.entities.outcomes import Candidate, Mention, Unmatched
 from agent.flows.context import RunContext
@@ -12,6 +12,7 @@ from agent.flows.hints import is_withheld, unmatched_names
 from agent.flows.queries import AmbiguousName, Outcome, QueryFailure
 from agent.llm.prompt import Masked
 from agent.masking.text import clipped, fixed, joined, quoted
+from agent.text.formats import is_number
 
 MAX_ROWS = 36
 _MAX_CELLS = 400
@@ -29,6 +30,8 @@ def report(ctx: RunContext, outcome: Outcome) -> Masked:
     assert evidence is not None, "only queries that have run are reported"
     ctx.seen.append(evidence.draft)
     noticed = [*_noticed(ctx, evidence), _names(ctx, outcome.unmatched)]
+    if outcome.unmatched and not (evidence.found_nothing or evidence.draft.exact):
+        noticed.append(fixed("The reader is told under your reply which names are not covered, so do not repeat it."))
     noticed += (ctx.gate.scrub(fault.for_model) for fault in outcome.faults)
     return joined("\n", (show_result(ctx, evidence), *noticed))
 
@@ -37,17 +40,18 @@ def show_result(ctx: RunContext, evidence: Evidence, rows: int = MAX_ROWS) -> Ma
     """Under a name by which the model's words can refer to it."""
     name, table = ctx.gate.scrub(ctx.name_result(evidence)), evidence.table
     columns = joined(" | ", (ctx.gate.remask(each) for each in identifiers(table.names)))
-    body = _rows(ctx, table, rows) if ctx.shows_rows or not table.rows else [fixed("(You may not see the rows.)")]
+    body = _rows(ctx, evidence, rows) if ctx.shows_rows or not table.rows else [fixed("(You may not see the rows.)")]
     ending = fixed("(More rows follow.)") if table.truncated else fixed("") if table.rows else fixed("(No rows.)")
     return fixed('<result name="{}">\n{}\n</result>', name, quoted(joined("\n", (columns, *body, ending))))
 
 
-def _rows(ctx: RunContext, table: ResultTable, most: int) -> list[Masked]:
+def _rows(ctx: RunContext, evidence: Evidence, most: int) -> list[Masked]:
     """Of a long result, the first rows and the last: a ranking has its finding at one end, and a trend at the other."""
+    table = evidence.table
     count, most = len(table.rows), min(most, max(3, _MAX_CELLS // len(table.headings)))
     tail = most // 3 if count > most and not table.truncated else 0
     places = [*range(min(count, most - tail)), *range(count - tail, count)]
-    shown = table.model_copy(update={"rows": tuple(table.rows[place] for place in places)})
+    shown = table.model_copy(update={"rows": tuple(_legible(evidence, table.rows[place]) for place in places)})
     lines = []
     for place, row in zip(places, ctx.gate.mask_table(shown), strict=True):
         cells = joined(" | ", (clipped(cell, _MAX_CELL_LENGTH) or fixed("''") for cell in row))
@@ -57,7 +61,17 @@ def _rows(ctx: RunContext, table: ResultTable, most: int) -> list[Masked]:
     return lines
 
 
+def _legible(evidence: Evidence, row: Row) -> Row:
+    """A long run of digits is masked, as it may be somebody's number. A total is not one, and gets separators."""
+    return tuple(
+        f"{cell:,}" if at in evidence.totals and not heading.personal and is_number(cell) and abs(cell) >= 1e8 else cell
+        for at, (cell, heading) in enumerate(zip(row, evidence.table.headings, strict=True))
+    )
+
+
 def _noticed(ctx: RunContext, evidence: Evidence) -> Iterator[Masked]:
+    if evidence.narrowed and (evidence.found_nothing if ctx.shows_rows else not evidence.table.rows):
+        yield fixed("The asker's role sees only some rows, so there may be others that they may not see.")
     if not ctx.shows_rows:
         return
     for repair in evidence.repairs:

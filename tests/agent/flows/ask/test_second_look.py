@@ -237,3 +237,34 @@ def test_a_name_that_was_taken_for_several_values_is_disclosed_as_each(converse,
 def test_a_table_that_would_only_repeat_the_sentence_is_left_out(converse, model, says, told):
     model.say(answer("SELECT country, count(*) AS n FROM orders GROUP BY country", says))
     assert converse().ask("Orders per country?").parts[0].told is told
+
+
+def test_a_large_total_is_shown_and_a_long_number_is_not(converse, model):
+    model.say(
+        answer("SELECT count(*) * 0 + 123456789 AS cents, max(order_id) + 987654320 AS code FROM orders"),
+        "Done.",
+    )
+    converse().ask("How many cents?")
+    assert "123,456,789 | Number_A" in last(model.requests[1])
+
+
+def test_a_sentence_that_would_suit_a_tie_needs_no_table_for_one_row(converse, model):
+    sql = f"SELECT * FROM ({BY_COUNTRY}) WHERE total > 400"
+    model.say(answer(sql, "{list(country,'and')} sold most, with {max(total)}."))
+    [part] = converse().ask("Who sold most?").parts
+    assert (part.text, part.told) == ("France sold most, with 400.2.", True)
+
+
+def test_one_absent_name_in_a_list_is_not_taken_for_an_empty_result(converse, model):
+    sql = "SELECT country, sum(amount) AS total FROM orders WHERE country IN ('France', 'Qwzxv') GROUP BY country"
+    model.say(answer(sql), "France sold {total}.")
+    [part] = converse().ask("Sales of France and Qwzxv?").parts
+    assert "so do not repeat it" in last(model.requests[1]) and "there is none" not in last(model.requests[1])
+    assert any("Qwzxv" in note for note in part.notes)
+
+
+def test_the_model_knows_that_a_role_may_be_why_nothing_was_found(converse, model):
+    roles = {"everyone": {"rows": {"orders": "country = 'France'"}}}
+    model.say(answer("SELECT order_id FROM orders WHERE amount < 0"), tool("reply", text="None of yours."))
+    converse(roles=roles).ask("Any refunds?")
+    assert "role sees only some rows" in last(model.requests[1])
