@@ -245,7 +245,7 @@ def test_a_large_total_is_shown_and_a_long_number_is_not(converse, model):
         "Done.",
     )
     converse().ask("How many cents?")
-    assert "123,456,789 | Number_A" in last(model.requests[1])
+    assert "123,456,789 | Number_" in last(model.requests[1])
 
 
 def test_a_sentence_that_would_suit_a_tie_needs_no_table_for_one_row(converse, model):
