@@ -26,6 +26,7 @@ QUOTING = {
 
 # Written without a space, these would start a comment, a prefixed string or a longer number.
 _RUN_TOGETHER = re.compile(r"""--|/\*|[\w&]['"$]|\d[^\W\d]""")
+_IN_A_NAME = re.compile(r"[\w$]|[^\x00-\x7f]")
 
 
 def plain_text(sql: str, tokens: list[Token], spelling: Spelling) -> str:
@@ -35,7 +36,9 @@ def plain_text(sql: str, tokens: list[Token], spelling: Spelling) -> str:
         written = sql[token.start : token.end + 1]
         if token.token_type in _QUOTED_TOKENS:
             continue
-        if re.search(r"[^\S \t\r\n]", written):
+        if " " in token.text and re.search(r"[^\w\s]", written):
+            edits.append(Edit(token.start, token.end + 1, token.text))  # A comment inside GROUP BY or the like.
+        elif re.search(r"[^\S \t\r\n]", written):
             edits.append(Edit(token.start, token.end + 1, " ".join(written.split())))
         elif token.token_type is TokenType.VAR and written[0].isdigit() and spelling.dialect in QUOTING:
             edits.append(Edit(token.start, token.end + 1, spelling.quote(written)))
@@ -45,8 +48,16 @@ def plain_text(sql: str, tokens: list[Token], spelling: Spelling) -> str:
 def _between(sql: str, tokens: list[Token], separate: bool) -> Iterator[Edit]:
     for before, after in pairwise(tokens):
         touching = separate and _RUN_TOGETHER.fullmatch(sql[before.end : after.start + 1])
-        if touching or sql[before.end + 1 : after.start].strip(" \t\r\n"):
+        gap = sql[before.end + 1 : after.start]
+        if touching or gap.strip(" \t\r\n") or (not gap and _could_join(sql, before, after)):
             yield Edit(before.end + 1, after.start, " ")
+
+
+def _could_join(sql: str, before: Token, after: Token) -> bool:
+    """A name may lose or gain its quotes when it is replaced: `"notes"_old` must not become `notes_old`."""
+    quoted = (before.token_type in _QUOTED_TOKENS, after.token_type in _QUOTED_TOKENS)
+    edges = (sql[before.end], sql[after.start])
+    return any(quoted) and all(one or _IN_A_NAME.match(edge) for one, edge in zip(quoted, edges, strict=True))
 
 
 def check_quoting(sql: str, tokens: list[Token], dialect: str) -> None:
@@ -59,6 +70,15 @@ def check_quoting(sql: str, tokens: list[Token], dialect: str) -> None:
             continued = written[0] in "eE" and following is not None and following.token_type in TEXT_TOKENS
             agreed = bool(QUOTING[dialect].fullmatch(written)) and not continued
         else:
+            _check_unquoted(token, written, dialect)
             agreed = not re.search(r"""^\$|['"`\\]|--|/\*""", written)
         if not agreed:
             raise BadQuery("The query quotes something in a way that is not supported. Write text as '…'.")
+
+
+def _check_unquoted(token: Token, written: str, dialect: str) -> None:
+    if dialect == "mysql" and "#" in written:
+        raise BadQuery("On MySQL, # starts a comment. To read JSON, write JSON_EXTRACT(value, path).")
+    # DuckDB takes some invisible characters for spaces, and only the parser finds keywords in other alphabets.
+    if not "".join(written.split()).isprintable() or not (written.isascii() or token.token_type is TokenType.VAR):
+        raise BadQuery(f"Line {token.line} has an invisible or unusual character. Remove it, or quote the name.")

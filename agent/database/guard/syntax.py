@@ -54,6 +54,13 @@ _ALLOWED_PARTS: dict[type[exp.Expr], set[str]] = {
 _KEEP_TEXT = ("sqlite", *QUOTING)
 _UNKNOWN_TO_THE_PARSER = "askrow as written "
 _JSON_KEYS = (TokenType.STRING, TokenType.NUMBER)
+_JOINS = {"", "NATURAL", "LEFT", "RIGHT", "INNER", "OUTER", "CROSS"}
+_JOIN_WORDS = {"sqlite": {*_JOINS, "FULL"}, "postgres": {*_JOINS, "FULL"}, "mysql": {*_JOINS, "STRAIGHT_JOIN"}}
+"""These servers take any other word before JOIN for the alias of a table, and QUALIFY too."""
+_BEFORE_TEXT = {"sqlite": {"null"}, "mysql": {"null", "date", "time", "timestamp", "interval", "binary", "set"}}
+"""Any other type's name before a result's text is, to these servers, a column with an alias."""
+_CONTINUE_A_VALUE = {"as", "and", "or", "when", "then", "else", "end", "+", "-", "=", "<", ">", "<=", ">=", "<>"}
+_NO_CLAUSE_AFTER = (TokenType.DISTINCT, TokenType.DOT)
 _TAKES_A_LAMBDA = re.compile(r"(?i)(list_|array_)?(transform|apply|filter|reduce)")
 
 
@@ -97,6 +104,8 @@ def read_query(sql: str, spelling: Spelling, functions: Collection[str], *, from
         if parsed.unread:
             word = parsed.tokens[parsed.unread[0]]
             raise BadQuery(f"The SQL at line {word.line}, column {word.col} is not supported. Write it more plainly.")
+    if spelling.dialect in _BEFORE_TEXT:
+        _check_typed_text(parsed.tokens, spelling)
     _check_calls(parsed, functions, spelling.grammar.parser_class.TYPE_TOKENS)
     return parsed
 
@@ -138,7 +147,7 @@ def _whole_tree(sql: str, tokens: list[Token], spelling: Spelling) -> tuple[exp.
     kept: dict[int, Token] = {}
     while True:
         tree = _tree(sql, tokens, spelling, kept.values())
-        lost = tuple(unread(tokens, tree, spelling.grammar)) if tree and spelling.dialect in _KEEP_TEXT else ()
+        lost = tuple(unread(sql, tokens, tree, spelling.grammar)) if tree and spelling.dialect in _KEEP_TEXT else ()
         before = len(kept)
         for position in lost:
             for name in call_around(tokens, position):
@@ -170,11 +179,13 @@ def _plain_arrows(parsed: Parsed) -> list[Edit]:
         call = node.parent
         name = call.name if isinstance(call, exp.Anonymous) else call.sql_name() if isinstance(call, exp.Func) else ""
         start = node.expressions[0].meta.get("start")
-        if node.args.get("colon") or start is None:
+        if start is None:
             continue
         found = [token for token in parsed.tokens if token.start >= start]
+        arrow = next((at for at, token in enumerate(found) if token.text in ("->", ":")), None)
+        if arrow is None or found[arrow].token_type is not TokenType.ARROW:
+            continue
         if _TAKES_A_LAMBDA.fullmatch(name) and node.arg_key != "this":
-            arrow = next(at for at, token in enumerate(found) if token.token_type is TokenType.ARROW)
             bracketed = found[arrow - 1].token_type is TokenType.R_PAREN
             names = parsed.sql[start : found[arrow - 1 - bracketed].end + 1]
             opening = parsed.tokens[-len(found) - bracketed].start
@@ -244,6 +255,35 @@ def _check_disguises(node: exp.Expr, dialect: str) -> None:
         raise Refused("(value).name is not allowed, as it can call a function. Write to_jsonb(value) ->> 'name'.")
     if isinstance(node, exp.Placeholder) and not re.fullmatch(r"[A-Za-z_]\w*", node.name, re.ASCII):
         raise BadQuery("The query has a placeholder with no name. Write the value itself.")
+    if isinstance(node, exp.National) and dialect == "sqlite":
+        raise BadQuery("SQLite reads N'…' as the column n. Write the text without the N.")
+    if isinstance(node, exp.Qualify) and dialect in _JOIN_WORDS:
+        raise BadQuery("This database has no QUALIFY. Filter in an outer query.")
+    joins = _JOIN_WORDS.get(dialect)
+    if isinstance(node, exp.Join) and joins and (foreign := {node.method, node.side, node.kind} - joins):
+        raise BadQuery(f"This database has no {min(foreign)} JOIN. Use LEFT JOIN, UNION or EXISTS.")
+    if isinstance(node, exp.Lambda):
+        # The parser takes every use of the name for the parameter, even where a subquery gives it another meaning.
+        inner = {name.name for query in node.find_all(exp.Select) for name in query.find_all(exp.Identifier)}
+        if reused := inner & {name.name for name in node.expressions}:
+            raise BadQuery(f"A subquery after -> or lambda cannot use the name {min(reused)}. Use a join.")
+
+
+def _check_typed_text(tokens: list[Token], spelling: Spelling) -> None:
+    types, own = spelling.grammar.parser_class.TYPE_TOKENS, _BEFORE_TEXT[spelling.dialect]
+    in_results = [False]  # For each open bracket.
+    for at, (word, text) in enumerate(pairwise(tokens)):
+        kind, before = word.token_type, tokens[at - 1].token_type
+        if kind is TokenType.L_PAREN:
+            in_results.append(False)
+        elif kind is TokenType.R_PAREN and len(in_results) > 1:
+            in_results.pop()
+        elif kind is TokenType.SELECT or (kind is TokenType.FROM and before not in _NO_CLAUSE_AFTER):
+            in_results[-1] = kind is TokenType.SELECT
+        elif in_results[-1] and kind in types and text.token_type in TEXT_TOKENS:
+            continues = at + 2 < len(tokens) and tokens[at + 2].text.lower() in _CONTINUE_A_VALUE
+            if word.text.lower() not in own and not (continues and tokens[at + 2].token_type not in TEXT_TOKENS):
+                raise BadQuery(f"This database has no {word.text.upper()} '…'. Write the text alone, or add AS.")
 
 
 def _shown(node: exp.Expr, dialect: str) -> str:
@@ -265,7 +305,7 @@ def _check_calls(parsed: Parsed, functions: Collection[str], types: Collection[T
         if token.token_type in types and tokens[index - 1].token_type in (TokenType.ALIAS, TokenType.DCOLON):
             continue  # The size of a type, as in CAST(a AS DEC(15, 4)).
         quoted = token.token_type is TokenType.IDENTIFIER
-        if token.token_type in TEXT_TOKENS or not (quoted or re.match(r"[^\W\d]|\$", token.text)):
+        if token.token_type in TEXT_TOKENS or not (quoted or re.match(r"[A-Za-z_$]|[^\x00-\x7f]", token.text)):
             continue
         name = token.text if quoted else token.text.lower()
         while index >= 2 and tokens[index - 1].token_type is TokenType.DOT:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from agent.database.guard.lexing import TEXT_TOKENS
@@ -28,9 +29,14 @@ _KNOWN = frozenset((*_SYNTAX.split(), *_UNITS, *(f"{unit}s" for unit in _UNITS))
 _BEFORE_TABLES = {TokenType.FROM, TokenType.JOIN, TokenType.TABLE}
 _BEFORE_WORDS = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.DCOLON}
 _DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
+_NAMES_AN_ARGUMENT = (TokenType.FARROW, TokenType.COLON_EQ)
+_SHORT_QUERIES = frozenset({"table", "show", "desc", "describe", "summarize", "pivot", "unpivot"})
+_SHORT_QUERIES |= {"pivot_wider", "pivot_longer"}
+"""In brackets, DuckDB reads each of these and a table's name as a subquery. Other servers know only the first."""
+_READERS = (exp.Column, exp.Table, exp.CurrentUser, exp.SessionUser, exp.CurrentRole, exp.CurrentCatalog)
 
 
-def unread(tokens: list[Token], tree: exp.Expr, grammar: Dialect) -> Iterator[int]:
+def unread(sql: str, tokens: list[Token], tree: exp.Expr, grammar: Dialect) -> Iterator[int]:
     """The positions of the tokens that could be a table, a column or a variable, and that no node stands for."""
     placed: set[int] = set()
     words = set(_KNOWN)
@@ -50,8 +56,38 @@ def unread(tokens: list[Token], tree: exp.Expr, grammar: Dialect) -> Iterator[in
         else:
             open_to_doubt = at and token.start not in placed and token.token_type not in TEXT_TOKENS
             lost = bool(open_to_doubt) and _may_name_something(tokens, at, words, grammar)
-        if lost:
+        if lost or _is_short_query(tokens, at, grammar) or _starts_lost_value(sql, tokens, at, placed, grammar):
             yield at
+
+
+def _is_short_query(tokens: list[Token], at: int, grammar: Dialect) -> bool:
+    """The parser can take `(TABLE secret)` for a value with an alias."""
+    if not 0 < at < len(tokens) - 1 or tokens[at - 1].token_type is not TokenType.L_PAREN or _is_quoted(tokens[at]):
+        return False
+    word, after = tokens[at].text.lower(), tokens[at + 1]
+    starts = word in _SHORT_QUERIES if grammar == "duckdb" else word == "table"
+    return starts and not _is_sign(after) and after.token_type is not TokenType.ALIAS
+
+
+def _starts_lost_value(sql: str, tokens: list[Token], at: int, placed: set[int], grammar: Dialect) -> bool:
+    """Names can look like syntax, so an argument of several tokens that left no trace is parsed by itself."""
+    if not at or tokens[at - 1].token_type not in (TokenType.L_PAREN, TokenType.COMMA):
+        return False
+    argument, depth = [], 0
+    for token in _rest_of_bracket(tokens, at):
+        if token.start in placed:
+            return False
+        if token.token_type is TokenType.COMMA and not depth:
+            break
+        depth += _DEPTH.get(token.token_type, 0)
+        argument.append(token)
+    if len(argument) < 2:
+        return False
+    try:
+        [value] = grammar.parser().parse_into(exp.Condition, argument, sql)
+    except SqlglotError:
+        return False  # Syntax, such as a window's frame.
+    return value is not None and value.find(*_READERS) is not None
 
 
 def _may_name_something(tokens: list[Token], at: int, syntax: set[str], grammar: Dialect) -> bool:
@@ -70,7 +106,8 @@ def _may_name_something(tokens: list[Token], at: int, syntax: set[str], grammar:
         return word != "regconfig"
     is_call = after is not None and after.token_type is TokenType.L_PAREN  # Calls are checked by their text.
     is_parameter = before.token_type is TokenType.COLON and word in syntax
-    if is_call or is_parameter or kind not in parser.ID_VAR_TOKENS or word in _CONSTANTS.split():
+    is_label = after is not None and after.token_type in _NAMES_AN_ARGUMENT and word in syntax
+    if is_call or is_parameter or is_label or kind not in parser.ID_VAR_TOKENS or word in _CONSTANTS.split():
         return False
     if starts_value and _is_sign(after):
         # By itself between signs it is a value, but for MySQL's TIMESTAMPDIFF(DAY, …) and CONVERT(…, CHAR).
@@ -93,7 +130,8 @@ def call_around(tokens: list[Token], position: int) -> Iterator[Token]:
 
 def _rest_of_bracket(tokens: list[Token], position: int) -> Iterator[Token]:
     depth = 0
-    for token in tokens[position:]:
+    for at in range(position, len(tokens)):
+        token = tokens[at]
         if (depth := depth + _DEPTH.get(token.token_type, 0)) < 0:
             return
         yield token
@@ -104,5 +142,8 @@ def _called(tokens: list[Token], position: int) -> str:
 
 
 def _is_sign(token: Token | None) -> bool:
-    quoted = token is not None and (token.token_type in TEXT_TOKENS or token.token_type is TokenType.IDENTIFIER)
-    return token is None or not (quoted or re.match(r"\w", token.text))
+    return token is None or not (_is_quoted(token) or re.match(r"\w|[^\x00-\x7f]", token.text))
+
+
+def _is_quoted(token: Token) -> bool:
+    return token.token_type in TEXT_TOKENS or token.token_type is TokenType.IDENTIFIER
