@@ -29,6 +29,14 @@ class QueryFailed(BadQuery):
     """The database rejected the query. Its words may quote stored values."""
 
 
+class ForeignSyntax(BadQuery):
+    """The query uses another engine's syntax, which this one could misread."""
+
+    def __init__(self, message: str, dialect: str) -> None:
+        super().__init__(message)
+        self.dialect = dialect
+
+
 class SchemaChanged(BadQuery):
     """The query was checked against a schema that has changed since. Checking it again is the cure."""
 

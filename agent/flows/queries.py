@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from agent.answers.typed_figures import days_in
 from agent.core.answer import Draft, NameMatch
-from agent.core.errors import AskrowError, BadQuery, QueryFailed, QueryTimeout, Refused
+from agent.core.errors import AskrowError, BadQuery, ForeignSyntax, QueryFailed, QueryTimeout, Refused
 from agent.core.evidence import Evidence
 from agent.database.checked import CheckedQuery
 from agent.entities.corrections import corrections
@@ -24,7 +24,7 @@ from agent.llm.prompt import Masked
 from agent.sql.dialects import respelled
 from agent.text.figures import is_grounded
 
-_RESPELLED = "The database rejected the query as it was written, so I put it into that database's own SQL."
+_RESPELLED = "The database cannot run the query as it was written, so I put it into that database's own SQL."
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,21 @@ def check(ctx: RunContext, draft: Draft, allowances: Allowances | None = None) -
         return _check_and_repair(ctx, draft, allowances)
     try:
         query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
+    except ForeignSyntax as error:
+        return _check_respelled(ctx, draft, error.dialect) or QueryFailure(draft, error)
     except (BadQuery, Refused) as error:
         return QueryFailure(draft, error)
     return PreparedQuery(draft, query, draft.repairs)
+
+
+def _check_respelled(ctx: RunContext, draft: Draft, dialect: str) -> PreparedQuery | None:
+    """No model is there to correct a person's query that is in another engine's SQL, so it gets one more try."""
+    own = draft.model_copy(update={"sql": respelled(draft.sql, dialect)})
+    try:
+        query = ctx.resources.databases.check(own.sql, ctx.rights, own.parameters, own.database)
+    except (BadQuery, Refused):
+        return None
+    return None if own.sql == draft.sql else PreparedQuery(own, query, own.repairs, notes=(_RESPELLED,))
 
 
 def _is_a_persons(ctx: RunContext, draft: Draft) -> bool:
@@ -162,12 +174,12 @@ def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
 
 
 def _run_respelled(ctx: RunContext, rejected: PreparedQuery, rows: int | None) -> Outcome | None:
-    """No model is there to correct a saved query that uses another engine's function, so it gets one more try."""
-    sql = respelled(rejected.query.sql, rejected.query.dialect)
-    if _RESPELLED in rejected.notes or sql == rejected.query.sql:
+    if _RESPELLED in rejected.notes:
         return None
-    checked = check(ctx, rejected.draft.model_copy(update={"sql": sql}))
-    outcome = run(ctx, replace(checked, notes=(_RESPELLED,)), rows) if isinstance(checked, PreparedQuery) else None
+    checked = _check_respelled(
+        ctx, rejected.draft.model_copy(update={"sql": rejected.query.sql}), rejected.query.dialect
+    )
+    outcome = checked and run(ctx, checked, rows)
     return outcome if isinstance(outcome, PreparedQuery) else None
 
 

@@ -15,13 +15,14 @@ from sqlglot.tokenizer_core import TokenType
 
 from agent.calendar.periods import Period
 from agent.config.knowledge import ParameterType, SavedQuery
-from agent.core.errors import BadQuery
+from agent.core.errors import BadQuery, ForeignSyntax
 from agent.core.table import Cell
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
 from agent.sql.dates import date_column
+from agent.sql.dialects import respelled
 from agent.sql.pasted import ODD_SPACE, with_plain_spaces
 from agent.sql.splice import Edit, splice
 from agent.text.inflection import singular
@@ -120,7 +121,11 @@ def prepare(name: str, saved: SavedQuery, databases: Databases) -> Template:
     periods = {blank for blank in saved.blanks if blank not in used}
     if unknown := used - set(saved.blanks) - {"today"} - {f"{b}_{side}" for b in periods for side in ("start", "end")}:
         raise BadQuery(f"Its SQL uses :{min(unknown)}, and `asks` has no such blank.")
-    query = databases.check(saved.sql, UNRESTRICTED, dict.fromkeys(used, 1), saved.database)
+    try:
+        query = databases.check(saved.sql, UNRESTRICTED, dict.fromkeys(used, 1), saved.database)
+    except ForeignSyntax as foreign:
+        saved = saved.model_copy(update={"sql": respelled(saved.sql, foreign.dialect)})
+        query = databases.check(saved.sql, UNRESTRICTED, dict.fromkeys(used, 1), saved.database)
     database = databases[query.database]
     types: dict[str, ParameterType] = {}
     kinds = {}

@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from agent.core.errors import BadQuery, Refused
+from agent.core.errors import BadQuery, ForeignSyntax, Refused
 from agent.database.guard.functions import BEFORE_BRACKETS, FUNCTIONS
 from agent.database.guard.lexing import QUOTING, TEXT_TOKENS, check_quoting, plain_text
 from agent.database.guard.unread import call_around, unread
@@ -256,12 +256,12 @@ def _check_disguises(node: exp.Expr, dialect: str) -> None:
     if isinstance(node, exp.Placeholder) and not re.fullmatch(r"[A-Za-z_]\w*", node.name, re.ASCII):
         raise BadQuery("The query has a placeholder with no name. Write the value itself.")
     if isinstance(node, exp.National) and dialect == "sqlite":
-        raise BadQuery("SQLite reads N'…' as the column n. Write the text without the N.")
+        raise ForeignSyntax("SQLite reads N'…' as the column n. Write the text without the N.", dialect)
     if isinstance(node, exp.Qualify) and dialect in _JOIN_WORDS:
-        raise BadQuery("This database has no QUALIFY. Filter in an outer query.")
+        raise ForeignSyntax("This database has no QUALIFY. Filter in an outer query.", dialect)
     joins = _JOIN_WORDS.get(dialect)
     if isinstance(node, exp.Join) and joins and (foreign := {node.method, node.side, node.kind} - joins):
-        raise BadQuery(f"This database has no {min(foreign)} JOIN. Use LEFT JOIN, UNION or EXISTS.")
+        raise ForeignSyntax(f"This database has no {min(foreign)} JOIN. Use LEFT JOIN, UNION or EXISTS.", dialect)
     if isinstance(node, exp.Lambda):
         # The parser takes every use of the name for the parameter, even where a subquery gives it another meaning.
         inner = {name.name for query in node.find_all(exp.Select) for name in query.find_all(exp.Identifier)}
@@ -283,7 +283,8 @@ def _check_typed_text(tokens: list[Token], spelling: Spelling) -> None:
         elif in_results[-1] and kind in types and text.token_type in TEXT_TOKENS:
             continues = at + 2 < len(tokens) and tokens[at + 2].text.lower() in _CONTINUE_A_VALUE
             if word.text.lower() not in own and not (continues and tokens[at + 2].token_type not in TEXT_TOKENS):
-                raise BadQuery(f"This database has no {word.text.upper()} '…'. Write the text alone, or add AS.")
+                message = f"This database has no {word.text.upper()} '…'. Write the text alone, or add AS."
+                raise ForeignSyntax(message, spelling.dialect)
 
 
 def _shown(node: exp.Expr, dialect: str) -> str:

@@ -67,3 +67,12 @@ def test_a_saved_query_with_another_engines_function_still_runs_and_says_so(conv
     [part] = thread.ask("Sum of sales over 15").parts
     assert (part.table.rows, model.requests) == (((50,),), [])
     assert "own SQL" in part.notes[0]
+
+
+def test_a_persons_query_with_another_engines_clause_still_runs(converse, model, url):
+    sql = "SELECT id FROM sales QUALIFY row_number() OVER (ORDER BY id DESC) = 1"
+    thread = converse(url=url, queries={"newest": {"asks": ["Newest sale"], "sql": sql}})
+    assert thread.ask("Newest sale").parts[0].table.rows == ((3,),)
+    [part] = thread.agent.answer(Question(text="sql", drafts=(Draft(sql=sql),))).parts
+    assert (part.table.rows, model.requests) == (((3,),), [])
+    assert "own SQL" in part.notes[0]
