@@ -169,7 +169,7 @@ def test_a_curator_corrects_and_verifies_and_others_get_that(chat, tmp_path):
         shown(chat, lambda: chat.private(curator), "Verify it"), "Verify", curator, "How many buyers are in France?"
     )
     shown(chat, lambda: chat.private(curator), "How many buyers are in {country}?")
-    assert "Canada" in chat.text_of(reply_to(chat, chat.ask("how many buyers are in canada"), "erified"))
+    assert "Canada" in chat.text_of(reply_to(chat, chat.ask("how many buyers are in cannada"), "erified"))
     assert len(chat.model.requests) == 1
 
     assert json.loads(chat.run("lessons", "--eval")) == {"question": "How many buyers are in France?", "sql": right}

@@ -97,14 +97,15 @@ def test_a_report_of_last_week_a_week_later_and_a_follow_up_under_it(chat):
 
     [made], week = Schedules(chat.redis).all(), timedelta(days=7)
     [draft] = made.drafts
-    earlier = sql.format(*(draft.today.fromisoformat(bound) - week for bound in bounds))
+    earlier = {name: day - week for name, day in draft.parameters.items()}
+    assert len(earlier) == 2
     a_week_old = made.model_copy(
-        update={"drafts": (draft.model_copy(update={"sql": earlier, "today": draft.today - week}),)}
+        update={"drafts": (draft.model_copy(update={"parameters": earlier, "today": draft.today - week}),)}
     )
     chat.redis.hset("askrow:schedules", made.id, a_week_old.model_dump_json())
     run()
     report = shown(chat, chat.in_channel, "gets this every Monday")
-    assert earlier not in chat.text_of(report) and "There were" in chat.text_of(report)
+    assert all(bound in chat.text_of(report) for bound in bounds) and "There were" in chat.text_of(report)
 
     reply_to(chat, chat.ask_under(report, "and departments?"), "There are 8")
     assert "How many orders were there last week?" in str(chat.model.requests[-1])

@@ -115,7 +115,7 @@ def test_a_record_of_a_newer_askrow_is_named_and_kept(redis_url, monkeypatch):
         assert client.mget(list(stored)) == list(stored.values())
 
 
-@pytest.mark.parametrize(("version", "newer"), [("2", True), ('"1"', False)])
+@pytest.mark.parametrize(("version", "newer"), [("2", True), ('"one"', False)])
 def test_only_an_export_of_a_later_version_is_blamed_on_a_newer_askrow(version, newer):
     Path("taught.toml").write_text(f"version = {version}")
     error = str(CliRunner().invoke(askrow, ["lessons", "--import", "taught.toml"]).exception)

@@ -414,7 +414,7 @@ class TestWhatReachesTheModel:
 
     def follow_up(self, thread, model, sql):
         """Everything that the model is sent for a question that the SQL answers, and for the next."""
-        model.say(answer(sql), answer("SELECT city FROM offices"))
+        model.say(answer(sql, "{rows} found."), answer("SELECT city FROM offices", "{rows} found."))
         assert thread.ask("List them").status == "answered"
         thread.ask("And the offices?")
         return model.sent
