@@ -142,7 +142,7 @@ class Repair:
         rows, place = "the rows of " if seen else "", found.place
         if found.pair and len(found.columns) == 1 and (self.resolver.intent.same_column or names[0].name.exact):
             place = f"the {phrase(found.columns[0])} column of {place}"
-        return f"There is no such name as {_quoted([one.name.typed for one in names], 'or')} in {rows}{place}{seen}"
+        return f"There is no such name as {_quoted(_typed(names), 'or')} in {rows}{place}{seen}"
 
     def _tell_missing(self, missing: Sequence[Compared], doubts: Sequence[Compared]) -> None:
         """A count or a sum does not show which members of a list it lacks, so each of them is named."""
@@ -157,8 +157,8 @@ class Repair:
                 nearest = "".join(f" The nearest is “{text}”." for text in one.unmatched().nearest[:1])
                 self._notes.append(f"{self._no_such([one])}.{nearest}")
         for members in lost.values():
-            found, them = members[0].found, "it" if len(members) == 1 else "them"
-            typed = _quoted([one.name.typed for one in members], "or")
+            found, them = members[0].found, "it" if len(_typed(members)) == 1 else "them"
+            typed = _quoted(_typed(members), "or")
             if found.first.is_pattern:
                 fact = f"Nothing in {found.place} matches {typed}"
             elif any(one.name.kind != "absent" for one in members):
@@ -232,6 +232,11 @@ def _ask(members: Sequence[Compared], choices: Choices) -> Ambiguous:
 
 def _holds(text: str, name: str) -> bool:
     return f" {' '.join(keys(name))} " in f" {' '.join(keys(text))} "
+
+
+def _typed(names: Sequence[Compared]) -> list[str]:
+    """Each once, though a query may compare it twice."""
+    return list(dict.fromkeys(one.name.typed for one in names))
 
 
 def _quoted(texts: Sequence[str], word: str) -> str:

@@ -117,6 +117,7 @@ def test_a_pick_does_not_respell_a_member_that_was_insisted_on(shop):
     [
         ("sku IN ('A-1', 'A-999')", "is exactly “A-999”, so the result does not cover it"),
         ("name LIKE '%Data%' OR name LIKE '%Zorg%'", "matches “Zorg”, so the result does not cover it"),
+        ("name = 'Data Science' OR name = 'Zorg' OR name LIKE 'Zorg %'", "as “Zorg” in accounts, so the result"),
         ("name NOT IN ('Data Science', 'Halvorsen')", "is exactly “Halvorsen”, so nothing is left out for it"),
         (among([*PLAIN, *(f"{n}" for n in range(120)), "Zorg"]), "“Zorg”, so the result does not cover them"),
     ],
