@@ -64,7 +64,9 @@ def _rows(ctx: RunContext, evidence: Evidence, most: int) -> list[Masked]:
 def _legible(evidence: Evidence, row: Row) -> Row:
     """A long run of digits is masked, as it may be somebody's number. A total is not one, and gets separators."""
     return tuple(
-        f"{cell:,}" if at in evidence.totals and not heading.personal and is_number(cell) and abs(cell) >= 1e8 else cell
+        f"{cell:,}"
+        if at in evidence.totals and not heading.personal and is_number(cell) and abs(float(cell)) >= 1e8
+        else cell
         for at, (cell, heading) in enumerate(zip(row, evidence.table.headings, strict=True))
     )
 
