@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,6 +6,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.scripted_model import ScriptedModel
+
+# A test process holds every library at once, and by default the collector would walk them all every few seconds.
+gc.set_threshold(50_000, 20, 20)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
