@@ -82,6 +82,10 @@ class Table:
     """What tells it from other tables whatever it is renamed to, where the engine has such a thing."""
     revision: str = ""
     """Changes with a view's query, where the engine spells `definition` anew for each session."""
+    deprecated: str = ""
+    """Why it should no longer be used, and what to use instead, where that is known."""
+    preferred: bool = False
+    """The data team wants it used before others that hold the same."""
 
     def column(self, name: str) -> Column | None:
         """The column of that name, in any case if none is spelled exactly so."""
