@@ -2,7 +2,7 @@
 
 import difflib
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
@@ -23,6 +23,7 @@ from agent.retrieval.profiles import NO_PROFILE, Profile, Profiles
 from agent.retrieval.profiling import ColumnProfile
 from agent.retrieval.schema_index import SchemaIndex
 from agent.retrieval.semantic import SemanticTableSearch
+from agent.retrieval.standing import Usage, by_use
 from agent.retrieval.suggestions import suggest
 
 _MAX_MATCHED = 8
@@ -41,7 +42,11 @@ class RetrievedSchema:
 
 
 class Retriever:
-    def __init__(self, databases: Databases, personal: PersonalColumns, home: Path) -> None:
+    def __init__(
+        self, databases: Databases, personal: PersonalColumns, home: Path, usage: Callable[[], Usage] = dict
+    ) -> None:
+        """`usage` is called for each question, so it should keep what it has read."""
+        self._usage = usage
         self._databases = databases
         self._personal = personal
         self._profiles = Profiles(databases, personal, home / "grounding" / "profiles")
@@ -179,6 +184,8 @@ class Retriever:
                 log.warning("Tables were chosen by their words alone: %s", error)
         if not signals:
             kept = index.central_first[:3]
+        used = by_use(self._usage(), index.tables)
+        signals = [{table: weight * used.get(table, 1) for table, weight in signal.items()} for signal in signals]
         return choose(signals, index.tables, index.joins, kept)
 
 

@@ -64,10 +64,10 @@ def start(tmp_path, change):
     """Each call is a new process on the same database and home."""
     with ExitStack() as stack:
 
-        def start(**settings):
+        def start(usage=dict, **settings):
             shop = DatabaseSettings(url=f"sqlite:///{tmp_path / 'shop.db'}", **settings)
             databases = stack.enter_context(closing(Databases({"shop": shop}, ROLES)))
-            return Retriever(databases, PersonalColumns(databases), tmp_path / "home")
+            return Retriever(databases, PersonalColumns(databases), tmp_path / "home", usage)
 
         yield start
 
@@ -117,6 +117,12 @@ def test_a_large_schema_fits_its_budget_even_with_a_very_wide_table(start, chang
     assert estimate_tokens(text) < 3300
     assert "humidity REAL" in text
     assert "861 more columns" in text
+
+
+@pytest.mark.parametrize("used", ["web_visits", "app_visits"])
+def test_of_two_likely_tables_the_one_that_people_use_is_taken(start, change, used):
+    change("CREATE TABLE web_visits (seconds INTEGER); CREATE TABLE app_visits (seconds INTEGER)")
+    assert focus(start(lambda: {TableId("shop", "", used): 40}), "How many visits?") == [used]
 
 
 def test_run_together_names_are_understood(start, change):
