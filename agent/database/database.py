@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from types import MappingProxyType
 
 from sqlglot import exp
@@ -17,6 +18,9 @@ from agent.core.errors import QueryFailed, SchemaChanged, SetupError, Unavailabl
 from agent.core.table import Cell, Heading, ResultTable, Row
 from agent.database.catalog import Catalog
 from agent.database.checked import CheckedQuery
+from agent.database.dbt.manifest import Manifest
+from agent.database.dbt.manifest_file import ManifestFile
+from agent.database.dbt.project import Project
 from agent.database.descriptions import described
 from agent.database.engines.engine import Engine
 from agent.database.engines.opening import open_engine
@@ -50,12 +54,15 @@ class Database:
         settings: DatabaseSettings,
         watch: RuleWatch | None = None,
         before_use: Callable[[str], None] = lambda name: None,
+        home: Path | None = None,
     ) -> None:
         self.name = name
         self.settings = settings
         self.watch = watch or RuleWatch(name, settings)
+        self.manifest_file = ManifestFile(settings.dbt_manifest, home) if settings.dbt_manifest else None
         self._before_use = before_use
         self._current: Review | None = None
+        self._project: Project
         self._read_at = 0.0
         self._reading_took = 0.0
         self._locks: dict[int, threading.Lock] = {}
@@ -83,6 +90,12 @@ class Database:
     def review(self) -> Review:
         """How the rules fit the schema. Unlike all else here, it is given even if a rule has never matched."""
         return self._review_within(self.settings.refresh_seconds)
+
+    @property
+    def dbt(self) -> Project:
+        """Read with the schema, and empty where there is no manifest. Rights do not apply to it."""
+        self._review_within(self.settings.refresh_seconds)
+        return self._project
 
     @property
     def moved_at(self) -> float:
@@ -187,7 +200,7 @@ class Database:
         if time.monotonic() - self._read_at > seconds and lock.acquire(blocking=False):
             try:
                 return self._read()
-            except (Unavailable, SetupError) as error:  # Such as a dbt manifest that is being written.
+            except (Unavailable, SetupError) as error:
                 log.warning("The schema of %s stays as it was last read. %s", self.name, error)
                 self._read_at = time.monotonic()
             finally:
@@ -204,7 +217,9 @@ class Database:
         tables = sorted(reading.tables, key=lambda table: table.id)
         if self.settings.allow:
             tables = _allowed(catalog(tables), self.settings)
-        tables = described(catalog(with_inferred_keys(tables)), self.settings)
+        found = catalog(with_inferred_keys(tables))
+        self._project = Project(self.manifest_file.read() if self.manifest_file else Manifest(), found)
+        tables = described(found, self.settings, self._project)
         self._current = review = self.watch.review(catalog(tables), self._current)
         self._read_at = time.monotonic()
         self._reading_took = self._read_at - started

@@ -34,7 +34,7 @@ class Databases(Mapping[str, Database]):
     ) -> None:
         """With neither `home` nor `shared`, what the rules covered is remembered only by this process."""
         self._databases = {
-            name: Database(name, one, RuleWatch(name, one, roles, references, home, shared), self._validate_once)
+            name: Database(name, one, RuleWatch(name, one, roles, references, home, shared), self._validate_once, home)
             for name, one in settings.items()
         }
         self._roles = roles

@@ -1,0 +1,98 @@
+"""A manifest's nodes, matched to the tables of one reading of a database. It knows nothing of rights."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from agent.database.catalog import Catalog
+from agent.database.dbt.manifest import DataTest, Exposure, Manifest, Node
+from agent.database.schema import TableId
+
+
+class Project:
+    def __init__(self, manifest: Manifest, catalog: Catalog) -> None:
+        self.manifest = manifest
+        self.nodes = manifest.nodes
+        exact = _exact(manifest, catalog)
+        self._by_table = _matched(manifest, catalog, exact)
+        self._tables = exact | {node.id: table for table, node in self._by_table.items()}
+
+    def node(self, table: TableId) -> Node | None:
+        return self._by_table.get(table)
+
+    def table(self, node: str) -> TableId | None:
+        """It may be one that nobody can read. None if it was not read from the database, or is not built."""
+        return self._tables.get(node)
+
+    def tests(self, node: str) -> list[DataTest]:
+        """Those of the node itself, and the SQL files that read it."""
+        return self._tests.get(node, [])
+
+    def children(self, node: str) -> list[str]:
+        return self._children.get(node, [])
+
+    def exposures(self, node: str) -> list[Exposure]:
+        return self._exposures.get(node, [])
+
+    def upstream(self, node: str) -> list[Node]:
+        """All that it is built from, down to the sources, the nearest first."""
+        return self._reached(node, lambda one: self.nodes[one].parents)
+
+    def downstream(self, node: str) -> list[Node]:
+        return self._reached(node, self.children)
+
+    def _reached(self, start: str, step: Callable[[str], Iterable[str]]) -> list[Node]:
+        found, seen = [start], {start}
+        for node in found:
+            found += (new := [one for one in step(node) if one not in seen])
+            seen.update(new)
+        return [self.nodes[one] for one in found[1:]]
+
+    @cached_property
+    def _tests(self) -> dict[str, list[DataTest]]:
+        found = defaultdict(list)
+        for test in self.manifest.tests.values():
+            for node in (test.node,) if test.node else test.parents:
+                found[node].append(test)
+        return found
+
+    @cached_property
+    def _children(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for node in self.nodes.values():
+            for parent in node.parents:
+                found[parent].append(node.id)
+        return found
+
+    @cached_property
+    def _exposures(self) -> dict[str, list[Exposure]]:
+        found = defaultdict(list)
+        for exposure in self.manifest.exposures:
+            for parent in exposure.parents:
+                found[parent].append(exposure)
+        return found
+
+
+def _exact(manifest: Manifest, catalog: Catalog) -> dict[str, TableId]:
+    built = (node for node in manifest.nodes.values() if node.schema_name and not node.is_ephemeral)
+    found = {node.id: catalog.find(node.schema_name, node.relation) for node in built}
+    return {node: tables[0].id for node, tables in found.items() if len(tables) == 1}
+
+
+def _matched(manifest: Manifest, catalog: Catalog, exact: dict[str, TableId]) -> dict[TableId, Node]:
+    """Each table's own node. A model wins over a source, and a node of this database over one of another."""
+    nodes = [node for node in manifest.nodes.values() if not node.is_ephemeral]
+    nodes.sort(key=lambda node: (node.kind == "source", node.database.casefold() not in catalog.own_names))
+    matched: dict[TableId, Node] = {}
+    for node in nodes:
+        if node.id in exact:
+            matched.setdefault(exact[node.id], node)
+    for node in nodes:
+        # A manifest is often built in a developer's schemas, such as dbt_ana_marts for marts.
+        if node.id not in exact:
+            found = catalog.find(node.schema_name.rpartition("_")[2], node.relation)
+            found = found if len(found) == 1 else catalog.find("", node.relation, readable=True)
+            found = found or catalog.find("", node.relation)
+            if len(found) == 1:
+                matched.setdefault(found[0].id, node)
+    return matched
