@@ -9,6 +9,7 @@ from agent.config.answers import AnswerSettings
 from agent.config.databases import DatabaseSettings, RoleSettings
 from agent.config.documents import DocumentSettings
 from agent.config.knowledge import Knowledge
+from agent.config.metrics import MetricSettings
 from agent.config.models import ModelSettings, RouterSettings
 from agent.config.names import NameSettings
 from agent.config.privacy import PrivacySettings
@@ -29,6 +30,7 @@ class AgentSettings(Knowledge):
     model: str = Field("", description="The chat model, as `provider:model`. For several, use `[models.NAME]`.")
     embeddings: str = Field("local", description="The embedding model: `local`, `none` or `provider:model`.")
     databases: dict[str, DatabaseSettings] = Field({}, description="The databases that people can ask about.")
+    metrics: dict[str, MetricSettings] = Field({}, description="Figures that are defined once, and sliced by code.")
     documents: dict[str, DocumentSettings] = Field({}, description="Sets of documents that people can ask about.")
     catalogues: dict[str, CatalogueSettings] = Field({}, description="Tables whose rows are searched by meaning.")
     roles: dict[str, RoleSettings] = Field(

@@ -23,6 +23,7 @@ from agent.llm.embeddings import open_embedder
 from agent.llm.models import Models
 from agent.llm.router import RouterCounts
 from agent.masking.gate import Gate
+from agent.metrics.metrics import Metrics
 from agent.pii.personal import PersonalColumns
 from agent.products.catalogues import Catalogues
 from agent.retrieval.retriever import Retriever
@@ -48,6 +49,7 @@ class Resources:
         self.passages = open_passages(settings.home, self.index)
         self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home)
         self.retriever = Retriever(self.databases, self.personal, settings.home)
+        self.metrics = Metrics(settings.metrics, self.databases)
         self.models = Models(settings.model, settings.models, settings.router, counts)
         self.library = Library(settings, taught, self.databases)
         self.embedder = open_embedder(settings.embeddings, settings.home)

@@ -1,0 +1,1 @@
+"""The company's metrics, and SQL that slices them."""

@@ -1,0 +1,134 @@
+"""Sliced figures as one draft: side by side, in order, and with their period as parameters."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from agent.calendar.calendar import Calendar
+from agent.calendar.parameters import TODAY, bounds
+from agent.core.answer import Draft
+from agent.core.errors import BadQuery
+from agent.database.database import Database
+from agent.metrics.dimensions import identifier, plain
+from agent.metrics.figure import Figure
+from agent.metrics.request import Slice
+from agent.metrics.slicing import Sliced, period_name, slice_figure, with_grain
+from agent.metrics.trees import sql_of
+
+
+class Compiled(NamedTuple):
+    draft: Draft
+    notes: tuple[str, ...] = ()
+    """For the reader."""
+
+
+def sliced(figures: Sequence[Figure], wanted: Slice, calendar: Calendar) -> Compiled:
+    """The columns are the grain, the dimensions and then the figures. Raises BadQuery."""
+    database = figures[0].database
+    if other := next((each for each in figures if each.database is not database), None):
+        raise BadQuery(f"{figures[0].name} and {other.name} are in different databases. Ask for them one by one.")
+    wanted = replace(wanted, by=tuple(dict.fromkeys(wanted.by)))
+    names = [each.name for each in figures]
+    keys = _headings(wanted, names)
+    parts = [slice_figure(each, wanted, [*keys, each.name], calendar) for each in figures]
+    query = parts[0].query if len(parts) == 1 else _side_by_side(parts, keys, names, database)
+    query = _ordered(query, wanted, keys, names, database)
+    values = {TODAY: calendar.today}
+    blanks = {}
+    if wanted.during:
+        values |= bounds(period_name(wanted.during), wanted.during.dates)
+        blanks = {period_name(wanted.during): wanted.during.words} if wanted.during.words else {}
+    used = {node.name for node in query.find_all(exp.Placeholder)}
+    typed = {str(value) for each in wanted.where for value in each.values}
+    defined = (node.name for node in query.find_all(exp.Literal) if node.is_string and node.name not in typed)
+    draft = Draft(
+        sql=sql_of(query, database.dialect),
+        database=database.name,
+        formats={each.name: each.format for each in figures if each.format != "plain"},
+        parameters={name: day for name, day in values.items() if name in used},
+        blanks=blanks,
+        periods="named",
+        today=calendar.today,
+        exact=tuple(dict.fromkeys(defined)),
+    )
+    return Compiled(draft, tuple(dict.fromkeys(note for part in parts for note in part.notes)))
+
+
+def _headings(wanted: Slice, figures: Sequence[str]) -> list[str]:
+    """Each dimension's last name, or its whole one where two would be alike."""
+    headings: list[str] = [wanted.grain] if wanted.grain else []
+    steps = [(re.split(r"\.|__", stem.replace('"', "")), grain) for stem, grain in map(with_grain, wanted.by)]
+    for names, grain in steps:
+        is_shared = sum(other[-1].lower() == names[-1].lower() and grain == each for other, each in steps) > 1
+        heading = "_".join((*(names if is_shared else names[-1:]), *filter(None, [grain])))
+        while heading.casefold() in map(str.casefold, (*headings, *figures)):
+            heading = f"by_{heading}"
+        headings.append(heading)
+    return headings
+
+
+def _side_by_side(parts: Sequence[Sliced], keys: Sequence[str], names: Sequence[str], database: Database) -> exp.Select:
+    """Stacked and then grouped, since a join would lose the slices that are blank or that one figure lacks."""
+
+    def column(name: str, table: str = "") -> exp.Column:
+        return exp.Column(this=identifier(database, name), table=exp.to_identifier(table) if table else None)
+
+    def named(value: exp.Expr, name: str) -> exp.Expr:
+        return exp.Alias(this=value, alias=identifier(database, name))
+
+    aliases = [f"metric_{number}" for number in range(1, len(parts) + 1)]
+    sources = [part.query.subquery(alias) for part, alias in zip(parts, aliases, strict=True)]
+    if not keys:
+        select = exp.select(*map(column, names, aliases)).from_(sources[0], copy=False)
+        select.set("joins", [exp.Join(this=source, kind="CROSS") for source in sources[1:]])
+        return select
+    # PostgreSQL takes a bare NULL in the first two branches of a union for text.
+    nothing = exp.Nullif(this=exp.Literal.number(0), expression=exp.Literal.number(0))
+    blank = nothing if database.dialect in ("postgres", "redshift") and len(parts) > 2 else exp.null()
+    branches = [
+        exp.select(*map(column, keys), *(column(n) if n == name else named(blank.copy(), n) for n in names)).from_(
+            source, copy=False
+        )
+        for name, source in zip(names, sources, strict=True)
+    ]
+    values = []
+    for name, part in zip(names, parts, strict=True):
+        value = exp.Max(this=column(name))
+        values.append(
+            named(exp.Coalesce(this=value, expressions=[exp.Literal.number(0)]) if part.is_count else value, name)
+        )
+    stacked = exp.union(*branches, distinct=False, copy=False).subquery("metrics", copy=False)
+    return exp.select(*map(column, keys), *values).from_(stacked, copy=False).group_by(*map(column, keys), copy=False)
+
+
+def _ordered(
+    query: exp.Query, wanted: Slice, keys: Sequence[str], names: Sequence[str], database: Database
+) -> exp.Query:
+    if wanted.limit is not None and wanted.limit < 1:
+        raise BadQuery("A limit is 1 or more.")
+    asked = [*filter(None, [wanted.grain]), *wanted.by]
+    headings = {plain(name): name for name in (*keys, *names)} | dict(zip(map(plain, asked), keys, strict=True))
+    timed = [key for key, name in zip(keys, asked, strict=True) if name == wanted.grain or with_grain(name)[1]]
+    usual = [f"-{names[0]}", *timed] if wanted.limit else [*timed, f"-{names[0]}"]
+    terms: dict[str, bool] = {}
+    for term in (*(wanted.order or usual), *keys):
+        if (name := plain(term.removeprefix("-"))) not in headings:
+            raise BadQuery(f"The result has no column {name} to sort by. It has {', '.join((*keys, *names))}.")
+        terms.setdefault(headings[name], term.startswith("-"))
+    if not keys:
+        return query
+    # These have no NULLS LAST, and sqlglot's stand-in for it can take a result column for a table's.
+    is_native = database.dialect in ("mysql", "tsql")
+    order = [
+        exp.Ordered(
+            this=exp.Column(this=identifier(database, name)),
+            desc=descends or None,
+            nulls_first=is_native and not descends,
+        )
+        for name, descends in terms.items()
+    ]
+    query = query.order_by(*order, append=False, copy=False)
+    return query.limit(wanted.limit, copy=False) if wanted.limit else query

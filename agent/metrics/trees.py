@@ -1,0 +1,44 @@
+"""Between SQL and sqlglot's trees, with parameters in the guard's spelling."""
+
+from typing import NamedTuple
+
+import sqlglot
+from sqlglot import exp
+
+START, END = "period_start", "period_end"
+
+
+class Bounds(NamedTuple):
+    """A period's first moment and the first one after it, as SQL."""
+
+    start: exp.Expr
+    end: exp.Expr
+
+    @classmethod
+    def named(cls, period: str) -> "Bounds":
+        """The parameters `:period_start` and `:period_end`, for a period of any name."""
+        return cls(exp.Placeholder(this=f"{period}_start"), exp.Placeholder(this=f"{period}_end"))
+
+    def hold(self, time: exp.Expr) -> exp.Expr:
+        return exp.and_(time >= self.start, time < self.end)
+
+
+def sql_of(tree: exp.Expr, dialect: str) -> str:
+    kept = tree.transform(lambda node: exp.var(f":{node.name}") if isinstance(node, exp.Placeholder) else node)
+    return kept.sql(dialect, copy=False, comments=False)
+
+
+def filled(template: str, dialect: str, **parts: exp.Expr) -> exp.Expr:
+    """The tree of some SQL, with a part in the place of each column of its name."""
+    tree = sqlglot.parse_one(template, dialect=dialect)
+    return tree.transform(
+        lambda node: parts[node.name].copy() if isinstance(node, exp.Column) and node.name in parts else node
+    )
+
+
+def with_bounds(tree: exp.Expr, bounds: Bounds) -> exp.Expr:
+    """A copy, with these in the place of a definition's own parameters."""
+    sides = {START: bounds.start, END: bounds.end}
+    return tree.transform(
+        lambda node: sides[node.name].copy() if isinstance(node, exp.Placeholder) and node.name in sides else node
+    )
