@@ -116,6 +116,7 @@ def _notes(evidence: Evidence, chart: Chart | None) -> Iterator[str]:
         yield f"The result was cut: these are its first {len(table.rows):,} rows. Add a filter to see the rest."
     yield from evidence.warnings
     yield from evidence.notes
+    yield from evidence.filters
     if draft.chart and not chart:
         yield f"I drew no {draft.chart} chart, which needs {needs(draft.chart)}."
     if chart and (undrawn := left_out(chart, table)):

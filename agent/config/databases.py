@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, TypeAlias, cast
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
@@ -29,6 +29,26 @@ def _known_zone(name: str) -> str:
 
 
 _ByName: TypeAlias = Annotated[dict[str, str], BeforeValidator(_undotted)]
+
+
+class DefaultFilterSettings(Section):
+    keep: str = Field(description="The SQL condition for the rows that stay.")
+    leaves_out: str = Field("", description="The other rows in words, such as `test accounts`.")
+    follow: bool = Field(True, description="Whether rows that point to those rows are left out too.")
+
+
+def _filters_by_table(value: object, above: str = "") -> object:
+    """Each as a list of tables, whether it was written as a condition alone or under an unquoted `schema.table`."""
+    if not isinstance(value, dict):
+        return value
+    flat: dict[str, object] = {}
+    for key, item in value.items():
+        if isinstance(item, dict) and item and not item.keys() & DefaultFilterSettings.model_fields:
+            flat |= cast(dict[str, object], _filters_by_table(item, f"{above}{key}."))
+        else:
+            listed = item if isinstance(item, list | tuple) else [item]
+            flat[above + key] = [{"keep": one} if isinstance(one, str) else one for one in listed]
+    return flat
 
 
 class DatabaseSettings(Section):
@@ -59,6 +79,13 @@ class DatabaseSettings(Section):
         {}, description="What tables and columns mean, by `table` or `table.column`. Replaces their comments."
     )
     dbt_manifest: Path | None = Field(None, description="A dbt `manifest.json` to take descriptions from.")
+    default_filters: Annotated[
+        dict[str, tuple[DefaultFilterSettings, ...]], BeforeValidator(lambda value: _filters_by_table(value))
+    ] = Field(
+        {},
+        description="By table, the SQL condition for the rows that count unless a question asks for the others: "
+        '`{ accounts = "NOT is_test" }`. See [default filters](default-filters.md).',
+    )
     time_zone: Annotated[str, AfterValidator(_known_zone)] = Field(
         "",
         description="The zone of timestamps that are stored without one, such as `UTC`, so that days can be the "

@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Literal, TypeAlias
 
+from agent.core.files import digest
 from agent.core.table import Format, ResultTable, StoredCell
 from agent.core.values import Value
 
@@ -65,11 +66,21 @@ class Draft(Value):
     """Compared values whose spelling is meant as it stands."""
     everyone: bool = False
     """All who bear a compared name are meant."""
+    include: tuple[str, ...] = ()
+    """The default filters to lift, by name."""
+    unfiltered: tuple[str, str] | None = None
+    """Where `sql` has default filters written into it: its digest, and the query without them."""
 
     @property
     def readable_sql(self) -> str:
         """For people to read and to paste."""
         return self.shown or self.sql
+
+    def without_filters(self) -> "Draft":
+        """As it was before default filters were written in. One whose SQL has been replaced since stays as it is."""
+        if not self.unfiltered or self.unfiltered[0] != digest(self.sql):
+            return self
+        return self.model_copy(update={"sql": self.unfiltered[1], "shown": "", "unfiltered": None})
 
 
 class Source(Value):

@@ -25,6 +25,8 @@ class Evidence:
     """What may make the result mislead, such as a tie. They hold counts and dates, and no other stored value."""
     notes: tuple[str, ...] = ()
     """What else the reader is told. They may hold stored values."""
+    filters: tuple[str, ...] = ()
+    """What the reader is told of default filters. They hold no stored value."""
     repairs: tuple[NameMatch, ...] = ()
     subjects: tuple[str, ...] = ()
     ordered: bool = True

@@ -14,8 +14,10 @@ from agent.core.answer import Draft
 from agent.core.evidence import Evidence
 from agent.core.table import ResultTable
 from agent.database.checked import CheckedQuery
+from agent.database.default_filters.applying import Filtered
 from agent.database.rights import UNRESTRICTED
 from agent.flows.context import RunContext
+from agent.flows.filtering import disclosed
 from agent.lint.disclosures import disclose, periods_of
 from agent.saved.templates import with_dates
 
@@ -48,24 +50,26 @@ def _is_total(expression: exp.Expr) -> bool:
     )
 
 
-def examined(ctx: RunContext, draft: Draft, query: CheckedQuery, table: ResultTable) -> Evidence:
+def examined(
+    ctx: RunContext, draft: Draft, query: CheckedQuery, table: ResultTable, filters: Filtered | None = None
+) -> Evidence:
     """With formats, and with the periods and warnings that take the schema or further queries to find."""
     resources, database = ctx.resources, ctx.resources.databases[query.database]
     formats = slot_formats(draft.says) | draft.formats
     table = with_headings(table, query, database, resources.personal, formats, resources.settings.answers.currency)
     evidence = replace(evidence_of(draft, query, table), notes=(_LEFT_OUT,) * _star_leaves_out(ctx, query))
     # An analyst's own SQL needs no telling back, and should cost the database one query.
-    if ctx.question.drafts and not (draft.today or draft.says or draft.verified):
+    if ctx.question.drafts and not (draft.today or draft.says or draft.verified or filters):
         return evidence
     periods = dict.fromkeys((*periods_of(query, database, ctx.today), *_named_periods(ctx, draft)))
-    return replace(
+    date_range = partial(resources.retriever.date_range, rights=ctx.rights)
+    evidence = replace(
         evidence,
         periods=tuple(map(ctx.calendar.name, periods)),
         days=frozenset(day for period in periods for day in (period.start, period.last) if 1 < day.year < 9999),
-        warnings=disclose(
-            query, table, database, partial(resources.retriever.date_range, rights=ctx.rights), ctx.today
-        ),
+        warnings=disclose(query, table, database, date_range, ctx.today, filters),
     )
+    return disclosed(ctx, query, filters, evidence) if filters else evidence
 
 
 def _named_periods(ctx: RunContext, draft: Draft) -> list[Period]:

@@ -12,9 +12,11 @@ from agent.core.answer import Draft, NameMatch
 from agent.core.errors import AskrowError, BadQuery, ForeignSyntax, QueryFailed, QueryTimeout, Refused
 from agent.core.evidence import Evidence
 from agent.database.checked import CheckedQuery
+from agent.database.default_filters.applying import Filtered
 from agent.entities.corrections import corrections
 from agent.entities.outcomes import Absent, Ambiguous, Repaired, Unmatched
 from agent.entities.whole_names import with_whole_names
+from agent.flows import filtering
 from agent.flows.context import RunContext
 from agent.flows.drafts import with_moving_dates
 from agent.flows.evidence import examined
@@ -50,6 +52,8 @@ class PreparedQuery:
     doubt: AmbiguousName | None = None
     """About the members of a list that it runs without."""
     evidence: Evidence | None = None
+    filters: Filtered | None = None
+    """`query` with the default filters, which is what runs."""
 
 
 @dataclass(frozen=True)
@@ -74,15 +78,19 @@ class Allowances(Protocol):
 
 def check(ctx: RunContext, draft: Draft, allowances: Allowances | None = None) -> Outcome:
     """SQL that a person wrote or approved passes the guard and rights unchanged. A model's is repaired and linted."""
+    takes_filters, draft = filtering.takes_filters(draft), draft.without_filters()
     if not _is_a_persons(ctx, draft):
         return _check_and_repair(ctx, draft, allowances)
     try:
         query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
+        filters = filtering.filtered(ctx, draft, query) if takes_filters else None
     except ForeignSyntax as error:
         return _check_respelled(ctx, draft, error.dialect) or QueryFailure(draft, error)
     except (BadQuery, Refused) as error:
         return QueryFailure(draft, error)
-    return PreparedQuery(draft, query, draft.repairs)
+    if not takes_filters and (draft.verified or draft.approved):
+        filters = filtering.held_by(ctx, query)
+    return PreparedQuery(draft, query, draft.repairs, filters=filters)
 
 
 def _check_respelled(ctx: RunContext, draft: Draft, dialect: str) -> PreparedQuery | None:
@@ -126,11 +134,12 @@ def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | No
         query = _edited(ctx, query, names.sql)
         advice = advise(query, resources.databases[query.database])
         query = _edited(ctx, query, advice.sql)
+        filters = filtering.filtered(ctx, draft, query)
     except (BadQuery, Refused, QueryTimeout) as error:
         return QueryFailure(draft, error)
     doubt = AmbiguousName(draft, query, names.question) if names.question else None
     notes = changes + names.notes + advice.mended
-    return PreparedQuery(draft, query, repairs, names.subjects, notes, advice.faults, unmatched, doubt)
+    return PreparedQuery(draft, query, repairs, names.subjects, notes, advice.faults, unmatched, doubt, filters=filters)
 
 
 def _works_from_the_question(query: CheckedQuery, question: str) -> bool:
@@ -153,21 +162,30 @@ def _edited(ctx: RunContext, query: CheckedQuery, sql: str) -> CheckedQuery:
 def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
     if not isinstance(outcome, PreparedQuery):
         return outcome
-    resources, query = ctx.resources, outcome.query
+    resources, query, filters = ctx.resources, outcome.query, outcome.filters
+    sent = filters.query if filters else query
     database = resources.databases[query.database]
     started = time.perf_counter()
     try:
-        query, table = database.run_or_check_again(
-            query, rows=rows, seconds=ctx.budget.seconds_left(), cancelled=ctx.budget.cancelled
+        ran, table = database.run_or_check_again(
+            sent, rows=rows, seconds=ctx.budget.seconds_left(), cancelled=ctx.budget.cancelled
         )
+        if ran is not sent:
+            query = ran if sent is query else database.check(query.sql, query.rights, query.parameters)
     except (BadQuery, Refused, QueryTimeout) as error:
         if isinstance(error, QueryFailed):
-            ctx.seen.append(outcome.draft)  # A database's error can quote a stored value.
-            if _is_a_persons(ctx, outcome.draft) and (translated := _run_respelled(ctx, outcome, rows)):
+            ctx.seen.append(
+                outcome.draft.model_copy(update={"sql": sent.sql})
+            )  # A database's error can quote a stored value.
+            if (
+                _is_a_persons(ctx, outcome.draft)
+                and sent is query
+                and (translated := _run_respelled(ctx, outcome, rows))
+            ):
                 return translated
         return QueryFailure(outcome.draft, error, query)
     seconds = time.perf_counter() - started
-    evidence = examined(ctx, outcome.draft, query, table)
+    evidence = examined(ctx, outcome.draft, query, table, filters)
     notes = (*(fault.for_reader for fault in outcome.faults), *outcome.notes, *evidence.notes)
     evidence = replace(evidence, notes=notes, repairs=outcome.repairs, subjects=outcome.subjects, seconds=seconds)
     return replace(outcome, query=query, evidence=evidence)

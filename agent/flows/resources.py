@@ -13,6 +13,7 @@ from agent.core.files import digest
 from agent.core.progress import Progress, quietly
 from agent.core.question import Asker
 from agent.database.databases import Databases
+from agent.database.default_filters.definitions import validate_filters
 from agent.database.rights import UNRESTRICTED, Rights, rights_of
 from agent.database.rules.memory import RuleStore
 from agent.database.schema import TableId
@@ -94,6 +95,7 @@ class Resources:
         self.documents.validate()
         for database in self.databases.values():
             database.schema(UNRESTRICTED)
+            validate_filters(database)
         self.catalogues.validate()
 
     def rights(self, asker: Asker) -> Rights:

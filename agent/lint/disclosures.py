@@ -8,6 +8,7 @@ from agent.calendar.periods import Period
 from agent.core.table import ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
+from agent.database.default_filters.applying import Filtered
 from agent.database.schema import ColumnId
 from agent.lint.coverage import DateRange, uncovered_periods
 from agent.lint.date_filters import DateFilter, DateFilters
@@ -19,10 +20,15 @@ from agent.lint.ties import ties
 
 
 def disclose(
-    query: CheckedQuery, table: ResultTable, database: Database, date_range: DateRange, today: date
+    query: CheckedQuery,
+    table: ResultTable,
+    database: Database,
+    date_range: DateRange,
+    today: date,
+    filters: Filtered | None = None,
 ) -> tuple[str, ...]:
     """Notes for the reader. They hold counts and dates, and no other stored value."""
-    linter = Linter(query, database)
+    linter = Linter(query, database, filters)
     return (
         *linter.findings(partial(uncovered_periods, table=table, date_range=date_range, today=today)),
         *linter.findings(partial(ties, table=table)),

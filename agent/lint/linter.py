@@ -12,6 +12,7 @@ from agent.core.errors import AskrowError
 from agent.core.table import Row
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
+from agent.database.default_filters.applying import Filtered, with_default_filters
 from agent.database.schema import Column, ColumnId
 from agent.lint.blocks import Blocks
 from agent.sql.scopes import reference
@@ -38,8 +39,9 @@ def unless_broken(work: Callable[[], Finding], otherwise: Finding) -> Finding:
 
 
 class Linter:
-    def __init__(self, query: CheckedQuery, database: Database) -> None:
-        self.query, self.database = query, database
+    def __init__(self, query: CheckedQuery, database: Database, filters: Filtered | None = None) -> None:
+        """With `filters`, extra queries read the same rows as the query did."""
+        self.query, self.database, self._filters = query, database, filters
         self._deadline = time.monotonic() + _LINT_SECONDS
         unless_broken(self._remember_text, None)
 
@@ -94,6 +96,9 @@ class Linter:
         spelled = probe.transform(_as_written)
         try:
             sql = spelled.sql(self.query.dialect)
+            if self._filters and self._filters.left_out:
+                checked = self.database.check(sql, self.query.rights, parameters)
+                sql = with_default_filters(checked, self.database, self._filters.lifted).query.sql
             return self.database.query(sql, self.query.rights, parameters=parameters, seconds=seconds).rows
         except AskrowError as error:
             logger.debug("An extra query ended in a %s", type(error).__name__)

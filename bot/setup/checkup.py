@@ -11,7 +11,10 @@ from agent.config.databases import RoleSettings
 from agent.config.knowledge import Knowledge
 from agent.core.errors import AskrowError, QueryFailed, QueryTimeout, SetupError, Unavailable
 from agent.core.question import Asker
+from agent.database.database import Database
 from agent.database.databases import Databases
+from agent.database.default_filters.definitions import filters_of, validate_filters
+from agent.database.default_filters.reach import reach_of
 from agent.database.rights import EVERYONE, UNRESTRICTED, Rights, everyone, role_rights
 from agent.database.rules.memory import RuleStore
 from agent.documents.document_set import DocumentSet
@@ -21,6 +24,7 @@ from agent.llm.models import Models
 from agent.pii.personal import PersonalColumns
 from agent.saved.library import Library
 from agent.search.opening import open_index
+from agent.text.lists import listed
 from bot.settings.settings import Settings
 from bot.setup.records import readable_records
 from bot.setup.rule_store import shared_rules
@@ -84,6 +88,8 @@ def _databases(settings: Settings, rules: RuleStore | None, accepted: Sequence[s
             yield Finding("Privacy", "skipped", "Personal columns and saved queries are checked once the rules are.")
             return
         yield from _findings("Rules", partial(_rules, settings, databases, personal))
+        for database in databases.values():
+            yield from _findings("Default filters", partial(_default_filters, database))
         yield from _findings("Privacy", partial(_privacy, settings, personal))
         yield from _findings("Saved queries", partial(_saved_queries, settings, databases))
 
@@ -154,6 +160,18 @@ def _filters(databases: Databases, rights: Rights) -> _Results:
                     yield "problem", f"The row filters of the role {rights.role} fail on {table.id.label}. {error}"
 
 
+def _default_filters(database: Database) -> _Results:
+    validate_filters(database)
+    tables = [table.id for table in database.schema(UNRESTRICTED).tables]
+    for one in filters_of(database):
+        reaches = {table.label: reach_of(database, table) for table in tables}
+        held = [label for label, reach in reaches.items() if any(route.filter == one for route in reach.routes)]
+        yield "ok", f"Leaving out {one.name} holds for {listed(held, limit=12)}."
+        if beyond := [label for label, reach in reaches.items() if one in reach.beyond]:
+            cure = "Answers that read them say so. Filter them where they are built, or add them to `deny`."
+            yield "warning", f"Leaving out {one.name} cannot reach into {listed(beyond, limit=12)}. {cure}"
+
+
 def _privacy(settings: Settings, personal: PersonalColumns) -> _Results:
     if not settings.privacy.masking:
         yield "warning", "Masking is off. Unless you host every model yourself, set `masking = true` in [privacy]."
@@ -161,9 +179,9 @@ def _privacy(settings: Settings, personal: PersonalColumns) -> _Results:
     for column, kind in personal.all().items():
         database = f"{column.table.database}: " if len(settings.databases) > 1 else ""
         by_table[database + column.table.label].append(f"{column.name} ({kind})")
-    listed = "".join(f"\n  {table}: {', '.join(columns)}" for table, columns in by_table.items())
+    lines = "".join(f"\n  {table}: {', '.join(columns)}" for table, columns in by_table.items())
     cure = "Correct this with `personal` and `not_personal`."
-    yield "ok", f"These columns are personal. {cure}{listed}" if listed else f"No column is personal. {cure}"
+    yield "ok", f"These columns are personal. {cure}{lines}" if lines else f"No column is personal. {cure}"
 
 
 def _saved_queries(settings: Settings, databases: Databases) -> _Results:

@@ -14,6 +14,8 @@ from agent.database.guard.clock import Clock
 from agent.database.guard.closures import NONE, Closures, columns_under
 from agent.database.guard.policy import Policy
 from agent.database.guard.rewriter import ASKER_EMAIL, SLOT, Rewriter, placeholders, resolve
+from agent.database.guard.scope import Binding
+from agent.database.guard.syntax import Parsed
 from agent.database.guard.views import Views
 from agent.database.rights import Rights
 from agent.database.rules.rule import key_of
@@ -29,7 +31,7 @@ class Guard:
         self._name = name
         self._settings = settings
         self._functions = {function.lower() for function in settings.functions}
-        self._views = Views(catalog, self._functions)
+        self.views = Views(catalog, self._functions)
         self._roles: dict[Rights, tuple[Policy, Rewriter]] = {}
         self.check_shared = lru_cache(maxsize=256)(lambda sql, rights: self.check(sql, rights, {}))
         """For callers that only run the query: its tree is shared between them."""
@@ -45,7 +47,7 @@ class Guard:
         for rule in self._settings.personal:
             key = key_of("personal", rule)
             escaped = self.closures.escaped.get(key, frozenset())
-            under = self.closures.unaccepted(key, columns_under([*catalog.named(rule), *escaped], catalog, self._views))
+            under = self.closures.unaccepted(key, columns_under([*catalog.named(rule), *escaped], catalog, self.views))
             found[key] = frozenset(
                 one for one in (escaped | under) - settled if not (isinstance(one, ColumnId) and one.table in settled)
             )
@@ -77,9 +79,13 @@ class Guard:
             scopes=tuple(binding.scopes),
             tables=tables,
             narrowed=narrowed,
-            lineage=tuple(self._views.lineage(output.shows) for output in binding.outputs),
+            lineage=tuple(self.views.lineage(output.shows) for output in binding.outputs),
             statement=replace(self._statement(pieces, values, tables, rewriter), time_zone=clock.session_zone),
         )
+
+    def resolve(self, sql: str, rights: Rights) -> tuple[Parsed, Binding]:
+        """For edits to the text of a query that has been checked."""
+        return resolve(sql, self.catalog, self.policy(rights).hidden, self._functions)
 
     def check_filters(self, rights: Rights) -> None:
         """Raises SetupError for a row filter that is not a condition on its table."""
@@ -90,8 +96,8 @@ class Guard:
     def _role(self, rights: Rights) -> tuple[Policy, Rewriter]:
         rules = replace(rights, email="", channels=(), time_zone="")
         if rules not in self._roles:
-            policy = Policy(self._name, self.catalog, self._views, self._settings, rules, self.closures)
-            self._roles.setdefault(rules, (policy, Rewriter(self.catalog, self._views, policy, self._functions)))
+            policy = Policy(self._name, self.catalog, self.views, self._settings, rules, self.closures)
+            self._roles.setdefault(rules, (policy, Rewriter(self.catalog, self.views, policy, self._functions)))
         return self._roles[rules]
 
     def _statement(
@@ -103,7 +109,7 @@ class Guard:
             found.add(table := pending.pop())
             pending |= rewriter.filter_reads.get(table, set()) - found
             if self.catalog.tables[table].is_view:
-                view = self._views.trace(table)
+                view = self.views.trace(table)
                 traced &= view is not None
                 pending |= set(view.tables if view else ()) - found
         return Statement(

@@ -4,7 +4,7 @@ A table with hidden columns or rows is replaced by a subquery without them. So s
 joins need no rules of their own, and no mistake in resolving a column can reach what is hidden.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from sqlglot import exp
@@ -118,9 +118,7 @@ class Rewriter:
                 text += "" if node.alias else f" {self._quote(table.id.name)}"
                 edits += widened_groups(node, table, binding, spelling) if spelling.dialect == "postgres" else ()
             edits.append(span(*node.parts, text=text or self._catalog.sql(table.id, in_full=True)))
-        for column in parsed.tree.find_all(exp.Column) if wrapped else ():
-            if column.db and column.table.casefold() in wrapped:
-                edits.append(Edit(span(column.parts[0], text="").start, span(column.parts[-2], text="").start, ""))
+        edits += without_schemas(parsed, wrapped)
         # Renamed, a CTE cannot stand in for a table that a filter reads, and no table can be read in a CTE's name.
         names = {id(cte): f"askrow_cte_{number}" for number, cte in enumerate(binding.ctes, 1)}
         edits += [span(cte.declared, text=names[id(cte)]) for cte in binding.ctes]
@@ -131,6 +129,13 @@ class Rewriter:
             if colon.token_type is TokenType.COLON and name.text in wanted and parsed.sql[name.start] not in "'\"":
                 edits.append(Edit(colon.start, name.end + 1, f"{SLOT}{name.text}{SLOT}"))
         return splice(parsed.sql, (*edits, *further))
+
+
+def without_schemas(parsed: Parsed, wrapped: Collection[str]) -> Iterator[Edit]:
+    """A subquery has no schema, so the columns of the tables that one stands in for must not name it."""
+    for column in parsed.tree.find_all(exp.Column) if wrapped else ():
+        if column.db and column.table.casefold() in wrapped:
+            yield Edit(span(column.parts[0], text="").start, span(column.parts[-2], text="").start, "")
 
 
 def resolve(sql: str, catalog: Catalog, hidden: Hidden, functions: Collection[str]) -> tuple[Parsed, Binding]:
@@ -148,7 +153,7 @@ def resolve_filter(
 ) -> tuple[Parsed, Binding]:
     """The query for the rows of the table that meet the conditions."""
     for condition in conditions:
-        _check_condition(condition, catalog.spelling)
+        check_condition(condition, catalog.spelling)
     where = " AND ".join(f"({condition}\n)" for condition in conditions)
     columns = ", ".join(catalog.spelling.quote(column.name) for column in table.columns if column.readable)
     parsed, binding = resolve(f"SELECT {columns} FROM {catalog.sql(table.id)} WHERE {where}", catalog, {}, functions)
@@ -161,7 +166,7 @@ def placeholders(parsed: Parsed) -> set[str]:
     return {node.name for node in parsed.tree.find_all(exp.Placeholder)} if ":" in parsed.sql else set()
 
 
-def _check_condition(condition: str, spelling: Spelling) -> None:
+def check_condition(condition: str, spelling: Spelling) -> None:
     """By itself, since brackets that it closes and opens again would change how it joins the other filters."""
     if not condition.strip() or condition.split()[0].upper() in ("WHERE", "SELECT"):
         raise BadQuery("Write a condition alone, such as region = 'EU'.")

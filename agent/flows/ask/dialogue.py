@@ -27,9 +27,9 @@ class Dialogue:
         self._step: Step = "write_sql"
 
     def ask(self) -> ModelReply:
-        offered = tools.definitions(
-            [GiveAnswer] if self._short else self._tools, len(self._ctx.resources.databases) > 1
-        )
+        databases = self._ctx.resources.databases.values()
+        filters = any(database.settings.default_filters for database in databases)
+        offered = tools.definitions([GiveAnswer] if self._short else self._tools, len(databases) > 1, filters)
 
         def for_model(can_call_tools: bool) -> Prompt:
             if not can_call_tools:

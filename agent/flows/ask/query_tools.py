@@ -1,16 +1,19 @@
 """The tools by which a model reads a database. None of them can change anything."""
 
+from collections.abc import Iterable
+
 from pydantic import BaseModel, Field
 
 from agent.core.answer import ChartKind, Draft
 from agent.core.table import Format
 from agent.entities.outcomes import Mention
-from agent.flows import queries
+from agent.flows import filtering, queries
 from agent.flows.ask.reporting import report
 from agent.flows.ask.tool import Effect, Plan, Tool
 from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of, restored
 from agent.flows.hints import hint
+from agent.llm.prompt import Masked
 from agent.masking.text import fixed
 from agent.saved.arguments import draft_for
 
@@ -28,6 +31,7 @@ class Query(BaseModel):
     chart: ChartKind | None = Field(None, description="If asked for")
     exact: list[str] = Field([], description="Compared values not to be respelled, as when asked if one exists")
     everyone: bool = Field(False, description="All people with that name are meant")
+    include: list[str] = Field([], description="Rows left out by default that are asked for")
     database: str = ""
 
     def draft(self, ctx: RunContext) -> Draft:
@@ -39,6 +43,7 @@ class Query(BaseModel):
                 "chart": self.chart,
                 "exact": tuple(map(ctx.gate.unmask, self.exact)),
                 "everyone": self.everyone,
+                "include": tuple(map(ctx.gate.unmask, self.include)),
             }
         )
 
@@ -55,6 +60,10 @@ class GiveAnswer(_DatabaseTool):
     name = "answer"
     queries: list[Query] = Field(min_length=1, max_length=6)
 
+    @classmethod
+    def briefing(cls, ctx: RunContext) -> Iterable[Masked]:
+        return filtering.briefing(ctx)
+
     def use(self, ctx: RunContext) -> Effect:
         return Plan(tuple(each.draft(ctx) for each in self.queries), tuple(each.says.strip() for each in self.queries))
 
@@ -64,13 +73,15 @@ class Preview(_DatabaseTool):
 
     name = "preview"
     sql: str
+    include: list[str] = []
 
     @classmethod
     def offered(cls, ctx: RunContext) -> bool:
         return super().offered(ctx) and ctx.shows_rows
 
     def use(self, ctx: RunContext) -> Effect:
-        return report(ctx, queries.run(ctx, queries.check(ctx, draft_of(ctx, self.sql)), rows=_PREVIEW_ROWS))
+        draft = Query(sql=self.sql, include=self.include).draft(ctx)
+        return report(ctx, queries.run(ctx, queries.check(ctx, draft), rows=_PREVIEW_ROWS))
 
 
 class SearchProperNouns(_DatabaseTool):

@@ -74,6 +74,7 @@ def _legible(evidence: Evidence, row: Row) -> Row:
 def _noticed(ctx: RunContext, evidence: Evidence) -> Iterator[Masked]:
     if evidence.narrowed and (evidence.found_nothing if ctx.shows_rows else not evidence.table.rows):
         yield fixed("The asker's role sees only some rows, so there may be others that they may not see.")
+    yield from (fixed("The reader is told: {}", ctx.gate.mask(note)) for note in evidence.filters)
     if not ctx.shows_rows:
         return
     for repair in evidence.repairs:

@@ -8,6 +8,7 @@ from agent.flows.ask.reporting import show_result
 from agent.flows.context import RunContext
 from agent.flows.conversation.earlier import Earlier, names_in
 from agent.flows.evidence import evidence_of
+from agent.flows.filtering import as_written
 from agent.flows.hints import mask_query
 from agent.llm.prompt import Masked, Message, assistant, user
 from agent.masking.text import clipped, fixed, joined, quoted
@@ -36,7 +37,9 @@ def _reply(ctx: RunContext, turn: Earlier, rows: int) -> Iterator[Masked]:
     answer = turn.turn.answer
     for query, part in turn.results:
         assert part.query is not None and part.table is not None
-        yield fixed("I ran: {}", mask_query(ctx, query, names_in(part)))
+        yield fixed("I ran: {}", mask_query(ctx, as_written(ctx, part.query, query), names_in(part)))
+        if part.query.include:
+            yield fixed("With `include`: {}", ctx.gate.mask("; ".join(part.query.include)))
         if turn.whole:
             evidence = evidence_of(part.query, query, part.table)
             ctx.earlier_results.add(ctx.name_result(evidence))

@@ -68,8 +68,8 @@ def offered(ctx: RunContext) -> list[type[Tool]]:
     return [tool for tool in TOOLS.values() if tool.offered(ctx)]
 
 
-def definitions(tools: Iterable[type[Tool]], several_databases: bool) -> list[dict[str, Any]]:
-    return [_definition(tool, several_databases) for tool in tools]
+def definitions(tools: Iterable[type[Tool]], several_databases: bool, filters: bool = False) -> list[dict[str, Any]]:
+    return [_definition(tool, several_databases, filters) for tool in tools]
 
 
 def react(ctx: RunContext, reply: ModelReply, may_retry: bool) -> Reaction:
@@ -140,9 +140,10 @@ def _without_nulls(arguments: object) -> object:
 
 
 @cache
-def _definition(tool: type[Tool], several_databases: bool) -> dict[str, Any]:
+def _definition(tool: type[Tool], several_databases: bool, filters: bool) -> dict[str, Any]:
     definition = convert_to_openai_tool(tool)
     needless = {"default", "anyOf", "minLength", "minItems", "maxItems", *(() if several_databases else ["database"])}
+    needless |= set() if filters else {"include"}
 
     def lean(schema: Any) -> Any:
         """Without what costs tokens on every call and says next to nothing, such as defaults and null alternatives."""

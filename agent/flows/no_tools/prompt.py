@@ -10,6 +10,7 @@ from agent.database.schema import ForeignKey, Table, TableId
 from agent.flows import lessons
 from agent.flows.context import RunContext
 from agent.flows.conversation.earlier import names_in
+from agent.flows.filtering import as_written
 from agent.flows.hints import mask_query
 from agent.flows.no_tools.intents import without_chart
 from agent.flows.no_tools.pointers import date_column, pointers, qualified
@@ -53,6 +54,7 @@ def short_prompt(ctx: RunContext, context: Context, mistake: tuple[Masked, Maske
     if context.earlier:
         last = context.earlier[-1]
         query, part = last.results[0]
+        query = as_written(ctx, part.query, query) if part.query else query
         messages += (
             user(fixed(_ASKED, known, gate.mask(last.text))),
             assistant(fixed("{};", mask_query(ctx, _with_dates(ctx, query), names_in(part)))),

@@ -1,0 +1,149 @@
+"""Writes the default filters into a query's own text, and says what they leave out.
+
+Each table is replaced by a subquery of the rows that stay, so joins of every kind keep their meaning. The result passes
+the guard like any other SQL: a filter reads nothing that the asker could not.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from agent.core.errors import BadQuery, SetupError
+from agent.database.checked import CheckedQuery
+from agent.database.database import Database
+from agent.database.default_filters.conditions import Conditions
+from agent.database.default_filters.definitions import DefaultFilter, filters_of
+from agent.database.default_filters.reach import Route, is_open, reach_of
+from agent.database.default_filters.wording import rows_of
+from agent.database.guard.grouping import widened_groups
+from agent.database.guard.lookup import span
+from agent.database.guard.rewriter import without_schemas
+from agent.database.paths import JoinPath
+from agent.database.rights import UNRESTRICTED, Rights
+from agent.database.schema import TableId
+from agent.sql.splice import Edit, splice
+from agent.text.lists import listed
+
+_CLOSED = "Some rows that are usually left out may be counted, since your role cannot see what marks them."
+
+
+@dataclass(frozen=True)
+class Filtered:
+    query: CheckedQuery
+    """To run and to show. It is the query that was given, if no filter bears on it."""
+    left_out: tuple[str, ...] = ()
+    """The names of the filters that hold, such as "test accounts"."""
+    lifted: tuple[str, ...] = ()
+    """The names of those that would have held."""
+    notes: tuple[str, ...] = ()
+    """For the reader: what is left out and what is not, but for `warnings`."""
+    warnings: tuple[str, ...] = ()
+    """For the reader and the model: where a filter could not reach."""
+
+
+def with_default_filters(query: CheckedQuery, database: Database, include: Collection[str] = ()) -> Filtered:
+    """`include` names the filters to lift. Raises BadQuery for an unknown name, and SetupError for a broken filter."""
+    if not filters_of(database):
+        return Filtered(query)
+    lifted = named(database, query.rights, include)
+    routes = {table: _routes(database, table, query.rights, lifted) for table in query.tables}
+    sql, written = _written(query, database, routes)
+    reaches = {table: reach_of(database, table) for table in query.tables if table in written}
+    bearing = [one for reach in reaches.values() for one in (*(each.filter for each in reach.routes), *reach.beyond)]
+    held = [route for table in reaches for route in routes[table]]
+    left_out, included = _names(route.filter for route in held), _names(one for one in bearing if one in lifted)
+    notes, warnings = [], []
+    if left_out:
+        notes.append(f"Leaves out {listed(left_out)}{', and what belongs to them' * any(r.path.keys for r in held)}.")
+    if included:
+        notes.append(f"The usual filter on {listed(included)} is off for this answer.")
+    for table, reach in reaches.items():
+        beyond = [one for one in reach.beyond if one not in lifted]
+        if seen := _names(one for one in beyond if _is_visible(database, one, query.rights)):
+            warnings.append(f"{table.label} may count {listed(seen)}: the usual filter cannot reach into it.")
+        closed = any(route.filter not in lifted and route not in routes[table] for route in reach.routes)
+        if closed or not all(_is_visible(database, one, query.rights) for one in beyond):
+            notes.append(_CLOSED)
+    notes += _seen_in_part(database, held, query.rights)
+    checked = query if sql == query.sql else database.check(sql, query.rights, query.parameters)
+    return Filtered(checked, left_out, included, tuple(dict.fromkeys(notes)), tuple(warnings))
+
+
+def keeping(database: Database, table: TableId, rights: Rights, include: Collection[str] = ()) -> str:
+    """The condition for the rows that stay, to follow `FROM table WHERE`. Empty if all do."""
+    return Conditions(database).keeping(_routes(database, table, rights, named(database, rights, include)))
+
+
+def visible_filters(database: Database, rights: Rights) -> list[DefaultFilter]:
+    """Those that the asker may be told of."""
+    return [one for one in filters_of(database) if _is_visible(database, one, rights)]
+
+
+def named(database: Database, rights: Rights, names: Collection[str]) -> set[DefaultFilter]:
+    """A filter goes by the rows that it leaves out, by a column that it tests, or with all others by its table."""
+    found: set[DefaultFilter] = set()
+    for name in names:
+        visible = visible_filters(database, rights)
+        wanted = " ".join(name.casefold().split())
+        meant = [one for one in visible if one.name.casefold() == wanted] or [
+            one for one in visible if wanted in map(str.casefold, (one.table.label, one.table.name, *one.columns))
+        ]
+        if visible and not meant:
+            raise BadQuery(f"No default filter is called “{name}”. There are: {'; '.join(_names(visible))}.")
+        found.update(meant)
+    return found
+
+
+def _is_visible(database: Database, one: DefaultFilter, rights: Rights) -> bool:
+    return not one.fault and is_open(database, Route(JoinPath(one.table), one), rights)
+
+
+def _names(filters: Iterable[DefaultFilter]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(one.name for one in filters))
+
+
+def _routes(database: Database, table: TableId, rights: Rights, lifted: Collection[DefaultFilter]) -> list[Route]:
+    routes, tables = reach_of(database, table).routes, database.schema(UNRESTRICTED).by_id
+    # What a filter on a table that is gone bore on, nobody can tell.
+    for one in (*(route.filter for route in routes), *(one for one in filters_of(database) if one.table not in tables)):
+        if one.fault:
+            # The cause may name what the asker's role hides.
+            raise SetupError(
+                "A default filter no longer fits the database, so this figure could be wrong. "
+                "Whoever runs Askrow can see the cause with `askrow doctor`."
+            )
+    return [route for route in routes if route.filter not in lifted and is_open(database, route, rights)]
+
+
+def _written(query: CheckedQuery, database: Database, routes: dict[TableId, list[Route]]) -> tuple[str, set[TableId]]:
+    """With the tables that the query reads for itself. Filters that it holds already are not added again."""
+    if not any(routes.values()):
+        return query.sql, set(query.tables)
+    parsed, binding = database.guard.resolve(query.sql, query.rights)
+    conditions = Conditions(database, {cte.name.casefold() for cte in binding.ctes})
+    edits: list[Edit] = []
+    read, wrapped, done = set[TableId](), set[str](), 0
+    for node, table in sorted(binding.tables, key=lambda pair: span(*pair[0].parts, text="").start):
+        start, end, _ = span(*node.parts, text="")
+        if start < done:
+            continue
+        read.add(table.id)
+        if not routes[table.id]:
+            continue
+        before, after = "(SELECT * FROM ", f" WHERE {conditions.keeping(routes[table.id])})"
+        if parsed.sql.endswith(before, 0, start) and parsed.sql.startswith(after, end):
+            done = end + len(after)
+            continue
+        alias = "" if node.alias else f" {database.quote(table.id.name)}"
+        edits.append(Edit(start, end, f"{before}{conditions.table(table.id)}{after}{alias}"))
+        wrapped.add(table.id.name.casefold())
+        if query.dialect == "postgres":
+            edits += widened_groups(node, table, binding, database.guard.catalog.spelling)
+    return splice(parsed.sql, (*edits, *without_schemas(parsed, wrapped))), read
+
+
+def _seen_in_part(database: Database, routes: Iterable[Route], rights: Rights) -> Iterator[str]:
+    """To a query, a row that the role hides is not there, so what points to it has a dangling key, and stays."""
+    for route in routes:
+        for table in route.path.tables[1:]:
+            if database.narrows(table, rights):
+                yield f"That holds only for the {rows_of(table)} that your role may see."

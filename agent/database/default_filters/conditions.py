@@ -1,0 +1,98 @@
+"""The SQL for the rows of a table that its filters keep."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+from sqlglot import exp
+
+from agent.core.errors import BadQuery, QueryTimeout, Refused
+from agent.database.database import Database
+from agent.database.default_filters.definitions import DefaultFilter
+from agent.database.default_filters.reach import Route
+from agent.database.guard.guard import Guard
+from agent.database.guard.lookup import span
+from agent.database.paths import JoinPath
+from agent.database.rights import UNRESTRICTED
+from agent.database.schema import ForeignKey, TableId
+from agent.sql.splice import splice
+
+_HAS_IS_TRUE = ("sqlite", "postgres", "mysql", "duckdb", "bigquery", "databricks")
+_PROBE_SECONDS = 3
+
+
+class Conditions:
+    def __init__(self, database: Database, taken: Collection[str] = ()) -> None:
+        """`taken` are the names of the query's CTEs, in lower case: a table of such a name is written in full."""
+        self._database, self._taken, self._quote = database, taken, database.quote
+
+    def keeping(self, routes: Sequence[Route]) -> str:
+        """To follow `FROM table WHERE`. A row goes only if it leads to one that fails: a NULL or dangling key stays."""
+        by_path: dict[JoinPath, list[str]] = defaultdict(list)
+        for route in routes:
+            by_path[route.path].append(self._condition(route.filter))
+        tests = []
+        for path, conditions in by_path.items():
+            keeps = " AND ".join(dict.fromkeys(conditions))
+            tests.append(f"NOT {self._leads_to_failing(path, keeps)}" if path.keys else keeps)
+        return " AND ".join(tests)
+
+    def table(self, table: TableId) -> str:
+        return self._database.guard.catalog.sql(table, in_full=table.name.casefold() in self._taken)
+
+    def _leads_to_failing(self, path: JoinPath, keeps: str) -> str:
+        # Each subquery refers only to the one around it, so only neighbours need different names.
+        names = [table.name for table in path.tables]
+        for at, name in enumerate(names[1:], 1):
+            if name.casefold() == names[at - 1].casefold():
+                names[at] = f"{name}_{at}"
+        sql = f"({keeps}) IS NOT TRUE"
+        if self._database.dialect not in _HAS_IS_TRUE:
+            sql = f"CASE WHEN {keeps} THEN 1 ELSE 0 END = 0"
+        last = path.keys[-1]
+        if _repeats(self._database, self._database.guard, last.target, last.target_columns):
+            # With a row for each version, as in a slowly changing dimension, one that stays is enough.
+            versions = ", ".join(map(self._quote, last.target_columns))
+            rows = (
+                f"(SELECT {versions} FROM {self.table(last.target)} GROUP BY {versions} "
+                f"HAVING MAX(CASE WHEN {keeps} THEN 1 ELSE 0 END) = 0) {self._quote(names[-1])}"
+            )
+            sql = f"EXISTS (SELECT 1 FROM {rows} WHERE {self._joins(last, names[-2], names[-1])})"
+        else:
+            sql = self._exists(last, names[-2], names[-1], sql)
+        for at in reversed(range(len(path.keys) - 1)):
+            sql = self._exists(path.keys[at], names[at], names[at + 1], sql)
+        return sql
+
+    def _exists(self, key: ForeignKey, child: str, parent: str, test: str) -> str:
+        alias = "" if parent == key.target.name else f" {self._quote(parent)}"
+        return (
+            f"EXISTS (SELECT 1 FROM {self.table(key.target)}{alias} WHERE {self._joins(key, child, parent)} AND {test})"
+        )
+
+    def _joins(self, key: ForeignKey, child: str, parent: str) -> str:
+        quote, pairs = self._quote, zip(key.target_columns, key.columns, strict=True)
+        return " AND ".join(f"{quote(parent)}.{quote(to)} = {quote(child)}.{quote(by)}" for to, by in pairs)
+
+    def _condition(self, one: DefaultFilter) -> str:
+        query = one.query
+        assert query is not None
+        start = len(query.sql) - len(one.condition)
+        read = ((node, query.table(node)) for node in query.tree.args["where"].find_all(exp.Table))
+        edits = (span(*node.parts, text=self.table(table)) for node, table in read if table)
+        return splice(query.sql, edits)[start:]
+
+
+@lru_cache(maxsize=1024)
+def _repeats(database: Database, guard: Guard, table: TableId, columns: tuple[str, ...]) -> bool:
+    """Whether several rows may share a key. Warehouses declare none, so the table is asked, once."""
+    stored = guard.catalog.tables[table]
+    if any(key and set(key) <= set(columns) for key in (stored.primary_key, *stored.unique)):
+        return False
+    names = list(map(database.quote, columns))
+    filled = " AND ".join(f"{name} IS NOT NULL" for name in names)
+    sql = f"SELECT 1 FROM {database.table_sql(table)} WHERE {filled} GROUP BY {', '.join(names)} HAVING COUNT(*) > 1"
+    try:
+        return bool(database.query(sql, UNRESTRICTED, rows=1, seconds=_PROBE_SECONDS).rows)
+    except (BadQuery, Refused, QueryTimeout):
+        return True

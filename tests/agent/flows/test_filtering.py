@@ -1,0 +1,68 @@
+"""Default filters on the way of a question."""
+
+import json
+
+import pytest
+
+from agent.core.answer import Draft
+from agent.core.question import Asker, Question
+from tests.support.scripted_model import answer, tool
+
+ORDERS = "SELECT count(*) AS n FROM orders"
+NOTE = "Leaves out leavers, and what belongs to them."
+
+
+@pytest.fixture
+def start(converse, shop_url):
+    filters = {"employees": {"keep": "employee_id NOT IN (3, 5)", "leaves_out": "leavers"}}
+    return lambda **more: converse(databases={"shop": {"url": shop_url, "default_filters": filters}}, **more)
+
+
+def again(thread, draft):
+    stored = Draft.model_validate_json(draft.model_dump_json())
+    return thread.agent.answer(Question(text="Orders?", asker=Asker(id="U1"), drafts=(stored,))).parts[0]
+
+
+def test_a_models_query_is_filtered_wherever_it_runs_again_and_a_persons_is_not(start, model):
+    thread = start()
+    model.say(answer(ORDERS, "There are {n} orders."))
+    [part] = thread.ask("How many orders are there?").parts
+    assert (part.text, part.notes) == ("There are 2 orders.", (NOTE,))
+    assert "leavers" in json.dumps(model.requests[0])
+
+    rerun = again(thread, part.query)
+    assert (rerun.table.rows, rerun.notes, rerun.query.sql) == (((2,),), (NOTE,), part.query.sql)
+    assert again(thread, Draft(sql=part.query.readable_sql)).table.rows == ((2,),)
+    assert again(thread, Draft(sql=ORDERS)).table.rows == ((4,),)
+
+    saved, _ = thread.agent.generalise(Question(text="How many orders are there?", asker=Asker()), part)
+    [verified] = start(queries={"orders": saved}).ask("How many orders are there?").parts
+    assert (verified.table.rows, verified.notes, verified.query.verified) == (((2,),), (NOTE,), "orders")
+
+    model.say(answer(ORDERS, "There are {n} orders.", include=["leavers"]))
+    [lifted] = thread.ask("And with those of people who left?").parts
+    assert "NOT EXISTS" not in json.dumps(model.requests[-1])
+    assert (lifted.table.rows, lifted.notes) == (((4,),), ("The usual filter on leavers is off for this answer.",))
+    assert again(thread, lifted.query).table.rows == ((4,),)
+
+
+def test_a_saved_query_is_left_as_its_author_wrote_it(start):
+    [part] = start(queries={"orders": {"asks": ["Orders?"], "sql": ORDERS}}).ask("Orders?").parts
+    assert (part.table.rows, part.notes) == (((4,),), ())
+
+
+def test_a_model_without_tools_is_filtered_and_a_filtered_name_is_still_found(start, model):
+    thread = start(tools=False)
+    model.say(ORDERS, f"{ORDERS} JOIN employees USING (employee_id) WHERE last_name = 'Sciara'")
+    assert thread.ask("How many orders are there?").parts[0].table.rows == ((2,),)
+    [part] = thread.ask("How many orders did the employee Sciara take in all?").parts
+    assert part.table.rows == ((2,),)
+    assert "The usual filter on leavers is off for this answer." in part.notes
+
+
+def test_a_preview_is_filtered_and_says_when_that_is_why_it_is_empty(start, model):
+    model.say(tool("preview", sql="SELECT order_id FROM orders WHERE amount = 83.5"), "There is none.")
+    start().ask("Is there an order of 83.5?")
+    told = model.requests[-1]["messages"][-1]["content"]
+    assert "(No rows.)" in told
+    assert "All that matches is left out by the usual filter on leavers" in told
