@@ -28,6 +28,11 @@ def _known_zone(name: str) -> str:
     return name
 
 
+def key_columns(side: str) -> list[str]:
+    """The columns on one side of a join."""
+    return [name.strip() for name in side.split(",")]
+
+
 _ByName: TypeAlias = Annotated[dict[str, str], BeforeValidator(_undotted)]
 
 
@@ -78,7 +83,26 @@ class DatabaseSettings(Section):
     descriptions: _ByName = Field(
         {}, description="What tables and columns mean, by `table` or `table.column`. Replaces their comments."
     )
-    dbt_manifest: Path | None = Field(None, description="A dbt `manifest.json` to take descriptions from.")
+    dbt_manifest: Path | None = Field(
+        None,
+        description="A dbt `manifest.json`, for descriptions, joins, values, lineage, and deprecated and preferred "
+        "tables. The five settings below say the same without dbt.",
+    )
+    joins: _ByName = Field(
+        {},
+        description='Columns, each with the key that it points to: `{ "orders.buyer" = "customers.id" }`. Commas part '
+        "the columns of a compound key.",
+    )
+    values: Annotated[dict[str, tuple[str | int, ...]], BeforeValidator(_undotted)] = Field(
+        {}, description='All that a column may hold: `{ "orders.status" = ["placed", "shipped"] }`.'
+    )
+    deprecated: _ByName = Field(
+        {}, description='Tables and columns to avoid, each with what to use instead: `{ sales_old = "Use sales." }`.'
+    )
+    preferred: tuple[str, ...] = Field((), description="Tables to use before others that hold the same: `marts.*`.")
+    built_from: Annotated[dict[str, str | tuple[str, ...]], BeforeValidator(_undotted)] = Field(
+        {}, description="Where a table comes from: a list of tables, or the SELECT that builds it."
+    )
     default_filters: Annotated[
         dict[str, tuple[DefaultFilterSettings, ...]], BeforeValidator(lambda value: _filters_by_table(value))
     ] = Field(

@@ -28,12 +28,13 @@ from agent.database.execution import capped, executing
 from agent.database.guard.guard import Guard
 from agent.database.guard.rewriter import FENCES
 from agent.database.guard.scope import UnknownName
-from agent.database.keys import with_inferred_keys
+from agent.database.keys import with_keys
 from agent.database.rights import Rights
 from agent.database.rules.rule import allowed
 from agent.database.rules.watch import Review, RuleWatch
 from agent.database.schema import Schema, Table, TableId
 from agent.database.spelling import Spelling
+from agent.database.stated import Stated
 
 NO_PARAMETERS: Mapping[str, Cell] = MappingProxyType({})
 
@@ -217,9 +218,11 @@ class Database:
         tables = sorted(reading.tables, key=lambda table: table.id)
         if self.settings.allow:
             tables = _allowed(catalog(tables), self.settings)
-        found = catalog(with_inferred_keys(tables))
-        self._project = Project(self.manifest_file.read() if self.manifest_file else Manifest(), found)
-        tables = described(found, self.settings, self._project)
+        found = catalog(tables)
+        stated = Stated(self.name, self.settings, found)
+        project = Project(self.manifest_file.read() if self.manifest_file else Manifest(), found, stated.origins())
+        tables = with_keys(described(tables, found, self.settings, stated, project), found, stated, project)
+        self._project = project
         self._current = review = self.watch.review(catalog(tables), self._current)
         self._read_at = time.monotonic()
         self._reading_took = self._read_at - started

@@ -1,10 +1,14 @@
-"""Foreign keys that a schema has in fact but does not declare, as in most warehouses."""
+"""Keys that a schema has in fact but does not declare, as in most warehouses: from settings, from dbt, or by name."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from agent.database.schema import Column, ForeignKey, Table
+from agent.database.catalog import Catalog
+from agent.database.dbt.project import Project
+from agent.database.dbt.references import named_by
+from agent.database.schema import Column, ForeignKey, Table, TableId
+from agent.database.stated import Stated
 from agent.text.inflection import singular
 from agent.text.words import words
 
@@ -14,6 +18,84 @@ _OWN_TABLE = (("manager", "id"), ("parent", "id"), ("supervisor", "id"), ("repor
 _NUMBERS = {"integer", "decimal"}
 
 Name = tuple[str, ...]
+
+
+def with_keys(tables: Sequence[Table], catalog: Catalog, stated: Stated, project: Project) -> list[Table]:
+    unique = _unique_keys(catalog, project)
+    keyed = {
+        table.id: replace(table, primary_key=key[0], unique=key[1]) for table in tables if (key := unique.get(table.id))
+    }
+    known = catalog.tables | keyed
+    joins: dict[TableId, list[ForeignKey]] = defaultdict(list)
+    for table, key in stated.joins():
+        joins[table].append(key)
+    settled = {(table, key.columns) for table, keys in joins.items() for key in keys}
+    for table, key in _joins_of_dbt(catalog, project):
+        if (
+            (table, key.columns) not in settled
+            and known[key.target].readable
+            and _is_to_one(known[table], key, known[key.target])
+        ):
+            joins[table].append(key)
+    tables = with_inferred_keys([_joined(table, joins[table.id]) if table.id in joins else table for table in tables])
+    if not keyed:
+        return tables
+    # Last, since a key's column can also point to another table. What the keys tell is then inferred in its turn.
+    return with_inferred_keys(
+        [replace(keyed[table.id], foreign_keys=table.foreign_keys) if table.id in keyed else table for table in tables]
+    )
+
+
+def _joined(table: Table, keys: Iterable[ForeignKey]) -> Table:
+    return replace(table, foreign_keys=tuple(dict.fromkeys((*table.foreign_keys, *keys))))
+
+
+def _columns(table: Table, names: Name) -> Name:
+    """As the table spells them. Empty if one is not there, or is an expression."""
+    found = [column.name for name in names if (column := table.column(name))]
+    return tuple(found) if len(found) == len(names) else ()
+
+
+def _unique_keys(catalog: Catalog, project: Project) -> dict[TableId, tuple[Name, tuple[Name, ...]]]:
+    """The primary key and the other keys of each table of which dbt states some."""
+    said: dict[TableId, dict[str, list[Name]]] = defaultdict(lambda: defaultdict(list))
+    for one in project.manifest.constraints:
+        if (at := project.table(one.node)) and (columns := _columns(catalog.tables[at], one.columns)):
+            said[at][one.kind].append(columns)
+    found = {}
+    for at, kinds in said.items():
+        table, filled = catalog.tables[at], {name for columns in kinds["not_null"] for name in columns}
+        own = [(column.name,) for _, column in _key_names(table)]
+        whole = sorted(
+            (key for key in kinds["unique"] if filled >= set(key)), key=lambda key: (key not in own, len(key))
+        )
+        primary = table.primary_key or next(iter(kinds["primary_key"] or whole), ())
+        others = dict.fromkeys((*table.unique, *kinds["primary_key"], *kinds["unique"]))
+        found[at] = primary, tuple(key for key in others if key != primary)
+    return found
+
+
+def _joins_of_dbt(catalog: Catalog, project: Project) -> Iterator[tuple[TableId, ForeignKey]]:
+    for one in project.manifest.constraints:
+        if one.kind != "foreign_key" or not (source := project.table(one.node)):
+            continue
+        if one.target in project.nodes:
+            targets = [catalog.tables[at] for at in [project.table(one.target)] if at]
+        else:
+            targets = catalog.find(*named_by(one.target), readable=True)
+        if len(targets) == 1:
+            columns = _columns(catalog.tables[source], one.columns)
+            fields = _columns(targets[0], one.target_columns)
+            if columns and len(columns) == len(fields) and (source, columns) != (targets[0].id, fields):
+                yield source, ForeignKey(columns, targets[0].id, fields)
+
+
+def _is_to_one(source: Table, key: ForeignKey, target: Table) -> bool:
+    """A `relationships` test also passes from a customer to its orders, and such a join would repeat rows."""
+    if keys := [set(one) for one in (target.primary_key, *target.unique) if one]:
+        return any(one <= set(key.target_columns) for one in keys)
+    points_back = {name for name, column in _key_names(source) if (column.name,) == key.columns}
+    return _noun(source) == _noun(target) or tuple(words(key.target_columns[0])) not in points_back
 
 
 def with_inferred_keys(tables: Sequence[Table]) -> list[Table]:
@@ -57,6 +139,7 @@ def _inferred(table: Table, targets: dict[Name, list[tuple[Table, Column]]]) -> 
             found = [(table, key) for _, key in _key_names(table)]
         found = [pair for pair in found if pair[1].kind == column.kind or {pair[1].kind, column.kind} <= _NUMBERS]
         found = [pair for pair in found if pair[0].id.schema == table.id.schema] or found
+        found = [pair for pair in found if not pair[0].deprecated] or found
         found = [pair for pair in found if not pair[0].is_view] or found
         if len(found) == 1:
             [(target, key)] = found

@@ -9,6 +9,9 @@ Kind: TypeAlias = Literal[
     "text", "integer", "decimal", "float", "boolean", "date", "timestamp", "time", "json", "binary", "uuid", "other"
 ]
 
+NO_REASON = "It should no longer be used."
+"""Stands in `Table.deprecated` where no more can be said."""
+
 
 class TableId(NamedTuple):
     database: str
@@ -49,7 +52,13 @@ class Column:
     identity: str = ""
     """What tells it from the others of its table whatever it is renamed to, where the engine has such a thing."""
     labels: tuple[str, ...] = ()
-    """All that an enum may hold, in its order."""
+    """All that it may hold: an enum's labels in their order, or the values that dbt or settings state."""
+    labels_are_stated: bool = False
+    """The database does not enforce them, so it may hold others too."""
+
+    @property
+    def is_enum(self) -> bool:
+        return bool(self.labels) and not self.labels_are_stated
 
     @property
     def is_array(self) -> bool:
@@ -84,6 +93,8 @@ class Table:
     """Changes with a view's query, where the engine spells `definition` anew for each session."""
     deprecated: str = ""
     """Why it should no longer be used, and what to use instead, where that is known."""
+    successors: tuple[TableId, ...] = ()
+    """The other tables that `deprecated` names."""
     preferred: bool = False
     """The data team wants it used before others that hold the same."""
 

@@ -136,7 +136,7 @@ def _read(node: exp.Expr, query: CheckedQuery, database: Database, tokens: Seque
 
 
 def _is_plain_text(column: Column | None) -> bool:
-    return bool(column and column.kind in ("text", "other") and not column.labels and not column.is_array)
+    return bool(column and column.kind in ("text", "other") and not column.is_enum and not column.is_array)
 
 
 def _needs_its_wrapping(node: exp.Expr, side: exp.Expr, columns: int) -> bool:

@@ -180,7 +180,7 @@ def _escape(pair: _Pair, text: exp.Expr, query: CheckedQuery, database: Database
         return None
     table = database.schema(query.rights).by_id.get(source.table)
     column = table.column(source.name) if table else None
-    return spans.after(anchors[0], "::text") if column and column.labels else None
+    return spans.after(anchors[0], "::text") if column and column.is_enum else None
 
 
 def _apart(one: Comparison, starts: Sequence[int], *, is_shared: bool) -> Comparison:

@@ -111,7 +111,7 @@ def operand(
             continue
         origins += trace.origins
         if isinstance(part, exp.Column | exp.Cast) and not database.narrows(trace.origins[0].table, query.rights):
-            known += columns[0].labels if len(columns) == 1 and trace.is_whole else ()
+            known += columns[0].labels if len(columns) == 1 and columns[0].is_enum and trace.is_whole else ()
         known += trace.defaults
         is_whole &= trace.is_whole and is_textual
         # Without the query's own joins, two tables would be multiplied.

@@ -6,6 +6,7 @@ from agent.core.errors import AskrowError
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.lint.counting import miscounts
+from agent.lint.deprecation import deprecated_tables
 from agent.lint.division import dropped_remainders, whole_divisions
 from agent.lint.fan_out import fan_outs
 from agent.lint.findings import Fault
@@ -20,7 +21,7 @@ __all__ = ["FAULTS", "REPAIRS", "Advice", "Fault", "advise"]
 
 REPAIRS = (subtracted_dates, whole_divisions, dropped_days, lists_with_nulls)
 _OF_JOINS = (unrelated_joins, fan_outs, miscounts)
-_OTHERS = (dropped_remainders, doubtful_ends)
+_OTHERS = (dropped_remainders, doubtful_ends, deprecated_tables)
 FAULTS = (*_OF_JOINS, *_OTHERS)
 
 

@@ -78,8 +78,10 @@ class Profiler:
         # An asker who sees only some rows is not told what the others may hold.
         for column in columns if self._rights is UNRESTRICTED else ():
             if column.labels and all(_listable([label]) for label in column.labels):
-                labels = column.labels[:_MAX_LABELS]
-                profiles[column.name] = ColumnProfile(values=labels, complete=labels == column.labels)
+                stated = (int(one) if column.kind == "integer" and one.isdecimal() else one for one in column.labels)
+                stored = profiles.get(column.name, ColumnProfile()).values if column.labels_are_stated else ()
+                labels = tuple(dict.fromkeys((*stated, *stored)))
+                profiles[column.name] = ColumnProfile(values=labels[:_MAX_LABELS], complete=len(labels) <= _MAX_LABELS)
         return profiles
 
     def _paths(self, documents: list[Cell], whole: bool, of_people: bool) -> ColumnProfile:

@@ -103,6 +103,12 @@ def _database(databases: Databases, name: str) -> _Results:
     else:
         yield "problem", "It shows no tables. Check the URL, the account's grants, and `schemas`, `allow` and `deny`."
     yield from _each("warning", database.account_warnings())
+    if file := database.manifest_file:
+        models = [node for node in file.read().nodes.values() if node.kind == "model" and not node.is_ephemeral]
+        built = sum(database.dbt.table(node.id) is not None for node in models)
+        yield from _each("warning", filter(None, [file.problem]))
+        text = f"Models in the dbt manifest: {len(models):,}. Found in the database: {built:,}."
+        yield ("ok", text) if built or not models else ("warning", f"{text} Check that it is this database's project.")
 
 
 def _accept(databases: Databases, rule: str) -> _Results:

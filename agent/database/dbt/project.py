@@ -3,19 +3,34 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from agent.database.catalog import Catalog
 from agent.database.dbt.manifest import DataTest, Exposure, Manifest, Node
 from agent.database.schema import TableId
 
 
+class Origin(NamedTuple):
+    """Where settings say that a table comes from."""
+
+    table: TableId
+    parents: tuple[TableId, ...]
+    sql: str = ""
+
+
 class Project:
-    def __init__(self, manifest: Manifest, catalog: Catalog) -> None:
+    def __init__(self, manifest: Manifest, catalog: Catalog, origins: Iterable[Origin] = ()) -> None:
         self.manifest = manifest
-        self.nodes = manifest.nodes
+        self.nodes = dict(manifest.nodes)
+        """The manifest's, and one for each other table that `origins` name."""
         exact = _exact(manifest, catalog)
         self._by_table = _matched(manifest, catalog, exact)
         self._tables = exact | {node.id: table for table, node in self._by_table.items()}
+        for origin in origins:
+            parents = tuple(self._node_for(parent).id for parent in origin.parents)
+            node = self._node_for(origin.table)
+            built = {"kind": "model", "parents": parents, "compiled_sql": origin.sql, "template": ""}
+            self.nodes[node.id] = self._by_table[origin.table] = node.model_copy(update=built)
 
     def node(self, table: TableId) -> Node | None:
         return self._by_table.get(table)
@@ -40,6 +55,13 @@ class Project:
 
     def downstream(self, node: str) -> list[Node]:
         return self._reached(node, self.children)
+
+    def _node_for(self, table: TableId) -> Node:
+        if table not in self._by_table:
+            key, name = f"table.{table.label}", table.name
+            node = Node(id=key, kind="source", name=name, relation=name, schema_name=table.schema)
+            self.nodes[key], self._by_table[table], self._tables[key] = node, node, table
+        return self._by_table[table]
 
     def _reached(self, start: str, step: Callable[[str], Iterable[str]]) -> list[Node]:
         found, seen = [start], {start}

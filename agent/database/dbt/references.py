@@ -21,18 +21,25 @@ class References:
 
     def find(self, text: str, among: Collection[str] = ()) -> str:
         """The node's id, or nothing. `among` are the writer's parents, which tell apart packages and versions."""
+        above, name = named_by(text)
         if call := CALL.search(text):
             version = _VERSION.search(call[2])
-            names = ["", *_QUOTED.findall(_VERSION.sub("", call[2]))]
-            found = self._named.get((names[-2] if call[1] == "source" and names[1:] else "", names[-1]), [])
+            found = self._named.get((above, name), [])
             found = [node for node in found if version and node.id.endswith(f".v{version[1]}")] or found
         else:
-            *above, name = (unquoted(part).casefold() for part in text.split("."))
-            found = self._built.get(name, [])
-            found = [node for node in found if above[-1:] == [node.schema_name.casefold()]] or found
+            found = self._built.get(name.casefold(), [])
+            found = [node for node in found if node.schema_name.casefold() == above.casefold()] or found
         found = [node for node in found if node.id in among] or found
         found = [node for node in found if not node.latest] or found
         return found[0].id if found else ""
+
+
+def named_by(text: str) -> tuple[str, str]:
+    """The schema or the source, where there is one, and the name."""
+    call = CALL.search(text)
+    names = _QUOTED.findall(_VERSION.sub("", call[2])) if call else list(map(unquoted, text.split(".")))
+    above, name = ["", "", *names][-2:]
+    return "" if call and call[1] == "ref" else above, name
 
 
 def unquoted(name: str) -> str:

@@ -11,7 +11,7 @@ from agent.database.guard.closures import Closures, columns_under, tables_under
 from agent.database.guard.views import View, Views
 from agent.database.rights import Rights
 from agent.database.rules.rule import key_of
-from agent.database.schema import ColumnId, Schema, Table, TableId, Target
+from agent.database.schema import NO_REASON, ColumnId, Schema, Table, TableId, Target
 from agent.database.secret_columns import is_secret
 
 # Where a view's query can stand in for the view, in a WITH clause inside a subquery.
@@ -58,6 +58,8 @@ class Policy:
         for table in catalog.tables.values() if self.hidden or self._has_rules else ():
             self._hold(table)
         self._hide([*unfiltered, *self.closed[key_of("unlisted")]], _CLOSED)
+        self.withheld = frozenset(self.hidden)
+        """What may not even be named. The rest of `hidden` is only outside `allow` or the account's grants."""
         # Last, since a view may read what cannot be read directly.
         for table in catalog.tables.values():
             closed = [ColumnId(table.id, column.name) for column in table.columns if not column.readable]
@@ -159,6 +161,8 @@ class Policy:
             return owner not in self.hidden and not any(ColumnId(owner, name) in self.hidden for name in names)
 
         keys = (key for key in table.foreign_keys if shown(table.id, key.columns))
+        if not self.withheld.isdisjoint(table.successors):
+            table = replace(table, deprecated=NO_REASON, successors=())
         return replace(
             table,
             columns=tuple(column for column in table.columns if ColumnId(table.id, column.name) not in self.hidden),

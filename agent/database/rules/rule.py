@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from agent.config.databases import DatabaseSettings, RoleSettings
+from agent.config.databases import DatabaseSettings, RoleSettings, key_columns
 from agent.config.settings import AgentSettings
 from agent.database.catalog import Catalog
 from agent.database.schema import ColumnId, TableId, Target
@@ -56,12 +56,20 @@ def rules_of(name: str, settings: DatabaseSettings, roles: Mapping[str, RoleSett
         "allow": "opens",
         "deny": "deny",
         "descriptions": "describes",
+        "values": "describes",
+        "deprecated": "describes",
+        "preferred": "describes",
+        "built_from": "describes",
         "not_secret": "opens",
         "personal": "personal",
         "not_personal": "opens",
     }
     for setting, kind in kinds.items():
         yield from (Rule(kind, f"databases.{name}.{setting}", text) for text in getattr(settings, setting))
+    joined = (column for pair in settings.joins.items() for side in pair for column in key_columns(side))
+    yield from (Rule("describes", f"databases.{name}.joins", text) for text in dict.fromkeys(joined))
+    parents = (table for given in settings.built_from.values() if not isinstance(given, str) for table in given)
+    yield from (Rule("describes", f"databases.{name}.built_from", text) for text in dict.fromkeys(parents))
     yield Rule("secret", f"databases.{name}.not_secret")
     if settings.allow:
         yield Rule("unlisted", f"databases.{name}.allow")

@@ -45,3 +45,20 @@ def test_namesakes_are_not_added_up_in_silence(converse, model):
 def test_the_line_on_what_was_measured_holds_only_numbers_of_the_query(converse, model, measures, kept):
     model.say(answer("SELECT SUM(quantity) AS n FROM order_lines WHERE quantity < 9", "{n}.", measures=measures))
     assert converse().ask("Units sold?").parts[0].notes == (measures,) * kept
+
+
+def test_a_deprecated_table_goes_back_once_and_then_the_reader_is_told(converse, model, shop_url):
+    model.say(*[answer("SELECT COUNT(*) AS n FROM order_lines", "{n}.")] * 2)
+    thread = converse(databases={"shop": {"url": shop_url, "deprecated": {"order_lines": "Use orders"}}})
+    assert thread.ask("How many lines?").parts[0].notes == ("This reads order_lines, which is deprecated. Use orders.",)
+    assert "order_lines is deprecated. Use orders." in model.requests[1]["messages"][-1]["content"]
+    assert len(model.requests) == 2
+
+
+def test_stated_values_are_shown_unless_personal_and_names_are_still_repaired(converse, model, shop_url):
+    values = {"orders.country": ["Ireland", "Peru"], "employees.last_name": ["Zabriskie"]}
+    model.say(answer("SELECT COUNT(*) AS n FROM orders WHERE country = 'france'", "{n}."))
+    [part] = converse(databases={"shop": {"url": shop_url, "values": values}}).ask("Orders abroad?").parts
+    assert part.table.rows == ((2,),)
+    assert "'Ireland', 'Peru', 'France'" in model.requests[0]["messages"][0]["content"]
+    assert "Zabriskie" not in str(model.requests)
