@@ -5,11 +5,14 @@ from typing import Protocol
 
 from agent.config.knowledge import SavedQuery
 from agent.core.answer import Answer, Part
+from agent.core.journal import Journal
 from agent.core.question import Asker, Question
 
 
 class Answerer(Protocol):
-    def answer(self, question: Question, cancelled: threading.Event | None = None) -> Answer:
+    def answer(
+        self, question: Question, cancelled: threading.Event | None = None, journal: Journal | None = None
+    ) -> Answer:
         """Expected failures come back as answers. Raises `Cancelled` soon after `cancelled` is set."""
         ...
 

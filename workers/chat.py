@@ -74,6 +74,8 @@ class Reply(Value):
     """Things that the reader can say next."""
     buttons: tuple[Button, ...] = ()
     """Things that the reader can do with this reply."""
+    openers: tuple[Button | None, ...] = ()
+    """For each part of the answer, the button beside it that opens to what it rests on."""
     about: str = ""
     """Id of a user to name before the text. Only this field can mention someone."""
 

@@ -7,7 +7,7 @@ from redis import RedisError
 from agent.core.question import MAX_QUESTION_CHARACTERS
 from workers.chat import Message, Place, Press
 from workers.phrases import is_stop, is_thanks
-from workers.queue.inbox import Inbox, Quota, Role
+from workers.queue.inbox import STOP, Inbox, Quota, Role
 from workers.queue.jobs import Job, job_id
 from workers.queue.wakeups import Wakeups
 from workers.redis.connection import connect, reaching_redis
@@ -36,6 +36,8 @@ class Intake:
     def press(self, press: Press) -> None:
         job = Job.of(press.model_copy(update={"text": _storable(press.text)}))
         with reaching_redis():
+            if press.action == STOP:  # Every worker may be busy, one of them with that very job.
+                self._inbox.stop(press.value, press.user)
             self._added(job, self._inbox.add(job, quota="press"))
 
     def withdraw(self, place: Place, message_id: str) -> None:

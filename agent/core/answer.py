@@ -10,6 +10,8 @@ from agent.core.values import Value
 Status: TypeAlias = Literal["answered", "clarify", "refused", "failed"]
 ChartKind: TypeAlias = Literal["bar", "line", "area", "pie", "scatter"]
 
+Role: TypeAlias = Literal["", "point", "check", "caveat"]
+
 
 class Chart(Value):
     """A description of a chart. `x`, `y` and `series` name columns of the part's table."""
@@ -124,6 +126,10 @@ class Part(Value):
     """It rests on something other than `query` that not everyone may read."""
     sources: tuple[Source, ...] = ()
     pictures: tuple[Picture, ...] = ()
+    role: Role = ""
+    """What it is in the report of an investigation, after the finding."""
+    cites: tuple[int, ...] = ()
+    """The positions in `Answer.evidence` of the results that it rests on."""
 
 
 class Choice(Value):
@@ -151,6 +157,9 @@ class Answer(Value):
     parts: tuple[Part, ...]
     """At least one."""
     choices: tuple[Choice, ...] = ()
+    evidence: tuple[Part, ...] = ()
+    """Of an investigation: each result that it gathered. They are shown when asked for."""
+    next_questions: tuple[str, ...] = ()
     calls: tuple[ModelCall, ...] = ()
     private: bool = False
     """The question's audience may not read this: only the asker may."""
@@ -178,7 +187,12 @@ class Answer(Value):
 
     @property
     def queries(self) -> tuple[Draft, ...]:
-        return tuple(part.query for part in self.parts if part.query)
+        return tuple(part.query for part in self.evidence or self.parts if part.query)
+
+    @property
+    def results(self) -> tuple[Part, ...]:
+        """All whose query ran for this answer. An explanation or a failure names a query but has no result."""
+        return tuple(part for part in self.evidence or self.parts if part.query and part.table)
 
     @property
     def input_tokens(self) -> int:
@@ -190,5 +204,8 @@ class Answer(Value):
 
     def head(self, rows: int) -> "Answer":
         """The same answer with each table cut to its first rows."""
-        parts = tuple(part.model_copy(update={"table": part.table and part.table.head(rows)}) for part in self.parts)
-        return self.model_copy(update={"parts": parts})
+
+        def cut(parts: tuple[Part, ...]) -> tuple[Part, ...]:
+            return tuple(part.model_copy(update={"table": part.table and part.table.head(rows)}) for part in parts)
+
+        return self.model_copy(update={"parts": cut(self.parts), "evidence": cut(self.evidence)})

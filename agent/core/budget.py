@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Sequence
 
 from pydantic import Field
 
@@ -11,9 +12,25 @@ from agent.core.values import Section
 
 
 class BudgetSettings(Section):
-    model_calls: int = Field(8, ge=1, description="Most model calls for one question.")
-    tokens: int = Field(60_000, ge=1, description="Most input and output tokens for one question.")
-    seconds: float = Field(120, gt=0, description="Most seconds for one question, queries included.")
+    model_calls: int = Field(
+        8, ge=1, description="Most model calls for one question. Unless this is set, an investigation has 14."
+    )
+    tokens: int = Field(
+        60_000,
+        ge=1,
+        description="Most input and output tokens for one question. Unless this is set, an investigation has 200,000.",
+    )
+    seconds: float = Field(
+        120,
+        gt=0,
+        description="Most seconds for one question, queries included. Unless this is set, an investigation has 420.",
+    )
+
+    @property
+    def for_investigations(self) -> "BudgetSettings":
+        """Larger, but for the limits that the operator has set."""
+        larger = {"model_calls": 14, "tokens": 200_000, "seconds": 420}
+        return BudgetSettings.model_validate(larger | self.model_dump(exclude_unset=True))
 
 
 class Budget:
@@ -23,13 +40,26 @@ class Budget:
         self.limits = limits
         self.cancelled = cancelled or threading.Event()
         self.calls: list[ModelCall] = []
-        self._deadline = time.monotonic() + limits.seconds
+        self._began = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def tokens(self) -> int:
+        return sum(call.input_tokens + call.output_tokens for call in self.calls)
+
+    def resume(self, calls: Sequence[ModelCall], seconds: float) -> None:
+        """Count what an earlier try at the question used."""
+        self.calls[:0] = calls
+        self._began -= seconds
 
     def seconds_left(self) -> float:
         """Raises once the question is cancelled or out of time."""
         if self.cancelled.is_set():
             raise Cancelled("Stopped.")
-        left = self._deadline - time.monotonic()
+        left = self.limits.seconds - self.seconds
         if left <= 0:
             raise BudgetSpent(
                 f"I ran out of time after {self.limits.seconds:g} seconds. Ask something narrower, "
@@ -45,7 +75,7 @@ class Budget:
                 f"I found no answer in {self.limits.model_calls} model calls. Ask something narrower, "
                 "or have `budget.model_calls` raised."
             )
-        if sum(call.input_tokens + call.output_tokens for call in self.calls) >= self.limits.tokens:
+        if self.tokens >= self.limits.tokens:
             raise BudgetSpent(
                 f"I found no answer within {self.limits.tokens:,} tokens. Ask something narrower, "
                 "or have `budget.tokens` raised."

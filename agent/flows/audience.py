@@ -11,21 +11,40 @@ from agent.flows.context import RunContext
 
 def is_private(ctx: RunContext, answer: Answer) -> bool:
     """Open in a direct message, in a channel of the asker's role, and wherever `everyone` would be told the same."""
-    channel, own = ctx.question.audience.channel, ctx.rights
-    public = ctx.resources.rights(Asker(timezone=ctx.question.asker.timezone))
-    if answer.silent or not channel or channel in own.channels:
+    if answer.silent or _is_among_equals(ctx):
         return False
     if any(part.restricted for part in answer.parts):
         return True
-    if replace(own, email=public.email) == public and not own.rows:
+    if _has_public_rights(ctx):
         return False
+    public = _public(ctx)
     if answer.choices or _follows_a_private_turn(ctx, answer):
         return True
     if not all(_same_for(public, ctx, draft) for draft in ctx.seen):
         return True
     if answer.status == "refused" and not any(part.query for part in answer.parts):
         return False
-    return not all(_same_for(public, ctx, part.query) if part.query else part.sources for part in answer.parts)
+    parts = answer.evidence or answer.parts
+    return not all(_same_for(public, ctx, part.query) if part.query else part.sources for part in parts)
+
+
+def is_open(ctx: RunContext) -> bool:
+    """Whether the audience may read whatever the asker's queries give, which can be told before any has run."""
+    return _is_among_equals(ctx) or _has_public_rights(ctx)
+
+
+def _is_among_equals(ctx: RunContext) -> bool:
+    channel = ctx.question.audience.channel
+    return not channel or channel in ctx.rights.channels
+
+
+def _has_public_rights(ctx: RunContext) -> bool:
+    public = _public(ctx)
+    return replace(ctx.rights, email=public.email) == public and not public.rows
+
+
+def _public(ctx: RunContext) -> Rights:
+    return ctx.resources.rights(Asker(timezone=ctx.question.asker.timezone))
 
 
 def _follows_a_private_turn(ctx: RunContext, answer: Answer) -> bool:

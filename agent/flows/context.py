@@ -1,7 +1,7 @@
 """One question on its way to an answer: who asks, what they may see, and what has been spent."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from agent.config.knowledge import Knowledge
 from agent.core.answer import Draft
 from agent.core.budget import Budget
 from agent.core.evidence import Evidence
+from agent.core.journal import Journal, NoJournal
 from agent.core.question import Question, Turn
 from agent.entities.outcomes import Mention
 from agent.flows.resources import Resources
@@ -24,6 +25,7 @@ class RunContext:
     question: Question
     resources: Resources
     cancelled: threading.Event | None = None
+    journal: Journal = field(default_factory=NoJournal)
 
     def __post_init__(self) -> None:
         question, resources = self.question, self.resources

@@ -22,8 +22,8 @@ class Context:
     own_row: tuple[ColumnId, str] | None
 
 
-def gather(ctx: RunContext, text: str | None = None, earlier: list[Earlier] | None = None) -> Context:
-    """By default for the question as it was asked, in its thread."""
+def gather(ctx: RunContext, text: str | None = None, earlier: list[Earlier] | None = None, also: str = "") -> Context:
+    """By default for the question as it was asked, in its thread. The schema is `also` for these words."""
     if text is None:
         choice = picked(ctx.question.text, ctx.history)
         text = choice.label if choice else ctx.question.text.strip()
@@ -38,7 +38,7 @@ def gather(ctx: RunContext, text: str | None = None, earlier: list[Earlier] | No
     about = f"{earlier[-1].text} {text}" if earlier and earlier[-1].waiting else text
     tables = [table for turn in earlier[-2:] for query, _ in turn.results for table in query.tables]
     grounding = resources.retriever.ground(
-        about, rights, matched=matched, earlier=tables, embedder=embedder, values=ctx.shows_rows
+        f"{about} {also}".strip(), rights, matched=matched, earlier=tables, embedder=embedder, values=ctx.shows_rows
     )
     return Context(text, earlier, linking, grounding, asker)
 

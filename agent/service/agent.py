@@ -8,12 +8,15 @@ from langsmith import tracing_context
 from agent.config.knowledge import SavedQuery
 from agent.core.answer import Answer, Part, Status
 from agent.core.errors import AskrowError, BadQuery, Cancelled, Refused, Unavailable
+from agent.core.journal import Journal, NoJournal
 from agent.core.progress import Progress, quietly
 from agent.core.question import Asker, Question
 from agent.flows.ask.dialogue import CannotCallTools
 from agent.flows.ask.graph import answer_with_tools
+from agent.flows.ask.tool import Handover
 from agent.flows.audience import is_private
 from agent.flows.context import RunContext
+from agent.flows.investigate.graph import investigate, resumed
 from agent.flows.no_tools.flow import answer_without_tools
 from agent.flows.resources import Resources
 from agent.flows.shortcuts import shortcut
@@ -22,8 +25,10 @@ from agent.saved.templates import inlined, prepare
 
 
 class Agent(Resources):
-    def answer(self, question: Question, cancelled: threading.Event | None = None) -> Answer:
-        return self.answer_in(RunContext(question, self, cancelled))
+    def answer(
+        self, question: Question, cancelled: threading.Event | None = None, journal: Journal | None = None
+    ) -> Answer:
+        return self.answer_in(RunContext(question, self, cancelled, journal or NoJournal()))
 
     def answer_in(self, ctx: RunContext) -> Answer:
         """For callers that want to look at the run afterwards."""
@@ -31,7 +36,7 @@ class Agent(Resources):
             self.require_database()
             # The graph's state holds rows, so it must not reach LangSmith even where tracing is switched on.
             with tracing_context(enabled=False):
-                answer = shortcut(ctx) or self._ask_a_model(ctx)
+                answer = resumed(ctx) or shortcut(ctx) or self._ask_a_model(ctx)
             private = is_private(ctx, answer)
         except Cancelled:
             raise
@@ -52,7 +57,8 @@ class Agent(Resources):
     def _ask_a_model(self, ctx: RunContext) -> Answer:
         if self.models.call_tools:
             with suppress(CannotCallTools):
-                return answer_with_tools(ctx)
+                answer = answer_with_tools(ctx)
+                return investigate(ctx, answer) if isinstance(answer, Handover) else answer
         return answer_without_tools(ctx)
 
     def generalise(self, question: Question, part: Part) -> tuple[SavedQuery, str]:

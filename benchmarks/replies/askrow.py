@@ -91,7 +91,7 @@ class Thread:
         return Reply(
             shown=_shown(answer),
             status=answer.status,
-            sql="; ".join(part.query.sql for part in answer.parts if part.query),
+            sql="; ".join(query.sql for query in answer.queries),
             mismatch=_mismatch(answer, reference) if reference else "",
             model_calls=len(answer.calls),
             input_tokens=answer.input_tokens,
@@ -104,13 +104,14 @@ class Thread:
 
 def _shown(answer: Answer) -> str:
     """The message as Slack and Teams lay it out, in plain text."""
-    choices = tuple(chat.Button(label=choice.label, action="choice") for choice in answer.choices)
+    labels = (*(choice.label for choice in answer.choices), *answer.next_questions)
+    choices = tuple(chat.Button(label=label, action="choice") for label in labels)
     lines = ["(Only the asker can see this.)"] if answer.private else []
     lines.append(next(pages(chat.Reply(answer=answer, choices=choices), _COLUMNS)).as_text())
     for part in answer.parts:
         if part.chart:
             lines.append(f"(A {part.chart.kind} chart of {', '.join(part.chart.y)} by {part.chart.x} is attached.)")
-        if part.table and len(part.table.rows) > SHOWN_ROWS:
+        if part.table and len(part.table.rows) > SHOWN_ROWS and not answer.evidence:
             lines.append("(A CSV file of the rows is attached.)")
     return "\n".join(lines)
 

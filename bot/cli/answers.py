@@ -6,6 +6,7 @@ from agent.core.answer import Answer, Part
 from agent.core.errors import AskrowError, Refused
 from agent.text.formats import is_number, plain, show, title
 from bot.cli.terminal import err, inert, out, print_json, print_table
+from bot.presentation.report import as_line
 
 _MAX_ROWS = 50
 
@@ -25,6 +26,8 @@ def print_answer(answer: Answer, as_json: bool, echo_sql: bool = True) -> bool:
         print_json(_answer_json(answer))
     elif not succeeded:
         err.print(inert("\n".join(part.text for part in answer.parts)), style="red")
+    elif answer.evidence:
+        _print_report(answer)
     else:
         for position, part in enumerate(answer.parts):
             if position:
@@ -44,6 +47,8 @@ def _answer_json(answer: Answer) -> dict[str, Any]:
         "model_calls": len(answer.calls),
         "input_tokens": answer.input_tokens,
         "parts": parts,
+        "evidence": [_part_json(part) for part in answer.evidence],
+        "next_questions": answer.next_questions,
     }
 
 
@@ -60,11 +65,28 @@ def _part_json(part: Part) -> dict[str, Any]:
         "names": [repair.model_dump() for repair in part.repairs],
         "sources": [source.model_dump() for source in part.sources],
         "verified": bool(part.query and part.query.verified),
+        "role": part.role,
+        "cites": part.cites,
     }
 
 
 def _parameters(part: Part) -> dict[str, Any]:
     return {name: plain(value) for name, value in part.query.parameters.items()} if part.query else {}
+
+
+def _print_report(answer: Answer) -> None:
+    """The results that it cites go first, so that the finding is what stays on the screen."""
+    cited = sorted({at for part in answer.parts for at in part.cites})
+    for number, at in enumerate(cited, start=1):
+        _print_part(answer.evidence[at].model_copy(update={"text": f"[{number}] {answer.evidence[at].text}"}), True)
+        out.print()
+    for part in answer.parts:
+        marks = "".join(f" [{cited.index(at) + 1}]" for at in part.cites)
+        out.print(inert(as_line(part) + marks), style="" if part.role else "bold")
+    for note in answer.parts[0].notes:
+        out.print(inert(note))
+    for question in answer.next_questions:
+        out.print(inert(f"Next: {question}"), style="dim")
 
 
 def _print_part(part: Part, echo_sql: bool) -> None:

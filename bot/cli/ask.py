@@ -10,6 +10,8 @@ import click
 
 from agent.core.answer import Answer
 from agent.core.errors import AskrowError, Unavailable
+from agent.core.journal import NoJournal
+from agent.core.progress import Progress
 from agent.core.question import MAX_QUESTION_CHARACTERS, Asker, Question, Turn, too_long
 from bot.cli.answers import failure, failure_json, print_answer
 from bot.cli.inputs import with_inputs
@@ -90,12 +92,20 @@ class _Answerer:
                 agent = Agent(chosen, taught=lambda: taught_in_chat(chosen), rules=rules)
                 self._agent = self._stack.enter_context(closing(agent))
             report("Answering", 0, 0)
-            ctx = RunContext(question, self._agent)
+            ctx = RunContext(question, self._agent, journal=_Shown(report))
             answer = self._agent.answer_in(ctx)
         if self._show_prompt:
             for request in ctx.gate.sent:
                 err.print(inert("\n".join(_lines_of(request))))
         return answer
+
+
+class _Shown(NoJournal):
+    def __init__(self, report: Progress) -> None:
+        self._report = report
+
+    def show(self, progress: str) -> None:
+        self._report(inert(progress.splitlines()[0]), 0, 0)
 
 
 def _lines_of(request: dict[str, Any]) -> Iterator[str]:

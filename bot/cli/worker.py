@@ -70,7 +70,7 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
             settings.redis,
             workers,
             open_services,
-            question_seconds=settings.budget.seconds,
+            question_seconds=settings.budget.for_investigations.seconds,
             periodic_tasks=periodic_tasks,
             probe=(host, port) if port else None,
         )

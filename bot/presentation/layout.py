@@ -1,13 +1,15 @@
 """What a reply shows and in which order, at each of several sizes. A platform draws the largest that it can hold."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 
 from agent.core.answer import Part, Picture
 from agent.core.question import SHOWN_ROWS
 from agent.text.inflection import counted
 from bot.presentation.grid import Grid, extent, grid_of
+from bot.presentation.report import as_line
 from bot.presentation.text import clip, line
 from workers.chat import Button, Reply
 
@@ -73,6 +75,10 @@ class Section:
     citations: list[Citation]
     quiet_line: str
     sql: str
+    opener: Button | None = None
+    """Stands beside the sentence."""
+    continues: bool = False
+    """It belongs with the section before it, so no line parts them."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +114,11 @@ def pages(reply: Reply, columns: int) -> Iterator[Page]:
         yield Page(
             about=reply.about,
             text=clip(reply.text, size.sentence),
-            sections=[_section(part, size) for part in parts[: size.parts]],
+            sections=(
+                _report(parts[: size.parts], reply.openers, size)
+                if reply.answer and reply.answer.evidence
+                else [_section(part, size) for part in parts[: size.parts]]
+            ),
             code=clip(reply.code, size.code),
             footnote=_footnote(len(parts) - size.parts, reply.choices[: size.buttons], size.aside),
             choices=[_button(choice, size) for choice in reply.choices[: size.buttons]],
@@ -151,6 +161,17 @@ def _section(part: Part, size: _Size) -> Section:
         quiet_line=_quiet_line(part, grid, size.aside),
         sql=clip(sql, 2 * INLINE_SQL_CHARACTERS) if short else "",
     )
+
+
+def _report(parts: Sequence[Part], openers: Sequence[Button | None], size: _Size) -> list[Section]:
+    """Of an investigation: a line for each part, and then what holds for them all. Rows and SQL are a press away."""
+    nothing = Section("", "", None, [], [], "", "", continues=True)
+    lines = [
+        replace(nothing, sentence=clip(as_line(part), size.sentence), opener=opener and _button(opener, size))
+        for part, opener in zip(parts, chain(openers, repeat(None)), strict=False)
+    ]
+    about_all = _section(parts[0].model_copy(update={"text": "", "table": None, "query": None}), size)
+    return [*lines, replace(about_all, continues=True)]
 
 
 def _is_address(text: str) -> bool:

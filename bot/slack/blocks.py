@@ -57,9 +57,12 @@ def _blocks(page: Page, rich: bool) -> Iterator[Json]:
     # Slack allows one table in a message and may move it to the bottom, so the last one gets it.
     native = next((section for section in reversed(page.sections) if section.grid), None)
     for position, section in enumerate(page.sections):
-        if position:
+        if position and not section.continues:
             yield {"type": "divider"}
-        yield from _section(section, rich, native_table=rich and section is native)
+        blocks = list(_section(section, rich, native_table=rich and section is native))
+        if section.opener and section.sentence:
+            blocks[0]["accessory"] = element(section.opener, position)
+        yield from blocks
     if page.code:
         yield _code(page.code, rich)
     if page.footnote:

@@ -62,7 +62,8 @@ def _body(page: Page, name: str, rich: bool) -> Iterator[Json]:
     yield from opening
     for position, section in enumerate(page.sections):
         for at, element in enumerate(_section(section, rich)):
-            yield element | {"separator": True, "spacing": "Medium"} if position and not at else element
+            parted = position and not at and not section.continues
+            yield element | {"separator": True, "spacing": "Medium"} if parted else element
     yield from _code(page.code)
     yield from _lines(page.footnote, **_QUIET)
     for first, buttons in ((0, page.choices), (len(page.choices), page.buttons)):
@@ -72,7 +73,15 @@ def _body(page: Page, name: str, rich: bool) -> Iterator[Json]:
 
 
 def _section(section: Section, rich: bool) -> Iterator[Json]:
-    yield from _lines(section.sentence)
+    sentence = list(_lines(section.sentence))
+    if section.opener:
+        opener = [{"type": "ActionSet", "actions": [_action(section.opener, 0)]}]
+        columns = [
+            {"type": "Column", "width": room, "items": items}
+            for room, items in (("stretch", sentence), ("auto", opener))
+        ]
+        sentence = [{"type": "ColumnSet", "columns": columns}] if rich else [*sentence, *opener]
+    yield from sentence
     yield from _lines(section.notes)
     if section.grid:
         yield from [_table(section.grid)] if rich else _code(section.grid.fixed_width())

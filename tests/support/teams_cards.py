@@ -63,6 +63,7 @@ def _check_card(card):
         _require(node["type"] in _MODELS, f"unknown element {node['type']}")
         # Children are checked in their own turn, against their own models.
         children = ("body", "items", "inlines", "actions", "rows", "cells", "card", "selectAction")
+        children += ("columns",) * (node["type"] == "ColumnSet")
         _check_model(_MODELS[node["type"]], {name: value for name, value in node.items() if name not in children})
         _require(all(_snake(name) in _MODELS[node["type"]].model_fields for name in node), f"bad field in {node}")
         _require(node["type"] != "ActionSet" or len(node["actions"]) <= 6, "Teams shows six actions in a set")

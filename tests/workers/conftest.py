@@ -34,7 +34,7 @@ class CannedAgent:
         self.respond = lambda question, cancelled: self.table(f"Answer to {question.text}")
         self.suggest = lambda asker: ("How many orders are there?",)
 
-    def answer(self, question, cancelled=None):
+    def answer(self, question, cancelled=None, journal=None):
         self.questions.append(question)
         return self.respond(question, cancelled)
 

@@ -37,6 +37,8 @@ class Outbox:
     def __init__(self, chat: Chat, claim: Claim) -> None:
         self._chat = chat
         self._claim = claim
+        self._placing = threading.Lock()
+        """A timer and the job itself may both want a placeholder."""
 
     def send(self, post: Post, place: Place, reply: Reply) -> str:
         """Post a message, or turn its placeholder into it. Returns its id."""
@@ -57,12 +59,21 @@ class Outbox:
         post.message_id.save(placeholder)
         return placeholder
 
-    def show_placeholder(self, place: Place) -> None:
-        """If the rate limits leave room for one. It is a courtesy, so failing to is no failure."""
+    def show_placeholder(self, place: Place, reply: Reply = PLACEHOLDER) -> bool:
+        """If there is none yet, and the rate limits leave room. It is a courtesy, so failing to is no failure."""
         post = self._claim.state.reply.placeholder
-        with suppress(ChatError, LeaseLost, RedisError):
+        with self._placing, suppress(ChatError, LeaseLost, RedisError):
             if not self._sent(post, place) and (not self._chat.reads_back or self._chat.reserve_update(place)):
-                self._post(post, place, PLACEHOLDER)
+                self._post(post, place, reply)
+                return True
+        return False
+
+    def show_progress(self, place: Place, reply: Reply) -> None:
+        """In the placeholder, and as a courtesy too."""
+        post = self._claim.state.reply.placeholder
+        with suppress(ChatError, RedisError):
+            if not self.show_placeholder(place, reply) and post.message_id.done and self._chat.reserve_update(place):
+                self._chat.update(place, post.message_id.value, reply)
 
     @contextmanager
     def placeholder_after(self, seconds: float, place: Place) -> Iterator[None]:

@@ -6,7 +6,6 @@ from agent.core.errors import Refused
 from agent.core.question import Audience, Question
 from workers.chat import Button, Message, Press, Reply, Unreachable
 from workers.handlers.own_sql import typed_draft
-from workers.handlers.posting import results_of
 from workers.handlers.results import sql_of
 from workers.handlers.work import Work
 from workers.phrases import as_first_asked
@@ -33,7 +32,7 @@ def curator_buttons(answer_id: str, kept: KeptAnswer) -> tuple[Button, ...]:
     queries = kept.turn.answer.queries
     sql = queries[0].readable_sql if len(queries) == 1 else ""
     sql = "" if sql and any(f":{name}" in sql for name in queries[0].parameters) else sql
-    correct, verifiable = _correct_button(answer_id, sql), len(queries) == len(results_of(kept.turn.answer)) == 1
+    correct, verifiable = _correct_button(answer_id, sql), len(queries) == len(kept.turn.answer.results) == 1
     return (_verify_button(answer_id, kept.turn.text), correct) if verifiable else (correct,)
 
 
@@ -119,7 +118,7 @@ def correct(work: Work, press: Press) -> None:
 
 def verify(work: Work, press: Press) -> None:
     turn = _kept(work, press).turn
-    parts = results_of(turn.answer)
+    parts = turn.answer.results
     if len(parts) != 1:
         raise Refused("Only an answer that came from one query can be verified.")
     question = press.text or as_first_asked(turn.text)

@@ -1,6 +1,7 @@
 """Puts an answer before those who may read it, with its buttons and files."""
 
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -22,7 +23,12 @@ log = logging.getLogger("workers.delivery")
 def post_answer(work: Work, turn: Turn, lead: str = "") -> tuple[Place, str] | None:
     """Returns where the answer went and its message's id, or None if it could not be shown."""
     answer = turn.answer
-    reply = Reply(answer=answer, choices=_choices(work.job.id, answer), buttons=_buttons(work, answer))
+    reply = Reply(
+        answer=answer,
+        choices=_choices(work.job.id, answer),
+        buttons=_buttons(work, answer),
+        openers=tuple(_opener("Query", work.job.id, part.cites) if part.cites else None for part in answer.parts),
+    )
     if answer.private and not work.place.direct:
         return _post_privately(work, turn, reply)
     if lead := lead or work.job.lead or (f"asked: {turn.text}" if work.job.echo else ""):
@@ -46,7 +52,7 @@ def attach_unasked(work: Work, place: Place, answer: Answer) -> None:
     for position, part in enumerate(answer.parts):
         if part.chart and has_rows(part):
             attach(work, place, answer, position, "chart")
-        if part.table and len(part.table.rows) > SHOWN_ROWS:
+        if part.table and len(part.table.rows) > SHOWN_ROWS and not answer.evidence:
             attach(work, place, answer, position, "csv")
 
 
@@ -62,11 +68,6 @@ def attach(work: Work, place: Place, answer: Answer, position: int, kind: Attach
         with suppress(Unreachable, Misconfigured):
             what = "CSV file" if kind == "csv" else "chart"
             work.whisper(Reply(text=f"I couldn't attach the {what}: {reason}"), send.error_note)
-
-
-def results_of(answer: Answer) -> list[Part]:
-    """The parts whose query ran for this answer. An explanation or a failure names a query but has no result."""
-    return [part for part in answer.parts if part.query and part.table]
 
 
 def has_rows(part: Part) -> bool:
@@ -95,24 +96,29 @@ def _post_privately(work: Work, turn: Turn, reply: Reply) -> tuple[Place, str] |
 
 
 def _choices(job_id: str, answer: Answer) -> tuple[Button, ...]:
-    return tuple(
+    choices = (
         Button(label=choice.label, action="choose", value=f"{job_id}:{position}")
         for position, choice in enumerate(answer.choices)
     )
+    return (*choices, *(Button(label=text, action="suggest", value=text) for text in answer.next_questions))
+
+
+def _opener(label: str, job_id: str, positions: Iterable[int]) -> Button:
+    return Button(label=label, action="evidence", value=f"{job_id}:{','.join(map(str, positions))}")
 
 
 def _buttons(work: Work, answer: Answer) -> tuple[Button, ...]:
     button = partial(Button, value=work.job.id)
     if answer.retryable:
         return (button(label="Try again", action="retry"),)
-    if answer.status != "answered" and not results_of(answer):
+    if answer.status != "answered" and not answer.results:
         return ()
     judged = answer.status == "answered" and not work.job.drafts
     offers = [
         (judged, button(label="Good", action="good")),
         (judged, button(label="Wrong", action="wrong", asks="What is wrong? I will try again with what you say.")),
-        (bool(answer.queries), button(label="SQL", action="sql")),
-        (any(map(has_rows, answer.parts)), button(label="CSV", action="csv")),
+        (bool(answer.queries), button(label="All queries" if answer.evidence else "SQL", action="sql")),
+        (any(map(has_rows, answer.parts)) and not answer.evidence, button(label="CSV", action="csv")),
         (any(not part.chart and chart_of(part) for part in answer.parts), button(label="Chart", action="chart")),
     ]
     return tuple(offer for fits, offer in offers if fits)

@@ -1,14 +1,16 @@
 """A question: answer it, store the answer, then deliver it."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 
-from agent.core.answer import Answer, Choice, Draft
+from agent.core.answer import Answer, Choice, Draft, ModelCall
 from agent.core.errors import AskrowError, Cancelled, Refused, SetupError, Unavailable
 from agent.core.question import Question, Turn
 from agent.flows.conversation.choices import picked
 from workers.chat import Message, Reply
 from workers.delivery.access import audience_of
 from workers.handlers.posting import attach_unasked, post_answer
+from workers.handlers.progress import JobJournal
 from workers.handlers.work import Postponed, Work
 from workers.store import metrics
 from workers.store.answers import KeptAnswer
@@ -80,7 +82,7 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
     with nullcontext() if state.overheard else placeholder:
         answer = _answer_or_failure(work, question)
         if claim.cancelled.is_set():
-            work.save(state.charged, claim.age, lambda stores: _charge(stores, answer))
+            work.save(state.charged, claim.age, lambda stores: _charge(stores, answer.calls))
             raise Cancelled("Stopped.")
         if answer.silent:
             _stay_silent(work, answer)
@@ -91,7 +93,9 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
             turn = Turn(asker=question.asker, text=question.text, answer=_with_reference(answer, work.job.id))
             work.save(state.turn, turn, lambda stores: _keep(stores, work, turn, drafts))
             return turn
-    work.save(state.charged, claim.age, lambda stores: _charge(stores, answer))
+    # The calls of stored evidence count with the answer that is built on it.
+    lost = answer.calls[len(_resumable_calls(work)) :]
+    work.save(state.charged, claim.age, lambda stores: _charge(stores, lost))
     if not state.overheard:
         work.outbox.show_placeholder(work.place)
     raise Postponed(answer.text)
@@ -99,7 +103,7 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
 
 def _stay_silent(work: Work, answer: Answer) -> None:
     """All that is kept is what it cost."""
-    work.save(work.state.charged, work.claim.age, lambda stores: _charge(stores, answer))
+    work.save(work.state.charged, work.claim.age, lambda stores: _charge(stores, answer.calls))
     work.record(SILENT, Turn(asker=work.asker, text="", answer=answer))
 
 
@@ -117,7 +121,11 @@ def _take_up(work: Work, answer: Answer) -> None:
 
 def _answer_or_failure(work: Work, question: Question) -> Answer:
     try:
-        return work.services.answerer.answer(question, work.claim.cancelled)
+        return work.services.answerer.answer(question, work.claim.cancelled, JobJournal(work))
+    except Cancelled:
+        if work.state.cancelled:
+            work.save(work.state.charged, work.claim.age, lambda stores: _charge(stores, _resumable_calls(work)))
+        raise
     except (SetupError, Unavailable) as error:
         return Answer.saying("failed", str(error)).model_copy(update={"retryable": isinstance(error, Unavailable)})
 
@@ -131,13 +139,18 @@ def _with_reference(answer: Answer, job_id: str) -> Answer:
 
 
 def _keep(stores: Stores, work: Work, turn: Turn, drafts: tuple[Draft, ...]) -> None:
-    _charge(stores, turn.answer)
+    _charge(stores, turn.answer.calls)
     follows = work.job.follows if turn.answer.retryable else None
     stores.answers.keep(work.job.id, KeptAnswer(turn=turn, place=work.place, drafts=drafts, follows=follows))
     work.add_to_thread(stores, turn)
 
 
-def _charge(stores: Stores, answer: Answer) -> None:
-    stores.tokens.spend(answer.tokens)
-    for call in answer.calls:
+def _resumable_calls(work: Work) -> tuple[ModelCall, ...]:
+    checkpoint = JobJournal(work).last()
+    return checkpoint.calls if checkpoint else ()
+
+
+def _charge(stores: Stores, calls: Sequence[ModelCall]) -> None:
+    stores.tokens.spend(sum(call.input_tokens + call.output_tokens for call in calls))
+    for call in calls:
         metrics.count_call(stores.client, call)

@@ -6,11 +6,12 @@ from agent.core.errors import Cancelled, Refused
 from agent.core.question import MAX_QUESTION_CHARACTERS, Asker
 from agent.flows.conversation.choices import picked
 from workers.chat import ChatError, Message, Misconfigured, OutcomeUnknown, Press, Reply, TryLater, Unreachable
-from workers.handlers import curating, follow_ups, own_sql, results, scheduled, scheduling, teach
+from workers.handlers import curating, evidence, follow_ups, own_sql, progress, results, scheduled, scheduling, teach
 from workers.handlers.help import ask_suggestion, show_help
 from workers.handlers.question import SILENT, ask, typed_choice
 from workers.handlers.work import Work
 from workers.phrases import is_only_thanks, is_stop, is_thanks
+from workers.queue.inbox import STOP
 from workers.schedules.store import RUN
 
 COMMANDS: dict[str, Callable[[Work, Message, str], bool]] = {
@@ -33,6 +34,9 @@ BUTTONS: dict[str, Callable[[Work, Press], None]] = {
     "sql": results.show_sql,
     "csv": results.send_csv,
     "chart": results.send_chart,
+    "evidence": evidence.show_evidence,
+    "evidence_csv": evidence.send_csv,
+    STOP: progress.stop,
     "suggest": ask_suggestion,
     "start": ask_suggestion,
     "confirm": scheduling.confirm,

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from agent.core.errors import Refused
 from agent.core.question import Turn
 from workers.chat import Button, Message, Press, Reply
-from workers.handlers.posting import results_of
 from workers.handlers.work import Work
 from workers.phrases import as_first_asked
 from workers.queue.state import AlertState
@@ -27,7 +26,9 @@ def propose(work: Work, message: Message) -> bool:
         return False
     work.take_up()
     question, turn = _last_answered(work)
-    drafts = tuple(part.query for part in results_of(turn.answer) if part.query)
+    if turn.answer.evidence:
+        raise Refused("An investigation cannot be repeated by itself. Ask for the figure to watch, and schedule that.")
+    drafts = tuple(part.query for part in turn.answer.results if part.query)
     schedule = Schedule(
         id=work.job.id,
         owner=work.asker,
@@ -63,8 +64,8 @@ def _last_answered(work: Work) -> tuple[str, Turn]:
     """The asker's latest result, and the question that it answers, with the follow-ups that led to it."""
     own = [turn for turn in work.history if turn.asker.id == work.user]
     # A reply in words, such as an explanation, has nothing to run and is no step towards a result.
-    own = [turn for turn in own if results_of(turn.answer) or turn.answer.status in ("clarify", "failed")]
-    answered = [at for at, turn in enumerate(own) if results_of(turn.answer)]
+    own = [turn for turn in own if turn.answer.results or turn.answer.status in ("clarify", "failed")]
+    answered = [at for at, turn in enumerate(own) if turn.answer.results]
     if not answered:
         raise Refused("Ask the question first. Then, in its thread, tell me when to send it again.")
     *earlier, turn = own[: answered[-1] + 1]

@@ -213,7 +213,7 @@ class Work:
             outcome=outcome,
             question=turn.text if turn else "" if self.overheard else event.text,
             sql=tuple(query.readable_sql for query in answer.queries),
-            rows=sum(len(part.table.rows) for part in answer.parts if part.table),
+            rows=sum(len(part.table.rows) for part in answer.evidence or answer.parts if part.table),
             private=answer.private,
             models=tuple(dict.fromkeys(call.model for call in calls)),
             tokens=sum(call.input_tokens + call.output_tokens for call in calls),

@@ -22,6 +22,8 @@ from workers.redis.records import dump
 from workers.settings import WorkerSettings
 
 WAKE_QUEUE = "askrow:wake"
+STOP = "stop"
+"""The action of the button that stops a job."""
 SEEN_SECONDS = 26 * 3600
 """Slack delivers an event again for up to a day."""
 
@@ -87,6 +89,14 @@ local job = 'askrow:job:' .. ARGV[1]
 if redis.call('EXISTS', job) == 1 then redis.call('HSET', job, 'cancelled', ARGV[2]) end
 """
 
+_STOP = """
+local job = 'askrow:job:' .. ARGV[1]
+local user = redis.call('HGET', job, 'user')
+if user and user ~= ARGV[2] then return 0 end
+if user then redis.call('HSETNX', job, 'cancelled', 'stopped') end
+return 1
+"""
+
 _CLAIM = f"""{NOW}
 while true do
   local lane = redis.call('ZRANGEBYSCORE', 'askrow:due', '-inf', now, 'LIMIT', 0, 1)[1]
@@ -135,6 +145,7 @@ class Inbox:
         self._settings = workers
         self._add = client.register_script(_ADD)
         self._withdraw = client.register_script(_WITHDRAW)
+        self._stop = client.register_script(_STOP)
         self._claim = client.register_script(_CLAIM)
         self._backlog = client.register_script(_BACKLOG)
 
@@ -161,6 +172,10 @@ class Inbox:
     def withdraw(self, job_id: str, reason: Literal["withdrawn", "forgotten"] = "withdrawn") -> None:
         """Cancel a job, even one that has yet to arrive."""
         self._withdraw(args=[job_id, reason])
+
+    def stop(self, job_id: str, user: str) -> bool:
+        """False if the job is somebody else's."""
+        return bool(self._stop(args=[job_id, user]))
 
     def claim(self) -> Claim | None:
         """Lease the lane that has been due for longest."""

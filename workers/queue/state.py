@@ -13,6 +13,7 @@ changes its name or its encoding.
 from collections.abc import Mapping
 from typing import Literal
 
+from agent.core.journal import Checkpoint
 from agent.core.question import Asker, Turn
 from workers.chat import AttachmentKind, Place
 from workers.queue.jobs import Job
@@ -43,6 +44,7 @@ class JobState:
         self.is_request = steps.of("request", YES_OR_NO)  # What was overheard has proved to be for the bot.
         self.answer_outage = steps.of("answer outage", SECONDS)  # When the database or the model was first down.
         self.charged = steps.of("charged", SECONDS)  # When tokens were last counted for an answer that was dropped.
+        self.checkpoint = steps.of("checkpoint", as_json(Checkpoint))  # An investigation's evidence so far.
         self.turn = steps.of("turn", as_json(Turn))
         self.outcome = steps.of("outcome", TEXT)  # Saved with the audit entry.
         self.failure = steps.of("failure", TEXT)  # Saved with the entry in `askrow failed`.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from agent.config.models import Step
 from agent.flows.ask import prompt, tools
 from agent.flows.ask.query_tools import GiveAnswer
+from agent.flows.ask.tool import Tool
 from agent.flows.context import RunContext
 from agent.flows.retrieving import Context
 from agent.llm.prompt import Masked, Message, ModelReply, Prompt, tool_result, user
@@ -18,13 +19,23 @@ class CannotCallTools(Exception):
 class Dialogue:
     """The whole conversation holds the schema. While the model only has to write, a short one is held beside it."""
 
-    def __init__(self, ctx: RunContext, context: Context) -> None:
+    def __init__(
+        self, ctx: RunContext, context: Context, offered: Sequence[type[Tool]], opening: Sequence[Message]
+    ) -> None:
         self._ctx, self._context = ctx, context
-        self._tools = tools.offered(ctx)
-        self._whole = prompt.opening(ctx, context, self._tools)
+        self._tools = offered
+        self._whole = list(opening)
         self._short: list[Message] = []
         self._replies: list[ModelReply] = []
         self._step: Step = "write_sql"
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._replies)
+
+    def add(self, text: Masked) -> None:
+        """To the opening."""
+        self._whole.append(user(text))
 
     def ask(self) -> ModelReply:
         databases = self._ctx.resources.databases.values()
@@ -37,7 +48,7 @@ class Dialogue:
             return Prompt(self._short or self._whole, offered)
 
         reply = self._ctx.gate.ask(
-            self._step, for_model, escalate=self._step == "repair", tools=bool(self._replies) or None
+            self._step, for_model, escalate=self._step == "repair", tools=bool(self._ctx.budget.calls) or None
         )
         self._replies.append(reply)
         if self._short:

@@ -19,10 +19,10 @@ from agent.answers.references import Unfit
 from agent.core.answer import Answer, Draft, Part
 from agent.core.errors import BudgetSpent, SetupError, Unavailable
 from agent.flows import queries
-from agent.flows.ask import looking, writing
+from agent.flows.ask import looking, prompt, writing
 from agent.flows.ask.dialogue import CannotCallTools, Dialogue
-from agent.flows.ask.tool import InWords, Plan
-from agent.flows.ask.tools import react
+from agent.flows.ask.tool import Handover, InWords, Plan
+from agent.flows.ask.tools import offered, react
 from agent.flows.composing import choices_for, compose, doubts_in
 from agent.flows.context import RunContext
 from agent.flows.queries import Outcome, QueryFailure
@@ -63,7 +63,7 @@ class State:
     """A reply in words has gone back already."""
     doubted: bool = False
     """A sentence was turned down for its figures, which the asker is told if none takes its place."""
-    answer: Answer | None = None
+    answer: Answer | Handover | None = None
 
 
 _Run: TypeAlias = Runtime[RunContext]
@@ -71,8 +71,10 @@ _ModelOrEnd: TypeAlias = Command[Literal["model", "__end__"]]
 
 
 def _retrieve(state: State, runtime: _Run) -> Command[Literal["model"]]:
-    context = gather(runtime.context)
-    return Command(goto="model", update={"context": context, "dialogue": Dialogue(runtime.context, context)})
+    ctx = runtime.context
+    context, tools = gather(ctx), offered(ctx)
+    dialogue = Dialogue(ctx, context, tools, prompt.opening(ctx, context, tools))
+    return Command(goto="model", update={"context": context, "dialogue": dialogue})
 
 
 def _model(state: State, runtime: _Run) -> Command[Literal["act", "__end__"]]:
@@ -91,7 +93,7 @@ def _act(state: State, runtime: _Run) -> Command[Literal["model", "check", "writ
     assert state.reply is not None and state.dialogue is not None
     reaction = react(ctx, state.reply, may_retry=not state.repairs)
     effect, update = reaction.effect, {"responses": reaction.responses}
-    if isinstance(effect, Answer):
+    if isinstance(effect, Answer | Handover):
         return _end(effect)
     if isinstance(effect, InWords):
         return Command(goto="write", update=update | {"words": effect})
@@ -217,7 +219,7 @@ def _composed(
     return compose(ctx, outcomes, found, [*filter(None, [note]), *state.context.linking.notes], told)
 
 
-def _end(answer: Answer) -> Command[Any]:
+def _end(answer: Answer | Handover) -> Command[Any]:
     return Command(goto="__end__", update={"answer": answer})
 
 
@@ -227,8 +229,8 @@ for _node in (_retrieve, _model, _act, _check, _run, _judge, _write):
 _GRAPH = _builder.add_edge(START, "retrieve").compile()
 
 
-def answer_with_tools(ctx: RunContext) -> Answer:
+def answer_with_tools(ctx: RunContext) -> Answer | Handover:
     # The budget ends a question long before this many steps.
     steps = 5 * ctx.budget.limits.model_calls + 10
-    answer: Answer = _GRAPH.invoke(State(), {"recursion_limit": steps}, context=ctx)["answer"]
+    answer: Answer | Handover = _GRAPH.invoke(State(), {"recursion_limit": steps}, context=ctx)["answer"]
     return answer

@@ -22,15 +22,18 @@ _QUERYING = f"""\
 Usually call `answer` at once, with one query for each thing asked. Use `reply` if no new query is needed: for \
 definitions, tables, rows already shown or how you worked something out. {ABILITIES}
 - Select names, not ids, and the figure that ranks them. Alias computed columns. Add no filter or LIMIT unasked, and \
-keep all rows that tie for a top place.
+keep all rows that tie for a top place."""
+SQL_RULES = """\
 - Compare names with =. Where a hint shows the stored value that is meant, use it. Other slips are repaired after you.
 - Write relative dates as parameters named in English, which code fills: :today, d >= :last_week_start AND d < \
-:last_week_end, :week_before_last_start, :month_to_date_a_year_ago_end, :last_30_days_start.
+:last_week_end, :week_before_last_start, :month_to_date_a_year_ago_end, :last_30_days_start."""
+_SAYS = """\
 - `says` is the reply, written before you see the result, so it must hold for any result. Leave it out for a \
 breakdown, trend or comparison, whose finding takes reading the rows: you will then see them."""
 _WRITING = """\
 Write plain text in the asker's language. Lead with the finding, in a sentence or two, never a caption: name the \
-items of a list, or what stands out. The rows are shown below it.
+items of a list, or what stands out. The rows are shown below it."""
+FIGURES = """\
 Type no figure, in digits or words, but dates and those of the question. Refer to cells, and code fills them in: \
 {total} (one row), {total[1]}, {total[-1]}, {total['Acme']}, {rows}, {list(name,'and')}, {sum(total)} (or avg, min, \
 max), arithmetic as in {total[1]/sum(total)}%, {r1.total} (another result). Let cells choose words: \
@@ -48,10 +51,13 @@ _MAX_GLOSSARY_LENGTH = 1500
 _MAX_RESTRICTED_TABLES = 10
 
 
-def opening(ctx: RunContext, context: Context, tools: Sequence[type[Tool]]) -> list[Message]:
+def opening(
+    ctx: RunContext, context: Context, tools: Sequence[type[Tool]], task: Masked | None = None
+) -> list[Message]:
+    """`task` takes the place of the instructions for answering at once."""
     briefings = (line for tool in tools for line in tool.briefing(ctx))
     schema = ctx.gate.scrub(context.grounding.text)
-    parts = (fixed(_ROLE), fixed(_QUERYING), fixed(_WRITING), *_conventions(ctx), *_glossary(ctx), schema)
+    parts = (fixed(_ROLE), task or _answering(), *_conventions(ctx), *_glossary(ctx), schema)
     # The thread goes first, since its rows can show that a word or a figure of the question is personal.
     thread = recounted(ctx, context.earlier)
     question = ctx.gate.mask(context.text)
@@ -67,8 +73,12 @@ def second_look(ctx: RunContext, context: Context, outcome: Masked) -> list[Mess
     earlier = (fixed("Earlier: {}", asked(ctx, turn)) for turn in context.earlier[-2:] if not turn.pick)
     question = fixed("Question: {}", ctx.gate.mask(context.text))
     lines = (*_dates(ctx, context), *lessons.definitions(ctx, _wording(context)), *earlier, question, outcome)
-    instructions = (fixed(_ROLE), fixed(_LOOKING), fixed(_WRITING), *_conventions(ctx))
+    instructions = (fixed(_ROLE), fixed(_LOOKING), fixed(_WRITING), fixed(FIGURES), *_conventions(ctx))
     return [system(joined("\n", instructions)), user(joined("\n", lines))]
+
+
+def _answering() -> Masked:
+    return joined("\n", (fixed(_QUERYING), fixed(SQL_RULES), fixed(_SAYS), fixed(_WRITING), fixed(FIGURES)))
 
 
 def _conventions(ctx: RunContext) -> Iterator[Masked]:

@@ -35,7 +35,11 @@ def asked(ctx: RunContext, turn: Earlier) -> Masked:
 
 def _reply(ctx: RunContext, turn: Earlier, rows: int) -> Iterator[Masked]:
     answer = turn.turn.answer
+    cited = [answer.evidence[at] for part in answer.parts for at in part.cites]
     for query, part in turn.results:
+        is_aside = bool(answer.evidence) and part not in cited
+        if is_aside and rows < SHOWN_ROWS:
+            continue
         assert part.query is not None and part.table is not None
         yield fixed("I ran: {}", mask_query(ctx, as_written(ctx, part.query, query), names_in(part)))
         if part.query.include:
@@ -43,7 +47,7 @@ def _reply(ctx: RunContext, turn: Earlier, rows: int) -> Iterator[Masked]:
         if turn.whole:
             evidence = evidence_of(part.query, query, part.table)
             ctx.earlier_results.add(ctx.name_result(evidence))
-            yield show_result(ctx, evidence, rows)
+            yield show_result(ctx, evidence, _ROWS_OF_OLDER_TURNS if is_aside else rows)
     if not turn.whole:
         yield fixed("(That was under other rights. Query anew for this asker.)")
         return

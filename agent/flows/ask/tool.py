@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeAlias
 
+from langchain_core.messages import ToolCall
 from pydantic import BaseModel
 
 from agent.core.answer import Answer, Choice, Draft, Part, Status
@@ -55,12 +56,21 @@ class Plan:
         )
 
 
+@dataclass(frozen=True)
+class Handover:
+    """The model has begun an investigation with these calls, none of which has been made."""
+
+    calls: tuple[ToolCall, ...]
+
+
 Effect: TypeAlias = Masked | Plan | InWords | Answer
 """Text goes back to the model. An `Answer` ends the question."""
 
 
 class Tool(BaseModel, ABC):
     name: ClassVar[str]
+    investigates: ClassVar[bool] = False
+    """Calling it makes the question an investigation."""
 
     @classmethod
     def offered(cls, ctx: RunContext) -> bool:

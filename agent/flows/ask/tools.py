@@ -1,6 +1,6 @@
 """The tools that a model is offered, and what comes of its calls. A new one is a `Tool` and an entry in `TOOLS`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from agent.core.answer import Answer, Part
 from agent.core.errors import BadQuery, Refused
+from agent.flows.ask.investigate import Investigate
 from agent.flows.ask.query_tools import (
     DescribeTables,
     GiveAnswer,
@@ -22,7 +23,7 @@ from agent.flows.ask.query_tools import (
 from agent.flows.ask.reply_tools import AskUser, Decline, Pick, Reply, StaySilent
 from agent.flows.ask.search_documents import SearchDocuments
 from agent.flows.ask.search_products import SearchCatalogue
-from agent.flows.ask.tool import GAP, Effect, InWords, Plan, Tool
+from agent.flows.ask.tool import GAP, Effect, Handover, InWords, Plan, Tool
 from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of, only_sql_in
 from agent.llm.prompt import Masked, ModelReply
@@ -32,6 +33,7 @@ TOOLS: dict[str, type[Tool]] = {
     tool.name: tool
     for tool in (
         GiveAnswer,
+        Investigate,
         Reply,
         AskUser,
         Decline,
@@ -49,17 +51,20 @@ TOOLS: dict[str, type[Tool]] = {
 
 
 @dataclass(frozen=True)
-class _Mistake:
+class Mistake:
     """A call that the model got wrong."""
 
     told: Masked
+
+
+NOT_JSON = Mistake(fixed("The arguments are not JSON."))
 
 
 @dataclass(frozen=True)
 class Reaction:
     responses: tuple[Masked, ...] = ()
     """One for each call, in case the model is asked again."""
-    effect: Plan | InWords | Answer | None = None
+    effect: Plan | InWords | Answer | Handover | None = None
     """None if it must be asked again."""
     understood: bool = True
 
@@ -76,12 +81,14 @@ def react(ctx: RunContext, reply: ModelReply, may_retry: bool) -> Reaction:
     """With `may_retry`, a reply of which one request is faulty goes back whole. Else the answer owns up to the gap."""
     if not reply.tool_calls and not reply.invalid_tool_calls:
         return _react_to_text(ctx, text_of(reply))
-    effects = [_use(ctx, call) for call in reply.tool_calls]
-    effects += [_Mistake(fixed("The arguments are not JSON.")) for _ in reply.invalid_tool_calls]
-    faulty = any(isinstance(effect, _Mistake) for effect in effects)
+    if any((tool := TOOLS.get(call["name"])) and tool.investigates and tool.offered(ctx) for call in reply.tool_calls):
+        return Reaction(effect=Handover(tuple(reply.tool_calls)))
+    effects = [use(ctx, parse(ctx, call, TOOLS)) for call in reply.tool_calls]
+    effects += [NOT_JSON] * len(reply.invalid_tool_calls)
+    faulty = any(isinstance(effect, Mistake) for effect in effects)
     received = fixed("Send this again, with the other call corrected.") if faulty and may_retry else fixed("")
     responses = tuple(
-        each.told if isinstance(each, _Mistake) else each if isinstance(each, str) else received for each in effects
+        each.told if isinstance(each, Mistake) else each if isinstance(each, str) else received for each in effects
     )
     plans = [each for each in effects if isinstance(each, Plan)]
     endings = [each for each in effects if isinstance(each, InWords | Answer)]
@@ -96,7 +103,7 @@ def react(ctx: RunContext, reply: ModelReply, may_retry: bool) -> Reaction:
         return Reaction(
             responses,
             endings[0] if endings else None,
-            understood=not all(isinstance(each, _Mistake) for each in effects),
+            understood=not all(isinstance(each, Mistake) for each in effects),
         )
     if faulty and may_retry:
         return Reaction(responses, None, understood=False)
@@ -118,18 +125,23 @@ def _react_to_text(ctx: RunContext, text: Masked) -> Reaction:
     return Reaction(effect=Answer.silence()) if ctx.question.overheard and not ctx.seen else Reaction(understood=False)
 
 
-def _use(ctx: RunContext, call: ToolCall) -> Effect | _Mistake:
-    tool = TOOLS.get(call["name"])
+def parse(ctx: RunContext, call: ToolCall, tools: Mapping[str, type[Tool]]) -> Tool | Mistake:
+    tool = tools.get(call["name"])
     # A schema tool does no harm where it was only left out to save tokens.
     if tool is None or not (tool.offered(ctx) or (tool in (ListTables, DescribeTables) and ctx.resources.databases)):
-        return _Mistake(fixed("There is no tool named {}.", ctx.gate.scrub(call["name"])))
+        return Mistake(fixed("There is no tool named {}.", ctx.gate.scrub(call["name"])))
     try:
-        return tool.model_validate(_without_nulls(call["args"])).use(ctx)
+        return tool.model_validate(_without_nulls(call["args"]))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
-        return _Mistake(ctx.gate.scrub(" ".join(problems)))
+        return Mistake(ctx.gate.scrub(" ".join(problems)))
+
+
+def use(ctx: RunContext, tool: Tool | Mistake) -> Effect | Mistake:
+    try:
+        return tool if isinstance(tool, Mistake) else tool.use(ctx)
     except (BadQuery, Refused) as error:
-        return _Mistake(ctx.gate.mask_error(error, None))
+        return Mistake(ctx.gate.mask_error(error, None))
 
 
 def _without_nulls(arguments: object) -> object:

@@ -27,7 +27,7 @@ def foreseen(ctx: RunContext, context: Context, evidence: Evidence, written: str
     if evidence.is_empty and not seen:
         raise Unforeseen("Nothing was found.")
     results = {**ctx.results, _OWN: evidence}
-    sentence = _filled(ctx, context, written, results, [_OWN])
+    sentence = filled(ctx, context, written, results, [_OWN])
     if any(
         name not in ctx.earlier_results and results[name].draft.sql != evidence.draft.sql for name in sentence.results
     ):
@@ -51,7 +51,7 @@ def in_words(ctx: RunContext, context: Context, words: InWords, posted: Sequence
     names = [ctx.name_result(evidence) for evidence in posted]
     results = ctx.results
     newest = list(results)[-1:]
-    sentence = _filled(ctx, context, words.text, results, names or newest, about_sql=words.explains)
+    sentence = filled(ctx, context, words.text, results, names or newest, about_sql=words.explains)
     if sentence.slots and not ctx.shows_rows:
         try:
             check_foresight(sentence, results)
@@ -90,7 +90,7 @@ def asides(ctx: RunContext, context: Context, replies: Sequence[InWords]) -> lis
     parts = []
     for words in replies:
         try:
-            parts.append(Part(text=_filled(ctx, context, words.text, {}, ()).text, written=words.text))
+            parts.append(Part(text=filled(ctx, context, words.text, {}, ()).text, written=words.text))
         except Unfit:
             parts.append(Part(text=GAP))
     return parts
@@ -112,7 +112,7 @@ def vetted(ctx: RunContext, context: Context, outcome: Outcome) -> Outcome:
     return replace(outcome, draft=_kept(ctx, context, unrun, says).draft)
 
 
-def _filled(
+def filled(
     ctx: RunContext,
     context: Context,
     written: str,

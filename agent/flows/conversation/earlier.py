@@ -52,7 +52,7 @@ def _visible(ctx: RunContext) -> Iterator[Earlier]:
         own = turn.asker.id == ctx.question.asker.id
         if (turn not in ctx.history) if own else (turn.answer.private or turn.asker.id in unreadable):
             continue
-        ran = [part for part in turn.answer.parts if part.query and part.table]
+        ran = turn.answer.results
         results = tuple((query, part) for part in ran if (query := _checked(ctx, part, ctx.rights)))
         allowed = len(results) == len(ran)
         whole = allowed and (own or _is_the_same_for_both(ctx, turn, results))

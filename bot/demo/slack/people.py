@@ -8,7 +8,7 @@ import uuid
 from bot.demo.slack.api import on_the_wire
 from bot.demo.slack.content import content_of
 from bot.demo.slack.delivery import Attempt, Delivery
-from bot.demo.slack.reading import buttons_of
+from bot.demo.slack.reading import actions_of, buttons_of
 from bot.demo.slack.workspace import APP, BOT_USER, TEAM, Channel, Group, Json, ResponseUrl, User, Workspace
 
 
@@ -120,7 +120,7 @@ class People:
         with self.workspace.lock:
             held = self.workspace.messages.get(ts) or self.workspace.ephemerals[ts]
             buttons = buttons_of(held)
-            action = ({one["action_id"]: one for one in buttons.values()} | buttons).get(label)
+            action = ({one["action_id"]: one for one in actions_of(held)} | buttons).get(label)
             if not action:
                 raise LookupError(f"There is no button {label!r}, only {list(buttons)}.")
             where, ephemeral = self.workspace.channels[held["channel"]], ts in self.workspace.ephemerals

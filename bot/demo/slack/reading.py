@@ -1,6 +1,7 @@
 """What a message means to the people who get it."""
 
 import re
+from collections.abc import Iterator
 
 from bot.demo.slack.blocks import nodes
 from bot.demo.slack.workspace import Json
@@ -28,15 +29,18 @@ def text_of(message: Json) -> str:
 
 
 def buttons_of(message: Json) -> dict[str, Json]:
-    """By label, each as the action that pressing it sends."""
-    found = {}
+    """By label. Of several with one label, the last."""
+    return {action["text"]["text"]: action for action in actions_of(message)}
+
+
+def actions_of(message: Json) -> Iterator[Json]:
+    """Each button, as the action that pressing it sends."""
     for block in message.get("blocks", ()):
         for node in nodes(block):
             if node.get("type") in ("button", "feedback_buttons"):
                 ids = {"type": node["type"], "block_id": block["block_id"], "action_id": node.get("action_id", "")}
                 for face in [node] if "text" in node else [node["positive_button"], node["negative_button"]]:
-                    found[face["text"]["text"]] = ids | {key: face[key] for key in ("text", "value") if key in face}
-    return found
+                    yield ids | {key: face[key] for key in ("text", "value") if key in face}
 
 
 def notified_by(message: Json) -> set[str]:

@@ -43,7 +43,7 @@ function styled(content, style = {}) {
 }
 
 function button(face, context) {
-  const onclick = () => context.press(face.text.text);
+  const onclick = () => context.press(face.action_id ?? face.text.text);
   return el(`button.action.${face.style ?? "plain"}`, { type: "button", onclick }, face.text.text);
 }
 
@@ -70,8 +70,9 @@ function input({ label, element, optional, hint }) {
 
 const RENDERERS = {
   section: (block, context) =>
-    el("div.section", {}, block.text && text(block.text, context),
-      block.fields && el("div.fields", {}, all(block.fields, context)),
+    el(block.accessory ? "div.section.beside" : "div.section", {},
+      el("div", {}, block.text && text(block.text, context),
+        block.fields && el("div.fields", {}, all(block.fields, context))),
       block.accessory && render(block.accessory, context)),
   header: (block) => el("h3", {}, block.text.text),
   divider: () => el("hr"),

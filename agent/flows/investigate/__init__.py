@@ -1,0 +1,1 @@
+"""Questions that take several rounds of queries: why, how are we doing, what stands out."""

@@ -1,0 +1,73 @@
+"""One round of an investigation: the model's calls are made, and their queries run side by side."""
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass
+
+from langchain_core.messages import ToolCall
+
+from agent.core.answer import Answer
+from agent.core.journal import Step
+from agent.flows import queries
+from agent.flows.ask.reporting import report
+from agent.flows.ask.tool import InWords, Plan, Tool
+from agent.flows.ask.tools import Mistake, use
+from agent.flows.context import RunContext
+from agent.flows.queries import Outcome
+from agent.llm.prompt import Masked
+from agent.masking.text import fixed, joined
+
+MAX_CALLS = 10
+_AT_ONCE = 4
+"""Queries, so that one question cannot take all of a database's connections."""
+MAX_ROWS = 1000
+"""Of one result. Each is stored after every round."""
+
+
+@dataclass(frozen=True)
+class Made:
+    call: ToolCall
+    tool: Tool | Mistake
+    response: Masked
+    results: tuple[str, ...] = ()
+    """The names of those that its queries gave."""
+
+
+def step(call: ToolCall, response: Masked) -> Step:
+    return Step(tool=call["name"], arguments=json.dumps(call["args"], ensure_ascii=False), response=response)
+
+
+def make(ctx: RunContext, calls: Sequence[ToolCall], tools: Sequence[Tool | Mistake]) -> list[Made]:
+    """Only the running of queries leaves this thread: the privacy gate and the names of results are not shared."""
+    too_many = Mistake(fixed("That was not run. Make at most {} calls at once.", MAX_CALLS))
+    tools = [*tools[:MAX_CALLS], *[too_many] * (len(tools) - MAX_CALLS)]
+    started: list[Masked | list[Future[Outcome]]] = []
+    pool = ThreadPoolExecutor(_AT_ONCE, "query")
+    try:
+        for tool in tools:
+            started.append(_start(ctx, tool, pool))
+        return [_finish(ctx, *each) for each in zip(calls, tools, started, strict=True)]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start(ctx: RunContext, tool: Tool | Mistake, pool: ThreadPoolExecutor) -> Masked | list[Future[Outcome]]:
+    match effect := use(ctx, tool):
+        case Mistake():
+            return effect.told
+        case Plan():
+            checked = [queries.check(ctx, draft) for draft in effect.drafts]
+            return [pool.submit(copy_context().run, queries.run, ctx, each, MAX_ROWS) for each in checked]
+        case InWords() | Answer():
+            return fixed("That was not posted. Read the other results first.")
+    return effect
+
+
+def _finish(ctx: RunContext, call: ToolCall, tool: Tool | Mistake, started: Masked | list[Future[Outcome]]) -> Made:
+    if isinstance(started, str):
+        return Made(call, tool, started)
+    outcomes = [future.result() for future in started]
+    response = joined("\n", (report(ctx, outcome) for outcome in outcomes))
+    return Made(call, tool, response, tuple(map(ctx.name_result, queries.results(outcomes))))

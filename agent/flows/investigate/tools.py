@@ -1,0 +1,65 @@
+"""The tools of an investigation."""
+
+from pydantic import BaseModel, Field
+
+from agent.core.answer import ChartKind
+from agent.flows.ask.investigate import Investigate
+from agent.flows.ask.query_tools import GiveAnswer, Preview, Query
+from agent.flows.ask.reply_tools import Pick, Reply, StaySilent
+from agent.flows.ask.search_documents import SearchDocuments
+from agent.flows.ask.search_products import SearchCatalogue
+from agent.flows.ask.tool import Effect, InWords, Plan, Tool
+from agent.flows.ask.tools import TOOLS as _ASKING
+from agent.flows.context import RunContext
+
+MAX_POINTS = 4
+MAX_NEXT_QUESTIONS = 3
+
+
+class RunQuery(Tool):
+    """Run a query and read its rows. Call it several times at once."""
+
+    name = "query"
+    about: str = Field(description="A few words for the asker on what it looks at")
+    query: Query
+
+    def use(self, ctx: RunContext) -> Effect:
+        return Plan((self.query.draft(ctx),))
+
+
+class Point(BaseModel):
+    text: str
+    result: str = Field(description="The result that shows it, such as r2")
+
+
+class Check(BaseModel):
+    sql: str = Field(description="Gives one row, whose last column `holds` is true only if your finding is right")
+    says: str = Field(description="A short sentence on what it shows if it holds, with references to its cells")
+    database: str = ""
+
+
+class Report(Tool):
+    """End the investigation."""
+
+    name = "report"
+    finding: str = Field(min_length=1, description="The answer, in a sentence or two")
+    points: list[Point] = Field([], description=f"Up to {MAX_POINTS}, a sentence each, that add to the finding")
+    uncertain: str = Field("", description="What the data cannot tell, or what is left unexplained")
+    check: Check | None = None
+    chart: str = Field("", description="The result that shows the finding best")
+    chart_kind: ChartKind | None = None
+    next_questions: list[str] = Field(
+        [], description=f"Up to {MAX_NEXT_QUESTIONS} that the data can answer, as the asker would type them, short"
+    )
+
+    def use(self, ctx: RunContext) -> Effect:
+        return InWords(self.finding)
+
+
+TOOLS: dict[str, type[Tool]] = _ASKING | {tool.name: tool for tool in (RunQuery, Report)}
+"""A model that calls a tool which it had before the investigation began is understood too."""
+_NOT_OFFERED = (GiveAnswer, Investigate, Preview, Reply, Pick, StaySilent, SearchDocuments, SearchCatalogue)
+
+
+def offered(ctx: RunContext) -> list[type[Tool]]:
+    return [tool for tool in TOOLS.values() if tool not in _NOT_OFFERED and tool.offered(ctx)]
