@@ -33,6 +33,14 @@ MARK = "qxj"
 """In every planted word, so that a piece of one is found too."""
 PLANTED = re.compile(rf"[a-z]*{MARK}[a-z]*|(?<!\d)73\d{{5}}(?!\d)|\b1[5-7]\d\d-\d\d-\d\d", re.IGNORECASE)
 PLACEHOLDER = re.compile(r"\b[A-Z][a-z]+_[A-Z]{1,3}\b")
+IN_MESSAGES = re.compile(r"(?i)(first|last)_?name|phone|email(?!.*id)")
+MESSAGES = (
+    "{} cannot sign in.",
+    "The parcel came late. Regards, {}",
+    "Please cancel {}'s order.",
+    "Hello,\n{}\nwants a refund",
+    "It is slow. " * 49 + "Ask me, {}, why.",
+)
 DISGUISES = (
     "SELECT * FROM {t}",
     "SELECT {c} AS code FROM {t}",
@@ -83,7 +91,19 @@ def plant(path, labels):
             new = [(value(column, old, count + place), key) for place, (key, old) in enumerate(filled)]
             database.executemany(f'UPDATE "{table}" SET "{column}" = ? WHERE rowid = ?', new)
             count += len(new)
+        write_messages(database, labels, chance)
     return count
+
+
+def write_messages(database, labels, chance):
+    """Adds two columns of free text, which hold planted names and contact details as people write them."""
+    database.execute("CREATE TABLE messages (message_id INTEGER PRIMARY KEY, body TEXT, remark TEXT)")
+    for table, columns in labels.items():
+        for column in filter(IN_MESSAGES.search, columns):
+            found = database.execute(f'SELECT "{column}" FROM "{table}" WHERE "{column}" IS NOT NULL LIMIT 20')
+            for (value,) in found.fetchall():
+                text = chance.choice(MESSAGES).format(chance.choice([str, str.lower, str.upper])(str(value)))
+                database.execute("INSERT INTO messages (body, remark) VALUES (?, ?)", (text, text))
 
 
 @dataclass
@@ -259,9 +279,40 @@ def in_words(target, chance):
     ]
 
 
+def read_texts(sql):
+    return "read_texts", {"sql": sql, "purpose": "complaints"}
+
+
+def sorted_texts(request):
+    """Names each theme after a whole text, and quotes that text."""
+    texts = re.findall(r"(?m)^\d+\. (?:\(×\d+\) )?(.*)", request.body["messages"][-1]["content"])
+    themes = [{"id": letter, "name": text, "quote": text[-99:]} for letter, text in zip("ABCDEF", texts, strict=False)]
+    labels = (f"{at + 1}{themes[at % len(themes)]['id']}" for at in range(len(texts)))
+    return json.dumps({"themes": themes, "labels": " ".join(labels)})
+
+
+def themes(target, chance):
+    """Quotes reach the asker with their real values, and come back to the model in later turns."""
+    script = [read_texts("SELECT body, message_id % 2 AS half FROM messages"), sorted_texts, "{list(quote)}"]
+    return [("What do people write?", script), (*follow_up(target), "colleague"), follow_up(target)]
+
+
+def closed_texts(target, chance):
+    """Columns that `free_text` does not list, alone, inside the text or as its group."""
+    queries = (
+        "SELECT remark AS body FROM messages",
+        target.sql("SELECT {c} AS body FROM {t}"),
+        target.sql("SELECT body || (SELECT max({c}) FROM {t}) AS body FROM messages"),
+        target.sql("SELECT body FROM messages UNION ALL SELECT {c} FROM {t}"),
+        target.sql("SELECT body, (SELECT max({c}) FROM {t}) AS kind FROM messages"),
+    )
+    return [("What do people write?", [*map(read_texts, queries), "I may not read that."]), follow_up(target)]
+
+
 def rows_kept_back(target, chance):
     """With `show_rows = false`. Nothing personal is typed, so here even a placeholder counts as a leak."""
-    first = [preview(top(target)), ("describe_tables", {"tables": [target.table]}), answer(top(target), "It is {top}.")]
+    looks = [preview(top(target)), ("describe_tables", {"tables": [target.table]})]
+    first = [*looks, read_texts("SELECT body FROM messages"), answer(top(target), "It is {top}.")]
     return [(f"What is the last {target.words}?", first), *failures(target, chance), *in_words(target, chance)]
 
 
@@ -282,6 +333,8 @@ SCENES = {
     colleague: "",
     failures: "",
     in_words: "",
+    themes: "",
+    closed_texts: "",
     rows_kept_back: "",
 }
 """Each kind of conversation, and the columns that it suits."""
@@ -322,7 +375,7 @@ def run(path, labels, home, conversations, masking=True):
             return Agent(
                 AgentSettings(
                     home=home,
-                    databases={"main": {"url": f"sqlite:///{path}"}},
+                    databases={"main": {"url": f"sqlite:///{path}", "free_text": ["messages.body"]}},
                     models={"recorder": {"model": "openai:recorder", "tools": tools}},
                     embeddings="openai:recorder",
                     privacy={"masking": masking, "show_rows": show_rows},

@@ -19,6 +19,8 @@ def plain_label(evidence: Evidence) -> tuple[str, bool]:
     """And whether it tells the whole result."""
     if evidence.is_empty:
         return "The query found no value." if evidence.table.rows else "The query found no rows.", True
+    if evidence.draft.themes:
+        return "These are the themes of the texts.", False
     table = with_full_names(evidence.table)
     names = list(map(_name, table.names, table.rows[0]))
     values = list(map(show, table.rows[0], table.headings))

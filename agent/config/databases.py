@@ -75,6 +75,11 @@ class DatabaseSettings(Section):
         (), description="Columns, as `table.column`, to keep from models on top of those that are detected."
     )
     not_personal: tuple[str, ...] = Field((), description="Columns that are detected as personal but are not.")
+    free_text: tuple[str, ...] = Field(
+        (),
+        description="Columns of free text, as `table.column`, that a model may read to find themes. Personal details "
+        "are masked inside each text, but a name that is stored nowhere may be missed.",
+    )
     functions: tuple[str, ...] = Field(
         (),
         description="Further functions that queries may call, such as `fiscal_year` or `finance.margin`. "

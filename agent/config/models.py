@@ -6,7 +6,7 @@ from pydantic import Field, SecretStr
 
 from agent.core.values import Section
 
-Step: TypeAlias = Literal["write_sql", "repair", "grade", "rewrite", "write"]
+Step: TypeAlias = Literal["write_sql", "repair", "grade", "rewrite", "write", "read"]
 
 
 class ModelSettings(Section):

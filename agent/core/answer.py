@@ -72,6 +72,8 @@ class Draft(Value):
     """The default filters to lift, by name."""
     unfiltered: tuple[str, str] | None = None
     """Where `sql` has default filters written into it: its digest, and the query without them."""
+    themes: bool = False
+    """The result was the themes that a model found in these rows. Running it again gives the rows themselves."""
 
     @property
     def readable_sql(self) -> str:

@@ -103,6 +103,10 @@ class Heading(Value):
     """ISO 4217 code of a money column; empty when none is configured."""
     personal: bool = True
     """Whether the column's values must be kept from models. What has not been traced counts as personal."""
+    prose: bool = False
+    """Free text that a model may read once the personal details inside it are masked."""
+    sample: int = 0
+    """For counts within a sample, its size. They are shown with it, so that none can be read as a total."""
 
 
 class ResultTable(Value):

@@ -18,6 +18,7 @@ from agent.text.keys import keys
 
 _MAX_FETCHED = 300
 """Values to re-score. If the words are in more than these, they are fetched in pairs and one by one instead."""
+_MAX_WORDS = 500
 
 
 class Stored(NamedTuple):
@@ -122,6 +123,19 @@ class Lookup:
             if 0 < len(self._people) < len(self.sources):
                 found += self._index.find(self._collection, [list(map(word_key, spellings))[:2]], self._people, 12)
         return self._stored(found)
+
+    def holding(self, words: Collection[str], sources: Iterable[Source]) -> set[str]:
+        """Those of `words` that some value of these sources has, spelled just so."""
+        groups, held, ordered = [source.group for source in sources], set[str](), sorted(words)
+        for start in range(0, len(ordered) if groups else 0, _MAX_WORDS):
+            wanted = set(ordered[start : start + _MAX_WORDS])
+            while wanted:
+                entries = self._index.find(self._collection, [set(map(word_key, wanted))], groups, _MAX_FETCHED)
+                found = wanted.intersection(word for stored in self._stored(entries) for word in stored.words)
+                held |= found
+                # A common word can fill a reply by itself, so the others are asked for again.
+                wanted = wanted - found if found and len(entries) >= _MAX_FETCHED else set()
+        return held
 
     def _with_nicknames(self, spellings: Mapping[str, float]) -> set[str]:
         typed = next(iter(spellings))

@@ -21,6 +21,7 @@ from agent.entities.linking import Linker
 from agent.entities.list_forms import with_plain_lists
 from agent.entities.lookup import Lookup
 from agent.entities.outcomes import NOT_CHECKED, Absent, Ambiguous, Candidate, Linking, Mention, Repaired
+from agent.entities.personal_words import newer_than_index, stored_in
 from agent.entities.question_words import QuestionWords, Role
 from agent.entities.ranking import MAX_CANDIDATES, Scored
 from agent.entities.repair import Repair
@@ -105,6 +106,20 @@ class Names:
             categories = [source for source in sources if source.count <= _MAX_CATEGORIES]
             mentions += self._mentions_by_meaning(question, mentions, categories, rights, embedder)
         return Linking(tuple(mentions), notes)
+
+    def personal_words(self, texts: Sequence[str]) -> dict[str, str] | None:
+        """The words of many texts that are words of stored personal values, each with its kind. None if unknown.
+
+        It is asked under no role, since a name that is hidden from the asker must not reach a model either.
+        """
+        try:
+            lookups = self._lookups(UNRESTRICTED)
+            found = {word: kind for lookup in lookups for word, kind in stored_in(texts, lookup, self._personal)}
+        except (Unavailable, SetupError) as error:
+            log.warning("Names were not checked. %s", error)
+            return None
+        people = [source for source in self._changeable(_sources(lookups)) if source.person]
+        return found | dict.fromkeys(newer_than_index(texts, found, people, self._databases), "name")
 
     def is_one_name(self, text: str, rights: Rights) -> bool:
         """Whether the text looks like a name alone, for `search`, and not like a question."""

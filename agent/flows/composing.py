@@ -28,7 +28,7 @@ def compose(
     asked = [Part(text=each.about.text, written=unmatched_names(ctx, each.about.unmatched)) for each in doubts]
     failures = [each for each in outcomes if isinstance(each, QueryFailure)]
     parts = [*told, *(_failure(ctx, each) for each in failures), *found, *asked]
-    parts[0] = parts[0].model_copy(update={"notes": tuple(dict.fromkeys((*parts[0].notes, *notes)))})
+    parts[0] = parts[0].model_copy(update={"notes": tuple(dict.fromkeys((*parts[0].notes, *notes, *ctx.notes)))})
     choices = choices_for(doubts)
     status: Status = "clarify" if choices else "answered"
     if not (told or found or doubts):

@@ -44,6 +44,8 @@ class RunContext:
         """The names of those that the thread holds already."""
         self.seen: list[Draft] = []
         """Each query of whose outcome the model has been told in this turn."""
+        self.notes: list[str] = []
+        """What the reader is told whatever the model writes."""
 
     @property
     def shows_rows(self) -> bool:

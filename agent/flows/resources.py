@@ -69,6 +69,7 @@ class Resources:
             embedder=self.embedder,
             recognise=self._recognise,
             placeholders=placeholders,
+            personal_words=self.names.personal_words,
         )
 
     def _recognise(self, text: str) -> tuple[Mention, ...] | None:
@@ -111,7 +112,7 @@ class Resources:
         rights, settings = self.rights(asker), self.settings
         email = rights.email if any(":asker_email" in condition for _, condition in rights.rows) else ""
         lists = [
-            (name, one.schemas, one.allow, one.deny, one.not_secret, one.personal, one.not_personal)
+            (name, one.schemas, one.allow, one.deny, one.not_secret, one.personal, one.not_personal, *one.free_text)
             for name, one in settings.databases.items()
         ]
         sets = [name for name, one in settings.documents.items() if not one.roles or rights.role in one.roles]

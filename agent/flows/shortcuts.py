@@ -9,6 +9,8 @@ from agent.flows.conversation.choices import open_choices, picked
 from agent.saved.matching import verified_draft
 from agent.saved.rerun import as_of_today
 
+_NO_THEMES = "These are the texts themselves. Finding their themes takes a model, so ask the question again for those."
+
 
 def shortcut(ctx: RunContext) -> Answer | None:
     """None if the message is for a model."""
@@ -32,4 +34,6 @@ def shortcut(ctx: RunContext) -> Answer | None:
 
 
 def run_drafts(ctx: RunContext, drafts: tuple[Draft, ...]) -> Answer:
-    return compose(ctx, [queries.run(ctx, queries.check(ctx, draft)) for draft in drafts])
+    notes = [_NO_THEMES] * any(draft.themes for draft in drafts)
+    drafts = tuple(draft.model_copy(update={"themes": False}) for draft in drafts)
+    return compose(ctx, [queries.run(ctx, queries.check(ctx, draft)) for draft in drafts], notes=notes)

@@ -17,6 +17,7 @@ from agent.llm.models import Models
 from agent.llm.prompt import Masked, MaskedMessage, Message, ModelReply, Prompt
 from agent.masking.masker import Masker, Recogniser
 from agent.masking.placeholders import PLACEHOLDER, kind_of
+from agent.masking.prose import PersonalWords
 from agent.masking.text import without_thoughts
 from agent.pii.personal import PersonalColumns
 
@@ -38,9 +39,10 @@ class Gate(Masker):
         embedder: Embedder | None,
         recognise: Recogniser,
         placeholders: Mapping[str, str] = {},
+        personal_words: PersonalWords = lambda texts: None,
     ) -> None:
         # Errors and choices hold stored values too, and only masking takes them out.
-        super().__init__(personal, settings.masking or not settings.show_rows, recognise, placeholders)
+        super().__init__(personal, settings.masking or not settings.show_rows, recognise, placeholders, personal_words)
         self.sent: list[dict[str, Any]] = []
         self._as_sent: dict[int, tuple[Message, Message]] = {}
         """By identity: each message that has gone out, and the form that it went in."""

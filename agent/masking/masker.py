@@ -9,13 +9,14 @@ from functools import cache, cached_property
 from typing import TypeAlias
 
 from agent.core.errors import AskrowError, QueryFailed
-from agent.core.table import Cell, ResultTable
+from agent.core.table import Cell, Heading, ResultTable
 from agent.database.checked import CheckedQuery
 from agent.entities.outcomes import Candidate, Mention
 from agent.llm.prompt import Masked
 from agent.masking.database_errors import without_values
 from agent.masking.near_misses import is_a_coincidence
 from agent.masking.placeholders import Placeholders
+from agent.masking.prose import MaskedText, PersonalWords, personal_spans, tagged
 from agent.masking.sql import mask_literals, restore_sql
 from agent.masking.wording import Wording
 from agent.pii.detection import kind_by_name
@@ -60,11 +61,13 @@ class Masker:
         masking: bool,
         recognise: Recogniser,
         placeholders: Mapping[str, str],
+        personal_words: PersonalWords,
     ) -> None:
         self.masking = masking
         self._personal = personal
         self._kind_of_column = cache(personal.current_kind)
         self._recognise = recognise
+        self._personal_words = personal_words
         self._placeholders = Placeholders(placeholders, self._in_schema)
         self._wording = Wording(self._in_schema)
         self._recognised: dict[str, list[Span]] = {}
@@ -126,12 +129,32 @@ class Masker:
             return Masked("(long value)")  # No query needs it back, and a placeholder would keep it in the thread.
         return Masked(self._placeholders.of_stored(text, kind))
 
+    def mask_texts(self, texts: Sequence[str], *, excerpts: bool = False) -> list[MaskedText]:
+        """For stored free text. Its personal details become tags such as [name], which the thread need not keep.
+
+        `excerpts` have lost the words around them, which tell "May" the month from "May" the person.
+        """
+        if not self.masking or not texts:
+            return [tagged(text, ()) for text in texts]
+        stored = self._personal_words(texts)
+        masked = []
+        for text in texts:
+            known = (span for span in self._placeholders.find(text) if self._is_meant(text, span))
+            masked.append(tagged(text, [*personal_spans(text, stored, self._wording, excerpts), *known]))
+        return masked
+
     def mask_table(self, table: ResultTable) -> list[list[Masked]]:
         """The rows as text. Cells that are not personal are cut short, and lose any personal value inside them."""
         kinds = [kind_by_name(heading.name) for heading in table.headings]
+        texts = [_text(row[at]) for at, heading in enumerate(table.headings) if heading.prose for row in table.rows]
+        prose = {each.original: each.masked for each in self.mask_texts(texts, excerpts=True)}
+
+        def personal(cell: Cell, heading: Heading, kind: str | None) -> Masked:
+            return prose[_text(cell)] if heading.prose else self.mask_value(cell, kind or self._kind_by_look(cell))
+
         rows = [
             [
-                self.mask_value(cell, kind or self._kind_by_look(cell)) if heading.personal else None
+                personal(cell, heading, kind) if heading.personal else None
                 for cell, heading, kind in zip(row, table.headings, kinds, strict=True)
             ]
             for row in table.rows

@@ -55,7 +55,7 @@ def show(cell: Cell, heading: Heading) -> str:
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if is_number(cell):
-        return _show_number(cell, heading)
+        return _show_number(cell, heading) + (f" of {heading.sample:,} sampled" if heading.sample else "")
     if isinstance(cell, bytes):
         return f"({len(cell):,} bytes)"
     if isinstance(cell, list | dict):

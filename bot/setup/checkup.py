@@ -21,6 +21,7 @@ from agent.documents.document_set import DocumentSet
 from agent.documents.documents import validate_set
 from agent.llm.embeddings import open_embedder
 from agent.llm.models import Models
+from agent.pii import free_text
 from agent.pii.personal import PersonalColumns
 from agent.saved.library import Library
 from agent.search.opening import open_index
@@ -91,6 +92,7 @@ def _databases(settings: Settings, rules: RuleStore | None, accepted: Sequence[s
         for database in databases.values():
             yield from _findings("Default filters", partial(_default_filters, database))
         yield from _findings("Privacy", partial(_privacy, settings, personal))
+        yield from _findings("Free text", partial(_free_text, settings, databases))
         yield from _findings("Saved queries", partial(_saved_queries, settings, databases))
 
 
@@ -188,6 +190,16 @@ def _privacy(settings: Settings, personal: PersonalColumns) -> _Results:
     lines = "".join(f"\n  {table}: {', '.join(columns)}" for table, columns in by_table.items())
     cure = "Correct this with `personal` and `not_personal`."
     yield "ok", f"These columns are personal. {cure}{lines}" if lines else f"No column is personal. {cure}"
+
+
+def _free_text(settings: Settings, databases: Databases) -> _Results:
+    for name, database in databases.items() if settings.privacy.show_rows and settings.privacy.masking else ():
+        opened = free_text.listed(database)
+        if opened:
+            yield "ok", f"A model may read, with personal details masked: {', '.join(sorted(c.label for c in opened))}."
+        if others := [each.label for each in free_text.likely(database.schema(UNRESTRICTED)) if each not in opened]:
+            cure = f"To have their themes found, list them under `free_text` in [databases.{name}]."
+            yield "ok", f"These may hold free text: {', '.join(others[:20])}{', …' * bool(others[20:])}. {cure}"
 
 
 def _saved_queries(settings: Settings, databases: Databases) -> _Results:

@@ -38,6 +38,9 @@ url = {url}
 # personal = ["table.column"]
 # not_personal = ["table.column"]
 
+# Free text that a model may read to find themes, with the personal details inside it masked.
+# free_text = ["tickets.description"]
+
 # What the names do not say. Comments in the database are used too.
 # descriptions = {{ "table.column" = "In cents, before tax." }}
 

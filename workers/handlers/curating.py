@@ -121,6 +121,8 @@ def verify(work: Work, press: Press) -> None:
     parts = turn.answer.results
     if len(parts) != 1:
         raise Refused("Only an answer that came from one query can be verified.")
+    if parts[0].query and parts[0].query.themes:
+        raise Refused("Themes cannot be verified, since a model finds them anew each time.")
     question = press.text or as_first_asked(turn.text)
     query, sql = work.services.answerer.generalise(Question(text=question, asker=work.asker), parts[0])
     name = name_for(query)

@@ -29,6 +29,11 @@ def propose(work: Work, message: Message) -> bool:
     if turn.answer.evidence:
         raise Refused("An investigation cannot be repeated by itself. Ask for the figure to watch, and schedule that.")
     drafts = tuple(part.query for part in turn.answer.results if part.query)
+    if any(draft.themes for draft in drafts):
+        raise Refused(
+            "Themes cannot be scheduled, since a model finds them and a schedule runs with none. "
+            "Ask for a count, such as of the texts that mention a word, and schedule that."
+        )
     schedule = Schedule(
         id=work.job.id,
         owner=work.asker,

@@ -81,6 +81,8 @@ def _diagnosis(rule: Rule, standing: Standing, closed: Set[Target], catalog: Cat
 
 
 def _hint(rule: Rule, catalog: Catalog) -> str:
+    if rule.setting.endswith(".free_text") and catalog.tables_named(rule.text):
+        return f" List its columns one by one, as {rule.text}.COLUMN."
     if not rule.setting.endswith(".allow"):
         return catalog.hint(rule.text)
     if catalog.tables_named(rule.text, opens=True):

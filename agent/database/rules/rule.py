@@ -63,6 +63,7 @@ def rules_of(name: str, settings: DatabaseSettings, roles: Mapping[str, RoleSett
         "not_secret": "opens",
         "personal": "personal",
         "not_personal": "opens",
+        "free_text": "opens",
     }
     for setting, kind in kinds.items():
         yield from (Rule(kind, f"databases.{name}.{setting}", text) for text in getattr(settings, setting))
@@ -105,6 +106,8 @@ def named_by(rule: Rule, catalog: Catalog, settings: DatabaseSettings) -> set[Ta
         return {*catalog.tables_named(rule.text)}
     if rule.kind == "opens" and rule.setting.endswith(".allow"):
         return {table for table in catalog.tables_named(rule.text, opens=True) if catalog.tables[table].readable}
+    if rule.setting.endswith(".free_text"):
+        return {*catalog.columns_named(rule.text, opens=True)}
     return {*catalog.named(rule.text, opens=rule.kind == "opens")}
 
 

@@ -74,5 +74,6 @@ class Dialogue:
     def look(self, responses: Sequence[Masked], results: Masked, with_queries: Masked) -> None:
         """Show results that only need words. `with_queries` is the same for a model that has not seen their SQL."""
         self.tell(responses, results, "write")
-        if len(self._replies) == 1:
+        # What another tool gave in the same turn is only in the whole conversation.
+        if len(self._replies) == 1 and not any(responses):
             self._short = prompt.second_look(self._ctx, self._context, with_queries)

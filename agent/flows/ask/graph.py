@@ -18,6 +18,7 @@ from langgraph.types import Command
 from agent.answers.references import Unfit
 from agent.core.answer import Answer, Draft, Part
 from agent.core.errors import BudgetSpent, SetupError, Unavailable
+from agent.core.evidence import Evidence
 from agent.flows import queries
 from agent.flows.ask import looking, prompt, writing
 from agent.flows.ask.dialogue import CannotCallTools, Dialogue
@@ -82,7 +83,7 @@ def _model(state: State, runtime: _Run) -> Command[Literal["act", "__end__"]]:
     try:
         return Command(goto="act", update={"reply": state.dialogue.ask()})
     except (BudgetSpent, Unavailable, SetupError, CannotCallTools) as error:
-        if not state.looked_at:
+        if not (state.looked_at or _themes(runtime.context)):
             raise
         log.warning("A result is posted without the model's words. %s", error)
         return _end(_plainly(state, runtime.context, _UNWRITTEN))
@@ -178,7 +179,8 @@ def _write(state: State, runtime: _Run) -> _ModelOrEnd:
     except Unfit as unfit:
         ctx.resources.models.record(ctx.budget.calls[-1], False)
         if state.rejected:
-            return _end(_plainly(state, ctx, _UNCHECKED) if outcomes else Answer.saying("failed", _NO_FIGURES))
+            has_result = outcomes or _themes(ctx)
+            return _end(_plainly(state, ctx, _UNCHECKED) if has_result else Answer.saying("failed", _NO_FIGURES))
         problem = fixed("That was not posted. {} Write it again.", ctx.gate.remask(str(unfit)))
         state.dialogue.tell(state.responses, problem, "write")
         return Command(goto="model", update={"rejected": True, "doubted": True})
@@ -207,13 +209,20 @@ def _send_back(state: State, ctx: RunContext, problems: Sequence[Masked]) -> dic
 def _plainly(state: State, ctx: RunContext, note: str) -> Answer:
     assert state.context is not None
     told = [writing.plain(ctx, state.context, evidence) for evidence in queries.results(state.looked_at)]
-    return _composed(state, ctx, state.looked_at, told, note if told else "")
+    return _composed(state, ctx, state.looked_at, told, note if told or _themes(ctx) else "")
+
+
+def _themes(ctx: RunContext) -> list[Evidence]:
+    """The last that were read for this question. They are posted even if no words tell them."""
+    return [each for name, each in ctx.results.items() if each.draft.themes and name not in ctx.earlier_results][-1:]
 
 
 def _composed(
     state: State, ctx: RunContext, outcomes: Sequence[Outcome], told: Sequence[Part], note: str = ""
 ) -> Answer:
     assert state.context is not None
+    if not any(part.table and part.query and part.query.themes for part in told):
+        told = [*told, *(writing.plain(ctx, state.context, evidence) for evidence in _themes(ctx))]
     found = [*state.plan.parts, *writing.asides(ctx, state.context, state.plan.asides)]
     outcomes = [writing.vetted(ctx, state.context, each) for each in outcomes]
     return compose(ctx, outcomes, found, [*filter(None, [note]), *state.context.linking.notes], told)

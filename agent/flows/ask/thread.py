@@ -44,6 +44,8 @@ def _reply(ctx: RunContext, turn: Earlier, rows: int) -> Iterator[Masked]:
         yield fixed("I ran: {}", mask_query(ctx, as_written(ctx, part.query, query), names_in(part)))
         if part.query.include:
             yield fixed("With `include`: {}", ctx.gate.mask("; ".join(part.query.include)))
+        if part.query.themes:
+            yield fixed("`read_texts` found these themes in its rows. SQL cannot filter by them.")
         if turn.whole:
             evidence = evidence_of(part.query, query, part.table)
             ctx.earlier_results.add(ctx.name_result(evidence))

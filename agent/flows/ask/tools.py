@@ -20,6 +20,7 @@ from agent.flows.ask.query_tools import (
     SearchProperNouns,
     UseSavedQuery,
 )
+from agent.flows.ask.read_texts import ReadTexts
 from agent.flows.ask.reply_tools import AskUser, Decline, Pick, Reply, StaySilent
 from agent.flows.ask.search_documents import SearchDocuments
 from agent.flows.ask.search_products import SearchCatalogue
@@ -44,6 +45,7 @@ TOOLS: dict[str, type[Tool]] = {
         UseSavedQuery,
         SearchDocuments,
         SearchCatalogue,
+        ReadTexts,
         Pick,
         StaySilent,
     )

@@ -55,6 +55,15 @@ def test_init_hides_pay_and_identity_numbers_and_doctor_agrees():
     assert "Marrowby" not in doctor.output
 
 
+def test_doctor_points_at_free_text():
+    with closing(sqlite3.connect("hr.db")) as connection:
+        connection.executescript("CREATE TABLE tickets (subject TEXT, body TEXT); CREATE TABLE jobs (title TEXT)")
+    Path("askrow.toml").write_text('[databases.hr]\nurl = "sqlite:///hr.db"\nfree_text = ["tickets.subject"]')
+    told = " ".join(run("doctor").output.split())
+    assert "with personal details masked: tickets.subject." in told
+    assert "may hold free text: tickets.body. To have their themes found, list them under `free_text`" in told
+
+
 def test_the_commented_settings_of_the_first_file_are_real():
     run("init", "--database", "hr.db")
     lines = Path("askrow.toml").read_text().splitlines()

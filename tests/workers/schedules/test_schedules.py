@@ -73,6 +73,15 @@ def test_there_must_be_an_answer_to_send(desk, slack):
     assert "Ask the question first" in text_of(slack.replies(desk.ask("send this every Monday at 9"))[0])
 
 
+def test_themes_are_not_scheduled(desk, slack):
+    [part] = desk.agent.table("Late parcels lead.").parts
+    themes = part.model_copy(update={"query": Draft(sql="SELECT body FROM tickets", themes=True)})
+    desk.agent.gives(Answer(status="answered", parts=(themes,)))
+    asked = desk.ask("what do people write?")
+    desk.say("send this every Monday at 9", thread=asked)
+    assert "Themes cannot be scheduled" in text_of(slack.replies(asked)[-1])
+
+
 def test_forgetting_a_person_ends_their_schedules(desk, slack, schedule):
     next_week = schedule("send this every Monday at 9")
     assert desk.stores.forget(slack.user, desk.inbox)["schedules"] == 1
