@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -16,6 +16,7 @@ from sqlglot import exp
 from agent.config.databases import DatabaseSettings
 from agent.core.errors import QueryFailed, SchemaChanged, SetupError, Unavailable
 from agent.core.table import Cell, Heading, ResultTable, Row
+from agent.database.additions import Additions
 from agent.database.catalog import Catalog
 from agent.database.checked import CheckedQuery
 from agent.database.dbt.manifest import Manifest
@@ -23,12 +24,13 @@ from agent.database.dbt.manifest_file import ManifestFile
 from agent.database.dbt.project import Project
 from agent.database.descriptions import described
 from agent.database.engines.engine import Engine
+from agent.database.engines.history import PastQuery
 from agent.database.engines.opening import open_engine
 from agent.database.execution import capped, executing
 from agent.database.guard.guard import Guard
 from agent.database.guard.rewriter import FENCES
 from agent.database.guard.scope import UnknownName
-from agent.database.keys import with_keys
+from agent.database.keys import with_keys, with_learned_keys
 from agent.database.rights import Rights
 from agent.database.rules.rule import allowed
 from agent.database.rules.watch import Review, RuleWatch
@@ -61,6 +63,7 @@ class Database:
         self.settings = settings
         self.watch = watch or RuleWatch(name, settings)
         self.manifest_file = ManifestFile(settings.dbt_manifest, home) if settings.dbt_manifest else None
+        self.additions: Callable[[], Additions] = Additions
         self._before_use = before_use
         self._current: Review | None = None
         self._project: Project
@@ -97,6 +100,10 @@ class Database:
         """Read with the schema, and empty where there is no manifest. Rights do not apply to it."""
         self._review_within(self.settings.refresh_seconds)
         return self._project
+
+    @property
+    def has_default_filters(self) -> bool:
+        return bool(self.settings.default_filters or self.additions().filters)
 
     @property
     def moved_at(self) -> float:
@@ -183,6 +190,10 @@ class Database:
         """What the account can do beyond reading, each with its cure."""
         return self._engine.account_warnings()
 
+    def history(self) -> Iterable[PastQuery] | None:
+        """The queries that the server remembers. None if it keeps none."""
+        return self._engine.history()
+
     def close(self) -> None:
         """Forget the schema. No connection outlives its query."""
         self._current = None
@@ -222,6 +233,7 @@ class Database:
         stated = Stated(self.name, self.settings, found)
         project = Project(self.manifest_file.read() if self.manifest_file else Manifest(), found, stated.origins())
         tables = with_keys(described(tables, found, self.settings, stated, project), found, stated, project)
+        tables = with_learned_keys(tables, self.additions().keys)
         self._project = project
         self._current = review = self.watch.review(catalog(tables), self._current)
         self._read_at = time.monotonic()

@@ -46,6 +46,21 @@ def with_keys(tables: Sequence[Table], catalog: Catalog, stated: Stated, project
     )
 
 
+def with_learned_keys(tables: Sequence[Table], keys: Iterable[tuple[TableId, ForeignKey]]) -> list[Table]:
+    """A key is left out if its columns are gone, or point to a table already."""
+    by_id = {table.id: table for table in tables}
+    for owner, key in keys:
+        table, target = by_id.get(owner), by_id.get(key.target)
+        if table and target and _columns(table, key.columns) and _columns(target, key.target_columns):
+            is_new = all(set(other.columns) != set(key.columns) for other in table.foreign_keys)
+            by_id[owner] = _joined(table, [key] * is_new)
+    return list(by_id.values())
+
+
+def is_named_like_a_key(column: str) -> bool:
+    return "".join(words(column)[-1:]) in _KEY_WORDS
+
+
 def _joined(table: Table, keys: Iterable[ForeignKey]) -> Table:
     return replace(table, foreign_keys=tuple(dict.fromkeys((*table.foreign_keys, *keys))))
 

@@ -47,6 +47,13 @@ def _public(ctx: RunContext) -> Rights:
     return ctx.resources.rights(Asker(timezone=ctx.question.asker.timezone))
 
 
+def may_be_shown(ctx: RunContext, draft: Draft) -> bool:
+    """Whether the model can be told of a query that it did not ask for, without making its answer private."""
+    channel = ctx.question.audience.channel
+    public = ctx.resources.rights(Asker(timezone=ctx.question.asker.timezone))
+    return not channel or channel in ctx.rights.channels or _same_for(public, ctx, draft)
+
+
 def _follows_a_private_turn(ctx: RunContext, answer: Answer) -> bool:
     """After "Who earns most?", the query for "When was she hired?" is one that anyone may run, and names her."""
     stands_alone = ctx.question.drafts or all(part.query and part.query.verified for part in answer.parts)

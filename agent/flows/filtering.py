@@ -74,7 +74,7 @@ def _emptied(ctx: RunContext, query: CheckedQuery, filters: Filtered, evidence: 
 
 
 def briefing(ctx: RunContext) -> Iterator[Masked]:
-    databases = [one for one in ctx.resources.databases.values() if one.settings.default_filters]
+    databases = [one for one in ctx.resources.databases.values() if one.has_default_filters]
     reachable = [one for one in ctx.resources.retriever.reachable(ctx.rights) if one in databases] if databases else []
     if names := dict.fromkeys(one.name for each in reachable for one in visible_filters(each, ctx.rights)):
         yield fixed(

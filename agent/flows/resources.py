@@ -20,6 +20,7 @@ from agent.database.schema import TableId
 from agent.documents.documents import Documents
 from agent.entities.names import Names
 from agent.entities.outcomes import NOT_CHECKED, Mention
+from agent.history.store import LearnedStore
 from agent.llm.embeddings import open_embedder
 from agent.llm.models import Models
 from agent.llm.router import RouterCounts
@@ -45,11 +46,12 @@ class Resources:
     ) -> None:
         self.settings = settings
         self.databases = Databases.of(settings, rules)
+        self.learned = LearnedStore(self.databases, settings.home, rules.learned if rules else None)
         self.personal = PersonalColumns(self.databases, settings.catalogues)
         self.index = open_index(settings.home, settings.weaviate)
         self.passages = open_passages(settings.home, self.index)
         self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home)
-        self.retriever = Retriever(self.databases, self.personal, settings.home)
+        self.retriever = Retriever(self.databases, self.personal, settings.home, self.learned.usage)
         self.metrics = Metrics(settings.metrics, self.databases)
         self.models = Models(settings.model, settings.models, settings.router, counts)
         self.library = Library(settings, taught, self.databases)

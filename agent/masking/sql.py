@@ -8,6 +8,7 @@ from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import TokenType
 
 from agent.database.checked import CheckedQuery
+from agent.database.schema import ColumnId
 from agent.masking.placeholders import PLACEHOLDER, Placeholders, kind_of
 from agent.pii.personal import PersonalColumns
 from agent.sql.splice import Edit, replacing, splice
@@ -44,19 +45,23 @@ def mask_literals(
 
 def _compared_kind(literal: exp.Expr, query: CheckedQuery, personal: PersonalColumns) -> str | None:
     """The kind of the personal column that a literal is compared with."""
+    return next(filter(None, map(personal.kind, compared_columns(literal, query))), None)
+
+
+def compared_columns(literal: exp.Expr, query: CheckedQuery) -> list[ColumnId]:
+    """The stored columns that a literal is compared with."""
     test = literal.find_ancestor(exp.Predicate, exp.Case, exp.Select)
     if isinstance(test, exp.Case):
         test = test.this if literal.arg_key == "this" and isinstance(literal.parent, exp.If) else None
     if test is None or isinstance(test, exp.Select):
-        return None
+        return []
 
     def decides(node: exp.Expr) -> bool:
         """The condition of a CASE picks a value, and is not itself compared."""
         return node is not test and node.arg_key == "this" and isinstance(node.parent, exp.Case | exp.If)
 
     compared = (node for node in test.walk(prune=decides) if isinstance(node, exp.Column) and not decides(node))
-    sources = map(query.source, compared)
-    return next(filter(None, (personal.kind(source) for source in sources if source)), None)
+    return list(filter(None, map(query.source, compared)))
 
 
 def _is_threshold(literal: exp.Expr) -> bool:

@@ -58,6 +58,11 @@ def is_given_name(word: str) -> bool:
     return word in _census("dist.female.first") or word in _census("dist.male.first")
 
 
+def is_country(word: str) -> bool:
+    """It is a word of a country's name."""
+    return word in _countries()
+
+
 def is_known(word: str, *, person: bool) -> bool:
     """It is an English word, a country or a person's name. Only common names are also given to places and things."""
     return bool(usage(word)) or commonness(word) > (0 if person else 0.26) or word in _countries()

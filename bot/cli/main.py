@@ -18,6 +18,7 @@ COMMANDS = {
     "init": "Write a first askrow.toml for a database.",
     "doctor": "Check the set-up and say how to mend it.",
     "index": "Refresh the search index.",
+    "learn": "Learn from past queries: tables, joins, examples, and filters and metrics to accept.",
     "eval": "Score a set of questions against reference SQL.",
     "manifest": "Write the app manifest for a chat platform.",
     "bot": "Receive questions from chat and queue them.",

@@ -9,8 +9,11 @@ from bot.settings.settings import Settings
 log = logging.getLogger(__name__)
 
 
-def shared_rules(settings: Settings) -> RuleStore | None:
-    """None unless a Redis is named in settings and can be written to. The home folder then has to do."""
+def shared_rules(settings: Settings, *, required: bool = False) -> RuleStore | None:
+    """None unless a Redis is named in settings and can be written to. The home folder then has to do.
+
+    With `required`, a Redis that is named and is down is an error.
+    """
     if "url" not in settings.redis.model_fields_set or not settings.databases:
         return None
     from workers.redis.connection import connect, reaching_redis
@@ -21,6 +24,8 @@ def shared_rules(settings: Settings) -> RuleStore | None:
         with reaching_redis():
             client.set("askrow:ready", 1, ex=10)
     except AskrowError as error:
+        if required:
+            raise
         log.warning("redis_warning", extra={"reason": f"{error} Rules go by what this machine remembers of them."})
         return None
     return RedisRuleStore(client)

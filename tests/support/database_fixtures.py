@@ -116,6 +116,7 @@ class PostgreSQLServer(Server):
         self.run(programs / "initdb", "-D", data, "-U", "admin", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
         (data / "pg_hba.conf").write_text("host all admin 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 md5\n")
         self.command = [programs / "postgres", "-D", data, "-p", str(self.port), "-h", "127.0.0.1", "-k", "", "-F"]
+        self.command += ["-c", "shared_preload_libraries=pg_stat_statements"]
         self.admin = Scratch("postgresql", f"postgresql://admin@127.0.0.1:{self.port}/postgres")
 
 
@@ -135,7 +136,8 @@ class MySQLServer(Server):
             self.run(server, *options, "--initialize-insecure")
         self.command = [
             *(server, *options, f"--port={self.port}", "--bind-address=127.0.0.1", f"--socket={folder / 'socket'}"),
-            *("--secure-file-priv=", "--performance-schema=OFF", "--innodb-flush-log-at-trx-commit=0"),
+            *("--secure-file-priv=", "--performance-schema=ON", "--innodb-flush-log-at-trx-commit=0"),
+            *("--performance-schema-instrument=memory/%=OFF", "--loose-performance-schema-error-size=0"),
         ]
         self.admin = Scratch("mysql", f"mysql://root@127.0.0.1:{self.port}/mysql")
 

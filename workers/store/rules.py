@@ -7,6 +7,7 @@ from redis import Redis
 from agent.core.problems import RuleProblem
 from workers.redis.connection import reaching_redis
 from workers.redis.records import Record, dump, load
+from workers.store.learned import RedisLearned
 
 _BROKEN = "askrow:broken-rules"
 
@@ -21,6 +22,7 @@ class RedisRuleStore:
     def __init__(self, client: Redis, *, reports: bool = False) -> None:
         self._client = client
         self._reports = reports
+        self.learned = RedisLearned(client)
 
     def read(self, key: str) -> str | None:
         with reaching_redis():

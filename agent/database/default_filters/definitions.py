@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from sqlglot import exp
@@ -40,7 +40,7 @@ class DefaultFilter:
 
 
 def filters_of(database: Database) -> tuple[DefaultFilter, ...]:
-    return _read(database, database.guard) if database.settings.default_filters else ()
+    return _read(database, database.guard, database.additions().filters) if database.has_default_filters else ()
 
 
 def validate_filters(database: Database) -> None:
@@ -56,7 +56,7 @@ def validate_filters(database: Database) -> None:
 
 
 @lru_cache(maxsize=16)
-def _read(database: Database, guard: Guard) -> tuple[DefaultFilter, ...]:
+def _read(database: Database, guard: Guard, accepted: tuple[tuple[TableId, str], ...]) -> tuple[DefaultFilter, ...]:
     found: list[DefaultFilter] = []
     for rule, given in database.settings.default_filters.items():
         tables = [one for one in guard.catalog.tables_named(rule) if one in database.schema(UNRESTRICTED).by_id]
@@ -67,6 +67,11 @@ def _read(database: Database, guard: Guard) -> tuple[DefaultFilter, ...]:
             found.append(DefaultFilter(TableId(database.name, "", rule), "", rule, fault=fault))
         for settings in given if tables else ():
             found += _on_tables(database, tables, settings, is_pattern="*" in rule)
+    for table, condition in accepted:
+        if table in database.schema(UNRESTRICTED).by_id:
+            fault = f"The accepted filter on {table.label} no longer fits it. Dismiss it: see `askrow learn --show`."
+            filters = _on_tables(database, [table], DefaultFilterSettings(keep=condition), is_pattern=False)
+            found += (replace(one, fault=fault) if one.fault else one for one in filters)
     return tuple(dict.fromkeys(found))
 
 

@@ -15,6 +15,7 @@ from sqlalchemy.pool import NullPool
 from agent.config.databases import DatabaseSettings
 from agent.core.errors import AskrowError, QueryFailed, SchemaChanged, SetupError, Unavailable
 from agent.database.checked import Statement
+from agent.database.engines.history import PastQuery
 from agent.database.engines.reflection import Reading, reflect
 from agent.database.schema import Table
 
@@ -114,6 +115,10 @@ class Engine(ABC):
 
     def account_warnings(self) -> list[str]:
         return []
+
+    def history(self) -> Iterable[PastQuery] | None:
+        """The queries that the server remembers. None if it keeps none. A SetupError says how to switch them on."""
+        return None
 
     def ask(self, sql: str) -> list[Any]:
         """The rows of one of the engine's own queries about the server."""

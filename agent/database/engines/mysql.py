@@ -9,8 +9,10 @@ from typing import Any
 
 from sqlalchemy.dialects.mysql.reserved_words import RESERVED_WORDS_MARIADB, RESERVED_WORDS_MYSQL
 
+from agent.core.errors import SetupError
 from agent.database.checked import Statement
 from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session, arguments, fetch
+from agent.database.engines.history import PastQuery
 from agent.database.engines.listing import Listing
 from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
 from agent.database.schema import Table
@@ -19,6 +21,9 @@ from agent.database.schema import Table
 _HARMLESS_MODES = re.compile(r"ONLY_FULL_GROUP_BY|STRICT_.*|NO_ZERO_.*|NO_UNSIGNED_SUBTRACTION|ALLOW_INVALID_DATES")
 _LOST = (1053, 1927, 2006, 2013, 2055, 4031)
 _READING = {"SELECT", "USAGE", "SHOW VIEW", "SHOW DATABASES"}
+_DIGESTS = "performance_schema.events_statements_summary_by_digest"
+_DENIED = 1142
+_FIRST_SELECT = re.compile(r"(?i)\A[\s(]*SELECT\b")
 
 
 class MySQL(Engine):
@@ -61,7 +66,8 @@ class MySQL(Engine):
             cursor.execute("SET SESSION TRANSACTION READ ONLY")
             cursor.execute("START TRANSACTION")
         session.cursor = connection.cursor(SSCursor)
-        session.cursor.execute(*arguments(statement, "pyformat"))
+        sql, *values = arguments(statement, "pyformat")
+        session.cursor.execute(_marked(sql, version, timeout), *values)
         return fetch(session.cursor)
 
     def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
@@ -144,6 +150,41 @@ class MySQL(Engine):
                 listing.add_unique(schema, name, ours, primary=key == "PRIMARY")
         return listing.tables()
 
+    def history(self) -> Iterator[PastQuery]:
+        """MySQL keeps a sample of each digest, with its values and comments. MariaDB has only the digest."""
+        import pymysql
+
+        [(enabled, account)] = self.ask("SELECT @@performance_schema, CURRENT_USER()")
+        if not enabled:
+            raise SetupError(
+                f"The database {self.name} keeps no past queries. "
+                "Have its owner set performance_schema = ON and restart the server."
+            )
+        with closing(self.open(self.settings.timeout_seconds)) as connection:
+            cursor = connection.cursor(pymysql.cursors.DictCursor)
+            try:
+                cursor.execute(f"SELECT * FROM {_DIGESTS} WHERE digest_text IS NOT NULL AND count_star > sum_errors")
+            except pymysql.Error as error:
+                if error.args[0] != _DENIED:
+                    raise self.unreachable(error) from None
+                grantee = "'{}'@'{}'".format(*account.rsplit("@", 1))
+                raise SetupError(
+                    f"The account for the database {self.name} may not read past queries. "
+                    f"Have its owner run GRANT SELECT ON {_DIGESTS} TO {grantee}."
+                ) from None
+            rows = cursor.fetchall()
+        schemas = {self.url.database, *self.settings.schemas}
+        for row in rows:
+            sample, digest = row.get("QUERY_SAMPLE_TEXT"), row["DIGEST_TEXT"]
+            # From another schema, a table without its schema's name is another table.
+            if not self.url.database or row["SCHEMA_NAME"] in (*schemas, None):
+                whole = sample and not sample.endswith("...")
+                yield PastQuery(
+                    sample if whole else digest,
+                    row["COUNT_STAR"] - row["SUM_ERRORS"],
+                    cut=not whole and _is_cut(digest),
+                )
+
     def account_warnings(self) -> list[str]:
         # MariaDB is installed with its `test` databases open to all, which says nothing of this account.
         lines = (line for [line] in self.ask("SHOW GRANTS") if not re.search(r" ON `test\S* TO PUBLIC", line))
@@ -151,3 +192,15 @@ class MySQL(Engine):
         held = {one.strip() for grant in grants if grant for one in re.sub(r"\(.*?\)", "", grant[1]).split(",")}
         # The static privileges come first: an administrator has dozens of others.
         return self.too_powerful(sorted(held - _READING, key=lambda power: ("_" in power, power))[:12])
+
+
+def _marked(sql: str, version: str, timeout: str) -> str:
+    """With a digest that no query of a person's shares. A comment would not do, since digests leave those out."""
+    if "mariadb" in version.lower():
+        return f"SET STATEMENT {timeout} FOR /* askrow */ {sql}"
+    # A query that starts with WITH has the guard's names for its parts.
+    return _FIRST_SELECT.sub(r"\g<0> /*+ QB_NAME(askrow) */", sql)
+
+
+def _is_cut(digest: str) -> bool:
+    return digest.rstrip().endswith("...")

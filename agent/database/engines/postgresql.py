@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from agent.core.errors import SetupError
 from agent.database.checked import Statement
 from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session, arguments
+from agent.database.engines.history import PastQuery
 from agent.database.engines.reflection import Reading
 from agent.database.schema import Table, TableId
 
@@ -42,6 +44,16 @@ SELECT rolsuper, rolcreaterole OR rolcreatedb,
         WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_|^information_schema$'
         AND has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE'))
 FROM pg_roles WHERE rolname = current_user
+"""
+_STATISTICS = """
+SELECT (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'pg_stat_statements'),
+    current_setting('pg_stat_statements.max', true) IS NOT NULL, quote_ident(current_user)
+"""
+# What runs inside a function or a cursor is not a query of its own. Before version 14 there is no `toplevel`.
+_HISTORY = """
+SELECT query, calls FROM {schema}.pg_stat_statements s
+WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND query IS NOT NULL
+    AND to_jsonb(s) ->> 'toplevel' IS DISTINCT FROM 'false'
 """
 
 
@@ -151,6 +163,23 @@ class PostgreSQL(Engine):
         if details and details.message_primary:
             return f"{details.message_primary[:400]}. {details.message_hint or ''}".strip()
         return super().words(error).removeprefix("connection failed: ")
+
+    def history(self) -> list[PastQuery]:
+        """Askrow's own are DECLARE statements, which the statistics never merge with a plain query of their shape."""
+        [(schema, loaded, account)] = self.ask(_STATISTICS)
+        steps = [
+            *(["add pg_stat_statements to shared_preload_libraries and restart the server"] * (not loaded)),
+            *(["run CREATE EXTENSION pg_stat_statements in this database"] * (not schema)),
+        ]
+        if steps:
+            raise SetupError(f"The database {self.name} keeps no past queries. Have its owner {', then '.join(steps)}.")
+        rows = self.ask(_HISTORY.format(schema=schema))
+        if any(text == "<insufficient privilege>" for text, _ in rows):
+            raise SetupError(
+                f"The account for the database {self.name} may not read other people's queries. "
+                f"Have its owner run GRANT pg_read_all_stats TO {account}."
+            )
+        return [PastQuery(text, calls) for text, calls in rows]
 
     def account_warnings(self) -> list[str]:
         [held] = self.ask(_POWERS)

@@ -11,6 +11,7 @@ from agent.config.databases import DatabaseSettings
 from agent.core.errors import SetupError
 from agent.core.files import digest, save
 from agent.core.problems import RuleProblem
+from agent.core.records import Records
 from agent.core.values import Value
 
 
@@ -55,6 +56,11 @@ class Record(_Kept):
 class RuleStore(Protocol):
     """Where all processes share their records. It raises `Unavailable` while it is down."""
 
+    @property
+    def learned(self) -> Records:
+        """In the same place, what is learned from past queries. Its keys and filters change what a query means too."""
+        ...
+
     def read(self, key: str) -> str | None: ...
 
     def write(self, key: str, record: str) -> None: ...
@@ -73,7 +79,7 @@ class Memory:
 
     def read(self) -> tuple[Record, bool]:
         """The record, and whether every place holds just that."""
-        key = self._key()
+        key = address_of(self._name, self._settings)
         copies = [self._shared.read(key)] if self._shared else []
         copies += [_read(self._home / "rules" / f"{key}.json")] if self._home else []
         text = next(filter(None, copies), self._last)
@@ -91,20 +97,21 @@ class Memory:
         return record, all(copy == text for copy in copies)
 
     def write(self, record: Record) -> None:
-        key, text = self._key(), record.model_dump_json()
+        key, text = address_of(self._name, self._settings), record.model_dump_json()
         if self._shared:
             self._shared.write(key, text)
         if self._home:
             save(self._home / "rules" / f"{key}.json", text.encode())
         self._last = text
 
-    def _key(self) -> str:
-        """By address as well as name, so that a test database is never taken for a migration of the real one."""
-        url = make_url(self._settings.url.get_secret_value())
-        backend, database = url.get_backend_name(), url.database or ""
-        if backend in ("sqlite", "duckdb"):
-            database = str(Path(database.removeprefix("file:")).expanduser().resolve())
-        return digest(self._name, url.host or url.query.get("host"), url.port, database)
+
+def address_of(name: str, settings: DatabaseSettings) -> str:
+    """By address as well as name, so that a test database is never taken for the real one, or for a migration of it."""
+    url = make_url(settings.url.get_secret_value())
+    backend, database = url.get_backend_name(), url.database or ""
+    if backend in ("sqlite", "duckdb"):
+        database = str(Path(database.removeprefix("file:")).expanduser().resolve())
+    return digest(name, url.host or url.query.get("host"), url.port, database)
 
 
 def _read(path: Path) -> str | None:

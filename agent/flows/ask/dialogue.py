@@ -39,7 +39,7 @@ class Dialogue:
 
     def ask(self) -> ModelReply:
         databases = self._ctx.resources.databases.values()
-        filters = any(database.settings.default_filters for database in databases)
+        filters = any(database.has_default_filters for database in databases)
         offered = tools.definitions([GiveAnswer] if self._short else self._tools, len(databases) > 1, filters)
 
         def for_model(can_call_tools: bool) -> Prompt:

@@ -9,6 +9,7 @@ from agent.flows.ask.thread import asked, recounted
 from agent.flows.ask.tool import Tool
 from agent.flows.context import RunContext
 from agent.flows.hints import hint
+from agent.flows.past_queries import past_queries
 from agent.flows.retrieving import Context
 from agent.llm.prompt import Masked, Message, system, user
 from agent.masking.text import fixed, joined
@@ -148,6 +149,7 @@ def _leads(ctx: RunContext, context: Context) -> Iterator[Masked]:
     for template, question, sql in lessons.examples(ctx):
         blanks = ", ".join(f"{blank}: {kind}" for blank, kind in template.types.items())
         yield fixed('Approved query {}, as for "{}": {}', gate.scrub(f"{template.name}({blanks})"), question, sql)
+    yield from past_queries(ctx, context)
     if ctx.question.overheard:
         yield fixed(_OVERHEARD)
 

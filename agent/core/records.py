@@ -1,0 +1,59 @@
+"""Texts that processes share by key: in Redis where there is one, and else in a folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+from filelock import FileLock
+
+from agent.core.errors import SetupError
+
+
+class Records(Protocol):
+    """Raises `Unavailable` while it is down."""
+
+    def read(self, key: str) -> str | None: ...
+
+    def revision(self, key: str) -> object:
+        """Cheap to ask for, and another after every change."""
+        ...
+
+    def change(self, key: str, change: Callable[[str | None], str]) -> None:
+        """No other process's change is lost. `change` may be called again."""
+        ...
+
+
+class FolderRecords:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def read(self, key: str) -> str | None:
+        try:
+            return self._path(key).read_text("utf-8", "replace")
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise self._failure(error) from None
+
+    def revision(self, key: str) -> object:
+        try:
+            status = self._path(key).stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_size
+
+    def change(self, key: str, change: Callable[[str | None], str]) -> None:
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(self._folder / "lock"):
+                draft = self._folder / "draft"
+                draft.write_text(change(self.read(key)), "utf-8")
+                draft.replace(self._path(key))
+        except OSError as error:
+            raise self._failure(error) from None
+
+    def _path(self, key: str) -> Path:
+        return self._folder / f"{key}.json"
+
+    def _failure(self, error: OSError) -> SetupError:
+        return SetupError(f"Cannot use {self._folder}: {error.strerror}. Let Askrow write there, or set ASKROW_HOME.")

@@ -1,0 +1,1 @@
+"""What can be learned from past queries, none of which is ever run."""
