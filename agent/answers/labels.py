@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from agent.answers.charts import with_full_names
+from agent.answers.shapes import with_full_names
 from agent.answers.typed_figures import days_in
 from agent.core.evidence import Evidence
 from agent.core.table import Cell

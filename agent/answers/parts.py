@@ -11,7 +11,7 @@ from agent.answers.references import Resolver, Unfit
 from agent.answers.sentences import Sentence, fill, has_slots
 from agent.core.answer import Chart, NameMatch, Part
 from agent.core.evidence import Evidence
-from agent.text.formats import show, table_phrase
+from agent.text.formats import phrase, show, table_phrase
 from agent.text.inflection import plural
 from agent.text.lists import listed
 
@@ -118,7 +118,7 @@ def _notes(evidence: Evidence, chart: Chart | None) -> Iterator[str]:
     yield from evidence.notes
     yield from evidence.filters
     if draft.chart and not chart:
-        yield f"I drew no {draft.chart} chart, which needs {needs(draft.chart)}."
+        yield f"I drew no {phrase(draft.chart)} chart, which needs {needs(draft.chart)}."
     if chart and (undrawn := left_out(chart, table)):
         yield f"The chart leaves out {listed(undrawn)}, which you can find in the table."
     yield draft.measures

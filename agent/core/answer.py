@@ -1,26 +1,67 @@
 """What the agent gives back. Platforms and the terminal only render it."""
 
 from datetime import date
-from typing import Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
+
+from pydantic import computed_field, field_serializer, model_validator
 
 from agent.core.files import digest
 from agent.core.table import Format, ResultTable, StoredCell
 from agent.core.values import Value
 
 Status: TypeAlias = Literal["answered", "clarify", "refused", "failed"]
-ChartKind: TypeAlias = Literal["bar", "line", "area", "pie", "scatter"]
+ChartKind: TypeAlias = Literal[
+    "bar", "line", "area", "pie", "scatter", "stacked", "waterfall", "funnel", "heatmap", "two_axes", "range"
+]
+_NEAREST = {
+    "stacked": "bar",
+    "waterfall": "bar",
+    "funnel": "bar",
+    "heatmap": "bar",
+    "two_axes": "line",
+    "range": "line",
+}
+"""The kinds that the first release rejects, each with the one that it draws instead."""
 
 Role: TypeAlias = Literal["", "point", "check", "caveat"]
 
 
-class Chart(Value):
-    """A description of a chart. `x`, `y` and `series` name columns of the part's table."""
+class _NamesChartKind(Value):
+    """Stores a kind that the first release would reject in `chart_variant`, a field that it ignores."""
+
+    _field: ClassVar[str]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def chart_variant(self) -> str:
+        return kind if (kind := getattr(self, self._field)) in _NEAREST else ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_variant(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict) or (variant := stored.get("chart_variant")) not in ("", *_NEAREST):
+            return stored
+        fields = {name: value for name, value in stored.items() if name != "chart_variant"}
+        return fields | {cls._field: variant} if variant else fields
+
+
+class Chart(_NamesChartKind):
+    """A description of a chart. `x`, `y`, `series` and `bounds` name columns of the part's table."""
+
+    _field = "kind"
 
     kind: ChartKind
     x: str
     y: tuple[str, ...]
     series: str = ""
+    """Of a heatmap, what runs down its side."""
     title: str = ""
+    bounds: tuple[str, ...] = ()
+    """The low and the high end of a range."""
+
+    @field_serializer("kind")
+    def _stored_kind(self, kind: ChartKind) -> str:
+        return _NEAREST.get(kind, kind)
 
 
 class NameMatch(Value):
@@ -36,8 +77,10 @@ class NameMatch(Value):
     database: str = ""
 
 
-class Draft(Value):
+class Draft(_NamesChartKind):
     """A query and the way to tell its result: all that is needed to run it again with no model."""
+
+    _field = "chart"
 
     sql: str
     database: str = ""
@@ -74,6 +117,10 @@ class Draft(Value):
     """Where `sql` has default filters written into it: its digest, and the query without them."""
     themes: bool = False
     """The result was the themes that a model found in these rows. Running it again gives the rows themselves."""
+
+    @field_serializer("chart")
+    def _stored_chart(self, kind: ChartKind | None) -> ChartKind | None:
+        return None if kind in _NEAREST else kind
 
     @property
     def readable_sql(self) -> str:

@@ -4,11 +4,14 @@ from typing import Any
 
 from agent.core.answer import Answer, Part
 from agent.core.errors import AskrowError, Refused
+from agent.core.table import ResultTable
 from agent.text.formats import is_number, plain, show, title
 from bot.cli.terminal import err, inert, out, print_json, print_table
+from bot.presentation.pivot import pivot_of
 from bot.presentation.report import as_line
 
 _MAX_ROWS = 50
+_MAX_PIVOT_COLUMNS = 15
 
 
 def failure(error: AskrowError) -> Answer:
@@ -92,14 +95,8 @@ def _print_report(answer: Answer) -> None:
 def _print_part(part: Part, echo_sql: bool) -> None:
     out.print(inert(part.text), style="bold")
     if (table := part.table) and table.rows and not (part.told and echo_sql):
-        shown = table.rows[:_MAX_ROWS]
-        right = [any(is_number(row[position]) for row in shown) for position in range(len(table.headings))]
         out.print()
-        print_table(
-            [title(name) for name in table.names], (list(map(show, row, table.headings)) for row in shown), right
-        )
-        if len(table.rows) > len(shown):
-            out.print(f"… and {len(table.rows) - len(shown):,} more rows. --json prints them all.", style="dim")
+        _print_rows(table, may_pivot=echo_sql)
         out.print()
     for repair in part.repairs:
         out.print(inert(f"Read “{repair.mention}” as {repair.value}."), style="yellow")
@@ -114,3 +111,21 @@ def _print_part(part: Part, echo_sql: bool) -> None:
         for name, value in _parameters(part).items():
             if f":{name}" in part.query.readable_sql:
                 out.print(inert(f"-- :{name} is {value}"), style="dim")
+
+
+def _print_rows(table: ResultTable, may_pivot: bool) -> None:
+    """A person's own SQL is shown as it was written, and so is a cross table that would be too wide."""
+    pivot = pivot_of(table, _MAX_PIVOT_COLUMNS) if may_pivot else None
+    if pivot and len(pivot.headings) <= _MAX_PIVOT_COLUMNS:
+        out.print(inert(pivot.caption), style="dim")
+        print_table(pivot.headings, pivot.rows[:_MAX_ROWS], pivot.right)
+        more = len(pivot.rows) - _MAX_ROWS
+    else:
+        shown = table.rows[:_MAX_ROWS]
+        right = [any(is_number(row[position]) for row in shown) for position in range(len(table.headings))]
+        print_table(
+            [title(name) for name in table.names], (list(map(show, row, table.headings)) for row in shown), right
+        )
+        more = len(table.rows) - _MAX_ROWS
+    if more > 0:
+        out.print(f"… and {more:,} more rows. --json prints them all.", style="dim")

@@ -12,7 +12,8 @@ from agent.core.answer import Part
 from agent.core.errors import AskrowError
 from agent.text.inflection import counted
 from agent.text.words import words
-from bot.presentation.chart_spec import Spec, specification
+from bot.presentation.chart_spec import specification
+from bot.presentation.charts.style import Spec
 from bot.presentation.spreadsheet import MAX_ROWS, to_csv
 from bot.presentation.text import line
 from workers.chat import AttachmentKind

@@ -6,6 +6,7 @@ from agent.core.question import SHOWN_ROWS
 from agent.core.table import ResultTable
 from agent.text.formats import NOTHING, is_number, show, title
 from agent.text.inflection import counted
+from bot.presentation.pivot import Pivot, pivot_of
 from bot.presentation.text import line, width
 
 _WIDEST_SINGLE_ROW = 4
@@ -22,6 +23,8 @@ class Grid:
     """Which columns hold numbers, and so are aligned to the right."""
     shown_rows: int
     shown_columns: int
+    pivot: Pivot | None = None
+    """The whole cross table, if this is a corner of one."""
 
     def fixed_width(self) -> str:
         """For where a native table cannot be had."""
@@ -38,6 +41,13 @@ class Grid:
 def grid_of(table: ResultTable, rows: int, columns: int, cell_characters: int) -> Grid | None:
     if not (table.rows and table.headings and rows):
         return None
+    if pivot := pivot_of(table, columns):
+        top, *body = (
+            [line(cell, cell_characters) or NOTHING for cell in row[:columns]]
+            for row in (pivot.headings, *pivot.rows[:rows])
+        )
+        top = [line(heading, _HEADING_CHARACTERS) for heading in top]
+        return Grid(top, body, pivot.right[:columns], len(body), len(top), pivot)
     # One record with many fields reads better downwards.
     downwards = len(table.rows) == 1 and len(table.headings) > _WIDEST_SINGLE_ROW
     headings = table.headings[: 2 * rows if downwards else columns]
@@ -59,12 +69,16 @@ def grid_of(table: ResultTable, rows: int, columns: int, cell_characters: int) -
 
 def extent(table: ResultTable, grid: Grid | None) -> str:
     """How large the result is, and how much of it is shown."""
-    rows = ("more than " if table.truncated else "") + counted(len(table.rows), "row")
-    if grid and (table.truncated or grid.shown_rows < len(table.rows)):
+    pivot = grid.pivot if grid else None
+    length, breadth = (len(pivot.rows), len(pivot.headings)) if pivot else (len(table.rows), len(table.headings))
+    rows = ("more than " if table.truncated else "") + counted(length, "row")
+    if grid and (table.truncated or grid.shown_rows < length):
         rows = f"first {grid.shown_rows} of {rows}"
-    if grid and grid.shown_columns < len(table.headings):
-        rows += f", first {grid.shown_columns} of {len(table.headings)} columns"
-    cut = grid and (grid.shown_rows, grid.shown_columns) != (len(table.rows), len(table.headings))
+    if grid and grid.shown_columns < breadth:
+        rows += f", first {grid.shown_columns} of {breadth} columns"
+    cut = grid and (grid.shown_rows, grid.shown_columns) != (length, breadth)
     if cut and len(table.rows) <= SHOWN_ROWS:  # A longer result has its file attached unasked.
         rows += " (press CSV for all)"
+    if pivot:
+        return line(pivot.caption, 160) + (f", {rows}" if cut else "")
     return rows[0].upper() + rows[1:]

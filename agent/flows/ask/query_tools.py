@@ -28,7 +28,7 @@ class Query(BaseModel):
         description="A short line on a definition or filter that you chose and the reply does not tell. Omit if none",
     )
     formats: dict[str, Format] = Field({}, description="By column. fraction: 0.15 is 15%")
-    chart: ChartKind | None = Field(None, description="If asked for")
+    chart: ChartKind | None = Field(None, description="If asked for, or for a bridge, funnel or cohorts")
     exact: list[str] = Field([], description="Compared values not to be respelled, as when asked if one exists")
     everyone: bool = Field(False, description="All people with that name are meant")
     include: list[str] = Field([], description="Rows left out by default that are asked for")

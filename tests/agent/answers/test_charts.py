@@ -1,9 +1,11 @@
+import json
 from datetime import date
 from decimal import Decimal
 
 import pytest
 
-from agent.answers.charts import chart_for, wants_chart
+from agent.answers.charts import chart_for, left_out, wants_chart
+from agent.core.answer import Chart, Draft
 from agent.core.table import Heading, ResultTable
 
 
@@ -71,3 +73,54 @@ def test_only_whole_trends_and_comparisons_are_drawn_unasked():
 
 def test_equal_bars_are_not_drawn_unasked():
     assert not wants_chart(table("title length", *((title, 185) for title in "abcd")))
+
+
+BRIDGE = table("step arr", ("Opening", 100), ("New", 30), ("Churn", -10), ("Closing", 120))
+COHORTS = table(
+    "cohort size age kept",
+    *((f"2024-0{at}", 50 + at, age, 50 - age) for at in range(1, 5) for age in range(5 - at)),
+)
+TWO_UNITS = table("month revenue orders", *((f"2024-0{at}", 9000 + at % 2, at) for at in range(1, 6)))
+RANGED = table("month sales low high", *((f"2024-0{at}", at * at, at, 9) for at in range(1, 6)))
+
+
+@pytest.mark.parametrize(
+    ("result", "asked", "expected"),
+    [
+        (BRIDGE, None, ("waterfall", "step", ("arr",), "")),
+        (table("opening new churn closing", (9, 3, -1, 11)), "waterfall", ("waterfall", "step", ("value",), "")),
+        (table("stage n", ("Seen", 9), ("Tried", 4), ("Paid", 1)), None, ("funnel", "stage", ("n",), "")),
+        (COHORTS, None, ("heatmap", "age", ("kept",), "cohort")),
+        (TWO_UNITS, None, ("two_axes", "month", ("revenue", "orders"), "")),
+        (RANGED, None, ("range", "month", ("sales",), "")),
+        (table("city a b both", ("x", 1, 2, 3), ("y", 4, 1, 5)), "stacked", ("stacked", "city", ("a", "b"), "")),
+    ],
+)
+def test_an_analysts_charts_find_their_columns(result, asked, expected):
+    chart = chart_for(result, asked)
+    assert (chart.kind, chart.x, chart.y, chart.series) == expected
+    assert chart.kind == "heatmap" or not left_out(chart, result)
+
+
+@pytest.mark.parametrize(
+    ("result", "kind"),
+    [
+        (table("step arr", ("Opening", 100), ("New", 30), ("Churn", 10), ("Closing", 120)), "waterfall"),
+        (table("stage n", ("Seen", 9), ("Tried", 4), ("Paid", 5)), "funnel"),
+        (BY_CITY, "stacked"),
+        (BY_CITY, "heatmap"),
+        (BY_MONTH, "two_axes"),
+        (TWO_UNITS, "range"),
+    ],
+)
+def test_a_kind_that_the_result_does_not_fit_is_not_drawn(result, kind):
+    assert chart_for(result, kind) is None
+
+
+def test_a_newer_kind_is_stored_as_one_that_the_first_release_knows():
+    chart, draft = chart_for(BRIDGE), Draft(sql="SELECT 1", chart="waterfall")
+    assert json.loads(chart.model_dump_json())["kind"] == "bar"
+    assert json.loads(draft.model_dump_json())["chart"] is None
+    assert Chart.model_validate_json(chart.model_dump_json()) == chart
+    assert Draft.model_validate_json(draft.model_dump_json()) == draft
+    assert Chart.model_validate({"kind": "bar", "x": "a", "y": ["b"], "chart_variant": "sankey"}).kind == "bar"

@@ -5,11 +5,12 @@ import random
 import re
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from typing import get_args
 
 import pytest
 
 from agent.answers.charts import chart_for
-from agent.core.answer import Answer, Draft, NameMatch, Part, Picture, Source
+from agent.core.answer import Answer, ChartKind, Draft, NameMatch, Part, Picture, Source
 from agent.core.table import Heading, ResultTable
 from bot.demo.slack.blocks import check_view, nodes
 from bot.demo.slack.content import content_of
@@ -112,12 +113,12 @@ def test_any_chart_that_is_offered_has_a_valid_specification():
     rng, offered = random.Random(0), 0
     kinds = [PIECES, ODD_CELLS, [None, 1, -2.5, 1e308, Decimal(7), float("inf")], range(1990, 2030)]
     kinds += [[date.min, date.max, date(2024, 2, 29), None], [datetime.max, datetime.min], ["2024-13", "2024-02"]]
-    for _ in range(600):
+    for _ in range(1500):
         columns = rng.choices(kinds, k=rng.randint(1, 4))
         names = rng.sample([*PIECES, "year"], len(columns))
-        rows = [[rng.choice(column) for column in columns] for _ in range(rng.choice([2, 3, 6]))]
+        rows = [[rng.choice(column) for column in columns] for _ in range(rng.choice([1, 2, 3, 6]))]
         table = ResultTable(headings=tuple(Heading(name=name) for name in names), rows=rows)
-        if chart := chart_for(table, rng.choice([None, "bar", "line", "area", "pie", "scatter"])):
+        if chart := chart_for(table, rng.choice([None, *get_args(ChartKind)])):
             offered += 1
             json.dumps(specification(chart, table), allow_nan=False)
     assert offered > 30

@@ -63,7 +63,7 @@ def test_each_kind_is_drawn_within_what_teams_shows_whatever_the_names(kind):
 
 def test_a_chart_that_shows_only_some_categories_says_so_and_keeps_them_whole():
     result = table(["shop", "kind", "n"], *((f"shop {n}", kind, n) for kind in "ab" for n in range(40)))
-    spec = specification(chart_for(result), result)
+    spec = specification(chart_for(result, "bar"), result)
     assert spec["title"]["subtitle"] == "Showing 30 of 80 rows"
     assert [mark["series"] for mark in spec["data"]["values"]] == ["a"] * 15 + ["b"] * 15
 
