@@ -1,6 +1,7 @@
 """Whole replies, as an asker sees them, judged by a second model.
 
     python -m benchmarks.replies spider SPIDER --results DIR --model-url URL --judge-url URL
+    python -m benchmarks.replies insights NOTEBOOKS --results DIR --model-url URL --judge-url URL
     python -m benchmarks.replies conversations FILE --results DIR --model-url URL --judge-url URL
 
 Both models speak Chat Completions and call tools. Their keys, if any, are in MODEL_API_KEY and JUDGE_API_KEY.
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from benchmarks.replies.askrow import AskrowError, ModelSettings, SetupError
 from benchmarks.replies.conversations import converse
+from benchmarks.replies.insights import investigate
 from benchmarks.replies.judge import Judge
 from benchmarks.replies.run import Report, Run
 from benchmarks.replies.spider import SIDES, compare
@@ -42,6 +44,11 @@ def _parser() -> argparse.ArgumentParser:
     spider.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES, help="who is asked (both)")
     spider.add_argument("--questions", type=int, default=60, help="how many, half of them misspelled (60)")
     spider.add_argument("--seed", type=int, default=1)
+    insights = parts.add_parser("insights", parents=[shared], help="InsightBench, beside LangChain's SQL agent")
+    insights.add_argument("folder", type=Path, help="its data/notebooks, which holds flag-N.json and csvs/")
+    insights.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES, help="who is asked (both)")
+    insights.add_argument("--tables", type=int, default=10, help="how many, drawn from those with an odd N (10)")
+    insights.add_argument("--seed", type=int, default=1)
     talk = parts.add_parser("conversations", parents=[shared], help="conversations with expected outcomes")
     talk.add_argument("file", type=Path, help="one conversation a line, as docs/evaluation.md describes")
     talk.add_argument("--config", type=Path, help="the settings (askrow.toml beside the file)")
@@ -65,6 +72,8 @@ def _report(options: argparse.Namespace) -> Report:
     run = Run(options.results, model, judge, frozenset(options.only), options.again, options.at_once, options.seconds)
     if options.part == "spider":
         return compare(run, options.folder, options.sides, options.questions, options.seed)
+    if options.part == "insights":
+        return investigate(run, options.folder, options.sides, options.tables, options.seed)
     today = datetime.now(UTC).date()
     if model and options.today not in (None, today):
         raise SetupError(

@@ -34,12 +34,12 @@ class Askrow:
         self._agents: dict[Path, Agent] = {}
         self._lock = threading.Lock()
 
-    def on_sqlite(self, path: Path) -> Agent:
+    def on_sqlite(self, path: Path, free_text: Sequence[str] = ()) -> Agent:
         """It knows this database alone, and has been taught nothing."""
         with self._lock:
             if path not in self._agents:
                 own = load_settings()
-                databases = {path.stem: _sqlite(path)}
+                databases = {path.stem: _sqlite(path).model_copy(update={"free_text": tuple(free_text)})}
                 kept = {"embeddings": own.embeddings, "privacy": own.privacy, "budget": own.budget}
                 self._open(path, AgentSettings(databases=databases, **kept))
             return self._agents[path]
