@@ -26,6 +26,7 @@ class Checkpoint(Value):
     labels: dict[str, str] = {}
     """What each result is about, where the model said."""
     seen: tuple[Draft, ...] = ()
+    notes: tuple[str, ...] = ()
     stand_ins: dict[str, str] = {}
     calls: tuple[ModelCall, ...] = ()
     seconds: float = 0

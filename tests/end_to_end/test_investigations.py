@@ -18,7 +18,7 @@ REPORT = tool(
     check={"sql": "SELECT count(*) AS n, count(*) < 999 AS holds FROM departments", "says": "There are {n} teams."},
     next_questions=["Who joined last?"],
 )
-FURTHER = tool("query", about="People in Finance", query={"sql": FINANCE})
+FURTHER = tool("query", about="People in Finance", sql=FINANCE)
 
 
 @pytest.fixture

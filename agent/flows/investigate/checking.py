@@ -6,9 +6,9 @@ from sqlglot import exp
 
 from agent.answers.headings import projections
 from agent.flows import queries
+from agent.flows.ask.query_tools import Query
 from agent.flows.ask.reporting import report
 from agent.flows.context import RunContext
-from agent.flows.drafts import draft_of
 from agent.flows.investigate.gathering import MAX_ROWS
 from agent.flows.investigate.tools import Check
 from agent.flows.queries import PreparedQuery
@@ -28,7 +28,7 @@ class Verdict:
 def run_check(ctx: RunContext, check: Check | None) -> Verdict:
     if check is None:
         return Verdict(told=fixed("It needs a `check`."))
-    outcome = queries.run(ctx, queries.check(ctx, draft_of(ctx, check.sql, check.database)), MAX_ROWS)
+    outcome = queries.run(ctx, queries.check(ctx, Query(**check.model_dump(exclude={"says"})).draft(ctx)), MAX_ROWS)
     shown = report(ctx, outcome)
     if not isinstance(outcome, PreparedQuery) or outcome.evidence is None:
         return Verdict(told=fixed("The check did not run. {}", shown))

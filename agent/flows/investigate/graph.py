@@ -219,6 +219,7 @@ def _stored(ctx: RunContext, before: Checkpoint, steps: Sequence[Step], labels: 
         results={name: each for name, each in ctx.results.items() if name not in ctx.earlier_results},
         labels=before.labels | labels,
         seen=tuple(ctx.seen),
+        notes=tuple(ctx.notes),
         stand_ins=ctx.gate.placeholders,
         calls=tuple(ctx.budget.calls),
         seconds=ctx.budget.seconds,
@@ -228,8 +229,7 @@ def _stored(ctx: RunContext, before: Checkpoint, steps: Sequence[Step], labels: 
 
 
 def _unconcluded(state: State, ctx: RunContext, reason: str) -> Command[Any]:
-    assert state.context is not None
-    return _end(writing.unconcluded(ctx, state.context, state.checkpoint.labels, reason))
+    return _end(writing.unconcluded(ctx, state.checkpoint.labels, reason))
 
 
 def _end(answer: Answer) -> Command[Any]:
@@ -256,6 +256,7 @@ def resumed(ctx: RunContext) -> Answer | None:
     ctx.budget.resume(checkpoint.calls, checkpoint.seconds)
     ctx.gate = ctx.resources.new_gate(ctx.budget, checkpoint.stand_ins)
     ctx.seen += checkpoint.seen
+    ctx.notes += checkpoint.notes
     return _run(ctx, State(checkpoint))
 
 

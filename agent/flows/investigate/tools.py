@@ -1,8 +1,11 @@
 """The tools of an investigation."""
 
+from collections.abc import Iterable
+
 from pydantic import BaseModel, Field
 
 from agent.core.answer import ChartKind
+from agent.core.table import Format
 from agent.flows.ask.investigate import Investigate
 from agent.flows.ask.query_tools import GiveAnswer, Preview, Query
 from agent.flows.ask.reply_tools import Pick, Reply, StaySilent
@@ -11,6 +14,7 @@ from agent.flows.ask.search_products import SearchCatalogue
 from agent.flows.ask.tool import Effect, InWords, Plan, Tool
 from agent.flows.ask.tools import TOOLS as _ASKING
 from agent.flows.context import RunContext
+from agent.llm.prompt import Masked
 
 MAX_POINTS = 4
 MAX_NEXT_QUESTIONS = 3
@@ -21,10 +25,17 @@ class RunQuery(Tool):
 
     name = "query"
     about: str = Field(description="A few words for the asker on what it looks at")
-    query: Query
+    sql: str
+    formats: dict[str, Format] = Field({}, description="By column. fraction: 0.15 is 15%")
+    include: list[str] = []
+    database: str = ""
+
+    @classmethod
+    def briefing(cls, ctx: RunContext) -> Iterable[Masked]:
+        return GiveAnswer.briefing(ctx)
 
     def use(self, ctx: RunContext) -> Effect:
-        return Plan((self.query.draft(ctx),))
+        return Plan((Query(**self.model_dump(exclude={"about"})).draft(ctx),))
 
 
 class Point(BaseModel):
@@ -35,6 +46,8 @@ class Point(BaseModel):
 class Check(BaseModel):
     sql: str = Field(description="Gives one row, whose last column `holds` is true only if your finding is right")
     says: str = Field(description="A short sentence on what it shows if it holds, with references to its cells")
+    formats: dict[str, Format] = {}
+    include: list[str] = []
     database: str = ""
 
 

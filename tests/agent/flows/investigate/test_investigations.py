@@ -28,7 +28,7 @@ def begin(*queries, plan="I will compare the years by country."):
 
 
 def query(sql, about="Sales by country"):
-    return tool("query", about=about, query={"sql": sql})
+    return tool("query", about=about, sql=sql)
 
 
 def together(*replies):

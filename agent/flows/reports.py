@@ -1,0 +1,73 @@
+"""An answer in the form of a report: a few lines, each of which opens to the results that it rests on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from agent.answers.labels import plain_label
+from agent.answers.parts import Words, among_narrowed, part_for
+from agent.core.answer import Answer, Chart, Part, Role
+from agent.core.evidence import Evidence
+
+_MIXED_FILTERS = "Some of these figures include rows that are usually left out. Each Query button says which."
+
+
+@dataclass(frozen=True)
+class Passage:
+    role: Role
+    text: str
+    written: str = ""
+    """As a model wrote it, if one did."""
+    results: tuple[str, ...] = ()
+
+
+def report_of(
+    passages: Sequence[Passage],
+    results: Mapping[str, Evidence],
+    labels: Mapping[str, str] = {},
+    notes: Sequence[str] = (),
+    drawn: tuple[str, Chart] | None = None,
+) -> Answer:
+    """The first passage is the finding. `results` are all of the evidence, cited or not."""
+    names, lead = list(results), passages[0]
+    if drawn:
+        lead = replace(lead, results=tuple(dict.fromkeys((*lead.results, drawn[0]))))
+    evidence = [
+        part_for(_without_words(results[name]), Words(label(results[name], labels.get(name, "")))) for name in names
+    ]
+    parts = [
+        Part(text=each.text, written=each.written, role=each.role, cites=tuple(map(names.index, each.results)))
+        for each in (lead, *passages[1:])
+    ]
+    # A finding can rest on a result that it does not quote, and so on rows that the role does not see.
+    narrowed = list(dict.fromkeys(table for each in results.values() for table in each.narrowed))
+    cited = [results[name] for each in (lead, *passages[1:]) for name in each.results]
+    finding: dict[str, object] = {
+        "text": among_narrowed(narrowed, lead.text),
+        "notes": tuple(dict.fromkeys(filter(None, (*notes, *_notes(cited))))),
+        "repairs": tuple(dict.fromkeys(repair for each in cited for repair in each.repairs)),
+        "tables": tuple(dict.fromkeys(table for each in cited for table in each.tables)),
+    }
+    if drawn:
+        shown = evidence[names.index(drawn[0])]
+        finding |= {"table": shown.table, "told": True, "chart": drawn[1], "query": shown.query}
+    return Answer(status="answered", parts=(parts[0].model_copy(update=finding), *parts[1:]), evidence=tuple(evidence))
+
+
+def label(evidence: Evidence, about: str) -> str:
+    plain, is_whole = plain_label(evidence)
+    return f"{about.rstrip('.')}. {plain}" if about and is_whole else about or plain
+
+
+def _notes(cited: Sequence[Evidence]) -> Iterator[str]:
+    for evidence in cited:
+        yield from (*evidence.warnings, *evidence.notes)
+    filters = [note for evidence in cited for note in evidence.filters]
+    lifts = {bool(evidence.draft.include) for evidence in cited if evidence.filters}
+    yield from [_MIXED_FILTERS] if len(lifts) > 1 else filters
+
+
+def _without_words(evidence: Evidence) -> Evidence:
+    """What a model wrote beside a query has passed no check."""
+    if evidence.draft.approved:
+        return evidence
+    return replace(evidence, draft=evidence.draft.model_copy(update={"says": "", "measures": ""}))
