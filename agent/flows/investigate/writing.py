@@ -81,8 +81,7 @@ def unconcluded(ctx: RunContext, labels: Mapping[str, str], reason: str) -> Answ
     results = {name: each for name, each in ctx.results.items() if name not in ctx.earlier_results}
     if not results:
         return Answer.saying("failed", reason)
-    names = [name for name in results if name in labels] or list(results)
-    points = [Passage("point", label(results[name], labels.get(name, "")), results=(name,)) for name in names]
+    points = [Passage("point", label(results[name], labels.get(name, "")), results=(name,)) for name in results]
     lead = Passage("", "I did not reach a conclusion. This is what I have so far.")
     return report_of([lead, *points[-_MAX_SHOWN_UNCONCLUDED:]], results, labels, (reason, *ctx.notes))
 
