@@ -10,10 +10,14 @@ def day_name(day: date) -> str:
     return f"{day.day} {_month_name(day)}"
 
 
+def moment_name(moment: date) -> str:
+    return f"{day_name(moment)} {moment:%H:%M}" if isinstance(moment, datetime) else day_name(moment)
+
+
 def period_name(period: Period) -> str:
     """Such as "1997", "May 1998", "1 to 6 May 1998" or "1 May 1998 onwards"."""
     if isinstance(period.end, datetime):
-        return " to ".join(f"{day_name(moment)} {moment:%H:%M}" for moment in period)
+        return " to ".join(map(moment_name, period))
     first, last = period.start, period.last
     if last == date.max:
         return f"{day_name(first)} onwards"

@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "Run everything on this machine, with a sample database and a chat page.",
     "ask": "Answer one question in the terminal.",
     "sql": "Run your own SQL through the guard.",
+    "why": "Find what drove a change in a figure.",
     "names": "Find the stored values that a text mentions.",
     "search": "Find the best passages of a document set, or products of a catalogue.",
     "init": "Write a first askrow.toml for a database.",

@@ -25,6 +25,7 @@ from agent.flows.ask.reply_tools import AskUser, Decline, Pick, Reply, StaySilen
 from agent.flows.ask.search_documents import SearchDocuments
 from agent.flows.ask.search_products import SearchCatalogue
 from agent.flows.ask.tool import GAP, Effect, Handover, InWords, Plan, Tool
+from agent.flows.ask.why_tool import ExplainChange
 from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of, only_sql_in
 from agent.llm.prompt import Masked, ModelReply
@@ -39,6 +40,7 @@ TOOLS: dict[str, type[Tool]] = {
         AskUser,
         Decline,
         Preview,
+        ExplainChange,
         SearchProperNouns,
         ListTables,
         DescribeTables,

@@ -1,0 +1,1 @@
+"""Which slices of the data drove a change."""

@@ -1,0 +1,150 @@
+"""Whether a change is real: the periods may be unlike, rows may be missing, or the figure may always do this."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from itertools import groupby
+from typing import Literal, TypeAlias
+
+import numpy as np
+from sqlglot import exp
+
+from agent.analysis.drivers.comparison import UNEQUAL, Timing, length, moment
+from agent.analysis.drivers.contrasts import divide, level
+from agent.analysis.drivers.cube import Floats, Sum
+from agent.analysis.drivers.history import LEAST_COMPARISONS, History
+from agent.analysis.drivers.source import Side, Source
+from agent.calendar.periods import Period
+from agent.calendar.wording import day_name, period_name
+from agent.text.durations import in_words
+
+Verdict: TypeAlias = Literal["unusual", "usual", "seasonal", "unknown"]
+
+_DAY = timedelta(days=1)
+_UNUSUAL = 2.5
+_MISSED_ROWS = 15
+"""A gap is no chance if this many rows would have been expected in it."""
+_MAX_GAPS = 3
+
+
+@dataclass(frozen=True)
+class Reality:
+    verdict: Verdict = "unknown"
+    comparisons: int = 0
+    """The earlier ones that it was judged against."""
+    expected: float = 1.0
+    """After over before, had nothing happened."""
+    deviation: float = 0.0
+
+
+def like_for_like(source: Source, history: History) -> tuple[Timing, list[str]]:
+    """The periods up to where the later one's rows end, if that is early, and what the reader must know of it."""
+    timing, today = history.timing, source.today
+    after = timing.after
+    if not source.is_dated or not timing.in_days:
+        is_open = after.start <= today < after.end if timing.in_days else False
+        return timing, [f"{_capital(period_name(after))} is not over."] * is_open
+    last = _last_day(source, after)
+    if last is None or last >= after.end or last < after.start:
+        return timing, []
+    is_open = after.start <= today < after.end
+    reached = min(after.end, max(today, last + _DAY)) if is_open else after.end
+    if _is_gap(history, Period(last + _DAY, reached)):
+        end, cause = last + _DAY, f"There are no rows after {day_name(last)}, so the data may be late"
+    elif is_open and last <= today:
+        end, cause = max(today, last + _DAY), "The period is not over"
+    else:
+        return timing, []
+    cut = timing.until(end)
+    notes = [f"{cause}: {period_name(cut.after)} is compared with {period_name(cut.before)}."] * (cut != timing)
+    return cut, notes + ["Today's rows are counted as far as they have come in."] * (last == today)
+
+
+def _last_day(source: Source, after: Period) -> date | None:
+    """Rows past the period's end show that nothing is still to come."""
+    rows = source.rows(Side(Period(after.start, after.end + min(length(after), date.max - after.end))))
+    [[last]] = source.read(rows.select(exp.Max(this=source.figure.time_column()))).table.rows
+    try:
+        return date.fromisoformat(str(last)[:10])
+    except ValueError:
+        return None
+
+
+def _is_gap(history: History, empty: Period) -> bool:
+    """Whether rows were to be expected then, going by the period before and by its own quiet days, as at weekends."""
+    before = history.timing.before
+    if empty.start >= empty.end:
+        return False
+    buckets = history.buckets(before) + [
+        each for each in history.buckets(history.timing.after) if each.end <= empty.start
+    ]
+    quiet = max((length(each) for each in _empty_runs(history, buckets)), default=timedelta())
+    if not buckets or length(buckets[0]) > _DAY or len(buckets) < 7:
+        quiet = max(quiet, 2 * _DAY)
+    expected = history.over([before])[Sum.N, 0] * (length(empty) / length(before))
+    return bool(length(empty) > quiet and expected >= _MISSED_ROWS)
+
+
+def _empty_runs(history: History, buckets: list[Period]) -> list[Period]:
+    counted = zip(buckets, history.over(buckets)[Sum.N], strict=True)
+    runs = (list(run) for is_empty, run in groupby(counted, key=lambda each: not each[1]) if is_empty)
+    return [Period(run[0][0].start, run[-1][0].end) for run in runs]
+
+
+def unlike(source: Source, history: History) -> list[str]:
+    """What makes the periods differ, apart from the business."""
+    timing, notes = history.timing, []
+    for own, other in (timing.pair, timing.pair[::-1]):
+        quiet = max(map(length, _empty_runs(history, history.buckets(other))), default=timedelta())
+        rate = history.over([other])[Sum.N, 0] / length(other).total_seconds()
+        gaps = [
+            each
+            for each in _empty_runs(history, history.buckets(own))
+            if length(each) > 2 * quiet and rate * length(each).total_seconds() >= _MISSED_ROWS and each != own
+        ]
+        if gaps:
+            named = ", ".join(map(period_name, gaps[:_MAX_GAPS])) + " and more" * (len(gaps) > _MAX_GAPS)
+            notes.append(f"There are no rows at all for {named}. Some may be missing.")
+    if source.is_dated and not history.shape.ratio and abs(timing.stretch - 1) > UNEQUAL:
+        before, after = (_span(each, timing.in_days) for each in timing.pair)
+        notes.append(f"The periods differ in length: {after} against {before}.")
+    return notes
+
+
+def _span(period: Period, in_days: bool) -> str:
+    days = length(period).days
+    return f"{days} day{'s' * (days != 1)}" if in_days else in_words(moment(period.end) - moment(period.start))
+
+
+def judge(source: Source, history: History) -> Reality:
+    """Against the earlier changes from one such period to the next, a sum's day for day."""
+    timing = history.timing
+    flows = source.is_dated and not history.shape.ratio and not source.measure.distinct
+
+    def changes(pairs: list[tuple[Period, Period]]) -> Floats:
+        """From -2 to 2, and near the relative change where that is small."""
+        before, after = level(history.of(pairs), history.shape)
+        if flows:
+            before = before * np.array([length(later) / length(earlier) for earlier, later in pairs])
+        return divide(2 * (after - before), np.abs(after) + np.abs(before))
+
+    stretch = timing.stretch if flows else 1.0
+    earlier = history.covered(timing.earlier())
+    if len(earlier) < LEAST_COMPARISONS:
+        return Reality(expected=stretch)
+    [now], past = changes([timing.pair]), changes(earlier)
+    usual = float(np.median(past))
+    spread = max(1.25 * float(np.abs(past - usual).mean()) * (1 + 2 / len(past)), 1e-9)
+    deviation = float(now - usual) / spread
+    verdict: Verdict = "unusual" if abs(deviation) >= _UNUSUAL else "usual"
+    if season := history.covered(list(filter(None, [timing.year_ago()]))):
+        [then] = changes(season)
+        if abs(deviation) >= 1 and 0.6 <= (then - usual) / (now - usual) <= 1.6:
+            verdict, usual = "seasonal", then
+        else:
+            usual = (usual + then) / 2
+    usual = float(np.clip(usual, -1, 1))
+    return Reality(verdict, len(past), stretch * (2 + usual) / (2 - usual), deviation)
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

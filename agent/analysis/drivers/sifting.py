@@ -1,0 +1,117 @@
+"""From candidates to drivers: each is set against its own past, and an account against the other accounts."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+
+from agent.analysis.drivers.axes import Axis
+from agent.analysis.drivers.comparison import Timing
+from agent.analysis.drivers.contrasts import level
+from agent.analysis.drivers.cube import Mask, Slice
+from agent.analysis.drivers.gathering import Gathered
+from agent.analysis.drivers.history import History, read_history
+from agent.analysis.drivers.noise import against_history
+from agent.analysis.drivers.reality import Reality
+from agent.analysis.drivers.search import Candidate, Relation
+from agent.analysis.drivers.sums import Adder
+from agent.analysis.drivers.tables import Where, condition_of
+from agent.core.table import Cell
+
+MAX_DRIVERS = 5
+_SURE, _SURER = 4.0, 5.5
+"""The surprise that a slice needs, beyond the cost of choosing it. The second is for an ordinary change."""
+_OVERLAPPING = 2.0
+_CONTRARY = 0.25
+_APART, _FAR_APART, _ALONE = 2.0, 4.0, 12.0
+"""How many times the next account's effect one must have: with other evidence, in an unusual change, and in any."""
+_LARGE, _MOST = 0.25, 0.5
+
+
+@dataclass(frozen=True)
+class Finding:
+    where: Where
+    relation: Relation = ""
+    since: date | None = None
+    seasonal: bool = False
+
+
+def sift(
+    adder: Adder, gathered: Gathered, candidates: list[Candidate], timing: Timing | None, reality: Reality
+) -> tuple[list[Finding], list[Finding]]:
+    """The drivers, best first, and the large accounts that are not among them."""
+    cube = gathered.cube
+    before, after = np.nan_to_num(level(cube.total, cube.shape)[:, 0])
+    change = float(after - before)
+
+    def where(slice_: Slice) -> Where:
+        return tuple((gathered.axes[dimension], cube.values[dimension][code]) for dimension, code in slice_)
+
+    def is_sure(one: Candidate) -> bool:
+        bar = _OVERLAPPING if one.relation else _SURER if reality.verdict in ("usual", "seasonal") else _SURE
+        return one.surprise >= bar and all(_stands_apart(gathered, pair) for pair in where(one.slice))
+
+    first = candidates[0] if candidates else None
+    sure = [each for each in candidates if is_sure(each)]
+    findings = {each.slice: Finding(where(each.slice), each.relation) for each in sure}
+    if timing and sure:
+        slices = list(dict.fromkeys(one for each in sure for one in (each.slice, *each.without, each.among) if one))
+        dimensions = [axis.dimension for each in slices for axis, _ in where(each)]
+        history = read_history(adder, timing, dimensions, [condition_of(adder.source, where(each)) for each in slices])
+        flags = dict(zip(slices, history.flags, strict=True))
+        tested = [_over_time(each, findings[each.slice], history, flags) for each in sure]
+        sure, findings = [each for each, _ in tested if is_sure(each)], {one.slice: found for one, found in tested}
+    if not sure or not first or sure[0].slice != first.slice:
+        sure = [each for each in sure if not each.relation]
+
+    def weight(one: Candidate) -> float:
+        return abs(one.excess) * (_CONTRARY if one.excess * change < 0 else 1)
+
+    apart = sorted((each for each in sure if not each.relation), key=weight, reverse=True)
+    overlapping = [each for each in sure if each.relation and apart[0].slice == sure[0].slice]
+    ranked = apart[:1] + sorted(apart[1:] + overlapping, key=weight, reverse=True)
+    drivers = list({each.slice: findings[each.slice] for each in ranked}.values())
+    return _with_accounts(gathered, drivers[:MAX_DRIVERS], change, reality)
+
+
+def _over_time(one: Candidate, found: Finding, history: History, flags: dict[Slice, Mask]) -> tuple[Candidate, Finding]:
+    field = flags[one.among].copy() if one.among else np.ones_like(flags[one.slice])
+    for each in one.without:
+        field &= ~flags[each]
+    inside, rest = field & flags[one.slice], field & ~flags[one.slice]
+    best = int(np.argmax(one.deviations**2 / one.dispersion))
+    then = history.year_ago(inside, rest)
+    seasonal = then is not None and then[best] / one.deviations[best] >= _MOST
+    found = replace(found, since=history.since(inside, rest, one.deviations != 0), seasonal=bool(seasonal))
+    if (past := history.past(inside, rest)) is None:
+        return one, found
+    deviations = against_history(one.deviations, one.dispersion, past)
+    return replace(one, deviations=deviations, dispersion=np.ones_like(deviations)), found
+
+
+def _stands_apart(gathered: Gathered, pair: tuple[Axis, Cell]) -> bool:
+    """Accounts come and go in bursts, so one counts only if it moved far more than those near the top usually do."""
+    axis, value = pair
+    effects = {each.value: abs(each.effect) for each in gathered.movers.get(axis, ())}
+    usual = sorted(effects.values())[len(effects) // 2] if effects else 0
+    return not axis.is_entity or effects.get(value, 0) >= _APART * usual
+
+
+def _with_accounts(
+    gathered: Gathered, drivers: list[Finding], change: float, reality: Reality
+) -> tuple[list[Finding], list[Finding]]:
+    """One huge row passes no test of chance, since it is one row. It is a driver if it dwarfs all others."""
+    named = {pair for each in drivers for pair in each.where}
+    tops = [
+        (movers[0].effect / change, abs(movers[0].effect / movers[1].effect), ((axis, movers[0].value),))
+        for axis, movers in gathered.movers.items()
+        if axis.is_entity and len(movers) > 1 and change
+    ]
+    # Of an order and the account that placed it, the account is the one to name.
+    top = max(tops, key=lambda each: round(each[0], 1) + bool(each[2][0][0].labels) / 5, default=None)
+    if top is None or top[0] < _LARGE or top[1] < 1.5 or any(axis.is_entity for axis, _ in named):
+        return drivers, []
+    share, lead, where = top
+    if not drivers and share >= _MOST and lead >= (_FAR_APART if reality.verdict == "unusual" else _ALONE):
+        return [Finding(where)], []
+    return drivers, [Finding(where)]

@@ -1,0 +1,71 @@
+"""What code concludes, in words that hold no figure and no stored value, so that a model may be shown them."""
+
+from collections.abc import Iterator
+
+from agent.analysis.drivers.explanation import Driver, Explanation
+from agent.calendar.wording import moment_name
+from agent.text.lists import listed
+
+_MAINLY = 0.7
+_MAX_NAMED = 12
+
+
+def on_reality(found: Explanation) -> str:
+    """Empty for two groups, and where there was nothing to compare."""
+    reality = found.reality
+    if found.timing is None or not found.has_rows or found.before == found.after:
+        return ""
+    earlier = f"the {reality.comparisons} such changes before it"
+    return {
+        "unusual": f"The change is unusual beside {earlier}.",
+        "usual": f"The change as a whole is within the usual range of {earlier}.",
+        "seasonal": "The figure moved much the same way a year ago, so the change as a whole looks seasonal.",
+        "unknown": "There is too little history to tell whether a change of this size is unusual.",
+    }[reality.verdict]
+
+
+def on_search(found: Explanation) -> str:
+    """Empty if there are drivers."""
+    if found.drivers or not found.has_rows:
+        return ""
+    if not found.searched:
+        return "There is no dimension to slice it by."
+    what = "change" if found.timing else "gap"
+    searched = listed(found.searched, "or", _MAX_NAMED)
+    return f"No slice by {searched} stands out from noise: the {what} is spread about as the figure itself is."
+
+
+def on_driver(driver: Driver, found: Explanation) -> Iterator[str]:
+    if driver.relation:
+        place = (
+            "The change is densest in this part of" if driver.relation == "narrower" else "This holds, and moved with,"
+        )
+        yield f"{place} the first driver, so their shares overlap."
+    if driver.appeared or driver.vanished:
+        if found.timing:
+            yield "It is new: it had no rows before." if driver.appeared else "It has no rows any more."
+        else:
+            yield "Only the group has such rows." if driver.appeared else "The group has no such rows."
+    elif how := _how(driver):
+        yield how
+    if (driver.share or 0) < 0:
+        yield "It pulled against the change of the whole."
+    if driver.since:
+        yield f"It parted from the rest around {moment_name(driver.since)}."
+    if driver.seasonal:
+        yield "It did much the same a year ago, so this may be its season."
+
+
+def _how(driver: Driver) -> str:
+    parts = driver.parts
+    whole = sum(map(abs, parts.values()))
+    if not whole:
+        return ""
+    main = next((name for name, part in parts.items() if abs(part) >= _MAINLY * whole), "")
+    return {
+        "count": "It is mainly the number of rows that differs, and not their size.",
+        "size": "It is mainly the size of the rows that differs, and not their number.",
+        "mix": "It is mainly mix: its weight in the whole differs, more than its own figure does.",
+        "rate": "It is mainly rate: its own figure differs, more than its weight in the whole does.",
+        "": "Both mix and rate play a part." if "mix" in parts else "Both the number and the size of the rows differ.",
+    }[main]

@@ -1,0 +1,163 @@
+"""Why a figure changed, or differs between two groups: the search under the asker's rights, and its evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from agent.analysis.drivers import verdicts
+from agent.analysis.drivers.axes import Naming
+from agent.analysis.drivers.comparison import Groups, Periods, length
+from agent.analysis.drivers.explaining import explain, sides_of
+from agent.analysis.drivers.explanation import Explanation
+from agent.analysis.drivers.source import Read
+from agent.analysis.drivers.story import Story
+from agent.analysis.drivers.tables import FRACTIONS, IN_ITS_UNIT
+from agent.answers.headings import with_headings
+from agent.calendar.calendar import Calendar
+from agent.calendar.periods import NamedPeriod, Period
+from agent.core.errors import BadQuery
+from agent.core.evidence import Evidence
+from agent.core.table import Format, Heading, ResultTable
+from agent.database.checked import CheckedQuery
+from agent.database.default_filters.asked import asked_for
+from agent.flows.context import RunContext
+from agent.flows.evidence import evidence_of
+from agent.flows.filtering import disclosed
+from agent.metrics.figure import Figure
+from agent.metrics.grains import Grain
+from agent.metrics.request import Filter
+from agent.metrics.trees import END, START, sql_of
+from agent.text.formats import phrase
+from agent.text.lists import listed
+
+_GRAINS: tuple[tuple[int, Grain], ...] = ((70, "day"), (400, "week"), (2000, "month"))
+"""For a trend of at most so many days."""
+_LARGE = "This one alone holds much of the change. It is a fact worth telling, but no more than large ones often do."
+
+
+class Point(NamedTuple):
+    evidence: Evidence
+    """One row. Its columns are `before`, `after`, `change`, `share` and so on, after those that name a slice."""
+    verdict: str
+    """What code concludes of it. It holds no stored value, so a model may be shown it."""
+
+
+@dataclass(frozen=True)
+class Why:
+    found: Explanation
+    points: tuple[Point, ...]
+    """The whole figure, then each of `found.drivers`, then each of `found.large`."""
+    notes: tuple[str, ...]
+    """What the reader must know. They hold no stored value."""
+    text: str
+    """All of it in sentences, with figures and stored values. Not for a model."""
+
+    @property
+    def evidence(self) -> tuple[Evidence, ...]:
+        return tuple(each.evidence for each in self.points)
+
+
+def why(
+    ctx: RunContext, figure: Figure, comparison: Periods | Groups, by: Sequence[str] = (), include: Sequence[str] = ()
+) -> Why:
+    """Calls no model. `include` names default filters to lift. Raises AskrowError."""
+    resources = ctx.resources
+    defined = _defined(ctx, figure, comparison)
+    lifted = (*include, *asked_for(defined, figure.database, resources.row_name))
+    naming = Naming(resources.row_name, resources.personal.kind)
+    found = explain(figure, comparison, by, budget=ctx.budget, today=ctx.today, naming=naming, include=lifted)
+    unit = _unit(ctx, figure, defined, found)
+    whole = _evidence(ctx, found, found.overall, unit.format)
+    told = " ".join(filter(None, (verdicts.on_reality(found), verdicts.on_search(found))))
+    points = [Point(replace(whole, warnings=(*found.notes, *whole.warnings)), told)]
+    for one in (*found.drivers, *found.large):
+        told = " ".join((*[_LARGE] * (one in found.large), *verdicts.on_driver(one, found)))
+        points.append(Point(_evidence(ctx, found, one.read, unit.format), told))
+    narrowed = dict.fromkeys(table for each in points for table in each.evidence.narrowed)
+    notes = (
+        *points[0].evidence.warnings,
+        *whole.filters,
+        *[f"Your role sees only some rows of {listed(list(narrowed))}."] * bool(narrowed),
+    )
+    groups = (_group(comparison.against), _group(comparison.group)) if isinstance(comparison, Groups) else ("", "")
+    story = Story(found, _name(figure), unit, groups)
+    return Why(found, tuple(points), tuple(dict.fromkeys(notes)), "\n".join(story.lines()))
+
+
+def read_period(text: str, calendar: Calendar) -> NamedPeriod:
+    if (period := calendar.read(text)) is None:
+        raise BadQuery(f"“{text}” is not a period that I can read. Write one such as “last month” or START..END.")
+    return period
+
+
+def trend(ctx: RunContext, told: Why) -> Evidence | None:
+    """For a chart: the figure through both periods as `total`, and its first driver as `slice` beside the `rest`."""
+    found = told.found
+    if not found.timing or not found.timing.in_days or not found.tables.source.is_dated or not found.has_rows:
+        return None
+    before, after = found.timing.pair
+    period = Period(min(before.start, after.start), max(before.end, after.end))
+    grain = next((grain for most, grain in _GRAINS if length(period).days <= most), "year")
+    if grain == "day" and length(period).days < 7:
+        period = period._replace(start=period.end - 14 * (length(period) / length(period).days))
+    read = found.tables.series(period, grain, ctx.calendar, found.drivers[0].slice if found.drivers else ())
+    evidence = _evidence(ctx, found, read, told.points[0].evidence.table.headings[0].format)
+    return replace(evidence, periods=(ctx.calendar.name(period),))
+
+
+def _defined(ctx: RunContext, figure: Figure, comparison: Periods | Groups) -> CheckedQuery:
+    """The figure with the conditions of its groups, which may ask for rows that are usually left out."""
+    select = figure.select
+    if isinstance(comparison, Groups) and not figure.whole:
+        sides = sides_of(figure, comparison)[not comparison.against :]
+        select = figure.rows([each for side in sides for each in side.needs]).select(figure.select.selects[0].copy())
+        select = select.where(*(side.condition for side in sides))
+    days = dict.fromkeys((START, END, "today"), ctx.today)
+    return figure.database.check(sql_of(select, figure.dialect), ctx.rights, days)
+
+
+def _unit(ctx: RunContext, figure: Figure, defined: CheckedQuery, found: Explanation) -> Heading:
+    sample = ResultTable(headings=(Heading(name=figure.name),), rows=((found.before,), (found.after,)))
+    stated = {figure.name: figure.format} if figure.format != "plain" else {}
+    currency = ctx.resources.settings.answers.currency
+    return with_headings(sample, defined, figure.database, ctx.resources.personal, stated, currency).headings[0]
+
+
+def _evidence(ctx: RunContext, found: Explanation, read: Read, unit: Format) -> Evidence:
+    resources = ctx.resources
+    formats: dict[str, Format] = dict.fromkeys(IN_ITS_UNIT, unit) | dict.fromkeys(FRACTIONS, "fraction")
+    formats |= {"rows_before": "plain", "rows_after": "plain"}
+    formats = {name: formats[name] for name in read.table.names if name in formats}
+    currency = resources.settings.answers.currency
+    table = with_headings(read.table, read.query, resources.databases[read.query.database], resources.personal, {})
+    headings = (
+        each.model_copy(update={"format": form, "currency": currency * (form == "money")})
+        if (form := formats.get(each.name))
+        else each
+        for each in table.headings
+    )
+    table = table.model_copy(update={"headings": tuple(headings)})
+    periods = list(dict.fromkeys(side.period for side in found.tables.sides if side.period))
+    evidence = replace(
+        evidence_of(read.draft.model_copy(update={"formats": formats}), read.query, table),
+        periods=tuple(map(ctx.calendar.name, periods)),
+        days=frozenset(day for period in periods for day in (period.start, period.last)),
+        totals=frozenset(at for at, name in enumerate(table.names) if name in formats),
+    )
+    return disclosed(ctx, read.query, read.filters, evidence)
+
+
+def _name(figure: Figure) -> str:
+    if figure.name != "value" and not figure.name.startswith("_col"):
+        return phrase(figure.name)
+    formula = figure.value().transform(lambda node: exp.var(node.name) if isinstance(node, exp.Column) else node).sql()
+    return "the figure" if phrase(formula) == formula else phrase(formula)
+
+
+def _group(filters: Sequence[Filter]) -> str:
+    def told(one: Filter) -> str:
+        return f"{one.dimension} {one.operator} {listed([str(each) for each in one.values], 'or')}"
+
+    return listed([told(each) for each in filters]) if filters else "all others"

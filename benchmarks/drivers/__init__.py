@@ -1,0 +1,1 @@
+"""How well `askrow why` finds what drove a change, and how fast."""
