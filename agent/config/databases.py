@@ -56,6 +56,22 @@ def _filters_by_table(value: object, above: str = "") -> object:
     return flat
 
 
+class FreshnessSettings(Section):
+    query: str = Field(
+        "",
+        description="A SELECT with a row for each source: `loaded_at`, and as far as you have them `source`, `feeds`, "
+        "`failed` and `late_after_hours`. See [freshness](freshness.md).",
+    )
+    late_after_hours: float = Field(
+        36, gt=0, le=100_000, description="A source of `query` is late when its last load is this old."
+    )
+    dbt_sources: Path | None = Field(None, description="dbt's `sources.json`. By default the one beside the manifest.")
+    dbt_run_results: Path | None = Field(
+        None, description="dbt's `run_results.json`. By default the one beside the manifest."
+    )
+    refresh_seconds: float = Field(300, gt=0, description="Freshness is checked again when it is this old.")
+
+
 class DatabaseSettings(Section):
     url: SecretStr = Field(description="SQLAlchemy URL, such as `postgresql://askrow:${PASSWORD}@replica/shop`.")
     schemas: tuple[str, ...] = Field(
@@ -115,6 +131,7 @@ class DatabaseSettings(Section):
         description="By table, the SQL condition for the rows that count unless a question asks for the others: "
         '`{ accounts = "NOT is_test" }`. See [default filters](default-filters.md).',
     )
+    freshness: FreshnessSettings = Field(default_factory=FreshnessSettings)
     time_zone: Annotated[str, AfterValidator(_known_zone)] = Field(
         "",
         description="The zone of timestamps that are stored without one, such as `UTC`, so that days can be the "

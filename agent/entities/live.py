@@ -25,12 +25,17 @@ class LiveTable:
     rights: Rights
     table: TableId
     seconds: float = TIMEOUT_SECONDS
+    kept: str = ""
+    """The default filters' condition, where only the rows that they keep are wanted."""
+
+    def where(self, condition: str) -> str:
+        both = f"({condition}) AND {self.kept}" if condition and self.kept else condition or self.kept
+        return f" WHERE {both}" if both else ""
 
     def select(self, columns: Sequence[str], condition: str = "", *, rows: int = 1_000) -> ResultTable:
         listed = ", ".join(map(self.database.quote, columns))
         sql = f"SELECT DISTINCT {listed} FROM {self.database.table_sql(self.table)}"
-        where = f" WHERE {condition}" if condition else ""
-        return self.database.query(sql + where, self.rights, rows=rows, seconds=self.seconds)
+        return self.database.query(sql + self.where(condition), self.rights, rows=rows, seconds=self.seconds)
 
     def texts(self, columns: Sequence[str], condition: str = "", *, rows: int = 1_000) -> list[tuple[str, ...]]:
         found = self.select(columns, condition, rows=rows).rows

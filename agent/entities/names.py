@@ -152,10 +152,12 @@ class Names:
         exact: Collection[str] = (),
         everyone: bool | Collection[str] = False,
         same_column: bool = False,
+        include: Collection[str] | None = None,
     ) -> Repaired | Ambiguous | Absent:
         """Check the query's text literals against the database, and repair those that can only be slips.
 
         The keyword arguments say what is meant, as `Intent` describes. Nothing is guessed from the question's wording.
+        `include` is given for a query that gets default filters, and names those that are lifted.
         """
 
         def by_meaning(typed: str, source: Source) -> list[str]:
@@ -168,7 +170,7 @@ class Names:
 
         database = self._databases[query.database]
         store, intent = self._store(query.database), Intent(exact, everyone, same_column)
-        resolver = Resolver(database, store, query.rights, self._settings, self._synonyms, intent)
+        resolver = Resolver(database, store, query.rights, self._settings, self._synonyms, intent, include)
         plain = query
         if (sql := with_plain_lists(query)) != query.sql:
             with suppress(BadQuery, Refused):

@@ -77,9 +77,8 @@ class People:
             return len(named)
         database = self.live.database
         identity = ", ".join(map(database.quote, [self._key] if self._key else self.columns))
-        rows = (
-            f"SELECT DISTINCT {identity} FROM {database.table_sql(self.found.table)} WHERE {self._condition(targets)}"
-        )
+        where = self.live.where(self._condition(targets))
+        rows = f"SELECT DISTINCT {identity} FROM {database.table_sql(self.found.table)}{where}"
         [[count]] = database.query(
             f"SELECT count(*) FROM ({rows}) t", self.query.rights, seconds=self.live.seconds
         ).rows

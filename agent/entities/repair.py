@@ -11,7 +11,7 @@ from agent.entities.choices import Choices
 from agent.entities.compared import Compared
 from agent.entities.deciding import Resolution
 from agent.entities.filters import Filter, filters
-from agent.entities.live import UNREADABLE, LiveTable
+from agent.entities.live import UNREADABLE
 from agent.entities.outcomes import NOT_CHECKED, Absent, Ambiguous, Repaired
 from agent.entities.people import People
 from agent.entities.resolving import MAX_SOUGHT, Resolver, same_but_for_case
@@ -97,7 +97,7 @@ class Repair:
         is_name = found.pair or (found.columns == own and self.personal.kind(ColumnId(found.table, own[0])) == "name")
         if not is_name or not found.first.alias:
             return None
-        live, columns = LiveTable(self.resolver.database, self.query.rights, found.table), found.pair or own
+        live, columns = self.resolver.kept_rows(found.table), found.pair or own
         return People(self.query, found, live, self.personal, columns, one_a_row=columns == own)
 
     def _is_shared(self, one: Compared, sql: str) -> bool:

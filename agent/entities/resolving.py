@@ -4,7 +4,7 @@ import glob
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -14,8 +14,9 @@ from sqlglot import exp
 from agent.config.names import NameSettings
 from agent.core.errors import SetupError, Unavailable
 from agent.database.database import Database
+from agent.database.default_filters.applying import keeping
 from agent.database.rights import Rights
-from agent.database.schema import ColumnId
+from agent.database.schema import ColumnId, TableId
 from agent.entities import discovery, fragments, ranking, rules
 from agent.entities.comparisons import Computed
 from agent.entities.deciding import Resolution, decide, with_all_likely
@@ -53,12 +54,19 @@ class Resolver:
         settings: NameSettings,
         synonyms: Synonyms,
         intent: Intent,
+        include: Collection[str] | None = None,
     ) -> None:
+        """`include` names the default filters that are lifted. None if the query gets none at all."""
+        self._include = include
         self.database, self.rights, self.intent = database, rights, intent
         self.index_is_down = False
         self._room = MAX_SOUGHT
         self._taken: dict[Operand, tuple[set[str], bool] | None] = {}
         self._store, self._settings, self._synonyms = store, settings, synonyms
+
+    def kept_rows(self, table: TableId) -> LiveTable:
+        kept = "" if self._include is None else keeping(self.database, table, self.rights, self._include)
+        return LiveTable(self.database, self.rights, table, kept=kept)
 
     def resolve(self, found: Filter) -> list[Resolution]:
         """Empty if the names cannot be checked."""
@@ -81,7 +89,7 @@ class Resolver:
                 held if len(members) == 1 else [one for one in by_letters[_letters(typed)] if _is_same(one.text, typed)]
             )
             if not own:
-                name = self._seek(found, typed, live)
+                name = self._preferring_kept(found, self._seek(found, typed, live))
                 if name.kind == "unknown" and not is_explained:
                     name = Resolution(typed, "held", [found.as_typed(typed)])
             elif len(members) > MAX_SOUGHT:
@@ -90,6 +98,14 @@ class Resolver:
                 name = self._widen(found, typed, own, live)
             resolutions.append(replace(name, exact=self.intent.is_exact(typed)))
         return resolutions
+
+    def _preferring_kept(self, found: Filter, name: Resolution) -> Resolution:
+        """A slip is likelier to be one in the name of a row that counts than in that of its deleted duplicate."""
+        live = self.kept_rows(found.table)
+        if not live.kept or not name.targets or any(twin(one.text) == twin(name.typed) for one in name.targets):
+            return name
+        kept = self._seek(found, name.typed, live)
+        return kept if kept.is_found or (kept.likely and not name.is_found) else name
 
     def _resolve_computed(self, found: Filter, computed: Computed) -> Resolution | None:
         operand, typed = computed.operand, computed.slot.text

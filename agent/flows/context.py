@@ -46,6 +46,8 @@ class RunContext:
         """Each query of whose outcome the model has been told in this turn."""
         self.notes: list[str] = []
         """What the reader is told whatever the model writes."""
+        self.facts: list[str] = []
+        """Sentences that code has told the model, whose dates and figures its reply may repeat."""
 
     @property
     def shows_rows(self) -> bool:

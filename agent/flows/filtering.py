@@ -1,6 +1,6 @@
 """Default filters on a draft: whose queries get them, when they are lifted, and what a model is told of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,8 +9,10 @@ from agent.core.errors import AskrowError, BadQuery, QueryTimeout, Refused
 from agent.core.evidence import Evidence
 from agent.core.files import digest
 from agent.database.checked import CheckedQuery
-from agent.database.default_filters.applying import Filtered, visible_filters, with_default_filters
+from agent.database.default_filters.applying import Filtered, keeping, visible_filters, with_default_filters
 from agent.database.default_filters.asked import asked_for
+from agent.entities.live import LiveTable
+from agent.entities.outcomes import Candidate
 from agent.flows.context import RunContext
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
@@ -18,6 +20,7 @@ from agent.saved.templates import with_dates
 from agent.text.lists import listed
 
 _PROBE_SECONDS = 3
+_FAR_NEARER = 0.1
 
 
 def takes_filters(draft: Draft) -> bool:
@@ -26,9 +29,30 @@ def takes_filters(draft: Draft) -> bool:
 
 
 def filtered(ctx: RunContext, draft: Draft, query: CheckedQuery) -> Filtered:
-    """With all filters but those that the draft lifts, and those that the query is itself about."""
-    database = ctx.resources.databases[query.database]
-    return with_default_filters(query, database, (*draft.include, *asked_for(query, database, ctx.resources.row_name)))
+    return with_default_filters(query, ctx.resources.databases[query.database], lifted(ctx, draft, query))
+
+
+def lifted(ctx: RunContext, draft: Draft, query: CheckedQuery) -> tuple[str, ...]:
+    """The filters that the draft lifts, and those that the query is itself about."""
+    return (*draft.include, *asked_for(query, ctx.resources.databases[query.database], ctx.resources.row_name))
+
+
+def kept_first(ctx: RunContext, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
+    """Without the near misses that only filtered rows hold, if that leaves any."""
+    if len(candidates) < 2 or any(one.sure for one in candidates):
+        return candidates
+    dropped: set[Candidate] = set()
+    for columns in {one.columns for one in candidates}:
+        table, own = columns[0].table, [one for one in candidates if one.columns == columns and one.parts]
+        database = ctx.resources.databases[table.database]
+        with suppress(AskrowError):
+            if kept := keeping(database, table, ctx.rights):
+                live = LiveTable(database, ctx.rights, table, seconds=1, kept=kept)
+                held = live.holding([column.name for column in columns], [one.parts for one in own])
+                dropped.update(one for one in own if one.parts not in held)
+    # The nearest of all stays if it is far nearer: the asker may mean that very row.
+    best = max((one.score for one in candidates if one not in dropped), default=0)
+    return [one for one in candidates if one not in dropped or one.score > best + _FAR_NEARER]
 
 
 def as_written(ctx: RunContext, draft: Draft, query: CheckedQuery) -> CheckedQuery:

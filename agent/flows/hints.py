@@ -7,6 +7,7 @@ from agent.database.schema import ColumnId
 from agent.entities.filters import filters
 from agent.entities.outcomes import Candidate, Unmatched
 from agent.flows.context import RunContext
+from agent.flows.filtering import kept_first
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 
@@ -19,7 +20,7 @@ def is_withheld(ctx: RunContext, columns: Collection[ColumnId]) -> bool:
 def hint(ctx: RunContext, typed: str, candidates: Sequence[Candidate]) -> Masked:
     places: dict[Masked, list[Masked]] = {}
     sure = [candidate for candidate in candidates if candidate.sure]
-    for candidate in sure or candidates:
+    for candidate in sure or kept_first(ctx, candidates):
         if not is_withheld(ctx, candidate.columns):
             doubt = "" if candidate.sure else " (similar in meaning)" if candidate.by_meaning else " (near miss)"
             told = ctx.gate.scrub(f"{candidate.value!r}{doubt}")

@@ -20,6 +20,7 @@ from agent.flows import filtering
 from agent.flows.context import RunContext
 from agent.flows.drafts import with_moving_dates
 from agent.flows.evidence import examined
+from agent.flows.freshness import with_freshness
 from agent.lint.advice import Fault, advise
 from agent.lint.sqlite import check_for_engine
 from agent.llm.prompt import Masked
@@ -124,7 +125,8 @@ def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | No
                 query = resources.databases[query.database].check(draft.sql, ctx.rights, draft.parameters)
         query = _edited(ctx, query, with_whole_names(query, ctx.mentions))
         intent = allowances.intent(query) if allowances else {"exact": draft.exact, "everyone": draft.everyone}
-        names = resources.names.repair(query, ctx.question.text, ctx.gate.value_embedder, **intent)
+        include = filtering.lifted(ctx, draft, query)
+        names = resources.names.repair(query, ctx.question.text, ctx.gate.value_embedder, include=include, **intent)
         if not isinstance(names, Repaired):
             return AmbiguousName(draft, query, names)
         repaired = {repair.mention.casefold() for repair in names.repairs}
@@ -185,7 +187,7 @@ def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
                 return translated
         return QueryFailure(outcome.draft, error, query)
     seconds = time.perf_counter() - started
-    evidence = examined(ctx, outcome.draft, query, table, filters)
+    evidence = with_freshness(ctx, query, examined(ctx, outcome.draft, query, table, filters))
     notes = (*(fault.for_reader for fault in outcome.faults), *outcome.notes, *evidence.notes)
     evidence = replace(evidence, notes=notes, repairs=outcome.repairs, subjects=outcome.subjects, seconds=seconds)
     return replace(outcome, query=query, evidence=evidence)

@@ -14,6 +14,7 @@ from agent.core.progress import Progress, quietly
 from agent.core.question import Asker
 from agent.database.databases import Databases
 from agent.database.default_filters.definitions import validate_filters
+from agent.database.freshness.freshness import Freshness
 from agent.database.rights import UNRESTRICTED, Rights, rights_of
 from agent.database.rules.memory import RuleStore
 from agent.database.schema import TableId
@@ -47,6 +48,7 @@ class Resources:
         self.settings = settings
         self.databases = Databases.of(settings, rules)
         self.learned = LearnedStore(self.databases, settings.home, rules.learned if rules else None)
+        self.freshness = Freshness(self.databases)
         self.personal = PersonalColumns(self.databases, settings.catalogues)
         self.index = open_index(settings.home, settings.weaviate)
         self.passages = open_passages(settings.home, self.index)

@@ -11,10 +11,7 @@ from agent.config.databases import RoleSettings
 from agent.config.knowledge import Knowledge
 from agent.core.errors import AskrowError, QueryFailed, QueryTimeout, SetupError, Unavailable
 from agent.core.question import Asker
-from agent.database.database import Database
 from agent.database.databases import Databases
-from agent.database.default_filters.definitions import filters_of, validate_filters
-from agent.database.default_filters.reach import reach_of
 from agent.database.rights import EVERYONE, UNRESTRICTED, Rights, everyone, role_rights
 from agent.database.rules.memory import RuleStore
 from agent.documents.document_set import DocumentSet
@@ -25,8 +22,8 @@ from agent.pii import free_text
 from agent.pii.personal import PersonalColumns
 from agent.saved.library import Library
 from agent.search.opening import open_index
-from agent.text.lists import listed
 from bot.settings.settings import Settings
+from bot.setup.data_checks import default_filters, freshness
 from bot.setup.records import readable_records
 from bot.setup.rule_store import shared_rules
 from bot.setup.sensitive import lost_views, sensitive_columns
@@ -90,7 +87,8 @@ def _databases(settings: Settings, rules: RuleStore | None, accepted: Sequence[s
             return
         yield from _findings("Rules", partial(_rules, settings, databases, personal))
         for database in databases.values():
-            yield from _findings("Default filters", partial(_default_filters, database))
+            yield from _findings("Default filters", partial(default_filters, database))
+            yield from _findings("Freshness", partial(freshness, database))
         yield from _findings("Privacy", partial(_privacy, settings, personal))
         yield from _findings("Free text", partial(_free_text, settings, databases))
         yield from _findings("Saved queries", partial(_saved_queries, settings, databases))
@@ -166,18 +164,6 @@ def _filters(databases: Databases, rights: Rights) -> _Results:
                         database.query(f"SELECT 1 FROM {database.table_sql(table.id)} WHERE 1 = 0", rights, seconds=3)
                 except QueryFailed as error:
                     yield "problem", f"The row filters of the role {rights.role} fail on {table.id.label}. {error}"
-
-
-def _default_filters(database: Database) -> _Results:
-    validate_filters(database)
-    tables = [table.id for table in database.schema(UNRESTRICTED).tables]
-    for one in filters_of(database):
-        reaches = {table.label: reach_of(database, table) for table in tables}
-        held = [label for label, reach in reaches.items() if any(route.filter == one for route in reach.routes)]
-        yield "ok", f"Leaving out {one.name} holds for {listed(held, limit=12)}."
-        if beyond := [label for label, reach in reaches.items() if one in reach.beyond]:
-            cure = "Answers that read them say so. Filter them where they are built, or add them to `deny`."
-            yield "warning", f"Leaving out {one.name} cannot reach into {listed(beyond, limit=12)}. {cure}"
 
 
 def _privacy(settings: Settings, personal: PersonalColumns) -> _Results:

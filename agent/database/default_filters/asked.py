@@ -13,6 +13,7 @@ from agent.database.default_filters.definitions import DefaultFilter
 from agent.database.default_filters.reach import Route, is_open, reach_of
 from agent.database.schema import ColumnId, TableId
 from agent.sql.scopes import scope_of
+from agent.text.keys import twin
 
 _PROBE_SECONDS = 2
 _MAX_PROBED = 12
@@ -31,7 +32,7 @@ def asked_for(
     probed = 0
     for test, columns in tests.items():
         table, names = next(iter(columns)).table, {column.name for column in columns}
-        picks_a_row = isinstance(test, exp.EQ) and names <= {*row_name(table), *_own_key(database, table)}
+        picks_a_row = isinstance(test, exp.EQ | exp.In) and names <= {*row_name(table), *_own_key(database, table)}
         by_filter: dict[DefaultFilter, list[Route]] = {}
         for route in reach_of(database, table).routes:
             is_about = picks_a_row or (not route.path.keys and names <= route.filter.columns)
@@ -53,7 +54,7 @@ def _own_key(database: Database, table: TableId) -> set[str]:
 
 def _tests(query: CheckedQuery, database: Database) -> dict[exp.Expr, set[ColumnId]]:
     """Each test of one stored table's columns, as it would be written on that table alone."""
-    found = {}
+    found: dict[exp.Expr, set[ColumnId]] = {}
     for column in query.tree.find_all(exp.Column):
         test = _test_around(column)
         if test is None or test.find(exp.Query, exp.AggFunc, exp.Window) or _only_excludes(query, database, column):
@@ -108,11 +109,15 @@ def _is_a_condition(node: exp.Expr) -> bool:
 
 
 def _members(test: exp.Expr) -> Iterator[exp.Expr]:
+    """Each member of a list is asked for by itself, but the spellings of one name together."""
     test = test.unnest()
-    if isinstance(test, exp.In) and test.expressions:
-        yield from (exp.EQ(this=test.this.copy(), expression=member.copy()) for member in test.expressions)
-    else:
+    if not (isinstance(test, exp.In) and test.expressions):
         yield test
+        return
+    spellings: dict[str, list[exp.Expr]] = {}
+    for member in test.expressions:
+        spellings.setdefault(twin(member.name) if member.is_string else member.sql(), []).append(member.copy())
+    yield from (exp.In(this=test.this.copy(), expressions=members) for members in spellings.values())
 
 
 def _stored(query: CheckedQuery, node: exp.Expr) -> exp.Expr:

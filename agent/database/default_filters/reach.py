@@ -1,5 +1,6 @@
 """Which filters bear on a table's rows, and by which keys."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -8,12 +9,14 @@ from sqlglot import exp
 
 from agent.core.errors import BadQuery, Refused
 from agent.database.database import Database
+from agent.database.dbt.project import Project
 from agent.database.default_filters.definitions import DefaultFilter, filters_of
 from agent.database.guard.guard import Guard
 from agent.database.guard.views import View
 from agent.database.paths import JoinPath, to_one
 from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import ColumnId, ForeignKey, TableId
+from agent.database.upstream import origins_of
 from agent.sql.nodes import conjuncts
 
 MAX_JOINS = 6
@@ -36,7 +39,12 @@ class Reach:
 
 def reach_of(database: Database, table: TableId) -> Reach:
     """Whoever asks. `is_open` tells which routes a role can take."""
-    return _reach(database, database.guard, table) if filters_of(database) else Reach()
+    if not filters_of(database):
+        return Reach()
+    known = _known(database.guard, database.dbt)
+    if table not in known:
+        known[table] = _with_lineage(database, table, _reach(database, table))
+    return known[table]
 
 
 def is_open(database: Database, route: Route, rights: Rights) -> bool:
@@ -54,13 +62,36 @@ def is_open(database: Database, route: Route, rights: Rights) -> bool:
     return True
 
 
-@lru_cache(maxsize=4096)
-def _reach(database: Database, guard: Guard, table: TableId) -> Reach:
+@lru_cache(maxsize=8)
+def _known(guard: Guard, project: Project) -> dict[TableId, Reach]:
+    return {}
+
+
+def _with_lineage(database: Database, table: TableId, reach: Reach) -> Reach:
+    """A table that is built from filtered rows is as closed as a view, unless a model on the way tests what they do."""
+    origins, nodes = origins_of(database, table), database.dbt.nodes
+    built = [nodes[one] for one in origins if isinstance(one, str)]
+    is_traced = database.guard.catalog.tables[table].is_view and database.guard.views.trace(table)
+    if is_traced or not any(node.parents for node in built):
+        return reach
+    said = set(re.findall(r"\w+", " ".join(node.compiled_sql or node.template for node in built).casefold()))
+    above = (one for one in origins[1:] if isinstance(one, TableId))
+    under = (route.filter for one in above for route in _by_keys(database, one))
+    open_ = (one for one in under if not (one.columns and {name.casefold() for name in one.columns} <= said))
+    reached = {route.filter for route in reach.routes}
+    return replace(reach, beyond=tuple(one for one in dict.fromkeys(open_) if one not in reached))
+
+
+def _by_keys(database: Database, table: TableId) -> list[Route]:
     filters, schema = filters_of(database), database.schema(UNRESTRICTED)
     paths = to_one(schema, table, MAX_JOINS) if table in schema.by_id else []
-    routes = [
+    return [
         Route(path, one) for path in paths for one in filters if one.table == path.end and (one.follow or not path.keys)
     ]
+
+
+def _reach(database: Database, table: TableId) -> Reach:
+    guard, filters, routes = database.guard, filters_of(database), _by_keys(database, table)
     under: list[DefaultFilter] = []
     if guard.catalog.tables[table].is_view:
         view = guard.views.trace(table)
@@ -68,7 +99,7 @@ def _reach(database: Database, guard: Guard, table: TableId) -> Reach:
             under = [one for one in filters if one.follow]
         else:
             for below in view.tables:
-                inner = _reach(database, guard, below)
+                inner = reach_of(database, below)
                 under += (one for one in inner.beyond if not _tests(view, one))
                 for route in (route for route in inner.routes if not _tests(view, route.filter)):
                     under.append(route.filter)

@@ -78,8 +78,9 @@ class Clock:
         )
         return {name: sql for name, sql in converted.items() if sql}
 
-    def limits(self, node: exp.Table, name: str, quoted: str, parameters: Mapping[str, Cell]) -> Iterator[str]:
+    def limits(self, node: exp.Expr, name: str, quoted: str, parameters: Mapping[str, Cell]) -> Iterator[str]:
         """Conditions on the stored column that are wider than the query's own, so that its index is still used."""
+        node = _standing_for(node)
         select, fields = node.parent_select, {id(column): field for column, field in self._binding.columns}
         joins = select.args.get("joins") or () if select else ()
         if select is None or node.alias_column_names or any(join.method not in ("", "NATURAL") for join in joins):
@@ -139,3 +140,17 @@ class Clock:
         minutes = f"CASE {cases} ELSE {first} END" if changes else first
         form = _CONVERSIONS.get(self._dialect, "")
         return form.format(column=quoted, source=self._stored, target=self._asker, minutes=minutes)
+
+
+def _standing_for(table: exp.Expr) -> exp.Expr:
+    """The subquery in FROM that only picks some of the table's rows, as a default filter's does. Else the table."""
+    select = table.parent_select
+    if not select or not isinstance(select.parent, exp.Subquery) or not select.parent.alias:
+        return table
+    clauses = {key for key, value in select.args.items() if value}
+    picks = clauses == {"expressions", "from_", "where"} and [type(one) for one in select.expressions] == [exp.Star]
+    return select.parent if picks and not any(map(_bounds_a_range, conjuncts(select.args["where"]))) else table
+
+
+def _bounds_a_range(condition: exp.Expr) -> bool:
+    return isinstance(condition, exp.GT | exp.GTE | exp.LT | exp.LTE | exp.Between)

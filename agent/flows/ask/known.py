@@ -53,13 +53,13 @@ def known_for(ctx: RunContext, context: Context, results: Collection[Evidence], 
 
 
 def _prose(ctx: RunContext, context: Context, results: Collection[Evidence]) -> Iterator[str]:
-    yield from (context.text, ABILITIES, ctx.rights.contact, *ctx.knowledge.rules)
+    yield from (context.text, ABILITIES, ctx.rights.contact, *ctx.knowledge.rules, *ctx.facts)
     yield from (f"{term}: {meaning}" for term, meaning in ctx.knowledge.terms.items())
     for turn in context.earlier:
         yield turn.text
         yield from (part.text for part in turn.turn.answer.parts if part.sources and turn.whole)
     for evidence in results:
-        yield from (*evidence.warnings, *evidence.notes)
+        yield from (*evidence.warnings, *evidence.notes, *evidence.filters)
     if len(results) == len(ctx.earlier_results) == len(ctx.results):
         # With no new result to be mistaken for, a reply may repeat what the schema's descriptions say.
         yield context.grounding.text

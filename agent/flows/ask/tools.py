@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from agent.core.answer import Answer, Part
 from agent.core.errors import BadQuery, Refused
+from agent.flows.ask.check_freshness import CheckFreshness
 from agent.flows.ask.investigate import Investigate
 from agent.flows.ask.query_tools import (
     DescribeTables,
@@ -45,6 +46,7 @@ TOOLS: dict[str, type[Tool]] = {
         ListTables,
         DescribeTables,
         UseSavedQuery,
+        CheckFreshness,
         SearchDocuments,
         SearchCatalogue,
         ReadTexts,

@@ -244,3 +244,23 @@ def test_a_bad_filter_is_an_error_and_no_query_runs_without_it(shop, given, erro
         validate_filters(database)
     with pytest.raises(SetupError, match="askrow doctor"):
         filtered(database, "SELECT 1 FROM invoices")
+
+
+def test_a_table_that_is_built_from_filtered_rows_does_not_pass_as_filtered(scratch):
+    marts = scratch("sqlite")
+    marts.execute(
+        "CREATE TABLE accounts (id INTEGER, is_test BOOLEAN)",
+        *(f"CREATE TABLE {name} (n INTEGER)" for name in ("everyone", "customers")),
+    )
+    built_from = {"everyone": ["accounts"], "customers": "SELECT count(*) AS n FROM accounts WHERE NOT is_test"}
+    database = marts.open(default_filters={"accounts": "NOT is_test"}, built_from=built_from)
+    assert "everyone may count test accounts" in filtered(database, "SELECT n FROM everyone").warnings[0]
+    assert filtered(database, "SELECT n FROM customers").warnings == ()
+
+
+def test_a_range_of_converted_times_still_reaches_the_stored_column(scratch):
+    events = scratch("sqlite")
+    events.execute("CREATE TABLE events (at TIMESTAMP, is_test BOOLEAN)")
+    database = events.open(default_filters={"events": "NOT is_test"}, time_zone="UTC")
+    found = filtered(database, "SELECT count(*) FROM events WHERE at >= '2024-03-10'", Rights(time_zone="Asia/Tokyo"))
+    assert "FROM main.events WHERE at >= '2024-03-0" in found.query.executed

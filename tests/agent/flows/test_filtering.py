@@ -66,3 +66,31 @@ def test_a_preview_is_filtered_and_says_when_that_is_why_it_is_empty(start, mode
     told = model.requests[-1]["messages"][-1]["content"]
     assert "(No rows.)" in told
     assert "All that matches is left out by the usual filter on leavers" in told
+
+
+@pytest.fixture(scope="module")
+def duplicates(scratch):
+    database = scratch("sqlite")
+    database.execute(
+        "CREATE TABLE accounts (id INTEGER PRIMARY KEY, name TEXT, is_deleted BOOL, seats INT)",
+        "INSERT INTO accounts VALUES (1, 'Alder Analytics GmbH', 0, 1), (2, 'Alder Analytics Inc', 1, 10), "
+        "(3, 'Birch Labs', 0, 100), (4, 'BIRCH LABS', 1, 1000)",
+        "CREATE TABLE users (id INTEGER PRIMARY KEY, first_name TEXT, last_name TEXT, is_deleted BOOL, seats INT)",
+        "INSERT INTO users VALUES (1, 'Tomas', 'Vantongeren', 0, 1), (2, 'Tomas', 'Vantongeren', 1, 10)",
+    )
+    return {"db": {"url": database.url, "default_filters": {"*": "NOT is_deleted"}}}
+
+
+def test_a_name_means_a_row_that_stays_unless_only_a_filtered_one_has_it(converse, model, duplicates):
+    thread = converse(tools=False, databases=duplicates)
+    model.say("SELECT seats FROM accounts WHERE name = 'Alder Analytcs'")
+    assert [one.label for one in thread.ask("How many seats has Alder Analytcs?").choices] == ["Alder Analytics GmbH"]
+    for where, seats in {
+        "accounts WHERE name = 'Birch Labs'": 100,
+        "accounts WHERE name = 'alder analytics inc'": 10,
+        "users WHERE first_name = 'Tomas' AND last_name = 'Vantongeren'": 1,
+    }.items():
+        thread.history = ()
+        model.say(f"SELECT seats FROM {where}")
+        [part] = thread.ask("What is the number of seats of that one?").parts
+        assert part.table and part.table.rows == ((seats,),), (where, part.text)
