@@ -11,7 +11,6 @@ SPIDER_FOLDER holds dev.jsonl and databases/. A table has reached the prompt if 
 import argparse
 import json
 import random
-import re
 import shutil
 import sqlite3
 import statistics
@@ -27,7 +26,7 @@ from tokenizers import Tokenizer
 
 from agent.config.settings import AgentSettings
 from agent.database.rights import UNRESTRICTED
-from agent.llm.embeddings import open_embedder
+from agent.llm.embeddings import LocalEmbedder, open_embedder
 from agent.service.agent import Agent
 from agent.text.words import words
 from bot.cli.terminal import print_table
@@ -98,8 +97,7 @@ def measure(database, descriptions, cases, home, embedder, tokeniser, verbose):
             started, cpu_started = time.perf_counter(), time.process_time()
             grounding = agent.retriever.ground(question, UNRESTRICTED, matched=matched, embedder=embedder)
             took = 1000 * (time.perf_counter() - started), 1000 * (time.process_time() - cpu_started)
-            cards = re.findall(r'(?m)^(?:TABLE|VIEW) "?(\w+)|^"?(\w+)"?\(', grounding.text)
-            shown = {(full or brief).lower() for full, brief in cards}
+            shown = {table.name.lower() for table in grounding.shown}
             focus = [table.id.name.lower() for table in grounding.focus]
             if verbose and not needed <= set(focus):
                 print(question, "| not in focus:", needed - set(focus), "| not in prompt:", needed - shown, "|", focus)
@@ -146,6 +144,8 @@ def main():
     comments = json.loads((options.databases / "adventureworks.comments.json").read_text())
     source = options.databases / "adventureworks.sqlite"
     embedder = open_embedder(options.embeddings, AgentSettings().home)
+    if isinstance(embedder, LocalEmbedder):
+        embedder.preload()  # As a worker does.
     common = embedder, Tokenizer.from_pretrained(TOKENISER), options.verbose
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -10,6 +10,8 @@ from agent.core.answer import ModelCall
 from agent.core.errors import BudgetSpent, Cancelled
 from agent.core.values import Section
 
+SCHEMA_TOKENS = 7800
+
 
 class BudgetSettings(Section):
     model_calls: int = Field(
@@ -19,6 +21,9 @@ class BudgetSettings(Section):
         60_000,
         ge=1,
         description="Most input and output tokens for one question. Unless this is set, an investigation has 200,000.",
+    )
+    schema_tokens: int = Field(
+        SCHEMA_TOKENS, ge=2000, description="Most tokens that the tables of a large schema take in the first prompt."
     )
     seconds: float = Field(
         120,

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -185,6 +185,10 @@ class Database:
         """Every row, for indexing. The limits in settings do not apply."""
         with self._executing(query, seconds, None, None) as (_, rows):
             yield from rows
+
+    def kept_open(self) -> AbstractContextManager[object]:
+        """Around many queries in a row. Each still has a session of its own."""
+        return self._engine.kept_open()
 
     def account_warnings(self) -> list[str]:
         """What the account can do beyond reading, each with its cure."""

@@ -98,7 +98,7 @@ def sources_of(database: Database, table: Table, personal: PersonalColumns, sett
     rows = database.query(sql, UNRESTRICTED, rows=200, seconds=settings.column_seconds).rows
     for at, name in enumerate(singles):
         sample = list({cell for row in rows if isinstance(cell := row[at], str) and cell.strip()})
-        person = personal.current_kind(ColumnId(table.id, name)) == "name"
+        person = (personal.current_kind if rows else personal.kind)(ColumnId(table.id, name)) == "name"
         if person or name in added or look_like_names(name, sample):
             found.append(Source(table=table.id, columns=(name,), person=person))
     return found

@@ -10,6 +10,7 @@ from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.core.progress import Progress
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
+from agent.database.schema import TableId
 from agent.entities import sources as catalog
 from agent.entities.discovery import sources_of
 from agent.entities.sources import CATALOG, SEPARATOR, Catalog, Source, digest
@@ -65,9 +66,14 @@ class Indexer:
     settings: NameSettings
     progress: Progress
     report: Report
+    _filled: dict[TableId, bool] = field(default_factory=dict)
 
     def update(self, old: Catalog | None, *, reread: bool) -> None:
         """With no `old` catalog the index is built anew. Without `reread`, only sources that are new are read."""
+        with self.database.kept_open():
+            self._update(old, reread)
+
+    def _update(self, old: Catalog | None, reread: bool) -> None:
         started, stamp, plan = time.monotonic(), stamp_of(self.database), plan_of(self.database, self.settings)
         moved_at = self.database.moved_at
         if old and old.moved_at < moved_at:
@@ -121,14 +127,18 @@ class Indexer:
         sql = f"SELECT DISTINCT {columns} FROM {self.database.table_sql(source.table)}"
         values: set[str] = set()
         try:
+            if self._filled.get(source.table) is False:
+                return values, True
             query = self.database.check(sql, UNRESTRICTED)
             for row in self.database.stream(query, seconds=self.settings.column_seconds):
+                self._filled[source.table] = True
                 text = SEPARATOR.join([cell if isinstance(cell, str) else "" for cell in row])
                 if text.strip() and len(text) <= MAX_VALUE_LENGTH and _is_storable(text, len(row)):
                     values.add(text)
         except (BadQuery, QueryTimeout, Refused) as error:
             self._could_not_read(source.label, error)
             return values, False
+        self._filled.setdefault(source.table, False)  # With no rows, the table's other columns need no query.
         return values, True
 
     def _could_not_read(self, label: str, error: Exception) -> None:

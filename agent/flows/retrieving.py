@@ -38,7 +38,13 @@ def gather(ctx: RunContext, text: str | None = None, earlier: list[Earlier] | No
     about = f"{earlier[-1].text} {text}" if earlier and earlier[-1].waiting else text
     tables = [table for turn in earlier[-2:] for query, _ in turn.results for table in query.tables]
     grounding = resources.retriever.ground(
-        f"{about} {also}".strip(), rights, matched=matched, earlier=tables, embedder=embedder, values=ctx.shows_rows
+        f"{about} {also}".strip(),
+        rights,
+        matched=matched,
+        earlier=tables,
+        embedder=embedder,
+        values=ctx.shows_rows,
+        tokens=resources.settings.budget.schema_tokens,
     )
     return Context(text, earlier, linking, grounding, asker)
 

@@ -11,6 +11,7 @@ from agent.retrieval.keywords import Signal
 _MAX_FOCUS = 8
 _MIN_GAIN = 0.12
 _MAX_CANDIDATES = 40
+_STARTS = 12
 _NEARNESS = (1.0, 0.8, 0.55, 0.4)
 """What is left of a table's worth when it takes 0, 1, 2 or 3 more tables to join it to those already chosen."""
 _UNJOINED = 0.4
@@ -30,7 +31,8 @@ def choose(signals: Sequence[Signal], tables: Mapping[TableId, Table], joins: Jo
     worth: dict[TableId, dict[int, float]] = defaultdict(dict)
     for number, signal in enumerate(signals):
         for table, weight in signal.items():
-            worth[table][number] = weight * (_VIEW if tables[table].is_view else 0.9 + 0.25 * joins.centrality[table])
+            is_view = tables[table].is_view and not tables[table].preferred
+            worth[table][number] = weight * (_VIEW if is_view else 0.9 + 0.25 * joins.centrality.get(table, 0))
     best = max((sum(weights.values()) for weights in worth.values()), default=1) or 1
     relevance = {table: sum(weights.values()) / best for table, weights in worth.items()}
     focus = _cover(worth, joins, relevance)
@@ -86,8 +88,10 @@ def _runners_up(
     # The more tables share the question's words, the less that says for any of them, and the more the joins do.
     crowd = max(1, sum(relevance.values()) / 8) ** 0.5
     scores = {table: relevance[table] * _nearness(paths.get(table)) / crowd for table in worth}
-    for table, visits in joins.spread(focus).items():
-        scores[table] = scores.get(table, 0) + 0.8 * (visits / len(focus)) ** 0.5
-    ranked = sorted(scores, key=lambda table: (-scores[table], table))[:_MAX_CANDIDATES]
+    best = sorted(scores, key=lambda table: (-scores[table], table))[:_STARTS]
+    starts = {table: 0.5 * scores[table] for table in best} | dict.fromkeys(focus, 1.0)
+    for table, visits in joins.spread(starts).items():
+        scores[table] = scores.get(table, 0) + 1.6 * (visits / len(focus)) ** 0.5
+    ranked = sorted(scores, key=lambda table: (-scores[table], table))
     joined = (each for table in ranked for each in (table, *paths.get(table, ())))
     return tuple(table for table in dict.fromkeys(joined) if table not in focus)

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 
 from agent.database.schema import Table, TableId
 
@@ -17,7 +18,7 @@ class Joins:
         self._close: set[tuple[TableId, TableId]] = set()
         """Both ways, a table and one whose key is part of its own: an order's lines, or a table that links two."""
         # A view's inferred keys would offer a short cut between any two of the tables under it.
-        for table in [table for table in tables.values() if not table.is_view] or tables.values():
+        for table in [table for table in tables.values() if table.preferred or not table.is_view] or tables.values():
             for key in table.foreign_keys:
                 if key.target in tables and key.target != table.id:
                     self._links[table.id][key.target] = False
@@ -31,21 +32,32 @@ class Joins:
     def neighbours(self, table: TableId) -> Collection[TableId]:
         return self._links.get(table, {}).keys()
 
-    def spread(self, starts: Collection[TableId]) -> dict[TableId, float]:
+    def spread(self, starts: Mapping[TableId, float]) -> dict[TableId, float]:
         """How often a short random walk from `starts` is at each table. It favours the near and the central."""
         visits: dict[TableId, float] = defaultdict(float)
-        front = dict.fromkeys(starts, 1.0)
-        for _ in range(3):
+        front = starts
+        for _ in range(_MAX_JOINS):
             reached: dict[TableId, float] = defaultdict(float)
             for table, share in front.items():
-                pulls = {each: 3 if (table, each) in self._close else 1 for each in self.neighbours(table)}
-                total = sum(pulls.values())
-                for neighbour, pull in pulls.items():
-                    reached[neighbour] += 0.8 * share * pull / total
+                for neighbour, chance in self._chances.get(table, {}).items():
+                    reached[neighbour] += 0.8 * share * chance
             for table, share in reached.items():
                 visits[table] += share
-            front = reached
+            front = {table: share for table, share in reached.items() if share > 1e-4}
         return visits
+
+    @cached_property
+    def _chances(self) -> dict[TableId, dict[TableId, float]]:
+        """A query goes on to what a table points to, or to its lines, far more often than to all that points to it."""
+        chances = {}
+        for table, links in self._links.items():
+            pulls = {
+                each: (12 if (table, each) in self._close else 1 if fans_out else 4) * len(self._links[each]) ** 0.5
+                for each, fans_out in links.items()
+            }
+            total = sum(pulls.values())
+            chances[table] = {each: pull / total for each, pull in pulls.items()}
+        return chances
 
     def paths(
         self, starts: Iterable[TableId], relevance: Mapping[TableId, float]

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -12,6 +12,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from agent.database.schema import Table, TableId
+from agent.retrieval.families import Family
+from agent.retrieval.fields import fields_of
 from agent.text.terms import alike, name_terms, question_terms, terms
 from agent.text.words import words
 
@@ -38,7 +40,9 @@ Signal: TypeAlias = dict[TableId, float]
 
 
 class KeywordIndex:
-    def __init__(self, tables: Iterable[Table]) -> None:
+    def __init__(
+        self, tables: Iterable[Table], families: Mapping[TableId, Family], dialects: Mapping[str, str]
+    ) -> None:
         tables = list(tables)
         names = {table.id.name for table in tables} | {column.name for table in tables for column in table.columns}
         spelled = {word for name in names for word in words(name)}
@@ -48,22 +52,31 @@ class KeywordIndex:
 
         self._places: dict[str, list[_Place]] = defaultdict(list)
         subjects = {name[0] for table in tables if len(name := of_name(table.id.name)) == 1}
+        namesakes = Counter(of_name(table.id.name) for table in tables)
         for table in tables:
             name = of_name(table.id.name)
-            whole = tuple(term for term in name if term not in _STRUCTURAL) or name
+            whole = tuple(term for term in name if term not in _STRUCTURAL and not term.isdigit()) or name
             for term in name:
                 # product_reviews is about reviews: products have a table of their own.
                 ceiling = 0.55 if len(name) > 1 and term in subjects else 1.0 if whole == name else 0.9
                 self._places[term].append(_Place(table.id, 0.3, ceiling, whole))
-            self._add(table.id, of_name(table.id.schema), 0.15, 0.15)
+            # Of tables with one name, only the schema tells which is meant.
+            self._add(table.id, of_name(table.id.schema), *((0.3, 0.5) if namesakes[name] > 1 else (0.15, 0.3)))
+            if family := families.get(table.id):
+                self._add(table.id, terms(" ".join(member.id.label for member in family.members)), 0.15, 0.15)
             self._add(table.id, of_comment(table.comment), 0.25, 0.25)
             pointers = {name for key in table.foreign_keys for name in key.columns}
             for column in table.columns:
                 # department_id says where departments are joined, not that this table describes them.
                 self._add(table.id, of_name(column.name), *((0.15, 0.35) if column.name in pointers else (0.25, 0.7)))
+                for step in {
+                    step for each in fields_of(column.type, dialects[table.id.database]) for step in each.path
+                }:
+                    self._add(table.id, of_name(step), 0.2, 0.55)
             self._add(table.id, {term for column in table.columns for term in of_comment(column.comment)}, 0.12, 0.12)
         self._people = [table.id for table in tables if any(of_name(each.name) in _SURNAMES for each in table.columns)]
         self._tables = len(tables)
+        self._readings = lru_cache(maxsize=16)(self._read)
         self._named = sorted({term for name in names for term in of_name(name)})
         self._names = {of_name(name) for name in names}
 
@@ -88,7 +101,7 @@ class KeywordIndex:
         asked = {term for reading in self._readings(text) for term, trust in reading.items() if trust >= 0.7}
         return any(asked.issuperset(name) and not _VAGUE.issuperset(name) for name in self._names)
 
-    def _readings(self, text: str) -> list[dict[str, float]]:
+    def _read(self, text: str) -> list[dict[str, float]]:
         """For each word, the schema's terms that it may be, with how far each can be trusted."""
         found = question_terms(text)[:80]
         readings = [dict(sorted(self._variants(term), key=lambda variant: variant[1])) for term in found]

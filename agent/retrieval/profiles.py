@@ -110,6 +110,10 @@ class Profiles:
             self._taking.release()
 
     def _take(self, key: _Key, hurried: bool) -> Profile:
+        with self._databases[key[0].database].kept_open():
+            return self._read(key, hurried)
+
+    def _read(self, key: _Key, hurried: bool) -> Profile:
         table_id, rights = key
         table = self._table(key)
         columns = self._readable(table)

@@ -95,7 +95,7 @@ class Profiler:
     def _read_flat(self, columns: Sequence[Column], of_people: bool) -> dict[str, ColumnProfile]:
         names = [column.name for column in columns]
         sample = self._select(", ".join(map(self._database.quote, names)), _SAMPLE_ROWS + 1)
-        if sample is None:
+        if sample is None or not sample.rows:
             return {}
         whole = len(sample.rows) <= _SAMPLE_ROWS and not sample.truncated
         cells = {name: [row[at] for row in sample.rows if row[at] is not None] for at, name in enumerate(names)}

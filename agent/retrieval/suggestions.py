@@ -18,7 +18,7 @@ _UPKEEP = frozenset({"modified", "updated", "update", "deleted", "loaded", "sync
 
 def suggest(index: SchemaIndex, is_personal: Callable[[ColumnId], bool]) -> tuple[str, ...]:
     """One question of each form, about different tables where there are enough."""
-    tables = [table for each in index.central_first[:50] if _is_subject(table := index.tables[each])]
+    tables = [table for each in index.current[:50] if _is_subject(table := index.tables[each])]
     tables = [table for table in tables if not table.is_view] or tables
     chosen: dict[str, Table] = {}
     for form in (_counts, partial(_breakdowns, index), _measures, _trends):

@@ -15,6 +15,7 @@ COMMANDS = {
     "sql": "Run your own SQL through the guard.",
     "why": "Find what drove a change in a figure.",
     "names": "Find the stored values that a text mentions.",
+    "tables": "List the tables that a model would be shown for a text.",
     "search": "Find the best passages of a document set, or products of a catalogue.",
     "init": "Write a first askrow.toml for a database.",
     "doctor": "Check the set-up and say how to mend it.",

@@ -1,7 +1,7 @@
 """DuckDB: a read-only file, with other files, extensions and settings locked away."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from typing import Any
 
@@ -43,6 +43,10 @@ class DuckDB(Engine):
         import duckdb
 
         return duckdb.connect(existing_file(self.name, self.url), read_only=True, config=dict(_LOCKED_DOWN))
+
+    def kept_open(self) -> AbstractContextManager[object]:
+        """The first connection loads the whole catalog, and later ones share it. Writers are locked out meanwhile."""
+        return closing(self.open(0))
 
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
         self.expect(session, statement)

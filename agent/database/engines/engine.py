@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -80,6 +80,10 @@ class Engine(ABC):
         connection = pooled.dbapi_connection
         pooled.detach()
         return connection
+
+    def kept_open(self) -> AbstractContextManager[object]:
+        """Around many queries in a row, for an engine that is slow to open."""
+        return nullcontext()
 
     def read(self) -> Reading:
         try:

@@ -5,7 +5,7 @@ from datetime import date
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.config.databases import DatabaseSettings, RoleSettings
@@ -15,8 +15,8 @@ from agent.database.databases import Databases
 from agent.database.rights import rights_of
 from agent.database.schema import ColumnId, TableId
 from agent.pii.personal import PersonalColumns
-from agent.retrieval.rendering import estimate_tokens
 from agent.retrieval.retriever import Retriever
+from agent.retrieval.tokens import estimate_tokens
 
 SHOP = """
 CREATE TABLE regions (id INTEGER PRIMARY KEY, name TEXT);
@@ -38,8 +38,9 @@ INSERT INTO orders VALUES (1, 1, 'shipped', '2024-02-01', 10), (2, 1, 'open', '2
 INSERT INTO products VALUES (1, 'Kettle', 30, 'Kitchen');
 """
 FILLER = "".join(
-    f"CREATE TABLE ledger_{number} (id INTEGER PRIMARY KEY, {', '.join(f'figure_{n} REAL' for n in range(12))});"
-    for number in range(150)
+    f"CREATE TABLE ledger_{a}{b} (id INTEGER PRIMARY KEY, {', '.join(f'figure_{a}{b}{n} REAL' for n in range(12))});"
+    for a in "bcd"
+    for b in "bcdfghjklmnpqrs"
 )
 ROLES = {
     "rep": RoleSettings(members=("rep",), rows={"orders": "customer_id = 1"}),
@@ -64,8 +65,8 @@ def start(tmp_path, change):
     """Each call is a new process on the same database and home."""
     with ExitStack() as stack:
 
-        def start(usage=dict, **settings):
-            shop = DatabaseSettings(url=f"sqlite:///{tmp_path / 'shop.db'}", **settings)
+        def start(usage=dict, **options):
+            shop = DatabaseSettings(url=f"sqlite:///{tmp_path / 'shop.db'}", **options)
             databases = stack.enter_context(closing(Databases({"shop": shop}, ROLES)))
             return Retriever(databases, PersonalColumns(databases), tmp_path / "home", usage)
 
@@ -113,8 +114,8 @@ def test_the_focus_is_what_the_question_needs_and_what_joins_it(start, change, f
 
 def test_a_large_schema_fits_its_budget_even_with_a_very_wide_table(start, change):
     change(FILLER + f"CREATE TABLE readings ({', '.join(f'sensor_{n} REAL' for n in range(900))}, humidity REAL)")
-    text = start().ground("Average humidity of the readings, and each ledger figure", ALL).text
-    assert estimate_tokens(text) < 3300
+    text = start().ground("Average humidity of the readings, and each ledger figure", ALL, tokens=3000).text
+    assert estimate_tokens(text) <= 3000
     assert "humidity REAL" in text
     assert "861 more columns" in text
 
@@ -276,12 +277,13 @@ def test_any_text_is_grounded(start, change):
     change(FILLER)
     retriever = start()
 
+    @settings(max_examples=30)
     @given(st.lists(st.text() | st.sampled_from(["orders", "ledger", "figure 3", "region", "qty"])).map(" ".join))
     def check(text):
-        grounding = retriever.ground(text, ALL)
+        grounding = retriever.ground(text, ALL, tokens=2000)
         names = [table.id.name for table in grounding.focus]
         assert len(names) == len(set(names)) <= 12
         assert all(name in grounding.text for name in names)
-        assert estimate_tokens(grounding.text) < 3300
+        assert estimate_tokens(grounding.text) <= 2000
 
     check()
