@@ -49,19 +49,24 @@ class SemanticValueSearch:
         asked = embedder.embed(texts)
         for source in suited:
             _, values, rows = self._column(source, embedder)
+            near = []
             for scored, query in zip(found, asked if values else (), strict=False):
                 similarity = cosines(rows, query)
                 for at in top(similarity, MAX_CANDIDATES):
                     if similarity[at] >= least:
-                        scored.append(Scored(_WEIGHT * float(similarity[at]), Stored.of(source, [values[at]])))
+                        near.append((scored, Scored(_WEIGHT * float(similarity[at]), Stored.of(source, [values[at]]))))
+            for scored, one in near if near and not self._has_turned_personal(source) else ():
+                scored.append(one)
         return list(map(best_first, found))
 
     def _suits(self, source: Source) -> bool:
         return (
-            source.count < MAX_VALUES
-            and not source.person
-            and not any(map(self._personal.current_kind, source.column_ids))
+            0 < source.count < MAX_VALUES and not source.person and not any(map(self._personal.kind, source.column_ids))
         )
+
+    def _has_turned_personal(self, source: Source) -> bool:
+        """This can cost a query, so it is asked only of a column whose values are about to be embedded or offered."""
+        return any(map(self._personal.current_kind, source.column_ids))
 
     def _column(self, source: Source, embedder: Embedder) -> _Column:
         key = embedder.name, Source(table=source.table, columns=source.columns)
@@ -76,7 +81,7 @@ class SemanticValueSearch:
         name = digest(collection_of(database), source.group, embedder.name)
         store = VectorStore(self._folder / f"{name}.v{FORMAT}.npz")
         if store.fingerprint != source.fingerprint:
-            values = _values(database, source)
+            values = [] if self._has_turned_personal(source) else _values(database, source)
             if new := store.missing(values):
                 store.add(new, embedder.embed(new))
             store.keep_only(values)
