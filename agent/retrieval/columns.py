@@ -39,7 +39,7 @@ class Interest:
         def likelihood(place: int, column: Column) -> float:
             own = _terms(column.name)
             # A word that is in fifty of the table's columns picks none of them out.
-            named = sum(spread[term] ** -0.3 for term in own if term in spread) / (len(own) or 1) ** 0.5
+            named: float = sum(spread[term] ** -0.3 for term in own if term in spread) / (len(own) or 1) ** 0.5
             inner = (name for each in fields_of(column.type, dialect) for name in each.path)
             told = sum(term in self.asked for text in (column.comment[:400], *inner) for term in _terms(text))
             return (

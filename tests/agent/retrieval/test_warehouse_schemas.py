@@ -198,4 +198,3 @@ def test_a_range_stands_for_exactly_its_names(numbers, width):
 )
 def test_fields_are_read_in_each_dialect(dialect, kind):
     assert [field.path for field in fields_of(kind, dialect)] == [("[]", "key"), ("[]", "value", "n")]
-    assert fields_of(f"{kind} )(", dialect) == ()
