@@ -1,13 +1,14 @@
 """Keys that a schema has in fact but does not declare, as in most warehouses: from settings, from dbt, or by name."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from agent.database.catalog import Catalog
 from agent.database.dbt.project import Project
 from agent.database.dbt.references import named_by
-from agent.database.schema import Column, ForeignKey, Table, TableId
+from agent.database.schema import Column, ForeignKey, Kind, Table, TableId
 from agent.database.stated import Stated
 from agent.text.inflection import singular
 from agent.text.words import words
@@ -23,7 +24,7 @@ Name = tuple[str, ...]
 def with_keys(tables: Sequence[Table], catalog: Catalog, stated: Stated, project: Project) -> list[Table]:
     unique = _unique_keys(catalog, project)
     keyed = {
-        table.id: replace(table, primary_key=key[0], unique=key[1]) for table in tables if (key := unique.get(table.id))
+        table.id: replace(table, primary_key=own[0], unique=own[1]) for table in tables if (own := unique.get(table.id))
     }
     known = catalog.tables | keyed
     joins: dict[TableId, list[ForeignKey]] = defaultdict(list)
@@ -119,7 +120,13 @@ def with_inferred_keys(tables: Sequence[Table]) -> list[Table]:
     for table in tables:
         for name, key in _key_names(table) if table.readable else ():
             targets[name].append((table, key))
-    return [replace(table, foreign_keys=(*table.foreign_keys, *_inferred(table, targets))) for table in tables]
+
+    @cache  # Hundreds of tables can have a key of one name.
+    def target_of(name: Name, kind: Kind, schema: str) -> tuple[Table, Column] | None:
+        found = next((targets[name[at:]] for at in range(len(name) - 1) if name[at:] in targets), [])
+        return _only(found, kind, schema)
+
+    return [_joined(table, keys) if (keys := list(_inferred(table, target_of))) else table for table in tables]
 
 
 def _noun(table: Table) -> Name:
@@ -141,21 +148,28 @@ def _key_names(table: Table) -> Iterator[tuple[Name, Column]]:
             yield own, column
 
 
-def _inferred(table: Table, targets: dict[Name, list[tuple[Table, Column]]]) -> Iterator[ForeignKey]:
+def _inferred(
+    table: Table, target_of: Callable[[Name, Kind, str], tuple[Table, Column] | None]
+) -> Iterator[ForeignKey]:
     taken = {name for key in table.foreign_keys for name in key.columns}
-    own_keys = {column.name for _, column in _key_names(table)}
+    own_keys = [(table, column) for _, column in _key_names(table)]
+    taken |= {column.name for _, column in own_keys}
     noun = _noun(table)
     for column in table.columns:
         name = tuple(words(column.name))
-        if column.name in taken or column.name in own_keys or name[:-1] == noun:
+        if column.name in taken or name[:-1] == noun:
             continue
-        found = next((targets[name[at:]] for at in range(len(name) - 1) if name[at:] in targets), [])
+        found = target_of(name, column.kind, table.id.schema)
         if not found and name in _OWN_TABLE:
-            found = [(table, key) for _, key in _key_names(table)]
-        found = [pair for pair in found if pair[1].kind == column.kind or {pair[1].kind, column.kind} <= _NUMBERS]
-        found = [pair for pair in found if pair[0].id.schema == table.id.schema] or found
-        found = [pair for pair in found if not pair[0].deprecated] or found
-        found = [pair for pair in found if not pair[0].is_view] or found
-        if len(found) == 1:
-            [(target, key)] = found
-            yield ForeignKey((column.name,), target.id, (key.name,), declared=False)
+            found = _only(own_keys, column.kind, table.id.schema)
+        if found:
+            yield ForeignKey((column.name,), found[0].id, (found[1].name,), declared=False)
+
+
+def _only(keys: Sequence[tuple[Table, Column]], kind: Kind, schema: str) -> tuple[Table, Column] | None:
+    """The key that a column of this kind and schema means, if one stands out."""
+    found = [pair for pair in keys if pair[1].kind == kind or {pair[1].kind, kind} <= _NUMBERS]
+    found = [pair for pair in found if pair[0].id.schema == schema] or found
+    found = [pair for pair in found if not pair[0].deprecated] or found
+    found = [pair for pair in found if not pair[0].is_view] or found
+    return found[0] if len(found) == 1 else None

@@ -18,7 +18,7 @@ def is_private(ctx: RunContext, answer: Answer) -> bool:
     if _has_public_rights(ctx):
         return False
     public = _public(ctx)
-    if answer.choices or _follows_a_private_turn(ctx, answer):
+    if answer.choices or ctx.told_in_private or _follows_a_private_turn(ctx, answer):
         return True
     if not all(_same_for(public, ctx, draft) for draft in ctx.seen):
         return True

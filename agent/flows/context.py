@@ -48,6 +48,8 @@ class RunContext:
         """What the reader is told whatever the model writes."""
         self.facts: list[str] = []
         """Sentences that code has told the model, whose dates and figures its reply may repeat."""
+        self.told_in_private = False
+        """The model has been told of lineage that `everyone` would not have been."""
 
     @property
     def shows_rows(self) -> bool:

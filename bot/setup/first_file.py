@@ -1,7 +1,7 @@
 """The askrow.toml that `askrow init` writes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from agent.database.schema import ColumnId
 from agent.pii.personal import PersonalColumns
 from bot.settings.locations import anchored_url, database_file, database_name
 from bot.settings.toml_file import quoted
+from bot.setup.proposal import Proposal, propose
 from bot.setup.sensitive import hiding, lost_views, sensitive_columns
 
 # Up to the last @ before the options, since people leave an @ in a password unescaped.
@@ -30,7 +31,7 @@ _TEMPLATE = """\
 [databases.{name}]
 # Use an account that can only read.
 url = {url}
-
+{proposed}
 # Tables and columns that nobody can read through Askrow. Passwords and tokens are left out already.
 # deny = ["audit_*"]
 
@@ -63,9 +64,10 @@ class Written:
     variables: tuple[str, ...]
     """Those that stand in the file for the URL's secrets."""
     warnings: list[str]
+    proposal: Proposal
 
 
-def write_first_file(path: Path, url: str) -> Written:
+def write_first_file(path: Path, url: str, dbt: Path | None = None) -> Written:
     """Writes nothing unless the database can be read."""
     taken = SetupError(f"{path} exists, and is left as it is. Edit it, or name another file with --config.")
     if path.exists():
@@ -78,16 +80,45 @@ def write_first_file(path: Path, url: str) -> Written:
             raise SetupError(f"The database {name} shows no tables. Check the URL and the account's grants.")
         hidden = sensitive_columns(databases, PersonalColumns(databases), UNRESTRICTED)
         warnings = [*databases[name].account_warnings(), *lost_views(databases, hiding(Rights(), hidden))]
+        proposal = propose(databases[name], dbt)
+    proposed = "".join(_proposed(proposal, path.absolute().parent))
     public_url, variables = without_secrets(_relative(url, path.absolute().parent))
     rules = "".join(f"\n    {quoted(_as_written(column.label))},  # {kind}" for column, kind in hidden.items())
     try:
         with path.open("x", encoding="utf-8") as file:
-            file.write(_TEMPLATE.format(name=name, url=quoted(public_url), hidden=rules and rules + "\n"))
+            file.write(
+                _TEMPLATE.format(name=name, url=quoted(public_url), proposed=proposed, hidden=rules and rules + "\n")
+            )
     except FileExistsError:
         raise taken from None
     except OSError as error:
         raise SetupError(f"{path} cannot be written: {error.strerror}. Name another file with --config.") from None
-    return Written(len(tables), hidden, variables, warnings)
+    return Written(len(tables), hidden, variables, [*warnings, *proposal.warnings], proposal)
+
+
+def _proposed(proposal: Proposal, folder: Path) -> Iterator[str]:
+    def text(value: str) -> str:
+        return quoted(_as_written(value))
+
+    if manifest := proposal.manifest:
+        relative = manifest.relative_to(folder) if manifest.is_relative_to(folder) else manifest
+        yield "\n# Descriptions, joins, lineage, metrics and deprecation come from dbt. Keep this file current.\n"
+        yield f"dbt_manifest = {text(relative.as_posix())}\n"
+    lists = (
+        ("allow", proposal.layers.allow, "Only these tables are used. The raw and staging copies are left out."),
+        ("preferred", proposal.layers.preferred, "The marts, which are used before other tables that hold the same."),
+    )
+    for setting, names, remark in lists:
+        if names:
+            yield f"\n# {remark}\n{setting} = [\n" + "".join(f"    {text(name)},\n" for name in names) + "]\n"
+    tables = (
+        ("default_filters", proposal.filters, "Other rows, and what points to them, count only if they are asked for."),
+        ("deprecated", proposal.unfiltered, "Those filters cannot reach into these views, so answers avoid them."),
+    )
+    for setting, entries, remark in tables:
+        if entries:
+            yield f"\n# {remark}\n"
+            yield from (f"{setting}.{text(name)} = {text(value)}\n" for name, value in entries.items())
 
 
 def without_secrets(url: str) -> tuple[str, tuple[str, ...]]:

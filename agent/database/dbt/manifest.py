@@ -81,3 +81,5 @@ class Manifest(Value):
     tests: dict[str, DataTest] = {}
     constraints: tuple[Constraint, ...] = ()
     exposures: tuple[Exposure, ...] = ()
+    measured: frozenset[str] = frozenset()
+    """The nodes that semantic models stand on."""

@@ -60,7 +60,8 @@ def _manifest(content: Json) -> Manifest:
     references = References(nodes.values())
     tests = {key: _test(key, one, references) for key, one in raw_tests.items()}
     constraints = constraints_of(content, built, ((tests[key], one) for key, one in raw_tests.items()), references)
-    return Manifest(nodes=nodes, tests=tests, constraints=tuple(constraints), exposures=exposures)
+    measured = frozenset(key for one in (content.get("semantic_models") or {}).values() for key in _parents(one))
+    return Manifest(nodes=nodes, tests=tests, constraints=tuple(constraints), exposures=exposures, measured=measured)
 
 
 def _node(key: str, raw: Json, groups: Mapping[str, str]) -> Node:

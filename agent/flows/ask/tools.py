@@ -13,6 +13,7 @@ from agent.core.answer import Answer, Part
 from agent.core.errors import BadQuery, Refused
 from agent.flows.ask.check_freshness import CheckFreshness
 from agent.flows.ask.investigate import Investigate
+from agent.flows.ask.lineage import Lineage
 from agent.flows.ask.query_tools import (
     DescribeTables,
     GiveAnswer,
@@ -45,6 +46,7 @@ TOOLS: dict[str, type[Tool]] = {
         SearchProperNouns,
         ListTables,
         DescribeTables,
+        Lineage,
         UseSavedQuery,
         CheckFreshness,
         SearchDocuments,

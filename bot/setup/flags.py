@@ -1,0 +1,75 @@
+"""The default filters that a schema's flags suggest, and the views that such filters cannot reach into."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from sqlglot import exp
+
+from agent.core.errors import BadQuery, QueryTimeout, Refused
+from agent.database.database import Database
+from agent.database.default_filters.reach import reach_of
+from agent.database.lineage.graph import Graph, reached
+from agent.database.rights import UNRESTRICTED
+from agent.database.schema import Column, Table, TableId
+from agent.text.inflection import singular
+from agent.text.lists import listed
+from agent.text.words import words
+
+_MARKS = ("test", "deleted", "demo", "sandbox", "dummy", "fake")
+_FLAG_WORDS = {"is", "flag", "flg", "ind", "fivetran"}
+_BESIDE_THE_MARK = {"soft", "data", "record", "row"}
+_PROBE_SECONDS = 5
+
+
+def proposed_filters(database: Database) -> dict[TableId, str]:
+    found = {}
+    for table in database.schema(UNRESTRICTED).tables:
+        flags = (column for column in table.columns if not table.deprecated and _is_flag(table, column))
+        conditions = (_unmarked(database, column) for column in flags)
+        if kept := [condition for condition in conditions if _keeps_most(database, table, condition)]:
+            found[table.id] = " AND ".join(kept)
+    return found
+
+
+def unfiltered_views(database: Database) -> Iterator[tuple[TableId, str]]:
+    """Those that add up rows which the database's filters leave out, each with what to do instead."""
+    graph, tables = Graph(database.name, database.guard.catalog, database.dbt), database.schema(UNRESTRICTED).by_id
+    for table in tables.values():
+        beyond = reach_of(database, table.id).beyond if table.is_view and not table.deprecated else ()
+        if not beyond or not (view := database.guard.views.trace(table.id)):
+            continue
+        # SQL on the way that tests the flag may leave those rows out in its own words.
+        above = (query for one in reached(table.id, graph.parents) for query in graph.queries(one)[:1])
+        tests = (test for query in above for test in query.find_all(exp.Where, exp.Join, exp.Case, exp.AggFunc))
+        tested = {column.name.casefold() for test in tests for column in test.find_all(exp.Column)}
+        if missed := [one.name for one in beyond if tested.isdisjoint(map(str.casefold, one.columns))]:
+            instead = [one.label for one in view.tables if one in tables and not reach_of(database, one).beyond]
+            yield table.id, f"It may count {listed(missed)}." + (f" Use {listed(instead)}." if instead else "")
+
+
+def _is_flag(table: Table, column: Column) -> bool:
+    """Such as is_test, deleted and is_test_account. A number must call itself a flag, since `test` may be a key."""
+    name = words(column.name)
+    rest = set(name) - _FLAG_WORDS - _BESIDE_THE_MARK - ({singular(word) for word in words(table.id.name)} - {*_MARKS})
+    is_called_one = not _FLAG_WORDS.isdisjoint(name) or name == ["deleted"]
+    is_typed_so = column.kind == "boolean" or (column.kind in ("integer", "decimal") and is_called_one)
+    return is_typed_so and len(rest) == 1 and rest <= {*_MARKS}
+
+
+def _unmarked(database: Database, column: Column) -> str:
+    """A row whose flag is NULL stays."""
+    name = database.quote(column.name)
+    if column.kind == "boolean":
+        return f"{name} IS NOT TRUE" if column.nullable else f"NOT {name}"
+    return f"COALESCE({name}, 0) = 0" if column.nullable else f"{name} = 0"
+
+
+def _keeps_most(database: Database, table: Table, condition: str) -> bool:
+    """A flag that most rows have is what the table is about. One that is too slow to count is taken at its name."""
+    sql = f"SELECT COUNT(*), COUNT(CASE WHEN {condition} THEN 1 END) FROM {database.table_sql(table.id)}"
+    with suppress(BadQuery, Refused):
+        with suppress(QueryTimeout):
+            [(rows, kept)] = database.query(sql, UNRESTRICTED, seconds=_PROBE_SECONDS).rows
+            return 2 * int(str(kept)) >= int(str(rows))
+        return True
+    return False
