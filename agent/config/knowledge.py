@@ -6,7 +6,7 @@ A new field here would be stored under `askrow:lessons`, where the first release
 import re
 from typing import Literal, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from agent.core.table import Format
 from agent.core.values import Section
@@ -45,7 +45,39 @@ class SavedQuery(Section):
         return self
 
 
-class Knowledge(Section):
+class _QueriesAndRules(Section):
     queries: dict[str, SavedQuery] = Field({}, description="Queries that an analyst has approved.")
-    terms: dict[str, str] = Field({}, description="The glossary. A term goes to the model when a question uses it.")
     rules: tuple[str, ...] = Field((), description="Rules that go to the model with every question.")
+
+
+class Knowledge(_QueriesAndRules):
+    terms: dict[str, str] = Field({})
+
+
+class Term(Section):
+    means: str = Field(description="The definition.")
+    synonyms: tuple[str, ...] = Field((), description="Other names that people call it by.")
+
+
+class KnowledgeSettings(_QueriesAndRules):
+    """Only settings give a term synonyms."""
+
+    terms: dict[str, Term | str] = Field(
+        {},
+        description="The glossary: each term's meaning, or a table of `means` and `synonyms`. A term goes to the model "
+        "when a question means it.",
+    )
+
+    @field_validator("terms", mode="before")
+    @classmethod
+    def _whole_terms(cls, terms: object) -> object:
+        """Of a union, pydantic would complain once for each member."""
+        for name, term in terms.items() if isinstance(terms, dict) else ():
+            try:
+                if not isinstance(term, str):
+                    Term.model_validate(term)
+            except ValidationError:
+                raise ValueError(
+                    f'write “{name}” as text in quotes, or as {{ means = "…", synonyms = ["…"] }}'
+                ) from None
+        return terms

@@ -8,7 +8,7 @@ from pydantic import Field
 from agent.config.answers import AnswerSettings
 from agent.config.databases import DatabaseSettings, RoleSettings
 from agent.config.documents import DocumentSettings
-from agent.config.knowledge import Knowledge
+from agent.config.knowledge import KnowledgeSettings
 from agent.config.metrics import MetricSettings
 from agent.config.models import ModelSettings, RouterSettings
 from agent.config.names import NameSettings
@@ -22,7 +22,7 @@ def _default_home() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "askrow"
 
 
-class AgentSettings(Knowledge):
+class AgentSettings(KnowledgeSettings):
     home: Path = Field(
         default_factory=_default_home,
         description="Folder for the embedded index and downloads. By default, `askrow` in the user's cache folder.",

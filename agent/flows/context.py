@@ -8,7 +8,7 @@ from functools import cached_property
 from agent.calendar.calendar import Calendar
 from agent.calendar.mentions import periods_in, worth_telling
 from agent.calendar.periods import Period
-from agent.config.knowledge import Knowledge
+from agent.config.knowledge import Knowledge, Term
 from agent.core.answer import Draft
 from agent.core.budget import Budget
 from agent.core.evidence import Evidence
@@ -63,6 +63,10 @@ class RunContext:
     @cached_property
     def knowledge(self) -> Knowledge:
         return self.resources.library.knowledge()
+
+    @cached_property
+    def glossary(self) -> dict[str, Term]:
+        return self.resources.library.glossary(self.knowledge)
 
     @cached_property
     def templates(self) -> list[Template]:

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agent.config.knowledge import Term
 from agent.core.errors import BadQuery, Refused
 from agent.flows.context import RunContext
 from agent.llm.prompt import Masked
-from agent.saved.library import similar, terms_in
+from agent.saved.glossary import terms_in
+from agent.saved.library import similar
 from agent.saved.templates import Template
 
 _MAX_EXAMPLES = 3
+_MAX_GLOSSARY_LENGTH = 1500
 
 
 class Example(NamedTuple):
@@ -31,12 +34,23 @@ def examples(ctx: RunContext) -> list[Example]:
     return found
 
 
-def definitions(ctx: RunContext, text: str) -> Iterator[Masked]:
-    return (definition(ctx, term, meaning) for term, meaning in terms_in(ctx.knowledge, text).items())
+def has_short_glossary(ctx: RunContext) -> bool:
+    entries = ((name, term.means, *term.synonyms) for name, term in ctx.glossary.items())
+    return sum(len(text) for entry in entries for text in entry) <= _MAX_GLOSSARY_LENGTH
 
 
-def definition(ctx: RunContext, term: str, meaning: str) -> Masked:
-    return ctx.gate.mask(f'"{term}" means: {meaning}')
+def definitions(ctx: RunContext, *texts: str) -> Iterator[Masked]:
+    """Of the terms that a question means, or those before it in its thread."""
+    meant: list[str] = []
+    # Among a few terms, one always stands out.
+    if (embedder := ctx.gate.embedder) and not has_short_glossary(ctx):
+        meant += (name for text in texts[-2:] for name in ctx.resources.term_search.meant(ctx.glossary, text, embedder))
+    return (definition(ctx, *entry) for entry in terms_in(ctx.glossary, "\n".join(texts), meant).items())
+
+
+def definition(ctx: RunContext, name: str, term: Term) -> Masked:
+    also = f" (also {', '.join(term.synonyms)})" if term.synonyms else ""
+    return ctx.gate.mask(f'"{name}"{also} means: {term.means}')
 
 
 def rules(ctx: RunContext) -> Iterator[Masked]:

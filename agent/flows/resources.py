@@ -30,6 +30,7 @@ from agent.metrics.metrics import Metrics
 from agent.pii.personal import PersonalColumns
 from agent.products.catalogues import Catalogues
 from agent.retrieval.retriever import Retriever
+from agent.saved.glossary import TermSearch
 from agent.saved.library import Library, Taught
 from agent.search.opening import open_index
 from agent.search.passages import open_passages
@@ -57,6 +58,7 @@ class Resources:
         self.metrics = Metrics(settings.metrics, self.databases)
         self.models = Models(settings.model, settings.models, settings.router, counts)
         self.library = Library(settings, taught, self.databases)
+        self.term_search = TermSearch(settings.home / "terms")
         self.embedder = open_embedder(settings.embeddings, settings.home)
         self.documents = Documents(settings.documents, settings.roles, self.passages, settings.home, self.new_gate)
         self.catalogues = Catalogues(

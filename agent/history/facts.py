@@ -12,7 +12,7 @@ from agent.database.database import Database
 from agent.database.schema import ColumnId, TableId
 from agent.history.anonymous import DATE
 from agent.history.statements import BLANK
-from agent.sql.nodes import conjuncts, is_aggregate, own_nodes
+from agent.sql.nodes import conjuncts, is_aggregate, own_columns, own_nodes
 from agent.sql.scopes import SelectScope, reference
 
 
@@ -32,6 +32,8 @@ class Condition(NamedTuple):
     meaning: str
     """The same for `NOT is_test` and `is_test = false`."""
     columns: tuple[str, ...]
+    picks: bool = False
+    """It names the values to keep, as `kind = 'new'` does."""
     flag: str = ""
     """A column of true and false, where the query compares it with a value that is unknown."""
 
@@ -88,6 +90,7 @@ class _Reader:
 
     def links(self, scope: SelectScope) -> Iterator[Link]:
         pairs: dict[frozenset[int], set[tuple[ColumnId, ColumnId]]] = defaultdict(set)
+        partial: set[frozenset[int]] = set()
         clauses = (
             scope.select.args.get("where"),
             *(join.args.get("on") for join in scope.select.args.get("joins", ())),
@@ -96,11 +99,14 @@ class _Reader:
             if ends := self._joined(node):
                 relations = frozenset(id(reference(side).relation) for side in (node.this, node.expression))
                 pairs[relations].add(ends)
+            else:
+                partial.add(frozenset(id(reference(column).relation) for column in own_columns(node)))
         for _, name, left, right in scope.shared:
             ours, theirs = (self._stored(one.node, name) for one in (left, right))
             if ours and theirs:
                 pairs[frozenset((id(left), id(right)))].add((min(ours, theirs), max(ours, theirs)))
-        for equal in pairs.values():
+        # Where a join also has a range or an expression, its equal columns alone would be a wrong join.
+        for equal in (equal for relations, equal in pairs.items() if relations not in partial):
             tables = {(one.table, other.table) for one, other in equal}
             if len(tables) == 1 and any(one != other for one, other in equal):
                 yield Link(*tables.pop(), tuple(sorted((one.name, other.name) for one, other in equal)))
@@ -155,11 +161,16 @@ class _Reader:
         sql, flag = plain.sql(self._query.dialect), _flag(plain)
         columns = tuple(sorted({column.name for column in plain.find_all(exp.Column)}))
         if flag and self._kind(ColumnId(table, flag[0].name)) == "boolean" and flag[1] is None:
-            return Condition(table, sql, sql, columns, flag[0].sql(self._query.dialect))
+            return Condition(table, sql, sql, columns, flag=flag[0].sql(self._query.dialect))
         if BLANK in sql:
             return None
         meaning = f"{flag[0].sql(self._query.dialect)} {flag[1]}" if flag else sql
-        return Condition(table, f"({sql})" if isinstance(plain, exp.Or) else sql, meaning, columns)
+        picks = (
+            not flag
+            and isinstance(plain, exp.EQ | exp.In | exp.Like | exp.ILike | exp.Or)
+            and not plain.args.get("negate")
+        )
+        return Condition(table, f"({sql})" if isinstance(plain, exp.Or) else sql, meaning, columns, picks)
 
     def figures(self, scope: SelectScope) -> Iterator[Figure]:
         tables = [self._query.table(relation.node) for relation in scope.relations]

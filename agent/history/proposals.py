@@ -18,6 +18,7 @@ from agent.text.words import words
 
 _LEAST_QUERIES = 3
 _USUAL_SHARE = 0.5
+_MOST_ROWS = 0.8
 _MAX_METRICS = 20
 _PLAIN_NAMES = frozenset({"total", "sum", "count", "cnt", "n", "num", "avg", "value", "amount", "c", "s", "x", "t"})
 
@@ -51,6 +52,7 @@ def _usual(facts: Sequence[Facts], database: Database) -> Usual:
     spellings: dict[tuple[TableId, str], Counter[str]] = defaultdict(Counter)
     unknown: Counter[tuple[TableId, str]] = Counter()
     columns = {(each.table, each.meaning): each.columns for one in facts for each in one.conditions}
+    picking = {(each.table, each.meaning) for one in facts for each in one.conditions if each.picks}
     for one in facts:
         for condition in {(each.table, each.meaning): each for each in sorted(one.conditions)}.values():
             if condition.flag:
@@ -68,8 +70,10 @@ def _usual(facts: Sequence[Facts], database: Database) -> Usual:
             spellings[table, f"{flag} {value}"][flag if value else f"NOT {flag}"] += count
     usual: Usual = defaultdict(dict)
     for (table, meaning), written in sorted(spellings.items()):
-        if _is_usual(written.total(), readers[table]):
-            sql = _commonest(written)
+        sql = _commonest(written)
+        # `kind = 'new'` is what a question is about, and `env = 'live'`, which keeps most rows, is a filter.
+        is_usual = _is_usual(written.total(), readers[table])
+        if is_usual and ((table, meaning) not in picking or (_share(database, table, sql) or 0) >= _MOST_ROWS):
             evidence = f"{written.total():,} of the {readers[table]:,} queries on {table.label} have {sql}."
             if count := assumed[table, meaning]:
                 evidence += f" For {count:,} of them the value is not recorded, and is taken to be that of most rows."
@@ -87,9 +91,21 @@ def _commonest(counts: Counter[str]) -> str:
 
 def _commoner(database: Database, table: TableId, flag: str) -> bool | None:
     """Statistics record `is_test = false` as `is_test = $1`."""
-    row = one_row(database, f"SELECT avg(CASE WHEN {flag} THEN 1.0 ELSE 0.0 END) FROM {database.table_sql(table)}")
-    share = float(str(row[0])) if row and row[0] is not None else 0.5
-    return None if 0.3 < share < 0.7 else share > 0.5
+    share = _share(database, table, flag)
+    return None if share is None or 0.3 < share < 0.7 else share > 0.5
+
+
+def _share(database: Database, table: TableId, condition: str) -> float | None:
+    rows, kept = _counts(database, table, condition) or (0, 0)
+    return kept / rows if rows else None
+
+
+def _counts(database: Database, table: TableId, condition: str) -> tuple[int, int] | None:
+    """Of the table's rows, and of those that meet the condition."""
+    row = one_row(
+        database, f"SELECT count(*), count(CASE WHEN {condition} THEN 1 END) FROM {database.table_sql(table)}"
+    )
+    return (int(str(row[0])), int(str(row[1]))) if row else None
 
 
 def _filter(database: Database, table: TableId, found: list[_Habit]) -> Proposal | None:
@@ -100,8 +116,8 @@ def _filter(database: Database, table: TableId, found: list[_Habit]) -> Proposal
         return None
     condition, name = " AND ".join(one.sql for one in found), database.table_sql(table)
     evidence = [one.evidence for one in found]
-    if row := one_row(database, f"SELECT count(*), count(CASE WHEN {condition} THEN 1 END) FROM {name}"):
-        rows, kept = (int(str(cell)) for cell in row)
+    if counts := _counts(database, table, condition):
+        rows, kept = counts
         evidence.append(f"It would leave out {rows - kept:,} of {rows:,} rows.")
     return Proposal(
         id=digest(table, condition)[:6],

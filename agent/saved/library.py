@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agent.config.knowledge import Knowledge, SavedQuery
+from agent.config.knowledge import Knowledge, KnowledgeSettings, SavedQuery, Term
 from agent.core.errors import BadQuery, Refused
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
@@ -24,15 +24,23 @@ class _Prepared:
 
 
 class Library:
-    def __init__(self, configured: Knowledge, taught: Taught | None, databases: Databases) -> None:
+    def __init__(self, configured: KnowledgeSettings, taught: Taught | None, databases: Databases) -> None:
         self._configured, self._taught, self._databases = configured, taught or Knowledge, databases
+        self._terms = {
+            name: Term(means=term) if isinstance(term, str) else term for name, term in configured.terms.items()
+        }
         self._prepared: dict[str, _Prepared] = {}
 
     def knowledge(self) -> Knowledge:
         """Where a name is in both, settings win: they have been through review."""
         own, taught = self._configured, self._taught()
         rules = tuple(dict.fromkeys(own.rules + taught.rules))
-        return Knowledge(queries=taught.queries | own.queries, terms=taught.terms | own.terms, rules=rules)
+        terms = taught.terms | {name: term.means for name, term in self._terms.items()}
+        return Knowledge(queries=taught.queries | own.queries, terms=terms, rules=rules)
+
+    def glossary(self, knowledge: Knowledge) -> dict[str, Term]:
+        """Its terms, with the synonyms that settings give."""
+        return {name: self._terms.get(name) or Term(means=means) for name, means in knowledge.terms.items()}
 
     def templates(self, knowledge: Knowledge) -> list[Template]:
         """The saved queries that still fit the schema."""
@@ -68,17 +76,3 @@ def similar(templates: list[Template], text: str) -> list[Template]:
         return max(2 * len(asked & words) / (len(asked) + len(words) or 1) for words in asks)
 
     return sorted((each for each in templates if overlap(each) >= _LEAST_OVERLAP), key=overlap, reverse=True)
-
-
-def terms_in(knowledge: Knowledge, text: str) -> dict[str, str]:
-    """The glossary's terms that the text uses, and those that their meanings use in turn."""
-    found: dict[str, str] = {}
-    used = set(content_words(text))
-    while new := {
-        term: meaning
-        for term, meaning in knowledge.terms.items()
-        if term not in found and (needed := content_words(term)) and used.issuperset(needed)
-    }:
-        found |= new
-        used.update(content_words(" ".join(new.values())))
-    return found

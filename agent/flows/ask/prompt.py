@@ -48,7 +48,6 @@ _OVERHEARD = (
     "This message does not mention you, and several people talk here. Answer if it asks about data or follows up on "
     "your reply. If it is meant for a person, stay silent."
 )
-_MAX_GLOSSARY_LENGTH = 1500
 _MAX_RESTRICTED_TABLES = 10
 
 
@@ -73,7 +72,7 @@ def second_look(ctx: RunContext, context: Context, outcome: Masked) -> list[Mess
     """A conversation of its own, with no schema, for writing the reply to a result."""
     earlier = (fixed("Earlier: {}", asked(ctx, turn)) for turn in context.earlier[-2:] if not turn.pick)
     question = fixed("Question: {}", ctx.gate.mask(context.text))
-    lines = (*_dates(ctx, context), *lessons.definitions(ctx, _wording(context)), *earlier, question, outcome)
+    lines = (*_dates(ctx, context), *lessons.definitions(ctx, *_wording(context)), *earlier, question, outcome)
     instructions = (fixed(_ROLE), fixed(_LOOKING), fixed(_WRITING), fixed(FIGURES), *_conventions(ctx))
     return [system(joined("\n", instructions)), user(joined("\n", lines))]
 
@@ -97,14 +96,10 @@ def _conventions(ctx: RunContext) -> Iterator[Masked]:
     yield from (fixed("Rule: {}", rule) for rule in lessons.rules(ctx))
 
 
-def _has_short_glossary(ctx: RunContext) -> bool:
-    return sum(len(term) + len(meaning) for term, meaning in ctx.knowledge.terms.items()) <= _MAX_GLOSSARY_LENGTH
-
-
 def _glossary(ctx: RunContext) -> Iterator[Masked]:
     """A short one goes whole, since a model knows a term in other words. Of a long one, a question gets its own."""
-    if _has_short_glossary(ctx):
-        yield from (lessons.definition(ctx, *entry) for entry in ctx.knowledge.terms.items())
+    if lessons.has_short_glossary(ctx):
+        yield from (lessons.definition(ctx, *entry) for entry in ctx.glossary.items())
 
 
 def _restrictions(ctx: RunContext) -> Iterator[Masked]:
@@ -144,8 +139,8 @@ def _leads(ctx: RunContext, context: Context) -> Iterator[Masked]:
         column, value = context.own_row
         yield fixed("The asker is the row where {} = '{}'.", gate.scrub(column.label), gate.mask_value(value))
     yield from (fixed("Hint for {}", hint(ctx, each.text, each.candidates)) for each in context.linking.mentions)
-    if not _has_short_glossary(ctx):
-        yield from lessons.definitions(ctx, _wording(context))
+    if not lessons.has_short_glossary(ctx):
+        yield from lessons.definitions(ctx, *_wording(context))
     for template, question, sql in lessons.examples(ctx):
         blanks = ", ".join(f"{blank}: {kind}" for blank, kind in template.types.items())
         yield fixed('Approved query {}, as for "{}": {}', gate.scrub(f"{template.name}({blanks})"), question, sql)
@@ -154,5 +149,5 @@ def _leads(ctx: RunContext, context: Context) -> Iterator[Masked]:
         yield fixed(_OVERHEARD)
 
 
-def _wording(context: Context) -> str:
-    return " ".join((*(turn.text for turn in context.earlier), context.text))
+def _wording(context: Context) -> list[str]:
+    return [*(turn.text for turn in context.earlier), context.text]
