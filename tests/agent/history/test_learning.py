@@ -184,3 +184,21 @@ def test_a_newer_record_is_left_alone_and_stops_no_question(learn, converse, mod
 def test_a_database_without_a_history_says_what_to_do(learn):
     with pytest.raises(SetupError, match="askrow learn FILE"):
         learn()
+
+
+def test_a_filter_applies_only_once_it_is_accepted(learn, converse, model, billing_url):
+    def total():
+        model.say(answer("SELECT sum(amount) AS total FROM invoices", "{total}."))
+        return converse(url=billing_url).ask("What have we invoiced?").parts[0].table.rows
+
+    proposal = learn(sql=PAST)["proposals"][0]["id"]
+    assert total() == ((4123,),)
+    learn("--accept", proposal)
+    assert total() == ((123,),)
+    assert [one["status"] for one in learn(sql=PAST)["proposals"] if one["kind"] == "filter"] == ["accepted"]
+
+
+def test_a_join_with_a_range_and_a_condition_that_picks_are_not_taken_for_rules(learn):
+    joined = "FROM invoices JOIN targets ON goal = amount AND goal < payer + 1 WHERE status = 'void'"
+    found = learn(sql=";".join(f"SELECT max({column}) {joined}" for column in ("payer", "issued", "sold_by")))
+    assert (found["queries"], found["joins"], found["proposals"]) == (3, [], [])
