@@ -55,7 +55,7 @@ class Knowledge(_QueriesAndRules):
 
 
 class Term(Section):
-    means: str = Field(description="The definition.")
+    means: str = Field("", min_length=1, validate_default=True, description="The definition.")
     synonyms: tuple[str, ...] = Field((), description="Other names that people call it by.")
 
 

@@ -141,11 +141,17 @@ def _query(row: Mapping[str, object]) -> PastQuery | None:
         return None
     if "\n" not in text and re.search(r"\\n(?:\s|\\t|(?i:from|select|where)\b)", text):
         text = re.sub(r"\\r|\\t", " ", text).replace("\\n", "\n")  # As MySQL's client and COPY write it.
-    runs = re.sub(r"\D", "", re.sub(r"[.,]\d{1,2}$", "", cell(_RUNS)))
     script = _script(text)
     return script._replace(
-        runs=int(runs[:15] or 1),
+        runs=_count(cell(_RUNS)),
         title=cell(_TITLE),
         cut=script.cut or text.endswith(("...", "…")),
         own=any(row.get(name) == "askrow" for name in _SENDER),
     )
+
+
+def _count(text: str) -> int:
+    """As a spreadsheet may write it: 1,200 or 1.200 or 1200.0 or 1.2E+03."""
+    if re.fullmatch(r"\d(?:[.,]\d+)?[eE]\+?\d\d?", text):
+        return round(float(text.replace(",", ".")))
+    return int(re.sub(r"[.,]\d{1,2}$|\D", "", text)[:15] or 1)

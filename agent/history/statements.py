@@ -24,6 +24,8 @@ _BEFORE_A_VALUE = re.compile(
 _DIGEST_WORDS = {"distinctrow": "DISTINCT", **{f"sql_tsi_{unit}": unit for unit in (
     "second", "minute", "hour", "day", "week", "month", "quarter", "year"
 )}}  # fmt: skip
+_CALLS = frozenset({"count", "sum", "min", "max", "avg", "cast", "extract", "now", "trim", "substring", "group_concat"})
+"""MySQL takes no space between these and their brackets."""
 _LABEL = re.compile(r"(?i)^(?:title|name|question|description|purpose)\s*:\s*")
 
 
@@ -146,7 +148,7 @@ def statements(text: str, dialect: str) -> Iterator[tuple[str, Statement | None]
 
 def _touches(last: str, token: str) -> bool:
     """A digest has spaces everywhere."""
-    return last in ("(", ".") or token in (")", ",", ".") or (token == "(" and last.startswith("`"))
+    return last in ("(", ".") or token in (")", ",", ".") or (token == "(" and (last[:1] == "`" or last in _CALLS))
 
 
 def beginnings(sql: str) -> Iterator[str]:

@@ -23,6 +23,8 @@ _LOST = (1053, 1927, 2006, 2013, 2055, 4031)
 _READING = {"SELECT", "USAGE", "SHOW VIEW", "SHOW DATABASES"}
 _DIGESTS = "performance_schema.events_statements_summary_by_digest"
 _DENIED = 1142
+_NEARLY_FULL = 0.8
+"""A digest is cut without a mark, and its text is about as long as the bytes that it took."""
 _FIRST_SELECT = re.compile(r"(?i)\A[\s(]*SELECT\b")
 
 
@@ -154,7 +156,7 @@ class MySQL(Engine):
         """MySQL keeps a sample of each digest, with its values and comments. MariaDB has only the digest."""
         import pymysql
 
-        [(enabled, account)] = self.ask("SELECT @@performance_schema, CURRENT_USER()")
+        [(enabled, room, account)] = self.ask("SELECT @@performance_schema, @@max_digest_length, CURRENT_USER()")
         if not enabled:
             raise SetupError(
                 f"The database {self.name} keeps no past queries. "
@@ -182,7 +184,7 @@ class MySQL(Engine):
                 yield PastQuery(
                     sample if whole else digest,
                     row["COUNT_STAR"] - row["SUM_ERRORS"],
-                    cut=not whole and _is_cut(digest),
+                    cut=not whole and len(digest) >= _NEARLY_FULL * min(room, 1024),
                 )
 
     def account_warnings(self) -> list[str]:
@@ -200,7 +202,3 @@ def _marked(sql: str, version: str, timeout: str) -> str:
         return f"SET STATEMENT {timeout} FOR /* askrow */ {sql}"
     # A query that starts with WITH has the guard's names for its parts.
     return _FIRST_SELECT.sub(r"\g<0> /*+ QB_NAME(askrow) */", sql)
-
-
-def _is_cut(digest: str) -> bool:
-    return digest.rstrip().endswith("...")

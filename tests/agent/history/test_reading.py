@@ -103,7 +103,7 @@ QUERY = "SELECT a, b\nFROM t"
     [
         ("h.csv", f'Report\r\n\r\nUSER;Query Text;Calls\r\nann;"{QUERY}";"1,200"\r\n;;\r\n'.encode("utf-16")),
         ("h.txt", b"DIGEST_TEXT\tCOUNT_STAR\nSELECT a, b\\nFROM t\t1200\n"),
-        ("h.csv", f'query,calls,status\n"{QUERY}",1200.0,SUCCESS\nSELECT typo,5,FAILED\n'.encode()),
+        ("h.csv", f'query,calls,status\n"{QUERY}",1.2E+03,SUCCESS\nSELECT typo,5,FAILED\n'.encode()),
         ("h.jsonl", (json.dumps({"QUERY_TEXT": QUERY, "calls": 1200}) + "\n\n").encode("utf-8-sig")),
         ("h", json.dumps({"rows": [{"sql": QUERY, "executionCount": "1200"}]}, indent=1).encode()),
     ],

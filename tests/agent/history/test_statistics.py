@@ -47,6 +47,13 @@ def test_peoples_queries_are_learned_and_askrows_are_not(server, learn):
     assert proposal["condition"] in ("NOT is_test", "is_test = FALSE")
 
 
+def test_a_text_that_mysql_cut_gives_its_join_and_no_example(mysql_database, learn):
+    joined = "SELECT sum(amount) FROM invoices i JOIN accounts a ON a.account_id = i.account_id"
+    mysql_database.execute(*SCHEMA, f"{joined} WHERE {' AND '.join(['amount + 1 <> invoice_id'] * 90)}")
+    found = learn(url=mysql_database.url)
+    assert (found["read"]["cut"], found["examples"], len(found["joins"])) == (1, 0, 1)
+
+
 def test_a_missing_grant_is_named(server, learn):
     user, url = f"reader_{uuid.uuid4().hex[:8]}", make_url(server.url)
     if server.engine == "postgresql":
