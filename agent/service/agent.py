@@ -11,6 +11,8 @@ from agent.core.errors import AskrowError, BadQuery, Cancelled, Refused, Unavail
 from agent.core.journal import Journal, NoJournal
 from agent.core.progress import Progress, quietly
 from agent.core.question import Asker, Question
+from agent.database.default_filters.applying import with_default_filters
+from agent.database.default_filters.asked import asked_for
 from agent.flows.ask.dialogue import CannotCallTools
 from agent.flows.ask.graph import answer_with_tools
 from agent.flows.ask.tool import Handover
@@ -21,7 +23,7 @@ from agent.flows.no_tools.flow import answer_without_tools
 from agent.flows.resources import Resources
 from agent.flows.shortcuts import shortcut
 from agent.saved.generalising import generalise
-from agent.saved.templates import inlined, prepare
+from agent.saved.templates import inlined, placeholders, prepare
 
 
 class Agent(Resources):
@@ -64,12 +66,19 @@ class Agent(Resources):
     def generalise(self, question: Question, part: Part) -> tuple[SavedQuery, str]:
         """The saved query that a verified answer becomes, and its SQL with the values written in."""
         assert part.query is not None
-        draft, rights = part.query, self.rights(question.asker)
+        draft, rights = part.query.without_filters(), self.rights(question.asker)
         query = self.databases.check(draft.sql, rights, draft.parameters, draft.database)
         database = self.databases[query.database]
         query = database.check(inlined(query.sql, database, draft.parameters), rights)
         calendar = self.calendar(question.asker)
         saved = generalise(question.text, part, query, calendar.on(draft.today or calendar.today))
+        if draft is not part.query:
+            # Only now, so that no value in a filter is taken for one that the question names.
+            include = (*draft.include, *asked_for(query, database, self.row_name))
+            blanks = {name: None for name, _, _ in placeholders(saved.sql, query.dialect)}
+            general = with_default_filters(database.check(saved.sql, rights, blanks), database, include).query
+            saved = saved.model_copy(update={"sql": general.sql})
+            query = with_default_filters(query, database, include).query
         prepare("", saved, self.databases)
         return saved, query.sql
 

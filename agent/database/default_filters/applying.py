@@ -4,7 +4,7 @@ Each table is replaced by a subquery of the rows that stay, so joins of every ki
 the guard like any other SQL: a filter reads nothing that the asker could not.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from agent.core.errors import BadQuery, SetupError
@@ -53,7 +53,7 @@ def with_default_filters(query: CheckedQuery, database: Database, include: Colle
     left_out, included = _names(route.filter for route in held), _names(one for one in bearing if one in lifted)
     notes, warnings = [], []
     if left_out:
-        notes.append(f"Leaves out {listed(left_out)}{', and what belongs to them' * any(r.path.keys for r in held)}.")
+        notes.append(_leaving_out(database, held, query.rights))
     if included:
         notes.append(f"The usual filter on {listed(included)} is off for this answer.")
     for table, reach in reaches.items():
@@ -63,7 +63,6 @@ def with_default_filters(query: CheckedQuery, database: Database, include: Colle
         closed = any(route.filter not in lifted and route not in routes[table] for route in reach.routes)
         if closed or not all(_is_visible(database, one, query.rights) for one in beyond):
             notes.append(_CLOSED)
-    notes += _seen_in_part(database, held, query.rights)
     checked = query if sql == query.sql else database.check(sql, query.rights, query.parameters)
     return Filtered(checked, left_out, included, tuple(dict.fromkeys(notes)), tuple(warnings))
 
@@ -141,9 +140,11 @@ def _written(query: CheckedQuery, database: Database, routes: dict[TableId, list
     return splice(parsed.sql, (*edits, *without_schemas(parsed, wrapped))), read
 
 
-def _seen_in_part(database: Database, routes: Iterable[Route], rights: Rights) -> Iterator[str]:
-    """To a query, a row that the role hides is not there, so what points to it has a dangling key, and stays."""
-    for route in routes:
-        for table in route.path.tables[1:]:
-            if database.narrows(table, rights):
-                yield f"That holds only for the {rows_of(table)} that your role may see."
+def _leaving_out(database: Database, routes: Collection[Route], rights: Rights) -> str:
+    note = f"Leaves out {listed(_names(route.filter for route in routes))}"
+    note += ", and what belongs to them." if any(route.path.keys for route in routes) else "."
+    # To a query, a row that the role hides is not there, so what points to it has a dangling key, and stays.
+    passed = (table for route in routes for table in route.path.tables[1:])
+    if partly := [*dict.fromkeys(rows_of(table) for table in passed if database.narrows(table, rights))]:
+        note += f" That holds only for the {listed(partly)} that your role may see."
+    return note

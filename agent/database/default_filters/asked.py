@@ -89,6 +89,8 @@ def _test_around(column: exp.Column) -> exp.Expr | None:
         if node.parent is None or isinstance(node.parent, exp.Query):
             return None
         node = node.parent
+    if isinstance(node, exp.Is) and isinstance(node.this, exp.Paren):
+        return None  # As the filters themselves are written, which an approved example may have shown to the model.
     while isinstance(node.parent, exp.Not | exp.Paren):
         node = node.parent
     around = node.parent

@@ -18,6 +18,8 @@ from agent.database.schema import ForeignKey, TableId
 from agent.sql.splice import splice
 
 _HAS_IS_TRUE = ("sqlite", "postgres", "mysql", "duckdb", "bigquery", "databricks")
+_RUNS_EXISTS_FOR_EACH_ROW = ("sqlite",)
+"""Without an index that takes quadratic time. Others plan NOT EXISTS as one join, and IN less well."""
 _PROBE_SECONDS = 3
 
 
@@ -34,45 +36,40 @@ class Conditions:
         tests = []
         for path, conditions in by_path.items():
             keeps = " AND ".join(dict.fromkeys(conditions))
-            tests.append(f"NOT {self._leads_to_failing(path, keeps)}" if path.keys else keeps)
+            tests.append(self._leads_to_none_failing(path, keeps) if path.keys else keeps)
         return " AND ".join(tests)
 
     def table(self, table: TableId) -> str:
         return self._database.guard.catalog.sql(table, in_full=table.name.casefold() in self._taken)
 
-    def _leads_to_failing(self, path: JoinPath, keeps: str) -> str:
+    def _leads_to_none_failing(self, path: JoinPath, keeps: str) -> str:
         # Each subquery refers only to the one around it, so only neighbours need different names.
         names = [table.name for table in path.tables]
         for at, name in enumerate(names[1:], 1):
             if name.casefold() == names[at - 1].casefold():
                 names[at] = f"{name}_{at}"
-        sql = f"({keeps}) IS NOT TRUE"
-        if self._database.dialect not in _HAS_IS_TRUE:
-            sql = f"CASE WHEN {keeps} THEN 1 ELSE 0 END = 0"
-        last = path.keys[-1]
+        last, dialect = path.keys[-1], self._database.dialect
+        flag, rows = f"CASE WHEN {keeps} THEN 1 ELSE 0 END", self.table(last.target)
+        test = f"({keeps}) IS NOT TRUE" if dialect in _HAS_IS_TRUE else f"{flag} = 0"
         if _repeats(self._database, self._database.guard, last.target, last.target_columns):
             # With a row for each version, as in a slowly changing dimension, one that stays is enough.
-            versions = ", ".join(map(self._quote, last.target_columns))
-            rows = (
-                f"(SELECT {versions} FROM {self.table(last.target)} GROUP BY {versions} "
-                f"HAVING MAX(CASE WHEN {keeps} THEN 1 ELSE 0 END) = 0) {self._quote(names[-1])}"
-            )
-            sql = f"EXISTS (SELECT 1 FROM {rows} WHERE {self._joins(last, names[-2], names[-1])})"
-        else:
-            sql = self._exists(last, names[-2], names[-1], sql)
-        for at in reversed(range(len(path.keys) - 1)):
-            sql = self._exists(path.keys[at], names[at], names[at + 1], sql)
-        return sql
+            columns = ", ".join(map(self._quote, last.target_columns))
+            rows, test = f"(SELECT {columns}, MAX({flag}) AS stays FROM {rows} GROUP BY {columns})", "stays = 0"
+        for at, key in reversed(list(enumerate(path.keys))):
+            rows = rows if key is last else self.table(key.target)
+            needs_name = rows.startswith("(") or names[at + 1] != key.target.name
+            source = f"{rows} {self._quote(names[at + 1])}" if needs_name else rows
+            test = self._points_into(key, names[at], names[at + 1], source, test)
+        return f"({test}) IS NOT TRUE" if dialect in _RUNS_EXISTS_FOR_EACH_ROW else f"NOT {test}"
 
-    def _exists(self, key: ForeignKey, child: str, parent: str, test: str) -> str:
-        alias = "" if parent == key.target.name else f" {self._quote(parent)}"
-        return (
-            f"EXISTS (SELECT 1 FROM {self.table(key.target)}{alias} WHERE {self._joins(key, child, parent)} AND {test})"
-        )
-
-    def _joins(self, key: ForeignKey, child: str, parent: str) -> str:
-        quote, pairs = self._quote, zip(key.target_columns, key.columns, strict=True)
-        return " AND ".join(f"{quote(parent)}.{quote(to)} = {quote(child)}.{quote(by)}" for to, by in pairs)
+    def _points_into(self, key: ForeignKey, child: str, parent: str, source: str, test: str) -> str:
+        ours = [f"{self._quote(child)}.{self._quote(name)}" for name in key.columns]
+        theirs = [f"{self._quote(parent)}.{self._quote(name)}" for name in key.target_columns]
+        if self._database.dialect in _RUNS_EXISTS_FOR_EACH_ROW:
+            own = f"({', '.join(ours)})" if ours[1:] else ours[0]
+            return f"{own} IN (SELECT {', '.join(theirs)} FROM {source} WHERE {test})"
+        joins = " AND ".join(map("{} = {}".format, theirs, ours))
+        return f"EXISTS (SELECT 1 FROM {source} WHERE {joins} AND {test})"
 
     def _condition(self, one: DefaultFilter) -> str:
         query = one.query

@@ -68,13 +68,14 @@ def _known(guard: Guard, project: Project) -> dict[TableId, Reach]:
 
 
 def _with_lineage(database: Database, table: TableId, reach: Reach) -> Reach:
-    """A table that is built from filtered rows is as closed as a view, unless a model on the way tests what they do."""
+    """A table that is built from filtered rows is as closed as a view, unless a model's WHERE tests what they do."""
     origins, nodes = origins_of(database, table), database.dbt.nodes
     built = [nodes[one] for one in origins if isinstance(one, str)]
     is_traced = database.guard.catalog.tables[table].is_view and database.guard.views.trace(table)
     if is_traced or not any(node.parents for node in built):
         return reach
-    said = set(re.findall(r"\w+", " ".join(node.compiled_sql or node.template for node in built).casefold()))
+    clauses = (re.split(r"(?i)\bwhere\b", node.compiled_sql or node.template, maxsplit=1)[1:] for node in built)
+    said = {word.casefold() for found in clauses for text in found for word in re.findall(r"\w+", text)}
     above = (one for one in origins[1:] if isinstance(one, TableId))
     under = (route.filter for one in above for route in _by_keys(database, one))
     open_ = (one for one in under if not (one.columns and {name.casefold() for name in one.columns} <= said))

@@ -4,16 +4,18 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, tzinfo
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from agent.calendar.periods import Period
 from agent.core.errors import AskrowError
+from agent.database.catalog import Catalog
 from agent.database.database import Database
 from agent.database.dbt.manifest import DataTest
 from agent.database.freshness.signals import Signal, State
 from agent.database.freshness.watch import Watch
 from agent.database.rights import Rights
-from agent.database.schema import ColumnId, TableId
+from agent.database.schema import ColumnId, TableId, Target
 from agent.database.upstream import Origin, origins_of
 
 ALL_TIME = Period()
@@ -141,11 +143,15 @@ def _may_know(database: Database, signal: Signal, rights: Rights) -> bool:
                 return False
         except AskrowError:
             return False
-    catalog, project = database.guard.catalog, database.dbt
-    barred = {target for rule in (*rights.hide, *database.settings.deny) for target in catalog.named(rule)}
+    project, barred = database.dbt, _named(database.guard.catalog, (*rights.hide, *database.settings.deny))
     for origin in signal.about or ():
         table = project.table(origin) if isinstance(origin, str) else origin
         if table in barred or (table is None and rights.hide):
             return False
     names = {name.casefold() for name in signal.test.columns} if signal.test else set()
     return not any(isinstance(one, ColumnId) and one.name.casefold() in names for one in barred)
+
+
+@lru_cache(maxsize=32)
+def _named(catalog: Catalog, rules: tuple[str, ...]) -> frozenset[Target]:
+    return frozenset(target for rule in rules for target in catalog.named(rule))

@@ -185,11 +185,12 @@ def test_a_role_that_sees_some_rows_learns_nothing_of_the_others(shop):
     rights = Rights(role="r", rows=(("accounts", "account_id < 5"),))
     found = filtered(database, "SELECT count(*) FROM invoices", rights)
     assert database.run(found.query).rows == ((sum(row[3] != "void" for row in made_up(7)[0][1]),),)
-    assert found.notes[-1] == "That holds only for the accounts that your role may see."
+    assert found.notes[0].endswith("That holds only for the accounts that your role may see.")
 
 
-def test_one_version_that_stays_keeps_what_points_to_it(scratch):
-    history = scratch("sqlite")
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
+def test_one_version_that_stays_keeps_what_points_to_it(scratch, engine):
+    history = scratch(engine)
     history.execute(
         "CREATE TABLE customers (customer_id INTEGER, is_current BOOLEAN)",
         "CREATE TABLE orders (customer_id INTEGER)",
@@ -197,7 +198,8 @@ def test_one_version_that_stays_keeps_what_points_to_it(scratch):
         "INSERT INTO orders VALUES (1), (2), (3)",
     )
     database = history.open(default_filters={"customers": "is_current"})
-    assert database.run(filtered(database, "SELECT * FROM orders").query).rows == ((1,), (3,))
+    query = filtered(database, "SELECT * FROM orders ORDER BY 1").query
+    assert (database.run(query).rows, asked_for(query, database)) == (((1,), (3,)), ())
 
 
 @pytest.mark.parametrize(
@@ -252,7 +254,10 @@ def test_a_table_that_is_built_from_filtered_rows_does_not_pass_as_filtered(scra
         "CREATE TABLE accounts (id INTEGER, is_test BOOLEAN)",
         *(f"CREATE TABLE {name} (n INTEGER)" for name in ("everyone", "customers")),
     )
-    built_from = {"everyone": ["accounts"], "customers": "SELECT count(*) AS n FROM accounts WHERE NOT is_test"}
+    built_from = {
+        "everyone": "SELECT count(is_test) AS n FROM accounts",
+        "customers": "SELECT count(*) AS n FROM accounts WHERE NOT is_test",
+    }
     database = marts.open(default_filters={"accounts": "NOT is_test"}, built_from=built_from)
     assert "everyone may count test accounts" in filtered(database, "SELECT n FROM everyone").warnings[0]
     assert filtered(database, "SELECT n FROM customers").warnings == ()

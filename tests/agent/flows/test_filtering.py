@@ -41,9 +41,19 @@ def test_a_models_query_is_filtered_wherever_it_runs_again_and_a_persons_is_not(
 
     model.say(answer(ORDERS, "There are {n} orders.", include=["leavers"]))
     [lifted] = thread.ask("And with those of people who left?").parts
-    assert "NOT EXISTS" not in json.dumps(model.requests[-1])
+    assert "IS NOT TRUE" not in json.dumps(model.requests[-1])
     assert (lifted.table.rows, lifted.notes) == (((4,),), ("The usual filter on leavers is off for this answer.",))
     assert again(thread, lifted.query).table.rows == ((4,),)
+
+
+def test_a_date_in_a_filter_does_not_keep_an_answer_from_being_verified(converse, model, shop_url):
+    thread = converse(
+        databases={"shop": {"url": shop_url, "default_filters": {"orders": "order_date >= '2024-01-01'"}}}
+    )
+    model.say(answer(f"{ORDERS} WHERE order_date < :today AND country = 'France'", "There are {n}."))
+    text = "How many orders went to France until today?"
+    saved, _ = thread.agent.generalise(Question(text=text, asker=Asker()), thread.ask(text).parts[0])
+    assert "WHERE order_date >= '2024-01-01') orders WHERE order_date < :today AND country = :country" in saved.sql
 
 
 def test_a_saved_query_is_left_as_its_author_wrote_it(start):
