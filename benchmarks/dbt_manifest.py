@@ -37,6 +37,8 @@ def repeated(manifest, models):
     for copy in range(math.ceil(models / len(models_of(manifest)))):
         for section, entries in json.loads(names.sub(rf"\1_{copy}", text)).items():
             for one in entries:
+                for entity in one.get("entities") or ():
+                    entity |= {"name": f"{entity['name']}_{copy}", "expr": entity["expr"] or entity["name"]}
                 suffix = f".{copy}" if one["resource_type"] == "test" else ""
                 large[section][one["unique_id"] + suffix] = one
     return large

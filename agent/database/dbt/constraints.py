@@ -14,6 +14,8 @@ Json: TypeAlias = Mapping[str, Any]
 
 _UNIQUE = ("unique", "unique_combination_of_columns", "expect_compound_columns_to_be_unique")
 _VALUES = ("accepted_values", "expect_column_values_to_be_in_set")
+_MAX_HOMES = 3
+"""An entity that is the key of more models than this, and is named for none, such as `id`, says nothing of joins."""
 _TABLE_AND_COLUMNS = re.compile(r"(.+)\(([^()]+)\)\s*", re.DOTALL)
 
 
@@ -90,7 +92,7 @@ def _of_entities(models: Iterable[Json], references: References) -> Iterator[Con
         homes = [holder for holder in unique if held[holder] == "primary"] or unique
         if len(homes) > 1:
             homes = [(node, column) for node, column in homes if _is_named_for(node, entity)] or homes
-        for target, field in homes:
+        for target, field in homes if len(homes) <= _MAX_HOMES else ():
             for node, column in (holder for holder in held if holder not in homes and held[holder] != "natural"):
                 yield Constraint(
                     kind="foreign_key", node=node, columns=(column,), target=target, target_columns=(field,)

@@ -100,6 +100,12 @@ def test_entities_give_joins(tables):
     assert (joins(found["sales"]), joins(found["clients"])) == (TO_CLIENTS, {})
 
 
+def test_an_entity_that_is_the_key_of_many_models_gives_no_joins(tmp_path):
+    keyed = [entry for name in "abcd" for entry in (model(name), semantic_model(name, id=("primary", "id")))]
+    path = write_manifest(tmp_path, *keyed, model("sales"), semantic_model("sales", id=("foreign", "buyer")))
+    assert {one.kind for one in read_manifest(path).constraints} == {"unique"}
+
+
 def test_a_model_of_a_developers_schema_is_found_and_a_source_does_not_take_its_place(tables):
     found = tables(
         model("sales", schema="dbt_ana", description="Clean"),

@@ -1,7 +1,7 @@
 from tests.support.scripted_model import answer, tool
 
 BUILT = {
-    "orders": "SELECT employee_id, salary * 1.37 AS amount FROM employees /* for Jane Roe */ "
+    "orders": "SELECT employee_id, salary * 1.37 AS amount, 1 AS q4_v2 FROM employees /* for Jane Roe */ "
     "WHERE last_name <> 'Zabriskie' AND salary <> 91234 AND 'Gruenberg' <> 'x' AND 'Paid' = 'Paid'"
 }
 ASK = tool("lineage", table="orders")
@@ -14,9 +14,9 @@ def test_it_is_offered_only_where_something_is_known(converse, model):
 
 
 def test_the_model_reads_masked_sql_and_may_repeat_its_numbers(converse, model, shop_url):
-    model.say(ASK, tool("reply", text="It is the salary times 1.37."))
+    model.say(ASK, tool("reply", text="It is the salary times 1.37, beside q4_v2."))
     reply = converse(databases={"shop": {"url": shop_url, "built_from": BUILT}}).ask("How is an order's amount made?")
-    assert reply.parts[0].text == "It is the salary times 1.37."
+    assert reply.parts[0].text == "It is the salary times 1.37, beside q4_v2."
     told = model.requests[1]["messages"][-1]["content"]
     assert "salary * 1.37 AS amount" in told and "'Paid'" in told
     assert not any(secret in told for secret in ("Zabriskie", "Gruenberg", "91234", "Jane"))
