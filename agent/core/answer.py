@@ -77,6 +77,20 @@ class NameMatch(Value):
     database: str = ""
 
 
+class MetricUse(Value):
+    """How a query stands to the defined metrics."""
+
+    names: tuple[str, ...] = ()
+    """Those that it computes."""
+    by_model: bool = False
+    """A model wrote it instead of using one."""
+    slicing: dict[str, Any] = {}
+    """What was asked of them, in the terms of the model's tool."""
+    literals: tuple[str, ...] = ()
+    """The texts in their definitions, which no name repair may touch."""
+    notes: tuple[str, ...] = ()
+
+
 class Draft(_NamesChartKind):
     """A query and the way to tell its result: all that is needed to run it again with no model."""
 
@@ -109,6 +123,8 @@ class Draft(_NamesChartKind):
     """A saved query that a model chose: its SQL and its sentence are an analyst's."""
     exact: tuple[str, ...] = ()
     """Compared values whose spelling is meant as it stands."""
+    metrics: MetricUse | None = None
+    """Set where code wrote the query from definitions, and where a model wrote it although metrics are defined."""
     everyone: bool = False
     """All who bear a compared name are meant."""
     include: tuple[str, ...] = ()
@@ -121,6 +137,10 @@ class Draft(_NamesChartKind):
     @field_serializer("chart")
     def _stored_chart(self, kind: ChartKind | None) -> ChartKind | None:
         return None if kind in _NEAREST else kind
+
+    @property
+    def is_of_metrics(self) -> bool:
+        return bool(self.metrics and self.metrics.names)
 
     @property
     def readable_sql(self) -> str:

@@ -14,6 +14,8 @@ class Intent:
     """The question is about all who bear a name: any name, or one of these."""
     same_column: bool = False
     """A given name is meant as a given name, and a surname as a surname."""
+    defined: Collection[str] = ()
+    """Texts from a metric's definition, which are not the writer's and are not checked."""
 
     def is_exact(self, typed: str) -> bool:
         return _is_among(typed, self.exact)

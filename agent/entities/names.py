@@ -153,6 +153,7 @@ class Names:
         everyone: bool | Collection[str] = False,
         same_column: bool = False,
         include: Collection[str] | None = None,
+        defined: Collection[str] = (),
     ) -> Repaired | Ambiguous | Absent:
         """Check the query's text literals against the database, and repair those that can only be slips.
 
@@ -169,7 +170,7 @@ class Names:
             return [candidate.value for candidate in found]
 
         database = self._databases[query.database]
-        store, intent = self._store(query.database), Intent(exact, everyone, same_column)
+        store, intent = self._store(query.database), Intent(exact, everyone, same_column, defined)
         resolver = Resolver(database, store, query.rights, self._settings, self._synonyms, intent, include)
         plain = query
         if (sql := with_plain_lists(query)) != query.sql:

@@ -69,7 +69,13 @@ class Repair:
 
     def _resolve(self) -> list[Compared]:
         resolved: dict[Filter, list[Resolution]] = {}
-        for at, found in enumerate(filters(self.query, self.resolver.database)):
+        defined = set(self.resolver.intent.defined)
+        asked = (
+            one
+            for one in filters(self.query, self.resolver.database)
+            if not (defined and defined.issuperset(one.first.texts))
+        )
+        for at, found in enumerate(asked):
             try:
                 if at < MAX_SOUGHT and (resolutions := self.resolver.resolve(found)):
                     resolved[found] = resolutions

@@ -4,9 +4,10 @@ import json
 import re
 from contextlib import suppress
 
-from agent.core.answer import Draft
+from agent.core.answer import Draft, MetricUse
 from agent.database.checked import CheckedQuery
 from agent.flows.context import RunContext
+from agent.flows.metrics import are_defined
 from agent.masking.placeholders import PLACEHOLDER
 from agent.saved.literal_dates import with_periods_for_dates
 from agent.saved.named_periods import with_named_periods
@@ -37,7 +38,10 @@ def draft_of(ctx: RunContext, sql: str, database: str = "") -> Draft:
     earlier = {
         name: words for turn in ctx.history for each in turn.answer.queries for name, words in each.blanks.items()
     }
-    return with_named_periods(Draft(sql=sql, database=database, today=ctx.today), dialect, ctx.calendar, earlier)
+    draft = Draft(
+        sql=sql, database=database, today=ctx.today, metrics=MetricUse(by_model=True) if are_defined(ctx) else None
+    )
+    return with_named_periods(draft, dialect, ctx.calendar, earlier)
 
 
 def with_moving_dates(ctx: RunContext, draft: Draft, query: CheckedQuery) -> Draft:

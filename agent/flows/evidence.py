@@ -16,6 +16,7 @@ from agent.core.table import ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.default_filters.applying import Filtered
 from agent.database.rights import UNRESTRICTED
+from agent.flows import metrics
 from agent.flows.context import RunContext
 from agent.flows.filtering import disclosed
 from agent.lint.disclosures import disclose, periods_of
@@ -57,7 +58,10 @@ def examined(
     resources, database = ctx.resources, ctx.resources.databases[query.database]
     formats = slot_formats(draft.says) | draft.formats
     table = with_headings(table, query, database, resources.personal, formats, resources.settings.answers.currency)
-    evidence = replace(evidence_of(draft, query, table), notes=(_LEFT_OUT,) * _star_leaves_out(ctx, query))
+    evidence = replace(
+        evidence_of(draft, query, table),
+        notes=(*metrics.notes(draft.metrics, query, table), *[_LEFT_OUT] * _star_leaves_out(ctx, query)),
+    )
     # An analyst's own SQL needs no telling back, and should cost the database one query.
     if ctx.question.drafts and not (draft.today or draft.says or draft.verified or filters):
         return evidence

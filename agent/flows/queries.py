@@ -125,8 +125,11 @@ def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | No
                 query = resources.databases[query.database].check(draft.sql, ctx.rights, draft.parameters)
         query = _edited(ctx, query, with_whole_names(query, ctx.mentions))
         intent = allowances.intent(query) if allowances else {"exact": draft.exact, "everyone": draft.everyone}
+        defined = draft.metrics.literals if draft.metrics else ()
         include = filtering.lifted(ctx, draft, query)
-        names = resources.names.repair(query, ctx.question.text, ctx.gate.value_embedder, include=include, **intent)
+        names = resources.names.repair(
+            query, ctx.question.text, ctx.gate.value_embedder, include=include, defined=defined, **intent
+        )
         if not isinstance(names, Repaired):
             return AmbiguousName(draft, query, names)
         repaired = {repair.mention.casefold() for repair in names.repairs}
@@ -214,7 +217,8 @@ def errors(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
 
 
 def faults(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
-    prepared = [outcome for outcome in outcomes if isinstance(outcome, PreparedQuery)]
+    """A model cannot mend a metric's SQL, so only the reader is told of its faults."""
+    prepared = [each for each in outcomes if isinstance(each, PreparedQuery) and not each.draft.is_of_metrics]
     return [ctx.gate.scrub(fault.for_model) for each in prepared for fault in each.faults]
 
 

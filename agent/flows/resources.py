@@ -55,7 +55,7 @@ class Resources:
         self.passages = open_passages(settings.home, self.index)
         self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home)
         self.retriever = Retriever(self.databases, self.personal, settings.home, self.learned.usage)
-        self.metrics = Metrics(settings.metrics, self.databases)
+        self.metrics = Metrics(settings, self.databases)
         self.models = Models(settings.model, settings.models, settings.router, counts)
         self.library = Library(settings, taught, self.databases)
         self.term_search = TermSearch(settings.home / "terms")

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from sqlglot import exp
 
@@ -16,9 +17,10 @@ from agent.database.spelling import nearest
 from agent.sql.nodes import conjuncts, own_nodes
 from agent.sql.scopes import Relation, SelectScope
 
-_KEY_WORD = re.compile(r"(?i)[_ ](?:id|key|code|uuid|no|number|sk|identifier)$|(?-i:(?<=[a-z])I[dD]$)")
+KEY_WORD = re.compile(r"(?i)[_ ](?:id|key|code|uuid|no|number|sk|identifier)$|(?-i:(?<=[a-z])I[dD]$)")
 _NOT_GROUPED = ("json", "binary")
 _MAX_LISTED = 40
+_Pairs: TypeAlias = set[frozenset[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,15 @@ def dimensions_of(query: CheckedQuery, scope: SelectScope, schema: Schema) -> tu
     found: list[Dimension] = []
     origins = {relation: _origins(query, relation, schema) for relation in scope.relations}
     roads: dict[Relation, list[str]] = defaultdict(list)
+    joins = scope.select.args.get("joins") or ()
+    keeps_first = not any(join.side in ("FULL", "RIGHT") for join in joins)
+    followed: list[tuple[Relation, ForeignKey]] = []
     for relation in scope.relations:
         for key in _keys(origins[relation], schema):
             if joined := next((one for one in scope.relations if _is_joined(relation, key, one, query, equal)), None):
                 roads[joined].append(_step(key))
-            else:
+            elif not (keeps_first and any(_is_same(relation, key, *other, equal) for other in followed)):
+                followed.append((relation, key))
                 found += _beyond(relation.name, key, schema, taken)
     for relation in scope.relations:
         table = query.table(relation.node)
@@ -155,7 +161,7 @@ def _keys(origins: dict[str, ColumnId | None], schema: Schema) -> Iterator[Forei
 
 def _step(key: ForeignKey) -> str:
     """`seller` for `seller_id`."""
-    return _KEY_WORD.sub("", "_".join(key.columns))
+    return KEY_WORD.sub("", "_".join(key.columns))
 
 
 def _beyond(origin: str, first: ForeignKey, schema: Schema, taken: set[str]) -> Iterator[Dimension]:
@@ -180,7 +186,7 @@ def _beyond(origin: str, first: ForeignKey, schema: Schema, taken: set[str]) -> 
                 yield _dimension(alias, column.name, ColumnId(table.id, column.name), hops, owners, schema)
 
 
-def _equalities(scope: SelectScope) -> set[frozenset[tuple[str, str]]]:
+def _equalities(scope: SelectScope) -> _Pairs:
     """The pairs of columns that its joins compare, in lower case."""
     clauses = (scope.select.args.get("where"), *(join.args.get("on") for join in scope.select.args.get("joins") or ()))
     pairs = [
@@ -193,11 +199,18 @@ def _equalities(scope: SelectScope) -> set[frozenset[tuple[str, str]]]:
     return {frozenset((alias.casefold(), name.casefold()) for alias, name in pair) for pair in pairs}
 
 
-def _is_joined(
-    relation: Relation, key: ForeignKey, other: Relation, query: CheckedQuery, equal: set[frozenset[tuple[str, str]]]
-) -> bool:
+def _is_joined(relation: Relation, key: ForeignKey, other: Relation, query: CheckedQuery, equal: _Pairs) -> bool:
     """Whether the figure itself follows this key."""
-    return query.table(other.node) == key.target and all(
-        frozenset(((relation.name.casefold(), ours.casefold()), (other.name.casefold(), theirs.casefold()))) in equal
-        for ours, theirs in zip(key.columns, key.target_columns, strict=True)
+    return query.table(other.node) == key.target and _are_equal(relation, key.columns, other, key.target_columns, equal)
+
+
+def _is_same(relation: Relation, key: ForeignKey, other: Relation, theirs: ForeignKey, equal: _Pairs) -> bool:
+    """Whether a join makes two keys point to one row."""
+    return key.target == theirs.target and _are_equal(relation, key.columns, other, theirs.columns, equal)
+
+
+def _are_equal(left: Relation, ours: Sequence[str], right: Relation, theirs: Sequence[str], equal: _Pairs) -> bool:
+    return all(
+        frozenset(((left.name.casefold(), one.casefold()), (right.name.casefold(), other.casefold()))) in equal
+        for one, other in zip(ours, theirs, strict=False)
     )

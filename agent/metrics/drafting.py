@@ -3,17 +3,20 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
 from agent.calendar.calendar import Calendar
 from agent.calendar.parameters import TODAY, bounds
-from agent.core.answer import Draft
+from agent.core.answer import Draft, MetricUse
 from agent.core.errors import BadQuery
+from agent.core.table import Format
 from agent.database.database import Database
-from agent.metrics.dimensions import identifier, plain
+from agent.metrics.dimensions import KEY_WORD, identifier, plain
 from agent.metrics.figure import Figure
+from agent.metrics.metric import Sliceable
 from agent.metrics.request import Slice
 from agent.metrics.slicing import Sliced, period_name, slice_figure, with_grain
 from agent.metrics.trees import sql_of
@@ -22,10 +25,10 @@ from agent.metrics.trees import sql_of
 class Compiled(NamedTuple):
     draft: Draft
     notes: tuple[str, ...] = ()
-    """For the reader."""
+    """For the reader, who gets them with the draft's result."""
 
 
-def sliced(figures: Sequence[Figure], wanted: Slice, calendar: Calendar) -> Compiled:
+def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calendar) -> Compiled:
     """The columns are the grain, the dimensions and then the figures. Raises BadQuery."""
     database = figures[0].database
     if other := next((each for each in figures if each.database is not database), None):
@@ -33,7 +36,10 @@ def sliced(figures: Sequence[Figure], wanted: Slice, calendar: Calendar) -> Comp
     wanted = replace(wanted, by=tuple(dict.fromkeys(wanted.by)))
     names = [each.name for each in figures]
     keys = _headings(wanted, names)
-    parts = [slice_figure(each, wanted, [*keys, each.name], calendar) for each in figures]
+    parts = [
+        (partial(slice_figure, each) if isinstance(each, Figure) else each.slice)(wanted, [*keys, each.name], calendar)
+        for each in figures
+    ]
     query = parts[0].query if len(parts) == 1 else _side_by_side(parts, keys, names, database)
     query = _ordered(query, wanted, keys, names, database)
     values = {TODAY: calendar.today}
@@ -44,17 +50,37 @@ def sliced(figures: Sequence[Figure], wanted: Slice, calendar: Calendar) -> Comp
     used = {node.name for node in query.find_all(exp.Placeholder)}
     typed = {str(value) for each in wanted.where for value in each.values}
     defined = (node.name for node in query.find_all(exp.Literal) if node.is_string and node.name not in typed)
+    notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
+    codes: dict[str, Format] = {key: "identifier" for key in keys if KEY_WORD.search(key)}
     draft = Draft(
         sql=sql_of(query, database.dialect),
         database=database.name,
-        formats={each.name: each.format for each in figures if each.format != "plain"},
+        formats=codes | {each.name: each.format for each in figures if each.format != "plain"},
         parameters={name: day for name, day in values.items() if name in used},
         blanks=blanks,
         periods="named",
         today=calendar.today,
-        exact=tuple(dict.fromkeys(defined)),
+        metrics=MetricUse(
+            names=tuple(each.name for each in figures if not isinstance(each, Figure) or each.is_metric),
+            slicing=_as_arguments(wanted),
+            literals=tuple(dict.fromkeys(defined)),
+            notes=notes,
+        ),
     )
-    return Compiled(draft, tuple(dict.fromkeys(note for part in parts for note in part.notes)))
+    return Compiled(draft, notes)
+
+
+def _as_arguments(wanted: Slice) -> dict[str, Any]:
+    where = [{"dimension": each.dimension, "op": each.operator, "values": list(each.values)} for each in wanted.where]
+    arguments = {
+        "by": list(wanted.by),
+        "grain": wanted.grain,
+        "where": where,
+        "during": wanted.during and wanted.during.words,
+        "order": list(wanted.order),
+        "limit": wanted.limit,
+    }
+    return {name: value for name, value in arguments.items() if value}
 
 
 def _headings(wanted: Slice, figures: Sequence[str]) -> list[str]:

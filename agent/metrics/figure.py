@@ -91,9 +91,10 @@ class Figure:
     def last_dates(self, bounds: Bounds | None) -> exp.Select:
         """The latest date of a snapshot, whatever is filtered: a slice that is missing from it has no balance."""
         time = self.time_column()
-        latest = self.rows().select(exp.Max(this=time), copy=False)
-        for clause in ("with_", "where"):
-            latest.set(clause, None)
+        rows = self.rows()
+        sources = [clause.this for clause in (rows.args["from_"], *(rows.args.get("joins") or ()))]
+        own = next(each for each in sources if each.alias_or_name.casefold() == time.table.casefold())
+        latest = exp.select(exp.Max(this=time)).from_(own, copy=False)
         return latest.where(bounds.hold(time), copy=False) if bounds else latest
 
     def join_notes(self, dimensions: Sequence[Dimension]) -> list[str]:

@@ -1,5 +1,6 @@
 """Days, weeks, months, quarters and years in SQL, as the company's calendar counts them."""
 
+from collections.abc import Mapping
 from typing import Literal, TypeAlias, get_args
 
 from sqlglot import exp
@@ -13,7 +14,7 @@ MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 DAYS_IN = {"day": 1, "week": 7}
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_STARTS = {
+_STARTS: dict[str, Mapping[Grain, str]] = {
     "sqlite": {
         "day": "date(x)",
         "week": "date(x, '-6 days', 'weekday 1')",
@@ -60,6 +61,11 @@ def shifted(day: exp.Expr, count: int, grain: Grain, dialect: str) -> exp.Expr:
         **dict.fromkeys(("tsql", "snowflake", "redshift"), f"DATEADD({unit}, {count}, x)"),
     }.get(dialect, f"CAST(x {'+' if count > 0 else '-'} INTERVAL '{abs(count)}' {unit} AS DATE)")
     return filled(template, dialect, x=day)
+
+
+def as_date(parameter: exp.Expr, dialect: str) -> exp.Expr:
+    """For arithmetic, in which a server cannot tell a parameter's type."""
+    return parameter.copy() if dialect == "sqlite" else exp.cast(parameter, "date")
 
 
 def _start(time: exp.Expr, grain: Grain, dialect: str) -> exp.Expr:

@@ -12,8 +12,9 @@ from agent.database.rights import UNRESTRICTED
 from agent.database.schema import ForeignKey, Schema, TableId
 from agent.metrics.dimensions import Dimension, Hop, identifier
 
-_PROBE_SECONDS = 3
+PROBE_SECONDS = 3
 _TRUSTED_SECONDS = 60
+_ENFORCING = ("sqlite", "duckdb", "postgres", "mysql", "oracle", "tsql")
 _probed: WeakKeyDictionary[Schema, dict[tuple[TableId, tuple[str, ...]], tuple[float, bool | None]]]
 _probed = WeakKeyDictionary()
 
@@ -47,9 +48,10 @@ def is_unique(key: ForeignKey, database: Database) -> bool | None:
     """Whether it points to one row at most. Without a constraint only the rows can tell. None if they did not."""
     schema = database.schema(UNRESTRICTED)
     table = schema.by_id[key.target]
-    if key.declared and any(
-        each and set(each) <= set(key.target_columns) for each in (table.primary_key, *table.unique)
-    ):
+    is_stated = any(each and set(each) <= set(key.target_columns) for each in (table.primary_key, *table.unique))
+    # A key from dbt is only somebody's word, and so is any key in a warehouse.
+    is_enforced = database.dialect in _ENFORCING and not (table.is_view or database.settings.dbt_manifest)
+    if is_stated and is_enforced:
         return True
     probed, name = _probed.setdefault(schema, {}), (key.target, key.target_columns)
     if name not in probed or time.monotonic() - probed[name][0] > _TRUSTED_SECONDS:
@@ -59,9 +61,9 @@ def is_unique(key: ForeignKey, database: Database) -> bool | None:
             f"IS NOT NULL GROUP BY {', '.join(columns)} HAVING COUNT(*) > 1"
         )
         try:
-            probed[name] = time.monotonic(), not database.query(sql, UNRESTRICTED, rows=1, seconds=_PROBE_SECONDS).rows
+            probed[name] = time.monotonic(), not database.query(sql, UNRESTRICTED, rows=1, seconds=PROBE_SECONDS).rows
         except (BadQuery, Refused, QueryTimeout):
-            probed[name] = time.monotonic(), None
+            probed[name] = time.monotonic(), is_stated or None
     return probed[name][1]
 
 

@@ -13,6 +13,7 @@ from agent.database.databases import Databases
 from agent.database.rights import Rights
 from agent.metrics.dimensions import Dimension, dimensions_of, named
 from agent.metrics.figure import Figure, aggregates_in
+from agent.metrics.flattening import flattened
 from agent.metrics.trees import END, START, sql_of
 from agent.sql.nodes import conjuncts, own_columns, own_nodes
 from agent.text.words import words
@@ -22,16 +23,20 @@ _OF_UPKEEP = {"updated", "modified", "deleted", "loaded", "synced", "valid", "bi
 _USE_PARAMETERS = f"say what a period means with :{START} and :{END}"
 
 
+def checked(definition: MetricSettings, databases: Databases, rights: Rights) -> CheckedQuery:
+    return databases.check(definition.sql.strip().rstrip(";"), rights, _ANY_DAYS, definition.database)
+
+
 def read_figure(definition: MetricSettings, databases: Databases, rights: Rights, name: str = "") -> Figure:
     """Raises BadQuery, Refused or Restricted. With a name it is a metric."""
-    query = databases.check(definition.sql.strip().rstrip(";"), rights, _ANY_DAYS, definition.database)
+    query = checked(definition, databases, rights)
     database = databases[query.database]
     if len(query.lineage) != 1:
         raise BadQuery(f"A figure is a SELECT of one column, and this has {len(query.lineage)}.")
-    select = _clean(query)
+    select = clean(query)
     if (simpler := _simplified(select)) is not None:
         query = database.check(sql_of(simpler, query.dialect), rights, _ANY_DAYS)
-        select = _clean(query)
+        select = clean(query)
     figure = Figure(
         name or select.selects[0].alias or "value",
         database,
@@ -45,10 +50,13 @@ def read_figure(definition: MetricSettings, databases: Databases, rights: Rights
     if not figure.whole:
         scope = next(scope for scope in query.scopes if scope.select is query.tree)
         figure = replace(figure, dimensions=dimensions_of(query, scope, database.schema(rights)))
-    return _with_time(figure, definition.time)
+    figure = _with_time(figure, definition.time)
+    if figure.over_time != "within" and figure.time is None:
+        raise BadQuery(f'over_time = "{figure.over_time}" needs a time column, but {figure.timeless}.')
+    return figure
 
 
-def _clean(query: CheckedQuery) -> exp.Select:
+def clean(query: CheckedQuery) -> exp.Select:
     """Without what the guard wrote into it."""
     tree = sqlglot.parse_one(sql_of(query.tree, query.dialect), dialect=query.dialect).unnest()
     if not isinstance(tree, exp.Select):
@@ -69,33 +77,13 @@ def _simplified(select: exp.Select) -> exp.Select | None:
     for number, source in enumerate(sources, 1):
         if isinstance(source, exp.Subquery) and isinstance(source.this, exp.Query) and not source.alias:
             source.set("alias", exp.TableAlias(this=exp.to_identifier(f"rows_{number}")))
-    changed = (_inlined(changed, sources[0]) if len(sources) == 1 else None) or changed
+    changed = changed if aggregates_in(changed.selects[0]) else flattened(changed)
     return None if changed == select else changed
 
 
-def _inlined(outer: exp.Select, source: exp.Expr) -> exp.Select | None:
-    """`SELECT a / b FROM (SELECT sum(x) AS a, sum(y) AS b FROM t)` is `SELECT sum(x) / sum(y) FROM t`."""
-    used = next((cte for cte in outer.ctes if isinstance(source, exp.Table) and cte.alias == source.name), None)
-    inner = (used or source).this
-    value = outer.selects[0].copy()
-    if not isinstance(inner, exp.Select) or aggregates_in(value) or value.find(exp.Query):
-        return None
-    if any(part for key, part in outer.args.items() if key not in ("expressions", "from_", "with_")):
-        return None
-    if _why_whole(inner) or (used or source).alias_column_names or (inner.ctes and outer.ctes):
-        return None
-    parts = {part.alias.casefold(): part.unalias() for part in inner.selects}
-    if any(column.name.casefold() not in parts for column in own_columns(value)):
-        return None
-    inlined = inner.copy()
-    filled = value.transform(lambda n: exp.paren(parts[n.name.casefold()]) if isinstance(n, exp.Column) else n)
-    inlined.set("expressions", [filled.unnest()])
-    if others := [cte.copy() for cte in outer.ctes if cte is not used]:
-        inlined.set("with_", exp.With(expressions=others, recursive=outer.args["with_"].args.get("recursive")))
-    return inlined
-
-
 def _why_whole(select: exp.Select) -> str:
+    if not select.args.get("from_"):
+        return "its definition has no FROM clause of its own"
     for value in select.selects:
         aggregates = aggregates_in(value)
         inside = {id(node) for aggregate in aggregates for node in aggregate.walk()}
@@ -123,7 +111,13 @@ def _with_time(figure: Figure, name: str) -> Figure:
     if figure.whole:
         return replace(figure, timeless=f"{figure.whole}. In it, {_USE_PARAMETERS}")
     candidates = [] if name else _times(figure)
-    time = named(figure.dimensions, name, figure.name) if name else next(iter(candidates), None)
+    try:
+        time = named(figure.dimensions, name, figure.name) if name else next(iter(candidates), None)
+    except BadQuery as error:
+        cure = f" If it is inside a subquery, select it there, or {_USE_PARAMETERS}." * bool(
+            figure.select.args["from_"].find(exp.Subquery) or figure.select.ctes
+        )
+        raise BadQuery(f"The time column is wrong. {error}{cure}") from None
     if time is None:
         return replace(figure, timeless=f"its rows have no date. Name its time column, or {_USE_PARAMETERS}")
     if not time.is_time and time.kind != "other" and (time.kind, figure.dialect) != ("text", "sqlite"):

@@ -1,10 +1,12 @@
 """How metrics are to be sliced. Nothing here is SQL."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from agent.calendar.periods import NamedPeriod
-from agent.metrics.grains import Grain
+from agent.core.errors import BadQuery
+from agent.metrics.grains import GRAINS, Grain
 
 Operator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">=", "contains"]
 Scalar: TypeAlias = str | int | float | bool | None
@@ -29,3 +31,20 @@ class Slice:
     order: tuple[str, ...] = ()
     """Columns of the result, with a minus sign before those that descend. By default time, then the largest first."""
     limit: int | None = None
+
+    def with_grain_apart(self, columns: Container[str] = ()) -> "Slice":
+        """With `month` or dbt's `metric_time__month` taken from `by` for the grain, unless it is among `columns`."""
+        names = {name: grain for grain in GRAINS for name in (grain, f"metric_time__{grain}")}
+        names["metric_time"] = self.grain or "day"
+        found = {name: names[name.lower()] for name in self.by if name.lower() in names and name not in columns}
+        grains = {*found.values(), *filter(None, [self.grain])}
+        if len(grains) > 1:
+            raise BadQuery(f"A result has one time grain, so choose among {' and '.join(sorted(grains))}.")
+        return replace(
+            self,
+            by=tuple(name for name in self.by if name not in found),
+            grain=next(iter(grains), None),
+            order=tuple(
+                term.replace("metric_time__", "").replace("metric_time", min(grains, default="")) for term in self.order
+            ),
+        )

@@ -14,7 +14,7 @@ from agent.database.database import Database
 from agent.metrics.conditions import condition
 from agent.metrics.dimensions import Dimension, identifier
 from agent.metrics.figure import Figure
-from agent.metrics.grains import DAYS_IN, GRAINS, MONTHS_IN, Grain, shifted, start_of
+from agent.metrics.grains import DAYS_IN, GRAINS, MONTHS_IN, Grain, as_date, shifted, start_of
 from agent.metrics.request import Slice
 from agent.metrics.trees import START, Bounds
 
@@ -80,9 +80,9 @@ def slice_figure(figure: Figure, wanted: Slice, headings: Sequence[str], calenda
             query = selected(None, start, grouped=[start]).where(figure.time_column().isin(query=latest))
         else:
             query = selected(bounds, start, grouped=[start])
-    elif bounds is None and figure.takes_period:
+    elif bounds is None and (figure.takes_period or figure.over_time == "running"):
         today = exp.Placeholder(this="today")
-        query = selected(Bounds(today, shifted(_date(today, dialect), 1, "day", dialect)))
+        query = selected(Bounds(today, shifted(as_date(today, dialect), 1, "day", dialect)))
     elif bounds is None and figure.over_time == "last":
         query = selected(None).where(figure.time_column().eq(figure.last_dates(None).subquery()))
     else:
@@ -92,16 +92,9 @@ def slice_figure(figure: Figure, wanted: Slice, headings: Sequence[str], calenda
 
 
 def _aliased(values: Sequence[exp.Expr], headings: Sequence[str], database: Database) -> list[exp.Expr]:
-    return [
-        value.copy()
-        if isinstance(value, exp.Column) and value.name == heading
-        else exp.Alias(this=value.copy(), alias=identifier(database, heading))
-        for value, heading in zip(values, headings, strict=True)
-    ]
-
-
-def _date(parameter: exp.Expr, dialect: str) -> exp.Expr:
-    return parameter if dialect == "sqlite" else exp.cast(parameter, "date")
+    """Even a plain column, or ORDER BY could take its heading for another table's column."""
+    pairs = zip(values, headings, strict=True)
+    return [exp.Alias(this=value.copy(), alias=identifier(database, heading)) for value, heading in pairs]
 
 
 def _parts(
@@ -126,7 +119,7 @@ def _parts(
             f"{name} is worked out anew for each {grain}, and at most {MAX_PERIODS} times. "
             "Ask for a shorter period or a longer grain."
         )
-    low, high = _date(bounds.start, dialect), _date(bounds.end, dialect)
+    low, high = as_date(bounds.start, dialect), as_date(bounds.end, dialect)
     first = start_of(low, grain, calendar, dialect)
     starts = [shifted(first, number, grain, dialect) for number in range(count + 1)]
     return [
@@ -149,7 +142,9 @@ def _each(selects: Sequence[exp.Select], headings: Sequence[str], bounds: Bounds
         for at, each in enumerate(selects, 1)
     ]
     together = exp.union(*parts, distinct=False, copy=False) if parts[1:] else parts[0]
-    past = columns[0] < _date(bounds.end, figure.dialect)
+    past: exp.Expr = columns[0] < as_date(bounds.end, figure.dialect)
+    if figure.over_time == "running":
+        past = exp.and_(past, columns[0] <= as_date(exp.Placeholder(this="today"), figure.dialect))
     return (
         exp.select(*(each.copy() for each in columns))
         .from_(together.subquery("periods", copy=False), copy=False)

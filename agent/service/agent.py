@@ -1,6 +1,7 @@
 """Questions in, answers out."""
 
 import threading
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from langsmith import tracing_context
@@ -21,7 +22,8 @@ from agent.flows.context import RunContext
 from agent.flows.investigate.graph import investigate, resumed
 from agent.flows.no_tools.flow import answer_without_tools
 from agent.flows.resources import Resources
-from agent.flows.shortcuts import shortcut
+from agent.flows.shortcuts import run_drafts, shortcut
+from agent.metrics.request import Slice
 from agent.saved.generalising import generalise
 from agent.saved.templates import inlined, placeholders, prepare
 
@@ -32,13 +34,22 @@ class Agent(Resources):
     ) -> Answer:
         return self.answer_in(RunContext(question, self, cancelled, journal or NoJournal()))
 
-    def answer_in(self, ctx: RunContext) -> Answer:
-        """For callers that want to look at the run afterwards."""
+    def compute_metrics(self, asker: Asker, names: Sequence[str], wanted: Slice, include: Sequence[str] = ()) -> Answer:
+        """With no model, but with name repair and default filters. `include` lifts some of those."""
+
+        def computed(ctx: RunContext) -> Answer:
+            draft = self.metrics.draft(names, wanted, ctx.rights, ctx.calendar).draft
+            return run_drafts(ctx, (draft.model_copy(update={"include": tuple(include)}),))
+
+        return self.answer_in(RunContext(Question(text=", ".join(names), asker=asker), self), computed)
+
+    def answer_in(self, ctx: RunContext, flow: Callable[[RunContext], Answer | None] = shortcut) -> Answer:
+        """For callers that want to look at the run afterwards. What `flow` does not answer goes to a model."""
         try:
             self.require_database()
             # The graph's state holds rows, so it must not reach LangSmith even where tracing is switched on.
             with tracing_context(enabled=False):
-                answer = resumed(ctx) or shortcut(ctx) or self._ask_a_model(ctx)
+                answer = resumed(ctx) or flow(ctx) or self._ask_a_model(ctx)
             private = is_private(ctx, answer)
         except Cancelled:
             raise

@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "Run everything on this machine, with a sample database and a chat page.",
     "ask": "Answer one question in the terminal.",
     "sql": "Run your own SQL through the guard.",
+    "metrics": "List the defined metrics, or compute some.",
     "why": "Find what drove a change in a figure.",
     "names": "Find the stored values that a text mentions.",
     "tables": "List the tables that a model would be shown for a text.",

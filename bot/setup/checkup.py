@@ -18,6 +18,7 @@ from agent.documents.document_set import DocumentSet
 from agent.documents.documents import validate_set
 from agent.llm.embeddings import open_embedder
 from agent.llm.models import Models
+from agent.metrics.metrics import Metrics
 from agent.pii import free_text
 from agent.pii.personal import PersonalColumns
 from agent.saved.library import Library
@@ -91,6 +92,7 @@ def _databases(settings: Settings, rules: RuleStore | None, accepted: Sequence[s
             yield from _findings("Freshness", partial(freshness, database))
         yield from _findings("Privacy", partial(_privacy, settings, personal))
         yield from _findings("Free text", partial(_free_text, settings, databases))
+        yield from _findings("Metrics", partial(_metrics, settings, databases))
         yield from _findings("Saved queries", partial(_saved_queries, settings, databases))
 
 
@@ -186,6 +188,25 @@ def _free_text(settings: Settings, databases: Databases) -> _Results:
         if others := [each.label for each in free_text.likely(database.schema(UNRESTRICTED)) if each not in opened]:
             cure = f"To have their themes found, list them under `free_text` in [databases.{name}]."
             yield "ok", f"These may hold free text: {', '.join(others[:20])}{', …' * bool(others[20:])}. {cure}"
+
+
+def _metrics(settings: Settings, databases: Databases) -> _Results:
+    metrics = Metrics(settings, databases)
+    yield from (("problem", problem) for problem in metrics.problems())
+    sound = 0
+    for metric, outline in metrics.usable(UNRESTRICTED):
+        try:
+            query = outline.definition
+            databases[query.database].query(
+                f"SELECT * FROM ({query.sql}\n) metric WHERE 1 = 0", UNRESTRICTED, parameters=query.parameters
+            )
+            sound += 1
+        except QueryFailed as error:
+            yield "problem", f"The database rejects the metric {metric.name}. {error} Mend it in {metric.home}."
+        except QueryTimeout:
+            yield "warning", f"The metric {metric.name} took too long to be checked."
+    if sound:
+        yield "ok", f"Fit the schema: {sound:,}."
 
 
 def _saved_queries(settings: Settings, databases: Databases) -> _Results:

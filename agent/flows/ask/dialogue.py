@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from agent.config.models import Step
 from agent.flows.ask import prompt, tools
+from agent.flows.ask.metric_tools import QueryMetrics
 from agent.flows.ask.query_tools import GiveAnswer
 from agent.flows.ask.tool import Tool
 from agent.flows.context import RunContext
@@ -40,7 +41,9 @@ class Dialogue:
     def ask(self) -> ModelReply:
         databases = self._ctx.resources.databases.values()
         filters = any(database.has_default_filters for database in databases)
-        offered = tools.definitions([GiveAnswer] if self._short else self._tools, len(databases) > 1, filters)
+        called = {call["name"] for reply in self._replies for call in reply.tool_calls}
+        again = [tool for tool in (GiveAnswer, QueryMetrics) if tool is GiveAnswer or tool.name in called]
+        offered = tools.definitions(again if self._short else self._tools, len(databases) > 1, filters)
 
         def for_model(can_call_tools: bool) -> Prompt:
             if not can_call_tools:

@@ -6,13 +6,15 @@ from itertools import zip_longest
 
 from agent.answers.references import Unfit, Unforeseen
 from agent.core.answer import Draft, Part
+from agent.database.checked import CheckedQuery
 from agent.entities.outcomes import Unmatched
+from agent.flows import metrics
 from agent.flows.ask import writing
 from agent.flows.ask.dialogue import Dialogue
 from agent.flows.ask.reporting import report
 from agent.flows.ask.tool import Plan
 from agent.flows.context import RunContext
-from agent.flows.hints import is_withheld, mask_query
+from agent.flows.hints import is_withheld
 from agent.flows.queries import AmbiguousName, Outcome, PreparedQuery
 from agent.flows.retrieving import Context
 from agent.llm.prompt import Masked
@@ -99,11 +101,12 @@ def show(
         dialogue.tell(responses, results)
         return
     queries = [
-        fixed("SQL: {}\n{}", mask_query(ctx, outcome.query, _repaired(outcome)), told) if outcome.query else told
+        fixed("SQL: {}\n{}", _query(ctx, outcome, outcome.query), told) if outcome.query else told
         for outcome, told in zip(outcomes, reports, strict=True)
     ]
     dialogue.look(responses, results, joined("\n", (*queries, *remarks)))
 
 
-def _repaired(outcome: Outcome) -> list[str]:
-    return [repair.value for repair in outcome.repairs] if isinstance(outcome, PreparedQuery) else []
+def _query(ctx: RunContext, outcome: Outcome, query: CheckedQuery) -> Masked:
+    repairs = outcome.repairs if isinstance(outcome, PreparedQuery) else ()
+    return metrics.recounted(ctx, outcome.draft, query, [repair.value for repair in repairs], repairs)

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from agent.core.answer import Choice, Part
 from agent.core.question import SHOWN_ROWS
+from agent.flows import metrics
 from agent.flows.ask.reporting import show_result
 from agent.flows.context import RunContext
 from agent.flows.conversation.earlier import Earlier, names_in
 from agent.flows.evidence import evidence_of
 from agent.flows.filtering import as_written
-from agent.flows.hints import mask_query
 from agent.llm.prompt import Masked, Message, assistant, user
 from agent.masking.text import clipped, fixed, joined, quoted
 
@@ -41,7 +41,10 @@ def _reply(ctx: RunContext, turn: Earlier, rows: int) -> Iterator[Masked]:
         if is_aside and rows < SHOWN_ROWS:
             continue
         assert part.query is not None and part.table is not None
-        yield fixed("I ran: {}", mask_query(ctx, as_written(ctx, part.query, query), names_in(part)))
+        yield fixed(
+            "I ran: {}",
+            metrics.recounted(ctx, part.query, as_written(ctx, part.query, query), names_in(part), part.repairs),
+        )
         if part.query.include:
             yield fixed("With `include`: {}", ctx.gate.mask("; ".join(part.query.include)))
         if part.query.themes:

@@ -14,6 +14,7 @@ from agent.core.errors import BadQuery, Refused
 from agent.flows.ask.check_freshness import CheckFreshness
 from agent.flows.ask.investigate import Investigate
 from agent.flows.ask.lineage import Lineage
+from agent.flows.ask.metric_tools import FindMetrics, QueryMetrics
 from agent.flows.ask.query_tools import (
     DescribeTables,
     GiveAnswer,
@@ -38,6 +39,8 @@ TOOLS: dict[str, type[Tool]] = {
     for tool in (
         GiveAnswer,
         Investigate,
+        QueryMetrics,
+        FindMetrics,
         Reply,
         AskUser,
         Decline,
@@ -136,7 +139,9 @@ def _react_to_text(ctx: RunContext, text: Masked) -> Reaction:
 def parse(ctx: RunContext, call: ToolCall, tools: Mapping[str, type[Tool]]) -> Tool | Mistake:
     tool = tools.get(call["name"])
     # A schema tool does no harm where it was only left out to save tokens.
-    if tool is None or not (tool.offered(ctx) or (tool in (ListTables, DescribeTables) and ctx.resources.databases)):
+    if tool is None or not (
+        tool.offered(ctx) or (tool in (ListTables, DescribeTables, FindMetrics) and ctx.resources.databases)
+    ):
         return Mistake(fixed("There is no tool named {}.", ctx.gate.scrub(call["name"])))
     try:
         return tool.model_validate(_without_nulls(call["args"]))

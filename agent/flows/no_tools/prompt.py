@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from agent.database.checked import CheckedQuery
 from agent.database.schema import ForeignKey, Table, TableId
-from agent.flows import lessons
+from agent.flows import lessons, metrics
 from agent.flows.context import RunContext
 from agent.flows.conversation.earlier import names_in
 from agent.flows.filtering import as_written
@@ -46,6 +46,7 @@ def short_prompt(ctx: RunContext, context: Context, mistake: tuple[Masked, Maske
     ]
     schema = list(_schema(ctx, tables, context.text))
     lines = [*map(gate.scrub, schema), *lessons.rules(ctx), *lessons.definitions(ctx, context.text)]
+    lines += (metrics.definition(ctx, *found) for found in metrics.relevant(ctx, context.text)[:_MAX_EXAMPLES])
     approved = lessons.examples(ctx)[:_MAX_EXAMPLES]
     for example in reversed(approved):
         lines.append(fixed("Example question: {}\nExample SQL: {};", example.question, example.sql))

@@ -1,0 +1,1 @@
+"""dbt's metrics, which MetricFlow compiles."""

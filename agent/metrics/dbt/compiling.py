@@ -1,0 +1,148 @@
+"""A slice of a dbt metric, from MetricFlow.
+
+Its filters are Jinja, so it is given only names from the manifest, and markers. The values and the calendar go into
+the tree of the SQL that it gives back.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, cast
+
+from sqlglot import exp
+
+from agent.calendar.calendar import Calendar
+from agent.core.errors import BadQuery
+from agent.core.table import Format
+from agent.database.database import Database
+from agent.database.rights import Rights
+from agent.metrics.conditions import condition
+from agent.metrics.dbt.elements import Element, Elements
+from agent.metrics.dbt.layer import START_OF, TIME, SemanticLayer
+from agent.metrics.dimensions import identifier
+from agent.metrics.grains import GRAINS, Grain, as_date, shifted, start_of
+from agent.metrics.request import Slice
+from agent.metrics.slicing import Sliced, period_name, with_grain
+from agent.metrics.trees import Bounds
+
+_MARKER = "askrow_condition_"
+
+
+@dataclass(frozen=True)
+class Compiler:
+    name: str
+    format: Format
+    database: Database
+    rights: Rights
+    layer: SemanticLayer
+
+    @property
+    def finest_grain(self) -> str:
+        """Empty if it has no time."""
+        return next((item.grain for item in self.layer.items(self.name) if item.element == TIME), "")
+
+    @property
+    def is_cumulative(self) -> bool:
+        return any(each["type"] == "cumulative" for each in self.leaves(self.name))
+
+    @property
+    def needs_grain(self) -> bool:
+        """It sets one period against another, or a running total against a period's own rows."""
+        kinds = {each["type"] == "cumulative" for each in self.leaves(self.name)}
+        return len(kinds) > 1 or self._has_offset(self.name)
+
+    def slice(self, wanted: Slice, headings: Sequence[str], calendar: Calendar) -> Sliced:
+        if wanted.during and isinstance(wanted.during.dates.start, datetime) and self.finest_grain in GRAINS:
+            raise BadQuery(f"dbt dates {self.name} by the {self.finest_grain}, so give a period of whole days.")
+        bounds = Bounds.named(period_name(wanted.during)) if wanted.during else None
+        return self.within(bounds, wanted, headings, calendar)
+
+    def within(self, bounds: Bounds | None, wanted: Slice, headings: Sequence[str], calendar: Calendar) -> Sliced:
+        elements = Elements(self.layer, self.database, self.rights)
+        known = elements.of(self.name) if wanted.by or wanted.where else {}
+
+        def resolved(name: str) -> tuple[Element, str]:
+            stem, grain = with_grain(name)
+            element = elements.named(known, stem, self.name)
+            if grain and not element.item.grain:
+                raise BadQuery(f"{stem} holds no dates, so it has no {grain}.")
+            return element, "__".join(filter(None, (element.item.name, grain or element.item.grain)))
+
+        by, where = [resolved(name) for name in wanted.by], [resolved(each.dimension) for each in wanted.where]
+        shown = [*([self._time(wanted.grain)] if wanted.grain else ()), *(name for _, name in by)]
+        if self.needs_grain and not wanted.grain:
+            raise BadQuery(f"{self.name} compares periods, so ask for it by a time grain, such as month.")
+        grouped, notes = list(shown), []
+        if self.is_cumulative and not wanted.grain:
+            # MetricFlow would add up the running totals of all the days.
+            bounds = self._last_step(bounds, calendar)
+            grouped.append(self._time())
+            notes.append(
+                f"{self.name} is cumulative, so this is its value at the period's end, or today at the latest."
+            )
+        templates = [
+            f"{{{{ {'Entity' if one.item.is_entity else 'Dimension'}('{name}') }}}} = {_MARKER}{number}"
+            for number, (one, name) in enumerate(where)
+        ]
+        templates += [f"{{{{ Dimension('{self._time()}') }}}} = {_MARKER}time"] if bounds else []
+        tree = elements.parsed(self.layer.sql(self.name, list(dict.fromkeys(grouped)), templates))
+        for test in list(tree.find_all(exp.EQ)):
+            if isinstance(test.right, exp.Column) and (marker := test.right.name).startswith(_MARKER):
+                if (number := marker.removeprefix(_MARKER)).isdigit():
+                    test.replace(condition(test.left, where[int(number)][0].kind, wanted.where[int(number)]))
+                elif bounds:
+                    test.replace(bounds.hold(test.left))
+        for call in reversed(list(tree.find_all(exp.Anonymous))):
+            if call.name.lower() == START_OF:
+                time, grain = call.expressions
+                call.replace(start_of(time, cast(Grain, grain.name), calendar, self.database.dialect))
+        filters = [(one, each) for (one, _), each in zip(where, wanted.where, strict=True)]
+        notes += elements.repeats([one for one, _ in (*by, *where) if one.item.links], filters)
+        assert isinstance(tree, exp.Select)
+        return Sliced(self._headed(tree, [*shown, self.name], headings), tuple(notes))
+
+    def _headed(self, tree: exp.Select, names: Sequence[str], headings: Sequence[str]) -> exp.Select:
+        """With the columns that were asked for, in their order and under their headings."""
+        selected = {each.alias_or_name.lower(): each.unalias() for each in tree.selects}
+        named = (
+            exp.Alias(this=selected[name].copy(), alias=identifier(self.database, heading))
+            for name, heading in zip(names, headings, strict=True)
+        )
+        if group := tree.args.get("group"):
+            # On some engines MetricFlow groups by a result column's name.
+            aliases = {each.alias.lower(): each.this for each in tree.selects if each.alias}
+            for term in list(group.expressions):
+                if isinstance(term, exp.Column) and not term.table and term.name.lower() in aliases:
+                    meant = aliases[term.name.lower()]
+                    term.replace(term if meant.find(exp.AggFunc, exp.Window) else meant.copy())
+        return tree.select(*named, append=False, copy=False)
+
+    def _time(self, grain: Grain | None = None) -> str:
+        if not (finest := self.finest_grain):
+            raise BadQuery(f"There is no period or time grain for {self.name}: dbt gives it no time dimension.")
+        if grain and finest in GRAINS and GRAINS.index(grain) < GRAINS.index(finest):
+            raise BadQuery(f"dbt dates {self.name} by the {finest}, so it has no figure for a {grain}.")
+        return f"{TIME}__{grain or (finest if finest in GRAINS or not self.is_cumulative else 'day')}"
+
+    def _last_step(self, bounds: Bounds | None, calendar: Calendar) -> Bounds:
+        """The last day of the period that has begun, or the last month if that is how the metric is dated."""
+        dialect = self.database.dialect
+        end = shifted(as_date(exp.Placeholder(this="today"), dialect), 1, "day", dialect)
+        if bounds:
+            end = exp.Least(this=as_date(bounds.end, dialect), expressions=[end], ignore_nulls=True)
+        grain = next((each for each in GRAINS if each == self.finest_grain), GRAINS[0])
+        return Bounds(start_of(shifted(end, -1, "day", dialect), grain, calendar, dialect), end)
+
+    def leaves(self, name: str) -> Iterator[dict[str, Any]]:
+        """The metrics under one that are not worked out from others."""
+        metric = self.layer.metrics[name]
+        if metric["type"] in ("derived", "ratio"):
+            yield from (leaf for each in self.layer.inputs(name) for leaf in self.leaves(each["name"].lower()))
+        else:
+            yield metric
+
+    def _has_offset(self, name: str) -> bool:
+        return any(
+            each.get("offset_window") or each.get("offset_to_grain") or self._has_offset(each["name"].lower())
+            for each in self.layer.inputs(name)
+        )

@@ -1,0 +1,147 @@
+import json
+
+import pytest
+
+from agent.core.errors import BadQuery, Restricted, SetupError
+from agent.database.rights import Rights
+from agent.metrics.drafting import sliced
+from agent.metrics.request import Slice
+from tests.support.semantic_project import manifest
+
+DBT = {"metadata": {"dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json"}, "nodes": {}}
+
+
+def project(folder, semantic):
+    (folder / "manifest.json").write_text(json.dumps(DBT))
+    (folder / "semantic_manifest.json").write_text(json.dumps(semantic))
+    return {"dbt_manifest": folder / "manifest.json"}
+
+
+@pytest.fixture(scope="module")
+def shop(open_shop, tmp_path_factory):
+    semantic = manifest()
+    lost = semantic["metrics"][1] | {"name": "lost", "type_params": {"measure": {"name": "gone"}}}
+    semantic["metrics"] += [lost, semantic["metrics"][1] | {"name": "novel", "type": "of_a_later_dbt"}]
+    own = {"own": {"sql": "SELECT max(amount) FROM orders"}}
+    return open_shop(
+        "duckdb",
+        database=project(tmp_path_factory.mktemp("dbt"), semantic),
+        metrics=own,
+        answers={"fiscal_year_start": 2},
+    )
+
+
+def test_kinds_of_metrics_side_by_side(shop):
+    assert shop.rows("takings basket buyers sold_north own", "customer__region") == [
+        ("North", 1150, 383.33, 2, 1150, 1000),
+        ("South", 70, 35, 1, None, 40),
+        (None, 30, 10, 2, None, 20),
+    ]
+    assert shop.rows("held", "depot", during="January 2025") == [("East", 12), ("West", 5)]
+    assert shop.draft("sold").formats == {"sold": "money"}
+
+
+def test_grains_and_periods_are_the_calendars(shop):
+    assert shop.rows("sold", "metric_time__quarter", during="FY2026") == [
+        ("2025-02-01", 100),
+        ("2025-05-01", 10),
+        ("2025-11-01", 40),
+    ]
+    assert shop.rows("sold", "placed_on__week", during="2025-01-01..2025-03-01") == [
+        ("2025-01-26", 150),
+        ("2025-02-02", 30),
+    ]
+
+
+def test_a_cumulative_metric_is_not_added_up_over_days(shop):
+    assert shop.rows("sold_ever sold_ytd", during="March 2025") == [(200, 100)]
+    assert shop.rows("sold_ever sold_ytd") == [(1250, 1000)]
+    assert shop.rows("sold_ever", "month", during="2025-02-01..2025-04-01") == [
+        ("2025-02-01", 180),
+        ("2025-03-01", 200),
+    ]
+
+
+def test_an_offset_reaches_before_the_period(shop):
+    assert shop.rows("growth", "month", during="February 2025") == [("2025-02-01", -20)]
+    with pytest.raises(BadQuery, match="by a time grain"):
+        shop.draft("growth", during="February 2025")
+
+
+def test_values_and_names_never_reach_jinja(shop):
+    assert shop.rows("sold", where="name = 'O''Hara {{ x }}' AND amount >= '20' AND customer = 3") == [(20,)]
+    with pytest.raises(BadQuery, match="There is no dimension"):
+        shop.draft("sold", "region') }} {{ 1 / 0")
+
+
+def test_as_a_figure(shop):
+    basket = shop.metrics.figure("basket", Rights())
+    assert basket.time.name == "placed_on" and not basket.takes_period
+    for name, expected in (("basket", 40), ("sold_north", 50), ("held", 9), ("sold_ever", 180)):
+        figure = shop.metrics.figure(name, Rights())
+        wanted = Slice(grain="month", during=shop.calendar.read("February 2025"))
+        assert shop.run(sliced([figure], wanted, shop.calendar).draft) == [("2025-02-01", expected)], name
+
+
+def test_roles(shop):
+    rights = Rights(hide=("customers.region", "stock"))
+    listed = {metric.name: outline for metric, outline in shop.metrics.usable(rights)}
+    assert not {"held", "sold_north"} & listed.keys()
+    assert "name" in listed["sold"].dimensions and "region" not in listed["sold"].dimensions
+    with pytest.raises(Restricted):
+        shop.draft("sold_north", rights=rights)
+
+
+def test_broken_metrics_are_named(shop):
+    lost, novel = shop.metrics.problems()
+    assert lost == "The metric lost does not work. No semantic model has the measure gone. Mend it in the dbt project."
+    assert novel.startswith("The metric novel does not work.")
+
+
+def test_an_entity_that_is_not_unique_is_told(open_shop, tmp_path):
+    semantic = manifest()
+    orders, customers = semantic["semantic_models"][:2]
+    orders["entities"].append({"name": "rep", "type": "foreign", "expr": "rep_id"})
+    reps = {"name": "reps", "node_relation": {"alias": "reps", "schema_name": "main", "database": "built_as"}}
+    reps |= {
+        "entities": [{"name": "rep", "type": "primary", "expr": "rep_id"}],
+        "dimensions": [{"name": "team", "type": "categorical"}],
+    }
+    semantic["semantic_models"].append(customers | reps)
+    shop = open_shop("duckdb", database=project(tmp_path, semantic))
+    assert "reps has several rows for one rep" in shop.draft("sold", "team").metrics.notes[0]
+    assert not shop.draft("sold", "region", where="team = Red").metrics.notes
+
+
+@pytest.mark.parametrize(
+    "spoiled", ['{"semantic_models": [{"na', '{"semantic_models": [{"name": "x"}], "metrics": [{"name": "y"}]}']
+)
+def test_the_last_good_manifest_stays_in_use(open_shop, tmp_path, spoiled):
+    settings = {"database": project(tmp_path, manifest()), "home": tmp_path / "home"}
+    running = open_shop("duckdb", **settings)
+    assert "sales" in running.metrics.defined()
+    (tmp_path / "semantic_manifest.json").write_text(spoiled)
+    assert running.rows("sales") == open_shop("duckdb", **settings).rows("sales") == [(8,)]
+    assert "the last good ones stay in use" in running.metrics.problems()[0]
+
+
+def test_dbts_manifest_alone_will_do(open_shop, tmp_path):
+    semantic = manifest()
+    parts = {part: {each["name"]: each for each in semantic[part]} for part in ("semantic_models", "metrics")}
+    spine = {"name": "days", "alias": "days", "schema": "main", "database": "built_as", "relation_name": "main.days"}
+    spine |= {"resource_type": "model", "time_spine": {"standard_granularity_column": "day"}}
+    (tmp_path / "manifest.json").write_text(
+        json.dumps(DBT | parts | {"nodes": {"model.shop.days": spine}}), "utf-8-sig"
+    )
+    shop = open_shop("duckdb", database={"dbt_manifest": tmp_path / "manifest.json"})
+    assert shop.rows("sold sold_ever", during="March 2025") == [(20, 200)]
+
+
+def test_without_metricflow_the_cure_is_named(open_shop, tmp_path, monkeypatch):
+    database = project(tmp_path, manifest())
+    with pytest.raises(SetupError, match=r"writes no SQL for sqlite\. Define them as \[metrics"):
+        open_shop("sqlite", database=database).draft("sold")
+    monkeypatch.setattr("agent.metrics.dbt.layer.find_spec", lambda name: None)
+    assert open_shop("duckdb", database=database).metrics.problems() == [
+        "dbt's metrics need MetricFlow. Install askrow[metricflow]."
+    ]
