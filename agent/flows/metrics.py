@@ -68,7 +68,8 @@ def shortlist(ctx: RunContext) -> Shortlist:
 
 
 def are_defined(ctx: RunContext) -> bool:
-    return next(ctx.resources.metrics.usable(ctx.rights), None) is not None
+    shown = shortlist(ctx)
+    return bool(shown.metrics) or not shown.is_all
 
 
 def relevant(ctx: RunContext, text: str) -> list[tuple[Metric, Outline]]:

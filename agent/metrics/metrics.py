@@ -44,9 +44,11 @@ class Metrics:
 
     def usable(self, rights: Rights, among: Iterable[Metric] | None = None) -> Iterator[tuple[Metric, Outline]]:
         """Those that work and that the asker may see, found as they are asked for."""
-        for metric in self.defined().values() if among is None else among:
+        metrics = list(self.defined().values() if among is None else among)
+        schemas = self._schemas(rights) if metrics else ()
+        for metric in metrics if schemas else ():
             with suppress(Unavailable):
-                if isinstance(found := self._outline_or_error(metric, rights), Outline):
+                if isinstance(found := self._outline_or_error(metric, rights, schemas), Outline):
                     yield metric, found
 
     def named(self, name: str, rights: Rights) -> Metric:
@@ -120,12 +122,18 @@ class Metrics:
                     defined.setdefault(name, DbtMetric.of(name, layer, self._databases, database, calendar))
         return defined
 
-    def _outline_or_error(self, metric: Metric, rights: Rights) -> Outline | AskrowError:
+    def _schemas(self, rights: Rights) -> tuple[Schema, ...]:
+        """Of the databases that can be reached."""
         schemas = []
         for database in self._databases.values():
             with suppress(Unavailable):
                 schemas.append(database.schema(rights))
-        return self._outline(metric, replace(rights, email="", time_zone=""), tuple(schemas))
+        return tuple(schemas)
+
+    def _outline_or_error(
+        self, metric: Metric, rights: Rights, schemas: tuple[Schema, ...] = ()
+    ) -> Outline | AskrowError:
+        return self._outline(metric, replace(rights, email="", time_zone=""), schemas or self._schemas(rights))
 
     def _try_outline(self, metric: Metric, rights: Rights, schemas: tuple[Schema, ...]) -> Outline | AskrowError:
         """`schemas` is only there to be cached by."""

@@ -60,7 +60,7 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
     def run(self, ctx: RunContext) -> Why:
         during, against = _period(ctx, self.during), _period(ctx, self.against)
         text, checks = self.figure.strip(), []
-        if text.lstrip("(` \n").lower().startswith(("select", "with", "sql")):
+        if text.lstrip("(` \n").lower().startswith(("select", "with", "sql")) and text.split()[1:]:
             checks.append(_checked(ctx, draft_of(ctx, text)))
             text = checks[0].query.sql
         figure = ctx.resources.metrics.figure(text, ctx.rights, self.time)

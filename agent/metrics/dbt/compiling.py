@@ -7,6 +7,7 @@ the tree of the SQL that it gives back.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any, cast
 
 from sqlglot import exp
@@ -37,8 +38,20 @@ class Compiler:
     layer: SemanticLayer
 
     @property
+    def dates(self) -> list[tuple[str, str]]:
+        """The semantic models and time dimensions that date its rows."""
+        measures = (self.layer.measure(each["name"].lower()) for each in self.leaves(self.name))
+        return list(
+            dict.fromkeys(
+                (each["model"], each["agg_time_dimension"]) for each in measures if each.get("agg_time_dimension")
+            )
+        )
+
+    @cached_property
     def finest_grain(self) -> str:
         """Empty if it has no time."""
+        if any(Elements(self.layer, self.database, self.rights).holds_numbers(*each) for each in self.dates):
+            return ""
         return next((item.grain for item in self.layer.items(self.name) if item.element == TIME), "")
 
     @property
@@ -119,7 +132,10 @@ class Compiler:
 
     def _time(self, grain: Grain | None = None) -> str:
         if not (finest := self.finest_grain):
-            raise BadQuery(f"There is no period or time grain for {self.name}: dbt gives it no time dimension.")
+            raise BadQuery(
+                f"There is no period or time grain for {self.name}: it has no time dimension that holds dates. "
+                "Filter on one of its other dates, or slice by one, as in NAME__month."
+            )
         if grain and finest in GRAINS and GRAINS.index(grain) < GRAINS.index(finest):
             raise BadQuery(f"dbt dates {self.name} by the {finest}, so it has no figure for a {grain}.")
         return f"{TIME}__{grain or (finest if finest in GRAINS or not self.is_cumulative else 'day')}"

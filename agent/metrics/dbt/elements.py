@@ -61,6 +61,11 @@ class Elements:
             raise unknown(name, list(elements), metric)
         return found[0]
 
+    def holds_numbers(self, model: str, dimension: str) -> bool:
+        """dbt takes a time dimension's type on trust, and a seed's empty column becomes one of integers."""
+        element = self._element(Item((), dimension.lower(), model, (), False, ""))
+        return element is not None and element.kind in ("integer", "decimal", "float", "boolean")
+
     def repeats(self, used: Sequence[Element], filters: Sequence[tuple[Element, Filter]]) -> list[str]:
         """Notes on joined models that break dbt's word that they have one row for an entity. MetricFlow trusts it."""
         notes = []

@@ -81,7 +81,7 @@ class SemanticLayer:
         return [each for each in found if each]
 
     def measure(self, name: str) -> dict[str, Any]:
-        """The one that a metric aggregates, with its `agg_time_dimension`. Empty if it is made of other metrics."""
+        """The one that a metric aggregates, with its `model` and `agg_time_dimension`. Else empty."""
         parameters = self.metrics[name].get("type_params") or {}
         own = parameters.get("metric_aggregation_params") or {}
         wanted = (parameters.get("measure") or {}).get("name")
@@ -89,7 +89,9 @@ class SemanticLayer:
             found = next((each for each in model.get("measures") or () if each["name"] == wanted), None)
             if found := found or (own if own.get("semantic_model") == model["name"] else None):
                 usual = (model.get("defaults") or {}).get("agg_time_dimension")
-                return dict(found, agg_time_dimension=found.get("agg_time_dimension") or usual)
+                return dict(
+                    found, model=model["name"].lower(), agg_time_dimension=found.get("agg_time_dimension") or usual
+                )
         return {}
 
     def items(self, name: str) -> list[Item]:

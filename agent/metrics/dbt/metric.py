@@ -116,7 +116,6 @@ class DbtMetric(Metric):
 def _time(compiler: Compiler) -> str:
     if not compiler.finest_grain:
         return ""
-    measures = [compiler.layer.measure(each["name"].lower()) for each in compiler.leaves(compiler.name)]
-    dates = " and ".join(dict.fromkeys(filter(None, (each.get("agg_time_dimension") for each in measures))))
+    dates = " and ".join(dict.fromkeys(dimension for _, dimension in compiler.dates))
     kind = "only by a time grain, " if compiler.needs_grain else "cumulative, " if compiler.is_cumulative else ""
     return f"{kind}dated by {dates or 'its inputs'}"

@@ -125,6 +125,15 @@ def test_the_last_good_manifest_stays_in_use(open_shop, tmp_path, spoiled):
     assert "the last good ones stay in use" in running.metrics.problems()[0]
 
 
+def test_a_time_dimension_of_numbers_gives_no_period(open_shop, tmp_path):
+    semantic = manifest()
+    semantic["semantic_models"][0]["dimensions"][2]["expr"] = "rep_id"
+    shop = open_shop("duckdb", database=project(tmp_path, semantic))
+    assert shop.rows("sold") == [(1250,)]
+    with pytest.raises(BadQuery, match="no time dimension that holds dates"):
+        shop.draft("sold", during="2025")
+
+
 def test_dbts_manifest_alone_will_do(open_shop, tmp_path):
     semantic = manifest()
     parts = {part: {each["name"]: each for each in semantic[part]} for part in ("semantic_models", "metrics")}
