@@ -39,10 +39,11 @@ class _Known:
 
     @cached_property
     def additions(self) -> Additions:
-        name, filters = self.database, self.learned.accepted("filter")
+        name, filters, metrics = self.database, self.learned.accepted("filter"), self.learned.accepted("metric")
         return Additions(
             tuple((TableId(name, *join.table), join.key(name)) for join in self.learned.joins if join.kind == "key"),
             tuple((TableId(name, *one.table), one.condition) for one in filters),
+            tuple((one.name, MetricSettings(sql=one.sql, time=one.time, database=name)) for one in metrics),
         )
 
     @cached_property
@@ -80,11 +81,6 @@ class LearnedStore:
     def usage(self) -> Mapping[Target, float]:
         each = [self._current(name).usage for name in self._databases]
         return each[0] if len(each) == 1 else {target: weight for one in each for target, weight in one.items()}
-
-    def metrics(self) -> tuple[tuple[str, MetricSettings], ...]:
-        """Those that were accepted, by name."""
-        accepted = (one for name in self._databases for one in self.of(name).accepted("metric"))
-        return tuple((one.name, MetricSettings(sql=one.sql, time=one.time, database=one.database)) for one in accepted)
 
     def proposals(self, rights: Rights) -> list[Proposal]:
         """Whatever their status, but only those that these rights may read."""

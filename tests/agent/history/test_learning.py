@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from agent.core.errors import SetupError
+from agent.core.errors import BadQuery, SetupError
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import ColumnId, TableId
 from tests.support.scripted_model import answer
@@ -202,3 +202,14 @@ def test_a_join_with_a_range_and_a_condition_that_picks_are_not_taken_for_rules(
     joined = "FROM invoices JOIN targets ON goal = amount AND goal < payer + 1 WHERE status = 'void'"
     found = learn(sql=";".join(f"SELECT max({column}) {joined}" for column in ("payer", "issued", "sold_by")))
     assert (found["queries"], found["joins"], found["proposals"]) == (3, [], [])
+
+
+def test_a_metric_exists_only_once_it_is_accepted(learn, converse, billing_url):
+    def figure():
+        return converse(url=billing_url).agent.metrics.figure("revenue", UNRESTRICTED)
+
+    proposal = learn(sql=PAST)["proposals"][1]["id"]
+    with pytest.raises(BadQuery, match="no metric revenue"):
+        figure()
+    learn("--accept", proposal)
+    assert figure().name == "revenue"
