@@ -39,7 +39,8 @@ def decode_text(content: bytes, source: str) -> str:
     """Western lines are read one by one, since programs append them in their own encoding. `source` is for errors."""
     if is_wide(content) or _OTHER_SCRIPT.search(content):
         return decode_prose(content, source)
-    return _plain("".join(_decoded(line, source) for line in content.rstrip(b"\0").splitlines(keepends=True)), source)
+    lines = content.rstrip(b"\0").splitlines(keepends=True)
+    return _plain("".join(line.decode() if line.isascii() else _decoded(line, source) for line in lines), source)
 
 
 def decode_prose(content: bytes, source: str) -> str:
