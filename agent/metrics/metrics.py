@@ -40,7 +40,8 @@ class Metrics:
 
     def defined(self) -> dict[str, Metric]:
         """Whoever asks, and broken or not. One in settings takes the place of dbt's of that name."""
-        return self._defined(tuple(manifest.read() for manifest in self._manifests.values()))
+        accepted = tuple(each for database in self._databases.values() for each in database.additions().metrics)
+        return self._defined(tuple(manifest.read() for manifest in self._manifests.values()), accepted)
 
     def usable(self, rights: Rights, among: Iterable[Metric] | None = None) -> Iterator[tuple[Metric, Outline]]:
         """Those that work and that the asker may see, found as they are asked for."""
@@ -112,7 +113,9 @@ class Metrics:
             if (path := database.settings.dbt_manifest)
         }
 
-    def _with_dbt(self, layers: tuple[SemanticLayer | None, ...]) -> dict[str, Metric]:
+    def _with_dbt(
+        self, layers: tuple[SemanticLayer | None, ...], accepted: tuple[tuple[str, MetricSettings], ...]
+    ) -> dict[str, Metric]:
         answers = self._settings.answers
         calendar = Calendar(date.min, answers.fiscal_year_start, answers.week_start)
         defined: dict[str, Metric] = dict(self._own)
@@ -120,6 +123,8 @@ class Metrics:
             for name, metric in layer.metrics.items() if layer else ():
                 if layer and not (metric.get("type_params") or {}).get("is_private"):
                     defined.setdefault(name, DbtMetric.of(name, layer, self._databases, database, calendar))
+        for name, settings in accepted:
+            defined.setdefault(name, SqlMetric.of(name, settings, self._databases))
         return defined
 
     def _schemas(self, rights: Rights) -> tuple[Schema, ...]:

@@ -76,7 +76,8 @@ def command(settings: Settings, asker: Asker, file: Path | None, as_json: bool, 
 def _learn(resources: Resources, file: Path | None, report: Progress) -> Iterator[tuple[str, Tally]]:
     """Of several databases, one that has no history does not stop the others."""
     failures = []
-    metrics = {name: one.sql for name, one in resources.settings.metrics.items()}
+    metrics = dict.fromkeys(resources.metrics.defined(), "")
+    metrics |= {name: one.sql for name, one in resources.settings.metrics.items()}
     for name, database in resources.databases.items():
         try:
             queries = queries_in(file, _warn) if file else _history(database)
