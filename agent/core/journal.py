@@ -27,6 +27,8 @@ class Checkpoint(Value):
     """What each result is about, where the model said."""
     seen: tuple[Draft, ...] = ()
     notes: tuple[str, ...] = ()
+    facts: tuple[str, ...] = ()
+    told_in_private: bool = False
     stand_ins: dict[str, str] = {}
     calls: tuple[ModelCall, ...] = ()
     seconds: float = 0

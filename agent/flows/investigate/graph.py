@@ -220,6 +220,8 @@ def _stored(ctx: RunContext, before: Checkpoint, steps: Sequence[Step], labels: 
         labels=before.labels | labels,
         seen=tuple(ctx.seen),
         notes=tuple(ctx.notes),
+        facts=tuple(ctx.facts),
+        told_in_private=ctx.told_in_private,
         stand_ins=ctx.gate.placeholders,
         calls=tuple(ctx.budget.calls),
         seconds=ctx.budget.seconds,
@@ -257,6 +259,8 @@ def resumed(ctx: RunContext) -> Answer | None:
     ctx.gate = ctx.resources.new_gate(ctx.budget, checkpoint.stand_ins)
     ctx.seen += checkpoint.seen
     ctx.notes += checkpoint.notes
+    ctx.facts += checkpoint.facts
+    ctx.told_in_private = checkpoint.told_in_private
     return _run(ctx, State(checkpoint))
 
 
