@@ -22,6 +22,17 @@ pytest_plugins = [
 _OWN_SETTINGS = ("ASKROW_", "SLACK_", "OPENAI_", "ANTHROPIC_", "AZURE_OPENAI_", "OLLAMA_", "LANGSMITH_", "LANGCHAIN_")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    from tests.support.scheduling import SlowFirst
+
+    return SlowFirst(config, log) if config.getvalue("dist") == "loadfile" else None
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What is imported lasts for the whole run, so no collection need walk it.
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _no_real_accounts():
     """The developer's own keys and settings never reach a test, so no test can make a paid call."""

@@ -142,6 +142,12 @@ class MySQLServer(Server):
         self.admin = Scratch("mysql", f"mysql://root@127.0.0.1:{self.port}/mysql")
 
 
+def _in_memory():
+    """A folder in memory, if there is one with room. MySQL waits for the disk at every CREATE."""
+    folder = Path("/dev/shm")
+    return folder if os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > 4 * 2**30 else None
+
+
 @pytest.fixture(scope="session")
 def scratch(tmp_path_factory):
     """Makes an empty database on the named engine. Servers start on first use."""
@@ -156,7 +162,7 @@ def scratch(tmp_path_factory):
             return database
         if engine not in servers:
             # Not under pytest's folder, which only its owner can enter.
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=f"askrow-{engine}-")))
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=f"askrow-{engine}-", dir=_in_memory())))
             server = {"postgresql": PostgreSQLServer, "mysql": MySQLServer}[engine](folder)
             stack.callback(server.stop)
             server.start()

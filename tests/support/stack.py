@@ -27,6 +27,9 @@ _FOREIGN = ("ASKROW_", "SLACK_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "LANGSMITH_
 class Stack:
     """`config` is the text of askrow.toml, `env` adds variables, and `slack` replaces the default fake."""
 
+    child = Child
+    """Tests put `ForkedChild` here. Benchmarks measure processes that have started by themselves."""
+
     def __init__(
         self, folder, database_url, *, config="", env=None, workers=1, concurrency=2, slack=None, append_only=False
     ):
@@ -122,6 +125,6 @@ class Stack:
     def _start(self, *arguments):
         self._started += 1
         log = self.folder / f"{arguments[0]}-{self._started}.log"
-        child = Child(f"askrow {arguments[0]}", [sys.executable, "-m", "bot.cli", *arguments], log, self.env)
+        child = self.child(f"askrow {arguments[0]}", [sys.executable, "-m", "bot.cli", *arguments], log, self.env)
         self._running.callback(child.stop, 0)
         return child

@@ -13,6 +13,14 @@ import pytest
 _numbers = itertools.count(1)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _forked_stacks():
+    from tests.support.forking import ForkedChild
+    from tests.support.stack import Stack
+
+    Stack.child = ForkedChild
+
+
 @pytest.fixture(scope="session")
 def _shared_stack(tmp_path_factory, company_url, _no_real_accounts):
     from tests.support.stack import Stack

@@ -25,16 +25,7 @@ class Child:
         self.name = name
         self.log = log
         try:
-            with log.open("ab") as output:
-                self.process = subprocess.Popen(
-                    command,
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    cwd=log.parent,
-                    env=env,
-                    start_new_session=True,
-                )
+            self.process = self._start(command, env)
         except OSError as error:
             raise SetupError(f"Could not start {name}: {error}.") from error
         self._guard = subprocess.Popen(
@@ -79,6 +70,18 @@ class Child:
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         self._guard.communicate(b"\n")
+
+    def _start(self, command: Sequence[str | Path], env: Mapping[str, str] | None) -> subprocess.Popen[bytes]:
+        with self.log.open("ab") as output:
+            return subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=self.log.parent,
+                env=env,
+                start_new_session=True,
+            )
 
     def _last_words(self) -> str:
         lines = self.log.read_bytes()[-1500:].decode(errors="replace").strip().splitlines()[-6:]
