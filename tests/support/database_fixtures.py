@@ -15,6 +15,7 @@ import time
 import uuid
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import pytest
@@ -50,12 +51,22 @@ class Scratch:
             with duckdb.connect(self.url.removeprefix("duckdb:///")) as connection:
                 yield connection
             return
-        import sqlalchemy
-
-        url = self.url.replace("mysql://", "mysql+pymysql://")
-        engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT")
+        engine = _engine(self.url, own_mysql=self.engine == "mysql")
         with engine.connect() as connection, closing(connection.connection.cursor()) as cursor:
             yield cursor
+
+
+@lru_cache(maxsize=16)
+def _engine(url, own_mysql):
+    """It keeps no connection, only what it has learned of the server. Setting up TLS takes longer than a statement."""
+    import sqlalchemy
+
+    return sqlalchemy.create_engine(
+        url.replace("mysql://", "mysql+pymysql://"),
+        poolclass=sqlalchemy.NullPool,
+        isolation_level="AUTOCOMMIT",
+        connect_args={"ssl_disabled": True} if own_mysql else {},
+    )
 
 
 class Server:
@@ -162,7 +173,9 @@ def scratch(tmp_path_factory):
             return database
         if engine not in servers:
             # Not under pytest's folder, which only its owner can enter.
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=f"askrow-{engine}-", dir=_in_memory())))
+            folder = Path(
+                stack.enter_context(tempfile.TemporaryDirectory(prefix=f"askrow-{engine}-", dir=_in_memory()))
+            )
             server = {"postgresql": PostgreSQLServer, "mysql": MySQLServer}[engine](folder)
             stack.callback(server.stop)
             server.start()

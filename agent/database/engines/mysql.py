@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
+import sqlalchemy
 from sqlalchemy.dialects.mysql.reserved_words import RESERVED_WORDS_MARIADB, RESERVED_WORDS_MYSQL
 
 from agent.core.errors import SetupError
@@ -28,6 +29,12 @@ _NEARLY_FULL = 0.8
 _FIRST_SELECT = re.compile(r"(?i)\A[\s(]*SELECT\b")
 
 
+def _connect(options: dict[str, Any]) -> Any:
+    from agent.database.engines.mysql_connection import Connection
+
+    return Connection(**options)
+
+
 class MySQL(Engine):
     dialect = "mysql"
     install = "mysql"
@@ -35,13 +42,17 @@ class MySQL(Engine):
     def reserved_words(self) -> Iterable[str]:
         return RESERVED_WORDS_MYSQL | RESERVED_WORDS_MARIADB
 
-    def connect(self, seconds: float) -> Any:
-        import pymysql
+    @cached_property
+    def alchemy(self) -> sqlalchemy.Engine:
+        engine = super().alchemy
+        sqlalchemy.event.listen(engine, "do_connect", lambda dialect, record, arguments, options: _connect(options))
+        return engine
 
+    def connect(self, seconds: float) -> Any:
         _, options = self.alchemy.dialect.create_connect_args(self.url)
         fixed = {"charset": "utf8mb4", "local_infile": False, "client_flag": 0}
         limits = {"connect_timeout": CONNECT_SECONDS, "read_timeout": seconds + CONNECT_SECONDS}
-        return pymysql.connect(**{**limits, **options, **fixed})
+        return _connect({**limits, **options, **fixed})
 
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
         from pymysql.cursors import SSCursor

@@ -49,9 +49,11 @@ def url(scratch):
 
 
 @pytest.fixture
-def desk(converse, url):
+def desk(converse, url, tmp_path_factory):
+    home = tmp_path_factory.getbasetemp() / "desk"  # Shared, so that names are indexed once.
+
     def start(free_text=OPEN, url=url, **settings):
-        return converse(databases={"desk": {"url": url, "free_text": free_text}}, **settings)
+        return converse(databases={"desk": {"url": url, "free_text": free_text}}, home=home, **settings)
 
     return start
 
