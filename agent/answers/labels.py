@@ -17,6 +17,8 @@ _MAX_VALUE_LENGTH = 80
 
 def plain_label(evidence: Evidence) -> tuple[str, bool]:
     """And whether it tells the whole result."""
+    if evidence.summary:
+        return evidence.summary, False
     if evidence.is_empty:
         return "The query found no value." if evidence.table.rows else "The query found no rows.", True
     if evidence.draft.themes:

@@ -91,6 +91,20 @@ class MetricUse(Value):
     notes: tuple[str, ...] = ()
 
 
+Measure: TypeAlias = Literal["flow", "balance", "rate"]
+"""A flow adds up over time, a balance is a level at a period's end, and a rate is neither."""
+
+
+class Outlook(Value):
+    """What code is to work out from a query that gives one figure by period."""
+
+    measure: Measure = "flow"
+    unusual: bool = False
+    """Its unusual periods, and not its forecast."""
+    period: str = ""
+    """In words: the one to forecast to the end of, or to search."""
+
+
 class Draft(_NamesChartKind):
     """A query and the way to tell its result: all that is needed to run it again with no model."""
 
@@ -105,6 +119,8 @@ class Draft(_NamesChartKind):
     """A model's line on what the query counts and leaves out."""
     formats: dict[str, Format] = {}
     chart: ChartKind | None = None
+    outlook: Outlook | None = None
+    """With one, `sql` gives the history, and the result is worked out from that each time it runs."""
     parameters: dict[str, StoredCell] = {}
     """Values bound to the `:name` placeholders of `sql`."""
     blanks: dict[str, str] = {}

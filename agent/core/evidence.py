@@ -35,6 +35,8 @@ class Evidence:
     """The columns that only repeat a number which the query's writer typed."""
     totals: frozenset[int] = frozenset()
     """The columns that are worked out from a sum, an average or a count."""
+    summary: str = ""
+    """Code's own sentence, for a table that it worked out from the query's rows."""
     seconds: float = 0
 
     @property

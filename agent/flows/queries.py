@@ -16,7 +16,7 @@ from agent.database.default_filters.applying import Filtered
 from agent.entities.corrections import corrections
 from agent.entities.outcomes import Absent, Ambiguous, Repaired, Unmatched
 from agent.entities.whole_names import with_whole_names
-from agent.flows import filtering
+from agent.flows import filtering, outlooks
 from agent.flows.context import RunContext
 from agent.flows.drafts import with_moving_dates
 from agent.flows.evidence import examined
@@ -170,6 +170,7 @@ def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
     resources, query, filters = ctx.resources, outcome.query, outcome.filters
     sent = filters.query if filters else query
     database = resources.databases[query.database]
+    rows = None if outcome.draft.outlook else rows
     started = time.perf_counter()
     try:
         ran, table = database.run_or_check_again(
@@ -193,6 +194,11 @@ def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
     evidence = with_freshness(ctx, query, examined(ctx, outcome.draft, query, table, filters))
     notes = (*(fault.for_reader for fault in outcome.faults), *outcome.notes, *evidence.notes)
     evidence = replace(evidence, notes=notes, repairs=outcome.repairs, subjects=outcome.subjects, seconds=seconds)
+    if outlook := outcome.draft.outlook:
+        try:
+            evidence = outlooks.worked_out(ctx, query, evidence, outlook)
+        except (BadQuery, Refused) as error:
+            return QueryFailure(outcome.draft, error, query)
     return replace(outcome, query=query, evidence=evidence)
 
 

@@ -102,11 +102,15 @@ def _rounded(number: Decimal) -> str:
 
 
 def _money(amount: Decimal, currency: str) -> str:
+    # 1.2E+6 has been rounded, and cents would make it look exact.
+    is_round = int(amount.as_tuple().exponent) > 0 and amount.adjusted() < 15
     if not currency:
-        return f"{amount.quantize(Decimal('0.01'), context=_ROUNDING):,f}"
+        return f"{amount:,f}" if is_round else f"{amount.quantize(Decimal('0.01'), context=_ROUNDING):,f}"
     # Slow to import, and needed only once a currency is set.
     from babel.numbers import format_currency, get_currency_precision
 
+    if is_round:
+        return format_currency(amount, currency, "¤#,##0", locale="en", currency_digits=False)
     cents = _ROUNDING.plus(amount.quantize(Decimal(1).scaleb(-get_currency_precision(currency)), context=_ROUNDING))
     return format_currency(cents, currency, locale="en") if cents.adjusted() < 24 else f"{cents:,f} {currency}"
 

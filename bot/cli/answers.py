@@ -7,6 +7,7 @@ from agent.core.errors import AskrowError, Refused
 from agent.core.table import ResultTable
 from agent.text.formats import is_number, plain, show, title
 from bot.cli.terminal import err, inert, out, print_json, print_table
+from bot.presentation.grid import rows_to_show
 from bot.presentation.pivot import pivot_of
 from bot.presentation.report import as_line
 
@@ -96,7 +97,7 @@ def _print_part(part: Part, echo_sql: bool) -> None:
     out.print(inert(part.text), style="bold")
     if (table := part.table) and table.rows and not (part.told and echo_sql):
         out.print()
-        _print_rows(table, may_pivot=echo_sql)
+        _print_rows(table, rows_to_show(part, _MAX_ROWS), may_pivot=echo_sql)
         out.print()
     for repair in part.repairs:
         out.print(inert(f"Read “{repair.mention}” as {repair.value}."), style="yellow")
@@ -113,19 +114,19 @@ def _print_part(part: Part, echo_sql: bool) -> None:
                 out.print(inert(f"-- :{name} is {value}"), style="dim")
 
 
-def _print_rows(table: ResultTable, may_pivot: bool) -> None:
+def _print_rows(table: ResultTable, most: int, may_pivot: bool) -> None:
     """A person's own SQL is shown as it was written, and so is a cross table that would be too wide."""
     pivot = pivot_of(table, _MAX_PIVOT_COLUMNS) if may_pivot else None
     if pivot and len(pivot.headings) <= _MAX_PIVOT_COLUMNS:
         out.print(inert(pivot.caption), style="dim")
-        print_table(pivot.headings, pivot.rows[:_MAX_ROWS], pivot.right)
-        more = len(pivot.rows) - _MAX_ROWS
+        print_table(pivot.headings, pivot.rows[:most], pivot.right)
+        more = len(pivot.rows) - most
     else:
-        shown = table.rows[:_MAX_ROWS]
+        shown = table.rows[:most]
         right = [any(is_number(row[position]) for row in shown) for position in range(len(table.headings))]
         print_table(
             [title(name) for name in table.names], (list(map(show, row, table.headings)) for row in shown), right
         )
-        more = len(table.rows) - _MAX_ROWS
+        more = len(table.rows) - most
     if more > 0:
         out.print(f"… and {more:,} more rows. --json prints them all.", style="dim")

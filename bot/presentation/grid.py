@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from agent.core.answer import Part
 from agent.core.question import SHOWN_ROWS
 from agent.core.table import ResultTable
 from agent.text.formats import NOTHING, is_number, show, title
@@ -11,6 +12,7 @@ from bot.presentation.text import line, width
 
 _WIDEST_SINGLE_ROW = 4
 _HEADING_CHARACTERS = 40
+_ROWS_OF_HISTORY = 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,14 @@ class Grid:
             return "  ".join(padded).rstrip()
 
         return "\n".join(map(aligned, [self.headings, ["-" * room for room in widths], *self.rows]))
+
+
+def rows_to_show(part: Part, most: int) -> int:
+    """Of a forecast or a search for unusual periods, those rows and a few more. The chart has the history."""
+    if not (part.table and part.query and (outlook := part.query.outlook)):
+        return most
+    found = sum(row[-1] is True if outlook.unusual else row[2] is not None for row in part.table.rows)
+    return min(most, (found or _ROWS_OF_HISTORY) if outlook.unusual else found + _ROWS_OF_HISTORY)
 
 
 def grid_of(table: ResultTable, rows: int, columns: int, cell_characters: int) -> Grid | None:

@@ -8,7 +8,7 @@ from itertools import chain, repeat
 from agent.core.answer import Part, Picture
 from agent.core.question import SHOWN_ROWS
 from agent.text.inflection import counted
-from bot.presentation.grid import Grid, extent, grid_of
+from bot.presentation.grid import Grid, extent, grid_of, rows_to_show
 from bot.presentation.report import as_line
 from bot.presentation.text import clip, line
 from workers.chat import Button, Reply
@@ -144,7 +144,11 @@ def _button(button: Button, size: _Size) -> Button:
 
 
 def _section(part: Part, size: _Size) -> Section:
-    grid = grid_of(part.table, size.rows, size.columns, size.cell) if part.table and not part.told else None
+    grid = (
+        grid_of(part.table, rows_to_show(part, size.rows), size.columns, size.cell)
+        if part.table and not part.told
+        else None
+    )
     sql = part.query.readable_sql.strip() if part.query and size.sql else ""
     sql = "" if sql in part.text else sql
     short = len(sql) <= INLINE_SQL_CHARACTERS and sql.count("\n") < INLINE_SQL_LINES

@@ -33,6 +33,7 @@ def curator_buttons(answer_id: str, kept: KeptAnswer) -> tuple[Button, ...]:
     sql = queries[0].readable_sql if len(queries) == 1 else ""
     sql = "" if sql and any(f":{name}" in sql for name in queries[0].parameters) else sql
     correct, verifiable = _correct_button(answer_id, sql), len(queries) == len(kept.turn.answer.results) == 1
+    verifiable = verifiable and not queries[0].outlook
     return (_verify_button(answer_id, kept.turn.text), correct) if verifiable else (correct,)
 
 
@@ -121,6 +122,8 @@ def verify(work: Work, press: Press) -> None:
     parts = turn.answer.results
     if len(parts) != 1:
         raise Refused("Only an answer that came from one query can be verified.")
+    if parts[0].query and parts[0].query.outlook:
+        raise Refused("This answer cannot be verified: its query gives only the history that it was worked out from.")
     if parts[0].query and parts[0].query.themes:
         raise Refused("Themes cannot be verified, since a model finds them anew each time.")
     question = press.text or as_first_asked(turn.text)

@@ -45,6 +45,8 @@ def _reply(ctx: RunContext, turn: Earlier, rows: int) -> Iterator[Masked]:
             "I ran: {}",
             metrics.recounted(ctx, part.query, as_written(ctx, part.query, query), names_in(part), part.repairs),
         )
+        if outlook := part.query.outlook:
+            yield fixed("With `forecast`: {}", ctx.gate.scrub(outlook.model_dump_json()))
         if part.query.include:
             yield fixed("With `include`: {}", ctx.gate.mask("; ".join(part.query.include)))
         if part.query.themes:

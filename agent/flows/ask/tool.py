@@ -41,7 +41,10 @@ class Plan:
     @property
     def queries(self) -> list[tuple[object, ...]]:
         """What decides the results, whatever is said of them."""
-        return [(each.sql.split(), each.parameters, each.exact, each.everyone, each.include) for each in self.drafts]
+        return [
+            (each.sql.split(), each.parameters, each.outlook, each.exact, each.everyone, each.include)
+            for each in self.drafts
+        ]
 
     def after(self, earlier: "Plan", settled: Sequence[tuple[Draft, str]]) -> "Plan":
         """With what a model that corrects one part of a message does not send again. `settled` needed no correction."""

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from agent.core.answer import Answer, Part
 from agent.core.errors import BadQuery, Refused
 from agent.flows.ask.check_freshness import CheckFreshness
+from agent.flows.ask.forecast import Forecast
 from agent.flows.ask.investigate import Investigate
 from agent.flows.ask.lineage import Lineage
 from agent.flows.ask.metric_tools import FindMetrics, QueryMetrics
@@ -41,6 +42,7 @@ TOOLS: dict[str, type[Tool]] = {
         Investigate,
         QueryMetrics,
         FindMetrics,
+        Forecast,
         Reply,
         AskUser,
         Decline,

@@ -1,0 +1,1 @@
+"""A figure over time: what comes next, and which points are unusual."""

@@ -1,0 +1,45 @@
+"""The tool by which a model asks for a forecast, or for the unusual periods of a figure."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from agent.core.answer import Measure, Outlook
+from agent.core.errors import BadQuery
+from agent.core.table import Format
+from agent.flows.ask.query_tools import Query
+from agent.flows.ask.tool import Effect, Plan, Tool
+from agent.flows.context import RunContext
+from agent.metrics.grains import Grain
+from agent.metrics.request import Slice
+
+
+class Forecast(Tool):
+    """Forecast a figure, or find its unusual periods. Never extrapolate in SQL."""
+
+    name = "forecast"
+    sql: str = Field(
+        description="Of all history, giving (first day of period, figure). Or a metric's name, with `grain`"
+    )
+    grain: Grain = Field("month", description="day only for the coming weeks, or for unusual days")
+    measure: Measure = Field(description="flow: adds up over time. balance: a level, as ARR. rate: neither")
+    period: str = Field("", description='To forecast or search: "this year", "next 6 months"')
+    unusual: bool = False
+    formats: dict[str, Format] = {}
+    include: list[str] = Field([], description="Rows left out by default that are asked for")
+    database: str = ""
+
+    @classmethod
+    def offered(cls, ctx: RunContext) -> bool:
+        return bool(ctx.resources.databases)
+
+    def use(self, ctx: RunContext) -> Effect:
+        period = ctx.calendar.read(self.period.replace("_", " "))
+        if self.period.strip() and (period is None or isinstance(period.dates.end, datetime)):
+            raise BadQuery('Give `period` as in "this quarter", "March 2027" or 2027-01-01..2027-07-01.')
+        outlook = Outlook(measure=self.measure, unusual=self.unusual, period=period.words if period else "")
+        draft = Query(sql=self.sql, formats=self.formats, include=self.include, database=self.database).draft(ctx)
+        if len(self.sql.split()) == 1:
+            history = ctx.resources.metrics.draft([self.sql], Slice(grain=self.grain), ctx.rights, ctx.calendar).draft
+            draft = history.model_copy(update={"include": draft.include})
+        return Plan((draft.model_copy(update={"outlook": outlook}),), ("",))

@@ -1,0 +1,1 @@
+"""Forecasts and unusual points, measured on periods that the code has not seen."""
