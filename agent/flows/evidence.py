@@ -65,7 +65,10 @@ def examined(
     # An analyst's own SQL needs no telling back, and should cost the database one query.
     if ctx.question.drafts and not (draft.today or draft.says or draft.verified or filters):
         return evidence
-    periods = dict.fromkeys((*periods_of(query, database, ctx.today), *_named_periods(ctx, draft)))
+    named = _named_periods(ctx, draft)
+    # How a metric's definition uses the two ends of its period is no news to the reader.
+    found = () if named and draft.is_of_metrics else periods_of(query, database, ctx.today)
+    periods = dict.fromkeys((*found, *named))
     date_range = partial(resources.retriever.date_range, rights=ctx.rights)
     evidence = replace(
         evidence,

@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from agent.core.question import Asker, Question
+from agent.metrics.request import Slice
 from bot.cli.main import askrow
 from bot.settings.loading import load_settings
 from bot.setup.checkup import examine
@@ -137,3 +138,13 @@ def test_the_command_and_the_doctor(open_shop, tmp_path):
     findings = (each for each in examine(load_settings()) if each.subject == "Metrics")
     broken, sound = next(findings), next(findings)
     assert broken.level == "problem" and "[metrics.broken]" in broken.text and sound.text == "Fit the schema: 2."
+
+
+def test_a_metric_that_takes_a_period_names_only_that_period(start):
+    gained = (
+        "SELECT sum(amount) - sum(CASE WHEN placed_on < :period_start THEN amount END)"
+        " FROM orders WHERE placed_on < :period_end"
+    )
+    agent = start(metrics={"gained": {"sql": gained}}).agent
+    [part] = agent.compute_metrics(Asker(), ["gained"], Slice(during=agent.calendar(Asker()).read("March 2025"))).parts
+    assert part.table.rows == ((20,),) and "Dates used: March 2025." in part.notes

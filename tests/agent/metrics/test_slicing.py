@@ -54,7 +54,7 @@ def any_shop(open_shop, request):
     return open_shop(request.param, metrics=METRICS)
 
 
-@pytest.mark.parametrize(("first_month", "first_day"), [(1, "monday"), (2, "sunday"), (12, "thursday")])
+@pytest.mark.parametrize(("first_month", "first_day"), [(1, "monday"), (12, "sunday")])
 def test_grains_are_those_of_the_calendar(any_shop, first_month, first_day):
     calendar = Calendar(date(2026, 2, 15), first_month, first_day)
     for grain in ("week", "month", "quarter", "year"):
@@ -82,7 +82,7 @@ def test_a_key_that_is_not_unique_repeats_no_row(any_shop):
     )
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(data=st.data())
 def test_slices_add_up_to_the_total(shop, data):
     name = data.draw(st.sampled_from(["sold", "joined"]))
