@@ -7,6 +7,7 @@ from typing import NamedTuple
 from agent.database.schema import Table, TableId
 from agent.retrieval.joins import Joins
 from agent.retrieval.keywords import Signal
+from agent.retrieval.kinship import Kinship
 
 _MAX_FOCUS = 8
 _MIN_GAIN = 0.12
@@ -26,7 +27,9 @@ class Choice(NamedTuple):
     """Other tables that may matter, best first."""
 
 
-def choose(signals: Sequence[Signal], tables: Mapping[TableId, Table], joins: Joins, kept: Sequence[TableId]) -> Choice:
+def choose(
+    signals: Sequence[Signal], tables: Mapping[TableId, Table], joins: Joins, kinship: Kinship, kept: Sequence[TableId]
+) -> Choice:
     """`kept` are in the focus whatever the signals say."""
     worth: dict[TableId, dict[int, float]] = defaultdict(dict)
     for number, signal in enumerate(signals):
@@ -39,7 +42,7 @@ def choose(signals: Sequence[Signal], tables: Mapping[TableId, Table], joins: Jo
     for table in kept:
         if table not in focus:
             focus += [table, *joins.paths(focus, relevance).get(table, ())]
-    return Choice(tuple(focus), _runners_up(focus, worth, joins, relevance))
+    return Choice(tuple(focus), _runners_up(focus, worth, joins, kinship, relevance))
 
 
 def _cover(worth: Mapping[TableId, dict[int, float]], joins: Joins, relevance: dict[TableId, float]) -> list[TableId]:
@@ -82,7 +85,11 @@ def _nearness(path: tuple[TableId, ...] | None) -> float:
 
 
 def _runners_up(
-    focus: list[TableId], worth: Mapping[TableId, dict[int, float]], joins: Joins, relevance: dict[TableId, float]
+    focus: list[TableId],
+    worth: Mapping[TableId, dict[int, float]],
+    joins: Joins,
+    kinship: Kinship,
+    relevance: dict[TableId, float],
 ) -> tuple[TableId, ...]:
     paths = joins.paths(focus, relevance)
     # The more tables share the question's words, the less that says for any of them, and the more the joins do.
@@ -92,6 +99,8 @@ def _runners_up(
     starts = {table: 0.5 * scores[table] for table in best} | dict.fromkeys(focus, 1.0)
     for table, visits in joins.spread(starts).items():
         scores[table] = scores.get(table, 0) + 1.6 * (visits / len(focus)) ** 0.5
+    for table, closeness in kinship.of(focus).items():
+        scores[table] = scores.get(table, 0) + 0.4 * closeness
     ranked = sorted(scores, key=lambda table: (-scores[table], table))
     joined = (each for table in ranked for each in (table, *paths.get(table, ())))
     return tuple(table for table in dict.fromkeys(joined) if table not in focus)

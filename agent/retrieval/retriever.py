@@ -216,7 +216,7 @@ class Retriever:
         signals = [favoured(signal, favour, heirs) for signal in signals]
         if not any(signals):
             kept = sorted(index.current, key=lambda table: -favour[table])[:3]
-        return choose(signals, index.entries, index.joins, [*kept, *named])
+        return choose(signals, index.entries, index.joins, index.kinship, [*kept, *named])
 
 
 def _unranked(index: SchemaIndex, choice: Choice) -> list[TableId]:

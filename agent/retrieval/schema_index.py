@@ -10,6 +10,7 @@ from agent.retrieval.columns import COLUMNS
 from agent.retrieval.families import find_families
 from agent.retrieval.joins import Joins
 from agent.retrieval.keywords import KeywordIndex
+from agent.retrieval.kinship import Kinship
 from agent.retrieval.profiles import NO_PROFILE
 from agent.retrieval.rendering import TableRenderer
 from agent.retrieval.semantic import summary
@@ -47,6 +48,10 @@ class SchemaIndex:
     @cached_property
     def keywords(self) -> KeywordIndex:
         return KeywordIndex(self.entries.values(), self.families, self.dialects)
+
+    @cached_property
+    def kinship(self) -> Kinship:
+        return Kinship({table: self.entries[table] for table in self.current})
 
     @cached_property
     def summaries(self) -> dict[TableId, str]:
