@@ -68,8 +68,8 @@ def chosen_tables(index: SchemaIndex, choice: Choice, contents: Contents, intere
         misfits += not page.add(table, COLUMNS if place < _NEAR else far, briefly=True)
         if misfits > _MAX_MISFITS:
             break
-    page.widen([*choice.focus, *choice.runners_up[:_NEAR]], min(page.tokens, page.spent + _FULL_TOKENS // 2))
     page.detail(choice.focus[:3], contents, min(page.tokens, page.spent + _FULL_TOKENS))
+    page.widen([*choice.focus, *choice.runners_up[:_NEAR]], min(page.tokens, page.spent + _FULL_TOKENS))
     others = [table for table in dict.fromkeys((*choice.runners_up, *index.current)) if table not in page.rendered]
     names = [name[:-1] for name in within(_NAME_TOKENS, (f"{index.renderer.title(table)}," for table in others))]
     more = f", and {len(others) - len(names):,} more" if len(names) < len(others) else ""
@@ -86,7 +86,7 @@ class _Page:
         """Those that are written out, so that a table with much the same columns can refer to one."""
         self._fixed: set[TableId] = set()
         """Tables that refer to another or are referred to, whose columns must stay as they are."""
-        self._detailed: set[TableId] = set()
+        self._detailed: dict[TableId, Profile] = {}
         self.tokens = tokens
         self.spent = 0
         self.rendered: dict[TableId, str] = {}
@@ -115,23 +115,25 @@ class _Page:
                     chosen.append(table)
         for table, profile in contents(chosen).items():
             if self._replace(table, self._part(table, profile), tokens):
-                self._detailed.add(table)
+                self._detailed[table] = profile
 
     def widen(self, tables: Iterable[TableId], tokens: int) -> None:
         """Room that is left goes to more columns of the tables that were cut."""
         for table in tables:
             is_cut = table in self.columns and len(self.columns[table]) < len(self._index.entries[table].columns)
-            if is_cut and table not in self._fixed | self._detailed:
-                outline = self._outline(table, 2 * COLUMNS)
-                self._put(outline, outline.written(), tokens)
+            if is_cut and table not in self._fixed:
+                outline, profile = self._outline(table, 2 * COLUMNS), self._detailed.get(table)
+                self._put(outline, self._part(table, profile, outline.shown) if profile else outline.written(), tokens)
 
     def _outline(self, table: TableId, width: int) -> Outline:
         entry = self._index.entries[table]
         shown = self._interest.columns(entry, self._index.dialects[table.database], width)
         return self._index.renderer.outline(entry, shown, self._interest)
 
-    def _part(self, table: TableId, profile: Profile) -> str:
-        return self._index.renderer.part(self._index.entries[table], profile, self.columns[table], self._interest)
+    def _part(self, table: TableId, profile: Profile, named: Collection[str] = ()) -> str:
+        return self._index.renderer.part(
+            self._index.entries[table], profile, self.columns[table], self._interest, named
+        )
 
     def _put(self, outline: Outline, text: str, tokens: int) -> bool:
         if fits := self._replace(outline.table, text, tokens):

@@ -74,8 +74,18 @@ class TableRenderer:
             kept = self._full[table.id] = profile, self.part(table, profile, {each.name for each in table.columns})
         return kept[1]
 
-    def part(self, table: Table, profile: Profile, shown: Collection[str], interest: Interest | None = None) -> str:
-        """Like `full`, for some of the columns. With an `interest`, long lists of fields and of members are cut."""
+    def part(
+        self,
+        table: Table,
+        profile: Profile,
+        shown: Collection[str],
+        interest: Interest | None = None,
+        named: Collection[str] = (),
+    ) -> str:
+        """Like `full`, for some of the columns. Any others of `named` are given by name alone.
+
+        With an `interest`, long lists of fields and of members are cut.
+        """
         family = self._families.get(table.id)
         lines = [f"{'VIEW' if table.is_view else 'TABLE'}{'S' * bool(family)} {self.heading(table, not interest)}"]
         for column in table.columns:
@@ -91,6 +101,9 @@ class TableRenderer:
         if len(table.primary_key) > 1:
             lines.append(f" PK ({self._names(table.id, table.primary_key)})")
         lines += [f" {key}" for key in self._compound_keys(table)]
+        if also := [column.name for column in table.columns if column.name in named and column.name not in shown]:
+            lines.append(f" -- also {self._names(table.id, also)}")
+            shown = {*shown, *also}
         lines += [f" -- {line}" for line in self._differences(table, shown)]
         if left_out := sum(column.name not in shown for column in table.columns):
             lines.append(f" -- and {left_out} more columns")

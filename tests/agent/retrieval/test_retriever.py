@@ -117,7 +117,7 @@ def test_a_large_schema_fits_its_budget_even_with_a_very_wide_table(start, chang
     text = start().ground("Average humidity of the readings, and each ledger figure", ALL, tokens=3000).text
     assert estimate_tokens(text) <= 3000
     assert "humidity REAL" in text
-    assert "861 more columns" in text
+    assert f"and {900 - text.count('sensor_')} more columns" in text
 
 
 @pytest.mark.parametrize("used", ["web_visits", "app_visits"])

@@ -132,7 +132,8 @@ def test_a_wide_table_keeps_the_columns_that_are_asked_for_or_used(start):
     survey = TableId("wh", "", "survey")
     schema = start(lambda: {ColumnId(survey, "q_used"): 9}).ground("survey: how long is the commute?", ALL)
     assert {"q_last", "q_used"} < set(schema.shown[survey])
-    assert all(f" {name} " in schema.text for name in schema.shown[survey])
+    assert set(re.findall(r"answer_\d+|q_\w+", schema.text)) == set(schema.shown[survey])
+    assert len(schema.shown[survey]) == 80
     assert f"and {302 - len(schema.shown[survey])} more columns" in schema.text
 
 
