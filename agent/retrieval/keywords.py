@@ -78,6 +78,7 @@ class KeywordIndex:
         self._tables = len(tables)
         self._readings = lru_cache(maxsize=16)(self._read)
         self._named = sorted({term for name in names for term in of_name(name)})
+        self._beginnings = {term[:end] for term in self._places for end in range(2, len(term) + 1)}
         self._names = {of_name(name) for name in names}
 
     def _add(self, table: TableId, found: Iterable[str], floor: float, ceiling: float) -> None:
@@ -107,6 +108,8 @@ class KeywordIndex:
         readings = [dict(sorted(self._variants(term), key=lambda variant: variant[1])) for term in found]
         plain = words(text)[:160]
         for first, second in pairwise(plain):  # "High schoolers" for highschooler.
+            if first.isascii() and first + second[0] not in self._beginnings:
+                continue
             readings += [{joined: 1.0} for joined in terms(first + second) if joined not in found and len(joined) > 5]
         return [known for reading in readings if (known := {t: w for t, w in reading.items() if t in self._places})]
 

@@ -214,7 +214,8 @@ class TableRenderer:
 @lru_cache(maxsize=20_000)
 def _telling(comment: str, table: str, column: str) -> str:
     comment = _KEY_TALK.sub("", comment[:20_000])
-    if not comment or set(terms(comment)) <= set(terms(f"{table} {column} identification number unique column")):
+    names = f"{table} {column} identification number unique column"
+    if not comment or (len(comment) < 1.5 * len(names) and set(terms(comment)) <= set(terms(names))):
         return ""
     return condensed(comment, _COLUMN_COMMENT_CHARACTERS).rstrip(".")
 

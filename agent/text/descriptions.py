@@ -15,5 +15,7 @@ def condensed(description: str, limit: int) -> str:
         limit = max(limit, _MAX_LEGEND_CHARACTERS)
         rows = (_TABLE_RULE.sub("|", line) if "--" in line or _TABLE_RULE.fullmatch(line) else line for line in lines)
         lines = [f"{row.strip('| ')};" if "|" in row else row for row in rows if row.strip("| ")]
-    text = " ".join("".join(each if each.isprintable() else " " for each in " ".join(lines)).split()).rstrip(";")
+    text = " ".join(lines)
+    text = text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
+    text = " ".join(text.split()).rstrip(";")
     return text if len(text) <= limit else text[: limit - 1] + "…"
