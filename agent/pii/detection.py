@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from agent.database.schema import Column, Table
 from agent.pii.patterns import find_patterns, is_card_number
@@ -98,6 +99,7 @@ _MOMENTS = ("date", "timestamp", "time")
 _PERSON = re.compile(r"([^\W\d_]{2,})(?: [^\W\d_][\w.'’-]*){1,3}")
 
 
+@lru_cache(maxsize=20_000)
 def _spelled(name: str) -> str:
     return " ".join(filter(None, (word.rstrip("0123456789") for word in words(name))))
 
