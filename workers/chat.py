@@ -1,11 +1,15 @@
 """What workers need from a chat platform, and the values that pass between them."""
 
+from collections.abc import Sequence
 from typing import Literal, Protocol, TypeAlias
 
 from agent.core.answer import Answer
 from agent.core.question import Asker
 from agent.core.values import Value
 from workers.redis.records import Record
+
+HOME = "home"
+"""The `message` of a press on the app's own page, and the `action` of opening that page."""
 
 
 class Place(Value):
@@ -171,6 +175,10 @@ class Chat(Protocol):
 
     def whisper(self, place: Place, user: str, reply: Reply) -> None:
         """Show a passing note to one person only."""
+        ...
+
+    def publish_home(self, place: Place, user: str, replies: Sequence[Reply]) -> None:
+        """Replace what this user sees on the app's own page, where the platform has one. Safe to repeat."""
         ...
 
     def react(self, place: Place, message: str) -> None:

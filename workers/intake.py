@@ -40,6 +40,12 @@ class Intake:
                 self._inbox.stop(press.value, press.user)
             self._added(job, self._inbox.add(job, quota="press"))
 
+    def opened(self, view: Press) -> None:
+        """Someone looked at a page of the app's. That is no request, so it counts against no limit."""
+        job = Job.of(view)
+        with reaching_redis():
+            self._added(job, self._inbox.add(job))
+
     def withdraw(self, place: Place, message_id: str) -> None:
         """A message was deleted: if it is a question, stop working on it."""
         with reaching_redis():

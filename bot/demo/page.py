@@ -24,6 +24,8 @@ from starlette.staticfiles import StaticFiles
 
 from agent.core.values import Value
 from bot.demo.local.ports import LOOPBACK
+from bot.demo.slack.delivery import Attempt
+from bot.demo.slack.server import FakeSlack
 from bot.demo.stage import Stage
 from bot.server import read_body
 
@@ -39,11 +41,11 @@ _HEADERS = {
 
 
 class _Act(Value):
-    do: Literal["type", "press", "submit", "dismiss", "delete"]
+    do: Literal["type", "press", "submit", "dismiss", "delete", "open"]
     user: str
     direct: bool = False
     message: str = ""
-    """The thread to type in, or the message to act on."""
+    """The thread to type in, or the message to act on. A press with none is on the Home tab."""
     text: str = Field("", max_length=40_000)
     texts: tuple[str, ...] = ()
 
@@ -120,12 +122,17 @@ def _perform(stage: Stage, act: _Act) -> None:
         stage.type(user, slack.direct(user) if act.direct else slack.channel, act.message, act.text.strip())
     elif act.do == "dismiss":
         slack.dismiss(user)
+    elif act.do == "open":
+        slack.open_app("messages" if act.direct else "home", user=user)
     elif act.do == "delete":
         if slack.workspace.messages[act.message]["user"] != user:
             raise ValueError("You can delete only your own messages.")
         slack.delete(act.message)
-    else:
-        pressed = act.do == "press"
-        attempt = slack.press(act.message, act.text, user=user) if pressed else slack.submit(*act.texts, user=user)
-        if attempt.failure:
-            raise ValueError("The bot did not respond. Try again.")
+    elif _interact(slack, act, user).failure:
+        raise ValueError("The bot did not respond. Try again.")
+
+
+def _interact(slack: FakeSlack, act: _Act, user: str) -> Attempt:
+    if act.do == "submit":
+        return slack.submit(*act.texts, user=user)
+    return slack.press(act.message, act.text, user=user) if act.message else slack.press_at_home(act.text, user=user)

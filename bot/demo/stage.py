@@ -62,6 +62,7 @@ class Stage:
                 "channels": channels,
                 "messages": sorted(messages + self.slack.ephemerals(user), key=lambda message: message["ts"]),
                 "modal": asdict(modal) if modal else None,
+                "home": workspace.homes.get(user),
             }
             return json.dumps(view)
 

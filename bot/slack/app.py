@@ -33,6 +33,11 @@ def build_app(api: SlackApi, intake: Intake, signing_secret: str | None) -> App:
         elif message := events.message_of(event, api):
             intake.hear(message)
 
+    @app.event("app_home_opened")
+    def opened(event: Json) -> None:
+        if view := events.opening_of(event, api.identity):
+            intake.opened(view)
+
     # Any name will do, so that a workspace can rename the command.
     @app.command(_ANY)
     def command(ack: Ack, command: Json) -> None:

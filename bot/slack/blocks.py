@@ -1,7 +1,7 @@
 """A reply as Block Kit. Text goes only into elements that Slack shows literally, so it cannot ping or link."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bot.presentation.grid import Grid
 from bot.presentation.layout import Citation, Page, Section, pages
@@ -12,6 +12,7 @@ from bot.slack.markup import escape, escape_within
 from workers.chat import Reply
 
 _MAX_BLOCKS = 50
+_MAX_HOME_BLOCKS = 100
 _MAX_COLUMNS = 20
 _MAX_SIZE = 12_000
 """Slack's ceiling on a whole message is undocumented and near 13,000, so the JSON itself is held below it."""
@@ -36,6 +37,20 @@ def forms(reply: Reply) -> Iterator[Json]:
     yield {"text": mention + escape_within(page.as_text(), _MAX_TEXT), "blocks": []}
 
 
+def home_forms(replies: Sequence[Reply]) -> Iterator[list[Json]]:
+    """The blocks of the Home tab, with a line between replies: in full, then in the oldest kinds of block only."""
+    for rich in (True, False):
+        shown: list[Json] = []
+        for position, reply in enumerate(replies):
+            sizes = (list(_blocks(page, rich, tables=False)) for page in pages(reply, _MAX_COLUMNS))
+            blocks = [{"type": "divider"}] * bool(shown) + next(filter(_fits, sizes))
+            if len(shown) + len(blocks) >= _MAX_HOME_BLOCKS:
+                shown.append(_aside(f"{len(replies) - position} more did not fit on this page."))
+                break
+            shown += blocks
+        yield shown
+
+
 def _fits(blocks: list[Json]) -> bool:
     cells = (cell["text"] for block in blocks if block["type"] == "table" for row in block["rows"] for cell in row)
     return (
@@ -45,7 +60,7 @@ def _fits(blocks: list[Json]) -> bool:
     )
 
 
-def _blocks(page: Page, rich: bool) -> Iterator[Json]:
+def _blocks(page: Page, rich: bool, tables: bool = True) -> Iterator[Json]:
     if page.about and rich:
         words = [{"type": "text", "text": f" {page.text}"}] if page.text else []
         yield _rich_text("rich_text_section", [{"type": "user", "user_id": page.about}, *words])
@@ -59,7 +74,7 @@ def _blocks(page: Page, rich: bool) -> Iterator[Json]:
     for position, section in enumerate(page.sections):
         if position and not section.continues:
             yield {"type": "divider"}
-        blocks = list(_section(section, rich, native_table=rich and section is native))
+        blocks = list(_section(section, rich, native_table=rich and tables and section is native))
         if section.opener and section.sentence:
             blocks[0]["accessory"] = element(section.opener, position)
         yield from blocks

@@ -1,7 +1,7 @@
 """Slack's outbound half."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.request import Request, urlopen
 
@@ -12,7 +12,7 @@ from bot.pacing import Pacing
 from bot.presentation.attachments import Attachment, attachment
 from bot.presentation.fallback import Rejected, first_accepted
 from bot.slack.api import Json, SlackApi, limit_key, translated
-from bot.slack.blocks import forms
+from bot.slack.blocks import forms, home_forms
 from bot.slack.directory import Directory
 from bot.slack.markup import escape
 from bot.slack.settings import SlackSettings
@@ -94,6 +94,14 @@ class SlackChat:
         if place.address and self._respond(place.address, reply):
             return
         self._send("chat.postEphemeral", reply, channel=place.channel, user=user, thread_ts=place.thread or None)
+
+    def publish_home(self, place: Place, user: str, replies: Sequence[Reply]) -> None:
+        def publish(blocks: list[Json]) -> Json:
+            # A press on the page names no channel, so the page carries the one for its replies.
+            view = {"type": "home", "private_metadata": place.channel, "blocks": blocks}
+            return self._api.call("views.publish", user_id=user, view=view)
+
+        first_accepted(home_forms(replies), publish)
 
     def react(self, place: Place, message: str) -> None:
         self._api.call("reactions.add", channel=place.channel, timestamp=message, name="+1")

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from bot.slack.api import Identity, Json, SlackApi
 from bot.slack.markup import mentioned, typed
-from workers.chat import Button, ChatError, Message, Place, Press
+from workers.chat import HOME, Button, ChatError, Message, Place, Press
 
 PLATFORM = "slack"
 
@@ -58,7 +58,30 @@ def command_of(command: Json, api: SlackApi) -> Message:
     )
 
 
+def opening_of(event: Json, bot: Identity) -> Press | None:
+    if event.get("tab") != "home":
+        return None
+    user, place = event["user"], _place(bot, event["channel"], "", None)
+    return Press(id=f"{user}-{event['event_ts']}", place=place, user=user, message=HOME, action=HOME)
+
+
 def press_of(body: Json, button: Button, api: SlackApi) -> Press:
+    container, user = body["container"], body["user"]["id"]
+    if container["type"] == "view":
+        message, place = HOME, _place(api.identity, body["view"]["private_metadata"], "", None)
+    else:
+        message, place = container["message_ts"], _place_of_press(body, api)
+    return Press(
+        id=f"{user}-{body['actions'][0]['action_ts']}",
+        place=place,
+        user=user,
+        message=message,
+        action=button.action,
+        value=button.value,
+    )
+
+
+def _place_of_press(body: Json, api: SlackApi) -> Place:
     container = body["container"]
     message, user = container["message_ts"], body["user"]["id"]
     thread = (body.get("message") or {}).get("thread_ts") or container.get("thread_ts")
@@ -71,14 +94,7 @@ def press_of(body: Json, button: Button, api: SlackApi) -> Press:
     if not thread:
         # Slack shows no whisper in a thread that has no replies yet.
         place = place.model_copy(update={"address": body.get("response_url", "")})
-    return Press(
-        id=f"{user}-{body['actions'][0]['action_ts']}",
-        place=place,
-        user=user,
-        message=message,
-        action=button.action,
-        value=button.value,
-    )
+    return place
 
 
 def _within_reach(channel: str, user: str, api: SlackApi) -> str:

@@ -22,7 +22,7 @@ BOT_SCOPES = (
     "users:read",
     "users:read.email",
 )
-_BOT_EVENTS = ("app_mention", "message.channels", "message.groups", "message.im", "message.mpim")
+_BOT_EVENTS = ("app_home_opened", "app_mention", "message.channels", "message.groups", "message.im", "message.mpim")
 
 
 def manifest(url: str | None = None) -> dict[str, Any]:
@@ -42,7 +42,11 @@ def manifest(url: str | None = None) -> dict[str, Any]:
             "background_color": "#0b4f79",
         },
         "features": {
-            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
             "bot_user": {"display_name": "Askrow", "always_online": True},
             "slash_commands": [command | {"url": endpoint} if endpoint else command],
         },

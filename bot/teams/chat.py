@@ -1,7 +1,7 @@
 """Teams' outbound half."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from cachetools import TTLCache, cached
@@ -112,6 +112,9 @@ class TeamsChat:
 
     def whisper(self, place: Place, user: str, reply: Reply) -> None:
         self.post(self.direct_place(place, user), reply, "")
+
+    def publish_home(self, place: Place, user: str, replies: Sequence[Reply]) -> None:
+        """A bot has no page of its own."""
 
     def react(self, place: Place, message: str) -> None:
         self._api.call(place, lambda to: to.add_reaction(place.thread or place.channel, message, "like"))

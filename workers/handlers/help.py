@@ -22,12 +22,20 @@ def show_help(work: Work, message: Message, rest: str) -> bool:
     if message.text and not any(map(str.isalpha, message.text)) and work.history:
         return False  # Under an answer, "?" asks about that answer.
     # Help for a command is a passing note, which no thread can hang under.
-    action = "start" if message.command else "suggest"
-    texts = [text for text in _suggestions(work, message) if len(text) <= _MAX_VALUE_LENGTH][:_SUGGESTIONS]
+    work.tell(_help(work, "start" if message.command else "suggest"))
+    return True
+
+
+def welcome(work: Work) -> list[Reply]:
+    """For the app's own page. A suggestion is answered in the person's direct messages."""
+    return [_help(work, "start")]
+
+
+def _help(work: Work, action: str) -> Reply:
+    texts = _suggestions(work, alone=action == "start" or work.place.direct)
     choices = tuple(Button(label=text, action=action, value=text) for text in texts)
     text = _HELP.format(mention=", and mention me" if work.services.access.require_mention else "")
-    work.tell(Reply(text=text + ("\nTry one of these:" if choices else ""), choices=choices))
-    return True
+    return Reply(text=text + ("\nTry one of these:" if choices else ""), choices=choices)
 
 
 def ask_suggestion(work: Work, press: Press) -> None:
@@ -39,14 +47,12 @@ def ask_suggestion(work: Work, press: Press) -> None:
     work.forward(message, echo=True)
 
 
-def _suggestions(work: Work, message: Message) -> list[str]:
+def _suggestions(work: Work, *, alone: bool) -> list[str]:
     suggest = work.services.answerer.suggestions
     try:
-        theirs = list(suggest(work.asker))
-        if message.command or work.place.direct:
-            return theirs
-        # Others read this, and a suggestion names tables and columns.
-        for_all = suggest(Asker())
-        return [text for text in theirs if text in for_all]
+        theirs = suggest(work.asker)
+        # A suggestion names tables and columns, which the others who read it may not know of.
+        allowed = theirs if alone else suggest(Asker())
     except AskrowError:
         return []
+    return [text for text in theirs if text in allowed and len(text) <= _MAX_VALUE_LENGTH][:_SUGGESTIONS]

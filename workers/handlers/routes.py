@@ -5,9 +5,10 @@ from collections.abc import Callable
 from agent.core.errors import Cancelled, Refused
 from agent.core.question import MAX_QUESTION_CHARACTERS, Asker
 from agent.flows.conversation.choices import picked
-from workers.chat import ChatError, Message, Misconfigured, OutcomeUnknown, Press, Reply, TryLater, Unreachable
+from workers.chat import HOME, ChatError, Message, Misconfigured, OutcomeUnknown, Press, Reply, TryLater, Unreachable
 from workers.handlers import curating, evidence, follow_ups, own_sql, progress, results, scheduled, scheduling, teach
 from workers.handlers.help import ask_suggestion, show_help
+from workers.handlers.home import is_at_home, show_home
 from workers.handlers.question import SILENT, ask, typed_choice
 from workers.handlers.work import Work
 from workers.phrases import is_only_thanks, is_stop, is_thanks
@@ -71,6 +72,8 @@ def route(work: Work) -> None:
     except (Refused, Unreachable) as refusal:
         if isinstance(event, Press) and event.action == RUN:
             scheduled.cannot_run(work, event, str(refusal))
+        elif is_at_home(work):
+            show_home(work, instead=str(refusal))
         elif not (work.kept_from_model or work.is_bystander):
             raise
         elif not work.kept_from_model:
@@ -81,8 +84,12 @@ def route(work: Work) -> None:
             raise Refused(_LIMITS[work.state.limit or "length"])
     elif isinstance(event, Message):
         _route_message(work, event)
+    elif event.action == HOME:
+        show_home(work)
     elif handler := BUTTONS.get(event.action):
         handler(work, event)
+        if is_at_home(work):
+            show_home(work)
     else:
         raise Refused("I don't know this button. Ask the question again for a fresh answer.")
 

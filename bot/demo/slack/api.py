@@ -37,6 +37,7 @@ class WebApi:
             "files.getUploadURLExternal": ("files:write", self._begin_upload),
             "files.completeUploadExternal": ("files:write", self._complete_upload),
             "views.open": ("", self._open_modal),
+            "views.publish": ("", self._publish_home),
         }
 
     def call(self, method: str, arguments: Json) -> Json:
@@ -250,11 +251,21 @@ class WebApi:
             raise Refusal("expired_trigger_id")
         check_view(view)
         self._workspace.triggers[key] = None
-        view = {"private_metadata": "", "callback_id": "", **view, "blocks": with_ids(view["blocks"])}
-        view |= {"id": self._workspace.new_id("V"), "team_id": TEAM, "app_id": APP, "bot_id": BOT}
-        self._workspace.modals[user] = Modal(user, view)
-        self._workspace.changed()
+        self._workspace.modals[user] = Modal(user, view := self._shown(view))
         return {"view": view}
+
+    def _publish_home(self, arguments: Json) -> Json:
+        user, view = str(arguments.get("user_id")), structured(arguments.get("view"), "invalid_arguments")
+        if user not in self._workspace.users:
+            raise Refusal("invalid_arguments", "user_id names nobody")
+        check_view(view, "home")
+        self._workspace.homes[user] = self._shown(view)
+        return {"view": self._workspace.homes[user]}
+
+    def _shown(self, view: Json) -> Json:
+        self._workspace.changed()
+        view = {"private_metadata": "", "callback_id": "", **view, "blocks": with_ids(view["blocks"])}
+        return view | {"id": self._workspace.new_id("V"), "team_id": TEAM, "app_id": APP, "bot_id": BOT}
 
 
 def on_the_wire(message: Json, all_metadata: bool = True) -> Json:

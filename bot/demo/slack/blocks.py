@@ -9,36 +9,38 @@ from bot.demo.slack.workspace import Json, Refusal
 _WHOLE_MESSAGE = 13_200
 
 
-def check_blocks(blocks: Any, *, modal: bool = False) -> None:
+def check_blocks(blocks: Any, *, view: bool = False) -> None:
     if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
         raise Refusal("invalid_blocks_format")
-    _items(blocks, "blocks", 100 if modal else 50, least=0)
+    _items(blocks, "blocks", 100 if view else 50, least=0)
     for position, block in enumerate(blocks):
         where = f"blocks/{position}"
         _one_of(block, where, _BLOCKS)
         _string(block, "block_id", where, 255, optional=True)
-        if modal and block["type"] in ("table", "data_table", "markdown", "context_actions"):
-            raise _invalid(where, f"a modal cannot hold a {block['type']} block")
+        if view and block["type"] in ("table", "data_table", "data_visualization", "markdown", "context_actions"):
+            raise _invalid(where, f"a view cannot hold a {block['type']} block")
     _unique(blocks, "block_id", "blocks")
     if sum(block["type"] == "table" for block in blocks) > 1:
         raise _invalid("blocks", "only_one_table_allowed")
     if sum(len(block["text"]) for block in blocks if block["type"] == "markdown") > 12_000:
         raise _invalid("blocks", "markdown blocks hold over 12000 characters")
-    if not modal and _size([block for block in blocks if block["type"] != "data_table"]) > _WHOLE_MESSAGE:
+    if not view and _size([block for block in blocks if block["type"] != "data_table"]) > _WHOLE_MESSAGE:
         raise Refusal("msg_blocks_too_long")
 
 
-def check_view(view: Any) -> None:
+def check_view(view: Any, kind: str = "modal") -> None:
     try:
-        _fields(view, "view", "title blocks submit close private_metadata callback_id clear_on_close notify_on_close")
-        if view.get("type") != "modal":
-            raise _invalid("view/type", "must be modal")
-        _text(view.get("title"), "view/title", 24, plain=True)
+        of_modals = "title submit close clear_on_close notify_on_close" if kind == "modal" else ""
+        _fields(view, "view", f"blocks private_metadata callback_id {of_modals}")
+        if view.get("type") != kind:
+            raise _invalid("view/type", f"must be {kind}")
+        if of_modals:
+            _text(view.get("title"), "view/title", 24, plain=True)
         for key in view.keys() & {"submit", "close"}:
             _text(view[key], f"view/{key}", 24, plain=True)
         _string(view, "private_metadata", "view", 3000, optional=True, least=0)
         _string(view, "callback_id", "view", 255, optional=True, least=0)
-        check_blocks(view.get("blocks"), modal=True)
+        check_blocks(view.get("blocks"), view=True)
         if "submit" not in view and any(block["type"] == "input" for block in view["blocks"]):
             raise _invalid("view", "an input block needs a submit button")
     except Refusal as refusal:

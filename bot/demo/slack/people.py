@@ -114,22 +114,34 @@ class People:
                     self.workspace.whisper(where.id, who.id, content_of(attempt.reply))
         return attempt
 
+    def open_app(self, tab: str = "home", *, user: str = "") -> None:
+        """Open the app's `home` or `messages` tab."""
+        with self.workspace.lock:
+            event = {"type": "app_home_opened", "user": user or self.user, "tab": tab}
+            payloads = self._event(self.workspace.direct(user or self.user), "", event)
+        self._deliver(payloads)
+
+    def press_at_home(self, label: str, *, user: str = "") -> Attempt:
+        """Press a button on this person's Home tab."""
+        user = user or self.user
+        with self.workspace.lock:
+            view = self.workspace.homes[user]
+            payload = self._interaction("block_actions", user) | {"trigger_id": self._trigger(user), "view": view}
+            payload |= {"container": {"type": "view", "view_id": view["id"]}, "actions": [self._action(view, label)]}
+        return self.delivery.send("interactive", payload)
+
     def press(self, message: Json | str, label: str, *, user: str = "") -> Attempt:
-        """Press the button with this label, or this `action_id`, on a message or an ephemeral."""
+        """Press a button on a message or an ephemeral."""
         ts = message if isinstance(message, str) else message["ts"]
         with self.workspace.lock:
             held = self.workspace.messages.get(ts) or self.workspace.ephemerals[ts]
-            buttons = buttons_of(held)
-            action = ({one["action_id"]: one for one in actions_of(held)} | buttons).get(label)
-            if not action:
-                raise LookupError(f"There is no button {label!r}, only {list(buttons)}.")
             where, ephemeral = self.workspace.channels[held["channel"]], ts in self.workspace.ephemerals
             container = {"type": "message", "message_ts": ts, "channel_id": where.id, "is_ephemeral": ephemeral}
             if "thread_ts" in held:
                 container["thread_ts"] = held["thread_ts"]
             payload = self._interaction("block_actions", user) | self._ways_back(user or self.user, where.id, ts)
             payload |= {"container": container, "channel": {"id": where.id, "name": where.name}}
-            payload["actions"] = [action | {"action_ts": self.workspace.new_ts()}]
+            payload["actions"] = [self._action(held, label)]
             if not ephemeral:
                 payload["message"] = copy.deepcopy(on_the_wire(held))
         return self.delivery.send("interactive", payload)
@@ -160,6 +172,14 @@ class People:
             self.workspace.modals.pop(user or self.user, None)
             self.workspace.changed()
 
+    def _action(self, held: Json, label: str) -> Json:
+        """Of the button with this label, this `action_id`, or this `block_id/action_id`."""
+        buttons, actions = buttons_of(held), list(actions_of(held))
+        by_id = {key: one for one in actions for key in (one["action_id"], f"{one['block_id']}/{one['action_id']}")}
+        if not (action := (by_id | buttons).get(label)):
+            raise LookupError(f"There is no button {label!r}, only {list(buttons)}.")
+        return action | {"action_ts": self.workspace.new_ts()}
+
     def _deliver(self, payloads: list[Json], wait: bool = True) -> None:
         for payload in payloads:
             self.delivery.event(payload, wait)
@@ -180,9 +200,9 @@ class People:
 
     def _event(self, where: Channel, scope: str, event: Json) -> list[Json]:
         """The event's payload, or nothing if the app may not hear it."""
-        if not where.joined or scope not in self.scopes:
+        if not where.joined or (scope and scope not in self.scopes):
             return []
-        event = event | {"channel": where.id, "event_ts": event["ts"]}
+        event = event | {"channel": where.id, "event_ts": event.get("ts") or self.workspace.new_ts()}
         if where.shared and "team" in event:
             event |= {"user_team": event["team"], "source_team": event["team"]}
         installed = {"enterprise_id": None, "team_id": TEAM, "user_id": BOT_USER, "is_bot": True}

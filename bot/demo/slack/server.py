@@ -12,6 +12,7 @@
         slack.press(reply, "Wrong")                              # by label or action_id
         slack.submit("It counted returns")                       # the modal that the press opened
         slack.wait_for(lambda: slack.files(asked))[0].content
+        slack.open_app()                                         # then `slack.home()` and `press_at_home(label)`
 
         guest = slack.add_user("Gus", guest=True)                # also add_channel and add_group
         slack.ask("Who earns most?", user=guest, channel=slack.add_channel("partners", shared=True))
@@ -178,6 +179,10 @@ class FakeSlack(People):
     def modal(self, user: str = "") -> Json | None:
         modal = self.workspace.modals.get(user or self.user)
         return modal.view if modal else None
+
+    def home(self, user: str = "") -> Json | None:
+        """This person's Home tab, which reads like a message."""
+        return self.workspace.homes.get(user or self.user)
 
     def wait_for(self, look: Callable[[], _Found | None], seconds: float = 60) -> _Found:
         """The first true value that `look` returns."""

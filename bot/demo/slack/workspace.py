@@ -119,6 +119,8 @@ class Workspace:
         self.ephemerals: dict[str, Json] = {}
         self.files: dict[str, File] = {}
         self.modals: dict[str, Modal] = {}
+        self.homes: dict[str, Json] = {}
+        """What each user sees on the app's Home tab."""
         self.triggers: dict[str, tuple[str, float] | None] = {}
         """Who caused each trigger and when. None once it is used."""
         self.response_urls: dict[str, ResponseUrl] = {}

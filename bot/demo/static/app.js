@@ -10,6 +10,7 @@ const NEAR_THE_END = 80;
 let state;
 let user = "";
 let direct = false;
+let atHome = false;
 let thread = "";
 let openThreadAfter = null; // Set to the newest ts while a question that was just sent is on its way.
 let unreadAfter = "";
@@ -70,9 +71,16 @@ function draw() {
 
   const unasked = state.status.suggestions.filter((text) => !messages.some((message) => message.text.endsWith(text)));
   sync($("#suggestions"), unasked, (text) => el("button", { onclick: () => send(text) }, text));
+  drawHome();
   drawFrame();
   drawStatus(state.status);
   drawModal(state.modal);
+}
+
+function drawHome() {
+  [$("#home").hidden, $("#room").hidden] = [!atHome, atHome];
+  const context = { nameOf: page.nameOf, press: (text) => act({ do: "press", text }) };
+  sync($("#home .body"), state.home?.blocks ?? [], (block) => render(block, context));
 }
 
 function drawFrame() {
@@ -80,7 +88,8 @@ function drawFrame() {
   if (direct) unreadAfter = lastDirect;
   $("#to-direct").classList.toggle("unread", lastDirect > unreadAfter);
   $("#to-direct").ariaCurrent = String(direct);
-  $("#to-channel").ariaCurrent = String(!direct);
+  $("#to-channel").ariaCurrent = String(!direct && !atHome);
+  $("#to-home").ariaCurrent = String(atHome);
   $("#room-name").textContent = direct ? "Askrow" : "# data";
   $("#room-topic").textContent = direct ? "Only you can read this." : "Answers come in the thread.";
   $("#room textarea").placeholder = "Ask a question, or try /askrow help";
@@ -158,8 +167,12 @@ function follow(scroll) {
   [scroll, scroll.querySelector(".messages")].forEach((node) => observer.observe(node));
 }
 
-function goTo(toDirect) {
-  [direct, thread, openThreadAfter] = [toDirect, "", null];
+// Slack tells an app when someone opens its Home tab or their direct messages with it.
+const announce = () => user && (direct || atHome) && act({ do: "open" });
+
+function goTo(place) {
+  [direct, atHome, thread, openThreadAfter] = [place === "direct", place === "home", "", null];
+  announce();
   draw();
   $("#room textarea").focus();
 }
@@ -182,12 +195,14 @@ async function listen() {
   }
 }
 
-$("#to-channel").onclick = () => goTo(false);
-$("#to-direct").onclick = () => goTo(true);
+$("#to-channel").onclick = () => goTo("channel");
+$("#to-direct").onclick = () => goTo("direct");
+$("#to-home").onclick = () => goTo("home");
 $("#close-thread").onclick = () => page.openThread("");
 $("#modal").oncancel = () => act({ do: "dismiss" });
 $("#person").onchange = (event) => {
   [user, unreadAfter] = [event.target.value, ""];
+  announce();
   poll.abort();
 };
 wireComposer($("#room"), () => "");

@@ -1,4 +1,4 @@
-// Block Kit as HTML. `context` has `nameOf(userId)` and `press(label)`.
+// Block Kit as HTML. `context` has `nameOf(userId)` and `press(button)`.
 
 import { el, link } from "./dom.js";
 
@@ -43,7 +43,7 @@ function styled(content, style = {}) {
 }
 
 function button(face, context) {
-  const onclick = () => context.press(face.action_id ?? face.text.text);
+  const onclick = () => context.press(face.action_id ? `${context.block}/${face.action_id}` : face.text.text);
   return el(`button.action.${face.style ?? "plain"}`, { type: "button", onclick }, face.text.text);
 }
 
@@ -105,5 +105,6 @@ const RENDERERS = {
 };
 
 export function render(node, context) {
+  if (node.block_id) context = { ...context, block: node.block_id };
   return RENDERERS[node.type]?.(node, context) ?? el("div.context", {}, `(This page cannot show a ${node.type}.)`);
 }
