@@ -127,3 +127,11 @@ def pieces(periods: Sequence[Period]) -> list[Period]:
     """The fewest periods that do not overlap and of which each of these is made, the earliest first."""
     between = (Period(*each) for each in pairwise(sorted({edge for period in periods for edge in period})))
     return [piece for piece in between if any(holds(period, piece) for period in periods)]
+
+
+def runs(ordered: Sequence[Period]) -> list[Period]:
+    """Periods that touch, as one."""
+    found = [ordered[0]]
+    for period in ordered[1:]:
+        found[-1:] = [Period(found[-1].start, period.end)] if period.start == found[-1].end else [found[-1], period]
+    return found

@@ -106,14 +106,18 @@ def _is_common(total: Floats) -> bool:
 
 
 def _events(inside: Floats, rest: Floats) -> Floats:
-    """Of the rarer outcome, so that a rate of success and its rate of failure have the same drivers."""
+    """By the odds of the rarer outcome, so that a rate of success and its rate of failure have the same drivers."""
     flipped = _is_common(inside + rest)
     own, others = (
-        np.maximum(each[:, Sum.W] - each[:, Sum.X], 0) if flipped else each[:, Sum.X] for each in (inside, rest)
+        np.clip(each[:, Sum.W] - each[:, Sum.X] if flipped else each[:, Sum.X], 0, each[:, Sum.W])
+        for each in (inside, rest)
     )
-    exposures = [divide(each[1, Sum.W], each[0, Sum.W]) for each in (inside, rest)]
-    found = _counts(own, others, *exposures)
-    return np.where((exposures[0] > 0) & (exposures[1] > 0), -found if flipped else found, 0.0)
+    misses, theirs = inside[:, Sum.W] - own + 0.5, rest[:, Sum.W] - others + 0.5
+    found = _counts(own, others, misses[1] / misses[0], theirs[1] / theirs[0])
+    # The other outcome varies too, which `_counts` does not know of.
+    found *= np.sqrt(misses.sum(axis=0) / (misses + own).sum(axis=0))
+    has_rows = (inside[:, Sum.W] > 0).all(axis=0) & (rest[:, Sum.W] > 0).all(axis=0)
+    return np.where(has_rows, -found if flipped else found, 0.0)
 
 
 def _counts(own: Floats, others: Floats, exposure: Floats | float = 1.0, theirs: Floats | float = 1.0) -> Floats:

@@ -88,7 +88,7 @@ def explain(
     return Explanation(
         tables,
         timing,
-        tables.overall([each.where for each in drivers if each.relation != "narrower"]),
+        tables.overall([each.where for each in drivers if not each.relation]),
         reality,
         tuple(map(measured, drivers)),
         tuple(map(measured, large)),
@@ -124,4 +124,5 @@ def _total(found: Survey, sides: Sequence[Side]) -> Floats:
 def _empty(total: Floats, timing: Timing | None) -> str:
     names = map(period_name, timing.pair) if timing else ("the rows that it is set against", "the group")
     empty = [name for name, rows in zip(names, total[:, Sum.N, 0], strict=True) if not rows]
-    return f"There is nothing to count for {' or for '.join(empty)}, so no slices can be compared." if empty else ""
+    cause = " The data may not reach that far, or the figure's own SQL may leave those dates out." * bool(timing)
+    return f"There is nothing to count for {' or for '.join(empty)}, so no slices can be compared.{cause}" * bool(empty)

@@ -1,5 +1,6 @@
 """The figure and some slices of it over time: through both periods, and in earlier comparisons of the same kind."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -8,19 +9,24 @@ from itertools import pairwise
 import numpy as np
 from sqlglot import exp
 
-from agent.analysis.drivers.comparison import Pair, Timing, holds, length, pieces
+from agent.analysis.drivers.comparison import Pair, Timing, holds, length, pieces, runs
 from agent.analysis.drivers.contrasts import deviations
 from agent.analysis.drivers.cube import Floats, Mask, Shape, Sum
 from agent.analysis.drivers.noise import strength
 from agent.analysis.drivers.source import Side
 from agent.analysis.drivers.sums import Adder
+from agent.calendar.calendar import Calendar
 from agent.calendar.periods import Period
+from agent.core.errors import BadQuery
 from agent.metrics.dimensions import Dimension
+from agent.metrics.grains import start_of
 
 LEAST_COMPARISONS = 4
 _LEAST_BUCKET_PAIRS = 6
 _MAX_SEPARATE = 6
 """Earlier comparisons, for a figure whose rows must be read anew for each period."""
+_MAX_DAYS = 1500
+"""Up to here, history is read day by day, which is the simplest query."""
 _CLEARLY_BETTER = 9.0
 
 
@@ -106,10 +112,15 @@ def read_history(
     periods = [each for pair in (timing.pair, *earlier, timing.year_ago() or ()) for each in pair]
     spans = pieces([*periods, *timing.buckets()]) if is_divisible else sorted(set(periods))
     flags = [exp.case().when(each, "1").else_("0") for each in conditions]
-    grouped = adder.grouped([Side(each) for each in spans], dimensions, flags)
+    if is_divisible and timing.in_days and sum(length(each).days for each in spans) <= _MAX_DAYS:
+        day = start_of(source.figure.time_column(), "day", Calendar(source.today), source.figure.dialect)
+        grouped = adder.grouped([Side(each) for each in runs(spans)], dimensions, [*flags, day])
+        starts = [each.start.isoformat() for each in spans]
+        positions = [max(bisect_right(starts, str(each)[:10]) - 1, 0) for each in grouped.keys.pop()]
+    else:
+        grouped = adder.grouped([Side(each) for each in spans], dimensions, flags)
+        positions = grouped.sides
     if grouped.truncated:
-        grouped = grouped._replace(sums=grouped.sums * 0)
-    marks = np.array(grouped.keys, dtype=bool).reshape(len(flags), len(grouped.sides))
-    return History(
-        timing, adder.shape, spans, is_divisible, np.array(grouped.sides, dtype=np.intp), marks, grouped.sums
-    )
+        raise BadQuery("The figure's history does not fit in the database's `max_rows`. Have that raised.")
+    marks = np.array(grouped.keys, dtype=bool).reshape(len(flags), len(positions))
+    return History(timing, adder.shape, spans, is_divisible, np.array(positions, dtype=np.intp), marks, grouped.sums)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agent.analysis.drivers.contrasts import Test
-from agent.analysis.drivers.cube import Floats, Sum
+from agent.analysis.drivers.cube import Floats, Shape, Sum
 
 _QUANTILE, _CHI_SQUARE_THERE = 0.75, 1.323
 _LEAST_SLICES = 12
@@ -36,12 +36,16 @@ class Dispersion:
         """For ranking, where a factor that grew with size would favour a driver's parts over the driver."""
         return np.asarray(np.median(self.factors, axis=1))
 
+    def at_most(self, other: "Dispersion") -> "Dispersion":
+        theirs = np.array([np.interp(self.sizes, other.sizes, each) for each in other.factors])
+        return Dispersion(self.sizes, np.minimum(self.factors, theirs))
+
     def at(self, sums: Floats) -> Floats:
         size = np.log1p(sums[:, Sum.N].sum(axis=0))
         return np.array([np.interp(size, self.sizes, each) for each in self.factors])
 
 
-def dispersion_of(sums: Floats, deviations: Floats, total: Floats) -> Dispersion:
+def dispersion_of(sums: Floats, deviations: Floats, total: Floats, shape: Shape) -> Dispersion:
     rows = sums[:, Sum.N].sum(axis=0)
     usable = np.flatnonzero((rows >= _LEAST_ROWS) & (rows < total[:, Sum.N].sum()))
     if len(usable) < _LEAST_SLICES:
@@ -50,7 +54,7 @@ def dispersion_of(sums: Floats, deviations: Floats, total: Floats) -> Dispersion
     factors = np.array([np.quantile(deviations[:, each] ** 2, _QUANTILE, axis=1) for each in classes]).T
     factors /= _CHI_SQUARE_THERE
     steady = factors.max(axis=1, keepdims=True) < _STEADY
-    steady[Test.VOLUME] &= factors[Test.VOLUME].max() > 0
+    steady &= (factors.min(axis=1, keepdims=True) > 0) & (not shape.events)
     factors = np.where(
         steady, np.maximum(2 * factors.max(axis=1, keepdims=True), _LEAST_DISPERSION), np.maximum(factors, 1)
     )

@@ -20,7 +20,7 @@ from agent.text.durations import in_words
 Verdict: TypeAlias = Literal["unusual", "usual", "seasonal", "unknown"]
 
 _DAY = timedelta(days=1)
-_UNUSUAL = 2.5
+_UNUSUAL, _SEASONAL = 2.5, 1.5
 _MISSED_ROWS = 15
 """A gap is no chance if this many rows would have been expected in it."""
 _MAX_GAPS = 3
@@ -138,7 +138,7 @@ def judge(source: Source, history: History) -> Reality:
     verdict: Verdict = "unusual" if abs(deviation) >= _UNUSUAL else "usual"
     if season := history.covered(list(filter(None, [timing.year_ago()]))):
         [then] = changes(season)
-        if abs(deviation) >= 1 and 0.6 <= (then - usual) / (now - usual) <= 1.6:
+        if abs(deviation) >= _SEASONAL and 0.7 <= (then - usual) / (now - usual) <= 1.4:
             verdict, usual = "seasonal", then
         else:
             usual = (usual + then) / 2

@@ -1,10 +1,10 @@
 """Finding the slices of up to three dimensions that moved most unlike the rest."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from agent.analysis.drivers.cube import Cube, Floats, Mask, Slice, Sum
 from agent.analysis.drivers.noise import Dispersion, dispersion_of, strength, surprise
 from agent.analysis.drivers.slices import MAX_DEPTH, Slices, narrower, split, together
 
-Relation: TypeAlias = Literal["", "narrower", "wider"]
+Relation: TypeAlias = Literal["", "narrower", "wider", "rival"]
 
 _MAX_DRIVERS = 4
 _PAIRED = 10
@@ -24,10 +24,12 @@ _LEAST_FIRST, _LEAST_FURTHER, _LEAST_MIX = 0.03, 0.1, 0.2
 """Of the whole change, what a slice must add to be worth telling."""
 _CONTRARY = 0.25
 """What the evidence of a slice counts for if it pulls against the change."""
-_SPREAD_DEVIATION, _SPREAD_SHARE, _SPREAD_DENSITY = 3.5, 0.05, 0.1
+_SPREAD_DEVIATION, _SPREAD_SHARE, _SPREAD_DENSITY = 3.0, 0.01, 0.05
 """A condition is dropped if the rows that it shuts out moved too: this surely, and by this much of what the slice did,
 in all and row for row."""
-_MOST = 0.5
+_MOST, _NEARLY_ALL = 0.5, 0.9
+_RIVAL = 0.65
+"""Of the first driver's evidence."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class _Field:
 
     @cached_property
     def dispersion(self) -> Dispersion:
-        return dispersion_of(self.shallow.sums, self._deviations(self.shallow.sums), self.total)
+        return dispersion_of(self.shallow.sums, self._deviations(self.shallow.sums), self.total, self.cube.shape)
 
     def only(self, cells: Mask, least: float = 0) -> "_Field":
         return replace(self, cube=self.cube.only(cells), least=least)
@@ -135,14 +137,29 @@ class _Field:
         evidence *= np.minimum(np.abs(effect) / max(abs(self.change), 1e-300), 1) ** 0.5
         return evidence - self._costs(slices)
 
-    def best(self, dispersion: Dispersion) -> Slice:
-        found = self.shallow
+    @cached_property
+    def leading(self) -> list[Slice]:
+        """The best first."""
+        found, dispersion = self.shallow, self.dispersion
         for depth in (1, 2) if len(self.cube.values) > _PAIRED else (2,):
             promise = strength(self._deviations(found.sums) / np.sqrt(dispersion.overall)[:, None])
             ranked = np.argsort(self._costs(found) - promise, kind="stable")
             beam = dict.fromkeys(found[at] for at in ranked[found.depths[ranked] == depth][:_BEAM])
             found = together([found, *(part for each in beam for part in narrower(self.cube, each))])
-        return found[np.argmax(self.scores(found, dispersion))] if len(found) else ()
+        return list(dict.fromkeys(found[at] for at in np.argsort(-self.scores(found, dispersion), kind="stable")[:_BEAM]))
+
+    def rivals(self, first: Candidate) -> Iterator[Candidate]:
+        """Other descriptions of much the same change, which fit it nearly as well."""
+        own, seen = self.cube.holds(first.slice), {self.cube.holds(first.slice).tobytes()}
+        least = _RIVAL * self.candidate(first.slice, _CHANCE).evidence
+        for slice_ in self.leading:
+            cells, one = self.cube.holds(slice_), self.candidate(slice_, _CHANCE)
+            if cells.tobytes() in seen or one.evidence < least or not (own & cells).any() or not (cells & ~own).any():
+                continue
+            seen.add(cells.tobytes())
+            shared = float(self._material(self.cube.only(own & cells).total)[1][0])
+            if min(shared / one.excess, shared / first.excess) >= _MOST:
+                yield replace(one, dispersion=first.dispersion, relation="rival")
 
     def candidate(self, slice_: Slice, dispersion: Dispersion) -> Candidate:
         sums = self.sums(slice_)
@@ -151,24 +168,50 @@ class _Field:
         cost += sum(math.log(self.cube.breadths[each]) for each, _ in slice_)
         return Candidate(slice_, found[:, 0], dispersion.at(sums)[:, 0], cost, float(effect[0]))
 
+    def _spread(self, core: Slice, wider: Slice) -> float:
+        """What the rest of the wider slice adds to the change, over what its core adds. 0 if it hardly moved."""
+        around = self.without(core)
+        if around.candidate(wider, _CHANCE).evidence < _SPREAD_DEVIATION**2:
+            return 0
+        outside, parts = self.without(wider), (self.sums(core), around.sums(wider))
+        if not outside.total.any():
+            return 0
+        effects = [float(np.sum(excess(each, outside.total, self.cube.shape))) for each in parts]
+        if self.cube.shape.ratio:
+            effects = [one * self.weight(part + outside.total)[0] for one, part in zip(effects, parts, strict=True)]
+        share = effects[1] / effects[0] if effects[0] else 0
+        if share * self.weight(parts[0])[0] < _SPREAD_DENSITY * self.weight(parts[1])[0]:
+            return 0
+        return share if around.candidate(wider, outside.dispersion).evidence >= _SPREAD_DEVIATION**2 else 0
+
     def widened(self, slice_: Slice) -> Slice:
         """The plainest slice that the change fills. Where it is densest is only a part of the story."""
-        around, options = self.without(slice_), []
-        for wider in (each for depth in range(1, len(slice_)) for each in combinations(slice_, depth)):
-            outside = self.without(wider)
-            if not outside.total.any() or around.candidate(wider, _CHANCE).evidence < _SPREAD_DEVIATION**2:
-                continue
-            # Both are set against what lies outside the wider one.
-            core, rim = self.sums(slice_), around.sums(wider)
-            own, theirs = (float(np.sum(excess(each, outside.total, self.cube.shape))) for each in (core, rim))
-            if self.cube.shape.ratio:
-                own, theirs = (e * float(self.weight(s + outside.total)[0]) for e, s in ((own, core), (theirs, rim)))
-            dense = theirs * self.weight(core)[0] / max(self.weight(rim)[0], 1e-300) / (own or 1e-300)
-            if theirs / (own or 1e-300) >= _SPREAD_SHARE and dense >= _SPREAD_DENSITY:
-                beside = around.candidate(wider, outside.dispersion)
-                if beside.evidence >= _SPREAD_DEVIATION**2:
-                    options.append((len(wider), theirs / own, wider))
-        return self.widened(max(options)[2]) if options else slice_
+        for depth in range(len(slice_) - 1, 0, -1):
+            share, wider = max((self._spread(slice_, each), each) for each in combinations(slice_, depth))
+            if share > _SPREAD_SHARE:
+                return self.widened(wider)
+        return slice_
+
+    def densest(self, slice_: Slice, dispersion: Dispersion) -> Iterator[Candidate]:
+        """Its parts that hold most of what it did, each as tested against the slice's other rows."""
+        if len(slice_) >= min(MAX_DEPTH, len(self.cube.values)):
+            return
+        parts, within = together(narrower(self.cube, slice_)), self.only(self.cube.holds(slice_))
+        whole = self.candidate(slice_, dispersion)
+        for at in np.argsort(-self.scores(parts, dispersion), kind="stable")[:3]:
+            overall, against = self.candidate(parts[at], dispersion), within.candidate(parts[at], dispersion)
+            if overall.excess * whole.excess >= _MOST * whole.excess**2 and against.excess * whole.excess > 0:
+                cost = math.log(len(parts)) / 2
+                yield replace(against, excess=overall.excess, cost=cost, among=slice_, relation="narrower")
+
+    def narrowed(self, slice_: Slice) -> Slice:
+        """Without the part of it that did not move."""
+        whole = self.candidate(slice_, _CHANCE).excess
+        for part in self.densest(slice_, _CHANCE):
+            holds_all = abs(part.excess) >= _NEARLY_ALL * abs(whole)
+            if holds_all and part.evidence >= _SPREAD_DEVIATION**2 and self._spread(part.slice, slice_) <= _SPREAD_SHARE:
+                return self.narrowed(part.slice)
+        return slice_
 
 
 _CHANCE = Dispersion(np.zeros(1), np.ones((len(Test), 1)))
@@ -181,37 +224,43 @@ def search(cube: Cube, expected: float = 1.0, check: Callable[[], object] = lamb
     """
     before, after = np.nan_to_num(level(cube.total, cube.shape)[:, 0])
     change = float(after - before)
-    whole = field = _Field(cube, change, expected, _LEAST_FIRST * abs(change))
-    found: list[Candidate] = []
-    while cube.values and len(found) < _MAX_DRIVERS and (slice_ := field.best(field.dispersion)):
+    fields = [_Field(cube, change, expected, _LEAST_FIRST * abs(change))]
+    slices: list[Slice] = []
+    while cube.values and len(slices) < _MAX_DRIVERS and (field := fields[-1]).leading:
         check()
-        slice_ = field.widened(slice_)
-        # A driver disturbs every slice that it overlaps, so noise is judged on what it leaves.
-        rest = field.without(slice_)
-        if not rest.total.any():
+        slice_ = field.narrowed(field.widened(field.leading[0]))
+        rest, best = field.without(slice_), field.candidate(slice_, field.dispersion.at_most(_CHANCE))
+        if not rest.total.any() or best.surprise <= 0:
             break
-        candidate = field.candidate(slice_, rest.dispersion)
-        if candidate.surprise <= 0:
-            break
-        found.append(replace(candidate, without=tuple(each.slice for each in found)))
-        field = replace(rest, least=_LEAST_FURTHER * max(abs(change), abs(found[0].excess)))
-    return found + _overlapping(whole, found[0], field.dispersion) if found else found
+        least = field.least if slices else _LEAST_FURTHER * max(abs(change), abs(best.excess))
+        slices.append(slice_)
+        fields.append(replace(rest, least=least))
+    found = []
+    for at, slice_ in enumerate(slices):
+        # A driver disturbs every slice that it overlaps, so noise is judged on what it and the next one leave.
+        dispersion = fields[at + 1].dispersion.at_most(fields[min(at + 2, len(slices))].dispersion)
+        if (one := fields[at].candidate(slice_, dispersion)).surprise > 0:
+            found.append((replace(one, without=tuple(slices[:at])), at))
+    if not found:
+        return []
+    found.sort(key=lambda each: -importance(each[0], change))
+    first, at = found[0]
+    overlapping = _overlapping(fields[at], first, fields[-1].dispersion)
+    return [*(one for one, _ in found), *(replace(one, without=(*first.without, *one.without)) for one in overlapping)]
+
+
+def importance(one: Candidate, change: float) -> float:
+    return abs(one.excess) * (_CONTRARY if one.excess * change < 0 else 1)
 
 
 def _overlapping(whole: _Field, first: Candidate, dispersion: Dispersion) -> list[Candidate]:
     """Where within the first driver the change is densest, and what around it moved too."""
-    cube, found = whole.cube, []
-    if len(first.slice) < min(MAX_DEPTH, len(cube.values)):
-        parts, within = together(narrower(cube, first.slice)), whole.only(cube.holds(first.slice))
-        for at in np.argsort(-whole.scores(parts, dispersion), kind="stable")[:3]:
-            overall, against = whole.candidate(parts[at], dispersion), within.candidate(parts[at], dispersion)
-            if overall.excess / first.excess >= _MOST and against.excess * first.excess > 0:
-                cost = against.cost - first.cost
-                found.append(replace(against, excess=overall.excess, cost=cost, among=first.slice, relation="narrower"))
+    found = list(whole.densest(first.slice, dispersion))
     around = whole.without(first.slice)
     for wider in combinations(first.slice, len(first.slice) - 1) if len(first.slice) > 1 else ():
         beside, overall = around.candidate(wider, dispersion), whole.candidate(wider, dispersion)
         if beside.excess * first.excess > 0:
             cost = math.log(len(first.slice))
             found.append(replace(beside, excess=overall.excess, cost=cost, without=(first.slice,), relation="wider"))
+    found += islice(whole.rivals(first), 2)
     return [each for each in found if each.surprise > 0]

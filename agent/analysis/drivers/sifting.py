@@ -13,7 +13,7 @@ from agent.analysis.drivers.gathering import Gathered
 from agent.analysis.drivers.history import History, read_history
 from agent.analysis.drivers.noise import against_history
 from agent.analysis.drivers.reality import Reality
-from agent.analysis.drivers.search import Candidate, Relation
+from agent.analysis.drivers.search import Candidate, Relation, importance
 from agent.analysis.drivers.sums import Adder
 from agent.analysis.drivers.tables import Where, condition_of
 from agent.core.table import Cell
@@ -22,9 +22,10 @@ MAX_DRIVERS = 5
 _SURE, _SURER = 4.0, 5.5
 """The surprise that a slice needs, beyond the cost of choosing it. The second is for an ordinary change."""
 _OVERLAPPING = 2.0
-_CONTRARY = 0.25
 _APART, _FAR_APART, _ALONE = 2.0, 4.0, 12.0
-"""How many times the next account's effect one must have: with other evidence, in an unusual change, and in any."""
+"""How many times the next account's effect one must have: with other evidence, in a notable change, and in any."""
+_NOTABLE = 2.0
+"""A deviation of the whole figure from its usual change."""
 _LARGE, _MOST = 0.25, 0.5
 
 
@@ -48,11 +49,12 @@ def sift(
         return tuple((gathered.axes[dimension], cube.values[dimension][code]) for dimension, code in slice_)
 
     def is_sure(one: Candidate) -> bool:
-        bar = _OVERLAPPING if one.relation else _SURER if reality.verdict in ("usual", "seasonal") else _SURE
+        bar = _SURER if reality.verdict in ("usual", "seasonal") else _SURE
+        bar = _OVERLAPPING if one.relation else bar
         return one.surprise >= bar and all(_stands_apart(gathered, pair) for pair in where(one.slice))
 
-    first = candidates[0] if candidates else None
     sure = [each for each in candidates if is_sure(each)]
+    sure = [each for at, each in enumerate(sure) if all(each.slice != other.slice for other in sure[:at])]
     findings = {each.slice: Finding(where(each.slice), each.relation) for each in sure}
     if timing and sure:
         slices = list(dict.fromkeys(one for each in sure for one in (each.slice, *each.without, each.among) if one))
@@ -61,16 +63,10 @@ def sift(
         flags = dict(zip(slices, history.flags, strict=True))
         tested = [_over_time(each, findings[each.slice], history, flags) for each in sure]
         sure, findings = [each for each, _ in tested if is_sure(each)], {one.slice: found for one, found in tested}
-    if not sure or not first or sure[0].slice != first.slice:
+    if not sure or sure[0].slice != candidates[0].slice or sure[0].relation:
         sure = [each for each in sure if not each.relation]
-
-    def weight(one: Candidate) -> float:
-        return abs(one.excess) * (_CONTRARY if one.excess * change < 0 else 1)
-
-    apart = sorted((each for each in sure if not each.relation), key=weight, reverse=True)
-    overlapping = [each for each in sure if each.relation and apart[0].slice == sure[0].slice]
-    ranked = apart[:1] + sorted(apart[1:] + overlapping, key=weight, reverse=True)
-    drivers = list({each.slice: findings[each.slice] for each in ranked}.values())
+    ranked = sure[:1] + sorted(sure[1:], key=lambda each: -importance(each, change))
+    drivers = [findings[each.slice] for each in ranked]
     return _with_accounts(gathered, drivers[:MAX_DRIVERS], change, reality)
 
 
@@ -112,6 +108,6 @@ def _with_accounts(
     if top is None or top[0] < _LARGE or top[1] < 1.5 or any(axis.is_entity for axis, _ in named):
         return drivers, []
     share, lead, where = top
-    if not drivers and share >= _MOST and lead >= (_FAR_APART if reality.verdict == "unusual" else _ALONE):
+    if not drivers and share >= _MOST and lead >= (_FAR_APART if abs(reality.deviation) >= _NOTABLE else _ALONE):
         return [Finding(where)], []
     return drivers, [Finding(where)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from agent.analysis.drivers.comparison import runs
 from agent.analysis.drivers.measure import Measure, measure_of
 from agent.calendar.periods import Period
 from agent.core.answer import Draft
@@ -87,7 +88,7 @@ class Source:
         ordered = sorted(periods)
         if self.is_dated and len(periods) == len(sides) and all(a.end <= b.start for a, b in pairwise(ordered)):
             time = self.figure.time_column()
-            ranges = (bounds.hold(time) for each in _runs(ordered) if (bounds := self.bounds(each)))
+            ranges = (bounds.hold(time) for each in runs(ordered) if (bounds := self.bounds(each)))
             rows = self.figure.rows(dimensions).where(exp.or_(*ranges))
             return selected(rows, self._position(time, ordered, periods), self.measure)
         parts = [
@@ -134,10 +135,3 @@ class Source:
         half = len(ordered) // 2
         earlier, later = (self._position(time, each, periods) for each in (ordered[:half], ordered[half:]))
         return exp.Case(ifs=[exp.If(this=time < self._parameter(ordered[half].start), true=earlier)], default=later)
-
-
-def _runs(ordered: Sequence[Period]) -> list[Period]:
-    runs = [ordered[0]]
-    for period in ordered[1:]:
-        runs[-1:] = [Period(runs[-1].start, period.end)] if period.start == runs[-1].end else [runs[-1], period]
-    return runs

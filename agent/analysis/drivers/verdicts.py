@@ -8,6 +8,11 @@ from agent.text.lists import listed
 
 _MAINLY = 0.7
 _MAX_NAMED = 12
+_OVERLAPS = {
+    "narrower": "This is the part of the first driver that moved most, so their shares overlap.",
+    "wider": "This holds the first driver, and its other rows moved too, so their shares overlap.",
+    "rival": "This is another way to describe much the same rows as the first driver, so their shares overlap.",
+}
 
 
 def on_reality(found: Explanation) -> str:
@@ -19,7 +24,7 @@ def on_reality(found: Explanation) -> str:
     return {
         "unusual": f"The change is unusual beside {earlier}.",
         "usual": f"The change as a whole is within the usual range of {earlier}.",
-        "seasonal": "The figure moved much the same way a year ago, so the change as a whole looks seasonal.",
+        "seasonal": "The figure moved much the same way a year ago, so season may play a part.",
         "unknown": "There is too little history to tell whether a change of this size is unusual.",
     }[reality.verdict]
 
@@ -32,15 +37,14 @@ def on_search(found: Explanation) -> str:
         return "There is no dimension to slice it by."
     what = "change" if found.timing else "gap"
     searched = listed(found.searched, "or", _MAX_NAMED)
+    if found.large:
+        return f"No slice by {searched} stands out from noise, though one of them holds much of the {what}."
     return f"No slice by {searched} stands out from noise: the {what} is spread about as the figure itself is."
 
 
 def on_driver(driver: Driver, found: Explanation) -> Iterator[str]:
     if driver.relation:
-        place = (
-            "The change is densest in this part of" if driver.relation == "narrower" else "This holds, and moved with,"
-        )
-        yield f"{place} the first driver, so their shares overlap."
+        yield _OVERLAPS[driver.relation]
     if driver.appeared or driver.vanished:
         if found.timing:
             yield "It is new: it had no rows before." if driver.appeared else "It has no rows any more."
