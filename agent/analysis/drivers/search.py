@@ -146,7 +146,9 @@ class _Field:
             ranked = np.argsort(self._costs(found) - promise, kind="stable")
             beam = dict.fromkeys(found[at] for at in ranked[found.depths[ranked] == depth][:_BEAM])
             found = together([found, *(part for each in beam for part in narrower(self.cube, each))])
-        return list(dict.fromkeys(found[at] for at in np.argsort(-self.scores(found, dispersion), kind="stable")[:_BEAM]))
+        return list(
+            dict.fromkeys(found[at] for at in np.argsort(-self.scores(found, dispersion), kind="stable")[:_BEAM])
+        )
 
     def rivals(self, first: Candidate) -> Iterator[Candidate]:
         """Other descriptions of much the same change, which fit it nearly as well."""
@@ -209,7 +211,11 @@ class _Field:
         whole = self.candidate(slice_, _CHANCE).excess
         for part in self.densest(slice_, _CHANCE):
             holds_all = abs(part.excess) >= _NEARLY_ALL * abs(whole)
-            if holds_all and part.evidence >= _SPREAD_DEVIATION**2 and self._spread(part.slice, slice_) <= _SPREAD_SHARE:
+            if (
+                holds_all
+                and part.evidence >= _SPREAD_DEVIATION**2
+                and self._spread(part.slice, slice_) <= _SPREAD_SHARE
+            ):
                 return self.narrowed(part.slice)
         return slice_
 
