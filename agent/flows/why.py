@@ -25,6 +25,7 @@ from agent.database.default_filters.asked import asked_for
 from agent.flows.context import RunContext
 from agent.flows.evidence import evidence_of
 from agent.flows.filtering import disclosed
+from agent.flows.freshness import with_freshness
 from agent.metrics.figure import Figure
 from agent.metrics.grains import Grain
 from agent.metrics.request import Filter
@@ -69,7 +70,7 @@ def why(
     naming = Naming(resources.row_name, resources.personal.kind)
     found = explain(figure, comparison, by, budget=ctx.budget, today=ctx.today, naming=naming, include=lifted)
     unit = _unit(ctx, figure, defined, found)
-    whole = _evidence(ctx, found, found.overall, unit.format)
+    whole = with_freshness(ctx, found.overall.query, _evidence(ctx, found, found.overall, unit.format))
     told = " ".join(filter(None, (verdicts.on_reality(found), verdicts.on_search(found))))
     points = [Point(replace(whole, warnings=(*found.notes, *whole.warnings)), told)]
     for one in (*found.drivers, *found.large):
@@ -78,6 +79,7 @@ def why(
     narrowed = dict.fromkeys(table for each in points for table in each.evidence.narrowed)
     notes = (
         *points[0].evidence.warnings,
+        *whole.notes,
         *whole.filters,
         *[f"Your role sees only some rows of {listed(list(narrowed))}."] * bool(narrowed),
     )
@@ -153,7 +155,7 @@ def _name(figure: Figure) -> str:
     if figure.name != "value" and not figure.name.startswith("_col"):
         return phrase(figure.name)
     formula = figure.value().transform(lambda node: exp.var(node.name) if isinstance(node, exp.Column) else node).sql()
-    return "the figure" if phrase(formula) == formula else phrase(formula)
+    return "the figure" if phrase(formula) == formula else " ".join(dict.fromkeys(phrase(formula).split()))
 
 
 def _group(filters: Sequence[Filter]) -> str:

@@ -24,7 +24,7 @@ _CAUSE = {"dimension_b": "value 1", "dimension_d": "value 2", "dimension_f": "va
 
 def _build(file: Path, rows: int, months: int) -> None:
     columns = ", ".join(
-        f"'value ' || (hash(i, {at}) % {breadth}) AS {name}"
+        f"'value ' || (hash(i * 16 + {at}) % {breadth}) AS {name}"
         for at, (name, breadth) in enumerate(zip(_NAMES, _BREADTHS, strict=True))
     )
     inside = " AND ".join(f"{name} = '{value}'" for name, value in _CAUSE.items())
@@ -32,8 +32,8 @@ def _build(file: Path, rows: int, months: int) -> None:
         connection.execute(
             f"CREATE TABLE sales AS SELECT * REPLACE (CASE WHEN {inside} AND sold_on >= '2025-08-01' THEN amount * 0.3 "
             f"ELSE amount END AS amount) "
-            f"FROM (SELECT DATE '2025-08-31' - CAST(hash(i, 'day') % {months * 31} AS INTEGER) "
-            f"AS sold_on, {columns}, exp((hash(i, 'size') % 5000) / 1000) AS amount FROM range({rows}) t(i))"
+            f"FROM (SELECT DATE '2025-08-31' - CAST(hash(i * 16 + 14) % {months * 31} AS INTEGER) "
+            f"AS sold_on, {columns}, exp((hash(i * 16 + 15) % 5000) / 1000) AS amount FROM range({rows}) t(i))"
         )
 
 

@@ -19,6 +19,7 @@ from agent.analysis.drivers.sifting import Finding, sift
 from agent.analysis.drivers.source import Side, Source
 from agent.analysis.drivers.survey import Survey, survey
 from agent.analysis.drivers.tables import Tables
+from agent.analysis.drivers.text_times import with_text_times
 from agent.calendar.wording import period_name
 from agent.core.budget import Budget
 from agent.core.errors import BadQuery
@@ -47,6 +48,9 @@ def explain(
     if figure.whole:
         raise BadQuery(f"There is no telling what drove {figure.name}: {figure.whole}.")
     source = Source(figure, budget, today, tuple(include))
+    if comparison.during:
+        source = with_text_times(source)
+        figure = source.figure
     chosen = list(dict.fromkeys(map(figure.dimension, by)))
     timing, reality = None, Reality()
     if isinstance(comparison, Periods):
@@ -94,6 +98,7 @@ def explain(
         tuple(map(measured, large)),
         tuple(dict.fromkeys(each.name for each in gathered.searched)),
         tuple(notes),
+        surveyed=found.draft,
     )
 
 

@@ -8,6 +8,7 @@ from agent.analysis.drivers.reality import Reality
 from agent.analysis.drivers.search import Relation
 from agent.analysis.drivers.source import Read
 from agent.analysis.drivers.tables import Tables, Where, shown
+from agent.core.answer import Draft
 from agent.core.table import Cell
 
 
@@ -85,6 +86,8 @@ class Explanation:
     """What the reader must know. They hold names of columns, counts and dates, and no other stored value."""
     has_rows: bool = True
     """On both sides."""
+    surveyed: Draft | None = None
+    """A query that reads every dimension that was looked at. Who may not run it may not know what was searched."""
 
     @property
     def before(self) -> float | None:

@@ -56,7 +56,7 @@ def like_for_like(source: Source, history: History) -> tuple[Timing, list[str]]:
         return timing, []
     cut = timing.until(end)
     notes = [f"{cause}: {period_name(cut.after)} is compared with {period_name(cut.before)}."] * (cut != timing)
-    return cut, notes + ["Today's rows are counted as far as they have come in."] * (last == today)
+    return cut, notes + ["Today is not over, so more of its rows may come."] * (last == today)
 
 
 def _last_day(source: Source, after: Period) -> date | None:

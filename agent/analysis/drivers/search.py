@@ -203,7 +203,7 @@ class _Field:
         for at in np.argsort(-self.scores(parts, dispersion), kind="stable")[:3]:
             overall, against = self.candidate(parts[at], dispersion), within.candidate(parts[at], dispersion)
             if overall.excess * whole.excess >= _MOST * whole.excess**2 and against.excess * whole.excess > 0:
-                cost = math.log(len(parts)) / 2
+                cost = math.log(len(parts)) + 1
                 yield replace(against, excess=overall.excess, cost=cost, among=slice_, relation="narrower")
 
     def narrowed(self, slice_: Slice) -> Slice:

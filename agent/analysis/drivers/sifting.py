@@ -22,7 +22,7 @@ MAX_DRIVERS = 5
 _SURE, _SURER = 4.0, 5.5
 """The surprise that a slice needs, beyond the cost of choosing it. The second is for an ordinary change."""
 _OVERLAPPING = 2.0
-_APART, _FAR_APART, _ALONE = 2.0, 4.0, 12.0
+_APART, _FAR_APART, _ALONE = 2.0, 3.5, 12.0
 """How many times the next account's effect one must have: with other evidence, in a notable change, and in any."""
 _NOTABLE = 2.0
 """A deviation of the whole figure from its usual change."""
@@ -67,7 +67,7 @@ def sift(
         sure = [each for each in sure if not each.relation]
     ranked = sure[:1] + sorted(sure[1:], key=lambda each: -importance(each, change))
     drivers = [findings[each.slice] for each in ranked]
-    return _with_accounts(gathered, drivers[:MAX_DRIVERS], change, reality)
+    return _with_accounts(gathered, drivers[:MAX_DRIVERS], change, max(abs(before), abs(after)), reality)
 
 
 def _over_time(one: Candidate, found: Finding, history: History, flags: dict[Slice, Mask]) -> tuple[Candidate, Finding]:
@@ -94,7 +94,7 @@ def _stands_apart(gathered: Gathered, pair: tuple[Axis, Cell]) -> bool:
 
 
 def _with_accounts(
-    gathered: Gathered, drivers: list[Finding], change: float, reality: Reality
+    gathered: Gathered, drivers: list[Finding], change: float, size: float, reality: Reality
 ) -> tuple[list[Finding], list[Finding]]:
     """One huge row passes no test of chance, since it is one row. It is a driver if it dwarfs all others."""
     named = {pair for each in drivers for pair in each.where}
@@ -108,6 +108,7 @@ def _with_accounts(
     if top is None or top[0] < _LARGE or top[1] < 1.5 or any(axis.is_entity for axis, _ in named):
         return drivers, []
     share, lead, where = top
-    if not drivers and share >= _MOST and lead >= (_FAR_APART if abs(reality.deviation) >= _NOTABLE else _ALONE):
+    is_notable = abs(reality.deviation) >= _NOTABLE or abs(share * change) >= size / 3
+    if not drivers and share >= _MOST and lead >= (_FAR_APART if is_notable else _ALONE):
         return [Finding(where)], []
     return drivers, [Finding(where)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -55,7 +55,8 @@ class Source:
     today: date
     include: tuple[str, ...] = ()
     """The default filters to lift."""
-    queries: int = 0
+    separator: str = " "
+    """Between a date and its time, where times are compared as text."""
     _moments: dict[date, str] = field(default_factory=dict)
 
     @cached_property
@@ -102,7 +103,11 @@ class Source:
         """Through the guard, under the asker's rights, and within what is left of the question's time."""
         figure, used = self.figure, {node.name for node in tree.find_all(exp.Placeholder)}
         known = {name: each for each, name in self._moments.items()} | {"today": self.today}
-        parameters: dict[str, Cell] = {name: each for name, each in known.items() if name in used}
+        parameters: dict[str, Cell] = {
+            name: each.isoformat("T") if isinstance(each, datetime) and self.separator == "T" else each
+            for name, each in known.items()
+            if name in used
+        }
         draft = Draft(
             sql=sql_of(tree, figure.dialect),
             database=figure.database.name,
@@ -111,7 +116,6 @@ class Source:
             today=self.today,
             include=self.include,
         )
-        self.queries += 1
         query = figure.database.check(draft.sql, figure.rights, parameters)
         filters = with_default_filters(query, figure.database, self.include)
         _, table = figure.database.run_or_check_again(

@@ -9,6 +9,7 @@ from agent.analysis.drivers.axes import Axis, Naming, plausible, sensible
 from agent.analysis.drivers.cube import Shape
 from agent.analysis.drivers.source import Read, Side, Source
 from agent.analysis.drivers.sums import Adder
+from agent.core.answer import Draft
 from agent.metrics.dimensions import Dimension
 
 _MAX_NARROW, _MAX_WIDE = 20, 4
@@ -17,7 +18,7 @@ _SAMPLE_ROWS = 10_000
 """For each side."""
 _LONGEST_AVERAGE = 50
 """Of the texts in a column that is not prose."""
-_SMALL_COUNTS = 0.1
+_SMALL_COUNTS, _SMALL_MEAN = 0.01, 100
 
 
 class Survey(NamedTuple):
@@ -27,6 +28,7 @@ class Survey(NamedTuple):
     """On both sides together. None if there are many."""
     left_out: list[str]
     """The near dimensions that there was no room for."""
+    draft: Draft
 
 
 def survey(source: Source, sides: Sequence[Side], chosen: Sequence[Dimension], naming: Naming) -> Survey:
@@ -47,7 +49,9 @@ def survey(source: Source, sides: Sequence[Side], chosen: Sequence[Dimension], n
     wide = sorted((each for each in axes if each.is_wide), key=lambda each: not each.labels)
     left_out = [each.name for each in (*narrow[_MAX_NARROW:], *wide[_MAX_WIDE:]) if len(each.dimension.hops) < 2]
     is_whole = max(later, rows - later) < _SAMPLE_ROWS
-    return Survey(_adder(source, read), narrow[:_MAX_NARROW] + wide[:_MAX_WIDE], rows if is_whole else None, left_out)
+    return Survey(
+        _adder(source, read), narrow[:_MAX_NARROW] + wide[:_MAX_WIDE], rows if is_whole else None, left_out, read.draft
+    )
 
 
 def _sample(source: Source, sides: Sequence[Side], candidates: Sequence[Dimension]) -> exp.Select:
@@ -79,7 +83,8 @@ def _adder(source: Source, read: Read) -> Adder:
     measure, low, high = source.measure, read.number("low") or 0, read.number("high") or 0
     is_whole = measure.distinct or not read.number("fraction")
     # Money in cents is whole too, but is seldom a few cents.
-    are_counts = is_whole and low >= 0 and (read.number("small") or 0) >= _SMALL_COUNTS
+    are_small = (read.number("small") or 0) >= _SMALL_COUNTS or (read.number("mean") or 0) <= _SMALL_MEAN
+    are_counts = is_whole and low >= 0 and are_small
     events = measure.w is not None and are_counts and (read.number("room") or 0) >= 0 and measure.kind != "quantile"
     sizes = measure.kind in ("sum", "average", "quantile") and not events and (low != high or measure.kind != "sum")
     # Amounts are skewed, so the typical one lies below their mean.

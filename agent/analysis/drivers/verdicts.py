@@ -38,7 +38,7 @@ def on_search(found: Explanation) -> str:
     what = "change" if found.timing else "gap"
     searched = listed(found.searched, "or", _MAX_NAMED)
     if found.large:
-        return f"No slice by {searched} stands out from noise, though one of them holds much of the {what}."
+        return f"No slice by {searched} stands out from noise, though a single mover holds much of the {what}."
     return f"No slice by {searched} stands out from noise: the {what} is spread about as the figure itself is."
 
 
@@ -47,7 +47,9 @@ def on_driver(driver: Driver, found: Explanation) -> Iterator[str]:
         yield _OVERLAPS[driver.relation]
     if driver.appeared or driver.vanished:
         if found.timing:
-            yield "It is new: it had no rows before." if driver.appeared else "It has no rows any more."
+            yield "It had no rows in the earlier period." if driver.appeared else "It has no rows in the later period."
+            if driver.vanished and not driver.is_entity:
+                yield "Either it has stopped, or its data has stopped loading."
         else:
             yield "Only the group has such rows." if driver.appeared else "The group has no such rows."
     elif how := _how(driver):

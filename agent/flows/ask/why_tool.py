@@ -75,7 +75,7 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
         else:
             raise BadQuery("Give `during`, or a `group`.")
         # A database's error can quote a stored value.
-        ctx.seen.append(sliced([figure], Slice(during=during), ctx.calendar).draft)
+        ctx.seen.append(sliced([figure], Slice(during=during if figure.takes_period else None), ctx.calendar).draft)
         found = why(ctx, figure, comparison, self.by, [ctx.gate.unmask(each) for each in self.include])
         whole, *others = found.points
         notes = (note for each in checks for note in (*(fault.for_reader for fault in each.faults), *each.notes))
@@ -89,7 +89,7 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
 def report_why(ctx: RunContext, found: Why) -> Masked:
     """From here on, all of its evidence counts when it is decided who may read the reply."""
     explanation = found.found
-    ctx.seen += [each.draft for each in found.evidence]
+    ctx.seen += [*filter(None, [explanation.surveyed]), *(each.draft for each in found.evidence)]
     whole, *slices = found.points
     if explanation.timing:
         before, after = (ctx.gate.scrub(ctx.calendar.name(each)) for each in explanation.timing.pair)

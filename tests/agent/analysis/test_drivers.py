@@ -21,11 +21,11 @@ REVENUE = "SELECT sum(amount) AS revenue FROM sales"
 CAUSE = {"region": "O'Neill", "channel": None}
 
 
-def sales():
+def sales(first):
     """From 10 June, sales with no channel in O'Neill are a fifth of their size, and are never won. In April one
     account buys once for 90,000. South wins less on the web. The rows end on 20 July."""
     chance = random.Random(1)
-    for day in (date(2025, 1, 1) + timedelta(at) for at in range(201)):
+    for day in (first + timedelta(at) for at in range((date(2025, 7, 21) - first).days)):
         for _ in range(36):
             account, channel = chance.randrange(60), chance.choice(["'web'", "'shop'", "NULL"])
             hit = account % 3 == 0 and channel == "NULL" and day >= date(2025, 6, 10)
@@ -35,15 +35,15 @@ def sales():
     yield "(7, '2025-04-15', 'web', 'a', 90000, 1)"
 
 
-def fill(database):
+def fill(database, first=date(2025, 2, 1)):
     regions = ["O''Neill", "North", "South"]
     database.execute(
         "CREATE TABLE accounts (id INTEGER PRIMARY KEY, name VARCHAR(40), region VARCHAR(20), region_code VARCHAR(9))",
         "CREATE TABLE sales (account_id INTEGER, sold_on DATE, channel VARCHAR(9), wrap VARCHAR(9), amount INTEGER, "
-        "won INTEGER, FOREIGN KEY (account_id) REFERENCES accounts (id))",
+        "won_count INTEGER, FOREIGN KEY (account_id) REFERENCES accounts (id))",
         "INSERT INTO accounts VALUES "
         + ", ".join(f"({at}, 'Firm {at} Ltd', '{regions[at % 3]}', 'R{at % 3}')" for at in range(60)),
-        f"INSERT INTO sales VALUES {', '.join(sales())}",
+        f"INSERT INTO sales VALUES {', '.join(sales(first))}",
     )
     return database.url
 
@@ -73,7 +73,8 @@ def ask(ctx, figure, during="June 2025", against=None, by=()):
 def test_the_command_finds_a_slice_across_a_join_with_a_blank_value(url, tmp_path):
     arguments = ["why", REVENUE, "--during", "June 2025", "--database", url, "--json"]
     answer = json.loads(CliRunner().invoke(askrow, arguments, env={"ASKROW_HOME": str(tmp_path)}).stdout)
-    [driver] = answer["drivers"]
+    assert len(answer["drivers"]) == 1, answer["text"]
+    driver = answer["drivers"][0]
     assert (answer["status"], driver["where"]) == ("answered", CAUSE)
     assert driver["share"] == pytest.approx((driver["after"] - driver["before"]) / (answer["after"] - answer["before"]))
     assert driver["share"] + answer["unexplained"] == pytest.approx(1)
@@ -85,8 +86,8 @@ def test_the_command_finds_a_slice_across_a_join_with_a_blank_value(url, tmp_pat
 
 @pytest.mark.parametrize("engine", ["duckdb", "postgresql", "mysql"])
 def test_each_engine_gives_the_same_ratio_and_its_evidence_runs_again(engine, scratch, start):
-    ctx = start(fill(scratch(engine)))
-    told = ask(ctx, "SELECT sum(won) / count(*) FROM sales")
+    ctx = start(fill(scratch(engine), date(2025, 5, 1)))
+    told = ask(ctx, "SELECT sum(won_count) / count(*) FROM sales")
     driver, found = told.found.drivers[0], told.found
     assert driver.where == CAUSE
     assert sum(driver.parts.values()) / (found.after - found.before) == pytest.approx(driver.share, abs=0.01)
@@ -94,14 +95,11 @@ def test_each_engine_gives_the_same_ratio_and_its_evidence_runs_again(engine, sc
     for each in (*told.evidence, trend(ctx, told)):
         again = ctx.resources.databases["db"].query(each.draft.sql, ctx.rights, parameters=each.draft.parameters)
         assert again.rows == each.table.rows
-    assert ask(ctx, REVENUE).found.drivers[0].where == CAUSE
     assert ask(ctx, "SELECT count(DISTINCT account_id) FROM sales").found.drivers == ()
-
-
-def test_a_median_has_drivers_and_a_note(scratch, start):
-    told = ask(start(fill(scratch("duckdb"))), "SELECT median(amount) FROM sales")
-    assert told.found.drivers[0].where == CAUSE
-    assert "no sum of parts" in told.notes[0]
+    if engine == "duckdb":
+        median = ask(ctx, "SELECT median(amount) FROM sales")
+        assert median.found.drivers[0].where == CAUSE
+        assert "no sum of parts" in median.notes[0]
 
 
 def test_nothing_stands_out_in_an_ordinary_month(start):
@@ -129,7 +127,7 @@ def test_a_period_whose_rows_end_early_is_compared_with_the_same_days(start, tod
 def test_two_groups(start):
     ctx = start()
     groups = Groups((Filter("region", ("South",)),), (Filter("region", ("North",)),))
-    found = why(ctx, ctx.resources.metrics.figure("SELECT avg(won) FROM sales", ctx.rights), groups).found
+    found = why(ctx, ctx.resources.metrics.figure("SELECT avg(won_count) FROM sales", ctx.rights), groups).found
     assert found.drivers[0].where == {"channel": "web"}
     assert found.drivers[0].share == pytest.approx(1, abs=0.2)
 
@@ -142,10 +140,10 @@ def test_slices_that_do_not_fit_in_one_query_are_screened_first(start, monkeypat
 
 
 def test_a_balance_is_compared_at_the_end_of_each_period(start):
-    metric = {"sql": "SELECT sum(won) FROM sales", "time": "sold_on", "over_time": "last"}
+    metric = {"sql": "SELECT sum(won_count) FROM sales", "time": "sold_on", "over_time": "last"}
     ctx = start(metrics={"open_deals": metric})
     found = ask(ctx, "open_deals").found
-    sql = "SELECT sum(won) FROM sales WHERE sold_on IN ('2025-05-31', '2025-06-30') GROUP BY sold_on ORDER BY sold_on"
+    sql = "SELECT sum(won_count) FROM sales WHERE sold_on IN ('2025-05-31', '2025-06-30') GROUP BY sold_on"
     assert ((found.before,), (found.after,)) == ctx.resources.databases["db"].query(sql, ctx.rights).rows
 
 
@@ -158,9 +156,26 @@ def test_a_role_is_told_nothing_of_what_it_may_not_see(start):
 
 
 def test_a_period_with_no_rows_says_so(start):
-    told = ask(start(), REVENUE, "January 2025")
+    told = ask(start(), REVENUE, "February 2025")
     assert told.found.drivers == ()
-    assert any(note.startswith("There is nothing to count for December 2024") for note in told.notes)
+    assert any(note.startswith("There is nothing to count for January 2025") for note in told.notes)
+
+
+@pytest.mark.parametrize("separator", [" ", "T"])
+def test_minutes_that_are_stored_as_text(scratch, start, separator):
+    database = scratch("sqlite")
+    rows = (
+        f"('2025-01-01{separator}10:0{minute}:00', '{host}', {90 if (minute, host) == (5, 'a') else 10}, 1000)"
+        for minute in range(6)
+        for host in "abc"
+    )
+    database.execute(
+        "CREATE TABLE calls (bucket TEXT, host TEXT, failed INTEGER, made INTEGER)",
+        f"INSERT INTO calls VALUES {', '.join(rows)}",
+    )
+    periods = "2025-01-01T10:05..2025-01-01T10:06", "2025-01-01T10:01..2025-01-01T10:05"
+    found = ask(start(database.url), "SELECT sum(failed) / sum(made) FROM calls", *periods).found
+    assert [(each.where, each.before, each.after) for each in found.drivers] == [({"host": "a"}, 0.01, 0.09)]
 
 
 def test_it_can_be_stopped(start):

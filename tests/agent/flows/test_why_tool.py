@@ -40,7 +40,7 @@ def test_a_reply_refers_to_the_cells_of_a_driver_whose_name_the_model_never_sees
     answer = converse(databases=databases).ask("Why did revenue fall in June 2025?")
     assert answer.text == "Margaret Okafor stopped buying: 300.00 of the fall from 2,100.00."
     assert "Okafor" not in model.sent
-    assert "It has no rows any more." in model.sent
+    assert "It has no rows in the later period." in model.sent
 
 
 def test_a_group_is_found_however_it_is_spelled(converse, model, url):
