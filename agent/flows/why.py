@@ -15,9 +15,7 @@ from agent.analysis.drivers.source import Read
 from agent.analysis.drivers.story import Story
 from agent.analysis.drivers.tables import FRACTIONS, IN_ITS_UNIT
 from agent.answers.headings import with_headings
-from agent.calendar.calendar import Calendar
-from agent.calendar.periods import NamedPeriod, Period
-from agent.core.errors import BadQuery
+from agent.calendar.periods import Period
 from agent.core.evidence import Evidence
 from agent.core.table import Format, Heading, ResultTable
 from agent.database.checked import CheckedQuery
@@ -86,12 +84,6 @@ def why(
     groups = (_group(comparison.against), _group(comparison.group)) if isinstance(comparison, Groups) else ("", "")
     story = Story(found, _name(figure), unit, groups)
     return Why(found, tuple(points), tuple(dict.fromkeys(notes)), "\n".join(story.lines()))
-
-
-def read_period(text: str, calendar: Calendar) -> NamedPeriod:
-    if (period := calendar.read(text)) is None:
-        raise BadQuery(f"“{text}” is not a period that I can read. Write one such as “last month” or START..END.")
-    return period
 
 
 def trend(ctx: RunContext, told: Why) -> Evidence | None:

@@ -68,7 +68,8 @@ def explain(
     from agent.analysis.drivers.comparison import Periods
     from agent.flows.context import RunContext
     from agent.flows.resources import Resources
-    from agent.flows.why import read_period, why
+    from agent.flows.why import why
+    from agent.metrics.written import read_period
 
     with closing(Resources(settings, rules=shared_rules(settings))) as resources:
         resources.validate()

@@ -15,12 +15,13 @@ from agent.flows.ask.reporting import report, show_result
 from agent.flows.ask.tool import Tool
 from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of
-from agent.flows.why import Why, read_period, trend, why
+from agent.flows.why import Why, trend, why
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 from agent.metrics.drafting import sliced
 from agent.metrics.figure import Figure
 from agent.metrics.request import Filter, Slice
+from agent.metrics.written import read_period
 from agent.text.keys import twin
 
 _TREND_ROWS = 6
