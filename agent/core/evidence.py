@@ -27,6 +27,8 @@ class Evidence:
     """What else the reader is told. They may hold stored values."""
     filters: tuple[str, ...] = ()
     """What the reader is told of default filters. They hold no stored value."""
+    metrics: tuple[str, ...] = ()
+    """The defined metrics that it computes or explains."""
     repairs: tuple[NameMatch, ...] = ()
     subjects: tuple[str, ...] = ()
     ordered: bool = True

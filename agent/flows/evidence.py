@@ -35,6 +35,7 @@ def evidence_of(draft: Draft, query: CheckedQuery, table: ResultTable) -> Eviden
         draft=draft.model_copy(update={"sql": query.sql, "database": query.database, "shown": shown}),
         table=table,
         tables=tuple(each.label for each in query.tables),
+        metrics=draft.metrics.names if draft.metrics else (),
         narrowed=tuple(each.name for each in query.narrowed),
         ordered=bool(query.tree.args.get("order") or query.tree.unnest().args.get("order")),
         constants=frozenset(at for at, is_typed in enumerate(typed) if is_typed and isinstance(query.tree, exp.Select)),

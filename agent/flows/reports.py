@@ -7,6 +7,7 @@ from agent.answers.labels import plain_label
 from agent.answers.parts import Words, among_narrowed, part_for
 from agent.core.answer import Answer, Chart, Part, Role
 from agent.core.evidence import Evidence
+from agent.flows.metrics import NOT_A_METRIC, naming
 
 _MIXED_FILTERS = "Some of these figures include rows that are usually left out. Each Query button says which."
 
@@ -59,11 +60,21 @@ def label(evidence: Evidence, about: str) -> str:
 
 
 def _notes(cited: Sequence[Evidence]) -> Iterator[str]:
+    """What each result says of metrics and filters is said once, of them all."""
     for evidence in cited:
-        yield from (*evidence.warnings, *evidence.notes)
+        yield from evidence.warnings
+        yield from (note for note in evidence.notes if note not in (NOT_A_METRIC, naming(evidence.metrics)))
+    defined = list(dict.fromkeys(name for evidence in cited for name in evidence.metrics))
+    others = any(NOT_A_METRIC in evidence.notes for evidence in cited)
+    if defined:
+        yield naming(defined) + " Other figures are not defined metrics." * others
+    elif others:
+        yield "These figures are not defined metrics."
     filters = [note for evidence in cited for note in evidence.filters]
-    lifts = {bool(evidence.draft.include) for evidence in cited if evidence.filters}
-    yield from [_MIXED_FILTERS] if len(lifts) > 1 else filters
+    if len({bool(evidence.draft.include) for evidence in cited if evidence.filters}) > 1:
+        yield _MIXED_FILTERS
+    else:
+        yield from (note for note in filters if not any(each.startswith(f"{note[:-1]}, ") for each in filters))
 
 
 def _without_words(evidence: Evidence) -> Evidence:

@@ -136,6 +136,7 @@ def _evidence(ctx: RunContext, found: Explanation, read: Read, unit: Format) -> 
     periods = list(dict.fromkeys(side.period for side in found.tables.sides if side.period))
     evidence = replace(
         evidence_of(read.draft.model_copy(update={"formats": formats}), read.query, table),
+        metrics=(found.tables.source.figure.name,) * found.tables.source.figure.is_metric,
         periods=tuple(map(ctx.calendar.name, periods)),
         days=frozenset(day for period in periods for day in (period.start, period.last)),
         totals=frozenset(at for at, name in enumerate(table.names) if name in formats),

@@ -1,10 +1,12 @@
 """What a model is shown of a query's outcome: the masked rows, and what code noticed."""
 
+import math
 from collections.abc import Iterator
+from decimal import Decimal
 
 from agent.answers.references import identifiers
 from agent.core.evidence import Evidence
-from agent.core.table import Row
+from agent.core.table import Cell, Row
 from agent.database.schema import ColumnId
 from agent.entities.outcomes import Candidate, Mention, Unmatched
 from agent.flows.context import RunContext
@@ -15,6 +17,7 @@ from agent.masking.text import clipped, fixed, joined, quoted
 from agent.text.formats import is_number
 
 MAX_ROWS = 36
+_MAX_PLACES = 6
 _MAX_CELLS = 400
 _MAX_CELL_LENGTH = 80
 
@@ -64,11 +67,20 @@ def _rows(ctx: RunContext, evidence: Evidence, most: int) -> list[Masked]:
 def _legible(evidence: Evidence, row: Row) -> Row:
     """A long run of digits is masked, as it may be somebody's number. A total is not one, and gets separators."""
     return tuple(
-        f"{cell:,}"
+        f"{_short(cell):,}"
         if at in evidence.totals and not heading.personal and is_number(cell) and abs(float(cell)) >= 1e8
         else cell
+        if heading.personal
+        else _short(cell)
         for at, (cell, heading) in enumerate(zip(row, evidence.table.headings, strict=True))
     )
+
+
+def _short(cell: Cell) -> Cell:
+    """Some engines divide to twenty places, which cost tokens and tell nothing."""
+    if isinstance(cell, float | Decimal) and math.isfinite(cell) and len(str(cell).partition(".")[2]) > _MAX_PLACES:
+        return round(float(cell), _MAX_PLACES) if abs(cell) >= 1 else float(f"{cell:.{_MAX_PLACES}g}")
+    return cell
 
 
 def _noticed(ctx: RunContext, evidence: Evidence) -> Iterator[Masked]:

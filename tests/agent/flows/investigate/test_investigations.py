@@ -88,6 +88,21 @@ def test_a_report_has_a_finding_points_a_check_and_the_query_of_each(converse, m
     assert (len(answer.calls), answer.parts[0].notes) == (3, ())
 
 
+def test_metrics_and_default_filters_are_told_once_for_the_whole_report(converse, model, shop_url):
+    settings = {
+        "metrics": {"sales": {"sql": "SELECT sum(amount) FROM orders", "time": "order_date"}},
+        "databases": {"shop": {"url": shop_url, "default_filters": {"orders": "amount > 0"}}},
+    }
+    model.say(
+        begin(BY_YEAR, BY_COUNTRY), tool("why", figure="sales", during="2024"), report(finding="Sales were {r3.after}.")
+    )
+    notes = converse(**settings).ask("Why did sales fall?").parts[0].notes
+    assert [note for note in notes if "metric" in note] == [
+        "Defined metric: sales. Other figures are not defined metrics."
+    ]
+    assert len([note for note in notes if note.startswith("Leaves out")]) == 1
+
+
 def test_the_queries_of_a_round_run_side_by_side(converse, model, monkeypatch):
     met, run = threading.Barrier(2, timeout=20), Database.run_or_check_again
 
