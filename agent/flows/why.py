@@ -93,7 +93,7 @@ def trend(ctx: RunContext, told: Why) -> Evidence | None:
         return None
     before, after = found.timing.pair
     period = Period(min(before.start, after.start), max(before.end, after.end))
-    grain = next((grain for most, grain in _GRAINS if length(period).days <= most), "year")
+    grain: Grain = next((each for most, each in _GRAINS if length(period).days <= most), _GRAINS[-1][1])
     if grain == "day" and length(period).days < 7:
         period = period._replace(start=period.end - 14 * (length(period) / length(period).days))
     read = found.tables.series(period, grain, ctx.calendar, found.drivers[0].slice if found.drivers else ())

@@ -74,7 +74,7 @@ def rival(name: str, incident: Incident, folder: Path) -> Callable[[], list[dict
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("file", type=Path)
-    parser.add_argument("--riskloc", type=Path, help="A checkout of shaido987/riskloc.")
+    parser.add_argument("--riskloc", type=Path, help="A checkout of shaido987/riskloc. It needs pandas and kneed.")
     parser.add_argument("--part", choices=("tuning", "held-out"))
     parser.add_argument("--misses", action="store_true", help="Print those where Askrow's first slice is another.")
     options = parser.parse_args()

@@ -156,7 +156,7 @@ def _useful(cube: Cube, axes: Sequence[Axis]) -> list[int]:
     useful: list[int] = []
     for at in sorted(range(len(axes)), key=lambda at: (not axes[at].labels, axes[at].dimension.kind != "text")):
         codes = cube.codes[at]
-        rows = np.array([np.bincount(codes, side[Sum.N], 1) for side in cube.sums])
+        rows = np.array([np.bincount(codes, side[Sum.N], 1) for side in cube.sums], dtype=float)
         overlap = divide(rows, rows.sum(axis=1, keepdims=True)).min(axis=0).sum()
         if axes[at].is_wide or (
             overlap >= _LEAST_OVERLAP and not any(_same(codes, cube.codes[each]) for each in useful)

@@ -50,7 +50,7 @@ class History:
         weights = self.sums if rows is None else self.sums * rows
         by_span = np.array([np.bincount(self.positions, each, len(self.spans)) for each in weights])
         within = [[holds(one, span) if self.is_divisible else one == span for one in periods] for span in self.spans]
-        return by_span @ np.array(within, dtype=float).reshape(len(self.spans), len(periods))
+        return np.asarray(by_span @ np.array(within, dtype=float).reshape(len(self.spans), len(periods)))
 
     def of(self, pairs: Sequence[Pair], rows: Mask | None = None) -> Floats:
         """By side, `Sum` and pair."""
@@ -60,7 +60,7 @@ class History:
         """Those with rows on both sides, and not from when the data begins, which is seldom at a period's start."""
         filled = [span for span, rows in zip(self.spans, self.over(self.spans)[Sum.N], strict=True) if rows]
         begins = min(filled, default=None)
-        has_rows = (self.of(pairs)[:, Sum.N] > 0).all(axis=0)
+        has_rows = np.asarray((self.of(pairs)[:, Sum.N] > 0).all(axis=0))
         is_cut = begins is not None and begins != min(self.spans)
         return [
             pair

@@ -124,7 +124,9 @@ class Tables:
     ) -> Read:
         """`columns` are formulas of one row for each side: `b` for before, and `a` for after."""
         figure = self.source.figure
-        formulas = {name: exp.maybe_parse(each, dialect="postgres") for name, each in columns.items()}
+        formulas: dict[str, exp.Expr] = {
+            name: exp.maybe_parse(each, dialect="postgres") for name, each in columns.items()
+        }
         used = {column.name for each in formulas.values() for column in each.find_all(exp.Column)}
 
         def side(one: Side) -> exp.Select:
