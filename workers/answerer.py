@@ -6,12 +6,21 @@ from typing import Protocol
 from agent.config.knowledge import SavedQuery
 from agent.core.answer import Answer, Part
 from agent.core.journal import Journal
-from agent.core.question import Asker, Question
+from agent.core.question import Asker, OwnSchedules, Question
 
 
 class Answerer(Protocol):
+    @property
+    def reads_any_words(self) -> bool:
+        """Whether it has a model that can understand a request for a schedule."""
+        ...
+
     def answer(
-        self, question: Question, cancelled: threading.Event | None = None, journal: Journal | None = None
+        self,
+        question: Question,
+        cancelled: threading.Event | None = None,
+        journal: Journal | None = None,
+        schedules: OwnSchedules | None = None,
     ) -> Answer:
         """Expected failures come back as answers. Raises `Cancelled` soon after `cancelled` is set."""
         ...

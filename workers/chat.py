@@ -149,6 +149,10 @@ class Chat(Protocol):
         """Where only this user reads."""
         ...
 
+    def channel_of(self, place: Place, user: str, name: str) -> tuple[Place, str] | None:
+        """The channel with this name or id, and its name. None unless both the user and the bot are in it."""
+        ...
+
     def under(self, place: Place, message: str) -> Place:
         """Where replies to a message of this place go. Makes no call."""
         ...

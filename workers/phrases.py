@@ -8,6 +8,8 @@ _THANKS = (
     r"merci|danke|gracias|grazie|obrigad[oa]|bedankt|спасибо|ありがとう|谢谢|🙏|🎉|:pray:|:tada:"
 )
 _ASSENT = r"ok|okay|got it|(that's )?(great|perfect)|👍|:\+1:|:thumbsup:"
+_YES = re.compile(rf"(?=.*(yes|yep|sure|confirm|{_ASSENT}))((yes|yep|sure|confirm|please|{_ASSENT}|{_THANKS}) ?)+")
+_NO = re.compile(rf"(no|nope)( ({_THANKS}))?")
 _SKIN_TONE = re.compile("[\U0001f3fb-\U0001f3ff]|:skin-tone-\\d:")
 _ONLY_THANKS = re.compile(rf"(({_THANKS}) ?)+")
 _THANKS_OR_ASSENT = re.compile(rf"(({_THANKS}|{_ASSENT}) ?)+")
@@ -33,6 +35,14 @@ def is_thanks(text: str) -> bool:
 def is_only_thanks(text: str) -> bool:
     """It cannot be a yes."""
     return _is(_ONLY_THANKS, text)
+
+
+def is_yes(text: str) -> bool:
+    return _is(_YES, text)
+
+
+def is_no(text: str) -> bool:
+    return _is(_NO, text)
 
 
 def as_first_asked(text: str) -> str:

@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Literal, TypeAlias
 from pydantic import computed_field, field_serializer, model_validator
 
 from agent.core.files import digest
+from agent.core.recurrence import Recurrence
+from agent.core.schedules import Reading, Threshold, Watch
 from agent.core.table import Format, ResultTable, StoredCell
 from agent.core.values import Value
 
@@ -23,7 +25,7 @@ _NEAREST = {
 }
 """The kinds that the first release rejects, each with the one that it draws instead."""
 
-Role: TypeAlias = Literal["", "point", "check", "caveat"]
+Role: TypeAlias = Literal["", "point", "reason", "check", "caveat"]
 
 
 class _NamesChartKind(Value):
@@ -227,6 +229,21 @@ class Choice(Value):
     """The personal values in `label`. None if that is not known."""
 
 
+class Proposal(Value):
+    """An action on a schedule. Nothing comes of it until workers have checked it and the asker has confirmed it."""
+
+    action: Literal["start", "cancel", "confirm"] = "start"
+    target: str = ""
+    """The id of the schedule or the open offer that it changes, cancels or confirms."""
+    title: str = ""
+    drafts: tuple[Draft, ...] = ()
+    recurrence: Recurrence | None = None
+    threshold: Threshold | None = None
+    watch: Watch | None = None
+    channel: str = ""
+    """`me`, `here`, or a channel as it was typed. Empty leaves it where it is."""
+
+
 class ModelCall(Value):
     model: str
     step: str
@@ -245,6 +262,12 @@ class Answer(Value):
     evidence: tuple[Part, ...] = ()
     """Of an investigation: each result that it gathered. They are shown when asked for."""
     next_questions: tuple[str, ...] = ()
+    proposal: Proposal | None = None
+    """`parts` then show what it would send, if that is new to the thread."""
+    reading: Reading | None = None
+    """Of a question with a watch."""
+    schedule: str = ""
+    """The id of the schedule that it is a run of, or an offer of."""
     calls: tuple[ModelCall, ...] = ()
     private: bool = False
     """The question's audience may not read this: only the asker may."""

@@ -1,9 +1,11 @@
 """What the agent is given."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from agent.core.answer import Answer, Draft
+from agent.core.answer import Answer, Draft, Proposal
+from agent.core.schedules import Watch
 from agent.core.values import Value
 
 MAX_QUESTION_CHARACTERS = 4000
@@ -57,6 +59,27 @@ class Question(Value):
     """It does not mention Askrow, in a thread where people also talk to each other. It may get no reply."""
     drafts: tuple[Draft, ...] = ()
     """Queries to run as they are, with no model and no name repair: an analyst's own, or a report's."""
+    watch: Watch | None = None
+    """To be checked with no model."""
+    last_state: str | None = None
+    """What the watch found the last time. None before its first run."""
+
+
+class Scheduled(Value):
+    """One of the asker's schedules, or an offer of one that is open in this thread."""
+
+    id: str
+    proposal: Proposal
+    """What would start it as it is."""
+    description: str
+    is_offer: bool = False
+    is_here: bool = False
+    """This thread is about it."""
+    is_private: bool = False
+    """Those who read this thread do not know of it."""
+
+
+OwnSchedules: TypeAlias = Callable[[], Sequence[Scheduled]]
 
 
 def too_long(text: str) -> Answer:

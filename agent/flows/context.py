@@ -13,7 +13,7 @@ from agent.core.answer import Draft
 from agent.core.budget import Budget
 from agent.core.evidence import Evidence
 from agent.core.journal import Journal, NoJournal
-from agent.core.question import Question, Turn
+from agent.core.question import OwnSchedules, Question, Turn
 from agent.entities.outcomes import Mention
 from agent.flows.resources import Resources
 from agent.saved.arguments import Asking
@@ -26,6 +26,8 @@ class RunContext:
     resources: Resources
     cancelled: threading.Event | None = None
     journal: Journal = field(default_factory=NoJournal)
+    schedules: OwnSchedules | None = None
+    """None where nothing can be scheduled, as in a terminal."""
 
     def __post_init__(self) -> None:
         question, resources = self.question, self.resources
@@ -50,6 +52,13 @@ class RunContext:
         """Sentences that code has told the model, whose dates and figures its reply may repeat."""
         self.told_in_private = False
         """The model has been told of lineage that `everyone` would not have been."""
+        self.runs_stored = bool(question.drafts or question.watch)
+        """The queries that run now are a person's or a schedule's, and are taken as they are."""
+
+    def forget_results(self) -> None:
+        """For a new conversation with the model, in which the thread is told anew."""
+        self.results.clear()
+        self.earlier_results.clear()
 
     @property
     def shows_rows(self) -> bool:

@@ -105,7 +105,7 @@ def _check_respelled(ctx: RunContext, draft: Draft, dialect: str) -> PreparedQue
 
 
 def _is_a_persons(ctx: RunContext, draft: Draft) -> bool:
-    return bool(ctx.question.drafts or draft.verified or draft.approved)
+    return bool(ctx.runs_stored or draft.verified or draft.approved)
 
 
 def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | None) -> Outcome:

@@ -6,6 +6,7 @@ from agent.flows import queries
 from agent.flows.composing import compose
 from agent.flows.context import RunContext
 from agent.flows.conversation.choices import open_choices, picked
+from agent.flows.watching.watching import watched
 from agent.saved.matching import verified_draft
 from agent.saved.rerun import as_of_today
 
@@ -14,10 +15,10 @@ _NO_THEMES = "These are the texts themselves. Finding their themes takes a model
 
 def shortcut(ctx: RunContext) -> Answer | None:
     """None if the message is for a model."""
-    if ctx.question.drafts:
-        return run_drafts(
-            ctx, tuple(as_of_today(each, ctx.asking, ctx.resources.databases) for each in ctx.question.drafts)
-        )
+    question = ctx.question
+    if ctx.runs_stored:
+        drafts = tuple(as_of_today(each, ctx.asking, ctx.resources.databases) for each in question.drafts)
+        return watched(ctx, question.watch, drafts, question.last_state) if question.watch else run_drafts(ctx, drafts)
     text = ctx.question.text.strip()
     if not text:
         return Answer.saying(

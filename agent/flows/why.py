@@ -52,6 +52,8 @@ class Why:
     """What the reader must know. They hold no stored value."""
     text: str
     """All of it in sentences, with figures and stored values. Not for a model."""
+    reason: str
+    """The main driver alone, or that there is none. Not for a model either."""
 
     @property
     def evidence(self) -> tuple[Evidence, ...]:
@@ -83,7 +85,7 @@ def why(
     )
     groups = (_group(comparison.against), _group(comparison.group)) if isinstance(comparison, Groups) else ("", "")
     story = Story(found, _name(figure), unit, groups)
-    return Why(found, tuple(points), tuple(dict.fromkeys(notes)), "\n".join(story.lines()))
+    return Why(found, tuple(points), tuple(dict.fromkeys(notes)), "\n".join(story.lines()), story.reason())
 
 
 def trend(ctx: RunContext, told: Why) -> Evidence | None:

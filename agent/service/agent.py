@@ -11,17 +11,18 @@ from agent.core.answer import Answer, Part, Status
 from agent.core.errors import AskrowError, BadQuery, Cancelled, Refused, Unavailable
 from agent.core.journal import Journal, NoJournal
 from agent.core.progress import Progress, quietly
-from agent.core.question import Asker, Question
+from agent.core.question import Asker, OwnSchedules, Question
 from agent.database.default_filters.applying import with_default_filters
 from agent.database.default_filters.asked import asked_for
 from agent.flows.ask.dialogue import CannotCallTools
 from agent.flows.ask.graph import answer_with_tools
-from agent.flows.ask.tool import Handover
+from agent.flows.ask.schedule import Schedule
 from agent.flows.audience import is_private
 from agent.flows.context import RunContext
 from agent.flows.investigate.graph import investigate, resumed
 from agent.flows.no_tools.flow import answer_without_tools
 from agent.flows.resources import Resources
+from agent.flows.schedule.flow import arrange
 from agent.flows.shortcuts import run_drafts, shortcut
 from agent.metrics.request import Slice
 from agent.saved.generalising import generalise
@@ -29,10 +30,18 @@ from agent.saved.templates import inlined, placeholders, prepare
 
 
 class Agent(Resources):
+    @property
+    def reads_any_words(self) -> bool:
+        return self.models.call_tools
+
     def answer(
-        self, question: Question, cancelled: threading.Event | None = None, journal: Journal | None = None
+        self,
+        question: Question,
+        cancelled: threading.Event | None = None,
+        journal: Journal | None = None,
+        schedules: OwnSchedules | None = None,
     ) -> Answer:
-        return self.answer_in(RunContext(question, self, cancelled, journal or NoJournal()))
+        return self.answer_in(RunContext(question, self, cancelled, journal or NoJournal(), schedules))
 
     def compute_metrics(self, asker: Asker, names: Sequence[str], wanted: Slice, include: Sequence[str] = ()) -> Answer:
         """With no model, but with name repair and default filters. `include` lifts some of those."""
@@ -71,7 +80,10 @@ class Agent(Resources):
         if self.models.call_tools:
             with suppress(CannotCallTools):
                 answer = answer_with_tools(ctx)
-                return investigate(ctx, answer) if isinstance(answer, Handover) else answer
+                if isinstance(answer, Answer):
+                    return answer
+                is_schedule = Schedule.offered(ctx) and any(call["name"] == Schedule.name for call in answer.calls)
+                return arrange(ctx, answer) if is_schedule else investigate(ctx, answer)
         return answer_without_tools(ctx)
 
     def generalise(self, question: Question, part: Part) -> tuple[SavedQuery, str]:

@@ -2,6 +2,7 @@
 
     python -m benchmarks.replies spider SPIDER --results DIR --model-url URL --judge-url URL
     python -m benchmarks.replies insights NOTEBOOKS --results DIR --model-url URL --judge-url URL
+    python -m benchmarks.replies schedules FILE --config FILE --results DIR --model-url URL --judge-url URL
     python -m benchmarks.replies conversations FILE --results DIR --model-url URL --judge-url URL
 
 Both models speak Chat Completions and call tools. Their keys, if any, are in MODEL_API_KEY and JUDGE_API_KEY.
@@ -21,6 +22,7 @@ from benchmarks.replies.conversations import converse
 from benchmarks.replies.insights import investigate
 from benchmarks.replies.judge import Judge
 from benchmarks.replies.run import Report, Run
+from benchmarks.replies.schedules import arrange
 from benchmarks.replies.spider import SIDES, compare
 
 
@@ -49,6 +51,10 @@ def _parser() -> argparse.ArgumentParser:
     insights.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES, help="who is asked (both)")
     insights.add_argument("--tables", type=int, default=10, help="how many, drawn from those with an odd N (10)")
     insights.add_argument("--seed", type=int, default=1)
+    plans = parts.add_parser("schedules", parents=[shared], help="requests for reports and alerts")
+    plans.add_argument("file", type=Path, help="one request a line, as docs/evaluation.md describes")
+    plans.add_argument("--config", type=Path, required=True, help="the settings")
+    plans.add_argument("--database", metavar="URL", help="replaces the URL in the settings")
     talk = parts.add_parser("conversations", parents=[shared], help="conversations with expected outcomes")
     talk.add_argument("file", type=Path, help="one conversation a line, as docs/evaluation.md describes")
     talk.add_argument("--config", type=Path, help="the settings (askrow.toml beside the file)")
@@ -74,6 +80,8 @@ def _report(options: argparse.Namespace) -> Report:
         return compare(run, options.folder, options.sides, options.questions, options.seed)
     if options.part == "insights":
         return investigate(run, options.folder, options.sides, options.tables, options.seed)
+    if options.part == "schedules":
+        return arrange(run, options.file, options.config, options.database)
     today = datetime.now(UTC).date()
     if model and options.today not in (None, today):
         raise SetupError(

@@ -174,7 +174,8 @@ def _report(parts: Sequence[Part], openers: Sequence[Button | None], size: _Size
         replace(nothing, sentence=clip(as_line(part), size.sentence), opener=opener and _button(opener, size))
         for part, opener in zip(parts, chain(openers, repeat(None)), strict=False)
     ]
-    about_all = _section(parts[0].model_copy(update={"text": "", "table": None, "query": None}), size)
+    lead = next((part for part in parts if part.tables or part.notes), parts[0])
+    about_all = _section(lead.model_copy(update={"text": "", "table": None, "query": None}), size)
     return [*lines, replace(about_all, continues=True)]
 
 

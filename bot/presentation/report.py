@@ -2,7 +2,7 @@
 
 from agent.core.answer import Part, Role
 
-_MARKS: dict[Role, str] = {"": "", "point": "• ", "check": "✓ ", "caveat": "⚠ "}
+_MARKS: dict[Role, str] = {"": "", "point": "• ", "reason": "   ↳ ", "check": "✓ ", "caveat": "⚠ "}
 
 
 def as_line(part: Part) -> str:

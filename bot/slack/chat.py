@@ -47,6 +47,10 @@ class SlackChat:
         channel = self._api.direct_channel(user)
         return Place(platform=place.platform, workspace=place.workspace, channel=channel, direct=True)
 
+    def channel_of(self, place: Place, user: str, name: str) -> tuple[Place, str] | None:
+        found = self._directory.channel_of(user, name)
+        return found and (Place(platform=place.platform, workspace=place.workspace, channel=found[0]), f"#{found[1]}")
+
     def under(self, place: Place, message: str) -> Place:
         return place.model_copy(update={"thread": place.thread or message})
 

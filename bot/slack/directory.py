@@ -44,6 +44,20 @@ class Directory:
             closed=bool(found.get("is_private") or found.get("is_mpim")),
         )
 
+    def channel_of(self, user: str, name: str) -> tuple[str, str] | None:
+        """Its id and its name."""
+        wanted, cursor = name.strip().removeprefix("#").casefold(), None
+        listing = {"user": user, "types": "public_channel,private_channel", "exclude_archived": True, "limit": 999}
+        while True:
+            page = self._api.call("users.conversations", cursor=cursor, **listing)
+            for channel in page["channels"]:
+                if wanted in (channel["id"].casefold(), channel["name"].casefold()):
+                    # The list leaves out whether the bot is a member.
+                    joined = self._api.call("conversations.info", channel=channel["id"])["channel"].get("is_member")
+                    return (channel["id"], channel["name"]) if joined else None
+            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+                return None
+
     def _members_of_groups(self) -> dict[str, frozenset[str]]:
         """One call for all groups: the calls for a single group's members are as scarce as this one."""
         if not self._groups:

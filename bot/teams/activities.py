@@ -40,7 +40,8 @@ def place_of(activity: ActivityBase) -> Place:
         kind = "sharedChannel"
     elif data and data.channel and data.channel.type == "private":
         kind = "privateChannel"
-    address = Address(service_url=activity.service_url or "", timezone=_timezone(activity), kind=kind)
+    team = data.team.id if data and data.team else ""
+    address = Address(service_url=activity.service_url or "", timezone=_timezone(activity), kind=kind, team=team)
     return place_in(tenant_of(activity), activity.conversation.id, address)
 
 

@@ -5,8 +5,10 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeAlias, TypeVar
 
 import httpx
+from microsoft_teams.api import ApiClient
 from microsoft_teams.api.activities.message import MessageActivityInput
 from microsoft_teams.api.clients.conversation import ConversationClient
+from microsoft_teams.api.models import ChannelInfo
 
 from bot.pacing import Pacing, retry_after
 from bot.presentation.fallback import Rejected
@@ -56,6 +58,15 @@ class TeamsApi:
         repeatable: bool = True,
     ) -> _Result:
         """Raises a `ChatError`, and never sleeps."""
+        return self._call(place, lambda api: request(api.conversations), repeatable)
+
+    def channels(self, place: Place) -> list[ChannelInfo]:
+        """Those of the place's team."""
+        return self._call(place, lambda api: api.teams.get_conversations(address_of(place).team), repeatable=True)
+
+    def _call(
+        self, place: Place, request: Callable[[ApiClient], Coroutine[Any, Any, _Result]], repeatable: bool
+    ) -> _Result:
         service_url = address_of(place).service_url
         if not self.settings.serves(service_url):
             raise Unreachable("The conversation's host is not in `teams.service_hosts`.")
@@ -63,7 +74,7 @@ class TeamsApi:
         if self._pacing:
             self._pacing.check(key)
         try:
-            return self.sdk.submit(request(self.sdk.app.api.from_service_url(service_url).conversations)).result()
+            return self.sdk.submit(request(self.sdk.app.api.from_service_url(service_url))).result()
         except httpx.HTTPStatusError as error:
             if error.response.status_code == 429 and self._pacing:
                 self._pacing.pause(key, retry_after(error.response.headers))

@@ -73,6 +73,19 @@ class TeamsChat:
         chat = self._api.call(place, lambda conversations: conversations.create(wanted))
         return place_in(place.workspace, chat.id, address_of(place).model_copy(update={"kind": "personal"}))
 
+    def channel_of(self, place: Place, user: str, name: str) -> tuple[Place, str] | None:
+        """Teams lets a bot list only the channels of the team that it is spoken to in."""
+        address, wanted = address_of(place), name.strip().lstrip("#@").casefold()
+        with suppress(Unreachable):
+            for channel in self._api.channels(place) if address.team else ():
+                title = channel.name or "General"  # Teams leaves that one's name to each client's language.
+                if channel.id and wanted in (channel.id.casefold(), title.casefold()):
+                    kind = {"private": "privateChannel", "shared": "sharedChannel"}.get(channel.type or "", "channel")
+                    found = place_in(place.workspace, channel.id, address.model_copy(update={"kind": kind}))
+                    self._look_up_member(found, user)
+                    return found, title
+        return None
+
     def under(self, place: Place, message: str) -> Place:
         """Chats have no threads."""
         if place.thread or place.direct or address_of(place).kind == "groupChat":

@@ -14,6 +14,8 @@ class Address(Value):
     """Of the person who caused the activity."""
     kind: str = "personal"
     """`personal`, `groupChat`, `channel`, `privateChannel` or `sharedChannel`."""
+    team: str = ""
+    """Of a channel."""
 
 
 def place_in(tenant: str, conversation: str, address: Address) -> Place:

@@ -24,6 +24,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from tests.support.teams_cards import CONSENT, Refusal, buttons_of, check
 
 CLIENT_ID = "11111111-1111-4111-8111-111111111111"
+TEAM = "19:team@thread.tacv2"
 TENANT = "22222222-2222-4222-8222-222222222222"
 OTHER_TENANT = "33333333-3333-4333-8333-333333333333"
 BOT = {"id": f"28:{CLIENT_ID}", "name": "Askrow"}
@@ -101,9 +102,10 @@ class FakeTeams:
         self.users[user] |= {"tenantId": OTHER_TENANT if outsider else TENANT, "userRole": "guest" if guest else "user"}
         return user
 
-    def add_channel(self, *, shared=False, key=""):
+    def add_channel(self, *, shared=False, key="", name=None):
         key = key or f"19:{secrets.token_hex(8)}@thread.tacv2"
         self.conversations[key] = Conversation("channel", shared=shared)
+        self.conversations[key].name = name
         return key
 
     def add_group_chat(self, *members):
@@ -131,6 +133,7 @@ class FakeTeams:
         data = {"tenant": {"id": TENANT}}
         if where.kind == "channel":
             data["channel"] = {"id": to.partition(";")[0]} | ({"type": "shared"} if where.shared else {})
+            data["team"] = {"id": TEAM}
             to = to if ";" in to else f"{to};messageid={number}"
         return {
             "type": kind,
@@ -265,6 +268,14 @@ class FakeTeams:
         roster, at = self._roster(key), int(request["query"].get("continuationToken", 0))
         return {"members": roster[at : at + 1]} | ({"continuationToken": str(at + 1)} if roster[at + 1 :] else {})
 
+    def _channels(self, request, team):
+        found = [(key, one) for key, one in self.conversations.items() if one.kind == "channel" and team == TEAM]
+        return {
+            "conversations": [
+                {"id": key, "name": one.name} | ({"type": "shared"} if one.shared else {}) for key, one in found
+            ]
+        }
+
     def _open(self, request):
         wanted = json.loads(request["body"])
         users = [user for user, member in self.users.items() if [{"id": member["id"]}] == wanted["members"]]
@@ -294,6 +305,7 @@ _ROUTES = [
     (f"PUT {_TALK}/([^/]+)/activities/([^/]+)/reactions/(\\w+)", "react"),
     (f"GET {_TALK}/([^/]+)/members/([^/]+)", "member"),
     (f"GET {_TALK}/([^/]+)/pagedMembers", "members"),
+    ("GET /teams/v3/teams/([^/]+)/conversations", "channels"),
     (r"PUT /upload/(\d+)/(.+)", "upload"),
 ]
 

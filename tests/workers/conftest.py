@@ -28,13 +28,15 @@ class Died(BaseException):
 
 
 class CannedAgent:
+    reads_any_words = True
+
     def __init__(self):
         self.questions = []
         self.verdicts = []
         self.respond = lambda question, cancelled: self.table(f"Answer to {question.text}")
         self.suggest = lambda asker: ("How many orders are there?",)
 
-    def answer(self, question, cancelled=None, journal=None):
+    def answer(self, question, cancelled=None, journal=None, schedules=None):
         self.questions.append(question)
         return self.respond(question, cancelled)
 

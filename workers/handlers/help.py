@@ -9,7 +9,7 @@ _HELP = """\
 Ask me about your data in plain words, and I answer in the thread.
 • Follow up in the same thread{mention}: "only in 2024", "as a line chart".
 • Say "stop" in the thread to cancel a question.
-• Say "send this every Monday at 9" or "tell me when this goes above 100". "schedules" lists yours.
+• Ask for a report, an alert or a digest, such as "send this every Monday at 9". "schedules" lists yours.
 • Start with "sql" to run a query of your own.
 • The buttons under an answer show its SQL, give a CSV file or a chart, and let you tell me that it is wrong."""
 _MAX_VALUE_LENGTH = 200

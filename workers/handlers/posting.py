@@ -49,7 +49,7 @@ def remember(work: Work, place: Place, message: str, turn: Turn) -> None:
 
 def attach_unasked(work: Work, place: Place, answer: Answer) -> None:
     """The charts that the answer calls for, and the whole of each result that is too long to show."""
-    for position, part in enumerate(answer.parts):
+    for position, part in enumerate(() if answer.proposal else answer.parts):
         if part.chart and has_rows(part):
             attach(work, place, answer, position, "chart")
         if part.table and len(part.table.rows) > SHOWN_ROWS and not answer.evidence:
@@ -111,9 +111,14 @@ def _buttons(work: Work, answer: Answer) -> tuple[Button, ...]:
     button = partial(Button, value=work.job.id)
     if answer.retryable:
         return (button(label="Try again", action="retry"),)
-    if answer.status != "answered" and not answer.results:
+    if answer.proposal:
+        yes, no = ("unschedule", "keep") if answer.proposal.action == "cancel" else ("confirm", "unschedule")
+        return Button(label="Yes", action=yes, value=answer.schedule), Button(
+            label="No", action=no, value=answer.schedule
+        )
+    if (answer.status != "answered" or answer.schedule) and not answer.results:
         return ()
-    judged = answer.status == "answered" and not work.job.drafts
+    judged = answer.status == "answered" and not (work.job.drafts or answer.schedule)
     offers = [
         (judged, button(label="Good", action="good")),
         (judged, button(label="Wrong", action="wrong", asks="What is wrong? I will try again with what you say.")),

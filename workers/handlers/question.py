@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 
-from agent.core.answer import Answer, Choice, Draft, ModelCall
+from agent.core.answer import Answer, Choice, Draft, ModelCall, Part
 from agent.core.errors import AskrowError, Cancelled, Refused, SetupError, Unavailable
 from agent.core.question import Question, Turn
 from agent.flows.conversation.choices import picked
 from workers.chat import Message, Reply
 from workers.delivery.access import audience_of
+from workers.handlers import offers, scheduling
 from workers.handlers.posting import attach_unasked, post_answer
 from workers.handlers.progress import JobJournal
 from workers.handlers.work import Postponed, Work
@@ -24,13 +26,19 @@ _BUDGET_USED = (
 )
 
 
-def ask(work: Work, message: Message, drafts: tuple[Draft, ...] = ()) -> None:
-    if message.command:
+def ask(work: Work, message: Message, drafts: tuple[Draft, ...] = (), ready: Answer | None = None) -> None:
+    """`ready` is its answer, if that took no agent."""
+    if ready:
+        turn = Turn(asker=work.asker, text=message.text, answer=ready)
+        work.save(work.state.turn, turn, lambda stores: _keep(stores, work, turn, drafts))
+    elif message.command:
         _open_thread(work, message, drafts)
         return
-    turn = work.state.turn.get() or _answer(work, message, drafts)
-    if turn is None:
-        return
+    if answered := work.state.turn.get() or _answer(work, message, drafts):
+        _deliver(work, answered)
+
+
+def _deliver(work: Work, turn: Turn) -> None:
     answer = turn.answer
     work.record(answer.status, turn, note="" if answer.status == "answered" else answer.text)
     if answer.retryable:
@@ -121,13 +129,25 @@ def _take_up(work: Work, answer: Answer) -> None:
 
 def _answer_or_failure(work: Work, question: Question) -> Answer:
     try:
-        return work.services.answerer.answer(question, work.claim.cancelled, JobJournal(work))
+        answer = work.services.answerer.answer(
+            question, work.claim.cancelled, JobJournal(work), partial(offers.for_the_model, work)
+        )
+        return _acted_on(work, answer)
     except Cancelled:
         if work.state.cancelled:
             work.save(work.state.charged, work.claim.age, lambda stores: _charge(stores, _resumable_calls(work)))
         raise
     except (SetupError, Unavailable) as error:
         return Answer.saying("failed", str(error)).model_copy(update={"retryable": isinstance(error, Unavailable)})
+
+
+def _acted_on(work: Work, answer: Answer) -> Answer:
+    if answer.proposal is None:
+        return answer
+    if answer.proposal.action != "confirm":
+        return offers.offered(work, answer)
+    done = Part(text=scheduling.carry_out(work))
+    return answer.model_copy(update={"parts": (done,), "proposal": None, "schedule": answer.proposal.target})
 
 
 def _with_reference(answer: Answer, job_id: str) -> Answer:

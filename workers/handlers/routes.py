@@ -9,6 +9,7 @@ from workers.chat import HOME, ChatError, Message, Misconfigured, OutcomeUnknown
 from workers.handlers import curating, evidence, follow_ups, own_sql, progress, results, scheduled, scheduling, teach
 from workers.handlers.help import ask_suggestion, show_help
 from workers.handlers.home import is_at_home, show_home
+from workers.handlers.offers import open_proposal
 from workers.handlers.question import SILENT, ask, typed_choice
 from workers.handlers.work import Work
 from workers.phrases import is_only_thanks, is_stop, is_thanks
@@ -42,6 +43,7 @@ BUTTONS: dict[str, Callable[[Work, Press], None]] = {
     "start": ask_suggestion,
     "confirm": scheduling.confirm,
     "unschedule": scheduling.unschedule,
+    "keep": scheduling.keep,
     RUN: scheduled.run_schedule,
     "details": curating.show_details,
     "correct": curating.correct,
@@ -104,8 +106,10 @@ def _route_message(work: Work, message: Message) -> None:
             return
         work.take_up()
         ask(work, message)
-    elif _ran_command(work, message) or scheduling.propose(work, message):
+    elif _ran_command(work, message) or scheduling.answers_offer(work, message):
         return
+    elif offer := scheduling.in_exact_form(work, message):
+        ask(work, message, ready=offer)
     elif not work.kept_from_model:
         ask(work, message)
 
@@ -158,6 +162,8 @@ def _may_be_a_reply(work: Work, message: Message) -> bool:
     if not own or is_only_thanks(message.text):
         return False
     answer = own[-1].answer
+    if answer.schedule:
+        return is_stop(message.text) or work.state.schedule_started.done or open_proposal(work) is not None
     return answer.status == "clarify" or (not is_stop(message.text) and any("?" in part.text for part in answer.parts))
 
 

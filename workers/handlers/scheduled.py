@@ -1,15 +1,16 @@
 """One run of a report or an alert."""
 
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from agent.core.errors import Refused, SetupError, Unavailable
 from agent.core.question import Turn
+from agent.core.schedules import Watch
 from workers.chat import Button, Press, Reply, Unreachable
 from workers.handlers.posting import attach_unasked, post_answer, remember
 from workers.handlers.work import Work
-from workers.queue.state import AlertState
 from workers.schedules.periods import for_any_release, news_of_migration
-from workers.schedules.store import Schedule
+from workers.schedules.schedule import Schedule
 from workers.store.answers import KeptAnswer
 
 _MIGRATED = ("sql", "parameters", "blanks", "periods", "today", "says", "measures")
@@ -19,22 +20,43 @@ def run_schedule(work: Work, press: Press) -> None:
     schedules = work.services.stores.schedules
     if (schedule := _schedule_of(work, press)) is None:
         return
+    was = work.state.alert_was.once(lambda: schedules.state(schedule.id))
     try:
-        turn = work.state.turn.once(lambda: _run(work, schedule))
-        state: AlertState = "crossed" if schedule.threshold and schedule.threshold.crossed(turn.answer) else "clear"
+        turn = work.state.turn.once(lambda: _run(work, schedule, was))
+        reading = turn.answer.reading
+        state = reading.state if reading else "crossed" if schedule.is_past_limit(turn.answer) else "clear"
     except (Refused, SetupError) as error:
         cannot_run(work, press, str(error))
         return
     _migrate(work, schedule, turn)
-    was = work.state.alert_was
-    if not was.done:
-        work.save(was, schedules.state(schedule.id), lambda stores: stores.schedules.set_state(schedule.id, state))
+    if not work.state.outcome.done:
+        schedules.set_state(schedule.id, state)
     work.record("answered", turn)
-    if schedule.threshold is None:
+    if not schedule.is_alert:
         _post(work, schedule, turn, f"gets this {schedule.when}: {schedule.question}")
-    elif state != was.value:
+    elif reading and reading.is_news:
+        _post(work, schedule, turn, f"set an alert: {schedule.question}")
+    elif not reading and state != was:
         change = "now" if state == "crossed" else "no longer"
+        turn = work.state.with_drivers.once(lambda: _with_drivers(work, schedule, turn)) if change == "now" else turn
         _post(work, schedule, turn, f"set an alert, and this is {change} {schedule.threshold}: {schedule.question}")
+    _end_if_last(work, schedule)
+
+
+def _with_drivers(work: Work, schedule: Schedule, turn: Turn) -> Turn:
+    """The alert goes out without them if they cannot be had, or if fewer people may read them."""
+    drivers = work.run_queries(schedule.question, schedule.drafts, watch=Watch(kind="drivers"))
+    if not (drivers.reading and drivers.reading.is_news) or drivers.private > turn.answer.private:
+        return turn
+    answer = turn.answer.model_copy(update={"parts": (*turn.answer.parts, *drivers.parts)})
+    return turn.model_copy(update={"answer": answer})
+
+
+def _end_if_last(work: Work, schedule: Schedule) -> None:
+    """A run is queued under the time that it was due."""
+    due = datetime.fromtimestamp(int(work.job.event.id.rpartition(":")[2]), UTC)
+    if next(schedule.runs(max(due, datetime.now(UTC))), None) is None:
+        work.services.stores.schedules.cancel(schedule.id)
 
 
 def _migrate(work: Work, schedule: Schedule, turn: Turn) -> None:
@@ -52,7 +74,7 @@ def _migrate(work: Work, schedule: Schedule, turn: Turn) -> None:
         for_any_release(old.model_copy(update={name: getattr(new, name) for name in _MIGRATED}))
         for old, new in zip(schedule.drafts, ran, strict=True)
     )
-    work.services.stores.schedules.set_drafts(schedule.id, drafts)
+    work.services.stores.schedules.set_drafts(schedule, drafts)
 
 
 def cannot_run(work: Work, press: Press, problem: str) -> None:
@@ -68,6 +90,7 @@ def cannot_run(work: Work, press: Press, problem: str) -> None:
         cancel = Button(label="Cancel it", action="unschedule", value=schedule.id)
         with suppress(Unreachable):
             work.reply(Reply(text=text, buttons=(cancel,)), place=work.direct_place)
+    _end_if_last(work, schedule)
 
 
 def _schedule_of(work: Work, press: Press) -> Schedule | None:
@@ -75,16 +98,21 @@ def _schedule_of(work: Work, press: Press) -> Schedule | None:
     return schedule if schedule and schedule.owner.id == work.user else None
 
 
-def _run(work: Work, schedule: Schedule) -> Turn:
-    answer = work.run_queries(schedule.question, schedule.drafts)
+def _run(work: Work, schedule: Schedule, last_state: str) -> Turn:
+    if schedule.channel and not work.chat.channel_of(work.place, work.user, work.place.channel):
+        raise Refused(f"We are no longer both in {schedule.channel}.")
+    answer = work.run_queries(schedule.question, schedule.drafts, watch=schedule.watch, last_state=last_state)
     if answer.retryable and work.can_wait_out(work.state.answer_outage):
         raise Unavailable(answer.text)
     if answer.status != "answered":
         raise Refused(answer.text)
-    return Turn(asker=work.asker, text=schedule.question, answer=answer)
+    return Turn(asker=work.asker, text=schedule.question, answer=answer.model_copy(update={"schedule": schedule.id}))
 
 
 def _post(work: Work, schedule: Schedule, turn: Turn, lead: str) -> None:
+    turn = turn.model_copy(update={"answer": turn.answer.model_copy(update={"reading": None})})
+    if turn.answer.private and schedule.channel:
+        lead = f"{lead}. It comes to you alone, as not everyone in {schedule.channel} may see it now."
     if turn.answer.private or schedule.private:
         work.move_to_direct()
     work.services.stores.answers.keep(work.job.id, KeptAnswer(turn=turn, place=work.place, drafts=work.job.drafts))

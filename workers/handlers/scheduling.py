@@ -3,71 +3,77 @@
 import re
 from datetime import UTC, datetime
 
+from agent.core.answer import Answer, Proposal
 from agent.core.errors import Refused
 from agent.core.question import Turn
 from workers.chat import Button, Message, Press, Reply
+from workers.handlers.offers import MAX_PER_PERSON, is_owner, offered, open_proposal, own_schedules
 from workers.handlers.work import Work
-from workers.phrases import as_first_asked
-from workers.queue.state import AlertState
-from workers.schedules.periods import dates_in_words, for_any_release
+from workers.phrases import as_first_asked, is_no, is_yes
 from workers.schedules.requests import request_in
-from workers.schedules.store import Schedule
+from workers.schedules.schedule import Schedule
 
-MAX_PER_PERSON = 20
 _CARRIES_ON = re.compile(r"(?i)\W*(?:and|but|only|just|now|also|same|by|per|as|for|in|(?:what|how) about)\b")
+_RUN_OUT = "That offer has run out. Tell me again when to send it."
+_CANCELLED = "Cancelled. I will not send it."
+_KEPT = "All right, it stays as it is."
 _LISTED_CHARACTERS = 60
 """Of each question, so that a full list fits in one message."""
 
 
-def propose(work: Work, message: Message) -> bool:
-    """False if the message asks for no schedule."""
+def in_exact_form(work: Work, message: Message) -> Answer | None:
+    """The offer for a request that needs no model to be read. None for any other message."""
     request = request_in(message.text)
-    if request is None or work.is_bystander:
+    if request is None or work.is_bystander or (last := _last_answered(work)) is None:
+        return None
+    question, turn = last
+    work.take_up()
+    recurrence, drafts = request.timing.recurrence, tuple(part.query for part in turn.answer.results if part.query)
+    proposal = Proposal(title=question, drafts=drafts, recurrence=recurrence, threshold=request.threshold)
+    return offered(work, Answer.saying("clarify", "").model_copy(update={"proposal": proposal}), turn.answer)
+
+
+def answers_offer(work: Work, message: Message) -> bool:
+    """Deals with a bare yes or no to an open offer."""
+    if not (is_yes(message.text) or is_no(message.text)):
+        return False
+    if not work.state.schedule_started.done and open_proposal(work) is None:
         return False
     work.take_up()
-    question, turn = _last_answered(work)
-    if turn.answer.evidence:
-        raise Refused("An investigation cannot be repeated by itself. Ask for the figure to watch, and schedule that.")
-    drafts = tuple(part.query for part in turn.answer.results if part.query)
-    if any(draft.themes for draft in drafts):
-        raise Refused(
-            "Themes cannot be scheduled, since a model finds them and a schedule runs with none. "
-            "Ask for a count, such as of the texts that mention a word, and schedule that."
-        )
-    schedule = Schedule(
-        id=work.job.id,
-        owner=work.asker,
-        place=work.place.model_copy(update={"thread": ""}),
-        question=question,
-        drafts=tuple(map(for_any_release, drafts)),
-        timing=request.timing,
-        threshold=request.threshold,
-        private=turn.answer.private,
-    )
-    state: AlertState = "crossed" if request.threshold and request.threshold.crossed(turn.answer) else "clear"
-    if not work.state.schedule_proposed.done:
-        work.save(work.state.schedule_proposed, None, lambda stores: stores.schedules.propose(schedule, state))
-    said = [f"Shall I send “{question}” {schedule.when}?"]
-    if threshold := request.threshold:
-        said = [f"Shall I check “{question}” {schedule.when}, and say when it is {threshold} and when it comes back?"]
-    if schedule.private and not work.place.direct:
-        said.append("It will come as a direct message.")
-    elif state == "crossed":
-        said.append(f"It is {request.threshold} already.")
-    if turn.answer.choices:
-        said.append("It leaves out what I asked you about. To have that too, pick a choice first.")
-    said += dates_in_words(drafts)
-    buttons = (
-        Button(label="Yes", action="confirm", value=schedule.id),
-        Button(label="No", action="unschedule", value=schedule.id),
-    )
-    work.tell(Reply(text=" ".join(said), buttons=buttons))
+    if is_yes(message.text):
+        said = carry_out(work)
+        work.record("scheduled")
+        work.reply(Reply(text=said))
+    elif (asked := open_proposal(work)) and asked.proposal and asked.proposal.action == "start":
+        _cancel(work, asked.schedule)
+    else:
+        work.tell(_KEPT)
     return True
 
 
-def _last_answered(work: Work) -> tuple[str, Turn]:
-    """The asker's latest result, and the question that it answers, with the follow-ups that led to it."""
+def carry_out(work: Work) -> str:
+    """Does what the asker's last answer asked them about, and gives the words that say so."""
+    done = work.state.schedule_started
+    if not done.done:
+        asked = open_proposal(work)
+        if asked is None or asked.proposal is None:
+            raise Refused(_RUN_OUT)
+        if asked.proposal.action == "cancel":
+            work.save(done, _CANCELLED, lambda stores: stores.schedules.cancel(asked.schedule))
+        else:
+            _start(work, asked.schedule)
+    return done.value
+
+
+def _last_answered(work: Work) -> tuple[str, Turn] | None:
+    """The asker's latest result, and the question that it answers, with the follow-ups that led to it.
+
+    None if "this" is more than a result, such as an investigation or another schedule, which takes a model to read.
+    """
     own = [turn for turn in work.history if turn.asker.id == work.user]
+    if own and (own[-1].answer.evidence or own[-1].answer.schedule) and work.services.answerer.reads_any_words:
+        return None
+    own = [turn for turn in own if not (turn.answer.proposal or turn.answer.evidence)]
     # A reply in words, such as an explanation, has nothing to run and is no step towards a result.
     own = [turn for turn in own if turn.answer.results or turn.answer.status in ("clarify", "failed")]
     answered = [at for at, turn in enumerate(own) if turn.answer.results]
@@ -87,39 +93,52 @@ def _is_fragment(work: Work, text: str, before: Turn) -> bool:
 
 
 def confirm(work: Work, press: Press) -> None:
-    schedules = work.services.stores.schedules
-    if not work.state.schedule_started.done:
-        if schedules.get(press.value):
-            raise Refused("That is scheduled already. `schedules` lists what you have.")
-        proposal = schedules.proposal(press.value)
-        if proposal is None:
-            raise Refused("That offer has run out. Tell me again when to send it.")
-        schedule, state = _own(work, proposal[0]), proposal[1]
-        if len(_of_person(work)) >= MAX_PER_PERSON:
-            raise Refused(f"You have {MAX_PER_PERSON} schedules, which is the most. `schedules` lets you cancel one.")
-        first = schedule.next_after(datetime.now(UTC))
-        said = f"Scheduled. The first run is on {schedule.local(first)}. `schedules` lists and cancels yours."
-        work.save(work.state.schedule_started, said, lambda stores: stores.schedules.start(schedule, state, first))
+    _start(work, press.value)
     work.record("scheduled")
     work.reply(Reply(text=work.state.schedule_started.value))
 
 
+def _start(work: Work, schedule_id: str) -> None:
+    schedules, now = work.services.stores.schedules, datetime.now(UTC)
+    if not work.state.schedule_started.done:
+        if schedules.get(schedule_id):
+            raise Refused("That is scheduled already. `schedules` lists what you have.")
+        offer = schedules.offer(schedule_id)
+        if offer is None or (first := next(offer.schedule.runs(now), None)) is None:
+            raise Refused(_RUN_OUT)
+        schedule, others = _own(work, offer.schedule), [one for one in own_schedules(work) if one.id != offer.replaces]
+        if any(each.does_the_same(schedule, now) for each in others):
+            raise Refused("That is scheduled already. `schedules` lists what you have.")
+        if len(others) >= MAX_PER_PERSON:
+            raise Refused(f"You have {MAX_PER_PERSON} schedules, which is the most. `schedules` lets you cancel one.")
+        said = f"Scheduled. The first run is on {schedule.local(first)}. `schedules` lists and cancels yours."
+        work.save(work.state.schedule_started, said, lambda stores: stores.schedules.start(offer, first))
+
+
 def unschedule(work: Work, press: Press) -> None:
+    _cancel(work, press.value)
+
+
+def keep(work: Work, press: Press) -> None:
+    work.tell(_KEPT)
+
+
+def _cancel(work: Work, schedule_id: str) -> None:
     schedules = work.services.stores.schedules
-    proposal = schedules.proposal(press.value)
-    if schedule := proposal[0] if proposal else schedules.get(press.value):
+    offer = schedules.offer(schedule_id)
+    if schedule := offer.schedule if offer else schedules.get(schedule_id):
         schedules.cancel(_own(work, schedule).id)
     work.record("cancelled")
-    work.tell("Cancelled. I will not send it.")
+    work.tell(_KEPT if offer and offer.replaces else _CANCELLED)
 
 
 def list_schedules(work: Work, message: Message, rest: str) -> bool:
     if rest.strip("?!. "):
         return False  # "Schedules that ran late?" is a question.
-    theirs = list(enumerate(_of_person(work), start=1))
+    theirs = list(enumerate(own_schedules(work), start=1))
     lines = [
         f"{number}. {each.question[:_LISTED_CHARACTERS]}{'…' if each.question[_LISTED_CHARACTERS:] else ''} – "
-        f"{f'alert when {each.threshold}, checked ' if each.threshold else ''}{each.when}"
+        f"{each.description(work.place)}"
         for number, each in theirs
     ]
     buttons = tuple(Button(label=f"Cancel {number}", action="unschedule", value=each.id) for number, each in theirs)
@@ -129,16 +148,7 @@ def list_schedules(work: Work, message: Message, rest: str) -> bool:
     return True
 
 
-def _of_person(work: Work) -> list[Schedule]:
-    return [each for each in work.services.stores.schedules.all() if _is_owner(work, each)]
-
-
-def _is_owner(work: Work, schedule: Schedule) -> bool:
-    here, there = work.place, schedule.place
-    return (schedule.owner.id, there.platform, there.workspace) == (work.user, here.platform, here.workspace)
-
-
 def _own(work: Work, schedule: Schedule) -> Schedule:
-    if not _is_owner(work, schedule):
+    if not is_owner(work, schedule):
         raise Refused("This button is for the person who asked for the schedule.")
     return schedule

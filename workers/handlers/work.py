@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from agent.core.answer import Answer, Draft
 from agent.core.question import Asker, Question, Turn
@@ -122,9 +122,12 @@ class Work:
         began = outage.once(lambda: 0 if self.overheard else self.claim.age)
         return self.claim.age - began < self.services.settings.outage_seconds
 
-    def run_queries(self, text: str, drafts: tuple[Draft, ...]) -> Answer:
-        """With no model, for those who read here, and with the rights that this job's person has now."""
-        question = Question(text=text, asker=self.asker, audience=audience_of(self.place), drafts=drafts)
+    def run_queries(self, text: str, drafts: tuple[Draft, ...], **more: Any) -> Answer:
+        """With no model, for those who read here, and with the rights that this job's person has now.
+
+        `more` are fields of `Question`.
+        """
+        question = Question(text=text, asker=self.asker, drafts=drafts, **{"audience": audience_of(self.place)} | more)
         return self.services.answerer.answer(question, self.claim.cancelled)
 
     def reply(self, reply: Reply, post: Post | None = None, place: Place | None = None) -> tuple[Place, str]:
@@ -188,8 +191,9 @@ class Work:
     def list_as_failed(self, reason: str) -> None:
         if self.state.failure.done:
             return
+        readable = self.job.model_copy(update={"version": 1})  # Every release reads the list of failures.
         failure = Failure(
-            time=datetime.now(UTC), reason=reason, asker=self.asker, job=self.job, overheard=self.overheard
+            time=datetime.now(UTC), reason=reason, asker=self.asker, job=readable, overheard=self.overheard
         )
 
         def write(stores: Stores) -> None:

@@ -1,14 +1,17 @@
 """A unit of work: something that a person did, which is to be dealt with once."""
 
 import hashlib
+from typing import Literal
 
 from agent.core.answer import Draft
 from agent.core.question import Turn
+from agent.core.values import Value
 from workers.chat import Message, Place, Press
-from workers.redis.records import Record
 
 
-class Job(Record):
+class Job(Value):
+    version: Literal[1, 2] = 1
+    """2 for what a worker of the first release would get wrong. It leaves such a job to the others."""
     id: str
     """Names the question in logs, error replies and the audit trail."""
     event: Message | Press

@@ -19,7 +19,6 @@ from workers.chat import AttachmentKind, Place
 from workers.queue.jobs import Job
 from workers.queue.steps import FLAG, SECONDS, SECONDS_OR_NONE, TEXT, YES_OR_NO, Codec, Steps, Write, as_json
 
-AlertState = Literal["crossed", "clear"]
 Progress = Literal["", "begun", "failed"]
 
 
@@ -64,9 +63,9 @@ class JobState:
         # The steps of single handlers.
         self.open_to_curators = steps.of("open to curators", YES_OR_NO)
         self.lesson_removed = steps.of("removed", YES_OR_NO)
-        self.schedule_proposed = steps.of("proposed", FLAG)
         self.schedule_started = steps.of("started", TEXT)  # The words that confirm it.
-        self.alert_was = steps.of("was", Codec[AlertState].of_words())  # What the run before this one found.
+        self.alert_was = steps.of("was", TEXT)  # What the run before this one found.
+        self.with_drivers = steps.of("drivers", as_json(Turn))  # An alert's answer, with what drove it.
         self.was_failing = steps.of("told before", YES_OR_NO)  # Whether the run before this one failed.
 
     def attachment(self, kind: AttachmentKind, part: int) -> "BlindSend":

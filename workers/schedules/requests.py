@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from workers.schedules.threshold import Side, Threshold
+from agent.core.schedules import Side, Threshold
 from workers.schedules.timing import Timing, timing_in
 
 _OPENING = r"\W*(?:(?:please|ok|okay|great|thanks|now|and|(?:can|could|would|will) you)\W+)*"

@@ -4,13 +4,16 @@ askrow:schedules          hash: id to schedule
 askrow:schedules:due      ids, by the time of their next run
 askrow:schedules:states   hash: id to what an alert last found
 askrow:schedules:failing  ids whose last run failed
-askrow:proposal:ID        a schedule that waits for its button
+askrow:proposal:ID        a schedule that waits for its owner's yes
+
+Schedules of version 2 are in `askrow:schedules:2` and `askrow:schedules:2:due`, and in the field `schedule 2` of a
+proposal, where the first release does not look.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
-from typing import cast
-from zoneinfo import ZoneInfo
+from typing import NamedTuple, cast
 
 from pydantic import ValidationError
 from redis import Redis
@@ -18,95 +21,86 @@ from redis.client import Pipeline
 
 from agent.core.answer import Draft
 from agent.core.question import Asker
-from workers.chat import Place, Press
+from workers.chat import Press
 from workers.queue.inbox import Inbox
 from workers.queue.jobs import Job
-from workers.queue.state import AlertState
-from workers.redis.records import Record, dump, load
-from workers.schedules.threshold import Threshold
-from workers.schedules.timing import Timing
+from workers.redis.records import dump, load
+from workers.schedules.schedule import Schedule
 
 RUN = "scheduled"
 """The action of the job that runs a schedule."""
 
-_ALL, _DUE, _STATES = "askrow:schedules", "askrow:schedules:due", "askrow:schedules:states"
-_FAILING = "askrow:schedules:failing"
+_ALL = {1: "askrow:schedules", 2: "askrow:schedules:2"}
+_DUE = {1: "askrow:schedules:due", 2: "askrow:schedules:2:due"}
+_OFFERED = {1: "schedule", 2: "schedule 2"}
+_STATES, _FAILING = "askrow:schedules:states", "askrow:schedules:failing"
 _PROPOSAL_SECONDS = 86_400
 
 
-class Schedule(Record):
-    id: str
-    owner: Asker
-    """As they were when they made it. Each run looks them up again for their rights."""
-    place: Place
-    question: str
-    drafts: tuple[Draft, ...]
-    timing: Timing
-    threshold: Threshold | None = None
-    """Set for an alert."""
-    private: bool = False
-    """The answer that it was made from went to its owner alone, and so does every run."""
-
-    @property
-    def when(self) -> str:
-        return str(self.timing) if self.timing.every == "hour" else f"{self.timing} ({self.owner.timezone})"
-
-    def next_after(self, moment: datetime) -> datetime:
-        return self.timing.next_after(moment, self.owner.zone)
-
-    def local(self, moment: datetime) -> str:
-        zone: ZoneInfo = self.owner.zone
-        return f"{moment.astimezone(zone):%a %d %b %H:%M}"
+class Offer(NamedTuple):
+    schedule: Schedule
+    state: str
+    """What an alert starts from."""
+    replaces: str = ""
+    """The id of the schedule that ends when this one starts."""
 
 
 class Schedules:
     def __init__(self, client: Redis) -> None:
         self._client = client
 
-    def propose(self, schedule: Schedule, state: AlertState) -> None:
-        self._client.hset(f"askrow:proposal:{schedule.id}", mapping={"schedule": dump(schedule), "state": state})
-        self._client.expire(f"askrow:proposal:{schedule.id}", _PROPOSAL_SECONDS)
+    def propose(self, offer: Offer) -> None:
+        schedule, key = offer.schedule, f"askrow:proposal:{offer.schedule.id}"
+        fields = {_OFFERED[schedule.version]: dump(schedule), "state": offer.state, "replaces": offer.replaces}
+        self._client.hset(key, mapping=fields)
+        self._client.expire(key, _PROPOSAL_SECONDS)
 
-    def proposal(self, schedule_id: str) -> tuple[Schedule, AlertState] | None:
-        record, state = self._client.hmget(f"askrow:proposal:{schedule_id}", ["schedule", "state"])
-        return (load(Schedule, record), cast("AlertState", state)) if record else None
+    def offer(self, schedule_id: str) -> Offer | None:
+        fields = cast("dict[str, str]", self._client.hgetall(f"askrow:proposal:{schedule_id}"))
+        record = next((fields[name] for name in _OFFERED.values() if name in fields), None)
+        return Offer(load(Schedule, record), fields["state"], fields.get("replaces", "")) if record else None
 
-    def start(self, schedule: Schedule, state: AlertState, first: datetime) -> None:
-        self._client.hset(_ALL, schedule.id, dump(schedule))
-        self._client.zadd(_DUE, {schedule.id: first.timestamp()})
+    def start(self, offer: Offer, first: datetime) -> None:
+        schedule = offer.schedule
+        if offer.replaces:
+            self.cancel(offer.replaces)
+        self._client.hset(_ALL[schedule.version], schedule.id, dump(schedule))
+        self._client.zadd(_DUE[schedule.version], {schedule.id: first.timestamp()})
         self._client.delete(f"askrow:proposal:{schedule.id}")
-        self.set_state(schedule.id, state)
+        self.set_state(schedule.id, offer.state)
 
-    def set_drafts(self, schedule_id: str, drafts: tuple[Draft, ...]) -> None:
+    def set_drafts(self, schedule: Schedule, drafts: tuple[Draft, ...]) -> None:
         """Nothing happens to one that has been cancelled."""
+        key = _ALL[schedule.version]
 
         def swap(pipeline: Pipeline) -> None:
-            record = cast("str | None", pipeline.hget(_ALL, schedule_id))
+            record = cast("str | None", pipeline.hget(key, schedule.id))
             pipeline.multi()
             if record:
-                pipeline.hset(_ALL, schedule_id, dump(load(Schedule, record).model_copy(update={"drafts": drafts})))
+                pipeline.hset(key, schedule.id, dump(load(Schedule, record).model_copy(update={"drafts": drafts})))
 
-        self._client.transaction(swap, _ALL)
+        self._client.transaction(swap, key)
 
     def cancel(self, schedule_id: str) -> None:
-        self._client.zrem(_DUE, schedule_id)
-        self._client.hdel(_ALL, schedule_id)
+        for version in _ALL:
+            self._client.zrem(_DUE[version], schedule_id)
+            self._client.hdel(_ALL[version], schedule_id)
         self._client.hdel(_STATES, schedule_id)
         self._client.srem(_FAILING, schedule_id)
         self._client.delete(f"askrow:proposal:{schedule_id}")
 
     def get(self, schedule_id: str) -> Schedule | None:
-        record = self._client.hget(_ALL, schedule_id)
+        record = next(filter(None, (self._client.hget(key, schedule_id) for key in _ALL.values())), None)
         return load(Schedule, record) if record else None
 
     def all(self) -> list[Schedule]:
-        schedules = (load(Schedule, record) for record in self._client.hvals(_ALL))
+        schedules = (load(Schedule, record) for key in _ALL.values() for record in self._client.hvals(key))
         return sorted(schedules, key=lambda each: (each.question, each.id))
 
-    def state(self, schedule_id: str) -> AlertState:
-        return cast("AlertState", self._client.hget(_STATES, schedule_id) or "clear")
+    def state(self, schedule_id: str) -> str:
+        return str(self._client.hget(_STATES, schedule_id) or "clear")
 
-    def set_state(self, schedule_id: str, state: AlertState) -> None:
+    def set_state(self, schedule_id: str, state: str) -> None:
         self._client.hset(_STATES, schedule_id, state)
         self._client.srem(_FAILING, schedule_id)
 
@@ -123,23 +117,26 @@ class Schedules:
         Runs that were missed while no worker was up become one.
         """
         now = now or datetime.now(UTC)
-        due = self._client.zrangebyscore(_DUE, "-inf", now.timestamp(), 0, 100, withscores=True)
-        for schedule_id, moment in cast("list[tuple[str, float]]", due):
-            try:
-                schedule = self.get(schedule_id)
-            except ValidationError:
-                continue  # During an upgrade, a newer worker will run it.
-            if schedule:
-                run_id, owner = f"{schedule_id}:{moment:.0f}", schedule.owner.id
-                run = Press(id=run_id, place=schedule.place, user=owner, message="", action=RUN, value=schedule_id)
-                inbox.add(Job.of(run, drafts=schedule.drafts))
-                self._client.zadd(_DUE, {schedule_id: schedule.next_after(now).timestamp()}, xx=True, gt=True)
+        for key in _DUE.values():
+            due = self._client.zrangebyscore(key, "-inf", now.timestamp(), 0, 100, withscores=True)
+            for schedule_id, moment in cast("list[tuple[str, float]]", due):
+                with suppress(ValidationError):  # During an upgrade, a newer worker will run it.
+                    if schedule := self.get(schedule_id):
+                        self._queue(inbox, schedule, moment, now)
 
     def forget(self, is_them: Callable[[Asker], bool]) -> int:
-        proposals = (
-            self.proposal(key.rpartition(":")[2]) for key in self._client.scan_iter("askrow:proposal:*", count=1000)
-        )
-        theirs = [each for each in (*self.all(), *(found[0] for found in proposals if found)) if is_them(each.owner)]
+        keys = self._client.scan_iter("askrow:proposal:*", count=1000)
+        offered = (offer.schedule for key in keys if (offer := self.offer(key.rpartition(":")[2])))
+        theirs = [each for each in (*self.all(), *offered) if is_them(each.owner)]
         for schedule in theirs:
             self.cancel(schedule.id)
         return len(theirs)
+
+    def _queue(self, inbox: Inbox, schedule: Schedule, moment: float, now: datetime) -> None:
+        run_id, owner, due = f"{schedule.id}:{moment:.0f}", schedule.owner.id, _DUE[schedule.version]
+        run = Press(id=run_id, place=schedule.place, user=owner, message="", action=RUN, value=schedule.id)
+        inbox.add(Job.of(run, drafts=schedule.drafts, version=schedule.version))
+        if following := next(schedule.runs(now), None):
+            self._client.zadd(due, {schedule.id: following.timestamp()}, xx=True, gt=True)
+        else:
+            self._client.zrem(due, schedule.id)

@@ -1,16 +1,13 @@
-"""When a schedule runs, on the clock of its owner's time zone."""
+"""The simple timings: those that need no model to be read, and that version 1 of a schedule holds."""
 
-import calendar
 import re
-from datetime import UTC, date, datetime, time, timedelta
-from itertools import count
+from datetime import time
 from typing import Literal
-from zoneinfo import ZoneInfo
 
+from agent.core.recurrence import WORKING_DAYS, Recurrence
 from agent.core.values import Value
 
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_WORKING_DAYS = (0, 1, 2, 3, 4)
 _DAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)(?:s|rs?|(?:s|nes|rs|ur)?days?)?\b")
 _CLOCK = re.compile(
     r"(?:\bat (?=\d)|\b(?=\d\d?(?::\d\d| ?[ap]\.?m)))(\d\d?)(?:[:.](\d\d))? ?(?:([ap])\.?m\b\.?|o'clock|\b)"
@@ -37,31 +34,29 @@ class Timing(Value):
     hour: int = 9
     minute: int = 0
 
-    def next_after(self, moment: datetime, zone: ZoneInfo) -> datetime:
-        """A time that daylight saving skips runs an hour later, and one that it repeats runs the first time."""
-        if self.every == "hour":
-            return moment.astimezone(UTC).replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
-        days = (moment.astimezone(zone).date() + timedelta(days=ahead) for ahead in count(-1))
-        runs = (
-            datetime.combine(day, time(self.hour, self.minute), zone).astimezone(UTC) for day in days if self._on(day)
+    @classmethod
+    def of(cls, recurrence: Recurrence) -> "Timing | None":
+        """None unless it says the very same."""
+        at, days = recurrence.times[0], recurrence.days
+        every = {"hour": "hour", "month": "month"}.get(recurrence.frequency, "day")
+        day = 31 if days == (-1,) else max(days, default=1)
+        timing = cls.model_validate(
+            {"every": every, "weekdays": recurrence.weekdays, "day": day, "hour": at.hour, "minute": at.minute}
         )
-        return next(run for run in runs if run > moment)
+        is_same = day > 0 and not (recurrence.starts or recurrence.zone) and str(timing) == str(recurrence)
+        return timing if is_same else None
 
-    def _on(self, day: date) -> bool:
+    @property
+    def recurrence(self) -> Recurrence:
+        if self.every == "hour":
+            return Recurrence(frequency="hour", times=(time(),))
+        times = (time(self.hour, self.minute),)
         if self.every == "month":
-            return day.day == min(self.day, calendar.monthrange(day.year, day.month)[1])
-        return not self.weekdays or day.weekday() in self.weekdays
+            return Recurrence(frequency="month", days=(self.day,), times=times)
+        return Recurrence(frequency="week" if self.weekdays else "day", weekdays=self.weekdays, times=times)
 
     def __str__(self) -> str:
-        if self.every == "hour":
-            return "every hour"
-        if self.every == "month":
-            days = f"on {'the last day' if self.day == 31 else f'day {self.day}'} of every month"
-        elif self.weekdays == _WORKING_DAYS:
-            days = "every weekday"
-        else:
-            days = f"every {' and '.join(_DAYS[day] for day in self.weekdays) or 'day'}"
-        return f"{days} at {self.hour:02}:{self.minute:02}"
+        return str(self.recurrence)
 
 
 def timing_in(text: str) -> Timing | None:
@@ -71,7 +66,7 @@ def timing_in(text: str) -> Timing | None:
     weekdays = tuple(sorted({[day[:3].lower() for day in _DAYS].index(name) for name in _DAY.findall(text)}))
     units = {unit for unit, words in _UNITS.items() if re.search(rf"\b(?:{words})\b", text)}
     rest = _KNOWN.sub("", _DAY.sub(" ", _DAY_OF_MONTH.sub(" ", _CLOCK.sub(" ", text))))
-    repeats = re.search(r"\b(?:every|each|once|\w+ly|\w+days)\b", text)
+    repeats = re.search(r"\b(?:every|each|once an?|\w+ly|\w+days)\b", text)
     clock = _clock(clocks[0] if clocks else None, text)
     parts_of_day = re.findall(rf"\b(?:{'|'.join(_PART_OF_DAY)})\b", text)
     if rest or not repeats or clock is None or max(len(clocks), len(dates), len(units), len(parts_of_day)) > 1:
@@ -89,7 +84,7 @@ def timing_in(text: str) -> Timing | None:
         return None
     if weekdays and "weekday" in units:
         return None
-    weekdays = _WORKING_DAYS if "weekday" in units else weekdays or ((0,) if "week" in units else ())
+    weekdays = WORKING_DAYS if "weekday" in units else weekdays or ((0,) if "week" in units else ())
     return Timing(every="day", weekdays=weekdays, hour=clock.hour, minute=clock.minute)
 
 

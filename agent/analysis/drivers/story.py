@@ -33,6 +33,15 @@ class Story:
         for one in found.large:
             yield f"The largest single mover is {self._driver(one)}"
 
+    def reason(self) -> str:
+        found = self.found
+        if not (found.drivers or found.large):
+            return "No slice stands out from noise." * bool(found.searched and found.has_rows)
+        main = (*found.drivers, *found.large)[0]
+        share = f", {main.share:.0%} of the change" if main.share and abs(main.share) <= _LARGEST_SHARE else ""
+        lead = "Driven by" if found.drivers else "The largest single mover is"
+        return f"{lead} {described(main)}: {self._pair(main.read, 'before', 'after')}{share}."
+
     def _headline(self) -> str:
         found, name = self.found, self.name[:1].upper() + self.name[1:]
         before, after = self._figure(found.before), self._figure(found.after)

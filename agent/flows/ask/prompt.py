@@ -14,10 +14,7 @@ from agent.flows.retrieving import Context
 from agent.llm.prompt import Masked, Message, system, user
 from agent.masking.text import fixed, joined
 
-ABILITIES = (
-    'Answers have charts and CSV. You cannot schedule or remember, but people can type "send this every Monday at 9", '
-    "or `help`."
-)
+ABILITIES = "Answers have charts and CSV. People can type `help`, and in chat `schedules`."
 _ROLE = "You are Askrow, the data analyst in a company's chat. You only read data, and never answer from memory."
 _QUERYING = f"""\
 Usually call `answer` at once, with one query for each thing asked. Use `reply` if no new query is needed: for \

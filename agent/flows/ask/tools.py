@@ -26,6 +26,7 @@ from agent.flows.ask.query_tools import (
 )
 from agent.flows.ask.read_texts import ReadTexts
 from agent.flows.ask.reply_tools import AskUser, Decline, Pick, Reply, StaySilent
+from agent.flows.ask.schedule import Schedule
 from agent.flows.ask.search_documents import SearchDocuments
 from agent.flows.ask.search_products import SearchCatalogue
 from agent.flows.ask.tool import GAP, Effect, Handover, InWords, Plan, Tool
@@ -43,6 +44,7 @@ TOOLS: dict[str, type[Tool]] = {
         QueryMetrics,
         FindMetrics,
         Forecast,
+        Schedule,
         Reply,
         AskUser,
         Decline,

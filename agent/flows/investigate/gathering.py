@@ -15,7 +15,7 @@ from agent.flows.ask.reporting import report
 from agent.flows.ask.tool import InWords, Plan, Tool
 from agent.flows.ask.tools import Mistake, use
 from agent.flows.context import RunContext
-from agent.flows.queries import Outcome
+from agent.flows.queries import Outcome, PreparedQuery
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 
@@ -33,6 +33,8 @@ class Made:
     response: Masked
     results: tuple[str, ...] = ()
     """The names of those that its queries gave."""
+    is_whole: bool = False
+    """It gave queries, and all of them ran with every name found."""
 
 
 def step(call: ToolCall, response: Masked) -> Step:
@@ -70,4 +72,6 @@ def _finish(ctx: RunContext, call: ToolCall, tool: Tool | Mistake, started: Mask
         return Made(call, tool, started)
     outcomes = [future.result() for future in started]
     response = joined("\n", (report(ctx, outcome) for outcome in outcomes))
-    return Made(call, tool, response, tuple(map(ctx.name_result, queries.results(outcomes))))
+    names = tuple(map(ctx.name_result, queries.results(outcomes)))
+    is_whole = all(isinstance(each, PreparedQuery) and not (each.unmatched or each.faults) for each in outcomes)
+    return Made(call, tool, response, names, is_whole)

@@ -71,9 +71,7 @@ _Run: TypeAlias = Runtime[RunContext]
 def _retrieve(state: State, runtime: _Run) -> Command[Literal["gather"]]:
     ctx = runtime.context
     context = gather(ctx, also=ctx.gate.unmask(state.checkpoint.plan))
-    # The thread is told anew, and its results keep the first names.
-    ctx.results.clear()
-    ctx.earlier_results.clear()
+    ctx.forget_results()
     opening = prompt.opening(ctx, context, offered(ctx))
     ctx.results |= state.checkpoint.results
     return Command(

@@ -9,6 +9,7 @@ from agent.core.table import Format
 from agent.flows.ask.investigate import Investigate
 from agent.flows.ask.query_tools import GiveAnswer, Preview, Query
 from agent.flows.ask.reply_tools import Pick, Reply, StaySilent
+from agent.flows.ask.schedule import Schedule
 from agent.flows.ask.search_documents import SearchDocuments
 from agent.flows.ask.search_products import SearchCatalogue
 from agent.flows.ask.tool import Effect, InWords, Plan, Tool
@@ -71,7 +72,7 @@ class Report(Tool):
 
 TOOLS: dict[str, type[Tool]] = _ASKING | {tool.name: tool for tool in (RunQuery, Report)}
 """A model that calls a tool which it had before the investigation began is understood too."""
-_NOT_OFFERED = (GiveAnswer, Investigate, Preview, Reply, Pick, StaySilent, SearchDocuments, SearchCatalogue)
+_NOT_OFFERED = (GiveAnswer, Investigate, Schedule, Preview, Reply, Pick, StaySilent, SearchDocuments, SearchCatalogue)
 
 
 def offered(ctx: RunContext) -> list[type[Tool]]:

@@ -31,6 +31,7 @@ class WebApi:
             "conversations.replies": ("", self._replies),
             "conversations.open": ("im:write", self._open_direct),
             "users.info": ("users:read", self._user_info),
+            "users.conversations": ("channels:read", self._user_channels),
             "usergroups.list": ("usergroups:read", self._groups),
             "usergroups.users.list": ("usergroups:read", self._group_members),
             "reactions.add": ("reactions:write", self._react),
@@ -178,6 +179,18 @@ class WebApi:
         info = {"id": user.id, "team_id": user.team, "name": user.handle, "real_name": user.name, "tz": user.time_zone}
         flags = {"is_restricted": user.guest, "is_ultra_restricted": False, "is_bot": user.id == BOT_USER}
         return {"user": {**info, **flags, "deleted": user.deleted, "profile": profile}}
+
+    def _user_channels(self, arguments: Json) -> Json:
+        """Of private channels, only those that the bot is in too."""
+        theirs = [
+            {"id": one.id, "name": one.name, "is_private": one.private}
+            for one in self._workspace.channels.values()
+            if not (one.direct_with or one.archived) and (one.joined or not one.private)
+            if one.members is None or arguments.get("user") in one.members
+        ]
+        start = int(_number(arguments, "cursor", 0))
+        end = start + min(int(_number(arguments, "limit", 100)), 999)
+        return {"channels": theirs[start:end], "response_metadata": {"next_cursor": str(end) * (end < len(theirs))}}
 
     def _groups(self, arguments: Json) -> Json:
         listed = is_true(arguments.get("include_users"))

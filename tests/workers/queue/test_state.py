@@ -25,7 +25,6 @@ STEPS = [
     ("timed", None, "timed", "1"),
     ("open_to_curators", False, "open to curators", ""),
     ("lesson_removed", True, "removed", "yes"),
-    ("schedule_proposed", None, "proposed", "1"),
     ("schedule_started", "Scheduled.", "started", "Scheduled."),
     ("alert_was", "crossed", "was", "crossed"),
     ("was_failing", True, "told before", "yes"),

@@ -15,6 +15,7 @@ from agent.config.knowledge import SavedQuery
 from agent.core.answer import Answer, Chart, Choice, Draft, ModelCall, NameMatch, Part, Source
 from agent.core.errors import SetupError
 from agent.core.question import Asker, Turn
+from agent.core.schedules import Threshold
 from agent.core.table import Heading, ResultTable
 from agent.llm.router import Tally
 from bot.cli.main import askrow
@@ -22,8 +23,7 @@ from bot.settings.loading import load_settings
 from workers.chat import Message, Person, Place, Press
 from workers.queue.jobs import Job
 from workers.redis.records import dump, load
-from workers.schedules.store import Schedule
-from workers.schedules.threshold import Threshold
+from workers.schedules.schedule import Schedule
 from workers.schedules.timing import Timing
 from workers.settings import TeachingSettings
 from workers.store.answers import KeptAnswer
@@ -148,7 +148,7 @@ def test_unknown_fields_do_not_tell_values_apart():
 @pytest.mark.parametrize("record", RECORDS, ids=lambda record: type(record).__name__)
 def test_a_later_version_is_not_read(record):
     with pytest.raises(ValidationError, match="version"):
-        load(type(record), json.dumps(json.loads(dump(record)) | {"version": 2}))
+        load(type(record), json.dumps(json.loads(dump(record)) | {"version": 3}))
 
 
 def test_teaching_unteaching_and_importing_keep_them(redis_client, redis_url, newer, monkeypatch):

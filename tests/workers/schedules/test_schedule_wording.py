@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -20,6 +21,7 @@ from workers.schedules.timing import Timing
         ("send this once a week", "every Monday at 09:00", None),
         ("send this every night at 2", "every day at 02:00", None),
         ("tell me if it goes over 7", "every hour", "above 7"),
+        ("send this every night at 12", "every day at 00:00", None),
         ("send this daily", "every day at 09:00", None),
         ("send this every evening at 7", "every day at 19:00", None),
         ("run this monthly on the last day at 18:00", "on the last day of every month at 18:00", None),
@@ -45,6 +47,7 @@ def test_requests(text, when, threshold):
         "send this every Monday at 9 PST",
         "send this on Monday",
         "send this once on Monday",
+        "send this once on Friday at 9",
         "send this every Mon-Fri",
         "send this every morning and evening",
         "send this every hour in the morning",
@@ -88,7 +91,7 @@ def test_questions_are_not_requests(text):
 def test_daylight_saving_neither_skips_nor_doubles_a_run(hour, after, runs):
     moment, found = datetime.fromisoformat(after).replace(tzinfo=UTC), []
     for _ in runs:
-        moment = Timing(every="day", hour=hour, minute=30).next_after(moment, ZoneInfo("America/New_York"))
+        moment = next(Timing(every="day", hour=hour, minute=30).recurrence.runs(moment, ZoneInfo("America/New_York")))
         found.append(f"{moment:%m-%d %H:%M}")
     assert found == runs
 
@@ -101,7 +104,6 @@ def test_daylight_saving_neither_skips_nor_doubles_a_run(hour, after, runs):
 )
 def test_a_monthly_run_comes_once_a_month(moment, zone, hour, day):
     timing = Timing(every="month", day=day, hour=hour)
-    first = timing.next_after(moment, ZoneInfo(zone))
-    second = timing.next_after(first, ZoneInfo(zone))
+    first, second = islice(timing.recurrence.runs(moment, ZoneInfo(zone)), 2)
     assert moment < first
     assert timedelta(days=27) < second - first < timedelta(days=32)

@@ -24,7 +24,7 @@ def schedule(desk, slack):
     def start(request):
         asked = desk.ask("orders by city?")
         desk.say(request, thread=asked)
-        desk.press(slack.replies(asked)[-1], "Yes")
+        desk.say("ok", thread=asked)
         return next_week
 
     return start
@@ -129,7 +129,7 @@ def test_a_schedule_of_a_later_version_is_left_alone_and_stops_no_other(desk, sc
     next_week = schedule("send this every Monday at 9")
     client = desk.stores.client
     [record] = client.hvals("askrow:schedules")
-    newer = record.replace('"version":1', '"version":2')
+    newer = record.replace('"version":1', '"version":3')
     client.hset("askrow:schedules", "newer", newer)
     client.zadd("askrow:schedules:due", {"newer": 1})
     assert len(next_week()) == 1

@@ -1,0 +1,1 @@
+"""Reports, alerts and digests in people's own words: the model proposes, and code checks."""

@@ -1,0 +1,1 @@
+"""The checks behind alerts and digests. None of them calls a model."""
