@@ -51,8 +51,9 @@ class Schedules:
 
     def propose(self, offer: Offer) -> None:
         schedule, key = offer.schedule, f"askrow:proposal:{offer.schedule.id}"
-        fields = {_OFFERED[schedule.version]: dump(schedule), "state": offer.state, "replaces": offer.replaces}
-        self._client.hset(key, mapping=fields)
+        self._client.hset(
+            key, mapping={_OFFERED[schedule.version]: dump(schedule), "state": offer.state, "replaces": offer.replaces}
+        )
         self._client.expire(key, _PROPOSAL_SECONDS)
 
     def offer(self, schedule_id: str) -> Offer | None:

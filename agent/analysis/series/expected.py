@@ -72,7 +72,7 @@ def _with_step(fit: Expected, scale: _Scale, offered: _Regressors, usable: Mask)
     design, bound = fit.design * usable[:, None], 2 * _OUTLIER * fit.deviation
     misses = np.clip(fit.actual - fit.middle, -bound, bound) * usable
     misses -= design @ (_inverse(design) @ (design.T @ misses))
-    after, sums, overlap = (np.cumsum(each[::-1], axis=0)[::-1] for each in (usable, misses, design))
+    after, sums, overlap = (np.cumsum(each[::-1], axis=0, dtype=np.float64)[::-1] for each in (usable, misses, design))
     unexplained = after - ((overlap @ _inverse(design)) * overlap).sum(axis=1)
     gains = sums**2 / np.maximum(unexplained, 0.1) * ((after >= 3) & (after <= after[0] - 3))
     place = int(gains.argmax())

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import pymysql
 
 
-class Connection(pymysql.Connection):  # type: ignore[type-arg]
+class Connection(pymysql.Connection):
     _default_context: ClassVar[SSLContext | None] = None
 
     def _create_ssl_ctx(self, options: Any) -> Any:

@@ -11,7 +11,7 @@ class Investigate(Tool):
     """For why, how are we doing, what stands out, all about one thing, or figures that disagree. Gives more tools."""
 
     name = "investigate"
-    investigates = True
+    hands_over = True
     plan: str = Field(description="A sentence for the asker on what you will look at")
     queries: list[str] = Field([], max_length=6, description="SQL for a first look")
 

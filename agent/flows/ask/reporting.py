@@ -1,6 +1,5 @@
 """What a model is shown of a query's outcome: the masked rows, and what code noticed."""
 
-import math
 from collections.abc import Iterator
 from decimal import Decimal
 
@@ -65,22 +64,19 @@ def _rows(ctx: RunContext, evidence: Evidence, most: int) -> list[Masked]:
 
 
 def _legible(evidence: Evidence, row: Row) -> Row:
-    """A long run of digits is masked, as it may be somebody's number. A total is not one, and gets separators."""
+    headings = evidence.table.headings
     return tuple(
-        f"{_short(cell):,}"
-        if at in evidence.totals and not heading.personal and is_number(cell) and abs(float(cell)) >= 1e8
-        else cell
-        if heading.personal
-        else _short(cell)
-        for at, (cell, heading) in enumerate(zip(row, evidence.table.headings, strict=True))
+        _figure(cell, at in evidence.totals) if is_number(cell) and not heading.personal else cell
+        for at, (cell, heading) in enumerate(zip(row, headings, strict=True))
     )
 
 
-def _short(cell: Cell) -> Cell:
-    """Some engines divide to twenty places, which cost tokens and tell nothing."""
-    if isinstance(cell, float | Decimal) and math.isfinite(cell) and len(str(cell).partition(".")[2]) > _MAX_PLACES:
-        return round(float(cell), _MAX_PLACES) if abs(cell) >= 1 else float(f"{cell:.{_MAX_PLACES}g}")
-    return cell
+def _figure(number: int | float | Decimal, is_total: bool) -> Cell:
+    """A long run of digits is masked, as it may be somebody's number. A total is not one, and gets separators."""
+    size = abs(float(number))
+    if len(str(number).partition(".")[2]) > _MAX_PLACES:  # Some engines divide to twenty, which only cost tokens.
+        number = round(float(number), _MAX_PLACES) if size >= 1 else float(f"{number:.{_MAX_PLACES}g}")
+    return f"{number:,}" if is_total and size >= 1e8 else number
 
 
 def _noticed(ctx: RunContext, evidence: Evidence) -> Iterator[Masked]:

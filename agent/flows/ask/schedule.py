@@ -9,7 +9,7 @@ class Schedule(Tool):
     """To set up, confirm, change, list or cancel a recurring report, digest or alert. Gives more tools."""
 
     name = "schedule"
-    investigates = True
+    hands_over = True
 
     @classmethod
     def offered(cls, ctx: RunContext) -> bool:

@@ -61,7 +61,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Handover:
-    """The model has begun an investigation with these calls, none of which has been made."""
+    """The model has begun another flow with these calls, none of which has been made."""
 
     calls: tuple[ToolCall, ...]
 
@@ -72,8 +72,8 @@ Effect: TypeAlias = Masked | Plan | InWords | Answer
 
 class Tool(BaseModel, ABC):
     name: ClassVar[str]
-    investigates: ClassVar[bool] = False
-    """Calling it makes the question an investigation."""
+    hands_over: ClassVar[bool] = False
+    """Calling it passes the question on to another flow: that of investigations, or that of schedules."""
 
     @classmethod
     def offered(cls, ctx: RunContext) -> bool:

@@ -96,7 +96,7 @@ def react(ctx: RunContext, reply: ModelReply, may_retry: bool) -> Reaction:
     """With `may_retry`, a reply of which one request is faulty goes back whole. Else the answer owns up to the gap."""
     if not reply.tool_calls and not reply.invalid_tool_calls:
         return _react_to_text(ctx, text_of(reply))
-    if any((tool := TOOLS.get(call["name"])) and tool.investigates and tool.offered(ctx) for call in reply.tool_calls):
+    if any((tool := TOOLS.get(call["name"])) and tool.hands_over and tool.offered(ctx) for call in reply.tool_calls):
         return Reaction(effect=Handover(tuple(reply.tool_calls)))
     effects = [use(ctx, parse(ctx, call, TOOLS)) for call in reply.tool_calls]
     effects += [NOT_JSON] * len(reply.invalid_tool_calls)

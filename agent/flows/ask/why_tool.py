@@ -36,7 +36,7 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
     """Search all slices for why a figure changed, or differs between groups."""
 
     name = "why"
-    investigates = True
+    hands_over = True
     figure: str = Field(description="A metric, or a SELECT of one aggregate with no date filter")
     during: str = Field("", description='"last month", "June 2026", or START..END')
     against: str = Field("", description="Default: the period before")

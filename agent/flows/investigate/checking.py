@@ -8,8 +8,8 @@ from agent.answers.headings import projections
 from agent.flows import queries
 from agent.flows.ask.query_tools import Query
 from agent.flows.ask.reporting import report
+from agent.flows.ask.rounds import MAX_ROWS
 from agent.flows.context import RunContext
-from agent.flows.investigate.gathering import MAX_ROWS
 from agent.flows.investigate.tools import Check
 from agent.flows.queries import PreparedQuery
 from agent.llm.prompt import Masked

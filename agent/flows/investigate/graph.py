@@ -21,6 +21,7 @@ from agent.core.answer import Answer
 from agent.core.budget import Budget
 from agent.core.errors import BudgetSpent, SetupError
 from agent.core.journal import Checkpoint, Step
+from agent.flows.ask import rounds
 from agent.flows.ask.dialogue import CannotCallTools, Dialogue
 from agent.flows.ask.investigate import Investigate
 from agent.flows.ask.reply_tools import AskUser, Decline, Reply
@@ -29,7 +30,7 @@ from agent.flows.ask.tools import NOT_JSON, Mistake, parse
 from agent.flows.ask.writing import in_words
 from agent.flows.audience import is_open
 from agent.flows.context import RunContext
-from agent.flows.investigate import gathering, prompt, writing
+from agent.flows.investigate import prompt, writing
 from agent.flows.investigate.checking import Verdict, run_check
 from agent.flows.investigate.prompt import LAST_CALL
 from agent.flows.investigate.tools import TOOLS, Report, RunQuery, offered
@@ -85,7 +86,7 @@ def _gather(state: State, runtime: _Run) -> Command[Literal["model", "__end__"]]
     tools = [parse(ctx, call, TOOLS) for call in state.calls]
     ctx.journal.show(_progress(ctx, state.context, state.checkpoint, tools))
     try:
-        made = gathering.make(ctx, state.calls, tools)
+        made = rounds.make(ctx, state.calls, tools)
     except BudgetSpent as spent:
         return _unconcluded(state, ctx, str(spent))
     labels = {
@@ -94,7 +95,7 @@ def _gather(state: State, runtime: _Run) -> Command[Literal["model", "__end__"]]
         if isinstance(each.tool, RunQuery)
         for name in each.results
     }
-    checkpoint = _stored(ctx, state.checkpoint, [gathering.step(each.call, each.response) for each in made], labels)
+    checkpoint = _stored(ctx, state.checkpoint, [rounds.step(each.call, each.response) for each in made], labels)
     responses = [*(each.response for each in made), *[NOT_JSON.told] * state.invalid]
     return Command(goto="model", update={"checkpoint": checkpoint, "responses": responses})
 
@@ -178,7 +179,7 @@ def _may_revise(state: State, ctx: RunContext) -> bool:
 
 def _revise(state: State, ctx: RunContext, problems: Sequence[Masked], **more: object) -> Command[Any]:
     told = joined("\n", (fixed("That was not posted."), *problems))
-    checkpoint = _stored(ctx, state.checkpoint, [gathering.step(call, told) for call in state.calls], {})
+    checkpoint = _stored(ctx, state.checkpoint, [rounds.step(call, told) for call in state.calls], {})
     update = {"responses": [told], "revisions": state.revisions + 1, "checkpoint": checkpoint, **more}
     return Command(goto="model", update=update)
 

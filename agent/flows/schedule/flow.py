@@ -14,12 +14,12 @@ from agent.flows.ask import writing
 from agent.flows.ask.dialogue import Dialogue
 from agent.flows.ask.query_tools import GiveAnswer, Preview
 from agent.flows.ask.reply_tools import AskUser, Decline, Pick, Reply, StaySilent
+from agent.flows.ask.rounds import make
 from agent.flows.ask.search_documents import SearchDocuments
 from agent.flows.ask.search_products import SearchCatalogue
 from agent.flows.ask.tool import Handover, InWords, Tool
 from agent.flows.ask.tools import NOT_JSON, TOOLS, Mistake, parse, use
 from agent.flows.context import RunContext
-from agent.flows.investigate.gathering import make
 from agent.flows.retrieving import Context, gather
 from agent.flows.schedule import prompt
 from agent.flows.schedule.proposing import numbered, proposed
@@ -37,9 +37,7 @@ def arrange(ctx: RunContext, handover: Handover) -> Answer:
     assert ctx.schedules is not None
     ctx.forget_results()
     context, schedules = gather(ctx), ctx.schedules()
-    tools = [
-        tool for tool in _TOOLS.values() if tool not in _NOT_OFFERED and not tool.investigates and tool.offered(ctx)
-    ]
+    tools = [tool for tool in _TOOLS.values() if tool not in _NOT_OFFERED and not tool.hands_over and tool.offered(ctx)]
     dialogue = Dialogue(ctx, context, tools, prompt.opening(ctx, context, tools, schedules))
     arranging = _Arranging(ctx, context, schedules)
     if told := joined("\n", arranging.run([call for call in handover.calls if call["name"] == GiveAnswer.name])):

@@ -1,4 +1,4 @@
-"""One round of an investigation: the model's calls are made, and their queries run side by side."""
+"""One round of a longer flow: the model's calls are made, and their queries run side by side."""
 
 import json
 from collections.abc import Sequence
