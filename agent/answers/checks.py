@@ -111,9 +111,14 @@ def _mentions(sentence: Sentence, results: Mapping[str, Evidence]) -> Iterator[l
         rows = list(dict.fromkeys(place[:2] for place in piece.referent.places))
         if piece.referent.shows_them and not is_number(piece.referent.cell):
             mentions += [("name", row) for row in rows if not piece.rule]
-        else:
+        elif not all(_is_the_same_in_every_row(results[each.result], each.column) for each in piece.referent.places):
             mentions += [("figure" if len(rows) == 1 else "operand", row) for row in rows]
     yield mentions
+
+
+def _is_the_same_in_every_row(evidence: Evidence, column: int) -> bool:
+    rows = evidence.table.rows
+    return not evidence.table.truncated and all(row[column] == rows[0][column] for row in rows)
 
 
 def _labels(results: Mapping[str, Evidence]) -> dict[str, list[_Row]]:

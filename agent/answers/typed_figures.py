@@ -44,6 +44,8 @@ class Known:
     """The question, the glossary and code's own notes."""
     names: frozenset[str] = frozenset()
     """Stored or compared texts, such as "Boeing 747"."""
+    identifiers: frozenset[str] = frozenset()
+    """Numbers that name a row, such as a policy's, and are too long to be taken for a count."""
     days: frozenset[date] = frozenset()
     counts: frozenset[int] = frozenset()
     """What may be spelled out, as in "Two people tie"."""
@@ -88,6 +90,8 @@ class Known:
 
     def _allows(self, tokens: list[re.Match[str]], at: int) -> bool:
         token, number = tokens[at], _number_at(tokens, at)
+        if token[0] in self.identifiers:
+            return True
         if token["date"]:
             return any(day.isoformat().startswith(token["date"]) for day in self._all_days)
         if word := token["word"]:

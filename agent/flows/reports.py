@@ -1,7 +1,9 @@
 """An answer in the form of a report: a few lines, each of which opens to the results that it rests on."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from agent.answers.labels import plain_label
 from agent.answers.parts import Words, among_narrowed, part_for
@@ -35,16 +37,24 @@ def report_of(
     evidence = [
         part_for(_without_words(results[name]), Words(label(results[name], labels.get(name, "")))) for name in names
     ]
+    # A caveat about one point stands beside that point, or nobody could tell what it is about.
+    caveats = [_caveats([results[name] for name in each.results]) for each in (lead, *passages[1:])]
+    shared = [note for note, times in Counter(chain(caveats[0], *caveats)).items() if times > 1]
     parts = [
-        Part(text=each.text, written=each.written, role=each.role, cites=tuple(map(names.index, each.results)))
-        for each in (lead, *passages[1:])
+        Part(
+            text=" ".join((each.text, *(f"({note})" for note in own if note not in shared))),
+            written=each.written,
+            role=each.role,
+            cites=tuple(map(names.index, each.results)),
+        )
+        for each, own in zip((lead, *passages[1:]), caveats, strict=True)
     ]
     # A finding can rest on a result that it does not quote, and so on rows that the role does not see.
     narrowed = list(dict.fromkeys(table for each in results.values() for table in each.narrowed))
     cited = [results[name] for each in (lead, *passages[1:]) for name in each.results]
     finding: dict[str, object] = {
         "text": among_narrowed(narrowed, lead.text),
-        "notes": tuple(dict.fromkeys(filter(None, (*notes, *_notes(cited))))),
+        "notes": tuple(dict.fromkeys(filter(None, (*notes, *shared, *_definitions(cited))))),
         "repairs": tuple(dict.fromkeys(repair for each in cited for repair in each.repairs)),
         "tables": tuple(dict.fromkeys(table for each in cited for table in each.tables)),
     }
@@ -59,11 +69,18 @@ def label(evidence: Evidence, about: str) -> str:
     return f"{about.rstrip('.')}. {plain}" if about and is_whole else about or plain
 
 
-def _notes(cited: Sequence[Evidence]) -> Iterator[str]:
+def _caveats(results: Sequence[Evidence]) -> list[str]:
+    notes = (
+        note
+        for evidence in results
+        for note in (*evidence.warnings, *evidence.notes)
+        if note not in (NOT_A_METRIC, naming(evidence.metrics))
+    )
+    return list(dict.fromkeys(notes))
+
+
+def _definitions(cited: Sequence[Evidence]) -> Iterator[str]:
     """What each result says of metrics and filters is said once, of them all."""
-    for evidence in cited:
-        yield from evidence.warnings
-        yield from (note for note in evidence.notes if note not in (NOT_A_METRIC, naming(evidence.metrics)))
     defined = list(dict.fromkeys(name for evidence in cited for name in evidence.metrics))
     others = any(NOT_A_METRIC in evidence.notes for evidence in cited)
     if defined:

@@ -13,6 +13,7 @@ from agent.flows.metrics import shortlist
 from agent.flows.retrieving import Context
 
 _MAX_ROWS = 200
+_SHORTEST_IDENTIFIER = 7
 _SQL_TEXT = re.compile(r"'((?:[^']|'')*)'")
 _SQL_NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
 
@@ -38,6 +39,7 @@ def known_for(ctx: RunContext, context: Context, results: Collection[Evidence], 
                 *(word for word in re.findall(r"\w+", context.grounding.text) if word[0].isalpha()),
             }
         ),
+        identifiers=frozenset(text for evidence in results for text in _identifiers(evidence)),
         days=frozenset(
             {
                 ctx.today,
@@ -51,6 +53,12 @@ def known_for(ctx: RunContext, context: Context, results: Collection[Evidence], 
         counts=frozenset({*(len(evidence.table.rows) for evidence in results), *range(11 * about_sql)}),
         free=frozenset(map(Decimal, numbers) if about_sql else ()),
     )
+
+
+def _identifiers(evidence: Evidence) -> Iterator[str]:
+    columns = [at for at, heading in enumerate(evidence.table.headings) if heading.format == "identifier"]
+    texts = (str(row[at]) for row in evidence.table.rows[:_MAX_ROWS] for at in columns)
+    return (text for text in texts if len(text) >= _SHORTEST_IDENTIFIER)
 
 
 def _prose(ctx: RunContext, context: Context, results: Collection[Evidence]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from agent.masking.text import fixed, joined
 
 _INVESTIGATING = """\
 Investigate as a senior analyst would, and end with `report`. Aim for two or three rounds, and in each make all the \
-calls that you can: they run side by side. Aggregate, and keep results small.
+calls that you can: they run side by side. Aggregate, as you see only the ends of a result of over 36 rows.
 - First see whether the premise is true and the change is real: a partial period, a late source, season or noise may \
 be all there is. Then find where it lies, and look in the tables around that slice for what happened.
 - If the question is open, compare the main figures with earlier periods and targets, and lead with what matters most.
@@ -21,14 +21,16 @@ be all there is. Then find where it lies, and look in the tables around that sli
 _REPORTING = """\
 The report is read in a chat by someone in a hurry. Write plain text in their language, with no column names. The \
 finding answers the question, and each point adds one fact. Claim only what results show: a slice tells where, and \
-does not prove why. If nothing stands out, say so. Put the currency's sign before each reference to money.
+does not prove why. If nothing stands out, say so.
 `check` is a new query that could refute your finding, such as whether the change is gone without its cause. It runs \
 before the report is posted, and if it does not hold you get its result back."""
+_MONEY = "Put the currency's sign before each reference to money."
 LAST_CALL = "The budget allows no more queries. Call `report` now with what you have, and say what is left open."
 
 
 def opening(ctx: RunContext, context: Context, tools: Sequence[type[Tool]]) -> list[Message]:
-    task = joined("\n", (fixed(_INVESTIGATING), fixed(SQL_RULES), fixed(_REPORTING), fixed(FIGURES)))
+    money = fixed(_MONEY) if ctx.resources.settings.answers.currency else fixed("")
+    task = joined("\n", (fixed(_INVESTIGATING), fixed(SQL_RULES), fixed(_REPORTING), money, fixed(FIGURES)))
     return prompt.opening(ctx, context, tools, task)
 
 

@@ -218,3 +218,8 @@ def test_a_list_names_a_repeated_text_once_and_keeps_every_figure():
     plans = result([("Team", 5), ("Solo", 5), ("Team", 7)], plan="plain", seats="plain")
     assert posted("{list(plan,'and')}", plans) == "Team (×2) and Solo"
     assert posted("{list(seats,'and')}", plans) == "5, 5 and 7"
+
+
+def test_a_figure_that_every_row_has_may_stand_beside_any_of_them():
+    evidence = result([("North", 5), ("South", 5)], region="plain", orders="plain")
+    assert posted("Each has {orders[1]}, South too.", evidence) == "Each has 5, South too."

@@ -268,3 +268,9 @@ def test_the_model_knows_that_a_role_may_be_why_nothing_was_found(converse, mode
     model.say(answer("SELECT order_id FROM orders WHERE amount < 0"), tool("reply", text="None of yours."))
     converse(roles=roles).ask("Any refunds?")
     assert "role sees only some rows" in last(model.requests[1])
+
+
+def test_a_long_number_that_names_a_row_may_be_written_as_its_placeholder(converse, model):
+    sql = "SELECT order_id + 31003000000 AS policy, amount FROM orders ORDER BY amount DESC LIMIT 2"
+    model.say(answer(sql, formats={"policy": "identifier"}), "Policy Number_A leads, with {amount[1]}.")
+    assert converse().ask("Which policy is the largest?").text == "Policy 31003011009 leads, with 200.2."

@@ -103,6 +103,13 @@ def test_metrics_and_default_filters_are_told_once_for_the_whole_report(converse
     assert len([note for note in notes if note.startswith("Leaves out")]) == 1
 
 
+def test_a_caveat_about_one_point_stands_beside_it(converse, model):
+    bonus = {"text": "The bonus averages {bonus}.", "result": "r3"}
+    model.say(begin(BY_YEAR, BY_COUNTRY, "SELECT avg(bonus_pct) AS bonus FROM employees"), report(points=[bonus]))
+    answer = converse().ask("Why did sales fall?")
+    assert "(The average covers 2 of 5 employees" in answer.parts[1].text and answer.parts[0].notes == ()
+
+
 def test_the_queries_of_a_round_run_side_by_side(converse, model, monkeypatch):
     met, run = threading.Barrier(2, timeout=20), Database.run_or_check_again
 
