@@ -97,6 +97,7 @@ def part_for(evidence: Evidence, words: Words, *, written: str = "", notes: Sequ
         subjects=evidence.subjects,
         tables=evidence.tables,
         seconds=evidence.seconds,
+        late=evidence.late,
     )
 
 

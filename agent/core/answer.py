@@ -209,6 +209,8 @@ class Part(Value):
     tables: tuple[str, ...] = ()
     filters: tuple[str, ...] = ()
     seconds: float = 0
+    late: bool = False
+    """A source has not loaded some of what it reads."""
     restricted: bool = False
     """It rests on something other than `query` that not everyone may read."""
     sources: tuple[Source, ...] = ()
@@ -234,7 +236,8 @@ class Proposal(Value):
 
     action: Literal["start", "cancel", "confirm"] = "start"
     target: str = ""
-    """The id of the schedule or the open offer that it changes, cancels or confirms."""
+    """The id of the schedule or the open offer that it changes or confirms."""
+    cancels: tuple[str, ...] = ()
     title: str = ""
     drafts: tuple[Draft, ...] = ()
     recurrence: Recurrence | None = None

@@ -29,6 +29,8 @@ class Evidence:
     """What the reader is told of default filters. They hold no stored value."""
     metrics: tuple[str, ...] = ()
     """The defined metrics that it computes or explains."""
+    late: bool = False
+    """A source has not loaded some of what it reads."""
     repairs: tuple[NameMatch, ...] = ()
     subjects: tuple[str, ...] = ()
     ordered: bool = True

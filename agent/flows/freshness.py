@@ -35,7 +35,8 @@ def _with_freshness(ctx: RunContext, query: CheckedQuery, evidence: Evidence) ->
     # That nothing is known does not change what a result says, so it is not worth another call of the model.
     warnings = notes_for([one for one in found if one.state != "unknown"])
     notes = notes_for([one for one in found if one.state == "unknown"])[:1]
-    return replace(evidence, warnings=(*warnings, *evidence.warnings), notes=(*evidence.notes, *notes))
+    late = any(one.state == "late" for one in found)
+    return replace(evidence, warnings=(*warnings, *evidence.warnings), notes=(*evidence.notes, *notes), late=late)
 
 
 def _columns(query: CheckedQuery) -> set[ColumnId]:

@@ -34,7 +34,7 @@ def open_proposal(work: Work) -> Answer | None:
     if not own or (proposal := own[-1].proposal) is None:
         return None
     schedules = work.services.stores.schedules
-    is_open = schedules.get(proposal.target) if proposal.action == "cancel" else schedules.offer(own[-1].schedule)
+    is_open = any(map(schedules.get, proposal.cancels)) if proposal.cancels else schedules.offer(own[-1].schedule)
     return own[-1] if is_open else None
 
 
@@ -68,18 +68,23 @@ def offered(work: Work, answer: Answer, sample: Answer | None = None) -> Answer:
 
 
 def _cancelling(work: Work, answer: Answer, proposal: Proposal) -> Answer:
-    schedules = work.services.stores.schedules
-    if (offer := schedules.offer(proposal.target)) and is_owner(work, offer.schedule):
-        schedules.cancel(proposal.target)
-        return answer.model_copy(update={"parts": (Part(text="All right, I have dropped that."),), "proposal": None})
-    schedule = _target(work, proposal).schedule
-    text = f"Shall I cancel “{schedule.question}” ({schedule.description(work.place)})?"
-    return _asking(answer, schedule, [Part(text=text)], not _is_known_here(work, schedule))
+    """An offer that was never taken up is dropped without asking."""
+    found = [_target(work, each) for each in proposal.cancels]
+    running = [each.schedule for each in found if each.replaces == each.schedule.id]
+    for each in found:
+        if each.schedule not in running:
+            work.services.stores.schedules.cancel(each.schedule.id)
+    if not running:
+        dropped = {"parts": (Part(text="All right, I have dropped that."),), "schedule": proposal.cancels[0]}
+        return answer.model_copy(update=dropped | {"proposal": None})
+    lines = [f"“{each.question}”: {each.description(work.place)}" for each in running]
+    text = "\n".join((f"Shall I cancel {'these' if running[1:] else 'this'}?", *lines))
+    return _asking(answer, running[0], [Part(text=text)], not all(_is_known_here(work, each) for each in running))
 
 
 def _starting(work: Work, answer: Answer, proposal: Proposal, sample: Answer) -> Answer:
     now, schedules = datetime.now(UTC), work.services.stores.schedules
-    before = _target(work, proposal) if proposal.target else None
+    before = _target(work, proposal.target) if proposal.target else None
     schedule = _schedule(work, proposal, before and before.schedule, sample)
     replaces = before.replaces if before else ""
     others = [each for each in own_schedules(work) if each.id != replaces]
@@ -106,7 +111,10 @@ def _starting(work: Work, answer: Answer, proposal: Proposal, sample: Answer) ->
         said.append("That is the case already.")
     if sample.choices:
         said.append("It leaves out what I asked you about. To have that too, pick a choice first.")
-    shown = [part for part in answer.parts if part.text]
+    known = {query.sql for turn in work.history for query in turn.answer.queries}
+    known |= {draft.sql for draft in before.schedule.drafts} if before else set()
+    is_new = schedule.watch or any(query.sql not in known for query in answer.queries)
+    shown = [part for part in answer.parts if part.text and is_new]
     parts = [Part(text=" ".join((*said, *dates_in_words(schedule.drafts)))), *shown]
     return _asking(
         answer, schedule, parts, sample.private or bool(before and not _is_known_here(work, before.schedule))
@@ -118,11 +126,11 @@ def _asking(answer: Answer, schedule: Schedule, parts: list[Part], private: bool
     return answer.model_copy(update=changes | {"private": answer.private or private})
 
 
-def _target(work: Work, proposal: Proposal) -> Offer:
+def _target(work: Work, schedule_id: str) -> Offer:
     """A schedule that is running replaces itself."""
     schedules = work.services.stores.schedules
-    running = schedules.get(proposal.target)
-    found = Offer(running, "", running.id) if running else schedules.offer(proposal.target)
+    running = schedules.get(schedule_id)
+    found = Offer(running, "", running.id) if running else schedules.offer(schedule_id)
     if found is None or not is_owner(work, found.schedule):
         raise Refused(_GONE)
     return found
@@ -182,7 +190,7 @@ def _question(work: Work, schedule: Schedule) -> str:
         contents = f" It shows {schedule.contents}, with what was unusual and why." * bool(schedule.contents)
         return f"Shall I send “{schedule.question}” {schedule.when}, {where}?{contents}"
     back = " and when it comes back" * bool(schedule.threshold)
-    return f"Shall I check “{schedule.question}” {schedule.when}, and say {where} when {schedule.condition}{back}?"
+    return f"Shall I check “{schedule.question}” {schedule.when}, and tell you {where} when {schedule.condition}{back}?"
 
 
 def _is_known_here(work: Work, schedule: Schedule) -> bool:

@@ -112,10 +112,8 @@ def _buttons(work: Work, answer: Answer) -> tuple[Button, ...]:
     if answer.retryable:
         return (button(label="Try again", action="retry"),)
     if answer.proposal:
-        yes, no = ("unschedule", "keep") if answer.proposal.action == "cancel" else ("confirm", "unschedule")
-        return Button(label="Yes", action=yes, value=answer.schedule), Button(
-            label="No", action=no, value=answer.schedule
-        )
+        yes, no = ("cancel", "keep") if answer.proposal.cancels else ("confirm", "unschedule")
+        return button(label="Yes", action=yes), button(label="No", action=no)
     if (answer.status != "answered" or answer.schedule) and not answer.results:
         return ()
     judged = answer.status == "answered" and not (work.job.drafts or answer.schedule)

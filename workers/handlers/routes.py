@@ -43,6 +43,7 @@ BUTTONS: dict[str, Callable[[Work, Press], None]] = {
     "start": ask_suggestion,
     "confirm": scheduling.confirm,
     "unschedule": scheduling.unschedule,
+    "cancel": scheduling.confirm_cancelling,
     "keep": scheduling.keep,
     RUN: scheduled.run_schedule,
     "details": curating.show_details,

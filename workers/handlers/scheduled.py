@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from agent.core.answer import Answer
 from agent.core.errors import Refused, SetupError, Unavailable
 from agent.core.question import Turn
 from agent.core.schedules import Watch
@@ -13,6 +14,7 @@ from workers.schedules.periods import for_any_release, news_of_migration
 from workers.schedules.schedule import Schedule
 from workers.store.answers import KeptAnswer
 
+_LATE = ", late"
 _MIGRATED = ("sql", "parameters", "blanks", "periods", "today", "says", "measures")
 
 
@@ -24,7 +26,7 @@ def run_schedule(work: Work, press: Press) -> None:
     try:
         turn = work.state.turn.once(lambda: _run(work, schedule, was))
         reading = turn.answer.reading
-        state = reading.state if reading else "crossed" if schedule.is_past_limit(turn.answer) else "clear"
+        state = reading.state if reading else _limit_state(schedule, turn.answer, was)
     except (Refused, SetupError) as error:
         cannot_run(work, press, str(error))
         return
@@ -37,10 +39,30 @@ def run_schedule(work: Work, press: Press) -> None:
     elif reading and reading.is_news:
         _post(work, schedule, turn, f"set an alert: {schedule.question}")
     elif not reading and state != was:
-        change = "now" if state == "crossed" else "no longer"
-        turn = work.state.with_drivers.once(lambda: _with_drivers(work, schedule, turn)) if change == "now" else turn
-        _post(work, schedule, turn, f"set an alert, and this is {change} {schedule.threshold}: {schedule.question}")
+        _tell_of_limit(work, schedule, turn, state, was)
     _end_if_last(work, schedule)
+
+
+def _limit_state(schedule: Schedule, answer: Answer, was: str) -> str:
+    """Rows that have not loaded make a figure look smaller, so a move downwards is not believed while some are late."""
+    if schedule.threshold is None:
+        return "clear"
+    is_past = schedule.is_past_limit(answer)
+    has_fallen = is_past == (schedule.threshold.side in ("below", "at most"))
+    known, state = was.removesuffix(_LATE), "crossed" if is_past else "clear"
+    return known + _LATE if state != known and has_fallen and any(part.late for part in answer.parts) else state
+
+
+def _tell_of_limit(work: Work, schedule: Schedule, turn: Turn, state: str, was: str) -> None:
+    if state.endswith(_LATE):
+        news = "a source is late, so I cannot tell whether this is"
+    elif state == was.removesuffix(_LATE):
+        return
+    elif state == "crossed":
+        news, turn = "this is now", work.state.with_drivers.once(lambda: _with_drivers(work, schedule, turn))
+    else:
+        news = "this is no longer"
+    _post(work, schedule, turn, f"set an alert, and {news} {schedule.threshold}: {schedule.question}")
 
 
 def _with_drivers(work: Work, schedule: Schedule, turn: Turn) -> Turn:

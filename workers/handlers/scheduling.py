@@ -8,6 +8,7 @@ from agent.core.errors import Refused
 from agent.core.question import Turn
 from workers.chat import Button, Message, Press, Reply
 from workers.handlers.offers import MAX_PER_PERSON, is_owner, offered, open_proposal, own_schedules
+from workers.handlers.pressed import pressed_answer
 from workers.handlers.work import Work
 from workers.phrases import as_first_asked, is_no, is_yes
 from workers.schedules.requests import request_in
@@ -59,7 +60,7 @@ def carry_out(work: Work) -> str:
         if asked is None or asked.proposal is None:
             raise Refused(_RUN_OUT)
         if asked.proposal.action == "cancel":
-            work.save(done, _CANCELLED, lambda stores: stores.schedules.cancel(asked.schedule))
+            _cancel_all(work, asked.proposal)
         else:
             _start(work, asked.schedule)
     return done.value
@@ -117,6 +118,17 @@ def _start(work: Work, schedule_id: str) -> None:
 
 def unschedule(work: Work, press: Press) -> None:
     _cancel(work, press.value)
+
+
+def confirm_cancelling(work: Work, press: Press) -> None:
+    if proposal := pressed_answer(work, press, asker_only=True).turn.answer.proposal:
+        _cancel_all(work, proposal)
+    work.record("cancelled")
+    work.tell(_CANCELLED)
+
+
+def _cancel_all(work: Work, proposal: Proposal) -> None:
+    work.save(work.state.schedule_started, _CANCELLED, lambda stores: [*map(stores.schedules.cancel, proposal.cancels)])
 
 
 def keep(work: Work, press: Press) -> None:

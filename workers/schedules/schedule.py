@@ -48,7 +48,7 @@ class Schedule(Value):
 
     def where(self, here: Place) -> str:
         if self.private or (self.place.direct and not here.direct):
-            return "as a direct message"
+            return "in a direct message"
         if self.place.channel == here.channel:
             return "here"
         return f"in {self.channel or 'the channel where you set it up'}"

@@ -89,7 +89,8 @@ class _Arranging:
             names = tool.results or self._latest
             return proposed(ctx, tool, before, self._parts(names) if names or before else self._last_results())
         if isinstance(tool, Cancel):
-            return _only(Proposal(action="cancel", target=numbered(schedules, tool.number).id))
+            ids = dict.fromkeys(numbered(schedules, number).id for number in tool.numbers)
+            return _only(Proposal(action="cancel", cancels=tuple(ids)))
         if isinstance(tool, Confirm):
             return _only(self._confirmed())
         words = use(ctx, tool)

@@ -24,7 +24,8 @@ first or beside `propose`, with relative dates, and with a `says` that holds for
 season. digest: sends several figures against the period before, with what was unusual and why.
 - Take the usual reading where they are silent: weekly is Monday, monthly the first, and a limit or new rows is \
 checked hourly, and other alerts each morning. Ask back only if you cannot tell what to send, or which one is meant.
-- Nothing runs more often than hourly, knows public holidays, pauses, or goes by e-mail or to other people's direct \
+- To pause a schedule, change it to have a later `starts`.
+- Nothing runs more often than hourly, knows public holidays, or goes by e-mail or to other people's direct \
 messages. Then decline, and say what is possible. Never propose something else in silence."""
 _MAX_DETAILED = 5
 

@@ -77,10 +77,10 @@ class Propose(_Action):
 
 
 class Cancel(_Action):
-    """Propose to cancel a schedule, or drop an open offer."""
+    """Propose to cancel schedules, or drop an open offer."""
 
     name = "cancel"
-    number: int
+    numbers: list[int] = Field(min_length=1)
 
 
 class Confirm(_Action):

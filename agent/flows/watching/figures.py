@@ -39,7 +39,6 @@ class _Look:
     figure: Figure
     now: Evidence
     before: Evidence
-    is_late: bool
     history: Evidence | None = None
     point: Point | None = None
     """None if there is too little history, or it was not asked for."""
@@ -49,6 +48,10 @@ class _Look:
         """As a share of the size that it had."""
         now, before = _number(self.now) or 0, _number(self.before)
         return (now - before) / abs(before) if before else None
+
+    @property
+    def is_late(self) -> bool:
+        return self.now.late
 
     @property
     def is_unusual(self) -> bool:
@@ -89,8 +92,7 @@ def _look(ctx: RunContext, watch: Watch, watched: Watched, period: NamedPeriod, 
     if not figure.is_metric:
         figure = replace(figure, format=watched.format)
     now, then = (_run(ctx, figure, Slice(during=each)) for each in (period, before))
-    tables = figure.database.check(now.draft.sql, ctx.rights, now.draft.parameters).tables
-    look = _Look(watched.label, figure, now, then, bool(ctx.resources.freshness.late(tables, ctx.rights, period.dates)))
+    look = _Look(watched.label, figure, now, then)
     if watch.kind == "change" or look.is_late:
         return look
     span = read_period(f"last {_HISTORY[watch.per]} complete {watch.per}s", ctx.calendar)

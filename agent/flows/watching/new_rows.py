@@ -34,7 +34,8 @@ def new_rows_answer(ctx: RunContext, watch: Watch, drafts: Sequence[Draft], last
     # A table that is empty while it is being rebuilt must not make all of its rows new again.
     state = " ".join(dict.fromkeys((*keys, *(last_state or "").split())))[: 2 * MAX_ROWS * (_DIGEST_LENGTH + 1)]
     if last_state is None:
-        words = Words(f"It has {counted(len(keys), 'row')} now, which I will not tell you about.", told=True)
+        known_rows = f"It has {counted(len(keys), 'row')} now, and I will tell you only of others."
+        words = Words(known_rows if keys else "It has no rows now.", told=True)
     else:
         words = Words(f"There {'is' if len(new) == 1 else 'are'} {counted(len(new), 'new row')}.")
         evidence = replace(evidence, table=table.model_copy(update={"rows": new}))

@@ -112,12 +112,19 @@ def test_a_change_takes_the_place_of_the_schedule_only_once_it_is_confirmed(talk
 
 def test_cancelling_is_confirmed_too(talk, desk):
     desk.press(talk.arrange(answer(COUNT), title="Orders", when=MONDAYS), "Yes")
-    asked = talk.arrange(tool("cancel", number=1))
-    assert "Shall I cancel “Orders”" in text_of(asked) and list(buttons_of(asked)) == ["Yes", "No"]
+    asked = talk.arrange(tool("cancel", numbers=[1]))
+    assert "Shall I cancel this?\n“Orders”: every Monday" in text_of(asked) and list(buttons_of(asked)) == ["Yes", "No"]
     desk.press(asked, "No")
     assert len(talk.run()) == 1
     desk.press(asked, "Yes")
     assert talk.run() == []
+
+
+def test_several_are_cancelled_at_once(talk, desk):
+    for when in (MONDAYS, DAILY):
+        desk.press(talk.arrange(answer(COUNT), title="Orders", when=when), "Yes")
+    talk.arrange(tool("cancel", numbers=[1, 2]))
+    assert "Cancelled" in text_of(talk.say("yes")) and desk.stores.schedules.all() == []
 
 
 def test_a_single_run_is_not_repeated(talk, desk):
@@ -192,12 +199,14 @@ def test_a_fall_is_told_once_with_its_driver(talk, desk, shop, watch):
 
 
 def test_a_late_source_is_told_as_late_and_not_as_a_fall(talk, desk, shop):
+    desk.press(talk.arrange(answer(RECENT), title="Few", when=DAILY, limit={"side": "below", "limit": 9}), "Yes")
     shop("DELETE FROM orders WHERE placed_on = ?", [(str(YESTERDAY),)])
     shop("UPDATE loads SET loaded_at = ?", [(f"{TODAY - timedelta(days=3)} 23:00",)])
     freshness = {"query": "SELECT source, 'orders' AS feeds, loaded_at FROM loads"}
     talk.start(databases={"shop": {"url": shop.url, "freshness": freshness}})
     desk.press(talk.arrange(title="Daily", when=DAILY, kind="digest", figures=[ORDERS], per="day"), "Yes")
-    [digest] = talk.run()
+    digest, alert = sorted(talk.run())
+    assert "a source is late, so I cannot tell whether this is below 9" in alert and len(talk.run()) == 1
     assert "a source is late" in digest and "till has not loaded since" in digest and "fell" not in digest
 
 
@@ -229,7 +238,7 @@ def test_a_schedule_from_elsewhere_is_not_named_in_a_channel(talk, desk, slack, 
     model.say(answer(COUNT, "There are {orders} orders."))
     for text in ("secret plans?", "send this daily", "ok"):
         desk.say(text, channel=slack.direct())
-    talk.arrange(tool("cancel", number=1))
+    talk.arrange(tool("cancel", numbers=[1]))
     talk.arrange(tool("reply", text="You get “secret plans?” daily."))
     assert "secret" not in str(slack.replies(talk.thread))
-    assert "Shall I cancel “secret plans?”" in str(list(map(text_of, slack.messages(slack.direct()))))
+    assert "“secret plans?”: every day" in str(list(map(text_of, slack.messages(slack.direct()))))
