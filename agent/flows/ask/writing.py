@@ -8,6 +8,7 @@ from agent.answers.labels import plain_label
 from agent.answers.parts import Words, among_narrowed, holds_name, part_for, renamed, stored_words, words_of
 from agent.answers.references import Resolver, Unfit, Unforeseen, factors_in
 from agent.answers.sentences import Sentence, fill, has_slots, outside_slots, references_in
+from agent.answers.typed_figures import Known
 from agent.core.answer import Part
 from agent.core.evidence import Evidence
 from agent.core.table import ResultTable
@@ -51,7 +52,9 @@ def in_words(ctx: RunContext, context: Context, words: InWords, posted: Sequence
     names = [ctx.name_result(evidence) for evidence in posted]
     results = ctx.results
     newest = list(results)[-1:]
-    sentence = filled(ctx, context, words.text, results, names or newest, about_sql=words.explains)
+    sentence = filled(
+        ctx, context, words.text, results, names or newest, about_sql=words.explains, asks=words.status != "answered"
+    )
     if sentence.slots and not ctx.shows_rows:
         try:
             check_foresight(sentence, results)
@@ -119,8 +122,12 @@ def filled(
     results: Mapping[str, Evidence],
     current: Sequence[str],
     about_sql: bool = False,
+    asks: bool = False,
 ) -> Sentence:
+    """Words that only ask back or decline may repeat the asker's own numbers in any way."""
     known = known_for(ctx, context, results.values(), about_sql=about_sql)
+    if asks:
+        known = replace(known, free=known.free | {number.value for number in Known((context.text,)).numbers})
     factors = {number.value for number in known.numbers}
     sentence = fill(written.strip(), Resolver(results, current, ctx.gate.unmask, factors))
     check_figures(sentence, known, results)

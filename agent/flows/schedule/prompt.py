@@ -21,7 +21,8 @@ The message is about a schedule. Runs use no model, so work out now what is to r
 back. new rows: speaks when a result has rows that it has not had. If the thread has no such result, call `answer` \
 first or beside `propose`, with relative dates, and with a `says` that holds for any result.
 - change: speaks when a figure moves by some percent. unusual: speaks when it is out of line with its trend and \
-season. digest: sends several figures against the period before, with what was unusual and why.
+season. digest: sends several figures against the period before, with what was unusual and why. A count of \
+what is so right now, such as open tickets, has no periods, so it takes a report or a limit.
 - Take the usual reading where they are silent: weekly is Monday, monthly the first, and a limit or new rows is \
 checked hourly, and other alerts each morning. Ask back only if you cannot tell what to send, or which one is meant.
 - To pause a schedule, change it to have a later `starts`.

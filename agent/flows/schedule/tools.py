@@ -58,12 +58,12 @@ class _Action(Tool):
 
 
 class Propose(_Action):
-    """Propose a schedule or a change to one. Code tells the asker what will run and when, and they confirm it."""
+    """Propose one schedule, or a change to one. Code tells the asker what will run and when, and they confirm it."""
 
     name = "propose"
     changes: int = Field(0, description="The number of the schedule or offer to change. What you leave out stays")
     title: str = Field("", description="What is sent or watched, in a few words, with no timing")
-    when: When | None = None
+    when: When | None = Field(None, description="The whole timing, also for a change")
     channel: str = Field("", description="Only if they name a place: `me` for a direct message, `here`, or as typed")
     kind: Literal["report", "limit", "new rows", "change", "unusual", "digest"] | None = None
     results: list[str] = Field([], description="For report, limit and new rows, such as r1. By default the latest")

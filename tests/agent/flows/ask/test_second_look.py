@@ -274,3 +274,8 @@ def test_a_long_number_that_names_a_row_may_be_written_as_its_placeholder(conver
     sql = "SELECT order_id + 31003000000 AS policy, amount FROM orders ORDER BY amount DESC LIMIT 2"
     model.say(answer(sql, formats={"policy": "identifier"}), "Policy Number_A leads, with {amount[1]}.")
     assert converse().ask("Which policy is the largest?").text == "Policy 31003011009 leads, with 200.2."
+
+
+def test_a_question_back_may_repeat_the_askers_own_number(converse, model):
+    model.say(tool("ask_user", question="Which report should move to 7am?"))
+    assert converse().ask("make it 7am instead").text == "Which report should move to 7am?"
