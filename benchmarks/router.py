@@ -5,7 +5,7 @@ import random
 from statistics import mean, median
 
 from agent.core.answer import ModelCall
-from agent.llm.router import MemoryCounts, Router
+from agent.llm.router import MemoryCounts, Router, Weight
 
 PRICES = {"small": 0.4, "medium": 2.0, "large": 10.0}
 """Of a thousand calls."""
@@ -17,6 +17,8 @@ SKILL = {
 }
 DEGRADED = 0.4
 WINDOW = 20
+RUNS = {"small": 0.9, "medium": 0.93, "large": 0.97}
+"""How often a first query runs, where a wrong one can. `SKILL` says how often it is right."""
 
 
 class Fixed:
@@ -28,18 +30,39 @@ class Fixed:
     def rank(self, step, prices, failed=None):
         return [self.choose(step)]
 
-    def record(self, call, success):
+    def record(self, call, success, weight):
         pass
 
 
 def attempt(policy, step, skill, chance, failed=None):
     model = policy.rank(step, PRICES, failed)[0]
     success = chance.random() < skill[step][model]
-    call = ModelCall(
+    call = call_of(model, step)
+    policy.record(call, success, Weight.RAN if success and step != "grade" else Weight.PLAIN)
+    return call, success
+
+
+def call_of(model, step):
+    return ModelCall(
         model=model, step=step, input_tokens=0, output_tokens=0, seconds=SECONDS[model], cost=PRICES[model]
     )
-    policy.record(call, success)
-    return call, success
+
+
+def among_silent_mistakes(seed, questions, ran, verified, judged=0.1, checked=0.02):
+    """Share of right first queries, and their cost, where most wrong ones run and only people can tell.
+
+    `judged` of the answers get Good or Wrong, and `checked` a curator's verdict. `ran` and `verified` are weights.
+    """
+    policy, chance, results = router(0.8, seed), random.Random(seed), []
+    for _ in range(questions):
+        call, draw = call_of(policy.rank("write_sql", PRICES)[0], "write_sql"), chance.random()
+        runs, right = draw < RUNS[call.model], draw < SKILL["write_sql"][call.model]
+        policy.record(call, runs, ran if runs else Weight.PLAIN)
+        for share, weight in ((judged, Weight.PLAIN), (checked, verified)):
+            if chance.random() < share and runs and weight:
+                policy.record(call, right, weight)
+        results.append((right, call.cost))
+    return mean(right for right, _ in results), mean(cost for _, cost in results)
 
 
 def question(policy, skill, chance):
@@ -115,6 +138,15 @@ def main():
     print(f"\nThe usual writer falls from {SKILL['write_sql']['medium']:.0%} to {DEGRADED:.0%}, and later heals.")
     print(f"Questions until it gets at most a fifth of the last {WINDOW}: median {median(left):g}, worst {max(left)}")
     print(f"Questions until it gets half of them again: median {median(back):g}, worst {max(back)}")
+    print("\nMost wrong queries run. One answer in 10 gets Good or Wrong, and one in 50 a curator's verdict.")
+    print(f"{'a query that ran counts':36}{'right':>7}{'cost/1000':>11}")
+    for name, weights in (
+        ("in full, and a curator not at all", (1, 0)),
+        ("as it is set", (Weight.RAN, Weight.VERIFIED)),
+    ):
+        runs = [among_silent_mistakes(seed, options.questions, *weights) for seed in range(options.seeds)]
+        right, cost = map(mean, zip(*runs, strict=True))
+        print(f"{name:36}{right:7.1%}{cost:11.2f}")
 
 
 if __name__ == "__main__":

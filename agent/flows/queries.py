@@ -24,6 +24,7 @@ from agent.flows.freshness import with_freshness
 from agent.lint.advice import Fault, advise
 from agent.lint.sqlite import check_for_engine
 from agent.llm.prompt import Masked
+from agent.llm.router import Weight
 from agent.sql.dialects import respelled
 from agent.text.figures import is_grounded
 
@@ -231,4 +232,4 @@ def faults(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
 def record(ctx: RunContext, success: bool) -> None:
     """Tell the router how the model's last SQL fared."""
     wrote = next(call for call in reversed(ctx.budget.calls) if call.step in ("write_sql", "repair"))
-    ctx.resources.models.record(wrote, success)
+    ctx.resources.models.record(wrote, success, Weight.RAN if success else Weight.PLAIN)

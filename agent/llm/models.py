@@ -13,7 +13,7 @@ from agent.core.errors import AskrowError, BudgetSpent, SetupError
 from agent.llm.chat import ChatModel
 from agent.llm.failures import Outage
 from agent.llm.prompt import Masked, Prompt, user
-from agent.llm.router import MemoryCounts, Router, RouterCounts
+from agent.llm.router import MemoryCounts, Router, RouterCounts, Weight
 
 log = logging.getLogger(__name__)
 
@@ -90,10 +90,10 @@ class Models:
             budget.seconds_left()
         raise next(iter((outages or errors).values()))
 
-    def record(self, call: ModelCall, success: bool) -> None:
+    def record(self, call: ModelCall, success: bool, weight: Weight = Weight.PLAIN) -> None:
         """Teach the router an outcome: a check, a run, a grade, or a person's feedback."""
         if len(self._models) > 1 and call.model in self._models:
-            self._router.record(call, success)
+            self._router.record(call, success, weight)
 
     def probe(self) -> list[str]:
         """Ask each model for one word. Returns what is wrong, if anything."""

@@ -3,6 +3,7 @@
 import random
 import threading
 from collections.abc import Callable, Mapping
+from enum import Enum
 from typing import NamedTuple, Protocol, TypeAlias
 
 from agent.core.answer import ModelCall
@@ -11,6 +12,17 @@ _KEPT_WHEN_USED = 0.98
 """So a model is judged on about its last 50 outcomes, and one that degrades is soon left."""
 _KEPT_WHEN_PASSED_OVER = 0.998
 """So what is held against a model fades, and one that has recovered is tried again."""
+
+
+class Weight(float, Enum):
+    """For how many outcomes one counts."""
+
+    RAN = 0.25
+    """A query ran, as many a wrong one does."""
+    PLAIN = 1
+    """A failed check, a grade, or a press of Good or Wrong."""
+    VERIFIED = 4
+    """A curator has read the SQL, and saved or corrected it."""
 
 
 class Tally(NamedTuple):
@@ -94,13 +106,14 @@ class Router:
 
         return sorted(prices, key=worth, reverse=True)
 
-    def record(self, call: ModelCall, success: bool) -> None:
-        outcome = Tally(float(success), float(not success), call.cost, call.seconds)
+    def record(self, call: ModelCall, success: bool, weight: float = Weight.PLAIN) -> None:
+        # Cost and time are weighed too, so that each sum over the outcomes stays a call's mean.
+        outcome = Tally(*(weight * each for each in (success, not success, call.cost, call.seconds)))
 
         def change(tallies: Tallies) -> Tallies:
             faded = {name: Tally(*(sum_ * _KEPT_WHEN_PASSED_OVER for sum_ in tally)) for name, tally in tallies.items()}
             own = zip(tallies.get(call.model, Tally()), outcome, strict=True)
-            faded[call.model] = Tally(*(old * _KEPT_WHEN_USED + new for old, new in own))
+            faded[call.model] = Tally(*(old * _KEPT_WHEN_USED**weight + new for old, new in own))
             # This drops, in time, the models that are no longer configured.
             return {name: tally for name, tally in faded.items() if tally.outcomes > 0.01}
 

@@ -3,7 +3,7 @@ from collections import Counter
 from statistics import median
 
 from agent.core.answer import ModelCall
-from agent.llm.router import MemoryCounts, Router
+from agent.llm.router import MemoryCounts, Router, Weight
 from benchmarks import router as simulation
 
 
@@ -41,3 +41,19 @@ def test_escalation_goes_up_and_stays_at_the_top():
     for _ in range(20):
         router.record(outcome("small", "repair"), True)
     assert router.rank("repair", prices, "small")[0] == "large"
+
+
+def test_queries_that_merely_ran_do_not_drown_what_people_say():
+    in_full, weakly = (
+        median(simulation.among_silent_mistakes(seed, 600, *weights)[0] for seed in range(5))
+        for weights in ((1, 0), (Weight.RAN, Weight.VERIFIED))
+    )
+    assert weakly > in_full + 0.04
+
+
+def test_a_weight_leaves_the_mean_time_of_a_call_as_it_is():
+    counts = MemoryCounts()
+    for weight in Weight:
+        Router(1, counts).record(outcome("one", seconds=3), True, weight)
+    tally = counts.read("write_sql")["one"]
+    assert round(tally.seconds / tally.outcomes, 9) == 3
