@@ -1,12 +1,15 @@
 """What workers need from the agent. Importing this loads none of it."""
 
 import threading
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from agent.config.knowledge import SavedQuery
 from agent.core.answer import Answer, Part
 from agent.core.journal import Journal
 from agent.core.question import Asker, OwnSchedules, Question
+
+if TYPE_CHECKING:
+    from agent.service.curation import Curation
 
 
 class Answerer(Protocol):
@@ -33,8 +36,11 @@ class Answerer(Protocol):
         """The saved query that a verified answer becomes, and its SQL with the values written in."""
         ...
 
-    def judge(self, answer: Answer, good: bool) -> None:
-        """Tell the router what a person thought of an answer."""
+    @property
+    def curation(self) -> "Curation": ...
+
+    def judge(self, answer: Answer, good: bool, verified: bool = False) -> None:
+        """Tell the router what a person thought of an answer. `verified` if a curator has read its SQL."""
         ...
 
     def suggestions(self, asker: Asker) -> tuple[str, ...]:

@@ -2,6 +2,8 @@
 
 import re
 
+from agent.core.answer import Draft
+
 _STOP = re.compile(r"(please )?(stop|cancel|abort|never ?mind|nvm)( (it|that|this))?( please)?")
 _THANKS = (
     r"(many )?thanks( a lot| so much| again)?|thank you( so much| very much)?|thx|cheers|"
@@ -13,6 +15,7 @@ _NO = re.compile(rf"(no|nope)( ({_THANKS}))?")
 _SKIN_TONE = re.compile("[\U0001f3fb-\U0001f3ff]|:skin-tone-\\d:")
 _ONLY_THANKS = re.compile(rf"(({_THANKS}) ?)+")
 _THANKS_OR_ASSENT = re.compile(rf"(({_THANKS}|{_ASSENT}) ?)+")
+_FENCED = re.compile(r"```(?:sql\s)?(.*)```|`([^`]*)`", re.I | re.S)
 _MAX_LENGTH = 120
 WAS_WRONG = "\nThe last answer was wrong: "
 """Joins a question and the reason for which it is asked again."""
@@ -47,3 +50,9 @@ def is_no(text: str) -> bool:
 
 def as_first_asked(text: str) -> str:
     return text.partition(WAS_WRONG)[0]
+
+
+def typed_draft(text: str) -> Draft:
+    """People paste SQL with its code fence."""
+    fenced = _FENCED.fullmatch(text)
+    return Draft(sql=(fenced[1] or fenced[2] or "").strip() if fenced else text)

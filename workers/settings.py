@@ -54,7 +54,7 @@ class AuditSettings(Section):
 class TeachingSettings(Section):
     curators: tuple[str, ...] = Field(
         (),
-        description="Who may verify, correct and `teach`: user ids, e-mail addresses and Slack user groups.",
+        description="Who may `review`, verify, correct and `teach`: user ids, e-mail addresses and Slack user groups.",
     )
     channels: dict[str, str] = Field(
         {},

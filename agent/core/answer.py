@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 from pydantic import computed_field, field_serializer, model_validator
 
 from agent.core.files import digest
+from agent.core.lesson import Lesson
 from agent.core.recurrence import Recurrence
 from agent.core.schedules import Reading, Threshold, Watch
 from agent.core.table import Format, ResultTable, StoredCell
@@ -278,6 +279,8 @@ class Answer(Value):
     """It failed on an outage, so asking again later may work."""
     silent: bool = False
     """The message was not for Askrow. Nothing is posted or kept."""
+    lessons: tuple[Lesson, ...] = ()
+    """What its message taught."""
     stand_ins: dict[str, str] = {}
     """The placeholders that models have been shown in this thread, and the text that each stands for."""
 
@@ -312,6 +315,18 @@ class Answer(Value):
     @property
     def tokens(self) -> int:
         return sum(call.input_tokens + call.output_tokens for call in self.calls)
+
+    def noting(self, note: str) -> "Answer":
+        """With one more note under its first part."""
+        first, *others = self.parts
+        return self.model_copy(update={"parts": (first.model_copy(update={"notes": (*first.notes, note)}), *others)})
+
+    def teaching(self, lessons: tuple[Lesson, ...]) -> "Answer":
+        """With these lessons, which the reader is told of."""
+        if not lessons:
+            return self
+        told = self.noting(f"For the rest of this thread: {' '.join(lesson.sentence for lesson in lessons)}")
+        return told.model_copy(update={"lessons": lessons})
 
     def head(self, rows: int) -> "Answer":
         """The same answer with each table cut to its first rows."""

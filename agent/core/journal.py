@@ -4,6 +4,7 @@ from typing import Literal, Protocol
 
 from agent.core.answer import Draft, ModelCall
 from agent.core.evidence import Evidence
+from agent.core.lesson import Lesson
 from agent.core.values import Value
 
 
@@ -29,6 +30,7 @@ class Checkpoint(Value):
     notes: tuple[str, ...] = ()
     facts: tuple[str, ...] = ()
     told_in_private: bool = False
+    lessons: tuple[Lesson, ...] = ()
     stand_ins: dict[str, str] = {}
     calls: tuple[ModelCall, ...] = ()
     seconds: float = 0

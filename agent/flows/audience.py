@@ -22,7 +22,7 @@ def is_private(ctx: RunContext, answer: Answer) -> bool:
         return True
     if not all(_same_for(public, ctx, draft) for draft in ctx.seen):
         return True
-    if answer.status == "refused" and not any(part.query for part in answer.parts):
+    if answer.status == "refused" and not (answer.lessons or any(part.query for part in answer.parts)):
         return False
     parts = answer.evidence or answer.parts
     return not all(_same_for(public, ctx, part.query) if part.query else part.sources for part in parts)

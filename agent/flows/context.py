@@ -13,6 +13,7 @@ from agent.core.answer import Draft
 from agent.core.budget import Budget
 from agent.core.evidence import Evidence
 from agent.core.journal import Journal, NoJournal
+from agent.core.lesson import Lesson
 from agent.core.question import OwnSchedules, Question, Turn
 from agent.entities.outcomes import Mention
 from agent.flows.resources import Resources
@@ -48,6 +49,8 @@ class RunContext:
         """Each query of whose outcome the model has been told in this turn."""
         self.notes: list[str] = []
         """What the reader is told whatever the model writes."""
+        self.lessons: tuple[Lesson, ...] = ()
+        """What the model says that this message teaches."""
         self.facts: list[str] = []
         """Sentences that code has told the model, whose dates and figures its reply may repeat."""
         self.told_in_private = False

@@ -6,6 +6,7 @@ from agent.flows import queries
 from agent.flows.composing import compose
 from agent.flows.context import RunContext
 from agent.flows.conversation.choices import open_choices, picked
+from agent.flows.lessons import teaching_turns
 from agent.flows.watching.watching import watched
 from agent.saved.matching import verified_draft
 from agent.saved.rerun import as_of_today
@@ -30,6 +31,8 @@ def shortcut(ctx: RunContext) -> Answer | None:
         return run_drafts(ctx, choice.drafts) if choice.drafts else None
     if any(choice.drafts and choice.label == text for choice in open_choices(ctx.question.history)):
         return Answer.saying("refused", "That choice belongs to someone else's question. Please ask your own.")
+    if teaching_turns(ctx):
+        return None  # Only a model can tell whether what was taught here changes a saved question.
     saved = verified_draft(ctx.templates, ctx.asking, ctx.resources.names, ctx.resources.settings.answers.currency)
     return run_drafts(ctx, (saved,)) if saved else None
 

@@ -1,7 +1,7 @@
 """Everything that has been taught, in settings or in chat."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.config.knowledge import Knowledge, KnowledgeSettings, SavedQuery, Term
 from agent.core.errors import BadQuery, Refused
@@ -9,6 +9,7 @@ from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
 from agent.saved.templates import Template, prepare
 from agent.text.normal_form import content_words
+from agent.text.words import term_key
 
 Taught = Callable[[], Knowledge]
 """What curators have taught in chat so far."""
@@ -29,14 +30,24 @@ class Library:
         self._terms = {
             name: Term(means=term) if isinstance(term, str) else term for name, term in configured.terms.items()
         }
+        self._term_names = {
+            term_key(each): name for name, term in self._terms.items() for each in (*term.synonyms, name)
+        }
         self._prepared: dict[str, _Prepared] = {}
 
     def knowledge(self) -> Knowledge:
         """Where a name is in both, settings win: they have been through review."""
         own, taught = self._configured, self._taught()
         rules = tuple(dict.fromkeys(own.rules + taught.rules))
-        terms = taught.terms | {name: term.means for name, term in self._terms.items()}
+        latest = {term_key(name): (name, meaning) for name, meaning in taught.terms.items()}
+        terms = dict(entry for key, entry in latest.items() if key not in self._term_names)
+        terms |= {name: term.means for name, term in self._terms.items()}
         return Knowledge(queries=taught.queries | own.queries, terms=terms, rules=rules)
+
+    def configured_term(self, term: str) -> tuple[str, str] | None:
+        """The name and the meaning of the term in settings that this is a form or a synonym of."""
+        name = self._term_names.get(term_key(term))
+        return (name, self._terms[name].means) if name else None
 
     def glossary(self, knowledge: Knowledge) -> dict[str, Term]:
         """Its terms, with the synonyms that settings give."""
@@ -59,7 +70,8 @@ class Library:
             known = self._prepared.get(name)
             if known is None or (known.saved, known.schemas) != (saved, schemas):
                 try:
-                    known = _Prepared(saved, schemas, prepare(name, saved, self._databases))
+                    template = prepare(name, saved, self._databases)
+                    known = _Prepared(saved, schemas, replace(template, taught=name not in self._configured.queries))
                 except (BadQuery, Refused) as error:
                     known = _Prepared(saved, schemas, str(error))
             current[name] = known

@@ -26,12 +26,25 @@ class _Span(NamedTuple):
 
 
 def verified_draft(templates: Sequence[Template], asking: Asking, names: Names, currency: str) -> Draft | None:
-    """None unless the question fits exactly one saved query, and every name in it is stored."""
+    """None unless one saved query fits best. Settings come first, and then the taught ones with the fewest blanks."""
+    found = list(matches(templates, asking, names, currency))
+
+    def rank(template: Template) -> int:
+        return len(template.types) if template.taught else -1
+
+    best = min((rank(template) for template, _ in found), default=None)
+    drafts = [draft for template, draft in found if rank(template) == best]
+    return drafts[0] if len({(draft.sql, repr(draft.parameters)) for draft in drafts}) == 1 else None
+
+
+def matches(
+    templates: Sequence[Template], asking: Asking, names: Names, currency: str
+) -> Iterator[tuple[Template, Draft]]:
+    """Those that the question fits, with every name in it stored."""
     text = asking.text
     if "{" in text or len(text.split()) > _MAX_QUESTION_LENGTH:
-        return None
+        return
     asked = set(content_words(text))
-    drafts: list[Draft] = []
     foreign = _currencies(text) - {_SIGNS.get(currency, "")}
     for template in templates:
         if foreign - _currencies(" ".join(template.saved.asks)):
@@ -41,12 +54,8 @@ def verified_draft(templates: Sequence[Template], asking: Asking, names: Names, 
         if not any(words <= asked | {"per", "by"} for words in wanted):
             continue
         readings = itertools.islice(_readings(asking, template, text), _MAX_LOOKUPS)
-        drafts += itertools.islice(
-            (d for typed in readings if isinstance(d := draft_for(template, typed, asking, names), Draft)), 1
-        )
-    if len({(draft.sql, repr(draft.parameters)) for draft in drafts}) != 1:
-        return None
-    return drafts[0]
+        drafts = (draft_for(template, typed, asking, names) for typed in readings)
+        yield from itertools.islice(((template, draft) for draft in drafts if isinstance(draft, Draft)), 1)
 
 
 def _currencies(text: str) -> set[str]:

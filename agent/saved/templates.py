@@ -49,6 +49,8 @@ class Template:
     """For each name, the words that only say what kind of thing it is: "the {department} department"."""
     sums: bool
     """Its only figure is a sum, so "total" adds nothing to a question."""
+    taught: bool = False
+    """In chat, and not in settings."""
 
     @property
     def dated(self) -> bool:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from langsmith import tracing_context
 
@@ -24,9 +25,11 @@ from agent.flows.no_tools.flow import answer_without_tools
 from agent.flows.resources import Resources
 from agent.flows.schedule.flow import arrange
 from agent.flows.shortcuts import run_drafts, shortcut
+from agent.llm.router import Weight
 from agent.metrics.request import Slice
 from agent.saved.generalising import generalise
 from agent.saved.templates import inlined, placeholders, prepare
+from agent.service.curation import Curation
 
 
 class Agent(Resources):
@@ -59,6 +62,7 @@ class Agent(Resources):
             # The graph's state holds rows, so it must not reach LangSmith even where tracing is switched on.
             with tracing_context(enabled=False):
                 answer = resumed(ctx) or flow(ctx) or self._ask_a_model(ctx)
+            answer = answer if answer.silent else answer.teaching(ctx.lessons)
             private = is_private(ctx, answer)
         except Cancelled:
             raise
@@ -105,11 +109,15 @@ class Agent(Resources):
         prepare("", saved, self.databases)
         return saved, query.sql
 
-    def judge(self, answer: Answer, good: bool) -> None:
-        """Tell the router what a person thought of the models' work."""
+    @cached_property
+    def curation(self) -> Curation:
+        return Curation(self)
+
+    def judge(self, answer: Answer, good: bool, verified: bool = False) -> None:
+        """Tell the router what a person thought of the models' work. `verified` if a curator has read the SQL."""
         # Of several tries at one step, only the last is in the answer. A repair is another try at the SQL.
         for call in {call.step.replace("repair", "write_sql"): call for call in answer.calls}.values():
-            self.models.record(call, good)
+            self.models.record(call, good, Weight.VERIFIED if verified else Weight.PLAIN)
 
     def suggestions(self, asker: Asker) -> tuple[str, ...]:
         return self.retriever.suggestions(self.rights(asker))

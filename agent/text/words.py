@@ -4,6 +4,8 @@ import re
 
 from anyascii import anyascii
 
+from agent.text.inflection import singular
+
 WORD = re.compile(r"[^\W_]+")
 """A run of letters and digits."""
 
@@ -36,6 +38,11 @@ _LETTERS_OR_DIGITS = re.compile(r"[a-z]+|\d+")
 def words(name: str) -> list[str]:
     """The lower-case words of a name in snake case or camel case."""
     return WORD.findall(_CAMEL_CASE_BOUNDARY.sub(" ", name).lower())
+
+
+def term_key(term: str) -> tuple[str, ...]:
+    """What "Big order", "big orders" and big-order have in common. C++ and C# stay apart."""
+    return tuple(map(singular, re.findall(r"[^\s_\-\"'“”‘’.]+", term.casefold())))
 
 
 def ascii_words(text: str) -> list[str]:

@@ -113,6 +113,9 @@ def _shown(answer: Answer) -> str:
             lines.append(f"(A {part.chart.kind} chart of {', '.join(part.chart.y)} by {part.chart.x} is attached.)")
         if part.table and len(part.table.rows) > SHOWN_ROWS and not answer.evidence:
             lines.append("(A CSV file of the rows is attached.)")
+    for lesson in answer.lessons:
+        query = f" With it goes this reply's SQL, as the answer to: {lesson.question}" if lesson.corrects else ""
+        lines.append(f"(Proposed to curators as a {'term' if lesson.term else 'rule'}: {lesson.sentence}{query})")
     return "\n".join(lines)
 
 

@@ -135,7 +135,9 @@ class Demo(ExitStack):
             bot_token=SecretStr(slack.bot_token), signing_secret=SecretStr(slack.signing_secret), api_url=slack.api_url
         )
         redis = RedisSettings(url=SecretStr(redis_url))
-        teaching = TeachingSettings(curators=(CURATOR, *settings.teaching.curators))
+        teaching = TeachingSettings(
+            curators=(CURATOR, *settings.teaching.curators), channels={"slack": self._stage.curators_channel}
+        )
         own = {"slack": fake, "teams": TeamsSettings(), "redis": redis, "workers": workers, "teaching": teaching}
         return settings.model_copy(update=own)
 

@@ -44,6 +44,7 @@ class _Act(Value):
     do: Literal["type", "press", "submit", "dismiss", "delete", "open"]
     user: str
     direct: bool = False
+    curators: bool = False
     message: str = ""
     """The thread to type in, or the message to act on. A press with none is on the Home tab."""
     text: str = Field("", max_length=40_000)
@@ -119,7 +120,8 @@ def _perform(stage: Stage, act: _Act) -> None:
     slack = stage.slack
     user = slack.workspace.users[act.user].id
     if act.do == "type":
-        stage.type(user, slack.direct(user) if act.direct else slack.channel, act.message, act.text.strip())
+        channel = stage.curators_channel if act.curators else slack.channel
+        stage.type(user, slack.direct(user) if act.direct else channel, act.message, act.text.strip())
     elif act.do == "dismiss":
         slack.dismiss(user)
     elif act.do == "open":

@@ -33,6 +33,7 @@ class Stage:
         self.slack = slack
         self.ready = threading.Event()
         self._status = Status()
+        self.curators_channel = slack.add_channel("curators")
         for name, email in _PEOPLE:
             slack.add_user(name, email=email)
         slack.add_user("Gus Porter", email="gus@example.org", guest=True)
@@ -50,7 +51,11 @@ class Stage:
         """As JSON, made while nothing can change."""
         workspace = self.slack.workspace
         with workspace.lock:
-            channels = {"channel": self.slack.channel, "direct": self.slack.direct(user)}
+            channels = {
+                "channel": self.slack.channel,
+                "curators": self.curators_channel,
+                "direct": self.slack.direct(user),
+            }
             messages = [message for message in workspace.messages.values() if message["channel"] in channels.values()]
             modal = workspace.modals.get(user)
             view: Json = {
@@ -72,7 +77,7 @@ class Stage:
             self._command(user, channel, thread, command[1], command[2] or "")
             return
         text = self._encoded(text)
-        if channel == self.slack.channel and not thread and f"<@{BOT_USER}>" not in text:
+        if channel != self.slack.direct(user) and not thread and f"<@{BOT_USER}>" not in text:
             text = f"<@{BOT_USER}> {text}"
         self.slack.say(text, user=user, channel=channel, thread=thread)
 

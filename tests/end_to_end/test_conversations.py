@@ -181,6 +181,16 @@ def test_a_curator_corrects_and_verifies_and_others_get_that(chat, tmp_path):
     chat.redis.delete("askrow:lessons", "askrow:lessons:revision")
 
 
+def test_a_proposed_term_waits_in_the_queue_until_a_curator_accepts_it(chat):
+    chat.redis.delete("askrow:review:lesson", "askrow:review:wrong", "askrow:review:unanswered")
+    reply_to(chat, chat.ask("teach tiny order means an amount under 5"), "Proposed to the curators")
+    chat.platform.user = chat.platform.add_user("Cy Tran", email="cy@example.com")
+    chat.ask("review")
+    chat.press(shown(chat, chat.private, "“tiny order” means an amount under 5"), "Accept")
+    shown(chat, chat.private, "From now on")
+    reply_to(chat, chat.ask("unteach Tiny orders"), "forgotten")
+
+
 def test_only_curators_teach(chat):
     reply_to(chat, chat.ask("teach big order means an amount over 500"), "Only curators")
     chat.platform.user = chat.platform.add_user("Cy Tran", email="cy@example.com")

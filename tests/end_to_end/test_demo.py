@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.support.demo import RunningDemo, chromium, chromium_path, survivors
-from tests.support.scripted_model import ScriptedModel, answer, tool
+from tests.support.scripted_model import ScriptedModel, answer, together, tool
 
 MANAGER = """SELECT e.first_name || ' ' || e.last_name AS employee, m.first_name || ' ' || m.last_name AS manager
 FROM employees e JOIN employees m ON m.employee_id = e.manager_id WHERE e.last_name = '{}'"""
@@ -133,6 +133,30 @@ def test_the_demo_has_a_curator(page):
     page.get_by_label("Asking as").select_option(label="Nancy Gruenberg")
     type_in(page, "teach big order means an amount over 500")
     assert "big order" in reply(page, "From now on").inner_text()
+
+
+def test_a_correction_reaches_the_curators_channel_and_her_queue(page, script):
+    count = "SELECT count(*) AS n FROM products"
+    lesson = tool("correction", text="The range leaves out what costs under 50", question="How wide is our range?")
+    script.say(
+        answer(count, "The range has {n}."), together(lesson, answer(f"{count} WHERE price >= 50", "It has {n}."))
+    )
+    type_in(page, "How wide is our range?")
+    press(reply(page, "The range has"), "Wrong")
+    page.locator("#modal textarea").fill("leave out what costs under 50")
+    press(page.locator("#modal"), "Send")
+    reply(page, "Proposed to the curators")
+    page.locator("#to-curators").click()
+    assert "under 50" in reply(page, "marked an answer wrong", "#room").inner_text()
+    page.get_by_label("Asking as").select_option(label="Nancy Gruenberg")
+    page.locator("#to-home").click()
+    home = page.locator("#home")
+    home.get_by_text("price >= 50").wait_for()
+    press(home, "Accept")
+    home.get_by_text("price >= 50").wait_for(state="detached")
+    page.locator("#to-channel").click()
+    type_in(page, "how wide is our range")
+    assert "price >= 50" in reply(page, "Verified query").inner_text()
 
 
 def test_the_command_a_direct_message_and_another_person(page, script):

@@ -24,6 +24,11 @@ def answer(sql, says="", **more):
     return tool("answer", queries=[{"sql": sql, "says": says, **more}])
 
 
+def together(*replies):
+    """A reply with the calls of all of these."""
+    return {"content": None, "tool_calls": [call for each in replies for call in each["tool_calls"]]}
+
+
 class ScriptedModel:
     """Replies come from `say`, in order, and after those from `respond(request)`.
 

@@ -27,8 +27,20 @@ class Died(BaseException):
     """Ends a try as a kill would: nothing after it runs, and the lease is left behind."""
 
 
+class CannedCuration:
+    def sight_of(self, reader):
+        return lambda basis: True
+
+    def overruled(self, term):
+        return ""
+
+    def proposals(self, reader):
+        return []
+
+
 class CannedAgent:
     reads_any_words = True
+    curation = CannedCuration()
 
     def __init__(self):
         self.questions = []
@@ -43,7 +55,7 @@ class CannedAgent:
     def rights_digest(self, asker):
         return ""
 
-    def judge(self, answer, good):
+    def judge(self, answer, good, verified=False):
         self.verdicts.append(good)
 
     def suggestions(self, asker):

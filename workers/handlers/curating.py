@@ -2,16 +2,20 @@
 
 import logging
 
+from agent.core.answer import Answer
 from agent.core.errors import Refused
-from agent.core.question import Audience, Question
-from workers.chat import Button, Message, Press, Reply, Unreachable
-from workers.handlers.own_sql import typed_draft
+from agent.core.question import Audience, Question, Turn
+from workers.chat import Button, Message, Place, Press, Reply, Unreachable
+from workers.handlers.reporting import basis_of, propose_fix, settled_by
 from workers.handlers.results import sql_of
+from workers.handlers.saving import of_query
 from workers.handlers.work import Work
-from workers.phrases import as_first_asked
+from workers.phrases import as_first_asked, typed_draft
 from workers.queue.jobs import job_id
-from workers.store.answers import KeptAnswer
-from workers.store.lessons import Example, Lessons, name_for
+from workers.store.answers import KeptAnswer, why_not_verifiable
+from workers.store.review import Attempt
+
+ASKS_QUESTION = "The question that it answers, as someone would ask it in a new thread"
 
 log = logging.getLogger(__name__)
 
@@ -28,22 +32,42 @@ def require_curator(work: Work) -> None:
         )
 
 
-def curator_buttons(answer_id: str, kept: KeptAnswer) -> tuple[Button, ...]:
-    queries = kept.turn.answer.queries
+def curator_offer(work: Work, answer_id: str, kept: KeptAnswer, text: str) -> Reply | None:
+    """What this person can do with the answer as a curator, with the SQL that it is about."""
+    return _with_buttons(work, answer_id, kept, text) if is_curator(work) and _is_for_her_role(work, kept) else None
+
+
+def _is_for_her_role(work: Work, kept: KeptAnswer) -> bool:
+    return work.services.answerer.curation.sight_of(work.asker)(basis_of(work, kept))
+
+
+def _with_buttons(work: Work, answer_id: str, kept: KeptAnswer, text: str) -> Reply:
+    turn = kept.turn
+    verify = () if _why_not_verify(work, answer_id, turn) else (_verify_button(answer_id, turn.text),)
+    return Reply(text=text, code=sql_of(turn.answer), buttons=(*verify, correct_button(answer_id, turn.answer)))
+
+
+def _why_not_verify(work: Work, answer_id: str, turn: Turn) -> str:
+    if work.services.stores.answers.is_wrong(answer_id, turn):
+        return "This answer has been marked wrong or corrected. Press Correct SQL, and verify what that gives."
+    return why_not_verifiable(turn.answer)
+
+
+def correct_button(value: str, answer: Answer, action: str = "correct") -> Button:
+    queries = answer.queries
     sql = queries[0].readable_sql if len(queries) == 1 else ""
     sql = "" if sql and any(f":{name}" in sql for name in queries[0].parameters) else sql
-    correct, verifiable = _correct_button(answer_id, sql), len(queries) == len(kept.turn.answer.results) == 1
-    verifiable = verifiable and not queries[0].outlook
-    return (_verify_button(answer_id, kept.turn.text), correct) if verifiable else (correct,)
+    return _sql_box("Correct SQL" if queries or action == "correct" else "Write SQL", action, value, sql)
 
 
-def _correct_button(answer_id: str, sql: str) -> Button:
-    return Button(label="Correct SQL", action="correct", value=answer_id, asks="The right query", prefill=sql)
+def _sql_box(label: str, action: str, value: str, sql: str) -> Button:
+    return Button(label=label, action=action, value=value, asks="The right query", prefill=sql)
 
 
 def _verify_button(answer_id: str, question: str) -> Button:
-    asks = "The question that it answers, as someone would ask it in a new thread"
-    return Button(label="Verify", action="verify", value=answer_id, asks=asks, prefill=as_first_asked(question))
+    return Button(
+        label="Verify", action="verify", value=answer_id, asks=ASKS_QUESTION, prefill=as_first_asked(question)
+    )
 
 
 def tell_curators(work: Work, press: Press, kept: KeptAnswer) -> None:
@@ -53,7 +77,7 @@ def tell_curators(work: Work, press: Press, kept: KeptAnswer) -> None:
         return
     kept, who = kept.model_copy(update={"complaint": press.text or kept.complaint}), work.asker.name or "Someone"
     if work.state.open_to_curators.once(lambda: _may_read(work, channel, kept)):
-        report = _details(press.value, kept, f"{who} marked an answer wrong.\n")
+        report = _details(work, press.value, kept, f"{who} marked an answer wrong.\n")
     else:
         work.services.stores.answers.keep(press.value, kept)
         show = Button(label="Show me", action="details", value=press.value)
@@ -83,59 +107,66 @@ def _may_read(work: Work, channel: str, kept: KeptAnswer) -> bool:
 def show_details(work: Work, press: Press) -> None:
     kept = _kept(work, press)
     work.record("shown", kept.turn)
-    work.whisper(_details(press.value, kept))
+    work.whisper(_details(work, press.value, kept))
 
 
-def _details(answer_id: str, kept: KeptAnswer, lead: str = "") -> Reply:
+def _details(work: Work, answer_id: str, kept: KeptAnswer, lead: str = "") -> Reply:
     text = f"{lead}Question: {kept.turn.text}" + (f"\nWhy: {kept.complaint}" if kept.complaint else "")
-    return Reply(text=text, code=sql_of(kept.turn.answer), buttons=curator_buttons(answer_id, kept))
+    return _with_buttons(work, answer_id, kept, text)
 
 
 def correct(work: Work, press: Press) -> None:
-    """The corrected query runs in the first thread, with the rights of the person who asked."""
     kept = _kept(work, press)
+    if not (trial := tried(work, press)):
+        return
+    posted = post_correction(work, press, kept.place, kept.turn.asker.id, kept.turn.text)
+    wrong = Attempt.of(kept.turn)
+    if wrong.statements != Attempt.of(trial).statements:
+        count_verdict(work, wrong, good=False)
+    propose_fix(work, wrong, trial)
+    work.record("corrected", kept.turn, note=press.text)
+    text = "I am posting the correction in its thread. Verify it to have it used from now on."
+    work.whisper(Reply(text=text, code=sql_of(trial.answer), buttons=(_verify_button(posted, kept.turn.text),)))
+
+
+def tried(work: Work, press: Press) -> Turn | None:
+    """What the typed query gives with the curator's rights. If it does not work, she is told why."""
     if not press.text:
         raise Refused("Nothing was changed, since the box was empty.")
-    drafts = (typed_draft(press.text),)
-    trial = work.services.answerer.answer(
-        Question(text=press.text, asker=work.asker, drafts=drafts), work.claim.cancelled
-    )
-    if trial.status != "answered":
-        again = _correct_button(press.value, press.text)
-        work.whisper(Reply(text=f"That query was not posted. {trial.text}", buttons=(again,)))
-        return
-    asked = Message(
-        id=f"{press.id}:corrected", place=kept.place, user=kept.turn.asker.id, text=kept.turn.text, addressed=True
-    )
-    work.forward(asked, quota="", drafts=drafts, lead=f"has a correction from {work.asker.name or 'a curator'}.")
-    work.record("corrected", kept.turn, note=press.text)
-    verify = _verify_button(job_id(asked.place, asked.id), kept.turn.text)
-    work.whisper(
-        Reply(
-            text="I am posting the correction in its thread. Verify it to have it used from now on.", buttons=(verify,)
-        )
-    )
+    question = Question(text=press.text, asker=work.asker, drafts=(typed_draft(press.text),))
+    trial = work.services.answerer.answer(question, work.claim.cancelled)
+    if trial.status == "answered":
+        return Turn(asker=work.asker, text=press.text, answer=trial)
+    again = _sql_box("Correct SQL", press.action, press.value, press.text)
+    work.whisper(Reply(text=f"That query was not posted. {trial.text}", buttons=(again,)))
+    return None
+
+
+def post_correction(work: Work, press: Press, place: Place, user: str, question: str) -> str:
+    """The typed query runs in the first thread, with the rights of the person who asked. Returns its answer's id."""
+    asked = Message(id=f"{press.id}:corrected", place=place, user=user, text=question, addressed=True)
+    lead = f"has a correction from {work.asker.name or 'a curator'}."
+    work.forward(asked, quota="", drafts=(typed_draft(press.text),), lead=lead)
+    return job_id(asked.place, asked.id)
+
+
+def count_verdict(work: Work, attempt: Attempt, *, good: bool) -> None:
+    """The router hears once of what a curator has found."""
+    if work.services.stores.answers.first_verdict(attempt.fingerprint, "verified" if good else "refuted"):
+        work.services.answerer.judge(attempt.answer, good, verified=True)
 
 
 def verify(work: Work, press: Press) -> None:
     turn = _kept(work, press).turn
-    parts = turn.answer.results
-    if len(parts) != 1:
-        raise Refused("Only an answer that came from one query can be verified.")
-    if parts[0].query and parts[0].query.outlook:
-        raise Refused("This answer cannot be verified: its query gives only the history that it was worked out from.")
-    if parts[0].query and parts[0].query.themes:
-        raise Refused("Themes cannot be verified, since a model finds them anew each time.")
-    question = press.text or as_first_asked(turn.text)
-    query, sql = work.services.answerer.generalise(Question(text=question, asker=work.asker), parts[0])
-    name = name_for(query)
-    work.services.stores.lessons.add(
-        Lessons(queries={name: query}, examples={name: Example(question=question, sql=sql)})
-    )
-    work.record("verified", turn, note=name)
-    work.whisper(
-        Reply(text=f"Saved. I now answer “{query.asks[0]}” with this query. To undo it: unteach {name}", code=query.sql)
-    )
+    if why := _why_not_verify(work, press.value, turn):
+        raise Refused(why)
+    question, right = press.text or as_first_asked(turn.text), Attempt.of(turn)
+    change = of_query(work, question, turn.answer.results[0])
+    change.make(work)
+    count_verdict(work, right, good=True)
+    work.services.stores.review.remove(settled_by(work, question, right))
+    work.record("verified", turn, note=next(iter(change.lessons.queries)))
+    work.whisper(Reply(text=change.said, code=change.code))
 
 
 def _kept(work: Work, press: Press) -> KeptAnswer:
@@ -143,4 +174,6 @@ def _kept(work: Work, press: Press) -> KeptAnswer:
     kept = work.services.stores.answers.get(press.value)
     if kept is None or (kept.place.platform, kept.place.workspace) != (work.place.platform, work.place.workspace):
         raise Refused("I do not have this answer. If it is new, try again in a moment; else ask the question again.")
+    if not _is_for_her_role(work, kept):
+        raise Refused("This answer rests on data that your role cannot read, so it is for another curator.")
     return kept

@@ -2,9 +2,10 @@
 
 from agent.core.errors import Refused
 from agent.core.question import MAX_QUESTION_CHARACTERS
-from workers.chat import Message, Press, Reply
-from workers.handlers.curating import curator_buttons, is_curator, tell_curators
+from workers.chat import Message, Press
+from workers.handlers.curating import curator_offer, tell_curators
 from workers.handlers.pressed import pressed_answer
+from workers.handlers.reporting import count_against, report_wrong
 from workers.handlers.work import Work
 from workers.phrases import WAS_WRONG
 from workers.store.answers import KeptAnswer
@@ -18,6 +19,7 @@ def mark_good(work: Work, press: Press) -> None:
 def mark_wrong(work: Work, press: Press) -> None:
     thanks = "" if press.text else "Noted. Tell me in the thread what is wrong, and I will try again."
     kept = _judge(work, press, "wrong", thanks)
+    report_wrong(work, kept, press.text)
     tell_curators(work, press, kept)
     if not press.text:
         return
@@ -31,12 +33,13 @@ def _judge(work: Work, press: Press, verdict: str, thanks: str) -> KeptAnswer:
     """A curator is also offered what only curators can do, so that nobody else has those buttons in the way."""
     kept = pressed_answer(work, press)
     if work.services.stores.answers.first_verdict(press.value, verdict):
-        work.services.answerer.judge(kept.turn.answer, good=verdict == "good")
+        if verdict == "good":
+            work.services.answerer.judge(kept.turn.answer, good=True)
+        else:
+            count_against(work, kept.turn)
     work.record(verdict, kept.turn, note=press.text)
-    if is_curator(work):
-        work.tell(
-            Reply(text=f"{thanks} As a curator, you can also:".strip(), buttons=curator_buttons(press.value, kept))
-        )
+    if offer := curator_offer(work, press.value, kept, f"{thanks} As a curator, you can also:".strip()):
+        work.tell(offer)
     elif thanks:
         work.tell(thanks)
     return kept

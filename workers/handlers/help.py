@@ -10,6 +10,7 @@ Ask me about your data in plain words, and I answer in the thread.
 • Follow up in the same thread{mention}: "only in 2024", "as a line chart".
 • Say "stop" in the thread to cancel a question.
 • Ask for a report, an alert or a digest, such as "send this every Monday at 9". "schedules" lists yours.
+• Correct me, or tell me what a word means. I follow it in that thread, and propose it to the curators.
 • Start with "sql" to run a query of your own.
 • The buttons under an answer show its SQL, give a CSV file or a chart, and let you tell me that it is wrong."""
 _MAX_VALUE_LENGTH = 200

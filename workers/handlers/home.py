@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 
 from workers.chat import HOME, Misconfigured, Press, Reply, Unreachable
 from workers.handlers.help import welcome
+from workers.handlers.review import panel
 from workers.handlers.work import Work
 
-PANELS: tuple[Callable[[Work], Sequence[Reply]], ...] = (welcome,)
+PANELS: tuple[Callable[[Work], Sequence[Reply]], ...] = (panel, welcome)
 """From the top of the page down. Each gives what this job's person may see, which can be nothing."""
 
 log = logging.getLogger("workers.work")
@@ -21,7 +22,7 @@ def is_at_home(work: Work) -> bool:
 
 def show_home(work: Work, instead: str = "") -> None:
     """Draw the page anew. `instead` says why this person is shown nothing else."""
-    replies = [Reply(text=instead)] if instead else [reply for panel in PANELS for reply in panel(work)]
+    replies = [Reply(text=instead)] if instead else [reply for each in PANELS for reply in each(work)]
     try:
         work.chat.publish_home(work.place, work.user, replies)
     except (Unreachable, Misconfigured) as error:

@@ -2,10 +2,10 @@
 
 import re
 
-from agent.core.answer import Draft
 from workers.chat import Message
 from workers.handlers.question import ask
 from workers.handlers.work import Work
+from workers.phrases import typed_draft
 
 _STATEMENT = re.compile(
     r"""`|--|/\*|[(\s]*select\b|values\s*\(|table\s+\S+$|pragma\s|grant\s.+\son\s.+\sto\s
@@ -15,7 +15,6 @@ _STATEMENT = re.compile(
     re.I | re.X,
 )
 """How SQL starts and a sentence does not."""
-_FENCED = re.compile(r"```(?:sql\s)?(.*)```|`([^`]*)`", re.I | re.S)
 
 
 def run_sql(work: Work, message: Message, rest: str) -> bool:
@@ -29,9 +28,3 @@ def run_sql(work: Work, message: Message, rest: str) -> bool:
     else:
         return False  # "SQL with the most enrolments?" is a question.
     return True
-
-
-def typed_draft(text: str) -> Draft:
-    """People paste SQL with its code fence."""
-    fenced = _FENCED.fullmatch(text)
-    return Draft(sql=(fenced[1] or fenced[2] or "").strip() if fenced else text)

@@ -13,6 +13,8 @@ from workers.delivery.access import audience_of
 from workers.handlers import offers, scheduling
 from workers.handlers.posting import attach_unasked, post_answer
 from workers.handlers.progress import JobJournal
+from workers.handlers.reporting import report_turn, with_lessons_noted
+from workers.handlers.review import offer_own
 from workers.handlers.work import Postponed, Work
 from workers.store import metrics
 from workers.store.answers import KeptAnswer
@@ -45,11 +47,13 @@ def _deliver(work: Work, turn: Turn) -> None:
         work.list_as_failed(answer.text)
     if work.state.withdrawn:
         raise Cancelled("The question was deleted.")
+    report_turn(work, turn)
     posted = post_answer(work, turn)
     if not work.state.timed.done:
         work.state.timed.save(None, lambda client: metrics.time_reply(client, work.claim.age))
     if posted:
         attach_unasked(work, posted[0], answer)
+    offer_own(work, turn)
 
 
 def typed_choice(work: Work, message: Message) -> Choice | None:
@@ -88,7 +92,7 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
     )
     placeholder = work.outbox.placeholder_after(services.settings.placeholder_seconds, work.place)
     with nullcontext() if state.overheard else placeholder:
-        answer = _answer_or_failure(work, question)
+        answer = with_lessons_noted(work, _answer_or_failure(work, question))
         if claim.cancelled.is_set():
             work.save(state.charged, claim.age, lambda stores: _charge(stores, answer.calls))
             raise Cancelled("Stopped.")
@@ -151,11 +155,7 @@ def _acted_on(work: Work, answer: Answer) -> Answer:
 
 
 def _with_reference(answer: Answer, job_id: str) -> Answer:
-    if answer.status != "failed":
-        return answer
-    first, *others = answer.parts
-    first = first.model_copy(update={"notes": (*first.notes, f"Reference: {job_id}")})
-    return answer.model_copy(update={"parts": (first, *others)})
+    return answer.noting(f"Reference: {job_id}") if answer.status == "failed" else answer
 
 
 def _keep(stores: Stores, work: Work, turn: Turn, drafts: tuple[Draft, ...]) -> None:

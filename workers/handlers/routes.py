@@ -1,12 +1,25 @@
 """Which handler a job goes to. A new command or button is a file beside this one and a line in a table here."""
 
 from collections.abc import Callable
+from functools import partial
 
 from agent.core.errors import Cancelled, Refused
 from agent.core.question import MAX_QUESTION_CHARACTERS, Asker
 from agent.flows.conversation.choices import picked
 from workers.chat import HOME, ChatError, Message, Misconfigured, OutcomeUnknown, Press, Reply, TryLater, Unreachable
-from workers.handlers import curating, evidence, follow_ups, own_sql, progress, results, scheduled, scheduling, teach
+from workers.handlers import (
+    curating,
+    deciding,
+    evidence,
+    follow_ups,
+    own_sql,
+    progress,
+    results,
+    review,
+    scheduled,
+    scheduling,
+    teach,
+)
 from workers.handlers.help import ask_suggestion, show_help
 from workers.handlers.home import is_at_home, show_home
 from workers.handlers.offers import open_proposal
@@ -21,11 +34,12 @@ COMMANDS: dict[str, Callable[[Work, Message, str], bool]] = {
     "help": show_help,
     "sql": own_sql.run_sql,
     "schedules": scheduling.list_schedules,
+    "review": review.show_queue,
     "teach": teach.teach,
     "unteach": teach.unteach,
 }
 """By a message's first word. Each gets the rest of the text, and returns False if it is a question after all."""
-_ALSO_SAID_TO_PEOPLE = ("", "help", "teach")
+_ALSO_SAID_TO_PEOPLE = ("", "help", "review", "teach")
 """Where people talk to each other, these are commands only with a mention."""
 
 BUTTONS: dict[str, Callable[[Work, Press], None]] = {
@@ -49,6 +63,12 @@ BUTTONS: dict[str, Callable[[Work, Press], None]] = {
     "details": curating.show_details,
     "correct": curating.correct,
     "verify": curating.verify,
+    "review": review.show_more,
+    "accept": deciding.accept,
+    "dismiss": deciding.dismiss,
+    "fix": deciding.fix,
+    "accept_learned": partial(deciding.decide_learned, "accepted"),
+    "dismiss_learned": partial(deciding.decide_learned, "dismissed"),
 }
 """By `Button.action`."""
 

@@ -2,18 +2,21 @@
 
 import re
 
+from agent.core.answer import Answer, Draft
+from agent.core.basis import Basis
 from agent.core.errors import Refused
+from agent.core.lesson import Lesson
 from workers.chat import Message, Reply
 from workers.handlers.curating import is_curator, require_curator
+from workers.handlers.question import ask
+from workers.handlers.reporting import with_lessons_noted
+from workers.handlers.saving import of_lesson, require_short
 from workers.handlers.work import Work
-from workers.store.lessons import Lessons
 
 _TERM = re.compile(
     r"(?is)(?:that )?(?:an? |the )?[\"'“‘]?(?P<term>[^\n=]{1,60}?)[\"'”’]?"
     r"(?: means\b:?| ?=(?!.* means\b)) ?(?P<meaning>\S.*)"
 )
-_MAX_LENGTH = 500
-_MAX_RULES = 30
 _USAGE = 'Teach a term ("teach big order means over 500") or a rule ("teach leave out test orders").'
 
 
@@ -23,25 +26,25 @@ def teach(work: Work, message: Message, rest: str) -> bool:
         return False  # "Teach me about our sales" and "Teach hours by school?" are questions.
     if rest and not (term or message.command or is_curator(work)):
         return False  # A rule has no form of its own, so only a curator's words are taken for one.
-    require_curator(work)
-    store = work.services.stores.lessons
-    if not rest:
-        work.whisper(Reply(text="\n".join((_USAGE, *_listed(store.read())))))
+    if term and not (message.command or is_curator(work)):
+        _propose(work, message, Lesson(term=term["term"], text=term["meaning"]))
         return True
-    if len(rest) > _MAX_LENGTH:
-        raise Refused(f"That is over {_MAX_LENGTH} characters, and it would go into many prompts. Shorten it.")
-    if term:
-        name = term["term"].lower()
-        store.add(Lessons(terms={name: term["meaning"]}))
-        said = f"From now on, “{name}” means {term['meaning'].rstrip('.')}. To undo it: unteach {name}"
-    elif len(rules := store.read().rules) >= _MAX_RULES and rest not in rules:
-        raise Refused(f"There are {_MAX_RULES} rules, which is the most. `unteach` one, or teach this as a term.")
-    else:
-        store.add(Lessons(rules=(rest,)))
-        said = f"I will follow that rule for every question. To undo it: unteach {rest}"
+    require_curator(work)
+    if not rest:
+        work.whisper(Reply(text="\n".join((_USAGE, *_listed(work)))))
+        return True
+    change = of_lesson(work, Lesson(term=term["term"], text=term["meaning"]) if term else Lesson(text=rest))
+    change.make(work)
     work.record("taught")
-    work.tell(said)
+    work.tell(change.said)
     return True
+
+
+def _propose(work: Work, message: Message, lesson: Lesson) -> None:
+    require_short(lesson)
+    answer = Answer.saying("answered", "Only curators can change what others get.").teaching((lesson,))
+    rights = work.services.answerer.rights_digest(work.asker)
+    ask(work, message, ready=with_lessons_noted(work, answer.model_copy(update={"rights": rights})))
 
 
 def _term_in(text: str) -> re.Match[str] | None:
@@ -59,9 +62,24 @@ def unteach(work: Work, message: Message, rest: str) -> bool:
     return True
 
 
-def _listed(lessons: Lessons) -> list[str]:
+def _listed(work: Work) -> list[str]:
+    lessons, curation = work.services.stores.lessons.read(), work.services.answerer.curation
+    may_read = curation.sight_of(work.asker)
+    # A verified question can name what it is about, such as a customer.
+    hidden = {
+        name
+        for name, example in lessons.examples.items()
+        if name in lessons.queries
+        and not may_read(Basis(rights="", queries=(Draft(sql=example.sql, database=lessons.queries[name].database),)))
+    }
     return [
-        *(f"• {term} means {meaning}" for term, meaning in lessons.terms.items()),
+        *(
+            f"• {term} means {meaning.rstrip('.')}. {curation.overruled(term)}".strip()
+            for term, meaning in lessons.terms.items()
+        ),
         *(f"• {rule}" for rule in lessons.rules),
-        *(f"• {name}: {query.asks[0]}" for name, query in lessons.queries.items()),
+        *(
+            f"• {name}: {'(not for your role)' if name in hidden else query.asks[0]}"
+            for name, query in lessons.queries.items()
+        ),
     ]

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from redis import Redis, RedisError, WatchError
 
-from workers.queue.state import JobState
+from workers.queue.state import EVIDENCE, JobState
 from workers.queue.steps import Also
 from workers.redis.clock import NOW
 from workers.redis.connection import OUTAGE_ERRORS
@@ -86,6 +86,12 @@ class Claim:
                 transaction.watch(lease)  # type: ignore[no-untyped-call]
                 if transaction.get(lease) != self._token:
                     raise LeaseLost
+                if field in EVIDENCE:
+                    transaction.watch(job)  # type: ignore[no-untyped-call]
+                    if transaction.hget(job, "cancelled") == "forgotten":
+                        self.state.cancelled = "forgotten"
+                        self.cancelled.set()
+                        return
                 if tried and transaction.hget(job, field) == value:
                     return
                 tried = True

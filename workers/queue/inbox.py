@@ -17,6 +17,7 @@ from redis import Redis
 
 from workers.queue.claim import Claim
 from workers.queue.jobs import Job, thread_key
+from workers.queue.state import EVIDENCE
 from workers.redis.clock import NOW
 from workers.redis.records import dump
 from workers.settings import WorkerSettings
@@ -192,7 +193,7 @@ class Inbox:
         return Backlog(waiting, due, wakeups, float(oldest))
 
     def forget(self, users: set[str]) -> int:
-        """Cancel these people's unfinished jobs, and forget who they are and which threads they were in."""
+        """Cancel these people's unfinished jobs, erase their results, and forget who they are and where they spoke."""
         for lookup in self._client.scan_iter("askrow:lookup:*", count=1000):
             if any(lookup.endswith(f":{user}") for user in users):
                 self._client.delete(lookup)
@@ -202,4 +203,5 @@ class Inbox:
         theirs = [job_id for job_id in waiting if self._client.hget(f"askrow:job:{job_id}", "user") in users]
         for job_id in theirs:
             self.withdraw(job_id, "forgotten")
+            self._client.hdel(f"askrow:job:{job_id}", *EVIDENCE)
         return len(theirs)

@@ -15,11 +15,13 @@ from typing import Literal
 
 from agent.core.journal import Checkpoint
 from agent.core.question import Asker, Turn
-from workers.chat import AttachmentKind, Place
+from workers.chat import AttachmentKind, Place, Reply
 from workers.queue.jobs import Job
 from workers.queue.steps import FLAG, SECONDS, SECONDS_OR_NONE, TEXT, YES_OR_NO, Codec, Steps, Write, as_json
 
 Progress = Literal["", "begun", "failed"]
+EVIDENCE = ("checkpoint", "turn", "drivers", "reported")
+"""The fields that hold results, or are saved with copies of them. A forgotten person's job stores none."""
 
 
 class JobState:
@@ -62,6 +64,8 @@ class JobState:
 
         # The steps of single handlers.
         self.open_to_curators = steps.of("open to curators", YES_OR_NO)
+        self.reported = steps.of("reported", FLAG)  # Saved with its reports in the curators' queue.
+        self.decided = steps.of("decided", as_json(Reply))  # What a curator is told of her decision.
         self.lesson_removed = steps.of("removed", YES_OR_NO)
         self.schedule_started = steps.of("started", TEXT)  # The words that confirm it.
         self.alert_was = steps.of("was", TEXT)  # What the run before this one found.
@@ -70,6 +74,9 @@ class JobState:
 
     def attachment(self, kind: AttachmentKind, part: int) -> "BlindSend":
         return BlindSend(self._steps, f"{kind} {part}")
+
+    def review_item(self, position: int) -> "BlindSend":
+        return BlindSend(self._steps, f"review {position}")
 
     @property
     def withdrawn(self) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from redis import Redis
 
-from agent.core.answer import Draft
+from agent.core.answer import Answer, Draft
+from agent.core.files import digest
 from agent.core.question import Asker, Turn
 from workers.chat import Place
 from workers.redis.records import Record, dump, load
@@ -28,6 +29,22 @@ class KeptAnswer(Record):
     """Why it was last marked wrong, for curators."""
 
 
+def fingerprint(turn: Turn) -> str:
+    """The same for a turn wherever it is kept, and however many of its rows are."""
+    answer = turn.answer
+    ran = [(part.query.sql, part.seconds) for part in answer.evidence or answer.parts if part.query]
+    return digest(turn.asker.id, turn.text, ran, [call.seconds for call in answer.calls])
+
+
+def why_not_verifiable(answer: Answer) -> str:
+    """Empty if its query can become a saved one."""
+    if not len(answer.queries) == len(answer.results) == 1:
+        return "Only an answer that came from one query can be verified."
+    if answer.queries[0].outlook:
+        return "This answer cannot be verified: its query gives only the history that it was worked out from."
+    return "Themes cannot be verified, since a model finds them anew each time." if answer.queries[0].themes else ""
+
+
 class Answers:
     def __init__(self, client: Redis, workers: WorkerSettings) -> None:
         self._client = client
@@ -47,9 +64,17 @@ class Answers:
         """True once for each answer and verdict, so that pressing again does not sway the router."""
         return bool(self._client.set(f"askrow:verdict:{job_id}:{verdict}", 1, nx=True, ex=self._seconds))
 
+    def is_wrong(self, job_id: str, turn: Turn) -> bool:
+        """Whether someone has marked it wrong, or corrected it in its thread."""
+        return bool(self._client.exists(*(f"askrow:verdict:{name}:wrong" for name in (job_id, fingerprint(turn)))))
+
     def forget(self, is_them: Callable[[Asker], bool]) -> int:
-        return sum(
-            self._client.delete(name)
-            for name in self._client.scan_iter("askrow:answer:*", count=1000)
-            if (kept := self.get(name.rpartition(":")[2])) and is_them(kept.turn.asker)
-        )
+        """Also where somebody else's answer keeps theirs, to follow it up."""
+        erased = 0
+        for name in self._client.scan_iter("askrow:answer:*", count=1000):
+            kept = self.get(name.rpartition(":")[2])
+            if kept and is_them(kept.turn.asker):
+                erased += self._client.delete(name)
+            elif kept and kept.follows and is_them(kept.follows.asker):
+                self._client.set(name, dump(kept.model_copy(update={"follows": None})), xx=True, keepttl=True)
+        return erased

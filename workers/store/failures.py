@@ -51,6 +51,10 @@ class Failures:
         self._drop_where(lambda failure: failure.time < datetime.now(UTC) - self._kept)
 
     def forget(self, is_them: Callable[[Asker], bool]) -> int:
+        """Also where somebody else's question keeps their answer, to follow it up."""
+        for failure in self.all():
+            if failure.job.follows and is_them(failure.job.follows.asker):
+                self.add(failure.model_copy(update={"job": failure.job.model_copy(update={"follows": None})}))
         return self._drop_where(lambda failure: is_them(failure.asker))
 
     def _drop_where(self, goes: Callable[[Failure], bool]) -> int:

@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import reduce
 from typing import TypeVar
 
 from pydantic import Field
@@ -11,7 +12,7 @@ from redis import Redis, RedisError
 
 from agent.config.knowledge import Knowledge, SavedQuery
 from agent.core.values import Section
-from agent.text.words import words
+from agent.text.words import term_key, words
 from workers.redis.records import Record, load, rewrite
 
 _KEY, _REVISION = "askrow:lessons", "askrow:lessons:revision"
@@ -41,24 +42,29 @@ class Lessons(Record, Knowledge):
     examples: dict[str, Example] = Field({})
 
     def plus(self, other: "Lessons") -> "Lessons":
-        """Where a name is in both, `other` wins."""
+        """Where a name is in both, `other` wins. A term is the same in any case, and in the plural."""
         kept = {name: example for name, example in self.examples.items() if name not in other.queries}
+        terms = {term_key(term): (term, meaning) for term, meaning in (*self.terms.items(), *other.terms.items())}
+        rules = {tuple(rule.casefold().rstrip(".").split()): rule for rule in self.rules + other.rules}
         return self.model_copy(
             update={
                 "queries": self.queries | _keeping_same(other.queries, self.queries),
-                "terms": self.terms | other.terms,
-                "rules": tuple(dict.fromkeys(self.rules + other.rules)),
+                "terms": dict(terms.values()),
+                "rules": tuple(rules.values()),
                 "examples": kept | _keeping_same(other.examples, self.examples),
             }
         )
 
+    def meaning_of(self, term: str) -> str:
+        return next((meaning for name, meaning in self.terms.items() if term_key(name) == term_key(term)), "")
+
     def without(self, named: str) -> "Lessons":
         """Without the query, term or rule of that name or text."""
-        wanted = words(named)
+        wanted, key = words(named), term_key(named)
         return self.model_copy(
             update={
                 "queries": {name: query for name, query in self.queries.items() if words(name) != wanted},
-                "terms": {term: meaning for term, meaning in self.terms.items() if words(term) != wanted},
+                "terms": {term: meaning for term, meaning in self.terms.items() if term_key(term) != key},
                 "rules": tuple(rule for rule in self.rules if words(rule) != wanted),
                 "examples": {name: example for name, example in self.examples.items() if words(name) != wanted},
             }
@@ -101,8 +107,8 @@ class LessonStore:
             log.warning("What was taught in chat could not be read from Redis: %s", type(error).__name__)
             return self._known[1]
 
-    def add(self, lessons: Lessons) -> None:
-        self._change(lambda known: known.plus(lessons))
+    def add(self, lessons: Lessons, replacing: Collection[str] = ()) -> None:
+        self._change(lambda known: reduce(Lessons.without, replacing, known).plus(lessons))
 
     def remove(self, named: str) -> bool:
         return self._change(lambda known: known.without(named))

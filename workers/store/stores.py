@@ -12,6 +12,7 @@ from workers.store.answers import Answers
 from workers.store.audit import AuditTrail
 from workers.store.failures import Failures
 from workers.store.lessons import LessonStore
+from workers.store.review import ReviewQueue
 from workers.store.threads import Threads
 from workers.store.tokens import DailyTokens
 
@@ -26,6 +27,7 @@ class Stores:
         self.audit = AuditTrail(client, audit)
         self.schedules = Schedules(client)
         self.lessons = LessonStore(client)
+        self.review = ReviewQueue(client, audit)
         self._settings = workers, audit
 
     def through(self, transaction: Redis) -> "Stores":
@@ -36,11 +38,13 @@ class Stores:
         """Drop what is past the retention period. All else expires by itself."""
         self.audit.prune()
         self.failures.prune()
+        self.review.prune()
 
     def forget(self, user: str, inbox: Inbox) -> dict[str, int]:
         """Erase a person, named by id or e-mail address. Returns how much went, by kind."""
         named = is_user(user)
         seen = [entry.asker for entry in self.audit.entries() if named(entry.asker)]
+        seen += (one for each in self.review.filed() for one in (each.report.by, each.report.asker) if named(one))
         # One person has an id on each platform, and not every record has their address.
         ids = {user, *(asker.id for asker in seen)}
 
@@ -53,6 +57,7 @@ class Stores:
             "kept answers": self.answers.forget(is_them),
             "schedules": self.schedules.forget(is_them),
             "failed questions": self.failures.forget(is_them),
+            "reports to curators": self.review.forget(is_them),
             # Last, so that a run that is cut short can be repeated by address.
             "audit entries": self.audit.forget(is_them),
         }

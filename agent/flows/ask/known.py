@@ -9,6 +9,7 @@ from agent.answers.typed_figures import Known, days_in
 from agent.core.evidence import Evidence
 from agent.flows.ask.prompt import ABILITIES
 from agent.flows.context import RunContext
+from agent.flows.lessons import teaching_turns
 from agent.flows.metrics import shortlist
 from agent.flows.retrieving import Context
 
@@ -65,6 +66,7 @@ def _prose(ctx: RunContext, context: Context, results: Collection[Evidence]) -> 
     yield from (context.text, ABILITIES, ctx.rights.contact, *ctx.knowledge.rules, *ctx.facts)
     yield from (f"{term}: {meaning}" for term, meaning in ctx.knowledge.terms.items())
     yield from (metric.description for metric, _ in shortlist(ctx).metrics)
+    yield from (turn.text for turn in teaching_turns(ctx))
     for turn in context.earlier:
         yield turn.text
         yield from (part.text for part in turn.turn.answer.parts if part.sources and turn.whole)

@@ -69,7 +69,8 @@ def second_look(ctx: RunContext, context: Context, outcome: Masked) -> list[Mess
     """A conversation of its own, with no schema, for writing the reply to a result."""
     earlier = (fixed("Earlier: {}", asked(ctx, turn)) for turn in context.earlier[-2:] if not turn.pick)
     question = fixed("Question: {}", ctx.gate.mask(context.text))
-    lines = (*_dates(ctx, context), *lessons.definitions(ctx, *_wording(context)), *earlier, question, outcome)
+    taught = (*lessons.definitions(ctx, *_wording(context)), lessons.of_thread(ctx))
+    lines = (*_dates(ctx, context), *taught, *earlier, question, outcome)
     instructions = (fixed(_ROLE), fixed(_LOOKING), fixed(_WRITING), fixed(FIGURES), *_conventions(ctx))
     return [system(joined("\n", instructions)), user(joined("\n", lines))]
 
@@ -142,6 +143,7 @@ def _leads(ctx: RunContext, context: Context) -> Iterator[Masked]:
         blanks = ", ".join(f"{blank}: {kind}" for blank, kind in template.types.items())
         yield fixed('Approved query {}, as for "{}": {}', gate.scrub(f"{template.name}({blanks})"), question, sql)
     yield from past_queries(ctx, context)
+    yield lessons.of_thread(ctx)
     if ctx.question.overheard:
         yield fixed(_OVERHEARD)
 

@@ -67,7 +67,7 @@ class Handover:
 
 
 Effect: TypeAlias = Masked | Plan | InWords | Answer
-"""Text goes back to the model. An `Answer` ends the question."""
+"""Text goes back to the model, and an empty one holds no reply up. An `Answer` ends the question."""
 
 
 class Tool(BaseModel, ABC):

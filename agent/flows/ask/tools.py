@@ -14,6 +14,7 @@ from agent.core.errors import BadQuery, Refused
 from agent.flows.ask.check_freshness import CheckFreshness
 from agent.flows.ask.forecast import Forecast
 from agent.flows.ask.investigate import Investigate
+from agent.flows.ask.lesson_tools import Correction, Remember
 from agent.flows.ask.lineage import Lineage
 from agent.flows.ask.metric_tools import FindMetrics, QueryMetrics
 from agent.flows.ask.query_tools import (
@@ -59,8 +60,10 @@ TOOLS: dict[str, type[Tool]] = {
         SearchDocuments,
         SearchCatalogue,
         ReadTexts,
+        Remember,
         Pick,
         StaySilent,
+        Correction,
     )
 }
 
@@ -107,13 +110,15 @@ def react(ctx: RunContext, reply: ModelReply, may_retry: bool) -> Reaction:
     )
     plans = [each for each in effects if isinstance(each, Plan)]
     endings = [each for each in effects if isinstance(each, InWords | Answer)]
-    if not plans and any(isinstance(each, str) for each in effects):
+    if not plans and any(isinstance(each, str) and each for each in effects):
         # Words that came beside a preview or a search were written without what it found.
         endings = [each for each in endings if isinstance(each, Answer)]
         unread = fixed("That was not posted. Read the other results, and then reply.")
         responses = tuple(
             unread if isinstance(each, InWords) else told for each, told in zip(effects, responses, strict=True)
         )
+    if faulty and may_retry and any(isinstance(each, InWords) for each in endings):
+        return Reaction(responses, None, understood=False)
     if not plans:
         return Reaction(
             responses,

@@ -92,6 +92,10 @@ def _is_the_same_for_both(ctx: RunContext, turn: Turn, results: tuple[tuple[Chec
     )
 
 
+def may_query(ctx: RunContext, part: Part) -> bool:
+    return _checked(ctx, part, ctx.rights) is not None
+
+
 def _checked(ctx: RunContext, part: Part, rights: Rights) -> CheckedQuery | None:
     assert part.query is not None
     try:

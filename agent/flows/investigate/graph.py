@@ -221,6 +221,7 @@ def _stored(ctx: RunContext, before: Checkpoint, steps: Sequence[Step], labels: 
         notes=tuple(ctx.notes),
         facts=tuple(ctx.facts),
         told_in_private=ctx.told_in_private,
+        lessons=ctx.lessons,
         stand_ins=ctx.gate.placeholders,
         calls=tuple(ctx.budget.calls),
         seconds=ctx.budget.seconds,
@@ -260,6 +261,7 @@ def resumed(ctx: RunContext) -> Answer | None:
     ctx.notes += checkpoint.notes
     ctx.facts += checkpoint.facts
     ctx.told_in_private = checkpoint.told_in_private
+    ctx.lessons = checkpoint.lessons
     return _run(ctx, State(checkpoint))
 
 

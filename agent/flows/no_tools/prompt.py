@@ -46,6 +46,7 @@ def short_prompt(ctx: RunContext, context: Context, mistake: tuple[Masked, Maske
     ]
     schema = list(_schema(ctx, tables, context.text))
     lines = [*map(gate.scrub, schema), *lessons.rules(ctx), *lessons.definitions(ctx, context.text)]
+    lines.append(lessons.of_thread(ctx))
     lines += (metrics.definition(ctx, *found) for found in metrics.relevant(ctx, context.text)[:_MAX_EXAMPLES])
     approved = lessons.examples(ctx)[:_MAX_EXAMPLES]
     for example in reversed(approved):

@@ -11,6 +11,7 @@ let state;
 let user = "";
 let direct = false;
 let atHome = false;
+let curators = false;
 let thread = "";
 let openThreadAfter = null; // Set to the newest ts while a question that was just sent is on its way.
 let unreadAfter = "";
@@ -30,7 +31,7 @@ const page = {
 };
 
 async function act(request) {
-  const body = JSON.stringify({ user, direct, ...request });
+  const body = JSON.stringify({ user, direct, curators, ...request });
   const response = await fetch("act", { method: "POST", body }).catch(() => null);
   if (!response?.ok) toast(response ? await response.text() : "The demo is not running.");
   return response?.ok;
@@ -52,7 +53,7 @@ const isReply = (message) => Boolean(message.thread_ts) && message.thread_ts !==
 
 function draw() {
   if (!state) return;
-  const here = state.channels[direct ? "direct" : "channel"];
+  const here = state.channels[direct ? "direct" : curators ? "curators" : "channel"];
   const messages = state.messages.filter((message) => message.channel === here);
   const top = messages.filter((message) => !isReply(message));
   const asked = openThreadAfter !== null && top.find((message) => message.ts > openThreadAfter);
@@ -88,9 +89,10 @@ function drawFrame() {
   if (direct) unreadAfter = lastDirect;
   $("#to-direct").classList.toggle("unread", lastDirect > unreadAfter);
   $("#to-direct").ariaCurrent = String(direct);
-  $("#to-channel").ariaCurrent = String(!direct && !atHome);
+  $("#to-channel").ariaCurrent = String(!direct && !atHome && !curators);
+  $("#to-curators").ariaCurrent = String(curators);
   $("#to-home").ariaCurrent = String(atHome);
-  $("#room-name").textContent = direct ? "Askrow" : "# data";
+  $("#room-name").textContent = direct ? "Askrow" : curators ? "# curators" : "# data";
   $("#room-topic").textContent = direct ? "Only you can read this." : "Answers come in the thread.";
   $("#room textarea").placeholder = "Ask a question, or try /askrow help";
   $("#addressee").hidden = direct || $("#room textarea").value.startsWith("/");
@@ -172,6 +174,7 @@ const announce = () => user && (direct || atHome) && act({ do: "open" });
 
 function goTo(place) {
   [direct, atHome, thread, openThreadAfter] = [place === "direct", place === "home", "", null];
+  curators = place === "curators";
   announce();
   draw();
   $("#room textarea").focus();
@@ -196,6 +199,7 @@ async function listen() {
 }
 
 $("#to-channel").onclick = () => goTo("channel");
+$("#to-curators").onclick = () => goTo("curators");
 $("#to-direct").onclick = () => goTo("direct");
 $("#to-home").onclick = () => goTo("home");
 $("#close-thread").onclick = () => page.openThread("");
