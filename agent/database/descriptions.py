@@ -94,7 +94,8 @@ def _named_in(reason: str, table: TableId, catalog: Catalog) -> tuple[TableId, .
 def _is_preferred(node: Node, project: Project) -> bool:
     if node.preferred is not None:
         return node.preferred
-    return node.access == "public" or (node.kind == "model" and bool(project.exposures(node.id)))
+    is_relied_on = node.id in project.manifest.measured or bool(project.exposures(node.id))
+    return node.access == "public" or (node.kind == "model" and is_relied_on)
 
 
 def _from_dbt(project: Project, tables: Sequence[Table]) -> Iterator[tuple[Target, str]]:

@@ -12,7 +12,7 @@ from agent.text.terms import terms
 Usage: TypeAlias = Mapping[Target, float]
 """How many past queries read each table and each column. Only the proportions count."""
 
-_COPY_WORDS = frozenset(terms("raw stg staging src landing bronze tmp temp scratch bak backup copy old"))
+_COPY_WORDS = frozenset(terms("raw seed stg staging src landing bronze tmp temp scratch bak backup copy old"))
 _LAYER_WORDS = _COPY_WORDS | frozenset(terms("base int intermediate dim fct fact mart tbl vw"))
 _PREFERRED = 1.25
 _COPY_OF_PREFERRED = 0.45

@@ -155,6 +155,12 @@ def test_preferred_tables(tables):
     assert [name for name, table in found.items() if table.preferred] == ["clients", "sales", "sales_v1"]
 
 
+def test_a_table_that_metrics_are_defined_on_is_preferred(tables):
+    key, measured = semantic_model("sales")
+    found = tables(model("clients"), model("sales"), (key, measured | {"depends_on": {"nodes": ["model.shop.sales"]}}))
+    assert [name for name, table in found.items() if table.preferred] == ["sales"]
+
+
 def test_settings_say_the_same_without_dbt(tables):
     found = tables(
         joins={"sales": {"buyer": "clients.client_no"}, "sales.shop, sales.day": "shop_days.shop, shop_days.day"},
