@@ -152,7 +152,7 @@ def test_a_correction_reaches_the_curators_channel_and_her_queue(page, script):
     page.locator("#to-home").click()
     home = page.locator("#home")
     home.get_by_text("price >= 50").wait_for()
-    press(home, "Accept")
+    home.get_by_role("button", name="Accept").first.click()
     home.get_by_text("price >= 50").wait_for(state="detached")
     page.locator("#to-channel").click()
     type_in(page, "how wide is our range")

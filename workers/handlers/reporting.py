@@ -7,7 +7,7 @@ from agent.core.answer import Answer
 from agent.core.basis import Basis
 from agent.core.files import digest
 from agent.core.question import Asker, Turn
-from agent.text.words import words
+from agent.text.words import term_key, words
 from workers.chat import Place
 from workers.handlers.work import Work
 from workers.phrases import WAS_WRONG, as_first_asked
@@ -34,7 +34,7 @@ def report_turn(work: Work, turn: Turn) -> None:
     earlier = _before(work, work.place, turn)
     corrected = follows if is_second_try else None
     if not corrected and any(lesson.corrects for lesson in answer.lessons):
-        corrected = next((each for each in reversed(earlier) if each.answer.results), None)
+        corrected = next((each for each in reversed(earlier) if _can_be_corrected(each.answer)), None)
     basis = Basis.of([*(each.answer for each in (*earlier, *filter(None, [corrected]))), answer])
     plain = _report(work, "lesson", turn, work.place, basis)
     reports = [plain.model_copy(update={"lesson": lesson}) for lesson in answer.lessons]
@@ -85,6 +85,11 @@ def _is_unanswered(answer: Answer) -> bool:
     return answer.status in ("refused", "failed") and bool(answer.calls) and not answer.retryable
 
 
+def _can_be_corrected(answer: Answer) -> bool:
+    """Not words about an earlier result, which is then what is meant, and not the mere noting of a lesson."""
+    return bool(answer.results) or (answer.status == "answered" and not (answer.queries or answer.lessons))
+
+
 def _before(work: Work, place: Place, turn: Turn) -> list[Turn]:
     """The turns that the model may have been shown with this one."""
     history = work.services.stores.threads.history(thread_key(place))
@@ -130,15 +135,22 @@ def _with_correction(reports: Sequence[Report], corrected: Turn, turn: Turn) -> 
 
 
 def _file(work: Work, reports: Sequence[Report], wrong: Turn | None) -> None:
-    """They take the place of what this person has said of the `wrong` turn, whose query is no longer proposed."""
+    """They replace what this person said before of the same answer or term. The `wrong` query is proposed no more."""
     if not work.services.teaching.curators:
         return
     mark = fingerprint(wrong) if wrong else None
-    filed = list(work.services.stores.review.filed("lesson", "wrong")) if mark else []
-    disproved = [each for each in filed if each.report.right and each.report.right.fingerprint == mark]
-    repeated = [each for each in filed if _is_bare_complaint(each.report, mark) and each.report.by.id == work.user]
+    terms = set(filter(None, map(_term, reports)))
+    filed = list(work.services.stores.review.filed("lesson", "wrong")) if mark or terms else []
+    own = (each for each in filed if each.report.by.id == work.user)
+    repeated = [each for each in own if _is_bare_complaint(each.report, mark) or _term(each.report) in terms]
+    others = (each for each in filed if each not in repeated)
+    disproved = [each for each in others if each.report.right and each.report.right.fingerprint == mark]
     new = [*(each.report.model_copy(update={"right": None}) for each in disproved), *reports]
     work.save(work.state.reported, None, lambda stores: stores.review.replace([*disproved, *repeated], new))
+
+
+def _term(report: Report) -> tuple[str, ...]:
+    return term_key(report.lesson.term) if report.lesson else ()
 
 
 def _is_bare_complaint(report: Report, mark: str | None) -> bool:

@@ -133,6 +133,15 @@ def test_a_lesson_outlasts_the_turns_that_a_thread_keeps(team, model, monkeypatc
     assert json.dumps(model.requests[-1]).count("Taught in this thread") == 1
 
 
+def test_a_corrected_definition_blames_no_query_and_replaces_the_one_proposed_before(team, desk):
+    team.ask("teach revenue means all orders")
+    team.ask("Revenue in all?", gives(ALL))
+    team.ask("What does revenue mean?", tool("reply", text="Every order."), thread=team.thread)
+    team.ask("no, not the French ones", correction(term="Revenues"), thread=team.thread)
+    [(report, _)] = desk.stores.review.filed()
+    assert report.lesson.text == RULE and not report.wrong.answer.queries
+
+
 def test_wrong_and_its_second_try_are_one_item_until_that_is_wrong_too(team, desk, slack, model):
     first = team.ask(QUESTION, gives(ALL))
     model.say(gives(NET))

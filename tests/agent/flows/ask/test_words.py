@@ -2,15 +2,11 @@
 
 import pytest
 
-from tests.support.scripted_model import answer, tool
+from tests.support.scripted_model import answer, together, tool
 
 COUNT = "SELECT count(*) AS n FROM employees"
 LARGE = "SELECT count(*) AS n FROM orders WHERE amount > 150"
 BY_COUNTRY = "SELECT country, sum(amount) AS total FROM orders GROUP BY country ORDER BY total DESC"
-
-
-def together(*replies):
-    return {"content": None, "tool_calls": [call for reply in replies for call in reply["tool_calls"]]}
 
 
 @pytest.mark.parametrize(

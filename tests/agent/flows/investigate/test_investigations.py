@@ -7,7 +7,7 @@ from agent.core.journal import Checkpoint
 from agent.core.question import Asker, Audience, Question
 from agent.database.database import Database
 from agent.flows.investigate.writing import LEFT_OUT, REFUTED, UNTESTED
-from tests.support.scripted_model import Failure, tool
+from tests.support.scripted_model import Failure, together, tool
 
 BY_YEAR = "SELECT strftime('%Y', order_date) AS year, sum(amount) AS sales FROM orders GROUP BY 1 ORDER BY 1"
 BY_COUNTRY = (
@@ -29,10 +29,6 @@ def begin(*queries, plan="I will compare the years by country."):
 
 def query(sql, about="Sales by country"):
     return tool("query", about=about, sql=sql)
-
-
-def together(*replies):
-    return {"content": None, "tool_calls": [call for reply in replies for call in reply["tool_calls"]]}
 
 
 def report(least=-1, **changes):
