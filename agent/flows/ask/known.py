@@ -7,7 +7,6 @@ from decimal import Decimal
 
 from agent.answers.typed_figures import Known, days_in
 from agent.core.evidence import Evidence
-from agent.flows.ask.prompt import ABILITIES
 from agent.flows.context import RunContext
 from agent.flows.lessons import teaching_turns
 from agent.flows.metrics import shortlist
@@ -63,7 +62,7 @@ def _identifiers(evidence: Evidence) -> Iterator[str]:
 
 
 def _prose(ctx: RunContext, context: Context, results: Collection[Evidence]) -> Iterator[str]:
-    yield from (context.text, ABILITIES, ctx.rights.contact, *ctx.knowledge.rules, *ctx.facts)
+    yield from (context.text, ctx.rights.contact, *ctx.knowledge.rules, *ctx.facts)
     yield from (f"{term}: {meaning}" for term, meaning in ctx.knowledge.terms.items())
     yield from (metric.description for metric, _ in shortlist(ctx).metrics)
     yield from (turn.text for turn in teaching_turns(ctx))

@@ -14,11 +14,11 @@ from agent.flows.retrieving import Context
 from agent.llm.prompt import Masked, Message, system, user
 from agent.masking.text import fixed, joined
 
-ABILITIES = "Answers have charts and CSV. People can type `help`, and in chat `schedules`."
 _ROLE = "You are Askrow, the data analyst in a company's chat. You only read data, and never answer from memory."
-_QUERYING = f"""\
+_QUERYING = """\
 Usually call `answer` at once, with one query for each thing asked. Use `reply` if no new query is needed: for \
-definitions, tables, rows already shown or how you worked something out. {ABILITIES}
+definitions, tables, rows already shown or how you worked something out. \
+Answers have charts and CSV. People can type `help`, and in chat `schedules`.
 - Select names, not ids, and the figure that ranks them. Alias computed columns. Add no filter or LIMIT unasked, and \
 keep all rows that tie for a top place."""
 SQL_RULES = """\

@@ -14,13 +14,12 @@ BY_COUNTRY = "SELECT country, sum(amount) AS total FROM orders GROUP BY country 
     [
         "An active user has signed in within the last 28 days.",
         "The tables orders and order_lines hold sales.",
-        "I can send a report every Monday at 9.",
         "Select a period, and I will look.",
         "I know of:\n1. orders\n2. employees",
     ],
 )
 @pytest.mark.parametrize("form", [str, lambda text: tool("reply", text=text)])
-def test_words_from_the_glossary_the_schema_or_askrows_abilities_are_a_reply(converse, model, text, form):
+def test_words_from_the_glossary_or_the_schema_are_a_reply(converse, model, text, form):
     model.say(form(text))
     result = converse(terms={"active user": "signed in within the last 28 days"}).ask("Tell me about it")
     assert (result.status, result.text, result.queries, len(result.calls)) == ("answered", text, (), 1)
