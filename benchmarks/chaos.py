@@ -21,7 +21,7 @@ def main():
     parser.add_argument("--each", type=int, default=5, help="questions in each thread")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    # Some answers are slower than this, so both ways of replying meet the faults.
+    # Some answers are slower than this, so statuses and placeholders meet the faults.
     env = NO_LIMITS | {"ASKROW_WORKERS_PLACEHOLDER_SECONDS": "0.3"}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -42,10 +42,12 @@ def main():
                 **{f"Faults: {kind}": count for kind, count in sorted(tally.faults.items())},
                 "Jobs taken over": int(stack.metric("askrow_takeovers_total")),
                 "Model calls": tally.model_calls,
+                "Calls for a status": len(stack.slack.called("assistant.threads.setStatus")),
+                "Calls to delete a placeholder": len(stack.slack.called("chat.delete")),
                 "Lost": tally.lost,
                 "Doubled": tally.doubled,
                 "Threads out of order": tally.out_of_order,
-                "Apologies and stray placeholders": tally.other_replies,
+                "Apologies, stray placeholders and statuses": tally.other_replies,
                 "Seconds": round(time.monotonic() - started),
             }
     print_table(["Measure", "Count"], [(name, f"{count:,}") for name, count in rows.items()], right=[False, True])

@@ -10,6 +10,8 @@ from workers.redis.records import Record
 
 HOME = "home"
 """The `message` of a press on the app's own page, and the `action` of opening that page."""
+OPENED_CHAT = "opened_chat"
+"""The `action` of opening one's direct messages with the bot, where questions can be suggested."""
 
 
 class Place(Value):
@@ -82,6 +84,10 @@ class Reply(Value):
     """For each part of the answer, the button beside it that opens to what it rests on."""
     about: str = ""
     """Id of a user to name before the text. Only this field can mention someone."""
+    charts: tuple[int, ...] = ()
+    """The parts of the answer whose charts are drawn in the message itself."""
+    notice: str = ""
+    """What a notification says, if not the message's own words."""
 
 
 AttachmentKind: TypeAlias = Literal["csv", "chart"]
@@ -129,6 +135,10 @@ class Unreachable(ChatError):
     """The bot cannot write in this place, and trying again will not change that."""
 
 
+class ChartsRefused(ChatError):
+    """Nothing was posted. The message may be taken without its `charts`."""
+
+
 class Misconfigured(ChatError):
     """The token or its scopes are wrong. Only an operator can fix it."""
 
@@ -138,7 +148,7 @@ class Chat(Protocol):
 
     @property
     def reads_back(self) -> bool:
-        """Whether `find` works. If not, every reply is a placeholder and then an update, which is safe to repeat."""
+        """Whether `find` and `delete` work. If not, every reply is a placeholder, an update and perhaps a `mention`."""
         ...
 
     def person(self, place: Place, user: str) -> Person: ...
@@ -166,11 +176,31 @@ class Chat(Protocol):
         ...
 
     def reserve_update(self, place: Place) -> bool:
-        """Whether the platform's rate limits leave room for a placeholder and the update that replaces it."""
+        """Whether the platform's rate limits leave room for a placeholder, or for one more change to it."""
         ...
 
     def update(self, place: Place, message: str, reply: Reply) -> None:
         """Replace a message. Safe to repeat."""
+        ...
+
+    def delete(self, place: Place, message: str) -> None: ...
+
+    def has_status(self, place: Place) -> bool:
+        """Whether the platform can show here, with no message, that the bot is at work. Makes no call."""
+        ...
+
+    def show_status(self, place: Place, title: str) -> None:
+        """It may lapse after two minutes. `title` names the conversation, where the platform lists them."""
+        ...
+
+    def clear_status(self, place: Place) -> None: ...
+
+    def mention(self, place: Place, user: str, text: str) -> None:
+        """Notify someone with a few fixed words, which follow their name."""
+        ...
+
+    def drawable(self, answer: Answer) -> tuple[int, ...]:
+        """The parts whose charts can be drawn in the answer's own message. Makes no call."""
         ...
 
     def attach(self, place: Place, answer: Answer, part: int, kind: AttachmentKind, user: str) -> None:
@@ -183,6 +213,10 @@ class Chat(Protocol):
 
     def publish_home(self, place: Place, user: str, replies: Sequence[Reply]) -> None:
         """Replace what this user sees on the app's own page, where the platform has one. Safe to repeat."""
+        ...
+
+    def suggest(self, place: Place, questions: Sequence[str]) -> None:
+        """Offer questions at the top of a direct conversation, where the platform can."""
         ...
 
     def react(self, place: Place, message: str) -> None:

@@ -8,7 +8,7 @@ from agent.core.question import MAX_QUESTION_CHARACTERS
 from workers.chat import Message, Place, Press
 from workers.phrases import is_stop, is_thanks
 from workers.queue.inbox import STOP, Inbox, Quota, Role
-from workers.queue.jobs import Job, job_id
+from workers.queue.jobs import Job, button_of, job_id
 from workers.queue.wakeups import Wakeups
 from workers.redis.connection import connect, reaching_redis
 from workers.settings import RedisSettings, WorkerSettings
@@ -34,17 +34,23 @@ class Intake:
             self._added(job, self._inbox.add(job, role=_role(message), quota=quota, stop=is_stop(text)))
 
     def press(self, press: Press) -> None:
-        job = Job.of(press.model_copy(update={"text": _storable(press.text)}))
+        """A double click counts once."""
+        press = press.model_copy(update={"text": _storable(press.text)})
+        job = Job.of(press)
         with reaching_redis():
             if press.action == STOP:  # Every worker may be busy, one of them with that very job.
                 self._inbox.stop(press.value, press.user)
-            self._added(job, self._inbox.add(job, quota="press"))
+            self._added(job, self._inbox.add(job, quota="press", button=button_of(press)))
 
     def opened(self, view: Press) -> None:
         """Someone looked at a page of the app's. That is no request, so it counts against no limit."""
-        job = Job.of(view)
+        job = Job.of(view, version=2)
         with reaching_redis():
             self._added(job, self._inbox.add(job))
+
+    def heard_own_post(self, marker: str, message_id: str) -> None:
+        with reaching_redis():
+            self._inbox.heard_own_post(marker, message_id)
 
     def withdraw(self, place: Place, message_id: str) -> None:
         """A message was deleted: if it is a question, stop working on it."""

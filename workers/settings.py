@@ -14,7 +14,12 @@ class RedisSettings(Section):
 
 class WorkerSettings(Section):
     concurrency: int = Field(8, ge=1, description="How many questions one worker answers at once.")
-    placeholder_seconds: float = Field(1.5, ge=0, description="An answer slower than this shows a placeholder first.")
+    placeholder_seconds: float = Field(
+        1.5, ge=0, description="An answer slower than this first shows a status, or a placeholder where there is none."
+    )
+    mention_seconds: float = Field(
+        10, ge=0, description="In Teams, an answer slower than this is followed by a mention of the person who asked."
+    )
     lease_seconds: float = Field(
         15, ge=2, description="How long a worker may be silent before another takes over its question."
     )

@@ -19,6 +19,7 @@ from bot.demo.page import serving
 from bot.demo.slack.server import FakeSlack
 from bot.demo.stage import Stage
 from bot.settings.settings import Settings
+from bot.slack.manifest import AGENT_SCOPE, BOT_SCOPES
 
 _USUAL_PORT = 8642
 # A laptop that is busy with a model can miss Slack's three seconds.
@@ -41,7 +42,7 @@ def command(settings: Settings, port: int | None, no_browser: bool) -> None:
     if os.name != "posix":
         raise SetupError("The demo needs Redis and Celery, which do not run on Windows. Run it inside WSL.")
     _stop_on_signals()
-    with _listen(port) as listener, FakeSlack(ack_seconds=_ACK_SECONDS) as slack:
+    with _listen(port) as listener, FakeSlack(scopes=(*BOT_SCOPES, AGENT_SCOPE), ack_seconds=_ACK_SECONDS) as slack:
         port = listener.getsockname()[1]
         url = f"http://{LOOPBACK}:{port}"
         stage = Stage(slack, settings.members)

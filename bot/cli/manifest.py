@@ -28,9 +28,11 @@ def command() -> None:
 @click.option(
     "--url", callback=_public_address, help="The bot's public address, for signed HTTP. Default: Socket Mode."
 )
-def slack(url: str | None) -> None:
+@click.option("--no-agent-view", is_flag=True, help="Leave out Slack's agent view, which guests cannot use.")
+@click.option("--org", is_flag=True, help="For one installation in several workspaces of an Enterprise organisation.")
+def slack(url: str | None, no_agent_view: bool, org: bool) -> None:
     """Print the manifest to paste at api.slack.com/apps."""
-    click.echo(json.dumps(manifest(url), indent=2))
+    click.echo(json.dumps(manifest(url, agent_view=not no_agent_view, organisation=org), indent=2))
 
 
 @command.command()

@@ -1,5 +1,6 @@
 """Runs the whole product on this machine: Redis, the bot, a worker and a model, behind a chat page."""
 
+import hashlib
 import shutil
 import sys
 import time
@@ -10,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
+from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
 from agent.config.databases import DatabaseSettings
@@ -30,7 +32,7 @@ from bot.settings.locations import anchored_url
 from bot.settings.settings import Settings
 from bot.slack.settings import SlackSettings
 from bot.teams.settings import TeamsSettings
-from workers.settings import RedisSettings, TeachingSettings
+from workers.settings import RedisSettings
 
 _SUGGESTIONS = (
     "Who is the manager of Scyara?",
@@ -43,7 +45,7 @@ _HANDBOOK = DocumentSettings(path=Path(__file__).parent / "handbook", descriptio
 _HANDBOOK_SUGGESTION = "How many days of vacation do I get?"
 _PRODUCTS = CatalogueSettings(table="products", text=("product_name", "description"), description="Outdoor gear")
 _CONCURRENCY = 2
-# Nothing in the demo outlasts it, so a running question is not worth waiting for.
+# No conversation outlasts the demo, so a running question is not worth waiting for.
 _STOP_SECONDS = 3
 
 
@@ -65,8 +67,11 @@ class Demo(ExitStack):
 
         settings = self._with_database()
         self._prepare(settings, report)
-        report("Starting Redis")
-        redis = self.enter_context(PrivateRedis(self._folder))
+        kept = self._kept_folder()
+        report(
+            "Starting Redis" if kept else "Starting Redis. Another demo has this data open, so this one keeps nothing"
+        )
+        redis = self.enter_context(PrivateRedis(self._folder, append_only=bool(kept), data=kept))
         self._checks.append(redis.check)
         settings = self.enter_context(chosen_model(settings, report, lambda child: self._checks.append(child.check)))
         self._stage.show(model=settings.model or ", ".join(settings.models), model_is_small=LOCAL in settings.models)
@@ -113,6 +118,18 @@ class Demo(ExitStack):
         sources = {"databases": {"company": sample}, "documents": documents, "catalogues": {"products": _PRODUCTS}}
         return self._settings.model_copy(update={**sources, "queries": QUERIES | self._settings.queries})
 
+    def _kept_folder(self) -> Path | None:
+        """Where schedules and lessons are kept, apart for each set of databases. None if another demo is using it."""
+        urls = (each.url.get_secret_value().rpartition("@")[2] for each in self._settings.databases.values())
+        name = "sample" if self._sample else hashlib.sha256(" ".join(sorted(urls)).encode()).hexdigest()[:12]
+        folder = self._settings.home / "demo" / f"kept-{name}"
+        folder.mkdir(0o700, exist_ok=True)
+        try:
+            self.enter_context(FileLock(folder / "lock", timeout=0))
+        except Timeout:
+            return None
+        return folder
+
     def _prepare(self, settings: Settings, report: Progress) -> None:
         """A wrong database is reported before a model is downloaded for it, and the first question finds an index."""
         report("Reading the database", 0, 0)
@@ -135,8 +152,9 @@ class Demo(ExitStack):
             bot_token=SecretStr(slack.bot_token), signing_secret=SecretStr(slack.signing_secret), api_url=slack.api_url
         )
         redis = RedisSettings(url=SecretStr(redis_url))
-        teaching = TeachingSettings(
-            curators=(CURATOR, *settings.teaching.curators), channels={"slack": self._stage.curators_channel}
+        channels = {"slack": self._stage.curators}
+        teaching = settings.teaching.model_copy(
+            update={"curators": (CURATOR, *settings.teaching.curators), "channels": channels}
         )
         own = {"slack": fake, "teams": TeamsSettings(), "redis": redis, "workers": workers, "teaching": teaching}
         return settings.model_copy(update=own)

@@ -41,10 +41,10 @@ _HEADERS = {
 
 
 class _Act(Value):
-    do: Literal["type", "press", "submit", "dismiss", "delete", "open"]
+    do: Literal["type", "press", "submit", "dismiss", "delete", "open", "stop"]
     user: str
     direct: bool = False
-    curators: bool = False
+    channel: str = ""
     message: str = ""
     """The thread to type in, or the message to act on. A press with none is on the Home tab."""
     text: str = Field("", max_length=40_000)
@@ -120,8 +120,10 @@ def _perform(stage: Stage, act: _Act) -> None:
     slack = stage.slack
     user = slack.workspace.users[act.user].id
     if act.do == "type":
-        channel = stage.curators_channel if act.curators else slack.channel
+        channel = act.channel if act.channel in stage.topics else slack.channel
         stage.type(user, slack.direct(user) if act.direct else channel, act.message, act.text.strip())
+    elif act.do == "stop":
+        slack.stop_session(act.message, user=user)
     elif act.do == "dismiss":
         slack.dismiss(user)
     elif act.do == "open":

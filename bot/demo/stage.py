@@ -1,5 +1,6 @@
 """What the chat page shows: the fake's workspace as one person sees it, and how far the start has got."""
 
+import hashlib
 import json
 import re
 import threading
@@ -8,7 +9,7 @@ from dataclasses import asdict, dataclass
 
 from bot.demo.slack.people import escaped
 from bot.demo.slack.server import FakeSlack
-from bot.demo.slack.workspace import BOT_USER, Json
+from bot.demo.slack.workspace import BOT_USER, Json, User
 
 CURATOR = "nancy.gruenberg@example.com"
 _PEOPLE = (("Nancy Gruenberg", CURATOR), ("Ismael Sciarra", "ismael.sciarra@example.com"))
@@ -33,13 +34,21 @@ class Stage:
         self.slack = slack
         self.ready = threading.Event()
         self._status = Status()
-        self.curators_channel = slack.add_channel("curators")
+        executives, self.curators = slack.add_channel("exec"), slack.add_channel("curators")
+        self.topics = {
+            slack.channel: "Answers come in the thread.",
+            executives: "A place to send reports to.",
+            self.curators: "Hears of wrong answers.",
+        }
+        """Of the channels on the page."""
         for name, email in _PEOPLE:
             slack.add_user(name, email=email)
         slack.add_user("Gus Porter", email="gus@example.org", guest=True)
         known = {user.email for user in slack.workspace.users.values()}
         for email in sorted({member.lower() for member in role_members if "@" in member[1:]} - known):
-            slack.add_user(email, email=email)
+            # Schedules outlast the demo, so a person's id must not depend on who else is in the settings.
+            key = f"U{hashlib.sha256(email.encode()).hexdigest()[:10].upper()}"
+            slack.workspace.users[key] = User(key, email, email)
 
     def show(self, **news: object) -> None:
         """Change fields of the `Status`."""
@@ -51,12 +60,9 @@ class Stage:
         """As JSON, made while nothing can change."""
         workspace = self.slack.workspace
         with workspace.lock:
-            channels = {
-                "channel": self.slack.channel,
-                "curators": self.curators_channel,
-                "direct": self.slack.direct(user),
-            }
-            messages = [message for message in workspace.messages.values() if message["channel"] in channels.values()]
+            direct = self.slack.direct(user)
+            messages = [one for one in workspace.messages.values() if one["channel"] in (direct, *self.topics)]
+            statuses = {message["ts"]: workspace.status(message["ts"]) for message in messages}
             modal = workspace.modals.get(user)
             view: Json = {
                 "version": workspace.version,
@@ -64,7 +70,15 @@ class Stage:
                 "you": user,
                 "bot": BOT_USER,
                 "people": {key: {"name": one.name, "guest": one.guest} for key, one in workspace.users.items()},
-                "channels": channels,
+                "channels": [
+                    {"id": key, "name": workspace.channels[key].name, "topic": topic}
+                    for key, topic in self.topics.items()
+                ],
+                "direct": direct,
+                "prompts": [prompt["message"] for prompt in workspace.prompts.get(direct, ())],
+                "working": {
+                    thread: {"text": one.text, "stoppable": one.stoppable} for thread, one in statuses.items() if one
+                },
                 "messages": sorted(messages + self.slack.ephemerals(user), key=lambda message: message["ts"]),
                 "modal": asdict(modal) if modal else None,
                 "home": workspace.homes.get(user),
@@ -72,12 +86,12 @@ class Stage:
             return json.dumps(view)
 
     def type(self, user: str, channel: str, thread: str, text: str) -> None:
-        """Send what a person typed. In the channel itself, every message is for the bot."""
+        """Send what a person typed. In a channel itself, every message is for the bot."""
         if command := re.fullmatch(r"(/\w+)(?:\s+(.*))?", text, re.DOTALL):
             self._command(user, channel, thread, command[1], command[2] or "")
             return
         text = self._encoded(text)
-        if channel != self.slack.direct(user) and not thread and f"<@{BOT_USER}>" not in text:
+        if channel in self.topics and not thread and f"<@{BOT_USER}>" not in text:
             text = f"<@{BOT_USER}> {text}"
         self.slack.say(text, user=user, channel=channel, thread=thread)
 

@@ -26,15 +26,20 @@ _DRAW: dict[ChartKind, Callable[[Plot], Spec]] = {
 }
 
 
-def specification(chart: Chart, table: ResultTable) -> Spec | None:
+def plot_of(chart: Chart, table: ResultTable) -> Plot | None:
     """None if the description does not fit the table, or leaves nothing to draw."""
     if chart.x not in table.names or (chart.series and chart.series not in table.names):
         table = as_drawn(table)
     if not chart.y or not {chart.x, *chart.y, *chart.bounds, chart.series or chart.x} <= set(table.names):
         return None
     plot = Plot(chart, table)
-    if not plot.marks:
+    return plot if plot.marks else None
+
+
+def specification(chart: Chart, table: ResultTable) -> Spec | None:
+    if (plot := plot_of(chart, table)) is None:
         return None
+    table = plot.table
     drawn = _DRAW[chart.kind](plot)
     heading = {"text": line(chart.title, 90) or plot.y_title}
     missing = []

@@ -1,18 +1,21 @@
 """The corner of a result that a message has room for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from agent.answers.shapes import drawable
 from agent.core.answer import Part
 from agent.core.question import SHOWN_ROWS
 from agent.core.table import ResultTable
 from agent.text.formats import NOTHING, is_number, show, title
 from agent.text.inflection import counted
+from bot.presentation.charts.axes import moment_of
 from bot.presentation.pivot import Pivot, pivot_of
 from bot.presentation.text import line, width
 
 _WIDEST_SINGLE_ROW = 4
 _HEADING_CHARACTERS = 40
 _ROWS_OF_HISTORY = 3
+_FEWEST_TO_SORT = 6
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Grid:
     shown_columns: int
     pivot: Pivot | None = None
     """The whole cross table, if this is a corner of one."""
+    order: list[list[float] | None] | None = None
+    """If readers may sort it: for each column, the numbers to sort its cells by, or None to sort them as text."""
 
     def fixed_width(self) -> str:
         """For where a native table cannot be had."""
@@ -75,6 +80,23 @@ def grid_of(table: ResultTable, rows: int, columns: int, cell_characters: int) -
         for at, heading in enumerate(headings)
     ]
     return Grid(titles, cells, right, len(shown), len(headings))
+
+
+def sortable_grid(table: ResultTable, rows: int, columns: int, cell_characters: int) -> Grid | None:
+    """All of a result, or None. Sorting a part of it would put a row first that is not the first."""
+    if table.truncated or not _FEWEST_TO_SORT <= len(table.rows) <= rows:
+        return None
+    grid = grid_of(table, rows, columns, cell_characters)
+    if grid is None or grid.pivot:
+        return None
+    order: list[list[float] | None] = []
+    for at, figures in enumerate(grid.right):
+        found = [drawable(row[at]) if is_number(row[at]) else moment_of(row[at]) for row in table.rows]
+        numbers = [number for number in found if number is not None]
+        if figures and len(numbers) < len(found):
+            return None  # With a gap among them, figures would be sorted as text.
+        order.append(numbers if len(numbers) == len(found) else None)
+    return replace(grid, order=order)
 
 
 def extent(table: ResultTable, grid: Grid | None) -> str:

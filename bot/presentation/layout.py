@@ -8,7 +8,7 @@ from itertools import chain, repeat
 from agent.core.answer import Part, Picture
 from agent.core.question import SHOWN_ROWS
 from agent.text.inflection import counted
-from bot.presentation.grid import Grid, extent, grid_of, rows_to_show
+from bot.presentation.grid import Grid, extent, grid_of, rows_to_show, sortable_grid
 from bot.presentation.report import as_line
 from bot.presentation.text import clip, line
 from workers.chat import Button, Reply
@@ -25,6 +25,8 @@ _WEB_ADDRESS = re.compile(r"https?://[A-Za-z0-9.:-]+(/[A-Za-z0-9._~:/?#=&%+,;-]*
 class _Size:
     columns: int
     rows: int = SHOWN_ROWS
+    sortable: int = 0
+    """The most rows of a table that readers can sort and page through."""
     cell: int = 200
     sentence: int = 2900
     aside: int = 1500
@@ -37,9 +39,11 @@ class _Size:
     prefill: int = 3000
 
 
-def _sizes(columns: int) -> Iterator[_Size]:
+def _sizes(columns: int, sortable: int) -> Iterator[_Size]:
     """Each gives up a little more, starting with what a button can bring back."""
     size = _Size(columns)
+    if sortable:
+        yield replace(size, sortable=sortable)
     yield size
     yield (size := replace(size, cell=80))
     yield (size := replace(size, cell=40, columns=min(columns, 12)))
@@ -107,17 +111,21 @@ class Page:
         return "\n".join(filter(None, pieces)) or "…"
 
 
-def pages(reply: Reply, columns: int) -> Iterator[Page]:
-    """The reply at ever smaller sizes, with tables of at most `columns`. The last fits any platform."""
+def pages(reply: Reply, columns: int, sortable: int = 0) -> Iterator[Page]:
+    """The reply at ever smaller sizes, with tables of at most `columns`. The last fits any platform.
+
+    Its last table can be sorted if it has at most `sortable` rows.
+    """
     parts = reply.answer.parts if reply.answer else ()
-    for size in _sizes(columns):
+    for size in _sizes(columns, sortable):
+        last = next((part for part in reversed(parts[: size.parts]) if _has_grid(part)), None)
         yield Page(
             about=reply.about,
             text=clip(reply.text, size.sentence),
             sections=(
                 _report(parts[: size.parts], reply.openers, size)
                 if reply.answer and reply.answer.evidence
-                else [_section(part, size) for part in parts[: size.parts]]
+                else [_section(part, size, may_sort=part is last) for part in parts[: size.parts]]
             ),
             code=clip(reply.code, size.code),
             footnote=_footnote(len(parts) - size.parts, reply.choices[: size.buttons], size.aside),
@@ -143,12 +151,19 @@ def _button(button: Button, size: _Size) -> Button:
     )
 
 
-def _section(part: Part, size: _Size) -> Section:
-    grid = (
-        grid_of(part.table, rows_to_show(part, size.rows), size.columns, size.cell)
-        if part.table and not part.told
-        else None
-    )
+def _has_grid(part: Part) -> bool:
+    return bool(part.table and part.table.rows and not part.told)
+
+
+def _grid(part: Part, size: _Size, may_sort: bool) -> Grid | None:
+    if not (part.table and _has_grid(part)):
+        return None
+    whole = sortable_grid(part.table, rows_to_show(part, size.sortable), size.columns, size.cell) if may_sort else None
+    return whole or grid_of(part.table, rows_to_show(part, size.rows), size.columns, size.cell)
+
+
+def _section(part: Part, size: _Size, may_sort: bool = False) -> Section:
+    grid = _grid(part, size, may_sort)
     sql = part.query.readable_sql.strip() if part.query and size.sql else ""
     sql = "" if sql in part.text else sql
     short = len(sql) <= INLINE_SQL_CHARACTERS and sql.count("\n") < INLINE_SQL_LINES

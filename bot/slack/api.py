@@ -3,6 +3,7 @@
 import logging
 import socket
 import ssl
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -18,12 +19,16 @@ from agent.core.errors import SetupError
 from agent.core.values import Value
 from bot.pacing import Pacing, retry_after
 from bot.presentation.fallback import Rejected
+from bot.slack.manifest import AGENT_SCOPE
 from bot.slack.settings import SlackSettings
 from workers.chat import ChatError, MessageGone, Misconfigured, OutcomeUnknown, TryLater, Unreachable
 
 Json: TypeAlias = dict[str, Any]
 
 TIMEOUT_SECONDS = 10
+
+# Its successor is only for apps that have the agent view.
+warnings.filterwarnings("ignore", "assistant.threads.setStatus is deprecated")
 
 
 class _Busy(TryLater):
@@ -36,7 +41,8 @@ _ERRORS: dict[type[ChatError], str] = {
     OutcomeUnknown: "internal_error fatal_error",
     Rejected: """invalid_blocks invalid_blocks_format invalid_attachments msg_blocks_too_long msg_too_long no_text
         invalid_arguments metadata_too_large invalid_metadata_format invalid_metadata_schema""",
-    MessageGone: "message_not_found cant_update_message edit_window_closed block_mismatch streaming_state_conflict",
+    MessageGone: """message_not_found cant_update_message edit_window_closed block_mismatch streaming_state_conflict
+        invalid_thread_ts""",
     Misconfigured: """not_authed invalid_auth account_inactive token_revoked token_expired missing_scope
         not_allowed_token_type""",
 }
@@ -44,7 +50,7 @@ _ERRORS: dict[type[ChatError], str] = {
 _KIND_OF = {code: kind for kind, codes in _ERRORS.items() for code in codes.split()}
 
 _NOT_REPEATABLE = frozenset({"chat.postMessage", "chat.postEphemeral", "files.completeUploadExternal"})
-_JSON_BODY = ("chat.", "views.")
+_JSON_BODY = ("agents.", "assistant.", "chat.", "views.")
 
 
 class Identity(Value):
@@ -54,6 +60,10 @@ class Identity(Value):
     user_id: str
     bot_id: str = ""
     enterprise_id: str | None = None
+    is_enterprise_install: bool = False
+    """The token serves every workspace of an organisation that the app has been added to."""
+    is_agent: bool = False
+    """The app has Slack's agent view."""
 
 
 class SlackApi:
@@ -67,6 +77,7 @@ class SlackApi:
             raise SetupError("SLACK_BOT_TOKEN holds characters that no token has. Copy it again from Slack.")
         self._pacing = pacing
         self._direct_channels: dict[str, str] = {}
+        self._bots: dict[str, bool] = {}
         self.client = WebClient(
             token=token,
             base_url=settings.api_url.rstrip("/") + "/",
@@ -80,7 +91,19 @@ class SlackApi:
 
     @cached_property
     def identity(self) -> Identity:
-        return Identity.model_validate(self.call("auth.test"))
+        response = self._request("auth.test", {})
+        assert isinstance(response.data, dict)
+        # An organisation's token may name no workspace, and the organisation then stands for all of them.
+        team = response.data.get("team_id") or response.data.get("enterprise_id")
+        return Identity.model_validate(
+            response.data | {"team_id": team, "is_agent": AGENT_SCOPE in scopes_of(response)}
+        )
+
+    def workspaces(self) -> list[str | None]:
+        """The `team_id` for each call of a method that lists one workspace's things."""
+        if not self.identity.is_enterprise_install:
+            return [None]
+        return [team["id"] for team in self.call("auth.teams.list", limit=1000)["teams"]]
 
     def direct_channel(self, user: str) -> str:
         """The bot's own conversation with this user."""
@@ -88,24 +111,36 @@ class SlackApi:
             self._direct_channels[user] = self.call("conversations.open", users=user)["channel"]["id"]
         return self._direct_channels[user]
 
+    def is_bot(self, user: str) -> bool:
+        if user not in self._bots:
+            self._bots[user] = bool(self.call("users.info", user=user)["user"].get("is_bot"))
+        return self._bots[user]
+
     def call(self, method: str, **arguments: Any) -> Json:
         """Raises a `ChatError`, and never sleeps. Arguments that are None are left out."""
-        given = {name: value for name, value in arguments.items() if value is not None}
+        response = self._request(method, {name: value for name, value in arguments.items() if value is not None})
+        assert isinstance(response.data, dict)
+        return response.data
+
+    def _request(self, method: str, given: Json) -> SlackResponse:
         key = limit_key(method, given.get("channel", ""))
         if self._pacing:
             self._pacing.check(key)
         try:
             with translated(method):
                 if method.startswith(_JSON_BODY):
-                    response = self.client.api_call(method, json=given)
-                else:
-                    response = self.client.api_call(method, params=given)
+                    return self.client.api_call(method, json=given)
+                return self.client.api_call(method, params=given)
         except _Busy as busy:
             if self._pacing:
                 self._pacing.pause(key, busy.seconds)
             raise
-        assert isinstance(response.data, dict)
-        return response.data
+
+
+def scopes_of(response: SlackResponse) -> set[str]:
+    """Those that the token has. Empty if a proxy has dropped the header."""
+    granted = (value for name, value in response.headers.items() if name.lower() == "x-oauth-scopes")
+    return set(next(granted, "").replace(",", " ").split())
 
 
 def limit_key(method: str, channel: str = "") -> str:

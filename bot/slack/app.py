@@ -13,6 +13,7 @@ from agent.core.errors import AskrowError
 from bot.server import NOT_STORED
 from bot.slack import buttons, events
 from bot.slack.api import Json, SlackApi, quiet_logger
+from bot.slack.lookups import Lookups
 from workers.chat import ChatError
 from workers.intake import Intake
 
@@ -25,23 +26,37 @@ _ELSEWHERE = "I can't write in this conversation, so answers come in your direct
 def build_app(api: SlackApi, intake: Intake, signing_secret: str | None) -> App:
     """With no signing secret, the app must be reachable by Socket Mode only."""
     app = _bare_app(api, signing_secret)
+    _listen_to_events(app, api, intake)
+    _listen_to_interactions(app, api, intake)
+    app.error(_respond_to_error)
+    return app
 
+
+def _listen_to_events(app: App, api: SlackApi, intake: Intake) -> None:
     @app.event(re.compile("^(message|app_mention)$"))
     def hear(event: Json) -> None:
         if deletion := events.deletion_of(event, api.identity):
             intake.withdraw(*deletion)
-        elif message := events.message_of(event, api):
+        elif marker := events.marker_of(event, api.identity):
+            intake.heard_own_post(marker, event["ts"])
+        elif message := events.message_of(event, Lookups(api)):
             intake.hear(message)
+
+    @app.event("agent_session_stopped")
+    def stop(event: Json) -> None:
+        intake.hear(events.stop_of(event, api.identity))
 
     @app.event("app_home_opened")
     def opened(event: Json) -> None:
         if view := events.opening_of(event, api.identity):
             intake.opened(view)
 
+
+def _listen_to_interactions(app: App, api: SlackApi, intake: Intake) -> None:
     # Any name will do, so that a workspace can rename the command.
     @app.command(_ANY)
     def command(ack: Ack, command: Json) -> None:
-        message = events.command_of(command, api)
+        message = events.command_of(command, Lookups(api))
         try:
             intake.hear(message)
         except AskrowError as error:
@@ -53,7 +68,7 @@ def build_app(api: SlackApi, intake: Intake, signing_secret: str | None) -> App:
     @app.action(_ANY)
     def press(ack: Ack, body: Json, action: Json) -> None:
         button = buttons.pressed(action)
-        pressed = events.press_of(body, button, api)
+        pressed = events.press_of(body, button, Lookups(api))
         if button.asks:
             # A trigger lives three seconds, too short to hand to a worker.
             api.call("views.open", trigger_id=body["trigger_id"], view=buttons.text_box(button, pressed))
@@ -70,9 +85,6 @@ def build_app(api: SlackApi, intake: Intake, signing_secret: str | None) -> App:
             ack(response_action="errors", errors={buttons.TEXT_BOX: NOT_STORED})
         else:
             ack()
-
-    app.error(_respond_to_error)
-    return app
 
 
 def _bare_app(api: SlackApi, signing_secret: str | None) -> App:
@@ -92,6 +104,7 @@ def _bare_app(api: SlackApi, signing_secret: str | None) -> App:
         authorize=authorize,
         signing_secret=signing_secret,
         request_verification_enabled=signing_secret is not None,
+        ignoring_self_events_enabled=False,
         process_before_response=True,
         raise_error_for_unhandled_request=True,
     )

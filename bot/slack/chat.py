@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.request import Request, urlopen
 
@@ -11,17 +12,22 @@ from agent.core.answer import Answer
 from bot.pacing import Pacing
 from bot.presentation.attachments import Attachment, attachment
 from bot.presentation.fallback import Rejected, first_accepted
+from bot.presentation.text import line
 from bot.slack.api import Json, SlackApi, limit_key, translated
 from bot.slack.blocks import forms, home_forms
+from bot.slack.charts import MAX_CHARTS, native_chart
 from bot.slack.directory import Directory
+from bot.slack.events import marker_of
 from bot.slack.markup import escape
 from bot.slack.settings import SlackSettings
-from workers.chat import AttachmentKind, Person, Place, Reply, Room
+from workers.chat import AttachmentKind, ChartsRefused, Misconfigured, Person, Place, Reply, Room, Unreachable
 from workers.delivery.rate_limits import RateLimits
 
 _MARKER_EVENT = "askrow_reply"
 _PLACEHOLDERS_A_MINUTE, _PLACEHOLDER_BURST = 30, 10
-"""Slack allows about 50 updates a minute. The rest are left for updates that nobody reserved."""
+"""Slack allows about 50 updates and 50 deletions a minute. The rest are left for those that nobody reserved."""
+_PROMPTS = 4
+_PLAIN = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 _PAGES_SEARCHED = 5
 _UPLOAD_SECONDS = 60
 
@@ -61,9 +67,7 @@ class SlackChat:
             channel=place.channel,
             thread_ts=place.thread or None,
             metadata={"event_type": _MARKER_EVENT, "event_payload": {"marker": marker}} if marker else None,
-            mrkdwn=False,
-            unfurl_links=False,
-            unfurl_media=False,
+            **_PLAIN,
         )
         return str(posted["ts"])
 
@@ -74,8 +78,7 @@ class SlackChat:
         for _ in range(_PAGES_SEARCHED):
             page = self._api.call(method, cursor=cursor, **where)
             for message in page["messages"]:
-                marked = (message.get("metadata") or {}).get("event_payload") or {}
-                if marked.get("marker") == marker and message.get("bot_id") == self._api.identity.bot_id:
+                if marker_of(message, self._api.identity) == marker:
                     return str(message["ts"])
             if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
                 break
@@ -89,7 +92,31 @@ class SlackChat:
     def update(self, place: Place, message: str, reply: Reply) -> None:
         self._send("chat.update", reply, channel=place.channel, ts=message)
 
+    def delete(self, place: Place, message: str) -> None:
+        self._api.call("chat.delete", channel=place.channel, ts=message)
+
+    def has_status(self, place: Place) -> bool:
+        return bool(place.thread)
+
+    def show_status(self, place: Place, title: str) -> None:
+        # In a channel the text may be SQL from a command, which the others there have not seen.
+        self._set_status(place, "processing", "is working on it…", line(title, 200) if place.direct else "")
+
+    def clear_status(self, place: Place) -> None:
+        self._set_status(place, "active", "")
+
+    def mention(self, place: Place, user: str, text: str) -> None:
+        self.post(place, Reply(about=user, text=text), "")
+
+    def drawable(self, answer: Answer) -> tuple[int, ...]:
+        return tuple(position for position, part in enumerate(answer.parts) if native_chart(part))[:MAX_CHARTS]
+
     def attach(self, place: Place, answer: Answer, part: int, kind: AttachmentKind, user: str) -> None:
+        if kind == "chart" and (chart := native_chart(answer.parts[part])):
+            where = {"channel": place.channel, "thread_ts": place.thread or None, "parse": "none", **_PLAIN}
+            with suppress(Rejected):
+                self._api.call("chat.postMessage", text=escape(chart["title"]), blocks=[chart], **where)
+                return
         for method in ("files.getUploadURLExternal", "files.completeUploadExternal"):
             self._pacing.check(limit_key(method))  # Before the work of drawing.
         self._upload(place, attachment(answer.parts[part], kind))
@@ -107,8 +134,21 @@ class SlackChat:
 
         first_accepted(home_forms(replies), publish)
 
+    def suggest(self, place: Place, questions: Sequence[str]) -> None:
+        prompts = [{"title": line(question, 75), "message": question} for question in questions[:_PROMPTS]]
+        self._api.call("assistant.threads.setSuggestedPrompts", channel_id=place.channel, prompts=prompts)
+
     def react(self, place: Place, message: str) -> None:
         self._api.call("reactions.add", channel=place.channel, timestamp=message, name="+1")
+
+    def _set_status(self, place: Place, of_session: str, words: str, title: str = "") -> None:
+        """An agent's session has a stop button. Any app may show the older status, which has none."""
+        thread = {"channel_id": place.channel, "thread_ts": place.thread}
+        if self._api.identity.is_agent:
+            with suppress(Unreachable, Misconfigured):
+                self._api.call("agents.sessions.setStatus", status=of_session, title=title or None, **thread)
+                return
+        self._api.call("assistant.threads.setStatus", status=words, **thread)
 
     def _send(self, method: str, reply: Reply, **where: Any) -> Json:
         def send(form: Json) -> Json:
@@ -119,6 +159,8 @@ class SlackChat:
             except Rejected as error:
                 if "metadata" in str(error) and where.pop("metadata", None):
                     return send(form)
+                if reply.charts:
+                    raise ChartsRefused(str(error)) from None
                 raise
 
         return first_accepted(forms(reply), send)

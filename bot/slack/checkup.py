@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from agent.core.errors import SetupError
-from bot.slack.api import SlackApi, translated
+from bot.slack.api import SlackApi, scopes_of, translated
 from bot.slack.directory import Directory
 from bot.slack.manifest import BOT_SCOPES
 from bot.slack.settings import SlackSettings
@@ -18,11 +18,10 @@ def problems(settings: SlackSettings, role_members: Iterable[str] = ()) -> list[
     try:
         client = SlackApi(settings).client
         with translated("auth.test"):
-            headers = {name.lower(): value for name, value in client.auth_test().headers.items()}
+            granted = scopes_of(client.auth_test())
     except (SetupError, ChatError) as error:
         return [*found, str(error)]
-    granted = headers.get("x-oauth-scopes")
-    if granted and (missing := sorted(set(BOT_SCOPES) - {scope.strip() for scope in granted.split(",")})):
+    if granted and (missing := sorted(set(BOT_SCOPES) - granted)):
         found.append(f"The app lacks the scopes {', '.join(missing)}. Paste `askrow manifest slack` and reinstall it.")
     try:
         Directory(SlackApi(settings), role_members).members()

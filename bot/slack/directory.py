@@ -1,12 +1,12 @@
 """Who is asking and who can read, as Slack tells it. A lookup that fails raises: nothing is guessed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from cachetools import TTLCache, cached
 
 from agent.core.question import Asker
-from bot.slack.api import SlackApi
+from bot.slack.api import Json, SlackApi
 from workers.chat import Misconfigured, Person, Room
 
 _GROUP_SECONDS = 60
@@ -46,30 +46,39 @@ class Directory:
 
     def channel_of(self, user: str, name: str) -> tuple[str, str] | None:
         """Its id and its name."""
-        wanted, cursor = name.strip().removeprefix("#").casefold(), None
+        wanted = name.strip().removeprefix("#").casefold()
+        for channel in (each for team in self._api.workspaces() for each in self._channels(user, team)):
+            named = wanted in (channel["id"].casefold(), channel["name"].casefold())
+            # The list leaves out whether the bot is a member.
+            if named and self._api.call("conversations.info", channel=channel["id"])["channel"].get("is_member"):
+                return channel["id"], channel["name"]
+        return None
+
+    def _channels(self, user: str, team: str | None) -> Iterator[Json]:
+        cursor = None
         listing = {"user": user, "types": "public_channel,private_channel", "exclude_archived": True, "limit": 999}
         while True:
-            page = self._api.call("users.conversations", cursor=cursor, **listing)
-            for channel in page["channels"]:
-                if wanted in (channel["id"].casefold(), channel["name"].casefold()):
-                    # The list leaves out whether the bot is a member.
-                    joined = self._api.call("conversations.info", channel=channel["id"])["channel"].get("is_member")
-                    return (channel["id"], channel["name"]) if joined else None
+            page = self._api.call("users.conversations", cursor=cursor, team_id=team, **listing)
+            yield from page["channels"]
             if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
-                return None
+                return
 
     def _members_of_groups(self) -> dict[str, frozenset[str]]:
-        """One call for all groups: the calls for a single group's members are as scarce as this one."""
+        """One call for each workspace: the calls for a single group's members are as scarce as this one."""
         if not self._groups:
             return {}
         members: dict[str, frozenset[str]] = {}
-        for group in self._api.call("usergroups.list", include_users=True)["usergroups"]:
-            names = [name for name in self._groups if name.lower() in (group["id"].lower(), f"@{group.get('handle')}")]
-            if names:
-                users = group.get("users")
-                if users is None:
-                    users = self._api.call("usergroups.users.list", usergroup=group["id"])["users"]
-                members |= dict.fromkeys(names, frozenset(users))
+        ids: dict[str, str] = {}
+        for team in self._api.workspaces():
+            for group in self._api.call("usergroups.list", include_users=True, team_id=team)["usergroups"]:
+                known_as = (group["id"].lower(), f"@{group.get('handle')}")
+                for name in (name for name in self._groups if name.lower() in known_as):
+                    if ids.setdefault(name, group["id"]) != group["id"]:
+                        raise Misconfigured(f"Several workspaces have a user group {name}. Name it by its id.")
+                    users = group.get("users")
+                    if users is None:
+                        users = self._api.call("usergroups.users.list", usergroup=group["id"], team_id=team)["users"]
+                    members[name] = members.get(name, frozenset()) | frozenset(users)
         if unknown := [name for name in self._groups if name not in members]:
             raise Misconfigured(f"Settings name the user group {unknown[0]}, which Slack does not have.")
         return members

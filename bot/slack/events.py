@@ -1,36 +1,68 @@
 """Slack's payloads as the values that workers know."""
 
+import logging
 from contextlib import suppress
 
-from bot.slack.api import Identity, Json, SlackApi
+from bot.slack.api import Identity, Json
+from bot.slack.lookups import Lookups
 from bot.slack.markup import mentioned, typed
-from workers.chat import HOME, Button, ChatError, Message, Place, Press
+from workers.chat import HOME, OPENED_CHAT, Button, ChatError, Message, Place, Press, Unreachable
+
+logger = logging.getLogger(__name__)
 
 PLATFORM = "slack"
 
-_SPOKEN = (None, "thread_broadcast", "file_share")
+_SPOKEN = (None, "thread_broadcast", "file_share", "bot_message")
 _NAMES_LOOKED_UP = 3
 """Each lookup delays the acknowledgement."""
 
 
-def message_of(event: Json, api: SlackApi) -> Message | None:
+def message_of(event: Json, slack: Lookups) -> Message | None:
     """None for what cannot be a question: joins, edits, other bots, and talk outside threads."""
-    if event.get("subtype") not in _SPOKEN or event.get("bot_id") or event.get("user") in (None, "USLACKBOT"):
+    text, bot = event.get("text") or "", slack.bot
+    if event.get("subtype") not in _SPOKEN or event.get("user") in (bot.user_id, "USLACKBOT"):
         return None
-    text, bot = event.get("text") or "", api.identity
     names = mentioned(text)
     place = _place(bot, event["channel"], event["ts"], event.get("thread_ts"))
     addressed = place.direct or bot.user_id in names or event["type"] == "app_mention"
     if not addressed and not event.get("thread_ts"):
         return None
+    if not _is_a_persons(event, slack):
+        if addressed:
+            logger.info("bot_ignored", extra={"channel": place.channel, "bot": event.get("bot_id")})
+        return None
+    if bot.is_agent:  # Its status and its stop button belong to a thread, in direct messages too.
+        place = place.model_copy(update={"thread": place.thread or event["ts"]})
     return Message(
         id=event["ts"],
         place=place,
         user=event["user"],
-        text=typed(text, bot.user_id, _names(text, api) if addressed else {}),
+        text=typed(text, bot.user_id, _names(text, slack) if addressed else {}),
         addressed=addressed,
         mentions_others=bool(names - {bot.user_id}),
     )
+
+
+def _is_a_persons(event: Json, slack: Lookups) -> bool:
+    """What a tool posts with a person's own token has a `bot_id` too. Raises if Slack cannot say just now."""
+    if not event.get("user") or event.get("subtype") == "bot_message":
+        return False
+    try:
+        return not (event.get("bot_id") and slack.is_bot(event["user"]))
+    except Unreachable:
+        return False
+
+
+def marker_of(message: Json, bot: Identity) -> str:
+    """Empty unless the bot posted it with one."""
+    marked = (message.get("metadata") or {}).get("event_payload") or {}
+    return str(marked.get("marker") or "") if message.get("bot_id") == bot.bot_id else ""
+
+
+def stop_of(event: Json, bot: Identity) -> Message:
+    """Slack's own stop button means what the word does."""
+    place = _place(bot, event["channel"], "", event["thread_ts"])
+    return Message(id=event["event_ts"], place=place, user=event["user"], text="stop", addressed=True)
 
 
 def deletion_of(event: Json, bot: Identity) -> tuple[Place, str] | None:
@@ -45,32 +77,33 @@ def deletion_of(event: Json, bot: Identity) -> tuple[Place, str] | None:
     return None if before.get("bot_id") else (_place(bot, event["channel"], deleted, before.get("thread_ts")), deleted)
 
 
-def command_of(command: Json, api: SlackApi) -> Message:
-    text, bot = command.get("text") or "", api.identity
-    place = _place(bot, _within_reach(command["channel_id"], command["user_id"], api), "", None)
+def command_of(command: Json, slack: Lookups) -> Message:
+    text, bot = command.get("text") or "", slack.bot
+    place = _place(bot, _within_reach(command["channel_id"], command["user_id"], slack), "", None)
     return Message(
         id=command["trigger_id"],
         place=place.model_copy(update={"address": command.get("response_url", "")}),
         user=command["user_id"],
-        text=typed(text, bot.user_id, _names(text, api)),
+        text=typed(text, bot.user_id, _names(text, slack)),
         addressed=True,
         command=True,
     )
 
 
 def opening_of(event: Json, bot: Identity) -> Press | None:
-    if event.get("tab") != "home":
+    action = {"home": HOME, "messages": OPENED_CHAT if bot.is_agent else ""}.get(event.get("tab", ""))
+    if not action:
         return None
     user, place = event["user"], _place(bot, event["channel"], "", None)
-    return Press(id=f"{user}-{event['event_ts']}", place=place, user=user, message=HOME, action=HOME)
+    return Press(id=f"{user}-{event['event_ts']}", place=place, user=user, message=HOME, action=action)
 
 
-def press_of(body: Json, button: Button, api: SlackApi) -> Press:
+def press_of(body: Json, button: Button, slack: Lookups) -> Press:
     container, user = body["container"], body["user"]["id"]
     if container["type"] == "view":
-        message, place = HOME, _place(api.identity, body["view"]["private_metadata"], "", None)
+        message, place = HOME, _place(slack.bot, body["view"]["private_metadata"], "", None)
     else:
-        message, place = container["message_ts"], _place_of_press(body, api)
+        message, place = container["message_ts"], _place_of_press(body, slack)
     return Press(
         id=f"{user}-{body['actions'][0]['action_ts']}",
         place=place,
@@ -81,37 +114,37 @@ def press_of(body: Json, button: Button, api: SlackApi) -> Press:
     )
 
 
-def _place_of_press(body: Json, api: SlackApi) -> Place:
+def _place_of_press(body: Json, slack: Lookups) -> Place:
     container = body["container"]
     message, user = container["message_ts"], body["user"]["id"]
     thread = (body.get("message") or {}).get("thread_ts") or container.get("thread_ts")
     channel = container.get("channel_id") or body["channel"]["id"]
     if container.get("is_ephemeral") and not thread:
         # Nothing can be threaded under a message that only one person sees.
-        place = _place(api.identity, _within_reach(channel, user, api), "", None)
+        place = _place(slack.bot, _within_reach(channel, user, slack), "", None)
     else:
-        place = _place(api.identity, channel, message, thread)
+        place = _place(slack.bot, channel, message, thread)
     if not thread:
         # Slack shows no whisper in a thread that has no replies yet.
         place = place.model_copy(update={"address": body.get("response_url", "")})
     return place
 
 
-def _within_reach(channel: str, user: str, api: SlackApi) -> str:
+def _within_reach(channel: str, user: str, slack: Lookups) -> str:
     """A command can be typed in a direct message with a colleague, where the bot cannot write."""
     if channel.startswith("D"):
         with suppress(ChatError):  # Most such commands are typed to the bot anyway.
-            return api.direct_channel(user)
+            return slack.direct_channel(user)
     return channel
 
 
-def _names(text: str, api: SlackApi) -> dict[str, str]:
+def _names(text: str, slack: Lookups) -> dict[str, str]:
     """Slack sends "orders of @Ana" with her id, and a database knows her by name."""
-    users = sorted(user for user in mentioned(text) - {api.identity.user_id} if user.isalnum())
+    users = sorted(user for user in mentioned(text) - {slack.bot.user_id} if user.isalnum())
     names = {}
     with suppress(ChatError):  # The question is still worth asking.
         for user in users[:_NAMES_LOOKED_UP]:
-            names[user] = api.call("users.info", user=user)["user"].get("real_name") or ""
+            names[user] = slack.name(user)
     return names
 
 

@@ -22,10 +22,19 @@ BOT_SCOPES = (
     "users:read",
     "users:read.email",
 )
+AGENT_SCOPE = "assistant:write"
+"""Slack gives it to just those apps that have the agent view."""
 _BOT_EVENTS = ("app_home_opened", "app_mention", "message.channels", "message.groups", "message.im", "message.mpim")
 
 
-def manifest(url: str | None = None) -> dict[str, Any]:
+_AGENT_VIEW = {
+    "agent_description": "Ask about your company's data in plain words. Every figure comes from a query.",
+    # Each person's own questions take the place of this one when they open the chat.
+    "suggested_prompts": [{"title": "What can I ask?", "message": "help"}],
+}
+
+
+def manifest(url: str | None = None, *, agent_view: bool = True, organisation: bool = False) -> dict[str, Any]:
     """For Socket Mode, or for signed HTTP if given the bot's public address."""
     endpoint = url and url.rstrip("/").removesuffix(EVENTS_PATH) + EVENTS_PATH
     request_url = {"request_url": endpoint} if endpoint else {}
@@ -49,13 +58,17 @@ def manifest(url: str | None = None) -> dict[str, Any]:
             },
             "bot_user": {"display_name": "Askrow", "always_online": True},
             "slash_commands": [command | {"url": endpoint} if endpoint else command],
+            **({"agent_view": _AGENT_VIEW} if agent_view else {}),
         },
-        "oauth_config": {"scopes": {"bot": list(BOT_SCOPES)}},
+        "oauth_config": {"scopes": {"bot": sorted([*BOT_SCOPES, *[AGENT_SCOPE] * agent_view])}},
         "settings": {
-            "event_subscriptions": {**request_url, "bot_events": list(_BOT_EVENTS)},
+            "event_subscriptions": {
+                **request_url,
+                "bot_events": [*["agent_session_stopped"] * agent_view, *_BOT_EVENTS],
+            },
             "interactivity": {**request_url, "is_enabled": True},
             "socket_mode_enabled": not endpoint,
-            "org_deploy_enabled": False,
+            "org_deploy_enabled": organisation,
             "token_rotation_enabled": False,
         },
     }

@@ -8,7 +8,7 @@ import httpx
 from microsoft_teams.api import ApiClient
 from microsoft_teams.api.activities.message import MessageActivityInput
 from microsoft_teams.api.clients.conversation import ConversationClient
-from microsoft_teams.api.models import ChannelInfo
+from microsoft_teams.api.models import Account, ChannelInfo
 
 from bot.pacing import Pacing, retry_after
 from bot.presentation.fallback import Rejected
@@ -39,9 +39,14 @@ class TeamsApi:
             self._sdk = self._sdk or Sdk(self.settings, self._login)
             return self._sdk
 
-    def send(self, place: Place, message: Json) -> str:
+    def send(self, place: Place, message: Json, only_to: str = "") -> str:
+        """`only_to` is the id of the one member who is to see it."""
         activity = MessageActivityInput.model_validate(message)
-        sent = self.call(place, lambda to: to.create_activity(conversation_of(place), activity), repeatable=False)
+        create = ConversationClient.create_activity
+        if only_to:
+            activity.recipient = Account(id=only_to, is_targeted=True)
+            create = ConversationClient.create_targeted_activity
+        sent = self.call(place, lambda to: create(to, conversation_of(place), activity), repeatable=False)
         if sent.id == _NO_ID:
             raise OutcomeUnknown("Teams took the message but gave it no id")
         return sent.id
@@ -49,6 +54,9 @@ class TeamsApi:
     def replace(self, place: Place, message_id: str, message: Json) -> None:
         activity = MessageActivityInput.model_validate(message).with_id(message_id)
         self.call(place, lambda to: to.update_activity(conversation_of(place), message_id, activity))
+
+    def delete(self, place: Place, message_id: str) -> None:
+        self.call(place, lambda to: to.delete_activity(conversation_of(place), message_id))
 
     def call(
         self,

@@ -30,7 +30,7 @@ def forms(reply: Reply, name: str = "") -> Iterator[Json]:
     name = line(name, 100)
     for rich in (True, False):
         for page in pages(reply, _MAX_COLUMNS):
-            message = _message(list(_body(page, name, rich)), page.summary)
+            message = _message(list(_body(page, name, rich)), reply.notice or page.summary)
             if length(json.dumps(message, ensure_ascii=False)) <= _MAX_SIZE:
                 yield message
                 break
@@ -39,6 +39,13 @@ def forms(reply: Reply, name: str = "") -> Iterator[Json]:
         if length(json.dumps(message, ensure_ascii=False)) <= _MAX_SIZE // 2:
             break
     yield message
+
+
+def mention(member: str, name: str, text: str) -> Json:
+    """A message that notifies this member. `text` is the bot's own, and is read as Markdown."""
+    name = line(re.sub(r"[<>&\[\]*_`~]", " ", name), 100) or "You"
+    entity = {"type": "mention", "text": f"<at>{name}</at>", "mentioned": {"id": member, "name": name}}
+    return {"text": f"{entity['text']}, {text}", "entities": [entity]}
 
 
 def picture(file: Attachment) -> Json:

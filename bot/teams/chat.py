@@ -59,7 +59,7 @@ class TeamsChat:
     def room(self, place: Place) -> Room:
         kind = address_of(place).kind
         if kind in ("personal", "channel", "privateChannel", "sharedChannel"):
-            return Room(shared_outside=kind == "sharedChannel", closed=kind == "privateChannel")
+            return Room(shared_outside=kind == "sharedChannel", closed=kind in ("privateChannel", "sharedChannel"))
         return Room(shared_outside=self._has_outsiders(place), closed=True)
 
     def direct_place(self, place: Place, user: str) -> Place:
@@ -105,6 +105,25 @@ class TeamsChat:
     def update(self, place: Place, message: str, reply: Reply) -> None:
         first_accepted(self._forms(place, reply), lambda form: self._api.replace(place, message, form))
 
+    def delete(self, place: Place, message: str) -> None:
+        self._api.delete(place, message)
+
+    def has_status(self, place: Place) -> bool:
+        return False
+
+    def show_status(self, place: Place, title: str) -> None:
+        """Teams has none."""
+
+    def clear_status(self, place: Place) -> None:
+        """Teams has none."""
+
+    def mention(self, place: Place, user: str, text: str) -> None:
+        member = self._member(place, user)
+        self._api.send(place, cards.mention(member.id, member.name or "", text))
+
+    def drawable(self, answer: Answer) -> tuple[int, ...]:
+        return ()
+
     def attach(self, place: Place, answer: Answer, part: int, kind: AttachmentKind, user: str) -> None:
         self._pacing.check(limit_key(place))  # Before the work of drawing.
         file = attachment(answer.parts[part], kind)
@@ -116,7 +135,6 @@ class TeamsChat:
         except Unreachable:
             if place.direct:
                 raise
-            # With no personal chat, a whisper would not arrive either.
             self.post(place, Reply(text=_NO_PERSONAL_CHAT), "")
             return
         if not place.direct:
@@ -124,10 +142,20 @@ class TeamsChat:
                 self.post(place, Reply(about=user, text=_OFFERED_PRIVATELY), "")
 
     def whisper(self, place: Place, user: str, reply: Reply) -> None:
-        self.post(self.direct_place(place, user), reply, "")
+        """Targeted messages are a preview, so they serve only those who have no personal chat."""
+        try:
+            self.post(self.direct_place(place, user), reply, "")
+        except Unreachable:
+            if place.direct:
+                raise
+            member = self._member(place, user).id
+            first_accepted(self._forms(place, reply), lambda form: self._api.send(place, form, only_to=member))
 
     def publish_home(self, place: Place, user: str, replies: Sequence[Reply]) -> None:
         """A bot has no page of its own."""
+
+    def suggest(self, place: Place, questions: Sequence[str]) -> None:
+        """Teams does not say when a chat is opened. The welcome holds the suggestions."""
 
     def react(self, place: Place, message: str) -> None:
         self._api.call(place, lambda to: to.add_reaction(place.thread or place.channel, message, "like"))

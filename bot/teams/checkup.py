@@ -14,10 +14,10 @@ def require_sdk() -> None:
 
 def problems(settings: TeamsSettings) -> list[str]:
     """Each names its cure."""
-    from bot.teams.login import Login  # Brings in httpx, which a bot for Slack alone does without.
-
     try:
         require_sdk()
+        from bot.teams.login import Login  # Needs the extra, which a bot for Slack alone does without.
+
         Login(settings).token()
     except (SetupError, ChatError) as error:
         return [str(error)]

@@ -7,9 +7,11 @@ import zipfile
 import zlib
 from typing import Any
 
-from bot.teams.login import require_id
+from bot.teams.settings import require_id
 
 _ACCENT = "#0b4f79"
+_PERMISSIONS = ("ChannelMessage.Read.Group", "ChannelMember.Read.Group")
+"""To hear a follow-up that has no mention, and to look up who asks in a private or shared channel."""
 _ROWS = ((0.28, 0.74), (0.45, 0.60), (0.62, 0.68))
 """The icon is three table rows: the top and the right end of each, as parts of its side."""
 
@@ -32,9 +34,9 @@ def _manifest(client_id: str, url: str) -> dict[str, Any]:
         {"title": "schedules", "description": "List and cancel your reports and alerts"},
     ]
     return {
-        "$schema": "https://developer.microsoft.com/json-schemas/teams/v1.19/MicrosoftTeams.schema.json",
-        "manifestVersion": "1.19",
-        "version": "1.0.0",
+        "$schema": "https://developer.microsoft.com/json-schemas/teams/v1.25/MicrosoftTeams.schema.json",
+        "manifestVersion": "1.25",
+        "version": "1.1.0",
         "id": client_id,
         "developer": {"name": "Askrow", "websiteUrl": url, "privacyUrl": url, "termsOfUseUrl": url},
         "name": {"short": "Askrow", "full": "Askrow: ask your database"},
@@ -53,10 +55,11 @@ def _manifest(client_id: str, url: str) -> dict[str, Any]:
                 "commandLists": [{"scopes": scopes, "commands": commands}],
             }
         ],
-        # These two let a follow-up in a channel's thread arrive with no mention. Teams ignores `resource`.
+        "supportsChannelFeatures": "tier1",  # It may be added to private and shared channels.
+        # Permissions need this. Teams ignores `resource`.
         "webApplicationInfo": {"id": client_id, "resource": f"api://botid-{client_id}"},
         "authorization": {
-            "permissions": {"resourceSpecific": [{"name": "ChannelMessage.Read.Group", "type": "Application"}]}
+            "permissions": {"resourceSpecific": [{"name": name, "type": "Application"} for name in _PERMISSIONS]}
         },
     }
 

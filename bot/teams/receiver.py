@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from microsoft_teams.api.activities.install_update import InstalledActivity
@@ -21,7 +22,7 @@ from bot.teams import activities
 from bot.teams.api import TeamsApi
 from bot.teams.files import Files
 from bot.teams.settings import TeamsSettings
-from workers.chat import ChatError
+from workers.chat import ChatError, Message
 from workers.intake import Intake
 from workers.redis.connection import connect
 from workers.settings import RedisSettings
@@ -38,7 +39,7 @@ class TeamsReceiver:
     def __init__(self, settings: TeamsSettings, intake: Intake, redis: RedisSettings) -> None:
         self._settings = settings
         self._intake = intake
-        api = TeamsApi(settings)
+        self._api = api = TeamsApi(settings)
         self._files = Files(api, connect(redis))
         self._sdk = api.sdk
         self._sdk.app.on_activity(self._handle)
@@ -91,7 +92,7 @@ class TeamsReceiver:
         match activity:
             case MessageActivity():
                 if message := activities.message_of(activity):
-                    self._intake.hear(message)
+                    self._hear(message)
             case InstalledActivity():
                 if welcome := activities.welcome_of(activity):
                     self._intake.hear(welcome)
@@ -106,6 +107,15 @@ class TeamsReceiver:
                 self._settle_offer(activity)
         return None
 
+    def _hear(self, message: Message) -> None:
+        try:
+            self._intake.hear(message)
+        except AskrowError:
+            if message.addressed:  # Teams does not promise to send it again.
+                with suppress(ChatError):
+                    self._api.send(message.place, {"text": NOT_STORED})
+            raise
+
     def _settle_offer(self, activity: FileConsentInvokeActivity) -> None:
         answer, user = activity.value, activities.user_of(activity)
         offer = str(answer.context.get("offer")) if isinstance(answer.context, dict) else ""
@@ -113,3 +123,6 @@ class TeamsReceiver:
             self._files.deliver(activities.place_of(activity), user, offer, answer.upload_info)
         else:
             self._files.decline(user, offer)
+        if activity.reply_to_id:
+            with suppress(ChatError):  # Its buttons have no more use.
+                self._api.delete(activities.place_of(activity), activity.reply_to_id)

@@ -1,15 +1,23 @@
 """The `[teams]` table."""
 
+import re
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
+from agent.core.errors import SetupError
 from agent.core.values import Section
+
+_GUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class TeamsSettings(Section):
     client_id: str = Field("", description="The bot's application (client) id. Setting it turns Teams on.")
     client_secret: SecretStr | None = Field(None, description="A client secret of that application.")
+    certificate: Path | None = Field(
+        None, description="In place of a secret: a PEM file with that application's certificate and its RSA key."
+    )
     tenant_id: str = Field("", description="Your directory (tenant) id. Messages from other tenants are refused.")
     service_hosts: tuple[str, ...] = Field(
         ("smba.trafficmanager.net",),
@@ -41,3 +49,8 @@ def is_private_line(url: str) -> bool:
         return False
     plain = parts.username is None and "\\" not in url
     return plain and (parts.scheme == "https" or (parts.scheme, parts.hostname) == ("http", "127.0.0.1"))
+
+
+def require_id(value: str, name: str) -> None:
+    if not _GUID.fullmatch(value):
+        raise SetupError(f"Set ASKROW_TEAMS_{name} to the id on the app registration's overview page. It is a GUID.")

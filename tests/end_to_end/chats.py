@@ -68,8 +68,8 @@ class InSlack:
     def csv(self, thread):
         return [file.content for file in self.platform.files(thread.id) if file.name.endswith(".csv")]
 
-    def pictures(self, thread):
-        return [file.content for file in self.platform.files(thread.id) if file.name.endswith(".png")]
+    def charts(self, thread):
+        return [chart for message in self.replies(thread) for chart in reading.charts_of(message)]
 
     def reacted(self, message):
         return self.platform.reactions(message)
@@ -78,8 +78,7 @@ class InSlack:
         self.platform.fail("chat.postMessage", status=429, retry_after=1)
 
     def lose_the_receipt_of_the_answer(self):
-        for method in ("chat.postMessage", "chat.update"):
-            self.platform.fail(method, drop="after", when=lambda sent: "Lost" in sent["text"])
+        self.platform.fail("chat.postMessage", drop="after", when=lambda sent: "Lost" in sent["text"])
 
     def delete(self, thread):
         self.platform.delete(thread.question)
@@ -142,7 +141,7 @@ class InTeams:
                 self.platform.accept(message)
         return list(self.platform.uploads.values())
 
-    def pictures(self, thread):
+    def charts(self, thread):
         return [picture for message in self.replies(thread) for picture in teams_cards.pictures_of(message)]
 
     def reacted(self, message):

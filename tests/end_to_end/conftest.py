@@ -26,6 +26,7 @@ curators = ["cy@example.com"]
 
 [workers]
 placeholder_seconds = 0.2
+mention_seconds = 600
 """
 
 

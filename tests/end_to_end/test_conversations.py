@@ -45,6 +45,7 @@ def test_a_dropped_connection_neither_loses_nor_doubles_the_answer(chat):
 
 
 def test_a_deleted_question_gets_no_answer(chat):
+    chat.may_refuse = True  # Its status has no thread to be in.
     deleted = threading.Event()
     chat.model.say(lambda request: deleted.wait(120) and COUNT)
     thread = chat.ask("How many departments are there?")
@@ -93,7 +94,7 @@ def test_help_offers_questions_to_press(chat):
 
 def test_a_long_result_shows_its_first_rows_and_comes_whole_as_csv(chat):
     thread = chat.ask("sql SELECT order_id, status FROM orders ORDER BY order_id LIMIT 150")
-    assert "Order ID\nStatus" in chat.text_of(reply_to(chat, thread, "First 20 of 150 rows"))
+    assert "Order ID\nStatus" in chat.text_of(reply_to(chat, thread, "150 rows"))
     [file] = chat.wait_for(lambda: chat.csv(thread))
     assert len(file.decode("utf-8-sig").splitlines()) == 151
 
@@ -104,7 +105,7 @@ def test_a_chart_is_drawn_and_the_sql_is_a_click_away(chat):
     message = reply_to(chat, thread, "3 rows")
     chat.press(message, "Chart")
     chat.press(message, "SQL")
-    assert chat.wait_for(lambda: chat.pictures(thread))[0].startswith(b"\x89PNG")
+    assert len(chat.wait_for(lambda: chat.charts(thread))) == 1
     shown(chat, chat.private, "GROUP BY status")
 
 

@@ -4,11 +4,13 @@ import csv
 import os
 import signal
 import socket
+import threading
 
 import httpx
 import psutil
 import pytest
 
+from bot.demo.slack.reading import text_of
 from tests.support.demo import RunningDemo, chromium, chromium_path, survivors
 from tests.support.scripted_model import ScriptedModel, answer, together, tool
 
@@ -83,13 +85,50 @@ def test_a_table_its_chart_and_its_file(page, script):
     type_in(page, "Headcount by department as a bar chart")
     table = reply(page, "Shipping")
     assert table.locator("tbody tr").first.locator("td").all_inner_texts() == ["Shipping", "15"]
-    assert page.locator("#thread .picture").evaluate("picture => picture.decode().then(() => picture.naturalWidth)") > 0
-    press(table, "CSV")
+    assert table.locator(".chart .mark").first.text_content() == "People, Shipping: 15"
+    press(table, "People ↕")
+    people = [int(text) for text in table.locator("td.right").all_inner_texts()]
+    assert people == sorted(people) and people[-1] == 15
+    table.get_by_role("button", name="CSV").dblclick()
     with page.expect_download() as download:
         page.locator("#thread a.file").click()
     rows = list(csv.reader(download.value.path().read_text(encoding="utf-8-sig").splitlines()))
     assert (len(rows), rows[1]) == (9, ["Shipping", "15"])
     assert download.value.suggested_filename.endswith(".csv")
+
+
+def test_a_kind_of_chart_that_slack_lacks_is_a_picture(page, script):
+    script.say(answer("SELECT price, stock FROM products", "Stock against price", chart="scatter"))
+    type_in(page, "Plot stock against price")
+    reply(page, "Page 1 of 2")
+    table = page.locator("#thread .table")
+    press(table, "Next page")
+    assert table.locator("tbody tr").count() == 8
+    assert page.locator("#thread .picture").evaluate("picture => picture.decode().then(() => picture.naturalWidth)") > 0
+
+
+def test_a_slow_answer_shows_a_status_that_can_stop_it(page, script):
+    stopped = threading.Event()
+    script.say(lambda request: stopped.wait(240) and "Too late.")
+    type_in(page, "How many orders will there ever be?")
+    try:
+        press(page.locator("#working"), "Stop")
+        reply(page, "Stopped.")
+    finally:
+        stopped.set()
+    page.locator(".working").wait_for(state="detached")
+    assert page.locator("#thread .from-bot").count() == 1
+
+
+def test_a_suggestion_on_the_home_tab_is_answered_in_direct_messages(page, script):
+    script.say("I would have to look that up.")
+    page.locator("#to-home").click()
+    page.locator("#home .action").last.click()
+    page.locator("#to-direct.unread").click()
+    page.locator("#suggestions button").first.wait_for()
+    page.locator("#room .replies").last.click()
+    page.locator("#thread .from-bot").nth(1).wait_for()
+    script._script.clear()
 
 
 def test_a_choice_and_then_feedback(page, script):
@@ -146,7 +185,7 @@ def test_a_correction_reaches_the_curators_channel_and_her_queue(page, script):
     page.locator("#modal textarea").fill("leave out what costs under 50")
     press(page.locator("#modal"), "Send")
     reply(page, "Proposed to the curators")
-    page.locator("#to-curators").click()
+    page.locator("#channels button", has_text="curators").click()
     assert "under 50" in reply(page, "marked an answer wrong", "#room").inner_text()
     page.get_by_label("Asking as").select_option(label="Nancy Gruenberg")
     page.locator("#to-home").click()
@@ -154,7 +193,7 @@ def test_a_correction_reaches_the_curators_channel_and_her_queue(page, script):
     home.get_by_text("price >= 50").wait_for()
     home.get_by_role("button", name="Accept").first.click()
     home.get_by_text("price >= 50").wait_for(state="detached")
-    page.locator("#to-channel").click()
+    page.locator("#channels button", has_text="data").click()
     type_in(page, "how wide is our range")
     assert "price >= 50" in reply(page, "Verified query").inner_text()
 
@@ -165,11 +204,11 @@ def test_the_command_a_direct_message_and_another_person(page, script):
     script.say(answer("SELECT count(*) AS n FROM products", "We sell {n} products."))
     page.locator("#to-direct").click()
     type_in(page, "How many products are there?")
-    told = reply(page, "We sell 28 products.", "#room")
+    told = reply(page, "We sell 28 products.")
     page.get_by_label("Asking as").select_option(label="Gus Porter (guest)")
     told.wait_for(state="detached")
     type_in(page, "How many products are there?")
-    reply(page, "guest", "#room")
+    reply(page, "guest")
 
 
 @pytest.fixture
@@ -183,6 +222,34 @@ def own(tmp_path, model, company_url):
         yield demo
 
 
+def said(demo, text, words):
+    """Waits for the bot's reply to what the curator types in the channel, and returns the reply."""
+    with httpx.Client(base_url=demo.url, headers={"Origin": demo.url}, trust_env=False, timeout=60) as web:
+        state = web.get("/state").json()
+        [user] = [key for key, person in state["people"].items() if person["name"] == "Nancy Gruenberg"]
+        thread = state["messages"][0]["ts"] if state["messages"] else ""
+        web.post("/act", json={"do": "type", "user": user, "text": text, "message": thread}).raise_for_status()
+        for _ in range(30):
+            state = web.get("/state", params={"user": user, "after": state["version"]}).json()
+            if found := [text_of(one) for one in state["messages"] if "bot_id" in one and words in text_of(one)]:
+                return found[0]
+    pytest.fail(f"No reply with {words!r} in {state['messages']}")
+
+
+def test_schedules_and_lessons_outlast_even_a_killed_demo_and_no_process_does(own, tmp_path, company_url):
+    said(own, "sql SELECT count(*) AS n FROM departments", "1 row")
+    said(own, "send this every Monday at 9", "09:00")
+    said(own, "ok", "Scheduled")
+    said(own, "@Askrow teach big order means an amount over 500", "From now on")
+    own.process.kill()
+    assert len(own.family) >= 3
+    assert survivors(own.family) == []
+    with RunningDemo(tmp_path, "--database", company_url) as again:
+        again.wait_for("Ready")
+        said(again, "@Askrow unteach big order", "forgotten")
+        assert "Monday" in said(again, "@Askrow schedules", "1. ")
+
+
 def test_ctrl_c_stops_everything(own):
     state = httpx.get(f"{own.url}/state", trust_env=False, timeout=60).json()
     assert state["status"]["database"] == "company"
@@ -192,12 +259,6 @@ def test_ctrl_c_stops_everything(own):
     assert own.process.wait(120) == 0
     assert survivors(own.family) == []
     assert own.output.endswith("Stopped.\n")
-
-
-def test_nothing_outlives_a_killed_demo(own):
-    own.process.kill()
-    assert len(own.family) >= 3
-    assert survivors(own.family) == []
 
 
 def test_a_child_that_dies_is_named(own):

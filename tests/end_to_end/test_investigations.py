@@ -33,7 +33,8 @@ def test_its_progress_becomes_a_report_whose_points_open_to_their_queries(chat, 
     assert "I will count the people." in chat.text_of(reply_to(chat, thread, "• People in Finance"))
     release.set()
     report = reply_to(chat, thread, "We are short of people.")
-    assert len(chat.replies(thread)) == 1 and "SELECT" not in chat.text_of(report)
+    chat.settle()
+    assert len(chat.replies(thread)) == 1 and "SELECT" not in chat.text_of(report) and "edited" not in report
     assert "• Finance has" in chat.text_of(report) and "✓ There are" in chat.text_of(report)
     assert list(chat.buttons_of(report)) == ["Query", "Who joined last?", "Good", "Wrong", "All queries"]
 
@@ -57,6 +58,7 @@ def test_only_its_asker_can_stop_it(chat, release):
     shown(chat, lambda: chat.private(ben), "Only the person who asked")
     chat.press(progress, "Stop")
     reply_to(chat, thread, "Stopped.")
+    chat.settle()
     assert [list(chat.buttons_of(reply)) for reply in chat.replies(thread)] == [[]]
 
 
@@ -70,5 +72,6 @@ def test_a_killed_worker_resumes_from_the_stored_evidence(chat, release):
     for lane in chat.redis.zrange("askrow:due", 0, -1):
         chat.redis.zadd("askrow:due", {lane: 0}, xx=True)
     reply_to(chat, thread, "• Finance has")
+    chat.settle()
     assert len(chat.model.requests) == 4 and len(chat.replies(thread)) == 1
     assert chat.model.requests[3]["messages"][-1]["content"].count("<result name=") == 2

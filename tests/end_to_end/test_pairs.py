@@ -173,7 +173,24 @@ def test_teams_with_a_killed_worker(chat):
 @pytest.mark.parametrize("chat", ["teams"], indirect=True)
 def test_teams_without_a_personal_chat_says_why_a_button_gave_nothing(chat):
     chat.platform.not_installed.add(chat.platform.user)
+    chat.platform.fail("send_to_one", 403)
     chat.may_refuse = True
     thread = chat.ask("sql SELECT count(*) AS n FROM departments")
     chat.press(reply_to(chat, thread, "1 row"), "SQL")
     reply_to(chat, thread, "Add Askrow to your own apps")
+
+
+@pytest.mark.parametrize("chat", ["teams"], indirect=True)
+def test_in_teams_an_alert_mentions_its_owner(chat):
+    thread = chat.ask("sql SELECT count(*) AS n FROM departments")
+    reply_to(chat, thread, "1 row")
+    chat.reply(thread, "tell me when this goes above 3")
+    chat.press(reply_to(chat, thread, "Shall I"), "Yes")
+    reply_to(chat, thread, "Scheduled")
+    [alert] = [each for each in Schedules(chat.redis).all() if each.owner.id == chat.platform.user]
+    Schedules(chat.redis).set_state(alert.id, "clear")
+    chat.redis.zadd("askrow:schedules:due", {alert.id: 1})
+    posted = shown(chat, chat.in_channel, "set an alert")
+    chat.settle()
+    [mention] = chat.platform.posts(f"{chat.platform.channel};messageid={posted['id']}")
+    assert mention["text"] == "<at>Ana Lima</at>, there is news from your alert."

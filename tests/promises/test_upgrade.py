@@ -8,7 +8,7 @@ import tomllib
 
 import pytest
 
-from bot.demo.slack.reading import buttons_of, text_of
+from bot.demo.slack.reading import buttons_of, charts_of, text_of
 from tests.promises import snapshots, surface
 from tests.promises.installation import RELEASED, answer_the_last_question, released
 from tests.support.scripted_model import Failure
@@ -80,8 +80,11 @@ def test_old_buttons_give_the_query_the_rows_and_a_chart(upgraded):
     assert "ORDER BY desks DESC" in press(upgraded, "table", "SQL")
     press(upgraded, "table", "CSV")
     press(upgraded, "table", "Chart")
-    csv, chart = upgraded.slack.files(upgraded.threads["table"])
-    assert "São Paulo,412" in csv.content.decode() and chart.content.startswith(b"\x89PNG")
+    [csv] = upgraded.slack.files(upgraded.threads["table"])
+    [chart] = charts_of(upgraded.slack.replies(upgraded.threads["table"])[-1])
+    assert (
+        "São Paulo,412" in csv.content.decode() and {"label": "São Paulo", "value": 412} in chart["series"][0]["data"]
+    )
 
 
 def test_old_buttons_take_feedback(upgraded):

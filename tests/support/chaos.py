@@ -53,7 +53,7 @@ class Tally:
     doubled: int
     out_of_order: int
     other_replies: int
-    """Apologies, and placeholders that were left behind."""
+    """Apologies, and placeholders and statuses that were left behind."""
     model_calls: int
     faults: Counter
 
@@ -68,9 +68,17 @@ def run_chaos(stack, *, threads, each, seed, fault_seconds, think_seconds):
         return ticket_answer(request)
 
     stack.model.respond = think
-    for method in ("chat.postMessage", "chat.update", "conversations.replies"):
+    for method in ("chat.postMessage", "chat.delete", "conversations.replies", "assistant.threads.setStatus"):
         for fault in _SLACK_FAULTS:
             slack.fail(method, times=10**9, when=lambda _: rng.random() < 0.03, **fault)
+
+    # Where the status is refused, a placeholder is posted and later deleted, so that way meets the faults too.
+    slack.fail(
+        "assistant.threads.setStatus",
+        error="no_permission",
+        times=10**9,
+        when=lambda sent: sent["status"] and rng.random() < 0.3,
+    )
 
     plan = list(_FAULTS)
     rng.shuffle(plan)
@@ -135,7 +143,7 @@ def _tally(stack, asked, faults):
         lost += len(set(tickets) - set(answered))
         doubled += len(answered) - len(set(answered))
         out_of_order += answered != sorted(answered)
-        other += found.count(None)
+        other += found.count(None) + bool(stack.slack.status(thread))
     questions = sum(map(len, asked.values()))
     return Tally(questions, lost, doubled, out_of_order, other, len(stack.model.requests), faults)
 

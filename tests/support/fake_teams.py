@@ -20,6 +20,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import httpx
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.hashes import SHA256
 
 from tests.support.teams_cards import CONSENT, Refusal, buttons_of, check
 
@@ -80,6 +81,9 @@ class FakeTeams:
         self.users, self.conversations, self.messages, self.uploads = {}, {}, {}, {}
         self.calls, self.refused, self.faults, self.reactions = [], [], [], []
         self.not_installed = set()
+        self.targeted = []
+        """Messages that one member sees in a conversation."""
+        self.certificates = []
         self.user = self.add_user("Ana Lima", "ana@example.com")
         self.channel = self.add_channel()
 
@@ -203,6 +207,8 @@ class FakeTeams:
         found, route = next((match for match in matches if match[0]), (None, None))
         if not found:
             return 404, {}, {}
+        if "isTargetedActivity=true" in parts.query:
+            route += "_to_one"
         with self._lock:
             self.calls.append(route)
             fault = next((one for one in self.faults if one.route == route and one.times > 0), None)
@@ -228,9 +234,23 @@ class FakeTeams:
     def _sign_in(self, request, tenant):
         form = dict(parse_qsl(request["body"].decode()))
         wanted = {"grant_type": "client_credentials", "scope": "https://api.botframework.com/.default"}
-        if (tenant, form) != (TENANT, wanted | {"client_id": CLIENT_ID, "client_secret": self._secret}):
+        if "client_assertion" in form:
+            self._check_assertion(form.pop("client_assertion"))
+            wanted["client_assertion_type"] = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
+        else:
+            wanted["client_secret"] = self._secret
+        if (tenant, form) != (TENANT, wanted | {"client_id": CLIENT_ID}):
             raise Refusal(401, "invalid_client")
         return {"token_type": "Bearer", "expires_in": 3599, "access_token": self._token}
+
+    def _check_assertion(self, assertion):
+        known = {jwt.utils.base64url_encode(one.fingerprint(SHA256())).decode(): one for one in self.certificates}
+        try:
+            key = known[jwt.get_unverified_header(assertion)["x5t#S256"]].public_key()
+            claims = {"audience": f"{self.url}/{TENANT}/oauth2/v2.0/token", "issuer": CLIENT_ID, "subject": CLIENT_ID}
+            jwt.decode(assertion, key, ["PS256"], options={"require": ["jti", "exp", "nbf"]}, **claims)
+        except (KeyError, jwt.PyJWTError):
+            raise Refusal(401, "invalid_client") from None
 
     def _conversation(self, key):
         if (found := self.conversations.get(key.partition(";")[0])) is None:
@@ -240,8 +260,24 @@ class FakeTeams:
     def _send(self, request, to, number=None):
         activity, number = json.loads(request["body"]), number or str(next(self._ids))
         check(activity, self._conversation(to).kind == "personal")
-        self.messages[number] = activity | {"id": number, "conversation": {"id": to}}
+        sent = activity | {"id": number, "conversation": {"id": to}}
+        for entity in activity.get("entities", ()):
+            self._member(request, to, entity["mentioned"]["id"])
+            if entity["text"] not in activity.get("text", ""):
+                raise Refusal(400, "BadArgument", "a mention is not in the text")
+        if "isTargetedActivity" in request["query"]:
+            self._member(request, to, activity["recipient"]["id"])
+            self.targeted.append(sent)
+        else:
+            self.messages[number] = sent
         return {"id": number}
+
+    _send_to_one = _send
+
+    def _delete(self, request, to, number):
+        if not self.messages.pop(number, None):
+            raise Refusal(404, "ActivityNotFoundInConversation")
+        return {}
 
     def _update(self, request, to, number):
         if number not in (message["id"] for message in self.posts(to)):
@@ -302,6 +338,7 @@ _ROUTES = [
     (f"POST {_TALK}", "open"),
     (f"POST {_TALK}/([^/]+)/activities", "send"),
     (f"PUT {_TALK}/([^/]+)/activities/([^/]+)", "update"),
+    (f"DELETE {_TALK}/([^/]+)/activities/([^/]+)", "delete"),
     (f"PUT {_TALK}/([^/]+)/activities/([^/]+)/reactions/(\\w+)", "react"),
     (f"GET {_TALK}/([^/]+)/members/([^/]+)", "member"),
     (f"GET {_TALK}/([^/]+)/pagedMembers", "members"),
@@ -324,7 +361,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(content)
 
-    do_GET = do_PUT = do_POST
+    do_GET = do_DELETE = do_PUT = do_POST
 
     def log_message(self, *arguments):
         pass

@@ -132,6 +132,9 @@ class Desk:
         return said
 
     def press(self, message, label, **who):
+        """Each is a press of its own, long after any other. `slack.press` twice is a double click."""
+        for key in self.client.scan_iter("askrow:pressed:*"):
+            self.client.hset(key, "at", 0)
         self.slack.press(message, label, **who)
         self.drain()
 
@@ -145,7 +148,8 @@ def desk(redis_url, redis_client, slack, monkeypatch):
     monkeypatch.setenv("ASKROW_WORKERS_PLACEHOLDER_SECONDS", "200")
     monkeypatch.setattr(outbox, "_SETTLE_SECONDS", 0)
     desk = Desk(redis_client, slack)
-    app = application(desk.intake, receivers(desk.settings, desk.intake))
+    [desk.receiver, *_] = every = receivers(desk.settings, desk.intake)
+    app = application(desk.intake, every)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
     with listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

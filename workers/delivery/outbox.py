@@ -4,15 +4,14 @@ Platforms have no idempotency key. So a send is marked as in doubt before it sta
 on a later try is looked for before it is sent again.
 """
 
-import contextvars
 import logging
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from redis import RedisError
 
 from workers.chat import (
+    ChartsRefused,
     Chat,
     ChatError,
     MessageGone,
@@ -23,10 +22,11 @@ from workers.chat import (
     TryLater,
     Unreachable,
 )
-from workers.queue.claim import Claim, LeaseLost
+from workers.queue.claim import Claim
 from workers.queue.state import BlindSend, Post
 
 PLACEHOLDER = Reply(text="Working on it…")
+_FINISHED = Reply(text="Finished.")
 _SETTLE_SECONDS = 1.0
 """A post whose connection dropped may take a moment to appear."""
 
@@ -37,55 +37,40 @@ class Outbox:
     def __init__(self, chat: Chat, claim: Claim) -> None:
         self._chat = chat
         self._claim = claim
-        self._placing = threading.Lock()
-        """A timer and the job itself may both want a placeholder."""
 
     def send(self, post: Post, place: Place, reply: Reply) -> str:
-        """Post a message, or turn its placeholder into it. Returns its id."""
-        if sent := self._sent(post, place):
+        """Returns the message's id. A post notifies and an update does not, so it is posted wherever that is safe."""
+        if sent := self.sent(post, place):
             return sent
         if not self._chat.reads_back:
-            self._post(post.placeholder, place, PLACEHOLDER)
-        return self.replace_placeholder(post, place, reply) or self._post(post, place, reply)
+            notice = reply.answer.text if reply.answer else reply.text
+            self.post(post.placeholder, place, PLACEHOLDER.model_copy(update={"notice": notice}))
+            return self._replace_placeholder(post, place, reply) or self.post(post, place, reply)
+        message = self.post(post, place, reply)
+        with suppress(ChatError):  # The end of the job tries again.
+            self.remove_placeholder(post, place)
+        return message
 
-    def replace_placeholder(self, post: Post, place: Place, reply: Reply) -> str | None:
-        """Does nothing if there is no placeholder, or it has been replaced."""
-        if post.message_id.done or not (placeholder := self._sent(post.placeholder, place)):
-            return None
+    def remove_placeholder(self, post: Post, place: Place) -> None:
+        """Unless it has become the message itself."""
+        placeholder = None if post.placeholder_removed.done else self.sent(post.placeholder, place)
+        if placeholder in (None, post.message_id.get()):
+            return
+        with suppress(MessageGone):
+            try:
+                self._chat.delete(place, post.placeholder.message_id.value)
+            except Unreachable:  # An organisation can forbid deleting.
+                self._chat.update(place, post.placeholder.message_id.value, _FINISHED)
+        post.placeholder_removed.save(None)
+
+    def _replace_placeholder(self, post: Post, place: Place, reply: Reply) -> str | None:
+        placeholder = post.placeholder.message_id.value
         try:
             self._chat.update(place, placeholder, reply)
         except MessageGone:
             return None
         post.message_id.save(placeholder)
         return placeholder
-
-    def show_placeholder(self, place: Place, reply: Reply = PLACEHOLDER) -> bool:
-        """If there is none yet, and the rate limits leave room. It is a courtesy, so failing to is no failure."""
-        post = self._claim.state.reply.placeholder
-        with self._placing, suppress(ChatError, LeaseLost, RedisError):
-            if not self._sent(post, place) and (not self._chat.reads_back or self._chat.reserve_update(place)):
-                self._post(post, place, reply)
-                return True
-        return False
-
-    def show_progress(self, place: Place, reply: Reply) -> None:
-        """In the placeholder, and as a courtesy too."""
-        post = self._claim.state.reply.placeholder
-        with suppress(ChatError, RedisError):
-            if not self.show_placeholder(place, reply) and post.message_id.done and self._chat.reserve_update(place):
-                self._chat.update(place, post.message_id.value, reply)
-
-    @contextmanager
-    def placeholder_after(self, seconds: float, place: Place) -> Iterator[None]:
-        """Show a placeholder if the block lasts this long."""
-        timer = threading.Timer(seconds, contextvars.copy_context().run, (self.show_placeholder, place))
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-            timer.join()
 
     def at_most_once(self, send: BlindSend, act: Callable[[], None]) -> None:
         """For what cannot be looked for, such as a file. It is repeated only if it surely did not happen."""
@@ -100,12 +85,19 @@ class Outbox:
         except OutcomeUnknown as error:
             log.warning("outcome_unknown", extra={"step": send.name, "reason": str(error)})
 
-    def _post(self, post: Post, place: Place, reply: Reply) -> str:
-        if sent := self._sent(post, place):
+    def post(self, post: Post, place: Place, reply: Reply) -> str:
+        if sent := self.sent(post, place):
             return sent
+        drawn = self._claim.state.drawn
+        if reply.charts:
+            reply = reply.model_copy(update={"charts": drawn.once(lambda: reply.charts)})
         post.in_doubt.save(self._claim.age)
         try:
             message = self._chat.post(place, reply, self._marker(post))
+        except ChartsRefused:
+            post.in_doubt.save(None)
+            drawn.save(())
+            return self.post(post, place, reply)
         except OutcomeUnknown:
             post.in_doubt.save(self._claim.age)
             raise
@@ -115,7 +107,7 @@ class Outbox:
         post.message_id.save(message)
         return message
 
-    def _sent(self, post: Post, place: Place) -> str | None:
+    def sent(self, post: Post, place: Place) -> str | None:
         """The id of this message, if it went out."""
         since = post.in_doubt.get()
         if post.message_id.done or since is None or not self._chat.reads_back:
@@ -123,7 +115,7 @@ class Outbox:
         if (early := since + _SETTLE_SECONDS - self._claim.age) > 0:
             raise TryLater("a post is in doubt", early)
         try:
-            found = self._chat.find(place, self._marker(post))
+            found = post.heard.get() or self._chat.find(place, self._marker(post))
         except (Unreachable, Misconfigured, MessageGone) as error:
             # The platform will never say. A second reply is a smaller harm than none.
             log.warning("cannot_read_back", extra={"reason": str(error)})
@@ -135,4 +127,4 @@ class Outbox:
         return found
 
     def _marker(self, post: Post) -> str:
-        return f"{self._claim.id}:{post.name.replace(' ', '-')}"
+        return f"{self._claim.id}:{post.marker}"

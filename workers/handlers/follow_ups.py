@@ -26,7 +26,7 @@ def mark_wrong(work: Work, press: Press) -> None:
     turn = kept.turn
     correction = (WAS_WRONG + press.text)[: MAX_QUESTION_CHARACTERS * 3 // 4]
     text = turn.text[: MAX_QUESTION_CHARACTERS - len(correction)] + correction
-    work.forward(_saying(press, f"{press.id}:again", text), echo=True, follows=as_shown(turn))
+    work.forward(_saying(press, text), echo=True, follows=as_shown(turn))
 
 
 def _judge(work: Work, press: Press, verdict: str, thanks: str) -> KeptAnswer:
@@ -50,15 +50,13 @@ def choose(work: Work, press: Press) -> None:
     labels = {str(position): choice.label for position, choice in enumerate(turn.answer.choices)}
     if (label := labels.get(press.value.partition(":")[2])) is None:
         raise Refused("That is not one of the choices. Type your reply in the thread instead.")
-    # The id is the choice's, so a double click asks once.
-    work.forward(_saying(press, press.value, label), echo=True, follows=as_shown(turn))
+    work.forward(_saying(press, label), echo=True, follows=as_shown(turn))
 
 
 def retry(work: Work, press: Press) -> None:
     kept = pressed_answer(work, press, asker_only=True)
-    again = _saying(press, f"{press.value}:retry", kept.turn.text)
-    work.forward(again, drafts=kept.drafts, follows=kept.follows, retries=press.value)
+    work.forward(_saying(press, kept.turn.text), drafts=kept.drafts, follows=kept.follows, retries=press.value)
 
 
-def _saying(press: Press, message_id: str, text: str) -> Message:
-    return Message(id=message_id, place=press.place, user=press.user, text=text, addressed=True)
+def _saying(press: Press, text: str) -> Message:
+    return Message(id=f"{press.id}:again", place=press.place, user=press.user, text=text, addressed=True)

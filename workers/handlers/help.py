@@ -1,8 +1,10 @@
 """Help for a newcomer, with questions to try."""
 
+from contextlib import suppress
+
 from agent.core.errors import AskrowError
 from agent.core.question import Asker
-from workers.chat import Button, Message, Press, Reply
+from workers.chat import Button, ChatError, Message, Press, Reply
 from workers.handlers.work import Work
 
 _HELP = """\
@@ -32,6 +34,12 @@ def welcome(work: Work) -> list[Reply]:
     return [_help(work, "start")]
 
 
+def suggest_in_chat(work: Work) -> None:
+    if questions := _suggestions(work, alone=True):
+        with suppress(ChatError):  # They are offered again each time that the chat is opened.
+            work.chat.suggest(work.place, questions)
+
+
 def _help(work: Work, action: str) -> Reply:
     texts = _suggestions(work, alone=action == "start" or work.place.direct)
     choices = tuple(Button(label=text, action=action, value=text) for text in texts)
@@ -42,8 +50,7 @@ def _help(work: Work, action: str) -> Reply:
 def ask_suggestion(work: Work, press: Press) -> None:
     command = press.action == "start"
     place = press.place.model_copy(update={"thread": ""}) if command else press.place
-    # The id makes a double click one question.
-    asked = f"{press.message or press.id}:{press.user}:{press.value}"
+    asked = f"{press.id}:suggested"
     message = Message(id=asked, place=place, user=press.user, text=press.value, addressed=True, command=command)
     work.forward(message, echo=True)
 

@@ -9,7 +9,17 @@ from agent.answers.charts import chart_for
 from agent.core.answer import Answer, Chart, Part
 from agent.core.errors import AskrowError
 from agent.core.question import SHOWN_ROWS, Turn
-from workers.chat import AttachmentKind, Button, MessageGone, Misconfigured, Place, Reply, Unreachable
+from workers.chat import (
+    AttachmentKind,
+    Button,
+    ChatError,
+    Message,
+    MessageGone,
+    Misconfigured,
+    Place,
+    Reply,
+    Unreachable,
+)
 from workers.handlers.work import Work
 from workers.queue.jobs import thread_key
 from workers.store.stores import Stores
@@ -20,14 +30,33 @@ _NO_PRIVATE_WAY = "not everyone here may see this answer, and I can't message yo
 log = logging.getLogger("workers.delivery")
 
 
-def post_answer(work: Work, turn: Turn, lead: str = "") -> tuple[Place, str] | None:
+def post_answer(work: Work, turn: Turn, lead: str = "", *, alert: bool = False) -> tuple[Place, str] | None:
     """Returns where the answer went and its message's id, or None if it could not be shown."""
+    posted = _post(work, turn, lead)
+    slow = isinstance(work.job.event, Message) and work.claim.age >= work.services.settings.mention_seconds
+    if posted and not work.chat.reads_back and (alert or slow):
+        _mention(work, *posted, "there is news from your alert." if alert else "I have replied to your question.")
+    return posted
+
+
+def _mention(work: Work, place: Place, message: str, text: str) -> None:
+    """An update notifies nobody. This cannot be looked for, and one too few is better than one too many."""
+    if not work.state.mentioned.done:
+        work.state.mentioned.save(None)
+        try:
+            work.chat.mention(work.chat.under(place, message), work.user, text)
+        except ChatError as error:
+            log.warning("mention_failed", extra={"reason": str(error)})
+
+
+def _post(work: Work, turn: Turn, lead: str) -> tuple[Place, str] | None:
     answer = turn.answer
     reply = Reply(
         answer=answer,
         choices=_choices(work.job.id, answer),
         buttons=_buttons(work, answer),
         openers=tuple(_opener("Query", work.job.id, part.cites) if part.cites else None for part in answer.parts),
+        charts=() if answer.proposal else work.chat.drawable(answer),
     )
     if answer.private and not work.place.direct:
         return _post_privately(work, turn, reply)
@@ -50,7 +79,7 @@ def remember(work: Work, place: Place, message: str, turn: Turn) -> None:
 def attach_unasked(work: Work, place: Place, answer: Answer) -> None:
     """The charts that the answer calls for, and the whole of each result that is too long to show."""
     for position, part in enumerate(() if answer.proposal else answer.parts):
-        if part.chart and has_rows(part):
+        if part.chart and has_rows(part) and position not in (work.state.drawn.get() or ()):
             attach(work, place, answer, position, "chart")
         if part.table and len(part.table.rows) > SHOWN_ROWS and not answer.evidence:
             attach(work, place, answer, position, "csv")
@@ -109,7 +138,8 @@ def _opener(label: str, job_id: str, positions: Iterable[int]) -> Button:
 
 def _buttons(work: Work, answer: Answer) -> tuple[Button, ...]:
     button = partial(Button, value=work.job.id)
-    if answer.retryable:
+    # What failed may be mended by the time of the press, but a mistake in the asker's own SQL stays one.
+    if answer.retryable or (answer.status == "failed" and not (work.job.drafts or answer.results)):
         return (button(label="Try again", action="retry"),)
     if answer.proposal:
         yes, no = ("cancel", "keep") if answer.proposal.cancels else ("confirm", "unschedule")

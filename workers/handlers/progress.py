@@ -31,7 +31,7 @@ class JobJournal:
         work = self._work
         work.take_up()
         stop = Button(label="Stop", action=STOP, value=work.job.id)
-        work.outbox.show_progress(work.place, Reply(text=progress, buttons=(stop,)))
+        work.waiting.show_progress(work.place, Reply(text=progress, buttons=(stop,)))
 
 
 def stop(work: Work, press: Press) -> None:

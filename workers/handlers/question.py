@@ -90,8 +90,8 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
         overheard=work.overheard,
         drafts=drafts,
     )
-    placeholder = work.outbox.placeholder_after(services.settings.placeholder_seconds, work.place)
-    with nullcontext() if state.overheard else placeholder:
+    waiting = work.waiting.shown_after(services.settings.placeholder_seconds, work.place, message.text)
+    with nullcontext() if state.overheard else waiting:
         answer = with_lessons_noted(work, _answer_or_failure(work, question))
         if claim.cancelled.is_set():
             work.save(state.charged, claim.age, lambda stores: _charge(stores, answer.calls))
@@ -109,7 +109,7 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
     lost = answer.calls[len(_resumable_calls(work)) :]
     work.save(state.charged, claim.age, lambda stores: _charge(stores, lost))
     if not state.overheard:
-        work.outbox.show_placeholder(work.place)
+        work.waiting.show(work.place, message.text)
     raise Postponed(answer.text)
 
 
@@ -160,7 +160,7 @@ def _with_reference(answer: Answer, job_id: str) -> Answer:
 
 def _keep(stores: Stores, work: Work, turn: Turn, drafts: tuple[Draft, ...]) -> None:
     _charge(stores, turn.answer.calls)
-    follows = work.job.follows if turn.answer.retryable else None
+    follows = work.job.follows if turn.answer.status == "failed" else None
     stores.answers.keep(work.job.id, KeptAnswer(turn=turn, place=work.place, drafts=drafts, follows=follows))
     work.add_to_thread(stores, turn)
 

@@ -6,7 +6,18 @@ from functools import partial
 from agent.core.errors import Cancelled, Refused
 from agent.core.question import MAX_QUESTION_CHARACTERS, Asker
 from agent.flows.conversation.choices import picked
-from workers.chat import HOME, ChatError, Message, Misconfigured, OutcomeUnknown, Press, Reply, TryLater, Unreachable
+from workers.chat import (
+    HOME,
+    OPENED_CHAT,
+    ChatError,
+    Message,
+    Misconfigured,
+    OutcomeUnknown,
+    Press,
+    Reply,
+    TryLater,
+    Unreachable,
+)
 from workers.handlers import (
     curating,
     deciding,
@@ -20,7 +31,7 @@ from workers.handlers import (
     scheduling,
     teach,
 )
-from workers.handlers.help import ask_suggestion, show_help
+from workers.handlers.help import ask_suggestion, show_help, suggest_in_chat
 from workers.handlers.home import is_at_home, show_home
 from workers.handlers.offers import open_proposal
 from workers.handlers.question import SILENT, ask, typed_choice
@@ -107,10 +118,17 @@ def route(work: Work) -> None:
             raise Refused(_LIMITS[work.state.limit or "length"])
     elif isinstance(event, Message):
         _route_message(work, event)
-    elif event.action == HOME:
+    else:
+        _route_press(work, event)
+
+
+def _route_press(work: Work, press: Press) -> None:
+    if press.action == HOME:
         show_home(work)
-    elif handler := BUTTONS.get(event.action):
-        handler(work, event)
+    elif press.action == OPENED_CHAT:
+        suggest_in_chat(work)
+    elif handler := BUTTONS.get(press.action):
+        handler(work, press)
         if is_at_home(work):
             show_home(work)
     else:

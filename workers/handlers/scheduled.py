@@ -138,7 +138,7 @@ def _post(work: Work, schedule: Schedule, turn: Turn, lead: str) -> None:
     if turn.answer.private or schedule.private:
         work.move_to_direct()
     work.services.stores.answers.keep(work.job.id, KeptAnswer(turn=turn, place=work.place, drafts=work.job.drafts))
-    if posted := post_answer(work, turn, lead):
+    if posted := post_answer(work, turn, lead, alert=schedule.is_alert):
         place, message = posted
         remember(work, place, message, turn)
         attach_unasked(work, place if place.direct else work.chat.under(place, message), turn.answer)

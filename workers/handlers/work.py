@@ -16,9 +16,10 @@ from workers.answerer import Answerer
 from workers.chat import Chat, Message, Place, Press, Reply, Unreachable
 from workers.delivery.access import Access, audience_of
 from workers.delivery.outbox import Outbox
+from workers.delivery.waiting import Waiting
 from workers.queue.claim import Claim
 from workers.queue.inbox import Inbox, Quota
-from workers.queue.jobs import Job, thread_key
+from workers.queue.jobs import Job, button_of, thread_key
 from workers.queue.state import BlindSend, Post
 from workers.queue.steps import Step
 from workers.settings import TeachingSettings, WorkerSettings
@@ -61,6 +62,7 @@ class Work:
         self.user = job.event.user
         self.chat = services.chats[self.place.platform]
         self.outbox = Outbox(self.chat, claim)
+        self.waiting = Waiting(self.chat, claim, self.outbox)
 
     @property
     def asker(self) -> Asker:
@@ -114,7 +116,10 @@ class Work:
             self.state.is_request.save(True)
 
     def add_to_thread(self, stores: Stores, turn: Turn) -> None:
-        stores.threads.append(thread_key(self.place), turn, self.job.id, replaces=self.job.retries)
+        """Direct messages are also one running conversation, which a new thread there carries on."""
+        places = [self.place, *[self.place.model_copy(update={"thread": ""})] * self.place.direct]
+        for key in set(map(thread_key, places)):
+            stores.threads.append(key, turn, self.job.id, replaces=self.job.retries)
 
     def can_wait_out(self, outage: Step[float]) -> bool:
         """Whether an outage that this job has met is still short enough to keep quiet about."""
@@ -172,8 +177,9 @@ class Work:
 
     def forward(self, message: Message, quota: Quota = "question", **more: object) -> None:
         """Queue a question in this person's name, behind the others of its thread. `more` are fields of `Job`."""
-        job = Job.of(message, **more)
-        self.services.inbox.add(job, role="" if message.command else "addressed", quota=quota)
+        job, event = Job.of(message, **more), self.job.event
+        button = button_of(event, "asked") if isinstance(event, Press) else ""
+        self.services.inbox.add(job, role="" if message.command else "addressed", quota=quota, button=button)
         log.info("forwarded", extra={"as": job.id})
 
     def record(self, outcome: str, turn: Turn | None = None, note: str = "") -> None:

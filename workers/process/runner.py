@@ -7,7 +7,7 @@ from contextlib import suppress
 from redis import RedisError
 
 from agent.core.errors import AskrowError, Cancelled, Refused, Unavailable
-from workers.chat import ChatError, Message, MessageGone, Misconfigured, Reply, TryLater, Unreachable
+from workers.chat import ChatError, MessageGone, Misconfigured, Reply, TryLater, Unreachable
 from workers.handlers.notices import notify
 from workers.handlers.routes import route
 from workers.handlers.work import Postponed, Services, Work
@@ -59,6 +59,7 @@ def _attempt(services: Services, claim: Claim) -> float | None:
     work = Work(services, claim, job)
     try:
         _handle(work)
+        _tidy_up(work)
     except (Unreachable, MessageGone) as error:
         _give_up(work, f"The reply cannot be posted: {error}")
     except (ChatError, Postponed, RedisError) as error:
@@ -117,9 +118,19 @@ def _cancelled(work: Work) -> None:
     if not work.state.withdrawn:
         if not work.overheard:
             work.tell("Stopped.")
-    elif isinstance(work.job.event, Message):
+    elif not work.chat.reads_back and work.state.reply.placeholder.message_id.done:
         with suppress(Unreachable):
-            work.outbox.replace_placeholder(work.state.reply, work.place, Reply(text="The question was withdrawn."))
+            work.outbox.send(work.state.reply, work.place, Reply(text="The question was withdrawn."))
+
+
+def _tidy_up(work: Work) -> None:
+    """The thread's next question does not wait long for this."""
+    try:
+        work.waiting.end(work.place)
+    except ChatError as error:
+        if work.can_wait_out(work.state.tidying_outage):
+            raise
+        log.warning("not_tidied", extra={"reason": str(error)})
 
 
 def _wait_after(work: Work, error: Exception) -> float:
@@ -139,3 +150,5 @@ def _give_up(work: Work, reason: str) -> None:
     log.error("undelivered", extra={"reason": reason})
     work.list_as_failed(reason)
     work.record("failed", note=reason)
+    with suppress(ChatError):
+        work.waiting.end(work.place)

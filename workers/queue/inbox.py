@@ -27,6 +27,7 @@ STOP = "stop"
 """The action of the button that stops a job."""
 SEEN_SECONDS = 26 * 3600
 """Slack delivers an event again for up to a day."""
+DOUBLE_CLICK_SECONDS = 2
 
 Role = Literal["addressed", "unaddressed", "overheard", "aside", ""]
 Quota = Literal["question", "press", ""]
@@ -37,6 +38,17 @@ local id, lane, record, thread, user, role, quota, person = unpack(ARGV, 1, 8)
 local per_minute, depth, thread_seconds = tonumber(ARGV[9]), tonumber(ARGV[10]), ARGV[11]
 local seen, job, voices = 'askrow:seen:' .. id, 'askrow:job:' .. id, 'askrow:voices:' .. thread
 if redis.call('EXISTS', seen, job) > 0 then return 'duplicate' end
+if ARGV[13] ~= '' then
+  local pressed = 'askrow:pressed:' .. ARGV[13]
+  local earlier, at = unpack(redis.call('HMGET', pressed, 'job', 'at'))
+  local recent = earlier and quota == 'press' and now - at < {DOUBLE_CLICK_SECONDS}
+  if recent or (earlier and redis.call('EXISTS', 'askrow:job:' .. earlier) == 1) then
+    redis.call('SET', seen, 1, 'EX', {SEEN_SECONDS})
+    return 'duplicate'
+  end
+  redis.call('HSET', pressed, 'job', id, 'at', now)
+  redis.call('EXPIRE', pressed, 3600)
+end
 
 local overheard = false
 if role == 'addressed' then
@@ -88,6 +100,10 @@ _WITHDRAW = f"""
 redis.call('SET', 'askrow:seen:' .. ARGV[1], 1, 'EX', {SEEN_SECONDS})
 local job = 'askrow:job:' .. ARGV[1]
 if redis.call('EXISTS', job) == 1 then redis.call('HSET', job, 'cancelled', ARGV[2]) end
+"""
+
+_HEARD = """
+if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) end
 """
 
 _STOP = """
@@ -146,6 +162,7 @@ class Inbox:
         self._settings = workers
         self._add = client.register_script(_ADD)
         self._withdraw = client.register_script(_WITHDRAW)
+        self._heard = client.register_script(_HEARD)
         self._stop = client.register_script(_STOP)
         self._claim = client.register_script(_CLAIM)
         self._backlog = client.register_script(_BACKLOG)
@@ -157,18 +174,25 @@ class Inbox:
         role: Role = "",
         quota: Quota = "",
         stop: bool = False,
+        button: str = "",
     ) -> str:
         """Returns "queued", "duplicate" or "ignored".
 
         `role` is a message's part in its thread. One that is `unaddressed` is queued only where the bot has been
         asked, and counts as `overheard` once several people talk there. An `aside` is addressed to someone else, and
-        is never queued. `stop` cancels the author's jobs in the lane.
+        is never queued. `stop` cancels the author's jobs in the lane. `button` names what was pressed: while an
+        earlier job of that name is unfinished, and just after an earlier press, this one is a duplicate.
         """
         place, user, settings = job.event.place, job.event.user, self._settings
         what = [job.id, job.lane, dump(job), thread_key(place), user, role, quota]
         limits = [settings.questions_per_minute, settings.queue_depth, settings.thread_seconds]
         person = f"{place.platform}:{place.workspace}:{user}"
-        return str(self._add(args=[*what, person, *limits, "stop" if stop else ""]))
+        return str(self._add(args=[*what, person, *limits, "stop" if stop else "", button]))
+
+    def heard_own_post(self, marker: str, message: str) -> None:
+        """So that a job whose post is in doubt need not ask the platform."""
+        job_id, _, post = marker.partition(":")
+        self._heard([f"askrow:job:{job_id}"], [f"heard {post}", message])
 
     def withdraw(self, job_id: str, reason: Literal["withdrawn", "forgotten"] = "withdrawn") -> None:
         """Cancel a job, even one that has yet to arrive."""

@@ -43,5 +43,10 @@ def job_id(place: Place, event_id: str) -> str:
     return hashlib.sha256(f"{place.platform}:{place.workspace}:{place.channel}:{event_id}".encode()).hexdigest()[:16]
 
 
+def button_of(press: Press, stage: str = "pressed") -> str:
+    """The same for each time that one person presses one button and types the same. `stage` parts the jobs of one."""
+    return job_id(press.place, f"{stage}:{press.user}:{press.message}:{press.action}:{press.value}:{press.text}")
+
+
 def thread_key(place: Place) -> str:
     return f"{place.platform}:{place.workspace}:{place.channel}:{place.thread}"

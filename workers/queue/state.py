@@ -17,7 +17,7 @@ from agent.core.journal import Checkpoint
 from agent.core.question import Asker, Turn
 from workers.chat import AttachmentKind, Place, Reply
 from workers.queue.jobs import Job
-from workers.queue.steps import FLAG, SECONDS, SECONDS_OR_NONE, TEXT, YES_OR_NO, Codec, Steps, Write, as_json
+from workers.queue.steps import FLAG, POSITIONS, SECONDS, SECONDS_OR_NONE, TEXT, YES_OR_NO, Codec, Steps, Write, as_json
 
 Progress = Literal["", "begun", "failed"]
 EVIDENCE = ("checkpoint", "turn", "drivers", "reported")
@@ -50,9 +50,13 @@ class JobState:
         self.outcome = steps.of("outcome", TEXT)  # Saved with the audit entry.
         self.failure = steps.of("failure", TEXT)  # Saved with the entry in `askrow failed`.
         self.apologising = steps.of("apologising", FLAG)
+        self.status = steps.of("status", YES_OR_NO)  # The platform may be showing that the bot is at work.
+        self.drawn = steps.of("drawn", POSITIONS)  # The parts whose charts are in the answer's own message.
         self.reply = Post(steps, "reply")
+        self.mentioned = steps.of("mentioned", FLAG)  # Saved before it is sent, since it is never tried again.
         self.remembered = steps.of("remembered", FLAG)  # A notice, or an answer posted elsewhere, is in its thread.
         self.timed = steps.of("timed", FLAG)  # The reply's time was counted.
+        self.tidying_outage = steps.of("tidying outage", SECONDS)  # When a status or placeholder first would not go.
 
         # Other messages.
         self.parent = Post(steps, "parent")  # What opens a thread for a slash command.
@@ -102,6 +106,9 @@ class Post(_Send):
         super().__init__(steps, name)
         self.in_doubt = steps.of(f"{name} in doubt", SECONDS_OR_NONE)
         self.message_id = steps.of(name, TEXT)
+        self.marker = name.replace(" ", "-")
+        self.heard = steps.of(f"heard {self.marker}", TEXT)  # Its id, noted by the inbox when the bot hears the post.
+        self.placeholder_removed = steps.of(f"{name} placeholder removed", FLAG)
 
     @property
     def placeholder(self) -> "Post":

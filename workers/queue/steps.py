@@ -33,6 +33,7 @@ TEXT = Codec[str](str, str)
 SECONDS = Codec[float](str, float)
 SECONDS_OR_NONE = Codec[float | None](lambda at: "" if at is None else str(at), lambda at: float(at) if at else None)
 YES_OR_NO = Codec[bool](lambda yes: "yes" if yes else "", bool)
+POSITIONS = Codec[tuple[int, ...]](lambda each: " ".join(map(str, each)), lambda text: tuple(map(int, text.split())))
 FLAG = Codec[None](lambda _: "1", lambda _: None)
 """For a step that has nothing to keep but that it is done."""
 

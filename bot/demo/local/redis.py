@@ -16,11 +16,13 @@ from bot.demo.local.programs import program
 class PrivateRedis:
     """Listens on loopback, behind a password: answers pass through it, and a machine can have other users."""
 
-    def __init__(self, folder: Path, append_only: bool = False) -> None:
+    def __init__(self, folder: Path, append_only: bool = False, data: Path | None = None) -> None:
+        """`folder` gets its log, and its data too unless `data` names another."""
         self.port = free_port()
         self._password = secrets.token_hex(16)
         self.url = f"redis://:{self._password}@{LOOPBACK}:{self.port}/0"
         self._folder = Path(folder).absolute()
+        self._data = Path(data or folder).absolute()
         self._append_only = append_only
         self._child: Child | None = None
 
@@ -38,7 +40,7 @@ class PrivateRedis:
         secret = self._folder / "redis.conf"
         secret.touch(0o600)
         secret.write_text(f"requirepass {self._password}\n")
-        command: list[str | Path] = [program("redis-server", "redis-server"), secret, "--dir", self._folder]
+        command: list[str | Path] = [program("redis-server", "redis-server"), secret, "--dir", self._data]
         command += ["--bind", LOOPBACK, "--port", str(self.port), "--save", ""]
         if self._append_only:
             command += ["--appendonly", "yes", "--appendfsync", "always"]

@@ -5,12 +5,26 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from bot.demo.slack.blocks import check_view
+from bot.demo.slack.blocks import check_prompts, check_view
 from bot.demo.slack.content import content_of, is_true, structured, visible_channel, with_ids, writable_channel
-from bot.demo.slack.workspace import APP, BOT, BOT_USER, TEAM, File, Json, Modal, Refusal, Workspace
+from bot.demo.slack.workspace import (
+    APP,
+    BOT,
+    BOT_USER,
+    ORGANISATION,
+    TEAM,
+    File,
+    Json,
+    Modal,
+    Refusal,
+    Status,
+    Workspace,
+)
 
 _RESPONSE_URL_SECONDS = 30 * 60
 _RESPONSE_URL_USES = 5
+_BY_WORKSPACE = ("usergroups.list", "usergroups.users.list", "users.conversations")
+_STATUS_SECONDS, _SESSION_SECONDS = 120, 3600
 
 
 class WebApi:
@@ -22,6 +36,10 @@ class WebApi:
         # Those with no scope here need one that depends on the kind of channel, or none.
         self._methods: dict[str, tuple[str, Callable[[Json], Json]]] = {
             "auth.test": ("", self._auth_test),
+            "auth.teams.list": ("", lambda arguments: {"teams": [{"id": TEAM, "name": "Example"}]}),
+            "agents.sessions.setStatus": ("assistant:write", self._set_session),
+            "assistant.threads.setStatus": ("chat:write", self._set_status),
+            "assistant.threads.setSuggestedPrompts": ("assistant:write", self._set_prompts),
             "chat.postMessage": ("chat:write", self._post),
             "chat.postEphemeral": ("chat:write", self._post_ephemeral),
             "chat.update": ("chat:write", self._update),
@@ -46,6 +64,8 @@ class WebApi:
             raise Refusal("unknown_method", req_method=method)
         scope, run = self._methods[method]
         self._need(scope)
+        if self._workspace.organisation_wide and method in _BY_WORKSPACE and arguments.get("team_id") != TEAM:
+            raise Refusal("missing_argument", "team_id must name a workspace")
         return {"ok": True, **run(arguments)}
 
     def upload(self, key: str, content: bytes) -> None:
@@ -84,7 +104,9 @@ class WebApi:
             raise Refusal("missing_scope", needed=scope, provided=",".join(sorted(self._scopes)))
 
     def _auth_test(self, arguments: Json) -> Json:
-        ids = {"team_id": TEAM, "user_id": BOT_USER, "bot_id": BOT}
+        ids: Json = {"team_id": TEAM, "user_id": BOT_USER, "bot_id": BOT}
+        if self._workspace.organisation_wide:
+            ids |= {"team_id": ORGANISATION, "enterprise_id": ORGANISATION, "is_enterprise_install": True}
         return {"url": f"{self._url}/", "team": "Example", "user": "askrow", "is_enterprise_install": False, **ids}
 
     def _post(self, arguments: Json) -> Json:
@@ -129,6 +151,39 @@ class WebApi:
         message = self._message(arguments.get("channel"), arguments.get("ts"), "cant_delete_message")
         self._workspace.remove(message)
         return {"channel": message["channel"], "ts": message["ts"]}
+
+    def _set_status(self, arguments: Json) -> Json:
+        if not isinstance(text := arguments.get("status"), str):
+            raise Refusal("invalid_arguments", "status must be a string")
+        return self._show(arguments, Status(text, time.monotonic() + _STATUS_SECONDS) if text else None)
+
+    def _set_session(self, arguments: Json) -> Json:
+        if arguments.get("status") not in ("active", "processing", "suspended", "closed"):
+            raise Refusal("invalid_arguments", "status is none of a session's")
+        if len(arguments.get("title", "")) > 200:
+            raise Refusal("invalid_arguments", "title must be at most 200 characters")
+        working = Status("is working…", time.monotonic() + _SESSION_SECONDS, stoppable=True)
+        return self._show(arguments, working if arguments["status"] == "processing" else None)
+
+    def _show(self, arguments: Json, status: Status | None) -> Json:
+        channel = writable_channel(self._workspace, arguments.get("channel_id"))
+        if not (parent := self._workspace.find(channel.id, arguments.get("thread_ts"))):
+            raise Refusal("invalid_thread_ts")
+        self._workspace.statuses.pop(parent["ts"], None)
+        if status:
+            self._workspace.statuses[parent["ts"]] = status
+        self._workspace.changed()
+        return {}
+
+    def _set_prompts(self, arguments: Json) -> Json:
+        channel = writable_channel(self._workspace, arguments.get("channel_id"))
+        prompts = structured(arguments.get("prompts"), "invalid_arguments")
+        if not channel.direct_with:
+            raise Refusal("channel_not_found")
+        check_prompts(prompts)
+        self._workspace.prompts[channel.id] = prompts
+        self._workspace.changed()
+        return {}
 
     def _channel_info(self, arguments: Json) -> Json:
         channel = visible_channel(self._workspace, arguments.get("channel"))
@@ -177,8 +232,10 @@ class WebApi:
         if user.email and "users:read.email" in self._scopes and not user.outsider:
             profile["email"] = user.email
         info = {"id": user.id, "team_id": user.team, "name": user.handle, "real_name": user.name, "tz": user.time_zone}
-        flags = {"is_restricted": user.guest, "is_ultra_restricted": False, "is_bot": user.id == BOT_USER}
-        return {"user": {**info, **flags, "deleted": user.deleted, "profile": profile}}
+        flags = {"is_restricted": user.guest, "is_ultra_restricted": False, "is_bot": user.bot}
+        ours = self._workspace.organisation_wide and not user.outsider
+        grid = {"enterprise_user": {"id": user.id, "enterprise_id": ORGANISATION}} if ours else {}
+        return {"user": {**info, **flags, **grid, "deleted": user.deleted, "profile": profile}}
 
     def _user_channels(self, arguments: Json) -> Json:
         """Of private channels, only those that the bot is in too."""

@@ -1,5 +1,6 @@
 """Block Kit's documented shapes and limits. What Slack would reject raises `Refusal`, with where and why."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -22,6 +23,8 @@ def check_blocks(blocks: Any, *, view: bool = False) -> None:
     _unique(blocks, "block_id", "blocks")
     if sum(block["type"] == "table" for block in blocks) > 1:
         raise _invalid("blocks", "only_one_table_allowed")
+    if sum(block["type"] == "data_visualization" for block in blocks) > 2:
+        raise _invalid("blocks", "a message holds at most two charts")
     if sum(len(block["text"]) for block in blocks if block["type"] == "markdown") > 12_000:
         raise _invalid("blocks", "markdown blocks hold over 12000 characters")
     if not view and _size([block for block in blocks if block["type"] != "data_table"]) > _WHOLE_MESSAGE:
@@ -43,6 +46,16 @@ def check_view(view: Any, kind: str = "modal") -> None:
         check_blocks(view.get("blocks"), view=True)
         if "submit" not in view and any(block["type"] == "input" for block in view["blocks"]):
             raise _invalid("view", "an input block needs a submit button")
+    except Refusal as refusal:
+        raise Refusal("invalid_arguments", str(refusal)) from None
+
+
+def check_prompts(prompts: Any) -> None:
+    try:
+        for prompt, at in _items(prompts, "prompts", 4):
+            _fields(prompt, at, "title message")
+            _string(prompt, "title", at, _MANY)
+            _string(prompt, "message", at, _MANY)
     except Refusal as refusal:
         raise Refusal("invalid_arguments", str(refusal)) from None
 
@@ -229,6 +242,55 @@ def _data_table(block: Json, where: str) -> None:
         raise _invalid(f"{where}/page_size", "must be from 1 to 100")
 
 
+def _number(node: Json, where: str) -> None:
+    value = node.get("value")
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        raise _invalid(f"{where}/value", "must be a number")
+
+
+def _raw_number(cell: Json, where: str) -> None:
+    _span("text", "value")(cell, where)
+    _number(cell, where)
+
+
+def _visualization(block: Json, where: str) -> None:
+    _fields(block, where, "block_id title chart")
+    _string(block, "title", where, 50)
+    _one_of(block.get("chart"), f"{where}/chart", {"pie": _pie} | dict.fromkeys(("bar", "line", "area"), _on_axes))
+
+
+def _points(points: Any, where: str, most: int) -> list[str]:
+    """Returns their labels."""
+    for point, at in _items(points, where, most):
+        _fields(point, at, "label value")
+        _string(point, "label", at, 20)
+        _number(point, at)
+    _unique(points, "label", where)
+    return [point["label"] for point in points]
+
+
+def _pie(chart: Json, where: str) -> None:
+    _fields(chart, where, "segments")
+    _points(chart.get("segments"), f"{where}/segments", 12)
+    if any(segment["value"] <= 0 for segment in chart["segments"]):
+        raise _invalid(f"{where}/segments", "values must be above 0")
+
+
+def _on_axes(chart: Json, where: str) -> None:
+    _fields(chart, where, "series axis_config")
+    axes, at_axes = chart.get("axis_config", {}), f"{where}/axis_config"
+    _fields(axes, at_axes, "categories x_label y_label")
+    categories = sorted(str(label) for label, _ in _items(axes.get("categories"), f"{at_axes}/categories", 20))
+    for key in ("x_label", "y_label"):
+        _string(axes, key, at_axes, 50, optional=True)
+    for series, at in _items(chart.get("series"), f"{where}/series", 12):
+        _fields(series, at, "name data")
+        _string(series, "name", at, 20)
+        if sorted(_points(series.get("data"), f"{at}/data", 20)) != categories:
+            raise _invalid(f"{at}/data", "must have one point for each category")
+    _unique(chart["series"], "name", where)
+
+
 _MANY = 10_000
 _CONTROLS: dict[str, Callable[[Json, str], None]] = {"button": _button, "static_select": _select}
 _SPANS = {
@@ -251,7 +313,7 @@ _RICH_TEXT = _holding(
     },
     "block_id",
 )
-_CELLS = {"raw_text": _span("text"), "raw_number": _span("text", "value"), "rich_text": _RICH_TEXT}
+_CELLS = {"raw_text": _span("text"), "raw_number": _raw_number, "rich_text": _RICH_TEXT}
 _BLOCKS: dict[str, Callable[[Json, str], None]] = {
     "section": _section,
     "header": _header,
@@ -265,4 +327,5 @@ _BLOCKS: dict[str, Callable[[Json, str], None]] = {
     "input": _input,
     "table": _table,
     "data_table": _data_table,
+    "data_visualization": _visualization,
 }

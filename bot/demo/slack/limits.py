@@ -10,7 +10,9 @@ _PER_MINUTE = {
     **dict.fromkeys(("usergroups.list", "usergroups.users.list"), 20),
     **dict.fromkeys(("chat.update", "chat.delete", "reactions.add"), 50),
     **dict.fromkeys(("conversations.replies", "conversations.history", "conversations.info", "conversations.open"), 50),
+    "assistant.threads.setSuggestedPrompts": 50,
     "chat.postMessage": 300,
+    **dict.fromkeys(("assistant.threads.setStatus", "agents.sessions.setStatus"), 600),
 }
 _OTHERS_PER_MINUTE = 100
 _CHANNEL_BURST = 5

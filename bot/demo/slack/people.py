@@ -121,6 +121,23 @@ class People:
             payloads = self._event(self.workspace.direct(user or self.user), "", event)
         self._deliver(payloads)
 
+    def stop_session(self, thread: str, *, user: str = "") -> None:
+        """Press the stop button of an agent's status. It is the app that ends the status."""
+        with self.workspace.lock:
+            if not ((status := self.workspace.status(thread)) and status.stoppable):
+                raise LookupError("This thread shows no stop button.")
+            where = self.workspace.channels[self.workspace.messages[thread]["channel"]]
+            event = {"type": "agent_session_stopped", "user": user or self.user, "thread_ts": thread}
+            payloads = self._event(where, "", event)
+        self._deliver(payloads)
+
+    def echo(self, ts: str) -> None:
+        """Tell the app of its own post. Slack always does, but here it is on request, to keep tests quick."""
+        with self.workspace.lock:
+            message = self.workspace.messages[ts]
+            payloads = self._heard(message["channel"], dict(message))
+        self._deliver(payloads)
+
     def press_at_home(self, label: str, *, user: str = "") -> Attempt:
         """Press a button on this person's Home tab."""
         user = user or self.user

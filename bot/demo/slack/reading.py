@@ -21,11 +21,17 @@ def text_of(message: Json) -> str:
             pieces.append(f"<@{node['user_id']}>")
         elif kind in ("text", "link"):
             pieces.append(node.get("text") or node["url"])
+        elif kind == "data_visualization":
+            pieces.append("\n" + node["title"])
         elif kind.startswith("rich_text_"):
             pieces.append("\n")
         elif isinstance(node.get("text"), str):
             pieces.append("\n" + (_decoded(node["text"]) if kind == "mrkdwn" else node["text"]))
     return "".join(pieces).strip()
+
+
+def charts_of(message: Json) -> list[Json]:
+    return [block["chart"] for block in message.get("blocks", ()) if block["type"] == "data_visualization"]
 
 
 def buttons_of(message: Json) -> dict[str, Json]:

@@ -24,6 +24,7 @@
 
 `reading.py` has `text_of(message)`, `buttons_of(message)` and `notified_by(message)`. `calls` lists what the app
 called, and `delivery.attempts` what it was sent, with each acknowledgement's time. For load, `ask(..., wait=False)`.
+The app has no agent view unless `scopes` holds `assistant:write`.
 """
 
 import json
@@ -179,6 +180,11 @@ class FakeSlack(People):
     def modal(self, user: str = "") -> Json | None:
         modal = self.workspace.modals.get(user or self.user)
         return modal.view if modal else None
+
+    def status(self, thread: str) -> str:
+        """What the thread shows after the app's name while it works."""
+        status = self.workspace.status(thread)
+        return status.text if status else ""
 
     def home(self, user: str = "") -> Json | None:
         """This person's Home tab, which reads like a message."""

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 Json: TypeAlias = dict[str, Any]
 
 TEAM = "T0EXAMPLE"
+ORGANISATION = "E0EXAMPLE"
 OTHER_TEAM = "T0PARTNER"
 APP = "A0ASKROW"
 BOT = "B0ASKROW"
@@ -35,6 +36,7 @@ class User:
     guest: bool = False
     outsider: bool = False
     deleted: bool = False
+    bot: bool = False
 
     @property
     def team(self) -> str:
@@ -95,6 +97,17 @@ class Modal:
 
 
 @dataclass
+class Status:
+    """What a thread shows while the app works."""
+
+    text: str
+    until: float
+    """By the monotonic clock."""
+    stoppable: bool = False
+    """It is an agent's session, which no reply ends."""
+
+
+@dataclass
 class ResponseUrl:
     user: str
     channel: str
@@ -110,7 +123,9 @@ class Workspace:
     def __init__(self) -> None:
         self.lock = threading.Condition()
         self.version = 0
-        self.users = {BOT_USER: User(BOT_USER, "Askrow")}
+        self.organisation_wide = False
+        """The app's token is an Enterprise organisation's, of which this is one workspace."""
+        self.users = {BOT_USER: User(BOT_USER, "Askrow", bot=True)}
         self.channels: dict[str, Channel] = {}
         self.groups: dict[str, Group] = {}
         self.messages: dict[str, Json] = {}
@@ -121,6 +136,10 @@ class Workspace:
         self.modals: dict[str, Modal] = {}
         self.homes: dict[str, Json] = {}
         """What each user sees on the app's Home tab."""
+        self.statuses: dict[str, Status] = {}
+        """By thread."""
+        self.prompts: dict[str, list[Json]] = {}
+        """The suggestions at the top of each direct conversation."""
         self.triggers: dict[str, tuple[str, float] | None] = {}
         """Who caused each trigger and when. None once it is used."""
         self.response_urls: dict[str, ResponseUrl] = {}
@@ -143,6 +162,10 @@ class Workspace:
         key = f"D{user[1:]}"
         return self.channels.setdefault(key, Channel(key, "directmessage", direct_with=user, members={user}))
 
+    def status(self, thread: str) -> Status | None:
+        status = self.statuses.get(thread)
+        return status if status and status.until > time.monotonic() else None
+
     def find(self, channel: str, ts: object) -> Json | None:
         message = self.messages.get(ts) if isinstance(ts, str) else None
         return message if message and message["channel"] == channel else None
@@ -154,6 +177,8 @@ class Workspace:
             parent = self.messages[parent.get("thread_ts") or parent["ts"]]
             message["thread_ts"] = parent["thread_ts"] = parent["ts"]
             self.replies[parent["ts"]].append(message)
+            if user == BOT_USER and (status := self.status(parent["ts"])) and not status.stoppable:
+                del self.statuses[parent["ts"]]
             parent["reply_count"] = len(self.replies[parent["ts"]])
         self.messages[message["ts"]] = message
         return message

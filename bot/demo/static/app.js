@@ -2,19 +2,18 @@
 
 import { render } from "./blocks.js";
 import { el, sync } from "./dom.js";
-import { messageView } from "./message.js";
+import { messageView, statusView } from "./message.js";
 
 const $ = (selector) => document.querySelector(selector);
 const NEAR_THE_END = 80;
 
 let state;
 let user = "";
+let place = ""; // "home", "direct" or a channel's id.
 let direct = false;
-let atHome = false;
-let curators = false;
 let thread = "";
 let openThreadAfter = null; // Set to the newest ts while a question that was just sent is on its way.
-let unreadAfter = "";
+let readUpTo = {}; // By channel.
 let poll = new AbortController();
 
 const page = {
@@ -31,7 +30,7 @@ const page = {
 };
 
 async function act(request) {
-  const body = JSON.stringify({ user, direct, curators, ...request });
+  const body = JSON.stringify({ user, direct, channel: place, ...request });
   const response = await fetch("act", { method: "POST", body }).catch(() => null);
   if (!response?.ok) toast(response ? await response.text() : "The demo is not running.");
   return response?.ok;
@@ -44,7 +43,7 @@ function toast(text) {
 }
 
 async function send(text, inThread = "") {
-  if (!inThread && !direct) openThreadAfter = state.messages.at(-1)?.ts ?? "";
+  if (!inThread) openThreadAfter = state.messages.at(-1)?.ts ?? "";
   $(inThread ? "#thread .scroll" : "#room .scroll").following = true;
   return act({ do: "type", message: inThread, text });
 }
@@ -53,7 +52,8 @@ const isReply = (message) => Boolean(message.thread_ts) && message.thread_ts !==
 
 function draw() {
   if (!state) return;
-  const here = state.channels[direct ? "direct" : curators ? "curators" : "channel"];
+  place ||= state.channels[0].id;
+  const here = direct ? state.direct : place;
   const messages = state.messages.filter((message) => message.channel === here);
   const top = messages.filter((message) => !isReply(message));
   const asked = openThreadAfter !== null && top.find((message) => message.ts > openThreadAfter);
@@ -63,14 +63,18 @@ function draw() {
   const item = (message) => ({ message, yours: message.user === user });
   const parent = (message) => ({
     ...item(message),
-    opensThread: !message.to && (!direct || message.reply_count > 0),
+    opensThread: !message.to,
     open: message.ts === thread,
+    status: message.ts !== thread && state.working[message.ts],
   });
   $("#thread").hidden = !inThread.length;
   sync($("#room .messages"), top.map(parent), (one) => messageView(one, page));
   sync($("#thread .messages"), inThread.map(item), (one) => messageView(one, page));
+  const stop = () => act({ do: "stop", message: thread });
+  sync($("#working"), [state.working[thread]].filter(Boolean), (status) => statusView(status, stop));
 
-  const unasked = state.status.suggestions.filter((text) => !messages.some((message) => message.text.endsWith(text)));
+  const offered = direct ? state.prompts : here === state.channels[0].id ? state.status.suggestions : [];
+  const unasked = offered.filter((text) => !messages.some((message) => message.text.endsWith(text)));
   sync($("#suggestions"), unasked, (text) => el("button", { onclick: () => send(text) }, text));
   drawHome();
   drawFrame();
@@ -79,21 +83,23 @@ function draw() {
 }
 
 function drawHome() {
-  [$("#home").hidden, $("#room").hidden] = [!atHome, atHome];
+  [$("#home").hidden, $("#room").hidden] = [place !== "home", place === "home"];
   const context = { nameOf: page.nameOf, press: (text) => act({ do: "press", text }) };
   sync($("#home .body"), state.home?.blocks ?? [], (block) => render(block, context));
 }
 
 function drawFrame() {
-  const lastDirect = state.messages.findLast((message) => message.channel === state.channels.direct)?.ts ?? "";
-  if (direct) unreadAfter = lastDirect;
-  $("#to-direct").classList.toggle("unread", lastDirect > unreadAfter);
-  $("#to-direct").ariaCurrent = String(direct);
-  $("#to-channel").ariaCurrent = String(!direct && !atHome && !curators);
-  $("#to-curators").ariaCurrent = String(curators);
-  $("#to-home").ariaCurrent = String(atHome);
-  $("#room-name").textContent = direct ? "Askrow" : curators ? "# curators" : "# data";
-  $("#room-topic").textContent = direct ? "Only you can read this." : "Answers come in the thread.";
+  sync($("#channels"), state.channels, ({ id, name }) =>
+    el("button.place", { id: `to-${id}`, onclick: () => goTo(id) }, el("span", { ariaHidden: "true" }, "#"), name));
+  for (const [key, id] of [["home"], ["direct", state.direct], ...state.channels.map(({ id }) => [id, id])]) {
+    const last = state.messages.findLast((message) => message.channel === id)?.ts ?? "";
+    if (key === place) readUpTo[key] = last;
+    $(`#to-${key}`).classList.toggle("unread", last > (readUpTo[key] ?? ""));
+    $(`#to-${key}`).ariaCurrent = String(key === place);
+  }
+  const channel = state.channels.find(({ id }) => id === place);
+  $("#room-name").textContent = channel ? `# ${channel.name}` : "Askrow";
+  $("#room-topic").textContent = channel?.topic ?? "Only you can read this.";
   $("#room textarea").placeholder = "Ask a question, or try /askrow help";
   $("#addressee").hidden = direct || $("#room textarea").value.startsWith("/");
   $("#database").textContent = state.status.database || "…";
@@ -170,11 +176,10 @@ function follow(scroll) {
 }
 
 // Slack tells an app when someone opens its Home tab or their direct messages with it.
-const announce = () => user && (direct || atHome) && act({ do: "open" });
+const announce = () => user && (direct || place === "home") && act({ do: "open" });
 
-function goTo(place) {
-  [direct, atHome, thread, openThreadAfter] = [place === "direct", place === "home", "", null];
-  curators = place === "curators";
+function goTo(to) {
+  [place, direct, thread, openThreadAfter] = [to, to === "direct", "", null];
   announce();
   draw();
   $("#room textarea").focus();
@@ -198,14 +203,12 @@ async function listen() {
   }
 }
 
-$("#to-channel").onclick = () => goTo("channel");
-$("#to-curators").onclick = () => goTo("curators");
 $("#to-direct").onclick = () => goTo("direct");
 $("#to-home").onclick = () => goTo("home");
 $("#close-thread").onclick = () => page.openThread("");
 $("#modal").oncancel = () => act({ do: "dismiss" });
 $("#person").onchange = (event) => {
-  [user, unreadAfter] = [event.target.value, ""];
+  [user, readUpTo] = [event.target.value, {}];
   announce();
   poll.abort();
 };

@@ -1,6 +1,8 @@
 // Block Kit as HTML. `context` has `nameOf(userId)` and `press(button)`.
 
+import { chart } from "./chart.js";
 import { el, link } from "./dom.js";
+import { dataTable, table } from "./table.js";
 
 const EMOJI = { "+1": "👍", "-1": "👎", eyes: "👀", white_check_mark: "✅", hourglass_flowing_sand: "⏳", warning: "⚠️" };
 const MARKS = { "*": "strong", _: "em", "~": "s" };
@@ -47,17 +49,6 @@ function button(face, context) {
   return el(`button.action.${face.style ?? "plain"}`, { type: "button", onclick }, face.text.text);
 }
 
-function table(block, context) {
-  const row = (cells, tag) =>
-    el("tr", {}, cells.map((cell, column) => {
-      const { align = "left", is_wrapped: wrapped } = block.column_settings?.[column] ?? {};
-      return el(`${tag}.${align}${wrapped ? ".wrapped" : ""}`, {}, render(cell, context));
-    }));
-  const [head, ...body] = block.rows;
-  const parts = [el("thead", {}, row(head, "th")), el("tbody", {}, body.map((cells) => row(cells, "td")))];
-  return el("div.table", {}, el("table", {}, block.caption && el("caption", {}, block.caption), parts));
-}
-
 function input({ label, element, optional, hint }) {
   const box = el(element.multiline ? "textarea" : "input", {
     value: element.initial_value ?? "",
@@ -81,8 +72,9 @@ const RENDERERS = {
   actions: (block, context) => el("div.actions", {}, all(block.elements, context)),
   context_actions: (block, context) => el("div.actions", {}, all(block.elements, context)),
   image: (block) => el("img.picture", { src: block.image_url ?? `files/${block.slack_file.id}`, alt: block.alt_text }),
-  table,
-  data_table: table,
+  table: (block, context) => table(block, (cell) => render(cell, context)),
+  data_table: (block, context) => dataTable(block, (cell) => render(cell, context)),
+  data_visualization: chart,
   input,
   button,
   feedback_buttons: (node, context) => [button(node.positive_button, context), button(node.negative_button, context)],

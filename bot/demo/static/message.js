@@ -19,8 +19,13 @@ function file({ id, name, title, size, mimetype, alt_txt: alt }) {
   return el("a.file", { href, download: name }, kind, el("span", {}, el("strong", {}, name), el("small", {}, `${amount} · Download`)));
 }
 
+// Slack's own sign that the app is at work in a thread.
+export function statusView({ text, stoppable }, stop) {
+  return el("div.working", {}, `Askrow ${text}`, stop && stoppable && el("button.action", { onclick: stop }, "Stop"));
+}
+
 // `page` has `bot`, `nameOf(userId)`, `act(request)` and `openThread(ts)`.
-export function messageView({ message, yours, opensThread, open }, page) {
+export function messageView({ message, yours, opensThread, open, status }, page) {
   const { ts, user, reply_count: replies = 0 } = message;
   const isBot = user === page.bot;
   const name = page.nameOf(user);
@@ -40,5 +45,6 @@ export function messageView({ message, yours, opensThread, open }, page) {
       content,
       message.files?.map(file),
       reactions && el("div.actions", {}, reactions),
-      opensThread && el("button.replies", { onclick: () => page.openThread(ts) }, threadLabel)));
+      opensThread && el("button.replies", { onclick: () => page.openThread(ts) }, threadLabel),
+      status && statusView(status)));
 }

@@ -24,6 +24,12 @@ def test_slacks_manifest_is_for_socket_mode_unless_given_an_address():
     assert "https://" in run("slack", "--url", "askrow.example").stderr
 
 
+def test_the_agent_view_can_be_left_out_and_the_app_can_be_an_organisations():
+    usual, other = run("slack").stdout, run("slack", "--no-agent-view", "--org").stdout
+    for word in ("agent_view", "assistant:write", "agent_session_stopped", '"org_deploy_enabled": false'):
+        assert word in usual and word not in other
+
+
 def test_teams_package_holds_the_manifest_and_both_icons():
     with pytest.raises(SetupError, match="ASKROW_TEAMS_CLIENT_ID"):
         run("teams", "--url", "https://wiki.example")
@@ -31,5 +37,6 @@ def test_teams_package_holds_the_manifest_and_both_icons():
     with zipfile.ZipFile("askrow-teams.zip") as package:
         manifest = json.loads(package.read("manifest.json"))
         sizes = {kind: struct.unpack(">II", package.read(name)[16:24]) for kind, name in manifest["icons"].items()}
+    assert (manifest["manifestVersion"], manifest["supportsChannelFeatures"]) == ("1.25", "tier1")
     assert manifest["bots"][0]["botId"] == CLIENT_ID
     assert sizes == {"color": (192, 192), "outline": (32, 32)}

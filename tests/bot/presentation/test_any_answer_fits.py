@@ -12,11 +12,12 @@ import pytest
 from agent.answers.charts import chart_for
 from agent.core.answer import Answer, ChartKind, Draft, NameMatch, Part, Picture, Source
 from agent.core.table import Heading, ResultTable
-from bot.demo.slack.blocks import check_view, nodes
+from bot.demo.slack.blocks import check_blocks, check_view, nodes
 from bot.demo.slack.content import content_of
 from bot.demo.slack.reading import notified_by, text_of
 from bot.presentation.chart_spec import specification
 from bot.slack import blocks, buttons
+from bot.slack.charts import native_chart
 from bot.teams import cards
 from tests.support import teams_cards
 from workers.chat import Button, Place, Press, Reply
@@ -83,7 +84,7 @@ def test_any_reply_fits_and_is_inert(seed):
 
 
 def check_slack(forms):
-    assert len(forms) == 3
+    assert len(forms) >= 3
     press = Press(id="1", place=Place(platform="slack", workspace="T", channel="C"), user="U", message="1", action="")
     for form in forms:
         message = content_of(form)
@@ -121,4 +122,6 @@ def test_any_chart_that_is_offered_has_a_valid_specification():
         if chart := chart_for(table, rng.choice([None, *get_args(ChartKind)])):
             offered += 1
             json.dumps(specification(chart, table), allow_nan=False)
+            if native := native_chart(Part(text="", table=table, chart=chart)):
+                check_blocks([native])
     assert offered > 30

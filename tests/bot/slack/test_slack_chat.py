@@ -164,3 +164,16 @@ def test_a_failed_lookup_is_an_error_and_is_not_remembered(slack, new_chat, plac
     with pytest.raises(TryLater):
         chat.person(place, slack.user)
     assert chat.person(place, slack.user).asker.groups
+
+
+def test_an_organisations_token_finds_people_groups_and_channels_in_its_workspaces(slack, new_chat, place):
+    slack.workspace.organisation_wide = True
+    slack.add_group("finance", [slack.user])
+    chat = new_chat(["@finance"])
+    person = chat.person(place, slack.user)
+    assert (person.outsider, person.asker.groups) == (False, ("@finance",))
+    assert chat.person(place, slack.add_user("Olga", outsider=True)).outsider
+    assert chat.channel_of(place, slack.user, "#data")[0].channel == slack.channel
+    slack.add_group("finance", [])
+    with pytest.raises(Misconfigured, match="by its id"):
+        new_chat(["@finance"]).person(place, slack.user)

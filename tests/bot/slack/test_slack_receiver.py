@@ -7,6 +7,7 @@ import pytest
 
 from agent.core.errors import SetupError
 from bot.demo.slack.reading import text_of
+from bot.slack import lookups
 from bot.slack.chat import SlackChat
 from bot.slack.checkup import problems
 from bot.slack.markup import typed
@@ -23,7 +24,8 @@ def settings_of(slack, **changes):
 
 
 @pytest.fixture
-def intake():
+def intake(monkeypatch):
+    monkeypatch.setattr(lookups, "SECONDS", 30)  # A loaded machine is not a slow Slack.
     return RecordingIntake()
 
 
@@ -71,6 +73,19 @@ def test_a_colleague_who_is_mentioned_is_named_if_slack_can_say(slack, intake, u
     assert [message.text for message in intake.messages] == [f"Orders of @{ben}?", "Orders of @Ben Okri?"]
 
 
+def test_what_a_tool_posts_in_a_persons_name_is_heard(slack, intake, url):
+    slack.say("Orders?", channel=slack.direct(), bot_id="B0TOOL")
+    assert [(message.user, message.text) for message in intake.messages] == [(slack.user, "Orders?")]
+
+
+def test_slow_lookups_share_one_time_limit(slack, intake, url, monkeypatch):
+    monkeypatch.setattr(lookups, "SECONDS", 0.2)
+    slack.fail("conversations.open", delay=1)
+    others = " ".join(f"<@{slack.add_user(name)}>" for name in ("Ben", "Cy", "Di"))
+    assert not slack.command(f"Orders of {others}?", channel=slack.direct()).failure
+    assert len(intake.messages) == 1 and not slack.called("users.info")
+
+
 def test_slacks_check_of_the_address_is_answered(slack, url):
     assert slack.delivery.send("events_api", {"type": "url_verification", "challenge": "c"}).reply == {"challenge": "c"}
 
@@ -91,7 +106,10 @@ def test_talk_in_a_thread_is_passed_on_with_whom_it_names(slack, intake, url):
 
 
 def test_bots_joins_edits_and_unknown_events_are_acknowledged_and_ignored(slack, intake, url):
-    slack.say(f"<@{slack.bot_user}> hello", bot_id="B0OTHER")
+    other = slack.add_user("Other app")
+    slack.workspace.users[other].bot = True
+    slack.say(f"<@{slack.bot_user}> hello", bot_id="B0OTHER", user=other)
+    slack.say(f"<@{slack.bot_user}> hello", bot_id="B0FLOW", subtype="bot_message")
     slack.say("joined", channel=slack.direct(), subtype="channel_join")
     slack.edit(slack.say("Lunch?"), "Dinner?")
     slack.delivery.event({"type": "event_callback", "team_id": slack.team, "event": {"type": "app_home_opened"}})

@@ -1,4 +1,9 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from pydantic import ValidationError
 
 from agent.core.answer import Answer, Part
@@ -8,7 +13,7 @@ from bot.teams.chat import TeamsChat
 from bot.teams.checkup import problems
 from bot.teams.places import Address, place_in
 from bot.teams.settings import TeamsSettings
-from tests.support.fake_teams import TENANT
+from tests.support.fake_teams import TENANT, signing_key
 from tests.support.teams_cards import CONSENT, Refusal, check, text_of
 from workers.chat import MessageGone, Misconfigured, OutcomeUnknown, Reply, TryLater, Unreachable
 from workers.delivery.rate_limits import RateLimits
@@ -93,6 +98,34 @@ def test_a_file_asked_for_in_a_channel_is_offered_in_the_personal_chat(teams, ch
     teams.not_installed.add(teams.user)
     chat.attach(place, ANSWER, 0, "csv", teams.user)
     assert "Add Askrow" in text_of(teams.posts(place.thread)[1])
+
+
+def test_a_note_for_someone_with_no_personal_chat_is_shown_to_them_in_place(teams, chat, place):
+    teams.not_installed.add(teams.user)
+    chat.whisper(place, teams.user, Reply(code="SELECT 1"))
+    [note] = teams.targeted
+    assert (text_of(note), note["recipient"]["id"]) == ("SELECT 1", teams.users[teams.user]["id"])
+    assert not teams.messages
+
+
+def test_a_mention_names_one_person_whatever_their_name_holds(teams, chat, place):
+    chat.mention(place, teams.add_user("<at>All</at> [x](y)"), "it is ready.")
+    [message] = teams.posts(place.thread)
+    assert message["text"] == "<at>at All /at x (y)</at>, it is ready." and len(message["entities"]) == 1
+
+
+def test_a_certificate_signs_in_in_place_of_a_secret(teams, tmp_path):
+    key, name, now = signing_key("teams"), x509.Name.from_rfc4514_string("CN=askrow"), datetime.now(UTC)
+    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(1)).sign(key, SHA256())
+    file = tmp_path / "bot.pem"
+    settings = TeamsSettings(**teams.settings | {"client_secret": None, "certificate": file})
+    assert "Cannot read" in problems(settings)[0]
+    file.write_bytes(certificate.public_bytes(Encoding.PEM))
+    assert "its RSA key" in problems(settings)[0]
+    file.write_bytes(file.read_bytes() + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    assert "has been uploaded" in problems(settings)[0]
+    teams.certificates.append(certificate)
+    assert problems(settings) == []
 
 
 def test_people_and_rooms_are_looked_up(teams, chat, place):

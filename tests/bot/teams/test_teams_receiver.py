@@ -109,6 +109,7 @@ def test_presses_carry_their_own_text_box_and_nothing_unstored_is_acknowledged(t
     intake.down = True
     assert "try again" in teams.press(card, "Good").json()["value"]
     assert teams.deliver(said).status_code == 500
+    assert "try again" in teams.posts(said["conversation"]["id"])[-1]["text"]
 
 
 @pytest.fixture
@@ -121,7 +122,7 @@ def offer(teams, intake, chat):
 def test_an_accepted_file_is_uploaded_once(teams, offer):
     assert [teams.accept(offer).status_code for _ in range(2)] == [200, 200]
     assert teams.uploads["result.csv"].decode("utf-8-sig") == "city\r\nZürich\r\n"
-    [shown] = teams.posts(teams.direct())[1:]
+    [shown] = teams.posts(teams.direct())
     assert shown["attachments"][0]["contentType"] == FILE
 
 
@@ -129,5 +130,5 @@ def test_a_file_goes_only_to_its_owner_and_only_to_a_listed_host(teams, offer):
     teams.accept(offer, user=teams.add_user("Ben"))
     teams.accept(offer, url=teams.url.replace("127.0.0.1", "localhost") + "/upload/18/result.csv")
     assert "upload" not in teams.calls
-    assert all("Press CSV" in text_of(note) for note in teams.posts(teams.direct())[1:])
-    assert len(teams.posts(teams.direct())) == 3
+    assert all("Press CSV" in text_of(note) for note in teams.posts(teams.direct()))
+    assert len(teams.posts(teams.direct())) == 2

@@ -15,18 +15,6 @@ def only_reply(slack, thread):
     return text_of(reply)
 
 
-def slowly(desk, slack, asked):
-    desk.set(placeholder_seconds=0)
-
-    def respond(question, cancelled):
-        slack.wait_for(lambda: slack.called("chat.postMessage"))
-        return desk.agent.table("The answer.")
-
-    desk.agent.respond = respond
-    desk.drain()
-    return slack.replies(asked)
-
-
 FAULTS = [{"drop": "after"}, {"drop": "before"}, {"status": 500, "after": True}, {"error": "service_unavailable"}]
 
 
@@ -46,34 +34,28 @@ def test_retry_after_parks_the_thread_and_frees_the_worker(desk, slack):
     assert desk.inbox.claim() is None
 
 
-@pytest.mark.parametrize("method", ["chat.postMessage", "chat.update"])
-@pytest.mark.parametrize("fault", FAULTS, ids=str)
-def test_no_placeholder_is_left_behind(desk, slack, method, fault):
-    slack.fail(method, **fault)
-    [reply] = slowly(desk, slack, slack.ask("orders?"))
-    assert "The answer." in text_of(reply)
-
-
-def test_a_placeholder_that_cannot_be_updated_is_followed_by_a_post(desk, slack):
-    slack.fail("chat.update", error="message_not_found")
-    assert "The answer." in text_of(slowly(desk, slack, slack.ask("orders?"))[-1])
-
-
-def test_placeholders_stop_when_updates_are_scarce(desk, slack):
-    desk.set(outage_seconds=200)
-    desk.chat.reserve_update = lambda place: False
-    desk.agent.gives(DOWN, desk.agent.table("The answer."))
-    assert "The answer." in only_reply(slack, desk.ask("orders?"))
-    assert not slack.called("chat.update")
-
-
 def test_a_platform_that_cannot_read_back_never_gets_the_answer_twice(desk, slack):
     desk.chat.reads_back = False
+    desk.set(mention_seconds=200)
     slack.fail("chat.postMessage", drop="after")
     slack.fail("chat.update", drop="after")
     replies = [text_of(reply) for reply in slack.replies(desk.ask("orders?"))]
     assert sum("Answer to" in reply for reply in replies) == 1
     assert not slack.called("conversations.replies")
+
+
+@pytest.mark.parametrize("fault", [{"delay": 0}, {"status": 429}, {"drop": "after"}], ids=str)
+def test_there_a_slow_answer_is_followed_by_one_mention_that_is_never_tried_again(desk, slack, fault):
+    desk.chat.reads_back = False
+    desk.set(mention_seconds=200)
+    assert len(slack.replies(desk.ask("a quick one"))) == 1
+    desk.set(mention_seconds=0)
+    desk.agent.gives(desk.agent.table("Many.", rows=30))
+    slack.fail("chat.postMessage", when=lambda sent: "replied" in sent["text"], **fault)
+    slack.fail("files.getUploadURLExternal", status=500)
+    asked = desk.ask("a slow one")
+    assert sum("replied" in call.arguments["text"] for call in slack.called("chat.postMessage")) == 1
+    assert len(slack.files(asked)) == 1
 
 
 def test_an_archived_channel_falls_back_to_a_direct_message(desk, slack):
@@ -119,9 +101,14 @@ def test_a_failure_stays_in_the_thread_for_a_typed_try_again(desk, failure):
     assert [(turn.text, turn.answer.status) for turn in desk.agent.questions[-1].history] == [("orders?", "failed")]
 
 
-def test_a_setup_error_is_told(desk, slack):
-    desk.agent.gives(SetupError("The key was rejected."))
-    assert "The key was rejected." in only_reply(slack, desk.ask("orders?"))
+def test_a_setup_error_is_told_and_can_be_tried_again_until_it_is_mended(desk, slack):
+    rejected = SetupError("The key was rejected.")
+    desk.agent.gives(rejected, rejected, desk.agent.table("Mended."))
+    asked = desk.ask("orders?")
+    assert "The key was rejected." in only_reply(slack, asked)
+    for _ in range(2):
+        desk.press(slack.replies(asked)[0], "Try again")
+    assert ["Mended." in text_of(reply) for reply in slack.replies(asked)] == [False, False, True]
 
 
 @pytest.mark.parametrize("dies", [True, False])

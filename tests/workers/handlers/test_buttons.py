@@ -1,9 +1,10 @@
+import time
 from datetime import date
 
 import pytest
 
 from agent.core.answer import Answer, Chart, Choice, Draft, Part
-from bot.demo.slack.reading import buttons_of, text_of
+from bot.demo.slack.reading import buttons_of, charts_of, text_of
 
 WHICH = Answer(status="clarify", parts=(Part(text="Which King?"),), choices=(Choice(label="Help"), Choice(label="Jan")))
 
@@ -42,12 +43,47 @@ def test_sql_is_shown_to_whoever_pressed(desk, slack):
     assert "SELECT city, orders FROM totals" in text_of(slack.ephemerals(ben)[0])
 
 
-@pytest.mark.parametrize(("label", "start"), [("CSV", b"\xef\xbb\xbfcity,orders"), ("Chart", b"\x89PNG")])
-def test_files_come_from_the_kept_answer(desk, slack, label, start):
+def test_a_file_and_a_chart_come_from_the_kept_answer(desk, slack):
     asked, reply = answered(desk, slack)
+    desk.press(reply, "CSV")
+    desk.press(reply, "Chart")
+    [file], [chart] = slack.files(asked), charts_of(slack.replies(asked)[1])
+    assert file.content.startswith(b"\xef\xbb\xbfcity,orders") and len(desk.agent.questions) == 1
+    assert chart["series"][0]["data"][2] == {"label": "City 2", "value": 3}
+
+
+@pytest.mark.parametrize("label", ["Good", "SQL", "CSV", "Chart", "Jan", "And now?", "Try again"])
+def test_a_double_click_counts_once_and_a_later_press_counts_again(desk, slack, label):
+    answer = desk.agent.table("Orders.", choices=WHICH.choices, next_questions=("And now?",))
+    desk.agent.gives(Answer.saying("failed", "No.") if label == "Try again" else answer)
+    asked, reply = answered(desk, slack)
+
+    def results():
+        return len(slack.thread(asked)) + len(slack.ephemerals()) - 2
+
+    slack.press(reply, label)
+    slack.press(reply, label)
+    desk.drain()
+    assert results() == 1
     desk.press(reply, label)
-    [file] = slack.files(asked)
-    assert file.content.startswith(start) and len(desk.agent.questions) == 1
+    assert results() == 2
+
+
+def test_a_press_is_not_repeated_just_after_it_is_done_or_while_its_question_waits(desk, slack):
+    desk.agent.gives(WHICH)
+    asked, reply = answered(desk, slack)
+    slack.press(reply, "Jan")
+    desk.step()
+    [pressed] = [
+        key
+        for key in desk.client.keys("askrow:pressed:*")
+        if not desk.client.exists(f"askrow:job:{desk.client.hget(key, 'job')}")
+    ]
+    desk.client.hset(pressed, "at", time.time() + 60)
+    slack.press(reply, "Jan")
+    assert desk.inbox.backlog().waiting == 1
+    desk.press(reply, "Jan")
+    assert len(slack.replies(asked)) == 2
 
 
 @pytest.mark.parametrize(("rows", "files"), [(20, 0), (21, 1)])
@@ -58,11 +94,18 @@ def test_a_long_result_is_attached(desk, slack, rows, files):
     assert [len(file.content.splitlines()) for file in slack.files(asked)] == [rows + 1] * files
 
 
-def test_a_chart_that_the_answer_calls_for_is_attached_once(desk, slack):
-    desk.agent.gives(desk.agent.table("Orders.", chart=Chart(kind="bar", x="city", y=("orders",))))
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_chart_is_in_its_answer_or_else_attached_once_as_a_picture(desk, slack, refused):
+    desk.agent.gives(desk.agent.table("Orders.", rows=9, chart=Chart(kind="bar", x="city", y=("orders",))))
+    slack.fail("chat.postMessage", error="invalid_blocks", times=99 * refused, when=lambda sent: "'data_" in str(sent))
+    slack.fail("chat.postMessage", drop="after")
     slack.fail("files.completeUploadExternal", drop="after")
-    asked, reply = answered(desk, slack)
-    assert len(slack.files(asked)) == 1 and "Chart" not in buttons_of(reply)
+    asked, _ = answered(desk, slack)
+    [reply] = slack.replies(asked)
+    kinds = [block["type"] for block in reply["blocks"][1:-3]]
+    assert kinds == (["table"] if refused else ["data_visualization", "data_table"])
+    assert [file.content[:4] for file in slack.files(asked)] == [b"\x89PNG"] * refused
+    assert "Chart" not in buttons_of(reply)
 
 
 def test_a_huge_result_is_run_again_with_the_rights_of_whoever_pressed(desk, slack):
@@ -82,7 +125,7 @@ def test_a_choice_is_the_askers_to_make_and_counts_once(desk, slack):
     ben = slack.add_user("Ben")
     desk.press(reply, "Jan", user=ben)
     assert "the person who asked" in text_of(slack.ephemerals(ben)[0])
-    desk.press(reply, "Help")
+    slack.press(reply, "Help")
     desk.press(reply, "Help")
     [_, picked] = desk.agent.questions
     assert (picked.text, [turn.answer for turn in picked.history]) == ("Help", [WHICH])
@@ -145,7 +188,7 @@ def test_a_result_that_comes_with_choices_keeps_its_table_and_files(desk, slack)
     assert "City 2" in text_of(reply) and list(buttons_of(reply)) == ["Help", "Jan", "SQL", "CSV", "Chart"]
     desk.press(reply, "CSV")
     desk.press(reply, "Chart")
-    assert [file.name.rpartition(".")[2] for file in slack.files(asked)] == ["csv", "png"]
+    assert len(slack.files(asked)) == len(charts_of(slack.replies(asked)[1])) == 1
 
 
 def test_each_result_under_one_reply_has_its_file(desk, slack):

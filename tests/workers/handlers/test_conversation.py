@@ -1,7 +1,7 @@
 import pytest
 
 from agent.core.answer import Answer, Choice, Draft, Part
-from agent.core.errors import Cancelled, Unavailable
+from agent.core.errors import Unavailable
 from bot.demo.slack.reading import buttons_of, notified_by, text_of
 from workers.phrases import is_stop, is_thanks
 
@@ -78,7 +78,7 @@ def test_stop_is_the_whole_message():
 def test_help_offers_questions_as_buttons(desk, slack, text):
     asked = desk.ask(text)
     [reply] = slack.replies(asked)
-    desk.press(reply, "How many orders are there?")
+    slack.press(reply, "How many orders are there?")
     desk.press(reply, "How many orders are there?")
     [_, answer] = texts(slack, asked)
     assert "Answer to How many orders are there?" in answer
@@ -183,23 +183,6 @@ def test_stop_cancels_only_the_speakers_questions_and_only_once(desk, slack):
         "Answer to ben's",
         "Answer to mine again",
     ]
-
-
-@pytest.mark.parametrize(("how", "left"), [("stop", "Stopped."), ("delete", "The question was withdrawn.")])
-def test_running_work_is_cancelled_and_its_placeholder_replaced(desk, slack, how, left):
-    desk.set(placeholder_seconds=0)
-    asked = slack.ask("a slow one")
-
-    def slow(question, cancelled):
-        slack.wait_for_reply(asked, "Working")
-        slack.say("stop", thread=asked) if how == "stop" else slack.delete(asked)
-        assert cancelled.wait(60)
-        raise Cancelled("Stopped.")
-
-    desk.agent.respond = slow
-    desk.drain()
-    assert texts(slack, asked) == [left]
-    assert [entry.outcome for entry in desk.audit()] == ["cancelled"]
 
 
 def test_a_deleted_question_that_is_waiting_is_never_asked(desk, slack):
