@@ -15,10 +15,13 @@ from sqlglot import exp
 
 from agent.config.databases import DatabaseSettings
 from agent.core.errors import QueryFailed, SchemaChanged, SetupError, Unavailable
+from agent.core.files import digest
+from agent.core.records import Records
 from agent.core.table import Cell, Heading, ResultTable, Row
 from agent.database.additions import Additions
 from agent.database.catalog import Catalog
 from agent.database.checked import CheckedQuery
+from agent.database.dbt.last_good import LastGood
 from agent.database.dbt.manifest import Manifest
 from agent.database.dbt.manifest_file import ManifestFile
 from agent.database.dbt.project import Project
@@ -32,6 +35,7 @@ from agent.database.guard.rewriter import FENCES
 from agent.database.guard.scope import UnknownName
 from agent.database.keys import with_keys, with_learned_keys
 from agent.database.rights import Rights
+from agent.database.rules.memory import address_of
 from agent.database.rules.rule import allowed
 from agent.database.rules.watch import Review, RuleWatch
 from agent.database.schema import Schema, Table, TableId
@@ -58,11 +62,15 @@ class Database:
         watch: RuleWatch | None = None,
         before_use: Callable[[str], None] = lambda name: None,
         home: Path | None = None,
+        shared: Records | None = None,
     ) -> None:
         self.name = name
         self.settings = settings
         self.watch = watch or RuleWatch(name, settings)
-        self.manifest_file = ManifestFile(settings.dbt_manifest, home) if settings.dbt_manifest else None
+        self.manifest_file: ManifestFile | None = None
+        if path := settings.dbt_manifest:
+            owner = digest(address_of(name, settings), str(path.expanduser().absolute()))
+            self.manifest_file = ManifestFile(path, LastGood(owner, home, shared))
         self.additions: Callable[[], Additions] = Additions
         self._before_use = before_use
         self._current: Review | None = None

@@ -33,8 +33,11 @@ class Databases(Mapping[str, Database]):
         shared: RuleStore | None = None,
     ) -> None:
         """With neither `home` nor `shared`, what the rules covered is remembered only by this process."""
+        records = shared.learned if shared else None
         self._databases = {
-            name: Database(name, one, RuleWatch(name, one, roles, references, home, shared), self._validate_once, home)
+            name: Database(
+                name, one, RuleWatch(name, one, roles, references, home, shared), self._validate_once, home, records
+            )
             for name, one in settings.items()
         }
         self._roles = roles

@@ -119,6 +119,9 @@ def _filter(database: Database, table: TableId, found: list[_Habit]) -> Proposal
     if counts := _counts(database, table, condition):
         rows, kept = counts
         evidence.append(f"It would leave out {rows - kept:,} of {rows:,} rows.")
+    schema = database.schema(UNRESTRICTED)
+    if any(key.target == table != one.id for one in schema.tables for key in one.foreign_keys):
+        evidence.append("Rows of other tables that point to those would be left out too.")
     return Proposal(
         id=digest(table, condition)[:6],
         database=database.name,

@@ -104,6 +104,9 @@ def named(dimensions: Sequence[Dimension], name: str, figure: str) -> Dimension:
     if len(found) > 1:
         raise BadQuery(f"For {figure}, {name} could be {' or '.join(one.name for one in found)}. Say which.")
     if not found:
+        owned = (one for one in dimensions if any(plain(s) == plain(f"{name}.{one.column}") for s in one.spellings))
+        if columns := [one.name for one in owned][:_MAX_LISTED]:
+            raise BadQuery(f"For {figure}, {name} is a table. Name one of its columns: {', '.join(columns)}.")
         raise unknown(name, [one.name for one in dimensions], figure)
     return found[0]
 

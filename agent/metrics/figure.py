@@ -14,7 +14,7 @@ from agent.database.rights import Rights
 from agent.metrics.dimensions import Dimension, identifier, named
 from agent.metrics.joins import hops_of, is_unique, joins_for
 from agent.metrics.trees import END, START, Bounds, with_bounds
-from agent.sql.nodes import is_aggregate, is_windowed, own_nodes
+from agent.sql.nodes import conjuncts, is_aggregate, is_windowed, own_columns, own_nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +90,13 @@ class Figure:
 
     def last_dates(self, bounds: Bounds | None) -> exp.Select:
         """The latest date of a snapshot, whatever is filtered: a slice that is missing from it has no balance."""
-        time = self.time_column()
-        rows = self.rows()
-        sources = [clause.this for clause in (rows.args["from_"], *(rows.args.get("joins") or ()))]
-        own = next(each for each in sources if each.alias_or_name.casefold() == time.table.casefold())
-        latest = exp.select(exp.Max(this=time)).from_(own, copy=False)
+        time, latest = self.time_column(), self.rows()
+        # Its joins stay, since a table of dates runs on past the last snapshot.
+        tests = conjuncts(latest.args.get("where"))
+        joining = [test for test in tests if len({column.table for column in own_columns(test)}) > 1]
+        latest.set("with_", None)
+        latest.set("where", None)
+        latest = latest.select(exp.Max(this=time), copy=False).where(*joining, copy=False)
         return latest.where(bounds.hold(time), copy=False) if bounds else latest
 
     def join_notes(self, dimensions: Sequence[Dimension]) -> list[str]:

@@ -6,13 +6,12 @@ from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
-from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.database.database import Database
+from agent.database.repeats import has_repeats, is_stated_key
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import ForeignKey, Schema, TableId
 from agent.metrics.dimensions import Dimension, Hop, identifier
 
-PROBE_SECONDS = 3
 _TRUSTED_SECONDS = 60
 _ENFORCING = ("sqlite", "duckdb", "postgres", "mysql", "oracle", "tsql")
 _probed: WeakKeyDictionary[Schema, dict[tuple[TableId, tuple[str, ...]], tuple[float, bool | None]]]
@@ -48,22 +47,15 @@ def is_unique(key: ForeignKey, database: Database) -> bool | None:
     """Whether it points to one row at most. Without a constraint only the rows can tell. None if they did not."""
     schema = database.schema(UNRESTRICTED)
     table = schema.by_id[key.target]
-    is_stated = any(each and set(each) <= set(key.target_columns) for each in (table.primary_key, *table.unique))
+    is_stated = is_stated_key(table, key.target_columns)
     # A key from dbt is only somebody's word, and so is any key in a warehouse.
     is_enforced = database.dialect in _ENFORCING and not (table.is_view or database.settings.dbt_manifest)
     if is_stated and is_enforced:
         return True
     probed, name = _probed.setdefault(schema, {}), (key.target, key.target_columns)
     if name not in probed or time.monotonic() - probed[name][0] > _TRUSTED_SECONDS:
-        columns = [database.quote(column) for column in key.target_columns]
-        sql = (
-            f"SELECT COUNT(*) FROM {database.table_sql(key.target)} WHERE {' IS NOT NULL AND '.join(columns)} "
-            f"IS NOT NULL GROUP BY {', '.join(columns)} HAVING COUNT(*) > 1"
-        )
-        try:
-            probed[name] = time.monotonic(), not database.query(sql, UNRESTRICTED, rows=1, seconds=PROBE_SECONDS).rows
-        except (BadQuery, Refused, QueryTimeout):
-            probed[name] = time.monotonic(), is_stated or None
+        repeats = has_repeats(database, *name)
+        probed[name] = time.monotonic(), (is_stated or None) if repeats is None else not repeats
     return probed[name][1]
 
 

@@ -14,6 +14,7 @@ from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import Schema
 from agent.database.spelling import loosely, nearest
+from agent.metrics.companions import check_together
 from agent.metrics.dbt.layer import SemanticLayer
 from agent.metrics.dbt.manifest import SemanticManifest
 from agent.metrics.dbt.metric import DbtMetric
@@ -86,14 +87,19 @@ class Metrics:
             return read_figure(MetricSettings(sql=text, time=time, database=database), self._databases, rights)
         return self.named(text.strip(), rights).figure(rights, time)
 
-    def draft(self, names: Sequence[str], wanted: Slice, rights: Rights, calendar: Calendar) -> Compiled:
-        """A grain may be given among the dimensions, as `month` or `metric_time__month`."""
+    def draft(
+        self, names: Sequence[str], wanted: Slice, rights: Rights, calendar: Calendar, include: Sequence[str] = ()
+    ) -> Compiled:
+        """A grain may be given among the dimensions, as `month` or `metric_time__month`. `include` lifts filters."""
         if not 0 < len(names) <= MAX_METRICS:
             raise BadQuery(f"Name between 1 and {MAX_METRICS} metrics.")
         metrics = list(dict.fromkeys(self.named(name, rights) for name in names))
         outlines = [outline for _, outline in self.usable(rights, metrics)]
         timeless = {name for each in outlines if not each.time for name in each.dimensions}
-        return sliced([each.sliceable(rights) for each in metrics], wanted.with_grain_apart(timeless), calendar)
+        figures, wanted = [each.sliceable(rights) for each in metrics], wanted.with_grain_apart(timeless)
+        compiled = sliced(figures, wanted, calendar)
+        check_together(figures, wanted, rights, calendar, include)
+        return compiled._replace(draft=compiled.draft.model_copy(update={"include": tuple(include)}))
 
     def problems(self, in_detail: bool = True) -> list[str]:
         """Each names its cure. The details are for the operator, since a broken metric may not be for everyone."""
@@ -108,9 +114,9 @@ class Metrics:
     @cached_property
     def _manifests(self) -> dict[str, SemanticManifest]:
         return {
-            name: SemanticManifest(path, database.dialect, self._settings.home)
+            name: SemanticManifest(database.manifest_file, database.dialect)
             for name, database in self._databases.items()
-            if (path := database.settings.dbt_manifest)
+            if database.manifest_file
         }
 
     def _with_dbt(

@@ -126,7 +126,11 @@ def _with_time(figure: Figure, name: str) -> Figure:
         cure = f'Leave that out and set over_time = "last", or {_USE_PARAMETERS}'
         return replace(figure, timeless=f"its definition already chooses dates by {time.column}. {cure}")
     is_guess = len(candidates) > 1 or (candidates and time.hops)
-    return replace(figure, time=time, notes=(f"Rows are dated by {time.name}.",) if is_guess else ())
+    label = time.source.label if time.hops and time.source else time.name
+    notes = [f"Rows are dated by {label}."] if is_guess else []
+    if figure.over_time == "last" and time.kind == "timestamp":
+        notes.append(f"{figure.name} counts only the rows with the very last {label}, and not all of that day's.")
+    return replace(figure, time=time, notes=tuple(notes))
 
 
 def _times(figure: Figure) -> list[Dimension]:
@@ -136,7 +140,9 @@ def _times(figure: Figure) -> list[Dimension]:
         is_text = one.kind == "text" and figure.dialect == "sqlite"
         return one.is_time or (is_text and bool({"date", "at", "on"} & set(words(one.column)[-1:])))
 
-    times = [one for one in figure.dimensions if is_date(one)]
+    # What a subquery has added up by account is not dated by the day that the account was opened.
+    has_summed = any(group.parent is not figure.select for group in figure.select.find_all(exp.Group))
+    times = [one for one in figure.dimensions if is_date(one) and not (has_summed and one.hops)]
     times = [one for one in times if not _OF_UPKEEP & set(words(one.column))] or [t for t in times if not t.hops]
     measured = {column.table.casefold() for column in own_columns(figure.value())}
     nearest = [one for one in times if len(one.hops) == len(times[0].hops) <= 1]

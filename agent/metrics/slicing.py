@@ -87,7 +87,7 @@ def slice_figure(figure: Figure, wanted: Slice, headings: Sequence[str], calenda
         query = selected(None).where(figure.time_column().eq(figure.last_dates(None).subquery()))
     else:
         query = selected(bounds)
-    notes = (*(figure.notes if bounds or wanted.grain else ()), *figure.join_notes(used))
+    notes = (*(figure.notes if bounds or wanted.grain or figure.over_time == "last" else ()), *figure.join_notes(used))
     return Sliced(query, notes, isinstance(figure.value(), exp.Count))
 
 

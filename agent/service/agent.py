@@ -50,8 +50,7 @@ class Agent(Resources):
         """With no model, but with name repair and default filters. `include` lifts some of those."""
 
         def computed(ctx: RunContext) -> Answer:
-            draft = self.metrics.draft(names, wanted, ctx.rights, ctx.calendar).draft
-            return run_drafts(ctx, (draft.model_copy(update={"include": tuple(include)}),))
+            return run_drafts(ctx, (self.metrics.draft(names, wanted, ctx.rights, ctx.calendar, include).draft,))
 
         return self.answer_in(RunContext(Question(text=", ".join(names), asker=asker), self), computed)
 

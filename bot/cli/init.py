@@ -64,7 +64,9 @@ def _proposed(proposal: "Proposal") -> Iterator[str]:
         yield "It prefers the marts to other tables that hold the same."
     if proposal.filters:
         yield "It counts only these rows unless a question asks for the others. Check that this is right:"
-        yield from (f"  {table}: {condition}" for table, condition in proposal.filters.items())
+        for table, filters in proposal.filters.items():
+            for one in filters:
+                yield f"  {table}: {one.keep}{'' if one.follow else ' (rows that point to the others still count)'}"
     if proposal.unfiltered:
         yield f"It avoids views that those filters cannot reach into: {', '.join(proposal.unfiltered)}."
     if proposal.deprecated:

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.config.databases import DatabaseSettings
+from agent.config.databases import DatabaseSettings, DefaultFilterSettings
 from agent.core.errors import SetupError
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights
@@ -100,6 +100,9 @@ def _proposed(proposal: Proposal, folder: Path) -> Iterator[str]:
     def text(value: str) -> str:
         return quoted(_as_written(value))
 
+    def in_full(one: DefaultFilterSettings) -> str:
+        return f"{{ keep = {text(one.keep)}, follow = {str(one.follow).lower()} }}"
+
     if manifest := proposal.manifest:
         relative = manifest.relative_to(folder) if manifest.is_relative_to(folder) else manifest
         yield "\n# Descriptions, joins, lineage, metrics and deprecation come from dbt. Keep this file current.\n"
@@ -111,14 +114,19 @@ def _proposed(proposal: Proposal, folder: Path) -> Iterator[str]:
     for setting, names, remark in lists:
         if names:
             yield f"\n# {remark}\n{setting} = [\n" + "".join(f"    {text(name)},\n" for name in names) + "]\n"
+    filters = {
+        name: text(each[0].keep) if all(one.follow for one in each) else f"[{', '.join(map(in_full, each))}]"
+        for name, each in proposal.filters.items()
+    }
+    views = {name: text(cure) for name, cure in proposal.unfiltered.items()}
     tables = (
-        ("default_filters", proposal.filters, "Other rows, and what points to them, count only if they are asked for."),
-        ("deprecated", proposal.unfiltered, "Those filters cannot reach into these views, so answers avoid them."),
+        ("default_filters", filters, "Other rows count only if asked for. So do those that point to them (`follow`)."),
+        ("deprecated", views, "Those filters cannot reach into these views, so answers avoid them."),
     )
     for setting, entries, remark in tables:
         if entries:
             yield f"\n# {remark}\n"
-            yield from (f"{setting}.{text(name)} = {text(value)}\n" for name, value in entries.items())
+            yield from (f"{setting}.{text(name)} = {value}\n" for name, value in entries.items())
 
 
 def without_secrets(url: str) -> tuple[str, tuple[str, ...]]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from sqlglot import exp
 
+from agent.config.databases import DefaultFilterSettings
 from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.database.database import Database
 from agent.database.default_filters.reach import reach_of
@@ -18,16 +19,22 @@ from agent.text.words import words
 _MARKS = ("test", "deleted", "demo", "sandbox", "dummy", "fake")
 _FLAG_WORDS = {"is", "flag", "flg", "ind", "fivetran"}
 _BESIDE_THE_MARK = {"soft", "data", "record", "row"}
+_TIME_WORDS = {"at", "on", "date", "time", "ts", "timestamp", "utc"}
 _PROBE_SECONDS = 5
 
 
-def proposed_filters(database: Database) -> dict[TableId, str]:
+def proposed_filters(database: Database) -> dict[TableId, tuple[DefaultFilterSettings, ...]]:
+    """A time of deletion is not followed along joins: what a deleted user bought or looked after still counts."""
+    tables = database.schema(UNRESTRICTED).tables
+    targets = {key.target for table in tables for key in table.foreign_keys if key.target != table.id}
     found = {}
-    for table in database.schema(UNRESTRICTED).tables:
-        flags = (column for column in table.columns if not table.deprecated and _is_flag(table, column))
-        conditions = (_unmarked(database, column) for column in flags)
-        if kept := [condition for condition in conditions if _keeps_most(database, table, condition)]:
-            found[table.id] = " AND ".join(kept)
+    for table in (one for one in tables if not one.deprecated):
+        flags = [_unmarked(database, column) for column in table.columns if _is_flag(table, column)]
+        times = [f"{database.quote(column.name)} IS NULL" for column in table.columns if _is_deletion(table, column)]
+        groups = ((flags, True), (times, False)) if table.id in targets else ((flags + times, True),)
+        kept = (([one for one in group if _keeps_most(database, table, one)], follow) for group, follow in groups)
+        if filters := [DefaultFilterSettings(keep=" AND ".join(each), follow=follow) for each, follow in kept if each]:
+            found[table.id] = tuple(filters)
     return found
 
 
@@ -47,10 +54,22 @@ def unfiltered_views(database: Database) -> Iterator[tuple[TableId, str]]:
             yield table.id, f"It may count {listed(missed)}." + (f" Use {listed(instead)}." if instead else "")
 
 
+def _rest(table: Table, column: Column) -> set[str]:
+    """The words of its name that tell it from its table's other columns."""
+    own = {singular(word) for word in words(table.id.name)} - {*_MARKS}
+    return set(words(column.name)) - _FLAG_WORDS - _BESIDE_THE_MARK - own
+
+
+def _is_deletion(table: Table, column: Column) -> bool:
+    """Such as deleted_at. Text and numbers must call themselves a time, since `deleted` may be a flag."""
+    rest = _rest(table, column)
+    is_time = column.kind in ("date", "timestamp") or (column.kind in ("text", "integer") and bool(rest & _TIME_WORDS))
+    return is_time and column.nullable and rest - _TIME_WORDS == {"deleted"}
+
+
 def _is_flag(table: Table, column: Column) -> bool:
     """Such as is_test, deleted and is_test_account. A number must call itself a flag, since `test` may be a key."""
-    name = words(column.name)
-    rest = set(name) - _FLAG_WORDS - _BESIDE_THE_MARK - ({singular(word) for word in words(table.id.name)} - {*_MARKS})
+    name, rest = words(column.name), _rest(table, column)
     is_called_one = not _FLAG_WORDS.isdisjoint(name) or name == ["deleted"]
     is_typed_so = column.kind == "boolean" or (column.kind in ("integer", "decimal") and is_called_one)
     return is_typed_so and len(rest) == 1 and rest <= {*_MARKS}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent.config.databases import DatabaseSettings
+from agent.config.databases import DatabaseSettings, DefaultFilterSettings
 from agent.core.errors import SetupError
 from agent.database.database import Database
 from agent.database.dbt.parsing import read_manifest
@@ -20,7 +20,7 @@ from bot.setup.layers import Layers, layers_of
 class Proposal:
     manifest: Path | None = None
     layers: Layers = field(default_factory=Layers)
-    filters: Mapping[str, str] = field(default_factory=dict)
+    filters: Mapping[str, tuple[DefaultFilterSettings, ...]] = field(default_factory=dict)
     unfiltered: Mapping[str, str] = field(default_factory=dict)
     """The views that the filters cannot reach into, each with what to use instead."""
     deprecated: tuple[TableId, ...] = ()

@@ -37,7 +37,7 @@ def write_manifest(folder, *entries, version=12):
     manifest = {"metadata": {"dbt_schema_version": schema}, "nodes": {}}
     for key, entry in entries:
         kind = entry["resource_type"]
-        manifest.setdefault("nodes" if kind in ("model", "test") else f"{kind}s", {})[key] = entry
+        manifest.setdefault("nodes" if kind in ("model", "seed", "test") else f"{kind}s", {})[key] = entry
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "manifest.json").write_text(json.dumps(manifest))
     return folder / "manifest.json"

@@ -26,6 +26,12 @@ class Project:
         exact = _exact(manifest, catalog)
         self._by_table = _matched(manifest, catalog, exact)
         self._tables = exact | {node.id: table for table, node in self._by_table.items()}
+        # A source can name a table that the project loads itself, as a seed. What reads the one reads the other.
+        owners = {key: self._by_table[table].id for key, table in exact.items() if self.nodes[key].kind == "source"}
+        for node in manifest.nodes.values():
+            if more := {owners.get(parent, parent) for parent in node.parents} - {node.id, *node.parents}:
+                self.nodes[node.id] = node.model_copy(update={"parents": (*node.parents, *sorted(more))})
+        self._by_table = {table: self.nodes[node.id] for table, node in self._by_table.items()}
         for origin in origins:
             parents = tuple(self._node_for(parent).id for parent in origin.parents)
             node = self._node_for(origin.table)

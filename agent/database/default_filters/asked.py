@@ -24,18 +24,21 @@ def asked_for(
 ) -> tuple[str, ...]:
     """The names of the filters that leave out every row which one of the query's own tests picks.
 
-    Only a test of what the filter tests counts, or one that picks a row by its key or by `row_name`. That today's
-    only new account is a test account does not make a question about today one about test accounts.
+    Only a test of what the filter tests counts, or one that picks a row by its key, by a key to it or by
+    `row_name`. That today's only new account is a test account does not make a question about today one about
+    test accounts.
     """
     found: list[str] = []
     tests = _tests(query, database) if visible_filters(database, query.rights) else {}
     probed = 0
     for test, columns in tests.items():
         table, names = next(iter(columns)).table, {column.name for column in columns}
-        picks_a_row = isinstance(test, exp.EQ | exp.In) and names <= {*row_name(table), *_own_key(database, table)}
+        picks = isinstance(test, exp.EQ | exp.In)
+        picks_a_row = picks and names <= {*row_name(table), *_own_key(database, table)}
         by_filter: dict[DefaultFilter, list[Route]] = {}
         for route in reach_of(database, table).routes:
-            is_about = picks_a_row or (not route.path.keys and names <= route.filter.columns)
+            keys = route.path.keys
+            is_about = picks_a_row or (picks and names == {*keys[0].columns} if keys else names <= route.filter.columns)
             if is_about and not route.filter.fault and is_open(database, route, query.rights):
                 by_filter.setdefault(route.filter, []).append(route)
         for one, routes in by_filter.items():

@@ -6,21 +6,19 @@ from functools import lru_cache
 
 from sqlglot import exp
 
-from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.database.database import Database
 from agent.database.default_filters.definitions import DefaultFilter
 from agent.database.default_filters.reach import Route
 from agent.database.guard.guard import Guard
 from agent.database.guard.lookup import span
 from agent.database.paths import JoinPath
-from agent.database.rights import UNRESTRICTED
+from agent.database.repeats import has_repeats, is_stated_key
 from agent.database.schema import ForeignKey, TableId
 from agent.sql.splice import splice
 
 _HAS_IS_TRUE = ("sqlite", "postgres", "mysql", "duckdb", "bigquery", "databricks")
 _RUNS_EXISTS_FOR_EACH_ROW = ("sqlite",)
 """Without an index that takes quadratic time. Others plan NOT EXISTS as one join, and IN less well."""
-_PROBE_SECONDS = 3
 
 
 class Conditions:
@@ -83,13 +81,6 @@ class Conditions:
 @lru_cache(maxsize=1024)
 def _repeats(database: Database, guard: Guard, table: TableId, columns: tuple[str, ...]) -> bool:
     """Whether several rows may share a key. Warehouses declare none, so the table is asked, once."""
-    stored = guard.catalog.tables[table]
-    if any(key and set(key) <= set(columns) for key in (stored.primary_key, *stored.unique)):
-        return False
-    names = list(map(database.quote, columns))
-    filled = " AND ".join(f"{name} IS NOT NULL" for name in names)
-    sql = f"SELECT 1 FROM {database.table_sql(table)} WHERE {filled} GROUP BY {', '.join(names)} HAVING COUNT(*) > 1"
-    try:
-        return bool(database.query(sql, UNRESTRICTED, rows=1, seconds=_PROBE_SECONDS).rows)
-    except (BadQuery, Refused, QueryTimeout):
-        return True
+    return (
+        not is_stated_key(guard.catalog.tables[table], columns) and has_repeats(database, table, columns) is not False
+    )

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from agent.core.errors import AskrowError
@@ -27,6 +27,8 @@ class Watch:
         self.problems: list[str] = []
         """Why a check could not be made, the last time. What it found before stays in use."""
         self._found: dict[str, list[Signal]] = {}
+        self._unknown: list[Signal] = []
+        """Stands for each check that has never succeeded."""
         self._last: tuple[int, float, threading.Event] | None = None
 
     def checks(self) -> dict[str, Callable[[], list[Signal]]]:
@@ -71,6 +73,9 @@ class Watch:
                     self._found = self._found | {name: check()}
                 except AskrowError as error:
                     problems.append(str(error))
+                    if name not in self._found or self._found[name] is self._unknown:
+                        self._unknown[:] = [Signal("unknown", "", None, datetime.now(UTC))]
+                        self._found = self._found | {name: self._unknown}
                     if str(error) not in self.problems:
                         log.warning("freshness_unknown", extra={"database": self.database.name, "reason": str(error)})
         finally:

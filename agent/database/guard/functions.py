@@ -34,6 +34,7 @@ to_base64 to_char to_hex to_varchar translate trim ucase unaccent unhex unicode 
 match against phraseto_tsquery plainto_tsquery to_tsquery to_tsvector ts_rank ts_rank_cd websearch_to_tsquery
 convert_from convert_to damerau_levenshtein hamming jaccard jaro_similarity quote_ident quote_literal quote_nullable
 regexp_escape setweight sha sha512 str_split_regex string_split_regex to_ascii ts_headline url_decode url_encode
+gen_random_uuid generate_uuid uuid uuid_string
 """
 _DATES = """
 add_months adddate addtime age at_timezone century clock_timestamp convert_timezone convert_tz curdate current_date

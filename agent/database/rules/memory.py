@@ -58,7 +58,7 @@ class RuleStore(Protocol):
 
     @property
     def learned(self) -> Records:
-        """In the same place, what is learned from past queries. Its keys and filters change what a query means too."""
+        """In the same place, what is learned from past queries and from dbt. That changes what a query means too."""
         ...
 
     def read(self, key: str) -> str | None: ...

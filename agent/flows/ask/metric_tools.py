@@ -72,9 +72,9 @@ class QueryMetrics(Tool):
             "chart": self.chart,
             "exact": tuple(map(ctx.gate.unmask, self.exact)),
             "everyone": self.everyone,
-            "include": tuple(map(ctx.gate.unmask, self.include)),
         }
-        draft = ctx.resources.metrics.draft(self.metrics, wanted, ctx.rights, ctx.calendar).draft
+        include = tuple(map(ctx.gate.unmask, self.include))
+        draft = ctx.resources.metrics.draft(self.metrics, wanted, ctx.rights, ctx.calendar, include).draft
         return Plan((draft.model_copy(update=chosen),), (self.says.strip(),))
 
 

@@ -85,7 +85,10 @@ class Compiler:
         shown = [*([self._time(wanted.grain)] if wanted.grain else ()), *(name for _, name in by)]
         if self.needs_grain and not wanted.grain:
             raise BadQuery(f"{self.name} compares periods, so ask for it by a time grain, such as month.")
-        grouped, notes = list(shown), []
+        own = {(model, dimension.lower()) for model, dimension in self.dates} if self.is_cumulative else set()
+        if any((one.item.model, one.item.element) in own for one, _ in (*by, *where)):
+            raise BadQuery(f"{self.name} is cumulative. Give it a period or a time grain, and not its time dimension.")
+        grouped, notes = list(shown), list(self._cautions(wanted, calendar))
         if self.is_cumulative and not wanted.grain:
             # MetricFlow would add up the running totals of all the days.
             bounds = self._last_step(bounds, calendar)
@@ -112,7 +115,35 @@ class Compiler:
         filters = [(one, each) for (one, _), each in zip(where, wanted.where, strict=True)]
         notes += elements.repeats([one for one, _ in (*by, *where) if one.item.links], filters)
         assert isinstance(tree, exp.Select)
-        return Sliced(self._headed(tree, [*shown, self.name], headings), tuple(notes))
+        query = self._headed(tree, [*shown, self.name], headings)
+        return Sliced(self._until_today(query, headings) if wanted.grain else query, tuple(notes))
+
+    def _cautions(self, wanted: Slice, calendar: Calendar) -> Iterator[str]:
+        """Where dbt's figure for a month or the like is not the one that a reader would expect."""
+        grain = wanted.grain
+        if grain is None or grain == self.finest_grain:
+            return
+        for leaf in (each for each in self.leaves(self.name) if each["type"] == "cumulative"):
+            chosen = (leaf["type_params"].get("cumulative_type_params") or {}).get("period_agg") or "first"
+            if chosen != "last":
+                taken = f"at the start of each {grain}" if chosen == "first" else f"averaged over each {grain}"
+                yield f"As dbt defines it, {leaf['name']} is the running figure {taken}, and not at its end."
+        if wanted.during and self._has_offset(self.name):
+            days = [day for day in wanted.during.dates if not isinstance(day, datetime) and 1 < day.year < 9999]
+            wholes = (calendar.on(day).read(f"this {grain}") for day in days)
+            if any(whole and whole.dates.start != day for whole, day in zip(wholes, days, strict=True)):
+                yield f"The period has only part of a {grain}, which {self.name} may set against a whole one."
+
+    def _until_today(self, query: exp.Select, headings: Sequence[str]) -> exp.Select:
+        """dbt's time spine runs on for years, and a month that has not begun is no fall of 100%."""
+        columns = [exp.Column(this=identifier(self.database, heading)) for heading in headings]
+        kept: exp.Expr = columns[0] <= as_date(exp.Placeholder(this="today"), self.database.dialect)
+        if not (self.is_cumulative or self.needs_grain):
+            parameters = (each["type_params"] for each in self.leaves(self.name))
+            if not any((each.get("measure") or each).get("join_to_timespine") for each in parameters):
+                return query
+            kept = exp.or_(kept, columns[-1].neq(0))  # Bookings can lie ahead.
+        return exp.select(*columns).from_(query.subquery("periods", copy=False), copy=False).where(kept, copy=False)
 
     def _headed(self, tree: exp.Select, names: Sequence[str], headings: Sequence[str]) -> exp.Select:
         """With the columns that were asked for, in their order and under their headings."""

@@ -12,12 +12,13 @@ from sqlglot.errors import SqlglotError
 
 from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.database.database import Database
+from agent.database.repeats import PROBE_SECONDS
 from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import ColumnId, ForeignKey, Kind
 from agent.metrics.conditions import condition
 from agent.metrics.dbt.layer import TIME, Item, SemanticLayer
 from agent.metrics.dimensions import plain, unknown
-from agent.metrics.joins import PROBE_SECONDS, is_unique
+from agent.metrics.joins import is_unique
 from agent.metrics.request import Filter
 from agent.metrics.trees import sql_of
 

@@ -162,7 +162,9 @@ class SemanticLayer:
         from metricflow_semantics.model.semantics.element_filter import GroupByItemSetFilter
 
         wanted = GroupByItemSetFilter.create(any_properties_denylist=(Property.METRIC, Property.DATE_PART))
-        found = self._lookup.metric_lookup.get_common_group_by_items((MetricReference(name),), wanted)
+        found = self._lookup.metric_lookup.get_common_group_by_items(
+            tuple(self._sliced_as(MetricReference(name))), wanted
+        )
         for one in found.annotated_specs:
             if one.time_grain is None or not one.time_grain.is_custom_granularity:
                 yield Item(
@@ -173,6 +175,15 @@ class SemanticLayer:
                     Property.ENTITY in one.property_set,
                     one.time_grain.name if one.time_grain else "",
                 )
+
+    def _sliced_as(self, reference: Any) -> list[Any]:
+        """A conversion has the dimensions of the events that it starts from, and MetricFlow lists none for it."""
+        metric = self._lookup.metric_lookup.get_metric(reference)
+        if (conversion := metric.type_params.conversion_type_params) and conversion.base_metric:
+            return [conversion.base_metric.as_reference]
+        inputs = [each.as_reference for each in metric.input_metrics]
+        below = [one for each in inputs for one in self._sliced_as(each)]
+        return [reference] if below == inputs else below
 
 
 def _why_unusable(dialect: str) -> str:

@@ -3,30 +3,29 @@
 import json
 import logging
 import threading
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from agent.core.errors import SetupError
-from agent.core.files import digest, save
+from agent.database.dbt.last_good import stamp_of
+from agent.database.dbt.manifest_file import ManifestFile
 from agent.metrics.dbt.layer import SemanticLayer
 from agent.text.files import decode_text
 
-_COPY_VERSION = 1
 _PARTS = ("semantic_models", "metrics")
 
 log = logging.getLogger(__name__)
 
 
 class SemanticManifest:
-    """Read once for each change. The last good one is kept in the home folder, so that it outlasts the process."""
+    """Read once for each change."""
 
-    def __init__(self, dbt_manifest: Path, dialect: str, home: Path | None) -> None:
+    def __init__(self, manifest: ManifestFile, dialect: str) -> None:
         self.problem = ""
         """Why the file is not in use."""
-        self._manifest = dbt_manifest.expanduser()
+        self._manifest = manifest.path
         self._dialect = dialect
-        self._copy = home / "dbt" / f"metrics-{digest(str(self._manifest.absolute()))}.json" if home else None
+        self._last_good = manifest.last_good
         self._layer: SemanticLayer | None = None
         self._stamp: tuple[object, ...] | None = None
         self._reading = threading.Lock()
@@ -35,10 +34,7 @@ class SemanticManifest:
         """None if it has never been good."""
         beside = self._manifest.with_name("semantic_manifest.json")
         path = beside if beside.exists() else self._manifest
-        stamp: tuple[object, ...] = ()
-        with suppress(OSError):
-            found = path.stat()
-            stamp = (path, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+        stamp = stamp_of(path)
         with self._reading:
             if stamp != self._stamp:
                 self._load(path)
@@ -50,7 +46,9 @@ class SemanticManifest:
             content = _semantic_part(json.loads(decode_text(path.read_bytes(), path.name)))
             self._layer, self.problem = SemanticLayer(content, self._dialect), ""
         except (OSError, ValueError, KeyError, TypeError, AttributeError, SetupError) as error:
-            self._layer = self._layer or self._last_good()
+            self._layer = self._layer or self._last_good.read(
+                "metrics", lambda text: SemanticLayer(json.loads(text), self._dialect)
+            )
             cause = error.strerror if isinstance(error, OSError) else " ".join(str(error).split())[:300].rstrip(".")
             self.problem = (
                 f"The metrics in {path} cannot be read: {cause}. Run `dbt parse`, or upgrade Askrow if a newer dbt "
@@ -58,14 +56,7 @@ class SemanticManifest:
             )
             log.error("dbt_metrics_unusable", extra={"reason": self.problem})
         else:
-            if self._copy:
-                save(self._copy, json.dumps({"version": _COPY_VERSION, "manifest": content}).encode())
-
-    def _last_good(self) -> SemanticLayer | None:
-        with suppress(OSError, ValueError, KeyError, SetupError):
-            kept = json.loads(self._copy.read_bytes()) if self._copy else {}
-            return SemanticLayer(kept["manifest"], self._dialect) if kept["version"] == _COPY_VERSION else None
-        return None
+            self._last_good.keep("metrics", json.dumps(content))
 
 
 def _semantic_part(content: Any) -> dict[str, Any]:

@@ -111,8 +111,9 @@ def test_a_slow_check_holds_up_no_question_and_is_made_once(warehouse, monkeypat
         ("SELECT connector AS loaded_at FROM loads", "must be a time"),
     ],
 )
-def test_a_broken_query_fails_no_question_and_doctor_names_it(warehouse, notes, query, error):
-    assert notes("SELECT count(*) FROM signups", freshness={"query": query}) == ()
+def test_a_broken_query_fails_no_question_and_is_told(warehouse, notes, query, error):
+    [note] = notes("SELECT count(*) FROM signups", freshness={"query": query})
+    assert note.startswith("I cannot tell whether the data on signups is up to date: a source of it could not be")
     [(level, text)] = data_checks.freshness(warehouse.open(freshness={"query": query}))
     assert level == "problem"
     assert re.search(error, text)
@@ -173,7 +174,8 @@ def test_a_failed_test_is_told_where_its_column_is_used(notes, tmp_path):
 def test_repeated_keys_and_a_failed_build_bear_on_any_figure(notes, tmp_path):
     settings = project(tmp_path, results=[("test.p.id", "fail"), ("model.p.funnel", "skipped")])
     (tmp_path / "sources.json").write_text('{"metadata": {')
-    repeated, unbuilt = notes("SELECT sum(n) FROM funnel", **settings)
+    repeated, unbuilt, unread = notes("SELECT sum(n) FROM funnel", **settings)
+    assert unread.startswith("I cannot tell whether")
     assert "repeated values of ID in signups" in repeated
     assert unbuilt.endswith(f"funnel may be out of date: dbt's run on {day_name(NOW)} did not finish building it.")
     hidden = notes("SELECT sum(n) FROM funnel", {"everyone": {"hide": ["signups"]}}, **settings)

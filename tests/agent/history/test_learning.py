@@ -69,6 +69,7 @@ def test_use_joins_and_proposals_are_found_and_nothing_is_run(learn, tmp_path):
     assert found["proposals"][0]["evidence"] == [
         "3 of the 4 queries on accounts have NOT is_test.",
         "It would leave out 1 of 4 rows.",
+        "Rows of other tables that point to those would be left out too.",
     ]
     with closing(sqlite3.connect(tmp_path / "billing.sqlite")) as connection:
         assert connection.execute("SELECT count(*) FROM invoices").fetchall() == [(4,)]

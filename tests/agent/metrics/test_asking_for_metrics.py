@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from agent.core.question import Asker, Question
-from agent.metrics.request import Slice
+from agent.metrics.request import Filter, Slice
 from bot.cli.main import askrow
 from bot.settings.loading import load_settings
 from bot.setup.checkup import examine
@@ -148,3 +148,20 @@ def test_a_metric_that_takes_a_period_names_only_that_period(start):
     agent = start(metrics={"gained": {"sql": gained}}).agent
     [part] = agent.compute_metrics(Asker(), ["gained"], Slice(during=agent.calendar(Asker()).read("March 2025"))).parts
     assert part.table.rows == ((20,),) and "Dates used: March 2025." in part.notes
+
+
+def test_a_metric_about_filtered_rows_changes_no_other(start):
+    trials = {"sql": "SELECT sum(amount) FROM orders JOIN customers c ON c.id = customer_id WHERE is_test"}
+    agent = start(metrics={"sold": {"sql": "SELECT sum(amount) FROM orders"}, "trials": trials}).agent
+    together = agent.compute_metrics(Asker(), ["sold", "trials"], Slice())
+    assert together.text == "trials counts test customers, which sold leaves out. Ask for them one by one."
+    [asked] = agent.compute_metrics(Asker(), ["sold", "trials"], Slice(), ["test customers"]).parts
+    assert asked.table.rows == ((1250, 1000),)
+
+
+@pytest.mark.parametrize(("keys", "total"), [((2, 4), 1070), ((2, 3), 90)])
+def test_a_row_that_is_asked_for_by_a_key_to_it_counts(start, keys, total):
+    agent = start(metrics={"sold": {"sql": "SELECT sum(amount) FROM orders"}}).agent
+    [part] = agent.compute_metrics(Asker(), ["sold"], Slice(where=(Filter("customer_id", keys),))).parts
+    assert part.table.rows == ((total,),)
+    assert ("The usual filter on test customers is off for this answer." in part.notes) == (4 in keys)

@@ -1,12 +1,17 @@
 import json
 
 import pytest
+from redis import Redis
 
+from agent.config.settings import AgentSettings
 from agent.core.errors import BadQuery, Restricted, SetupError
+from agent.database.databases import Databases
 from agent.database.rights import Rights
 from agent.metrics.drafting import sliced
+from agent.metrics.metrics import Metrics
 from agent.metrics.request import Slice
 from tests.support.semantic_project import manifest
+from workers.store.rules import RedisRuleStore
 
 DBT = {"metadata": {"dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json"}, "nodes": {}}
 
@@ -22,6 +27,15 @@ def shop(open_shop, tmp_path_factory):
     semantic = manifest()
     lost = semantic["metrics"][1] | {"name": "lost", "type_params": {"measure": {"name": "gone"}}}
     semantic["metrics"] += [lost, semantic["metrics"][1] | {"name": "novel", "type": "of_a_later_dbt"}]
+    again = {"base_measure": {"name": "sales"}, "conversion_measure": {"name": "buyers"}, "entity": "customer"}
+    semantic["metrics"] += [
+        semantic["metrics"][1] | {"name": name, "type": kind, "type_params": parameters}
+        for name, kind, parameters in (
+            ("converted", "conversion", {"conversion_type_params": again | {"calculation": "conversions"}}),
+            ("opening", "cumulative", {"measure": {"name": "sold"}}),
+            ("filled", "simple", {"measure": {"name": "sales", "join_to_timespine": True, "fill_nulls_with": 0}}),
+        )
+    ]
     own = {"own": {"sql": "SELECT max(amount) FROM orders"}}
     return open_shop(
         "duckdb",
@@ -66,6 +80,27 @@ def test_an_offset_reaches_before_the_period(shop):
     assert shop.rows("growth", "month", during="February 2025") == [("2025-02-01", -20)]
     with pytest.raises(BadQuery, match="by a time grain"):
         shop.draft("growth", during="February 2025")
+
+
+def test_months_that_have_not_begun_have_no_row(shop):
+    assert shop.rows("growth sold_ever filled", "month", during="2026") == [
+        ("2026-01-01", None, 250, 1),
+        ("2026-02-01", 960, 1250, 1),
+    ]
+
+
+def test_the_reader_is_told_what_dbt_makes_of_a_month(shop):
+    draft = shop.draft("opening", "month", during="February 2025")
+    assert shop.run(draft) == [("2025-02-01", 150)]
+    assert "opening is the running figure at the start of each month" in draft.metrics.notes[0]
+    assert "only part of a month" in shop.draft("growth", "month", during="last 30 days").metrics.notes[0]
+    assert not shop.draft("growth sold_ever", "month", during="last quarter").metrics.notes
+    with pytest.raises(BadQuery, match="not its time dimension"):
+        shop.draft("sold_ever", "placed_on__month")
+
+
+def test_a_conversion_is_sliced_as_its_first_event_is(shop):
+    assert shop.rows("converted", "status", during="February 2025") == [("open", 1), ("paid", 1)]
 
 
 def test_values_and_names_never_reach_jinja(shop):
@@ -123,6 +158,21 @@ def test_the_last_good_manifest_stays_in_use(open_shop, tmp_path, spoiled):
     (tmp_path / "semantic_manifest.json").write_text(spoiled)
     assert running.rows("sales") == open_shop("duckdb", **settings).rows("sales") == [(8,)]
     assert "the last good ones stay in use" in running.metrics.problems()[0]
+
+
+def test_a_new_machine_finds_the_last_good_manifests_in_redis(open_shop, tmp_path, redis_url):
+    database = {"url": open_shop("duckdb").url, **project(tmp_path, manifest())}
+
+    def defined(home):
+        settings = AgentSettings.model_validate({"databases": {"shop": database}, "home": tmp_path / home})
+        with Redis.from_url(redis_url, decode_responses=True) as client:
+            metrics = Metrics(settings, Databases.of(settings, RedisRuleStore(client)))
+            return metrics.named("takings", Rights()).name
+
+    assert defined("first") == "sold"
+    for name in ("manifest.json", "semantic_manifest.json"):
+        (tmp_path / name).write_text("{")
+    assert defined("second") == "sold"
 
 
 def test_a_time_dimension_of_numbers_gives_no_period(open_shop, tmp_path):

@@ -14,6 +14,7 @@ from agent.metrics.trees import Bounds, sql_of
 from agent.metrics.written import read_filters
 from agent.saved.arguments import Asking
 from agent.saved.rerun import as_of_today
+from tests.agent.metrics.conftest import Shop
 from tests.support.semantic_project import ORDERS
 
 METRICS = {
@@ -156,12 +157,48 @@ def test_values_stay_text(any_shop):
         ("broken", {}, r"amont.*Mend it in \[metrics.broken\]"),
         ("grouped", {}, "leave out GROUP BY"),
         ("misdated", {}, "holds no dates"),
+        ("sold", {"where": "customer = Acme"}, r"customer is a table\. Name one of its columns: customer\.name"),
         ("sodl", {}, "Did you mean sold"),
     ],
 )
 def test_what_cannot_be_sliced_rightly_says_why(shop, name, options, message):
     with pytest.raises(BadQuery, match=message):
         shop.draft(name, **options)
+
+
+def test_a_time_that_may_mislead_is_named_or_not_taken(scratch, tmp_path):
+    database = scratch("sqlite")
+    database.execute(
+        "CREATE TABLE depots (id INTEGER PRIMARY KEY, opened_on DATE)",
+        "CREATE TABLE bays (depot_id INTEGER REFERENCES depots, size INTEGER)",
+        "CREATE TABLE counts (depot_id INTEGER REFERENCES depots, units INTEGER, taken_at TIMESTAMP)",
+    )
+    metrics = {
+        "room": {"sql": "SELECT sum(size) FROM bays"},
+        "held": {"sql": "SELECT sum(units) FROM counts", "over_time": "last"},
+        "usual": {"sql": "SELECT avg(n) FROM (SELECT depot_id, sum(units) AS n FROM counts GROUP BY 1) t"},
+    }
+    shop = Shop(database.url, tmp_path, metrics=metrics)
+    assert shop.draft("room", during="2025").metrics.notes == ("Rows are dated by depots.opened_on.",)
+    assert "only the rows with the very last taken_at" in shop.draft("held").metrics.notes[0]
+    with pytest.raises(BadQuery, match="rows have no date"):
+        shop.draft("usual", during="2025")
+
+
+@pytest.mark.parametrize("rows", ["counts", "days, counts WHERE days.id = day_id AND units > 0"])
+def test_a_balance_that_a_table_of_dates_dates_stands_at_its_own_last_day(scratch, tmp_path, rows):
+    database = scratch("sqlite")
+    database.execute(
+        "CREATE TABLE days (id INTEGER PRIMARY KEY, day DATE)",
+        "CREATE TABLE counts (day_id INTEGER REFERENCES days, units INTEGER)",
+        "INSERT INTO days VALUES (1, '2025-01-10'), (2, '2025-01-20'), (3, '2025-01-31'), (4, '2030-01-01')",
+        "INSERT INTO counts VALUES (1, 5), (2, 7), (2, 1)",
+    )
+    shop = Shop(
+        database.url, tmp_path, metrics={"held": {"sql": f"SELECT sum(units) FROM {rows}", "over_time": "last"}}
+    )
+    assert shop.rows("held") == shop.rows("held", during="January 2025") == [(8,)]
+    assert shop.rows("held", "month") == [("2025-01-01", 8)]
 
 
 def test_a_stored_draft_moves_with_the_day_and_grows_with_its_period(shop):

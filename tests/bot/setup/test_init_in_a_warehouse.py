@@ -71,3 +71,28 @@ def test_a_project_without_a_manifest_is_pointed_out():
     output, settings = init(FLAT)
     assert "has no manifest. Run `dbt compile`" in output
     assert (settings.databases["wh"].dbt_manifest, settings.databases["wh"].allow) == (None, ())
+
+
+def test_rows_with_a_time_of_deletion_are_left_out_and_what_points_to_them_stays():
+    output, settings = init("""
+        CREATE TABLE users (id INT PRIMARY KEY, is_test BOOLEAN, deleted_at TIMESTAMP);
+        CREATE TABLE orders (user_id INT REFERENCES users, amount INT, date_deleted DATE, undeleted_at DATE);
+        INSERT INTO users VALUES (1, false, NULL), (2, false, '2026-01-01'), (3, true, NULL);
+        INSERT INTO orders VALUES (1, 1, NULL, '2026-01-01'), (2, 2, NULL, NULL), (3, 4, NULL, NULL),
+            (1, 8, '2026-01-01', NULL);
+    """)
+    assert "users: deleted_at IS NULL (rows that point to the others still count)" in output
+    database = Databases.of(settings)["wh"]
+    query = database.check("SELECT (SELECT count(*) FROM users), sum(amount) FROM orders", Rights())
+    assert database.run(with_default_filters(query, database).query).rows == ((1, 3),)
+
+
+def test_a_seed_that_models_read_as_a_source_is_a_copy():
+    write_manifest(
+        Path(),
+        model("till", resource_type="seed"),
+        source("shop", "till", schema="main"),
+        model("sales", parents=["shop.till"]),
+    )
+    _, settings = init(FLAT)
+    assert settings.databases["wh"].allow == ("main.clean", "main.sales", "main.visits")

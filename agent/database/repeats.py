@@ -1,0 +1,25 @@
+"""Whether several rows share a key. Warehouses enforce none, so only the rows can tell."""
+
+from collections.abc import Sequence
+
+from agent.core.errors import BadQuery, QueryTimeout, Refused
+from agent.database.database import Database
+from agent.database.rights import UNRESTRICTED
+from agent.database.schema import Table, TableId
+
+PROBE_SECONDS = 3
+
+
+def is_stated_key(table: Table, columns: Sequence[str]) -> bool:
+    return any(key and set(key) <= set(columns) for key in (table.primary_key, *table.unique))
+
+
+def has_repeats(database: Database, table: TableId, columns: Sequence[str]) -> bool | None:
+    """None if the database does not say in time."""
+    names = list(map(database.quote, columns))
+    filled = " AND ".join(f"{name} IS NOT NULL" for name in names)
+    sql = f"SELECT 1 FROM {database.table_sql(table)} WHERE {filled} GROUP BY {', '.join(names)} HAVING COUNT(*) > 1"
+    try:
+        return bool(database.query(sql, UNRESTRICTED, rows=1, seconds=PROBE_SECONDS).rows)
+    except (BadQuery, Refused, QueryTimeout):
+        return None
