@@ -216,6 +216,9 @@ def _waterfall(shape: _Shape, kind: ChartKind) -> Chart | None:
 
 
 def _funnel(shape: _Shape, kind: ChartKind) -> Chart | None:
+    counts = [column.numbers for column in shape.measures if not column.share and len(column.numbers) == shape.rows]
+    if len(counts) > 2 and all(map(never_rises, zip(*counts, strict=True))):
+        return _plain(shape, "bar")  # The stages are its columns, and each row is a funnel of its own.
     narrowing = (
         column
         for column in shape.measures

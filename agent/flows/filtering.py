@@ -81,7 +81,8 @@ def disclosed(ctx: RunContext, query: CheckedQuery, filters: Filtered, evidence:
         shown = with_dates(ran) if ran.parameters else ""
         draft = draft.model_copy(update={"sql": ran.sql, "shown": shown, "unfiltered": (digest(ran.sql), query.sql)})
     warnings = (*evidence.warnings, *filters.warnings, *_emptied(ctx, query, filters, evidence))
-    return replace(evidence, draft=draft, warnings=warnings, filters=filters.notes)
+    narrowed = tuple(dict.fromkeys((*evidence.narrowed, *(table.name for table in ran.narrowed))))
+    return replace(evidence, draft=draft, warnings=warnings, filters=filters.notes, narrowed=narrowed)
 
 
 def _emptied(ctx: RunContext, query: CheckedQuery, filters: Filtered, evidence: Evidence) -> tuple[str, ...]:

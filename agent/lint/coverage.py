@@ -52,7 +52,11 @@ def _gaps(
     column: ColumnId, asked: list[DateFilter], unit: str, extent: Extent, today: date
 ) -> Iterator[tuple[Period | None, str]]:
     """Each note, with the group that it is about if it is about one."""
-    what, ends = phrase(column.name), (extent.earliest, extent.latest)
+    *named, last = phrase(column.name).split() or [""]
+    what, ends = (
+        " ".join((*named, "date" if named and last in ("at", "on") else last)),
+        (extent.earliest, extent.latest),
+    )
     periods = [one.period for one in asked] or [Period()]
     for period in periods:
         if period.start > extent.latest or period.last < extent.earliest:

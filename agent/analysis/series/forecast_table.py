@@ -89,7 +89,7 @@ def _account(series: Series, found: Forecast, steps: int) -> list[str]:
     elif grain != "year" and len(series.values) < 2 * SEASONS[grain]:
         told.append("With under two years of history, it cannot allow for the time of year.")
     if series.measure == "balance" and series.so_far is not None and grain != "day":
-        told.append("It starts from the latest level.")
+        told.append("It builds on today's figure.")
     return told
 
 

@@ -13,7 +13,6 @@ from agent.database.database import Database
 from agent.database.default_filters.conditions import Conditions
 from agent.database.default_filters.definitions import DefaultFilter, filters_of
 from agent.database.default_filters.reach import Route, is_open, reach_of
-from agent.database.default_filters.wording import rows_of
 from agent.database.guard.grouping import widened_groups
 from agent.database.guard.lookup import span
 from agent.database.guard.rewriter import without_schemas
@@ -53,7 +52,7 @@ def with_default_filters(query: CheckedQuery, database: Database, include: Colle
     left_out, included = _names(route.filter for route in held), _names(one for one in bearing if one in lifted)
     notes, warnings = [], []
     if left_out:
-        notes.append(_leaving_out(database, held, query.rights))
+        notes.append(_leaving_out(held))
     if included:
         notes.append(f"The usual filter on {listed(included)} is off for this answer.")
     for table, reach in reaches.items():
@@ -69,7 +68,9 @@ def with_default_filters(query: CheckedQuery, database: Database, include: Colle
 
 def keeping(database: Database, table: TableId, rights: Rights, include: Collection[str] = ()) -> str:
     """The condition for the rows that stay, to follow `FROM table WHERE`. Empty if all do."""
-    return Conditions(database).keeping(_routes(database, table, rights, named(database, rights, include)))
+    return Conditions(database, rights=rights).keeping(
+        _routes(database, table, rights, named(database, rights, include))
+    )
 
 
 def visible_filters(database: Database, rights: Rights) -> list[DefaultFilter]:
@@ -118,7 +119,7 @@ def _written(query: CheckedQuery, database: Database, routes: dict[TableId, list
     if not any(routes.values()):
         return query.sql, set(query.tables)
     parsed, binding = database.guard.resolve(query.sql, query.rights)
-    conditions = Conditions(database, {cte.name.casefold() for cte in binding.ctes})
+    conditions = Conditions(database, {cte.name.casefold() for cte in binding.ctes}, query.rights)
     edits: list[Edit] = []
     read, wrapped, done = set[TableId](), set[str](), 0
     for node, table in sorted(binding.tables, key=lambda pair: span(*pair[0].parts, text="").start):
@@ -140,11 +141,6 @@ def _written(query: CheckedQuery, database: Database, routes: dict[TableId, list
     return splice(parsed.sql, (*edits, *without_schemas(parsed, wrapped))), read
 
 
-def _leaving_out(database: Database, routes: Collection[Route], rights: Rights) -> str:
-    note = f"Leaves out {listed(_names(route.filter for route in routes))}"
-    note += ", and what belongs to them." if any(route.path.keys for route in routes) else "."
-    # To a query, a row that the role hides is not there, so what points to it has a dangling key, and stays.
-    passed = (table for route in routes for table in route.path.tables[1:])
-    if partly := [*dict.fromkeys(rows_of(table) for table in passed if database.narrows(table, rights))]:
-        note += f" That holds only for the {listed(partly)} that your role may see."
-    return note
+def _leaving_out(routes: Collection[Route]) -> str:
+    ending = ", and what belongs to them." if any(route.path.keys for route in routes) else "."
+    return f"Leaves out {listed(_names(route.filter for route in routes))}{ending}"

@@ -90,6 +90,11 @@ RANGED = table("month sales low high", *((f"2024-0{at}", at * at, at, 9) for at 
         (BRIDGE, None, ("waterfall", "step", ("arr",), "")),
         (table("opening new churn closing", (9, 3, -1, 11)), "waterfall", ("waterfall", "step", ("value",), "")),
         (table("stage n", ("Seen", 9), ("Tried", 4), ("Paid", 1)), None, ("funnel", "stage", ("n",), "")),
+        (
+            table("channel seen tried paid", ("Ads", 9, 4, 1), ("Mail", 7, 3, 2)),
+            "funnel",
+            ("bar", "channel", ("seen", "tried", "paid"), ""),
+        ),
         (COHORTS, None, ("heatmap", "age", ("kept",), "cohort")),
         (TWO_UNITS, None, ("two_axes", "month", ("revenue", "orders"), "")),
         (RANGED, None, ("range", "month", ("sales",), "")),

@@ -180,12 +180,17 @@ def test_a_role_that_cannot_see_a_filter_is_told_nothing_of_it(shop, hidden):
     assert "may be counted, since your role" in found.notes[-1]
 
 
-def test_a_role_that_sees_some_rows_learns_nothing_of_the_others(shop):
+def test_a_role_that_sees_some_accounts_counts_no_test_account_among_the_others(shop):
     _, database, _ = shop
-    rights = Rights(role="r", rows=(("accounts", "account_id < 5"),))
-    found = filtered(database, "SELECT count(*) FROM invoices", rights)
-    assert database.run(found.query).rows == ((sum(row[3] != "void" for row in made_up(7)[0][1]),),)
-    assert found.notes[0].endswith("That holds only for the accounts that your role may see.")
+    rights = Rights(role="r", rows=(("accounts", "account_id < 7"),))
+    (_, every_invoice, _), (_, invoices, lines) = made_up(7)
+    theirs = {row[0] for row in invoices if all(key is None or key < 7 for key in row[1:3])}
+    others = {row[0] for row in every_invoice} - theirs
+    counts = {"invoices": len(theirs), "invoice_lines": sum(line[0] not in others for line in lines)}
+    for table, count in counts.items():
+        found = filtered(database, f"SELECT count(*) FROM {table}", rights)
+        assert database.run(found.query).rows == ((count,),) and count
+        assert [each.name for each in found.query.narrowed] == ["accounts"]
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
