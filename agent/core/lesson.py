@@ -25,4 +25,4 @@ class Lesson(Value):
     @property
     def sentence(self) -> str:
         text = self.text.rstrip(". ")
-        return f"“{self.term}” means {text}." if self.term else f"{text}."
+        return f"“{self.term}” means{':' * text[:1].isupper()} {text}." if self.term else f"{text}."

@@ -30,7 +30,8 @@ def _nothing_stays_taught_or_scheduled(chat):
 def schedule(chat, thread):
     """Confirms a report in this thread, and gives a function that makes it run."""
     chat.reply(thread, "send this every Monday at 9")
-    chat.press(reply_to(chat, thread, "Shall I send"), "Yes")
+    shown(chat, lambda: [*chat.replies(thread), *chat.private()], "Shall I send")
+    chat.reply(thread, "ok")
     reply_to(chat, thread, "Scheduled")
     [schedule_id] = chat.redis.zrange("askrow:schedules:due", 0, -1)
     moments = iter(range(1, 100))
