@@ -47,6 +47,11 @@ class Figure:
         """It says itself what a period means, with `:period_start` or `:period_end`."""
         return any(node.name in (START, END) for node in self.select.find_all(exp.Placeholder))
 
+    @property
+    def is_stepwise(self) -> bool:
+        """It is worked out anew for each step of a grain, so a series of it needs a period of few steps."""
+        return self.takes_period or self.over_time == "running"
+
     def dimension(self, name: str) -> Dimension:
         """Raises BadQuery."""
         if self.whole:

@@ -19,6 +19,8 @@ from agent.metrics.request import Slice
 from agent.metrics.trees import START, Bounds
 
 MAX_PERIODS = 60
+LONGEST_HISTORY = MAX_PERIODS - 4
+"""Of a period that moves, which needs steps to spare at its ends."""
 """For a figure that is worked out anew for each."""
 _MAX_NAME_LENGTH = 50
 
@@ -68,7 +70,7 @@ def slice_figure(figure: Figure, wanted: Slice, headings: Sequence[str], calenda
         return rows.select(*_aliased([*first, *groups, figure.value(period)], headings, figure.database), copy=False)
 
     query: exp.Query
-    if wanted.grain and (figure.takes_period or figure.over_time == "running"):
+    if wanted.grain and figure.is_stepwise:
         if wanted.during is None or bounds is None:
             raise BadQuery(f"Give a period for {figure.name} by {wanted.grain}, such as “last 12 months”.")
         parts = _parts(wanted.during, bounds, wanted.grain, calendar, dialect, figure.name)

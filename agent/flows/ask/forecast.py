@@ -10,8 +10,10 @@ from agent.core.table import Format
 from agent.flows.ask.query_tools import Query
 from agent.flows.ask.tool import Effect, Plan, Tool
 from agent.flows.context import RunContext
+from agent.metrics.figure import Figure
 from agent.metrics.grains import Grain
 from agent.metrics.request import Slice
+from agent.metrics.slicing import LONGEST_HISTORY
 
 
 class Forecast(Tool):
@@ -40,6 +42,10 @@ class Forecast(Tool):
         outlook = Outlook(measure=self.measure, unusual=self.unusual, period=period.words if period else "")
         draft = Query(sql=self.sql, formats=self.formats, include=self.include, database=self.database).draft(ctx)
         if len(self.sql.split()) == 1:
-            history = ctx.resources.metrics.draft([self.sql], Slice(grain=self.grain), ctx.rights, ctx.calendar).draft
+            metrics = ctx.resources.metrics
+            metric = metrics.named(self.sql, ctx.rights).sliceable(ctx.rights)
+            is_stepwise = isinstance(metric, Figure) and metric.is_stepwise
+            during = ctx.calendar.read(f"last {LONGEST_HISTORY} {self.grain}s") if is_stepwise else None
+            history = metrics.draft([self.sql], Slice(grain=self.grain, during=during), ctx.rights, ctx.calendar).draft
             draft = history.model_copy(update={"include": draft.include})
         return Plan((draft.model_copy(update={"outlook": outlook}),), ("",))

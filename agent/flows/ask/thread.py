@@ -14,6 +14,7 @@ from agent.llm.prompt import Masked, Message, assistant, user
 from agent.masking.text import clipped, fixed, joined, quoted
 
 _ROWS_OF_OLDER_TURNS = 5
+_MAX_EVIDENCE_SQL = 900
 _MAX_PASSAGE_LENGTH = 800
 
 
@@ -41,10 +42,10 @@ def _reply(ctx: RunContext, turn: Earlier, rows: int) -> Iterator[Masked]:
         if is_aside and rows < SHOWN_ROWS:
             continue
         assert part.query is not None and part.table is not None
-        yield fixed(
-            "I ran: {}",
-            metrics.recounted(ctx, part.query, as_written(ctx, part.query, query), names_in(part), part.repairs),
-        )
+        ran = metrics.recounted(ctx, part.query, as_written(ctx, part.query, query), names_in(part), part.repairs)
+        # The queries that code writes to find drivers are long, and teach a model nothing.
+        is_long = bool(answer.evidence) and len(ran) > _MAX_EVIDENCE_SQL
+        yield fixed("I ran: {} …", clipped(ran, _MAX_EVIDENCE_SQL)) if is_long else fixed("I ran: {}", ran)
         if outlook := part.query.outlook:
             yield fixed("With `forecast`: {}", ctx.gate.scrub(outlook.model_dump_json()))
         if part.query.include:

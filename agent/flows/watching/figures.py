@@ -22,6 +22,7 @@ from agent.flows.why import why
 from agent.metrics.drafting import sliced
 from agent.metrics.figure import Figure, aggregates_in
 from agent.metrics.request import Slice
+from agent.metrics.slicing import LONGEST_HISTORY
 from agent.metrics.written import read_period
 from agent.text.formats import is_number, show
 
@@ -95,7 +96,8 @@ def _look(ctx: RunContext, watch: Watch, watched: Watched, period: NamedPeriod, 
     look = _Look(watched.label, figure, now, then)
     if watch.kind == "change" or look.is_late:
         return look
-    span = read_period(f"last {_HISTORY[watch.per]} complete {watch.per}s", ctx.calendar)
+    steps = min(_HISTORY[watch.per], LONGEST_HISTORY) if figure.is_stepwise else _HISTORY[watch.per]
+    span = read_period(f"last {steps} complete {watch.per}s", ctx.calendar)
     with suppress(TooLittleHistory, BadQuery):
         history = _run(ctx, figure, Slice(grain=watch.per, during=span))
         measure = _measure(figure)

@@ -23,6 +23,7 @@ def thread(converse, tmp_path):
         database.execute("CREATE TABLE sales (month DATE, amount REAL)")
         database.executemany("INSERT INTO sales VALUES (?, ?)", rows)
     metrics = {"revenue": {"sql": "SELECT sum(amount) FROM sales", "time": "month"}}
+    metrics["to_date"] = metrics["revenue"] | {"over_time": "running"}
     return converse(url=f"sqlite:///{tmp_path / 'sales.db'}", answers={"currency": "USD"}, metrics=metrics)
 
 
@@ -63,3 +64,10 @@ def test_without_the_extra_forecasts_say_so_and_unusual_periods_are_still_found(
     [part] = thread.ask("Was any month unusual?").parts
     assert part.table.names == ["month", "revenue", "expected", "low", "high", "unusual"]
     assert any(note.startswith("No month is unusual for revenue") for note in part.notes)
+
+
+def test_a_running_total_is_forecast_by_its_name(thread, model):
+    model.say(tool("forecast", sql="to_date", measure="balance", period="next month"), "It keeps growing.")
+    [part] = thread.ask("Where will it land?").parts
+    forecast, latest = part.table.rows[0][2], next(row[1] for row in part.table.rows if row[1] is not None)
+    assert latest < forecast < latest + 400_000 and "Defined metric: to_date." in part.notes
