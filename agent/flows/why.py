@@ -33,7 +33,7 @@ from agent.text.lists import listed
 
 _GRAINS: tuple[tuple[int, Grain], ...] = ((70, "day"), (400, "week"), (2000, "month"))
 """For a trend of at most so many days."""
-_LARGE = "This one alone holds much of the change. It is a fact worth telling, but no more than large ones often do."
+_LARGE = "This one alone holds much of the change. That is worth telling, though a single one passes no test of chance."
 
 
 class Point(NamedTuple):
@@ -68,7 +68,7 @@ def why(
     defined = _defined(ctx, figure, comparison)
     lifted = (*include, *asked_for(defined, figure.database, resources.row_name))
     naming = Naming(resources.row_name, resources.personal.kind)
-    found = explain(figure, comparison, by, budget=ctx.budget, today=ctx.today, naming=naming, include=lifted)
+    found = explain(figure, comparison, by, budget=ctx.budget, calendar=ctx.calendar, naming=naming, include=lifted)
     unit = _unit(ctx, figure, defined, found)
     whole = with_freshness(ctx, found.overall.query, _evidence(ctx, found, found.overall, unit.format))
     told = " ".join(filter(None, (verdicts.on_reality(found), verdicts.on_search(found))))
@@ -92,6 +92,8 @@ def trend(ctx: RunContext, told: Why) -> Evidence | None:
     """For a chart: the figure through both periods as `total`, and its first driver as `slice` beside the `rest`."""
     found = told.found
     if not found.timing or not found.timing.in_days or not found.tables.source.is_dated or not found.has_rows:
+        return None
+    if found.tables.source.ticks:
         return None
     before, after = found.timing.pair
     period = Period(min(before.start, after.start), max(before.end, after.end))

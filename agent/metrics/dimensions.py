@@ -53,6 +53,10 @@ class Dimension:
     def is_time(self) -> bool:
         return self.kind in ("date", "timestamp")
 
+    @property
+    def is_number(self) -> bool:
+        return self.kind in ("integer", "decimal", "float")
+
 
 def identifier(database: Database, name: str) -> exp.Identifier:
     return exp.Identifier(this=name, quoted=database.quote(name) != name)

@@ -35,6 +35,8 @@ class Figure:
     """Why it has no dimensions, where it is not a formula of aggregates over one set of rows."""
     timeless: str = ""
     """Why it has no `time`, and the cure."""
+    undated: tuple[Dimension, ...] = ()
+    """The column of numbers that was named as its time, which may hold Unix time."""
     notes: tuple[str, ...] = ()
     """For the reader, whenever its `time` is used."""
 

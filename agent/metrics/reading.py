@@ -121,7 +121,10 @@ def _with_time(figure: Figure, name: str) -> Figure:
     if time is None:
         return replace(figure, timeless=f"its rows have no date. Name its time column, or {_USE_PARAMETERS}")
     if not time.is_time and time.kind != "other" and (time.kind, figure.dialect) != ("text", "sqlite"):
-        raise BadQuery(f"The time column {name} holds no dates. Convert it in a subquery, and name that column.")
+        fault = f"time column {name} holds no dates. Convert it in a subquery, and name that column"
+        if figure.is_metric or not time.is_number:
+            raise BadQuery(f"The {fault}.")
+        return replace(figure, timeless=f"the {fault}", undated=(time,))
     if _is_pinned(figure, time):
         cure = f'Leave that out and set over_time = "last", or {_USE_PARAMETERS}'
         return replace(figure, timeless=f"its definition already chooses dates by {time.column}. {cure}")

@@ -13,8 +13,6 @@ from agent.metrics.request import Filter
 
 Pair: TypeAlias = tuple[Period, Period]
 
-UNEQUAL = 0.02
-"""Lengths that differ by less are not worth a word."""
 _EARLIER = 12
 _MAX_BUCKETS = 31
 _DAY = timedelta(days=1)

@@ -4,15 +4,17 @@ A slice is always set against the rest, so season, trend and the periods' length
 Every function takes sums by side, `Sum` and slice.
 """
 
+from dataclasses import replace
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from agent.analysis.drivers.cube import Floats, Shape, Sum
+from agent.analysis.drivers.cube import Cube, Floats, Shape, Sum
 
 _PRIOR_ROWS = 2
 """A slice's spread is taken as if it had this many more rows of the usual kind, since a few rows say little."""
+_LEAST_SPREAD = 1e-6
 
 
 class Test(IntEnum):
@@ -47,11 +49,25 @@ def level(sums: Floats, shape: Shape) -> Floats:
     return divide(sums[:, Sum.X], sums[:, Sum.W], np.nan) if shape.ratio else sums[:, Sum.X]
 
 
+def adjusted(cube: Cube) -> Cube:
+    """With each row's size taken from what is usual for its values, so that differences that last are no noise."""
+    if not cube.shape.sizes:
+        return cube
+    rows, left = cube.sums[:, [Sum.N, Sum.U]].sum(axis=0)
+    usual = np.zeros_like(rows)
+    for codes in (*cube.codes, *cube.codes):
+        usual += (np.bincount(codes, left - rows * usual) / (np.bincount(codes, rows) + _PRIOR_ROWS))[codes]
+    sums = cube.sums.copy()
+    sums[:, Sum.UU] += usual * (usual * sums[:, Sum.N] - 2 * sums[:, Sum.U])
+    sums[:, Sum.U] -= usual * sums[:, Sum.N]
+    return replace(cube, sums=sums)
+
+
 def deviations(inside: Floats, rest: Floats, shape: Shape) -> Floats:
     """By `Test` and slice. Each is about standard normal if rows fall on either side by chance."""
     found = np.zeros((len(Test), inside.shape[2]))
     if shape.sizes:
-        found[Test.SIZE] = _means(inside, rest, Sum.U, Sum.N, Sum.UU, Sum.U, Sum.N, scales=False)
+        found[Test.SIZE] = _sizes(inside, rest)
     if not shape.ratio:
         found[Test.VOLUME] = _counts(inside[:, Sum.N], rest[:, Sum.N])
         if shape.sizes:
@@ -61,7 +77,7 @@ def deviations(inside: Floats, rest: Floats, shape: Shape) -> Floats:
         found[Test.FIGURE] = _events(inside, rest)
     else:
         found[Test.VOLUME] = _amounts(inside, rest, Sum.W, Sum.WW, Sum.W)
-        found[Test.FIGURE] = _means(inside, rest, Sum.X, Sum.W, Sum.XX, Sum.XW, Sum.WW, scales=True)
+        found[Test.FIGURE] = _means(inside, rest)
     return found
 
 
@@ -84,7 +100,7 @@ def excess(inside: Floats, rest: Floats, shape: Shape) -> Effects:
     flipped = shape.events and _is_common(inside + rest)
     if flipped:
         own, others = 1 - own, 1 - others
-    beyond = own[1] - _following(own[0], others, scales=True)
+    beyond = own[1] - _following(own[0], others)
     return Effects(effects(inside, rest).mix, weight * (-beyond if flipped else beyond))
 
 
@@ -94,10 +110,10 @@ def _rates(sums: Floats) -> Floats:
     return divide(sums[:, Sum.X], sums[:, Sum.W], pooled)
 
 
-def _following(before: Floats, others: Floats, scales: bool) -> Floats:
+def _following(before: Floats, others: Floats) -> Floats:
     """Where a rate would be had it moved with the others: in proportion, unless they are near or across zero."""
     growth = divide(others[1], others[0])
-    in_proportion = scales & (growth > 0.1) & (growth < 10) & (before * others[0] > 0)
+    in_proportion = (growth > 0.1) & (growth < 10) & (before * others[0] > 0)
     return np.where(in_proportion, before * growth, before + others[1] - others[0])
 
 
@@ -148,12 +164,32 @@ def _amounts(inside: Floats, rest: Floats, amount: Sum, squares: Sum, gross: Sum
     return divide(beyond, np.sqrt(np.maximum((1 - part) ** 2 * variance(inside) + part**2 * variance(rest), 0)))
 
 
-def _means(inside: Floats, rest: Floats, x: Sum, w: Sum, xx: Sum, xw: Sum, ww: Sum, *, scales: bool) -> Floats:
+def _sizes(inside: Floats, rest: Floats) -> Floats:
+    """A difference in differences of the typical row, by Student's t."""
+    rows, others = inside[:, Sum.N], rest[:, Sum.N]
+    own, theirs = divide(inside[:, Sum.U], rows), divide(rest[:, Sum.U], others)
+    spread = np.maximum(inside[:, Sum.UU] - own**2 * rows, 0).sum(axis=0)
+    usual = divide(np.maximum(rest[:, Sum.UU] - theirs**2 * others, 0).sum(axis=0), others.sum(axis=0))
+    usual = np.maximum(usual, _LEAST_SPREAD)
+    freedom = np.maximum(rows.sum(axis=0) - 2, 0) + _PRIOR_ROWS
+    variance = divide((spread + _PRIOR_ROWS * usual) / freedom, rows, np.inf) + divide(usual, others, np.inf)
+    return as_normal((own[1] - own[0] - theirs[1] + theirs[0]) / np.sqrt(variance.sum(axis=0)), freedom)
+
+
+def as_normal(t: Floats, freedom: Floats) -> Floats:
+    """The standard normal deviation that is about as rare as Student's t."""
+    return np.asarray(np.sign(t) * np.sqrt((freedom - 0.5) * np.log1p(t**2 / freedom)))
+
+
+def _means(inside: Floats, rest: Floats) -> Floats:
     """A difference in differences of x over w."""
+    x, w = Sum.X, Sum.W
 
     def spread(sums: Floats) -> Floats:
         mean = divide(sums[:, x].sum(axis=0), sums[:, w].sum(axis=0))
-        return np.maximum(sums[:, xx] - 2 * mean * sums[:, xw] + mean**2 * sums[:, ww], 1e-12 * sums[:, xx])
+        return np.maximum(
+            sums[:, Sum.XX] - 2 * mean * sums[:, Sum.XW] + mean**2 * sums[:, Sum.WW], 1e-12 * sums[:, Sum.XX]
+        )
 
     total = inside + rest
     usual = divide(spread(total).sum(axis=0), total[:, Sum.N].sum(axis=0))
@@ -164,6 +200,6 @@ def _means(inside: Floats, rest: Floats, x: Sum, w: Sum, xx: Sum, xw: Sum, ww: S
         return np.asarray(divide(np.maximum(own, pooled * rows), sums[:, w] ** 2, np.inf).sum(axis=0))
 
     own, others = divide(inside[:, x], inside[:, w]), divide(rest[:, x], rest[:, w])
-    expected = _following(own[0], others, scales)
+    expected = _following(own[0], others)
     leverage = np.where(expected == own[0] + others[1] - others[0], 1.0, divide(own[0], others[0], 1.0) ** 2)
     return divide(own[1] - expected, np.sqrt(variance(inside) + np.maximum(leverage, 1e-6) * variance(rest)))

@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
 
 import numpy as np
 from sqlglot import exp
 
+from agent.analysis.drivers.ageing import ageing
 from agent.analysis.drivers.axes import Naming
 from agent.analysis.drivers.comparison import Groups, Periods, Timing
 from agent.analysis.drivers.cube import Floats, Sum
 from agent.analysis.drivers.explanation import Driver, Explanation
 from agent.analysis.drivers.gathering import gather
 from agent.analysis.drivers.history import read_history
-from agent.analysis.drivers.reality import Reality, judge, like_for_like, unlike
+from agent.analysis.drivers.reality import Reality, judge, length_matters, like_for_like, unlike
 from agent.analysis.drivers.search import search
 from agent.analysis.drivers.sifting import Finding, sift
 from agent.analysis.drivers.source import Side, Source
+from agent.analysis.drivers.stored_times import with_stored_times
 from agent.analysis.drivers.survey import Survey, survey
 from agent.analysis.drivers.tables import Tables
-from agent.analysis.drivers.text_times import with_text_times
+from agent.calendar.calendar import Calendar
 from agent.calendar.wording import period_name
 from agent.core.budget import Budget
 from agent.core.errors import BadQuery
@@ -28,6 +29,12 @@ from agent.metrics.figure import Figure
 from agent.metrics.request import Filter
 from agent.text.lists import listed
 
+_MOST = 0.5
+"""A change of which one account holds this much is no season."""
+_AGEING = (
+    "The search leaves out {}. The newest rows have values there that only take the place of the usual ones, "
+    "as when a value changes with a row's age."
+)
 _DISTINCT = "One thing can be counted in several slices, so their shares need not add up to the whole change."
 _QUANTILE = (
     "A median or percentile is no sum of parts, so a share is how much of the change goes when the slice is left out."
@@ -40,19 +47,19 @@ def explain(
     by: Sequence[str] = (),
     *,
     budget: Budget,
-    today: date,
+    calendar: Calendar,
     naming: Naming,
     include: Sequence[str] = (),
 ) -> Explanation:
     """Raises BadQuery, Refused, QueryTimeout, BudgetSpent or Cancelled."""
     if figure.whole:
         raise BadQuery(f"There is no telling what drove {figure.name}: {figure.whole}.")
-    source = Source(figure, budget, today, tuple(include))
+    source = Source(figure, budget, calendar.today, calendar.zone, tuple(include))
     if comparison.during:
-        source = with_text_times(source)
+        source = with_stored_times(source)
         figure = source.figure
     chosen = list(dict.fromkeys(map(figure.dimension, by)))
-    timing, reality = None, Reality()
+    timing, reality, per_day = None, Reality(), False
     if isinstance(comparison, Periods):
         timing = Timing.of(comparison.during, comparison.against)
         if timing.before == timing.after:
@@ -69,6 +76,7 @@ def explain(
             history, sides = read_history(found.adder, timing), (Side(timing.before), Side(timing.after))
         total, reality = history.of([timing.pair]), judge(source, history)
         notes += [*cut, *unlike(source, history)]
+        per_day = length_matters(source, history)
     else:
         total = _total(found, sides)
     tables = Tables(source, sides)
@@ -78,12 +86,18 @@ def explain(
     if not timing and not found.adder.shape.ratio:
         reality = replace(reality, expected=float(total[1, Sum.N, 0] / total[0, Sum.N, 0]))
     gathered = gather(found, sides, total, stretch)
+    if timing and not chosen and (aged := ageing(found.adder, gathered, timing)):
+        gathered = gathered.without(aged)
+        notes.append(_AGEING.format(listed([each.name for each in aged])))
     candidates = search(gathered.cube, reality.expected, budget.seconds_left)
     drivers, large = sift(found.adder, gathered, candidates, timing, reality)
 
     def measured(one: Finding) -> Driver:
         return Driver(one.where, tables.driver(one.where), one.relation, one.since, one.seasonal)
 
+    told = tuple(map(measured, (*drivers, *large)))
+    if reality.verdict == "seasonal" and any(each.is_entity and (each.share or 0) >= _MOST for each in told):
+        reality = replace(reality, verdict="unusual")
     notes += figure.join_notes([axis.dimension for each in drivers for axis, _ in each.where])
     notes += [_DISTINCT] * (source.measure.distinct and bool(drivers))
     notes += [_QUANTILE] * (source.measure.kind == "quantile" and bool(drivers))
@@ -92,10 +106,10 @@ def explain(
     return Explanation(
         tables,
         timing,
-        tables.overall([each.where for each in drivers if not each.relation]),
+        tables.overall([each.where for each in drivers if not each.relation], per_day=per_day),
         reality,
-        tuple(map(measured, drivers)),
-        tuple(map(measured, large)),
+        told[: len(drivers)],
+        told[len(drivers) :],
         tuple(dict.fromkeys(each.name for each in gathered.searched)),
         tuple(notes),
         surveyed=found.draft,

@@ -46,6 +46,13 @@ class Gathered(NamedTuple):
     """For each wide axis, the values that moved the figure most."""
     searched: list[Axis]
 
+    def without(self, dropped: Sequence[Axis]) -> "Gathered":
+        cube, kept = self.cube, [at for at, each in enumerate(self.axes) if each not in dropped]
+        values, breadths = [cube.values[at] for at in kept], [cube.breadths[at] for at in kept]
+        cube = replace(cube, values=values, breadths=breadths, codes=cube.codes[kept])
+        searched = [each for each in self.searched if each not in dropped]
+        return Gathered(cube, [self.axes[at] for at in kept], self.movers, searched)
+
 
 def gather(found: Survey, sides: Sequence[Side], total: Floats, stretch: float) -> Gathered:
     """`stretch` is how many times as long the later side is."""
@@ -69,14 +76,9 @@ def gather(found: Survey, sides: Sequence[Side], total: Floats, stretch: float) 
     if cube is None:
         raise BadQuery("The slices do not fit in the database's `max_rows` and `max_bytes`. Name fewer dimensions.")
     useful = _useful(cube, axes)
-    cube = replace(
-        cube,
-        values=[cube.values[at] for at in useful],
-        breadths=[max(cube.breadths[at], axes[at].breadth) for at in useful],
-        codes=cube.codes[useful],
-    )
-    dropped = {each for at, each in enumerate(axes) if at not in useful}
-    return Gathered(cube, [axes[at] for at in useful], movers, [e for e in (*narrow, *movers) if e not in dropped])
+    cube = replace(cube, breadths=[max(own, axis.breadth) for own, axis in zip(cube.breadths, axes, strict=True)])
+    dropped = [each for at, each in enumerate(axes) if at not in useful]
+    return Gathered(cube, axes, movers, [*narrow, *movers]).without(dropped)
 
 
 def _read(

@@ -23,6 +23,7 @@ from agent.metrics.grains import start_of
 
 LEAST_COMPARISONS = 4
 _LEAST_BUCKET_PAIRS = 6
+_BASELINE = 3
 _MAX_SEPARATE = 6
 """Earlier comparisons, for a figure whose rows must be read anew for each period."""
 _MAX_DAYS = 1500
@@ -78,6 +79,18 @@ class History:
                 return None
         return deviations(self.of(pairs, inside), self.of(pairs, rest), self.shape)
 
+    def at_length(self, inside: Mask, rest: Mask) -> Floats | None:
+        """By `Test`, a slice's deviations with some earlier periods added to the one before, which steadies that."""
+        earlier = [self.timing.pair, *self.covered(self.timing.earlier()[:_BASELINE])]
+        if not earlier[1:]:
+            return None
+
+        def sums(rows: Mask) -> Floats:
+            before, after = self.of(earlier, rows)
+            return np.array([before.sum(axis=1, keepdims=True), after[:, :1]])
+
+        return deviations(sums(inside), sums(rest), self.shape)[:, 0]
+
     def year_ago(self, inside: Mask, rest: Mask) -> Floats | None:
         """By `Test`."""
         pairs = self.covered(list(filter(None, [self.timing.year_ago()])))
@@ -112,7 +125,7 @@ def read_history(
     periods = [each for pair in (timing.pair, *earlier, timing.year_ago() or ()) for each in pair]
     spans = pieces([*periods, *timing.buckets()]) if is_divisible else sorted(set(periods))
     flags = [exp.case().when(each, "1").else_("0") for each in conditions]
-    if is_divisible and timing.in_days and sum(length(each).days for each in spans) <= _MAX_DAYS:
+    if is_divisible and timing.in_days and not source.ticks and sum(length(each).days for each in spans) <= _MAX_DAYS:
         day = start_of(source.figure.time_column(), "day", Calendar(source.today), source.figure.dialect)
         grouped = adder.grouped([Side(each) for each in runs(spans)], dimensions, [*flags, day])
         starts = [each.start.isoformat() for each in spans]

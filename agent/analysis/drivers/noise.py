@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agent.analysis.drivers.contrasts import Test
+from agent.analysis.drivers.contrasts import Test, as_normal
 from agent.analysis.drivers.cube import Floats, Shape, Sum
 
 _QUANTILE, _CHI_SQUARE_THERE = 0.75, 1.323
@@ -80,6 +80,6 @@ def against_history(deviations: Floats, dispersion: Floats, past: Floats) -> Flo
     typical = np.maximum(np.median(squares, axis=1) / 0.455, dispersion)
     own = np.minimum(squares, 6 * typical[:, None]).mean(axis=1)
     blended = np.maximum((count * own + _PRIOR_COMPARISONS * dispersion) / (count + _PRIOR_COMPARISONS), dispersion)
-    # The more of the variance comes from these few comparisons, the less sure it is: Student's t, made normal.
+    # The more of the variance comes from these few comparisons, the less sure it is.
     freedom = (count + _PRIOR_COMPARISONS) / np.maximum(1 - dispersion / blended, 0.01) ** 2
-    return np.asarray(np.sign(deviations) * np.sqrt(freedom * np.log1p(deviations**2 / blended / freedom)))
+    return as_normal(deviations / np.sqrt(blended), freedom)

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from sqlglot import exp
 
-from agent.analysis.drivers.comparison import UNEQUAL, Timing, length, moment
+from agent.analysis.drivers.comparison import Timing, length, moment
 from agent.analysis.drivers.contrasts import divide, level
 from agent.analysis.drivers.cube import Floats, Sum
 from agent.analysis.drivers.history import LEAST_COMPARISONS, History
@@ -20,7 +20,10 @@ from agent.text.durations import in_words
 Verdict: TypeAlias = Literal["unusual", "usual", "seasonal", "unknown"]
 
 _DAY = timedelta(days=1)
-_UNUSUAL, _SEASONAL = 2.5, 1.5
+_UNUSUAL, _MARKED = 2.5, 1.5
+_MANY_COMPARISONS = 9
+"""Of this many, the largest change is unusual if it is marked."""
+_MUCH = 0.25
 _MISSED_ROWS = 15
 """A gap is no chance if this many rows would have been expected in it."""
 _MAX_GAPS = 3
@@ -63,10 +66,7 @@ def _last_day(source: Source, after: Period) -> date | None:
     """Rows past the period's end show that nothing is still to come."""
     rows = source.rows(Side(Period(after.start, after.end + min(length(after), date.max - after.end))))
     [[last]] = source.read(rows.select(exp.Max(this=source.figure.time_column()))).table.rows
-    try:
-        return date.fromisoformat(str(last)[:10])
-    except ValueError:
-        return None
+    return source.day_of(last)
 
 
 def _is_gap(history: History, empty: Period) -> bool:
@@ -104,10 +104,18 @@ def unlike(source: Source, history: History) -> list[str]:
         if gaps:
             named = ", ".join(map(period_name, gaps[:_MAX_GAPS])) + " and more" * (len(gaps) > _MAX_GAPS)
             notes.append(f"There are no rows at all for {named}. Some may be missing.")
-    if source.is_dated and not history.shape.ratio and abs(timing.stretch - 1) > UNEQUAL:
+    if length_matters(source, history):
         before, after = (_span(each, timing.in_days) for each in timing.pair)
         notes.append(f"The periods differ in length: {after} against {before}.")
     return notes
+
+
+def length_matters(source: Source, history: History) -> bool:
+    """Whether it makes up much of the change."""
+    if not source.is_dated or history.shape.ratio:
+        return False
+    before, after = level(history.of([history.timing.pair]), history.shape)[:, 0]
+    return bool(abs(before * (history.timing.stretch - 1)) > _MUCH * abs(after - before))
 
 
 def _span(period: Period, in_days: bool) -> str:
@@ -135,10 +143,14 @@ def judge(source: Source, history: History) -> Reality:
     usual = float(np.median(past))
     spread = max(1.25 * float(np.abs(past - usual).mean()) * (1 + 2 / len(past)), 1e-9)
     deviation = float(now - usual) / spread
-    verdict: Verdict = "unusual" if abs(deviation) >= _UNUSUAL else "usual"
+    is_record = len(past) >= _MANY_COMPARISONS and abs(now - usual) > np.abs(past - usual).max()
+    verdict: Verdict = "unusual" if abs(deviation) >= (_MARKED if is_record else _UNUSUAL) else "usual"
     if season := history.covered(list(filter(None, [timing.year_ago()]))):
         [then] = changes(season)
-        if abs(deviation) >= _SEASONAL and 0.7 <= (then - usual) / (now - usual) <= 1.4:
+        # One year shows a season only if both its change and this one stand clear of all the others.
+        others = np.abs(changes([each for each in earlier if each != season[0]]) - usual)
+        is_clear = min(abs(then - usual), abs(now - usual)) > _MARKED * np.quantile(others, 0.9)
+        if is_clear and 0.7 <= (then - usual) / (now - usual) <= 1.4:
             verdict, usual = "seasonal", then
         else:
             usual = (usual + then) / 2

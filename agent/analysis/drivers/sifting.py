@@ -13,15 +13,14 @@ from agent.analysis.drivers.gathering import Gathered
 from agent.analysis.drivers.history import History, read_history
 from agent.analysis.drivers.noise import against_history
 from agent.analysis.drivers.reality import Reality
-from agent.analysis.drivers.search import Candidate, Relation, importance
+from agent.analysis.drivers.search import Candidate, Relation
 from agent.analysis.drivers.sums import Adder
 from agent.analysis.drivers.tables import Where, condition_of
 from agent.core.table import Cell
 
 MAX_DRIVERS = 5
-_SURE, _SURER = 4.0, 5.5
+_SURE, _SURER = 3.7, 4.4
 """The surprise that a slice needs, beyond the cost of choosing it. The second is for an ordinary change."""
-_OVERLAPPING = 2.0
 _APART, _FAR_APART, _ALONE = 2.0, 3.5, 12.0
 """How many times the next account's effect one must have: with other evidence, in a notable change, and in any."""
 _NOTABLE = 2.0
@@ -48,37 +47,41 @@ def sift(
     def where(slice_: Slice) -> Where:
         return tuple((gathered.axes[dimension], cube.values[dimension][code]) for dimension, code in slice_)
 
-    def is_sure(one: Candidate) -> bool:
-        bar = _SURER if reality.verdict in ("usual", "seasonal") else _SURE
-        bar = _OVERLAPPING if one.relation else bar
-        return one.surprise >= bar and all(_stands_apart(gathered, pair) for pair in where(one.slice))
+    def is_apart(slice_: Slice) -> bool:
+        return all(_stands_apart(gathered, pair) for pair in where(slice_))
 
-    sure = [each for each in candidates if is_sure(each)]
-    sure = [each for at, each in enumerate(sure) if all(each.slice != other.slice for other in sure[:at])]
-    findings = {each.slice: Finding(where(each.slice), each.relation) for each in sure}
+    bar = _SURER if reality.verdict in ("usual", "seasonal") else _SURE
+    sure = [(each, Finding(where(each.slice))) for each in candidates if is_apart(each.slice)]
     if timing and sure:
-        slices = list(dict.fromkeys(one for each in sure for one in (each.slice, *each.without, each.among) if one))
+        slices = list(dict.fromkeys(one for each, _ in sure for one in (each.core, *each.without)))
         dimensions = [axis.dimension for each in slices for axis, _ in where(each)]
         history = read_history(adder, timing, dimensions, [condition_of(adder.source, where(each)) for each in slices])
         flags = dict(zip(slices, history.flags, strict=True))
-        tested = [_over_time(each, findings[each.slice], history, flags) for each in sure]
-        sure, findings = [each for each, _ in tested if is_sure(each)], {one.slice: found for one, found in tested}
-    if not sure or sure[0].slice != candidates[0].slice or sure[0].relation:
-        sure = [each for each in sure if not each.relation]
-    ranked = sure[:1] + sorted(sure[1:], key=lambda each: -importance(each, change))
-    drivers = [findings[each.slice] for each in ranked]
+        sure = [_over_time(*each, history, flags) for each in sure]
+    sure = [pair for pair in sure if pair[0].surprise >= bar]
+    drivers = [found for _, found in sure]
+    if sure:
+        first, taken = sure[0][0], {each.slice for each, _ in sure}
+        # Other ways to tell of the first come after the drivers that are of its order, and before the small ones.
+        at = sum(each.excess / first.excess >= _MOST for each, _ in sure)
+        drivers[at:at] = [
+            Finding(where(one), how) for one, how in first.overlapping() if one not in taken and is_apart(one)
+        ]
     return _with_accounts(gathered, drivers[:MAX_DRIVERS], change, max(abs(before), abs(after)), reality)
 
 
 def _over_time(one: Candidate, found: Finding, history: History, flags: dict[Slice, Mask]) -> tuple[Candidate, Finding]:
-    field = flags[one.among].copy() if one.among else np.ones_like(flags[one.slice])
+    field = np.ones_like(flags[one.core])
     for each in one.without:
         field &= ~flags[each]
-    inside, rest = field & flags[one.slice], field & ~flags[one.slice]
+    inside, rest = field & flags[one.core], field & ~flags[one.core]
     best = int(np.argmax(one.deviations**2 / one.dispersion))
     then = history.year_ago(inside, rest)
     seasonal = then is not None and then[best] / one.deviations[best] >= _MOST
     found = replace(found, since=history.since(inside, rest, one.deviations != 0), seasonal=bool(seasonal))
+    # Either period may be the odd one. If it is the later, a longer baseline tells more, and if not, less.
+    if (longer := history.at_length(inside, rest)) is not None:
+        one = replace(one, deviations=(one.deviations + longer) / 2 * (one.deviations != 0))
     if (past := history.past(inside, rest)) is None:
         return one, found
     deviations = against_history(one.deviations, one.dispersion, past)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from agent.analysis.drivers.comparison import runs
+from agent.analysis.drivers.comparison import moment, runs
 from agent.analysis.drivers.measure import Measure, measure_of
 from agent.calendar.periods import Period
 from agent.core.answer import Draft
@@ -53,10 +53,13 @@ class Source:
     figure: Figure
     budget: Budget
     today: date
+    zone: tzinfo = UTC
     include: tuple[str, ...] = ()
     """The default filters to lift."""
     separator: str = " "
     """Between a date and its time, where times are compared as text."""
+    ticks: int = 0
+    """In a second, where the time column holds Unix time."""
     _moments: dict[date, str] = field(default_factory=dict)
 
     @cached_property
@@ -102,12 +105,8 @@ class Source:
     def read(self, tree: exp.Expr, rows: int | None = None) -> Read:
         """Through the guard, under the asker's rights, and within what is left of the question's time."""
         figure, used = self.figure, {node.name for node in tree.find_all(exp.Placeholder)}
-        known = {name: each for each, name in self._moments.items()} | {"today": self.today}
-        parameters: dict[str, Cell] = {
-            name: each.isoformat("T") if isinstance(each, datetime) and self.separator == "T" else each
-            for name, each in known.items()
-            if name in used
-        }
+        known = {name: self._stored(each) for each, name in self._moments.items()} | {"today": self.today}
+        parameters = {name: each for name, each in known.items() if name in used}
         draft = Draft(
             sql=sql_of(tree, figure.dialect),
             database=figure.database.name,
@@ -126,11 +125,25 @@ class Source:
         )
         return Read(draft, query, filters, table)
 
+    def day_of(self, cell: Cell) -> date | None:
+        """Of a value of the time column."""
+        try:
+            if self.ticks:
+                return datetime.fromtimestamp(float(str(cell)) / self.ticks, self.zone).date()
+            return date.fromisoformat(str(cell)[:10])
+        except ValueError:
+            return None
+
+    def _stored(self, when: date) -> Cell:
+        if self.ticks:
+            return round(moment(when).replace(tzinfo=self.zone).timestamp() * self.ticks)
+        return when.isoformat("T") if isinstance(when, datetime) and self.separator == "T" else when
+
     def _measure_in(self, side: Side) -> Measure:
         return measure_of(self.figure.value(self.bounds(side.period))) if self.figure.takes_period else self.measure
 
-    def _parameter(self, moment: date) -> exp.Placeholder:
-        return exp.Placeholder(this=self._moments.setdefault(moment, f"time_{len(self._moments) + 1}"))
+    def _parameter(self, when: date) -> exp.Placeholder:
+        return exp.Placeholder(this=self._moments.setdefault(when, f"time_{len(self._moments) + 1}"))
 
     def _position(self, time: exp.Expr, ordered: Sequence[Period], periods: Sequence[Period]) -> exp.Expr:
         """By halving, so that a row is compared a few times however many periods there are."""

@@ -7,7 +7,6 @@ from typing import TypeAlias
 from sqlglot import exp
 
 from agent.analysis.drivers.axes import Axis
-from agent.analysis.drivers.comparison import UNEQUAL
 from agent.analysis.drivers.measure import measure_of, only_where
 from agent.analysis.drivers.source import Read, Side, Source
 from agent.calendar.calendar import Calendar
@@ -38,14 +37,14 @@ class Tables:
     source: Source
     sides: tuple[Side, Side]
 
-    def overall(self, drivers: Sequence[Where]) -> Read:
+    def overall(self, drivers: Sequence[Where], *, per_day: bool = False) -> Read:
         """The whole figure, and what is left of it without the drivers."""
         columns = {"before": "b.total", "after": "a.total", "change": "a.total - b.total"}
         columns["relative_change"] = _over("a.total - b.total", "ABS(b.total)")
         before, after = (each.period for each in self.sides)
-        if before and after and self.source.is_dated and self.source.measure.w is None and self.source.measure.adds_up:
+        if before and after and per_day and self.source.measure.adds_up:
             days = [(each.end - each.start).total_seconds() / 86_400 for each in (before, after)]
-            if abs(days[1] / days[0] - 1) > UNEQUAL and min(days) >= 1:
+            if min(days) >= 1:
                 columns |= {
                     "before_per_day": _over("b.total", f"{days[0]:g}"),
                     "after_per_day": _over("a.total", f"{days[1]:g}"),

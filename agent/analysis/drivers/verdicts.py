@@ -9,8 +9,8 @@ from agent.text.lists import listed
 _MAINLY = 0.7
 _MAX_NAMED = 12
 _OVERLAPS = {
-    "narrower": "This is the part of the first driver that moved most, so their shares overlap.",
-    "wider": "This holds the first driver, and its other rows moved too, so their shares overlap.",
+    "narrower": "This is the part of the first driver that holds most of its change, so their shares overlap.",
+    "wider": "This holds the first driver, and its other rows may have moved too, so their shares overlap.",
     "rival": "This is another way to describe much the same rows as the first driver, so their shares overlap.",
 }
 
@@ -24,7 +24,7 @@ def on_reality(found: Explanation) -> str:
     return {
         "unusual": f"The change is unusual beside {earlier}.",
         "usual": f"The change as a whole is within the usual range of {earlier}.",
-        "seasonal": "The figure moved much the same way a year ago, so season may play a part.",
+        "seasonal": "It moved much the same way a year ago, though one year is too little to be sure of a season.",
         "unknown": "There is too little history to tell whether a change of this size is unusual.",
     }[reality.verdict]
 
@@ -59,7 +59,7 @@ def on_driver(driver: Driver, found: Explanation) -> Iterator[str]:
     if driver.since:
         yield f"It parted from the rest around {moment_name(driver.since)}."
     if driver.seasonal:
-        yield "It did much the same a year ago, so this may be its season."
+        yield "It did much the same a year ago, though one year is too little to be sure of a season."
 
 
 def _how(driver: Driver) -> str:

@@ -3,11 +3,14 @@ import random
 import threading
 from datetime import date, timedelta
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from agent.analysis.drivers import gathering
 from agent.analysis.drivers.comparison import Groups, Periods
+from agent.analysis.drivers.cube import Shape, Sum, cube_of
+from agent.analysis.drivers.search import search
 from agent.config.settings import AgentSettings
 from agent.core.errors import BadQuery, Cancelled
 from agent.core.question import Asker, Question
@@ -55,8 +58,12 @@ def url(scratch):
 
 @pytest.fixture(scope="module")
 def start(url, tmp_path_factory):
-    def start(url=url, cancelled=None, today=date(2025, 12, 1), **settings):
-        own = {"home": tmp_path_factory.mktemp("home"), "embeddings": "none", "databases": {"db": {"url": url}}}
+    def start(url=url, cancelled=None, today=date(2025, 12, 1), database=(), **settings):
+        own = {
+            "home": tmp_path_factory.mktemp("home"),
+            "embeddings": "none",
+            "databases": {"db": {"url": url, **dict(database)}},
+        }
         resources = Resources(AgentSettings.model_validate(own | settings))
         ctx = RunContext(Question(text="", asker=Asker()), resources, cancelled)
         ctx.today = today
@@ -65,9 +72,9 @@ def start(url, tmp_path_factory):
     return start
 
 
-def ask(ctx, figure, during="June 2025", against=None, by=()):
+def ask(ctx, figure, during="June 2025", against=None, by=(), time=""):
     periods = Periods(ctx.calendar.read(during), against and ctx.calendar.read(against))
-    return why(ctx, ctx.resources.metrics.figure(figure, ctx.rights), periods, by)
+    return why(ctx, ctx.resources.metrics.figure(figure, ctx.rights, time), periods, by)
 
 
 def test_the_command_finds_a_slice_across_a_join_with_a_blank_value(url, tmp_path):
@@ -109,8 +116,9 @@ def test_nothing_stands_out_in_an_ordinary_month(start):
 
 
 def test_one_huge_sale_is_told_by_its_account(start):
-    [driver] = ask(start(), REVENUE, "April 2025").found.drivers
-    assert driver.where == {"name": "Firm 7 Ltd"}
+    told = ask(start(), REVENUE, "April 2025")
+    assert [each.where for each in told.found.drivers] == [{"name": "Firm 7 Ltd"}]
+    assert "A day" not in told.text and told.notes == ()
 
 
 @pytest.mark.parametrize(
@@ -161,21 +169,88 @@ def test_a_period_with_no_rows_says_so(start):
     assert any(note.startswith("There is nothing to count for January 2025") for note in told.notes)
 
 
-@pytest.mark.parametrize("separator", [" ", "T"])
-def test_minutes_that_are_stored_as_text(scratch, start, separator):
-    database = scratch("sqlite")
+@pytest.mark.parametrize(
+    ("engine", "kind", "stored", "time"),
+    [
+        ("sqlite", "TEXT", lambda minute: f"'2025-01-01 10:0{minute}:00'", ""),
+        ("sqlite", "TEXT", lambda minute: f"'2025-01-01T10:0{minute}:00'", ""),
+        ("sqlite", "INTEGER", lambda minute: 1735725600 + 60 * minute, ""),
+        ("duckdb", "BIGINT", lambda minute: (1735725600 + 60 * minute) * 1000, "bucket"),
+    ],
+)
+def test_minutes_that_are_stored_as_text_or_as_unix_time(scratch, start, engine, kind, stored, time):
+    database = scratch(engine)
     rows = (
-        f"('2025-01-01{separator}10:0{minute}:00', '{host}', {90 if (minute, host) == (5, 'a') else 10}, 1000)"
+        f"({stored(minute)}, '{host}', {90 if (minute, host) == (5, 'a') else 10}, 1000)"
         for minute in range(6)
         for host in "abc"
     )
     database.execute(
-        "CREATE TABLE calls (bucket TEXT, host TEXT, failed INTEGER, made INTEGER)",
+        f"CREATE TABLE calls (bucket {kind}, host TEXT, failed INTEGER, made INTEGER)",
         f"INSERT INTO calls VALUES {', '.join(rows)}",
     )
-    periods = "2025-01-01T10:05..2025-01-01T10:06", "2025-01-01T10:01..2025-01-01T10:05"
-    found = ask(start(database.url), "SELECT sum(failed) / sum(made) FROM calls", *periods).found
+    ctx, periods = start(database.url), ("2025-01-01T10:05..2025-01-01T10:06", "2025-01-01T10:01..2025-01-01T10:05")
+    found = ask(ctx, "SELECT sum(failed) / sum(made) FROM calls", *periods, time=time).found
     assert [(each.where, each.before, each.after) for each in found.drivers] == [({"host": "a"}, 0.01, 0.09)]
+    with pytest.raises(BadQuery, match="time column made holds no dates"):
+        ask(ctx, "SELECT sum(failed) FROM calls", *periods, time="made")
+
+
+def daily(scratch, first, last, rows_of):
+    """A table of `rows_of(day)`, which are a topic, a step and an amount."""
+    database, days = scratch("sqlite"), (first + timedelta(at) for at in range((last - first).days + 1))
+    database.execute(
+        "CREATE TABLE items (made_on DATE, topic TEXT, step TEXT, amount INTEGER)",
+        f"INSERT INTO items VALUES {', '.join(str((str(day), *row)) for day in days for row in rows_of(day))}",
+    )
+    return database.url
+
+
+def test_a_value_that_only_young_rows_have_is_no_driver_but_one_that_adds_rows_is(scratch, start):
+    def tickets(day):
+        topics = [*"abc" * 4, *["new"] * 8 * (day >= date(2025, 11, 10))]
+        return [
+            (topic, "open" if day.day + at % 5 > 22 and day.month == 11 else "done", 1)
+            for at, topic in enumerate(topics)
+        ]
+
+    ctx = start(daily(scratch, date(2025, 10, 1), date(2025, 11, 30), tickets))
+    told = ask(ctx, "SELECT count(*) FROM items", "November 2025")
+    assert [each.where for each in told.found.drivers] == [{"topic": "new"}]
+    assert told.notes[0].startswith("The search leaves out step.")
+
+
+@pytest.mark.parametrize(("swing", "verdict"), [(5, "seasonal"), (70, "usual")])
+def test_a_year_ago_shows_a_season_only_if_other_months_are_calmer(scratch, start, swing, verdict):
+    def amounts(day):
+        return [("a", "b", 200 if day.month == 10 else 100 + swing * (day.month % 3 == 2))]
+
+    ctx = start(daily(scratch, date(2024, 8, 1), date(2025, 11, 5), amounts))
+    assert ask(ctx, "SELECT avg(amount) FROM items", "October 2025").found.reality.verdict == verdict
+
+
+def test_a_second_driver_does_not_hide_how_far_the_first_reaches():
+    failures = {("a", "x"): 900, ("a", "y"): 90, ("b", "v"): 300, ("b", "w"): 300}
+    cells = [(host, kind) for host, kinds in zip("abcd", ("xy", "vw") * 2, strict=True) for kind in kinds]
+    sums = np.zeros((len(Sum), 16))
+    sums[Sum.N], sums[Sum.W], sums[Sum.X] = 1, 5000, [10] * 8 + [failures.get(each, 10) for each in cells]
+    cube = cube_of(Shape(ratio=True, events=True), list(zip(*cells * 2, strict=True)), [0] * 8 + [1] * 8, sums)
+    assert {each.slice for each in search(cube)} == {((0, 1),), ((0, 2),)}
+
+
+def test_several_new_values_are_preferred_to_a_large_slice_that_holds_them():
+    counts = {(topic, level): (each, each) for topic in "abc" for level, each in (("high", 30), ("low", 70))}
+    counts |= {(topic, level): (0, each) for topic in "xyz" for level, each in (("high", 75), ("low", 10))}
+    sums = np.zeros((len(Sum), 2 * len(counts)))
+    sums[[Sum.N, Sum.X, Sum.GROSS]] = np.array(list(counts.values())).T.ravel()
+    cube = cube_of(Shape(), list(zip(*[*counts] * 2, strict=True)), [0] * 12 + [1] * 12, sums)
+    assert {each.slice for each in search(cube)} == {((0, 4),), ((0, 5),), ((0, 6),)}
+
+
+def test_a_late_source_is_told(start):
+    loads = {"query": "SELECT 'tills' AS source, 'sales' AS feeds, '2025-07-20 23:00:00' AS loaded_at"}
+    told = ask(start(database={"freshness": loads}), "SELECT count(*) FROM sales", "July 2025", by=["wrap"])
+    assert any("its source tills has not loaded since 20 July 2025" in note for note in told.notes)
 
 
 def test_it_can_be_stopped(start):

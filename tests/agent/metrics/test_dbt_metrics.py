@@ -3,7 +3,11 @@ import json
 import pytest
 from redis import Redis
 
+from agent.analysis.drivers.axes import Naming
+from agent.analysis.drivers.comparison import Periods
+from agent.analysis.drivers.explaining import explain
 from agent.config.settings import AgentSettings
+from agent.core.budget import Budget, BudgetSettings
 from agent.core.errors import BadQuery, Restricted, SetupError
 from agent.database.databases import Databases
 from agent.database.rights import Rights
@@ -116,6 +120,21 @@ def test_as_a_figure(shop):
         figure = shop.metrics.figure(name, Rights())
         wanted = Slice(grain="month", during=shop.calendar.read("February 2025"))
         assert shop.run(sliced([figure], wanted, shop.calendar).draft) == [("2025-02-01", expected)], name
+
+
+def test_why_a_metric_changed(shop):
+    naming, periods = Naming(lambda _: (), lambda _: None), Periods(shop.calendar.read("February 2025"))
+    for name in ("basket", "sold_north", "held"):
+        found = explain(
+            shop.metrics.figure(name, Rights()),
+            periods,
+            budget=Budget(BudgetSettings()),
+            calendar=shop.calendar,
+            naming=naming,
+        )
+        assert [(found.before,), (found.after,)] == [
+            shop.rows(name, during=f"{month} 2025")[0] for month in ("January", "February")
+        ], name
 
 
 def test_roles(shop):
