@@ -39,7 +39,7 @@ def on_search(found: Explanation) -> str:
     searched = listed(found.searched, "or", _MAX_NAMED)
     if found.large:
         return f"No slice by {searched} stands out from noise, though a single mover holds much of the {what}."
-    return f"No slice by {searched} stands out from noise: the {what} is spread about as the figure itself is."
+    return f"No slice by {searched} stands out from noise."
 
 
 def on_driver(driver: Driver, found: Explanation) -> Iterator[str]:

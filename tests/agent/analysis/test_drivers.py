@@ -239,12 +239,11 @@ def test_a_second_driver_does_not_hide_how_far_the_first_reaches():
 
 
 def test_several_new_values_are_preferred_to_a_large_slice_that_holds_them():
-    counts = {(topic, level): (each, each) for topic in "abc" for level, each in (("high", 30), ("low", 70))}
-    counts |= {(topic, level): (0, each) for topic in "xyz" for level, each in (("high", 75), ("low", 10))}
+    counts = {("a", "high"): (135, 135), ("a", "low"): (165, 165)} | {(topic, "high"): (0, 85) for topic in "xyz"}
     sums = np.zeros((len(Sum), 2 * len(counts)))
     sums[[Sum.N, Sum.X, Sum.GROSS]] = np.array(list(counts.values())).T.ravel()
-    cube = cube_of(Shape(), list(zip(*[*counts] * 2, strict=True)), [0] * 12 + [1] * 12, sums)
-    assert {each.slice for each in search(cube)} == {((0, 4),), ((0, 5),), ((0, 6),)}
+    cube = cube_of(Shape(), list(zip(*[*counts] * 2, strict=True)), [0] * 5 + [1] * 5, sums)
+    assert {each.slice for each in search(cube)} == {((0, 2),), ((0, 3),), ((0, 4),)}
 
 
 def test_a_late_source_is_told(start):
