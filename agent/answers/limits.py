@@ -12,6 +12,10 @@ from agent.text.formats import is_number
 _TESTS = {"above": operator.gt, "below": operator.lt, "at least": operator.ge, "at most": operator.le}
 
 
+def is_blank(table: ResultTable) -> bool:
+    return all(cell is None for row in table.rows for cell in row)
+
+
 def is_past(threshold: Threshold, tables: Sequence[ResultTable]) -> bool:
     """Whether any row's figure is. A share is compared as it is shown: 15 for 15%."""
     if len(tables) != 1:
@@ -23,7 +27,7 @@ def is_past(threshold: Threshold, tables: Sequence[ResultTable]) -> bool:
         if heading.format not in ("identifier", "date")
     ]
     figures = [(heading, cells) for heading, cells in figures if cells]
-    if len(figures) > 1 or (not figures and any(cell is not None for row in table.rows for cell in row)):
+    if len(figures) > 1 or not (figures or is_blank(table)):
         raise Refused(
             f"An alert watches one column of figures, and this answer has {len(figures) or 'none'}. "
             "Ask for just that figure, and set the alert on that answer."

@@ -16,7 +16,7 @@ from workers.schedules.store import Offer
 from workers.schedules.timing import Timing
 
 MAX_PER_PERSON = 20
-_GONE = "That schedule is no longer there. `schedules` lists what you have."
+GONE = "That has been cancelled or changed since. `schedules` lists what you have."
 
 
 def own_schedules(work: Work) -> list[Schedule]:
@@ -34,8 +34,17 @@ def open_proposal(work: Work) -> Answer | None:
     if not own or (proposal := own[-1].proposal) is None:
         return None
     schedules = work.services.stores.schedules
-    is_open = any(map(schedules.get, proposal.cancels)) if proposal.cancels else schedules.offer(own[-1].schedule)
-    return own[-1] if is_open else None
+    is_open = schedules.is_cancelling if proposal.cancels else schedules.offer
+    return own[-1] if is_open(own[-1].schedule) else None
+
+
+def require_room(work: Work, schedule: Schedule, replaces: str) -> None:
+    """Raises `Refused` if its owner has it already, or has too many."""
+    now, others = datetime.now(UTC), [each for each in own_schedules(work) if each.id != replaces]
+    if twin := next((each for each in others if each.does_the_same(schedule, now)), None):
+        raise Refused(f"You get that {twin.when} already. `schedules` lists what you have.")
+    if len(others) >= MAX_PER_PERSON:
+        raise Refused(f"You have {MAX_PER_PERSON} schedules, which is the most. `schedules` lets you cancel one.")
 
 
 def for_the_model(work: Work) -> list[Scheduled]:
@@ -77,9 +86,11 @@ def _cancelling(work: Work, answer: Answer, proposal: Proposal) -> Answer:
     if not running:
         dropped = {"parts": (Part(text="All right, I have dropped that."),), "schedule": proposal.cancels[0]}
         return answer.model_copy(update=dropped | {"proposal": None})
-    lines = [f"“{each.question}”: {each.description(work.place)}" for each in running]
+    work.services.stores.schedules.propose_cancelling(running[0].id)
+    private = answer.private or not all(_is_known_here(work, each) for each in running)
+    lines = [f"“{each.question}”: {each.description(_read_in(work, private))}" for each in running]
     text = "\n".join((f"Shall I cancel {'these' if running[1:] else 'this'}?", *lines))
-    return _asking(answer, running[0], [Part(text=text)], not all(_is_known_here(work, each) for each in running))
+    return _asking(answer, running[0], [Part(text=text)], private)
 
 
 def _starting(work: Work, answer: Answer, proposal: Proposal, sample: Answer) -> Answer:
@@ -87,21 +98,21 @@ def _starting(work: Work, answer: Answer, proposal: Proposal, sample: Answer) ->
     before = _target(work, proposal.target) if proposal.target else None
     schedule = _schedule(work, proposal, before and before.schedule, sample)
     replaces = before.replaces if before else ""
-    others = [each for each in own_schedules(work) if each.id != replaces]
     runs = list(islice(schedule.runs(now), 3))
     if not runs:
         raise Refused(f"That would never run: {schedule.when} is in the past. Give me a later time.")
-    if twin := next((each for each in own_schedules(work) if each.does_the_same(schedule, now)), None):
-        raise Refused(f"You get that {twin.when} already. `schedules` lists what you have.")
-    if len(others) >= MAX_PER_PERSON:
-        raise Refused(f"You have {MAX_PER_PERSON} schedules, which is the most. `schedules` lets you cancel one.")
+    require_room(work, schedule, replaces)
+    old = schedules.get(replaces)
+    if old and (old.question, old.when) == (schedule.question, schedule.when) and old.does_the_same(schedule, now):
+        raise Refused(f"You get that {old.when} already. `schedules` lists what you have.")
     is_past = schedule.is_past_limit(sample)
     state = sample.reading.state if sample.reading else "crossed" if is_past else "clear"
     if before and before.schedule.id != replaces:
         schedules.cancel(before.schedule.id)  # An offer that this one corrects.
     schedules.propose(Offer(schedule, state, replaces))
-    said = [_question(work, schedule)]
-    if replaces and (old := schedules.get(replaces)):
+    private = answer.private or sample.private or bool(before and not _is_known_here(work, before.schedule))
+    said = [_question(schedule, _read_in(work, private))]
+    if old:
         said.append(f"This takes the place of “{old.question}” {old.when}.")
     first = f"The next {'check' if schedule.is_alert else 'run'}{'s are' if runs[1:] else ' is'}"
     said.append(f"{first} on {listed([schedule.local(run) for run in runs])}, your time.")
@@ -116,14 +127,16 @@ def _starting(work: Work, answer: Answer, proposal: Proposal, sample: Answer) ->
     is_new = schedule.watch or any(query.sql not in known for query in answer.queries)
     shown = [part for part in answer.parts if part.text and is_new]
     parts = [Part(text=" ".join((*said, *dates_in_words(schedule.drafts)))), *shown]
-    return _asking(
-        answer, schedule, parts, sample.private or bool(before and not _is_known_here(work, before.schedule))
-    )
+    return _asking(answer, schedule, parts, private)
+
+
+def _read_in(work: Work, private: bool) -> Place | None:
+    return None if private and not work.place.direct else work.place
 
 
 def _asking(answer: Answer, schedule: Schedule, parts: list[Part], private: bool) -> Answer:
-    changes = {"status": "clarify", "parts": tuple(parts), "schedule": schedule.id, "reading": None}
-    return answer.model_copy(update=changes | {"private": answer.private or private})
+    changes = {"status": "clarify", "parts": tuple(parts), "schedule": schedule.id, "private": private}
+    return answer.model_copy(update=changes | {"reading": None})
 
 
 def _target(work: Work, schedule_id: str) -> Offer:
@@ -132,7 +145,7 @@ def _target(work: Work, schedule_id: str) -> Offer:
     running = schedules.get(schedule_id)
     found = Offer(running, "", running.id) if running else schedules.offer(schedule_id)
     if found is None or not is_owner(work, found.schedule):
-        raise Refused(_GONE)
+        raise Refused(GONE)
     return found
 
 
@@ -152,7 +165,7 @@ def _schedule(work: Work, proposal: Proposal, before: Schedule | None, sample: A
         there = work.run_queries(proposal.title, proposal.drafts, watch=proposal.watch, audience=audience_of(place))
         if there.status != "answered":
             raise Refused(there.text)
-        private = there.private
+        private = there.private or bool(proposal.channel and _rests_on_a_secret(work, proposal, sample))
     elif proposal.channel:
         private = sample.private and not place.direct
     if private and proposal.channel:
@@ -174,6 +187,11 @@ def _schedule(work: Work, proposal: Proposal, before: Schedule | None, sample: A
     )
 
 
+def _rests_on_a_secret(work: Work, proposal: Proposal, sample: Answer) -> bool:
+    """Anyone here may run its queries and yet it is private, so they hold something that was learned in private."""
+    return sample.private and not work.run_queries(proposal.title, proposal.drafts, watch=proposal.watch).private
+
+
 def _place(work: Work, typed: str) -> tuple[Place, str]:
     if typed in ("me", "here"):
         return (work.direct_place if typed == "me" else work.place).model_copy(update={"thread": ""}), ""
@@ -184,8 +202,8 @@ def _place(work: Work, typed: str) -> tuple[Place, str]:
     return found
 
 
-def _question(work: Work, schedule: Schedule) -> str:
-    where = schedule.where(work.place)
+def _question(schedule: Schedule, here: Place | None) -> str:
+    where = schedule.where(here)
     if not schedule.condition:
         contents = f" It shows {schedule.contents}, with what was unusual and why." * bool(schedule.contents)
         return f"Shall I send “{schedule.question}” {schedule.when}, {where}?{contents}"

@@ -68,6 +68,7 @@ BUTTONS: dict[str, Callable[[Work, Press], None]] = {
     "start": ask_suggestion,
     "confirm": scheduling.confirm,
     "unschedule": scheduling.unschedule,
+    "unschedule_2": scheduling.unschedule,
     "cancel": scheduling.confirm_cancelling,
     "keep": scheduling.keep,
     RUN: scheduled.run_schedule,
@@ -202,7 +203,7 @@ def _may_be_a_reply(work: Work, message: Message) -> bool:
         return False
     answer = own[-1].answer
     if answer.schedule:
-        return is_stop(message.text) or work.state.schedule_started.done or open_proposal(work) is not None
+        return is_stop(message.text) or work.state.schedule_settled.done or open_proposal(work) is not None
     return answer.status == "clarify" or (not is_stop(message.text) and any("?" in part.text for part in answer.parts))
 
 

@@ -3,18 +3,20 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from agent.answers.limits import is_blank
 from agent.core.answer import Answer
 from agent.core.errors import Refused, SetupError, Unavailable
 from agent.core.question import Turn
 from agent.core.schedules import Watch
-from workers.chat import Button, Press, Reply, Unreachable
+from workers.chat import Press, Reply, Unreachable
 from workers.handlers.posting import attach_unasked, post_answer, remember
 from workers.handlers.work import Work
 from workers.schedules.periods import for_any_release, news_of_migration
 from workers.schedules.schedule import Schedule
+from workers.schedules.store import DOUBT
 from workers.store.answers import KeptAnswer
 
-_LATE = ", late"
+_DOUBTS = {"late": "a source is late", "blank": "there is no figure"}
 _MIGRATED = ("sql", "parameters", "blanks", "periods", "today", "says", "measures")
 
 
@@ -44,19 +46,24 @@ def run_schedule(work: Work, press: Press) -> None:
 
 
 def _limit_state(schedule: Schedule, answer: Answer, was: str) -> str:
-    """Rows that have not loaded make a figure look smaller, so a move downwards is not believed while some are late."""
+    """Rows that have not loaded make a figure look smaller, so a move downwards is not believed while some are late.
+
+    The sum of no rows is blank, and whoever waits for a fall must hear of that.
+    """
     if schedule.threshold is None:
         return "clear"
     is_past = schedule.is_past_limit(answer)
-    has_fallen = is_past == (schedule.threshold.side in ("below", "at most"))
-    known, state = was.removesuffix(_LATE), "crossed" if is_past else "clear"
-    return known + _LATE if state != known and has_fallen and any(part.late for part in answer.parts) else state
+    is_floor, is_late = schedule.threshold.side in ("below", "at most"), any(part.late for part in answer.parts)
+    known, state = was.partition(DOUBT)[0], "crossed" if is_past else "clear"
+    if is_floor and any(part.table.rows and is_blank(part.table) for part in answer.parts if part.table):
+        return known + DOUBT + ("late" if is_late else "blank")
+    return f"{known}{DOUBT}late" if state != known and is_past == is_floor and is_late else state
 
 
 def _tell_of_limit(work: Work, schedule: Schedule, turn: Turn, state: str, was: str) -> None:
-    if state.endswith(_LATE):
-        news = "a source is late, so I cannot tell whether this is"
-    elif state == was.removesuffix(_LATE):
+    if doubt := state.partition(DOUBT)[2]:
+        news = f"{_DOUBTS[doubt]}, so I cannot tell whether this is"
+    elif state == was.partition(DOUBT)[0]:
         return
     elif state == "crossed":
         news, turn = "this is now", work.state.with_drivers.once(lambda: _with_drivers(work, schedule, turn))
@@ -74,10 +81,14 @@ def _with_drivers(work: Work, schedule: Schedule, turn: Turn) -> Turn:
     return turn.model_copy(update={"answer": answer})
 
 
-def _end_if_last(work: Work, schedule: Schedule) -> None:
+def _is_last(work: Work, schedule: Schedule) -> bool:
     """A run is queued under the time that it was due."""
     due = datetime.fromtimestamp(int(work.job.event.id.rpartition(":")[2]), UTC)
-    if next(schedule.runs(max(due, datetime.now(UTC))), None) is None:
+    return next(schedule.runs(max(due, datetime.now(UTC))), None) is None
+
+
+def _end_if_last(work: Work, schedule: Schedule) -> None:
+    if _is_last(work, schedule):
         work.services.stores.schedules.cancel(schedule.id)
 
 
@@ -88,7 +99,7 @@ def _migrate(work: Work, schedule: Schedule, turn: Turn) -> None:
     if not is_old or len(ran) != len(schedule.drafts) or not all(part.table for part in turn.answer.parts):
         return
     if news := news_of_migration(schedule.question, schedule.drafts, ran):
-        cancel = Button(label="Cancel it", action="unschedule", value=schedule.id)
+        cancel = schedule.cancel_button("Cancel it")
         with suppress(Unreachable):
             work.reply(Reply(text=news, buttons=(cancel,)), work.state.migration_news, work.direct_place)
     # The stored draft is the base, since it holds the fields of later releases.
@@ -108,10 +119,14 @@ def cannot_run(work: Work, press: Press, problem: str) -> None:
         work.save(work.state.was_failing, failing, lambda stores: stores.schedules.set_failing(schedule.id))
     work.record("failed", note=problem)
     if not work.state.was_failing.value:
-        text = f"Your schedule for “{schedule.question}” could not run. {problem} I will try again at its usual times."
-        cancel = Button(label="Cancel it", action="unschedule", value=schedule.id)
+        text = f"Your schedule for “{schedule.question}” could not run. {problem}"
+        if _is_last(work, schedule):
+            told = Reply(text=f"{text} That was its last run.")
+        else:
+            cancel = schedule.cancel_button("Cancel it")
+            told = Reply(text=f"{text} I will try again at its usual times.", buttons=(cancel,))
         with suppress(Unreachable):
-            work.reply(Reply(text=text, buttons=(cancel,)), place=work.direct_place)
+            work.reply(told, place=work.direct_place)
     _end_if_last(work, schedule)
 
 
@@ -133,8 +148,8 @@ def _run(work: Work, schedule: Schedule, last_state: str) -> Turn:
 
 def _post(work: Work, schedule: Schedule, turn: Turn, lead: str) -> None:
     turn = turn.model_copy(update={"answer": turn.answer.model_copy(update={"reading": None})})
-    if turn.answer.private and schedule.channel:
-        lead = f"{lead}. It comes to you alone, as not everyone in {schedule.channel} may see it now."
+    if turn.answer.private and not schedule.private:
+        lead = f"{lead}. It comes to you alone, as not everyone in {schedule.channel or 'its channel'} may see it now."
     if turn.answer.private or schedule.private:
         work.move_to_direct()
     work.services.stores.answers.keep(work.job.id, KeptAnswer(turn=turn, place=work.place, drafts=work.job.drafts))

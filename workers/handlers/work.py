@@ -116,10 +116,12 @@ class Work:
             self.state.is_request.save(True)
 
     def add_to_thread(self, stores: Stores, turn: Turn) -> None:
-        """Direct messages are also one running conversation, which a new thread there carries on."""
-        places = [self.place, *[self.place.model_copy(update={"thread": ""})] * self.place.direct]
-        for key in set(map(thread_key, places)):
-            stores.threads.append(key, turn, self.job.id, replaces=self.job.retries)
+        """Direct messages are also one running conversation, which a new thread there carries on, but for lessons."""
+        stores.threads.append(thread_key(self.place), turn, self.job.id, replaces=self.job.retries)
+        if self.place.direct and self.place.thread:
+            running = thread_key(self.place.model_copy(update={"thread": ""}))
+            untaught = turn.model_copy(update={"answer": turn.answer.model_copy(update={"lessons": ()})})
+            stores.threads.append(running, untaught, self.job.id, replaces=self.job.retries)
 
     def can_wait_out(self, outage: Step[float]) -> bool:
         """Whether an outage that this job has met is still short enough to keep quiet about."""

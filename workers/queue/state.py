@@ -71,7 +71,7 @@ class JobState:
         self.reported = steps.of("reported", FLAG)  # Saved with its reports in the curators' queue.
         self.decided = steps.of("decided", as_json(Reply))  # What a curator is told of her decision.
         self.lesson_removed = steps.of("removed", YES_OR_NO)
-        self.schedule_started = steps.of("started", TEXT)  # The words that confirm it.
+        self.schedule_settled = steps.of("started", TEXT)  # The words for what a yes or a no has done.
         self.alert_was = steps.of("was", TEXT)  # What the run before this one found.
         self.with_drivers = steps.of("drivers", as_json(Turn))  # An alert's answer, with what drove it.
         self.was_failing = steps.of("told before", YES_OR_NO)  # Whether the run before this one failed.

@@ -1,7 +1,8 @@
 """A report, an alert or a digest, and the words for it."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import islice
 from typing import Literal
 
 from agent.answers.limits import is_past
@@ -11,8 +12,10 @@ from agent.core.recurrence import Recurrence
 from agent.core.schedules import Threshold, Watch
 from agent.core.values import Value
 from agent.text.lists import listed
-from workers.chat import Place
+from workers.chat import Button, Place
 from workers.schedules.timing import Timing
+
+_RUNS_COMPARED = 60
 
 
 class Schedule(Value):
@@ -44,14 +47,20 @@ class Schedule(Value):
     @property
     def when(self) -> str:
         rule = self.recurrence
-        return str(rule) if str(rule) == "every hour" else f"{rule} ({rule.zone or self.owner.timezone})"
+        words = rule.as_of(datetime.now(UTC), self.owner.zone)
+        return words if words == "every hour" else f"{words} ({rule.zone or self.owner.timezone})"
 
-    def where(self, here: Place) -> str:
-        if self.private or (self.place.direct and not here.direct):
-            return "in a direct message"
-        if self.place.channel == here.channel:
+    def cancel_button(self, label: str) -> Button:
+        """A worker of the first release would say that it had cancelled what it cannot see."""
+        return Button(label=label, action="unschedule" if self.version == 1 else "unschedule_2", value=self.id)
+
+    def where(self, here: Place | None) -> str:
+        """`here` is where the words are read, or None if they leave the thread for a direct message."""
+        if here and self.place.channel == here.channel and not self.private:
             return "here"
-        return f"in {self.channel or 'the channel where you set it up'}"
+        if self.private or self.place.direct:
+            return "in a direct message"
+        return f"in {self.channel or 'the channel where you asked for it'}"
 
     @property
     def condition(self) -> str:
@@ -63,10 +72,10 @@ class Schedule(Value):
             return "it has new rows"
         subject = f"{' or '.join(each.label for each in watch.figures)} for the last complete {watch.per}"
         if watch.kind == "unusual":
-            return f"{subject} is unusual for its trend and season"
-        before = f"the same {watch.per} a year ago" if watch.year_ago else f"the {watch.per} before"
+            unusual = {"falls": "unusually low", "rises": "unusually high", "changes": "unusual"}[watch.direction]
+            return f"{subject} is {unusual} for its trend and season"
         size = f" by {watch.percent:f}% or more" if watch.percent else ""
-        return f"{subject} {watch.direction}{size} against {before}"
+        return f"{subject} {watch.direction}{size} against {_before(watch)}"
 
     @property
     def contents(self) -> str:
@@ -74,10 +83,10 @@ class Schedule(Value):
         watch = self.watch
         if watch is None or watch.kind != "digest":
             return ""
-        before = f"the same {watch.per} a year ago" if watch.year_ago else f"the {watch.per} before"
-        return f"{listed([each.label for each in watch.figures])} for the last complete {watch.per}, against {before}"
+        labels = [each.label for each in watch.figures]
+        return f"{listed(labels, limit=len(labels))} for the last complete {watch.per}, against {_before(watch)}"
 
-    def description(self, here: Place) -> str:
+    def description(self, here: Place | None) -> str:
         what = f"alert when {self.condition}, checked " if self.condition else f"{self.contents}, " * bool(self.watch)
         return f"{what}{self.when}, {self.where(here)}"
 
@@ -98,13 +107,23 @@ class Schedule(Value):
     def is_past_limit(self, answer: Answer) -> bool:
         return bool(self.threshold and is_past(self.threshold, [part.table for part in answer.parts if part.table]))
 
+    def looks_at_the_same(self, other: "Schedule") -> bool:
+        def looked_at(one: Schedule) -> tuple[object, ...]:
+            queries = [(each.database, each.sql.split(), each.blanks) for each in one.drafts]
+            watch = one.watch and one.watch.model_dump(exclude={"figures": {"__all__": {"label"}}})
+            return queries, one.threshold, watch
+
+        return looked_at(self) == looked_at(other)
+
     def does_the_same(self, other: "Schedule", now: datetime) -> bool:
         """Whatever it is called, and however its timing was worded."""
 
-        def doings(one: Schedule) -> tuple[object, ...]:
-            queries = [(each.sql.split(), each.blanks) for each in one.drafts]
-            watch = one.watch and one.watch.model_dump(exclude={"figures": {"__all__": {"label"}}})
+        def sendings(one: Schedule) -> tuple[object, ...]:
             where = "owner" if one.private or one.place.direct else one.place.channel
-            return queries, one.threshold, watch, where, list(zip(range(60), one.runs(now), strict=False))
+            return where, list(islice(one.runs(now), _RUNS_COMPARED))
 
-        return doings(self) == doings(other)
+        return self.looks_at_the_same(other) and sendings(self) == sendings(other)
+
+
+def _before(watch: Watch) -> str:
+    return f"the same {watch.per} a year ago" if watch.year_ago else f"the {watch.per} before"

@@ -3,11 +3,13 @@
 askrow:schedules          hash: id to schedule
 askrow:schedules:due      ids, by the time of their next run
 askrow:schedules:states   hash: id to what an alert last found
+askrow:schedules:doubts   hash: id to why an alert on a limit could not tell
 askrow:schedules:failing  ids whose last run failed
 askrow:proposal:ID        a schedule that waits for its owner's yes
+askrow:cancelling:ID      set while its owner is being asked whether to cancel it
 
 Schedules of version 2 are in `askrow:schedules:2` and `askrow:schedules:2:due`, and in the field `schedule 2` of a
-proposal, where the first release does not look.
+proposal, where the first release does not look. That field also holds every change, which it would add as a second one.
 """
 
 from collections.abc import Callable
@@ -29,11 +31,14 @@ from workers.schedules.schedule import Schedule
 
 RUN = "scheduled"
 """The action of the job that runs a schedule."""
+DOUBT = ", "
+"""In a state, it parts what an alert last knew from why it cannot tell now."""
 
 _ALL = {1: "askrow:schedules", 2: "askrow:schedules:2"}
 _DUE = {1: "askrow:schedules:due", 2: "askrow:schedules:2:due"}
 _OFFERED = {1: "schedule", 2: "schedule 2"}
 _STATES, _FAILING = "askrow:schedules:states", "askrow:schedules:failing"
+_DOUBTS = "askrow:schedules:doubts"
 _PROPOSAL_SECONDS = 86_400
 
 
@@ -51,10 +56,18 @@ class Schedules:
 
     def propose(self, offer: Offer) -> None:
         schedule, key = offer.schedule, f"askrow:proposal:{offer.schedule.id}"
-        self._client.hset(
-            key, mapping={_OFFERED[schedule.version]: dump(schedule), "state": offer.state, "replaces": offer.replaces}
-        )
+        field = _OFFERED[2 if offer.replaces else schedule.version]
+        self._client.hset(key, mapping={field: dump(schedule), "state": offer.state, "replaces": offer.replaces})
         self._client.expire(key, _PROPOSAL_SECONDS)
+
+    def propose_cancelling(self, schedule_id: str) -> None:
+        self._client.set(f"askrow:cancelling:{schedule_id}", 1, ex=_PROPOSAL_SECONDS)
+
+    def is_cancelling(self, schedule_id: str) -> bool:
+        return bool(self._client.exists(f"askrow:cancelling:{schedule_id}"))
+
+    def keep(self, schedule_id: str) -> None:
+        self._client.delete(f"askrow:cancelling:{schedule_id}")
 
     def offer(self, schedule_id: str) -> Offer | None:
         fields = cast("dict[str, str]", self._client.hgetall(f"askrow:proposal:{schedule_id}"))
@@ -87,8 +100,9 @@ class Schedules:
             self._client.zrem(_DUE[version], schedule_id)
             self._client.hdel(_ALL[version], schedule_id)
         self._client.hdel(_STATES, schedule_id)
+        self._client.hdel(_DOUBTS, schedule_id)
         self._client.srem(_FAILING, schedule_id)
-        self._client.delete(f"askrow:proposal:{schedule_id}")
+        self._client.delete(f"askrow:proposal:{schedule_id}", f"askrow:cancelling:{schedule_id}")
 
     def get(self, schedule_id: str) -> Schedule | None:
         record = next(filter(None, (self._client.hget(key, schedule_id) for key in _ALL.values())), None)
@@ -99,10 +113,17 @@ class Schedules:
         return sorted(schedules, key=lambda each: (each.question, each.id))
 
     def state(self, schedule_id: str) -> str:
-        return str(self._client.hget(_STATES, schedule_id) or "clear")
+        state, doubt = (self._client.hget(key, schedule_id) for key in (_STATES, _DOUBTS))
+        return DOUBT.join(map(str, filter(None, (state or "clear", doubt))))
 
     def set_state(self, schedule_id: str, state: str) -> None:
-        self._client.hset(_STATES, schedule_id, state)
+        """A doubt is kept apart, since the first release takes any other state for news."""
+        known, _, doubt = state.partition(DOUBT)
+        self._client.hset(_STATES, schedule_id, known)
+        if doubt:
+            self._client.hset(_DOUBTS, schedule_id, doubt)
+        else:
+            self._client.hdel(_DOUBTS, schedule_id)
         self._client.srem(_FAILING, schedule_id)
 
     def is_failing(self, schedule_id: str) -> bool:

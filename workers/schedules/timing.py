@@ -7,22 +7,26 @@ from typing import Literal
 from agent.core.recurrence import WORKING_DAYS, Recurrence
 from agent.core.values import Value
 
-_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_DAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)(?:s|rs?|(?:s|nes|rs|ur)?days?)?\b")
+_DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_DAY = rf"\b({'|'.join(_DAYS)})(?:s|rs?|(?:s|nes|rs|ur)?days?)?\b"
 _CLOCK = re.compile(
     r"(?:\bat (?=\d)|\b(?=\d\d?(?::\d\d| ?[ap]\.?m)))(\d\d?)(?:[:.](\d\d))? ?(?:([ap])\.?m\b\.?|o'clock|\b)"
 )
-_DAY_OF_MONTH = re.compile(r"\b(?:(\d\d?)(?:st|nd|rd|th)|(first|last))\b(?: day\b)?")
-_PART_OF_DAY = {"morning": 9, "noon": 12, "afternoon": 14, "evening": 18, "night": 22, "midnight": 0}
-_UNITS = {
-    "hour": "hour|hourly",
-    "month": "month|monthly",
-    "week": "week|weekly",
-    "weekday": "(?:week|work|working )days?",
+_USUAL_HOURS = {"morning": 9, "noon": 12, "afternoon": 14, "evening": 18, "night": 22, "midnight": 0}
+_PART_OF_DAY = re.compile(rf"\b(?:in the |at )?({'|'.join(_USUAL_HOURS)})s?\b")
+_EVERY = r"(?:every|each|once an?)"
+_NAMED_DAYS = rf"{_DAY}(?: (?:and |& )?{_DAY})*"
+_WORKING_DAY = r"(?:week|work|working )day"
+_DATE = r"(?:on )?(?:the )?(?:(?:[12]?[1-9]|[123]0|31)(?:st|nd|rd|th)|first|last)(?: day)?"
+_FORMS = {
+    "hour": rf"hourly|{_EVERY} hour",
+    "day": rf"daily|{_EVERY}(?: day)?",
+    "weekday": rf"{_EVERY} {_WORKING_DAY}|(?:daily |every day |every )?(?:on )?{_WORKING_DAY}s",
+    "week": rf"(?:weekly|{_EVERY} week)(?: (?:on )?{_NAMED_DAYS})?|(?:on )?(?:every|each) {_NAMED_DAYS}"
+    rf"|(?:on )?(?=\w+days\b){_NAMED_DAYS}",
+    "month": rf"(?:monthly|{_EVERY} month)(?: {_DATE})?|{_DATE} of (?:every|each) month|every {_DATE} of the month",
 }
-_KNOWN = re.compile(
-    rf"\b(?:every|each|on|and|of|the|at|in|once an?|day|daily|{'|'.join([*_UNITS.values(), *_PART_OF_DAY])})\b|[ ,.&]"
-)
+"""What is left of a timing once its time of day is taken out."""
 
 
 class Timing(Value):
@@ -60,36 +64,29 @@ class Timing(Value):
 
 
 def timing_in(text: str) -> Timing | None:
-    """None unless every word is understood: "every other Monday" must not become every Monday."""
+    """None unless it is one of a few whole forms: "every other Monday" must not become every Monday."""
     text = " ".join(text.lower().split())
-    clocks, dates = list(_CLOCK.finditer(text)), list(_DAY_OF_MONTH.finditer(text))
-    weekdays = tuple(sorted({[day[:3].lower() for day in _DAYS].index(name) for name in _DAY.findall(text)}))
-    units = {unit for unit, words in _UNITS.items() if re.search(rf"\b(?:{words})\b", text)}
-    rest = _KNOWN.sub("", _DAY.sub(" ", _DAY_OF_MONTH.sub(" ", _CLOCK.sub(" ", text))))
-    repeats = re.search(r"\b(?:every|each|once an?|\w+ly|\w+days)\b", text)
-    clock = _clock(clocks[0] if clocks else None, text)
-    parts_of_day = re.findall(rf"\b(?:{'|'.join(_PART_OF_DAY)})\b", text)
-    if rest or not repeats or clock is None or max(len(clocks), len(dates), len(units), len(parts_of_day)) > 1:
+    clocks, parts_of_day = list(_CLOCK.finditer(text)), _PART_OF_DAY.findall(text)
+    days = " ".join(re.sub(r"[,.]", " ", _PART_OF_DAY.sub(" ", _CLOCK.sub(" ", text))).split())
+    form = next((name for name, form in _FORMS.items() if re.fullmatch(form, days)), None)
+    clock = _clock(clocks[0] if clocks else None, parts_of_day[0] if parts_of_day else "")
+    # "Every" stands alone only where it stood before a part of the day.
+    is_cut_off = re.fullmatch(_EVERY, days) and not re.search(rf"{_EVERY} (?!in |at ){_PART_OF_DAY.pattern}", text)
+    if form is None or clock is None or is_cut_off or clocks[1:] or parts_of_day[1:]:
         return None
-    if "hour" in units:
-        return None if clocks or dates or weekdays or parts_of_day else Timing(every="hour")
-    if "month" in units:
-        day = int(dates[0][1] or (31 if dates[0][2] == "last" else 1)) if dates else 1
-        return (
-            Timing(every="month", day=day, hour=clock.hour, minute=clock.minute)
-            if 0 < day < 32 and not weekdays
-            else None
-        )
-    if dates or not (weekdays or units or parts_of_day or re.search(r"\b(?:day|daily)\b", text)):
-        return None
-    if weekdays and "weekday" in units:
-        return None
-    weekdays = WORKING_DAYS if "weekday" in units else weekdays or ((0,) if "week" in units else ())
+    if form == "hour":
+        return None if clocks or parts_of_day else Timing(every="hour")
+    if form == "month":
+        day = 31 if "last" in days else int(re.sub(r"\D", "", days) or 1)
+        return Timing(every="month", day=day, hour=clock.hour, minute=clock.minute)
+    named = tuple(sorted(set(map(_DAYS.index, re.findall(_DAY, days)))))
+    weekdays = {"day": (), "weekday": WORKING_DAYS, "week": named or (0,)}[form]
     return Timing(every="day", weekdays=weekdays, hour=clock.hour, minute=clock.minute)
 
 
-def _clock(typed: re.Match[str] | None, text: str) -> time | None:
-    usual = next((hour for part, hour in _PART_OF_DAY.items() if re.search(rf"\b{part}\b", text)), 9)
+def _clock(typed: re.Match[str] | None, part_of_day: str) -> time | None:
+    """Of the two hours that a clock's face shows, a part of the day picks the nearer."""
+    usual = _USUAL_HOURS.get(part_of_day, 9)
     if typed is None:
         return time(usual)
     hour, minute = int(typed[1]), int(typed[2] or 0)
@@ -97,8 +94,7 @@ def _clock(typed: re.Match[str] | None, text: str) -> time | None:
         return None
     if typed[3]:
         hour = hour % 12 + (12 if typed[3] == "p" else 0)
-    elif usual == _PART_OF_DAY["night"] and (hour < 6 or hour == 12):
-        hour %= 12
-    elif usual > 12 > hour:
-        hour += 12
+    elif part_of_day and 0 < hour <= 12:
+        middle = {"morning": 6.5, "evening": 19.5, "night": 23.5}.get(part_of_day, usual)
+        hour = min(hour % 12, hour % 12 + 12, key=lambda each: min((each - middle) % 24, (middle - each) % 24))
     return time(hour, minute)

@@ -25,7 +25,7 @@ season. digest: sends several figures against the period before, with what was u
 what is so right now, such as open tickets, has no periods, so it takes a report or a limit.
 - Take the usual reading where they are silent: weekly is Monday, monthly the first, and a limit or new rows is \
 checked hourly, and other alerts each morning. Ask back only if you cannot tell what to send, or which one is meant.
-- To pause a schedule, change it to have a later `starts`.
+- To pause a schedule, change it to have a later `starts`, and leave that out to resume it.
 - Nothing runs more often than hourly, knows public holidays, or goes by e-mail or to other people's direct \
 messages. Then decline, and say what is possible. Never propose something else in silence."""
 _MAX_DETAILED = 5

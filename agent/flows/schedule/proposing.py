@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from zoneinfo import available_timezones
 
 from pydantic import ValidationError
@@ -20,6 +21,7 @@ from agent.flows.watching.watching import watched
 from agent.saved.rerun import as_of_today
 
 _MAX_TITLE_LENGTH = 200
+_USED_BY = {"limit": ("limit",), "percent": ("change",), "figures": ("change", "unusual", "digest")}
 
 
 def numbered(schedules: Sequence[Scheduled], number: int) -> Scheduled:
@@ -32,7 +34,9 @@ def proposed(ctx: RunContext, given: Propose, before: Scheduled | None, chosen: 
     """With what it would send if it ran now. `chosen` are the results that it names, or else the latest."""
     was = before.proposal if before else Proposal()
     kind = given.kind or ("limit" if given.limit else _kind_of(was))
-    recurrence = _recurrence(ctx, given.when) if given.when else was.recurrence
+    if unused := [name for name, kinds in _USED_BY.items() if getattr(given, name) and kind not in kinds]:
+        raise BadQuery(f"The kind {kind} takes no `{unused[0]}`. Give the `kind` that you mean.")
+    recurrence = _recurrence(ctx, given.when, was.recurrence) if given.when else was.recurrence
     title = " ".join(ctx.gate.unmask(given.title).split())[:_MAX_TITLE_LENGTH] or was.title
     if recurrence is None or not title:
         raise BadQuery("A new schedule needs `title` and `when`.")
@@ -59,7 +63,7 @@ def _kind_of(proposal: Proposal) -> str:
     return proposal.watch.kind if proposal.watch else "limit" if proposal.threshold else "report"
 
 
-def _recurrence(ctx: RunContext, when: When) -> Recurrence:
+def _recurrence(ctx: RunContext, when: When, before: Recurrence | None) -> Recurrence:
     own = ctx.question.asker.zone
     if when.zone and when.zone not in available_timezones():
         raise BadQuery(f"{when.zone} is no IANA time zone.")
@@ -69,7 +73,11 @@ def _recurrence(ctx: RunContext, when: When) -> Recurrence:
         raise BadQuery(f"In `when`: {'; '.join(each['msg'] for each in error.errors())}.") from None
     except ValueError:
         raise BadQuery("Write each of `times` as 17:30, from 00:00 to 23:59.") from None
-    return rule.anchored(datetime.now(UTC), own, when.count)
+    now = datetime.now(UTC)
+    rule = (rule.in_step_with(before, ctx.today) if before else rule).anchored(now, own, when.count)
+    if when.count and next(islice(rule.runs(now, own), when.count, None), None):
+        raise BadQuery("A schedule ends with a whole day, so it cannot stop after just that many runs.")
+    return rule
 
 
 def _watch(ctx: RunContext, given: Propose, kind: str, before: Watch | None) -> Watch | None:

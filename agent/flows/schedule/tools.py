@@ -21,9 +21,9 @@ class When(BaseModel):
     interval: int = Field(1, description="2 for every other one")
     weekdays: list[Weekday] = []
     days: list[int] = Field([], description="Of the month. -1 is the last")
-    position: int = Field(0, description="Monthly: which of the month's `weekdays`. 1 is the first, -1 the last")
+    positions: list[int] = Field([], description="Monthly: which of the month's `weekdays`. -1 is the last")
     months: list[int] = Field([], description="Only in these, as for quarterly")
-    times: list[str] = Field([], description="As 17:30. By default 09:00")
+    times: list[str] = Field([], description="As 17:30. By default 09:00. For certain hours, list them all")
     starts: date | None = Field(None, description="The day of a single run, or the first on which it may run")
     until: date | None = Field(None, description="The last day on which it may run")
     count: int = Field(0, ge=0, le=500, description="It ends after this many runs")
@@ -72,7 +72,7 @@ class Propose(_Action):
     figures: list[Figure] = Field([], max_length=8, description="For change, unusual and digest")
     per: Per | None = Field(None, description="Their last complete day, week… is compared with the one before")
     year_ago: bool | None = Field(None, description="Compare with the same one a year ago instead")
-    direction: Direction | None = None
+    direction: Direction | None = Field(None, description="For change and unusual")
     percent: Decimal | None = Field(None, ge=0, description="For change: the least that counts, 20 for 20%")
 
 

@@ -15,6 +15,7 @@ from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.core.evidence import Evidence
 from agent.core.schedules import Per, Reading, Watch, Watched
 from agent.core.table import Heading
+from agent.flows.audience import may_be_shown
 from agent.flows.context import RunContext
 from agent.flows.reports import Passage, report_of
 from agent.flows.watching.running import evidence_for
@@ -45,10 +46,16 @@ class _Look:
     """None if there is too little history, or it was not asked for."""
 
     @property
+    def values(self) -> tuple[float | None, float | None]:
+        """Now and before. No rows add up to nothing, but of a balance or a rate they say nothing."""
+        now, before = _number(self.now), _number(self.before)
+        return (now or 0.0, before or 0.0) if _measure(self.figure) == "flow" else (now, before)
+
+    @property
     def change(self) -> float | None:
         """As a share of the size that it had."""
-        now, before = _number(self.now) or 0, _number(self.before)
-        return (now - before) / abs(before) if before else None
+        now, before = self.values
+        return (now - before) / abs(before) if before and now is not None else None
 
     @property
     def is_late(self) -> bool:
@@ -83,9 +90,10 @@ def figures_answer(ctx: RunContext, watch: Watch, last_state: str | None) -> Ans
     for look in shown:
         passages += _passages(ctx, watch, look, Periods(period, before), results)
     is_news = any(not each.is_late for each in news) if last_state is None else bool(news)
-    return report_of(passages, results).model_copy(
-        update={"reading": Reading(state=" ".join(found) or "-", is_news=is_news)}
-    )
+    # A figure that wavers while its rows come in is not told of again.
+    marks = [*found, *(mark for mark in told if mark.startswith(f"{period.dates.start}:") and mark.endswith(":told"))]
+    reading = Reading(state=" ".join(dict.fromkeys(marks)) or "-", is_news=is_news)
+    return report_of(passages, results).model_copy(update={"reading": reading})
 
 
 def _look(ctx: RunContext, watch: Watch, watched: Watched, period: NamedPeriod, before: NamedPeriod) -> _Look:
@@ -100,10 +108,9 @@ def _look(ctx: RunContext, watch: Watch, watched: Watched, period: NamedPeriod, 
     span = read_period(f"last {steps} complete {watch.per}s", ctx.calendar)
     with suppress(TooLittleHistory, BadQuery):
         history = _run(ctx, figure, Slice(grain=watch.per, during=span))
-        measure = _measure(figure)
         rows = [row for row in history.table.rows if str(row[0])[:10] != period.dates.start.isoformat()]
-        if (value := _number(now)) is not None or measure == "flow":
-            series = series_of([*rows, (period.dates.start, value or 0)], measure, ctx.calendar)
+        if (value := look.values[0]) is not None and not history.table.truncated:
+            series = series_of([*rows, (period.dates.start, value)], _measure(figure), ctx.calendar)
             if series.starts[-1] == period.dates.start:
                 return replace(look, history=replace(history, warnings=()), point=latest(series))
     return look
@@ -121,10 +128,15 @@ def _run(ctx: RunContext, figure: Figure, wanted: Slice) -> Evidence:
 
 
 def _meets(watch: Watch, look: _Look) -> bool:
+    now, before = look.values
     if watch.kind != "change":
-        return look.is_unusual
-    now, before = _number(look.now) or 0, _number(look.before) or 0
-    is_its_way = {"falls": now < before, "rises": now > before, "changes": now != before}[watch.direction]
+        before = look.point.expected if look.point and look.is_unusual else None
+    if now is None or before is None:
+        return False
+    direction = "changes" if watch.kind == "digest" else watch.direction
+    is_its_way = {"falls": now < before, "rises": now > before, "changes": now != before}[direction]
+    if watch.kind != "change":
+        return is_its_way
     return is_its_way and (look.change is None or round(abs(look.change) * 100, 6) >= watch.percent)
 
 
@@ -142,19 +154,25 @@ def _passages(
         return
     with suppress(BadQuery, Refused, QueryTimeout):
         told = why(ctx, look.figure, periods)
-        ctx.seen += [each.draft for each in told.evidence]
-        if told.reason:
+        drafts = [each.draft for each in told.evidence]
+        # What the channel may read goes there without a reason that it may not.
+        if told.reason and (all(may_be_shown(ctx, each) for each in drafts) or not may_be_shown(ctx, look.now.draft)):
+            ctx.seen += drafts
             yield Passage("reason", told.reason, results=kept(*told.evidence[:2]))
 
 
 def _sentences(look: _Look) -> Iterator[str]:
     label, heading = look.label[:1].upper() + look.label[1:], look.now.table.headings[-1]
-    now, before = (_shown(_number(each), heading) for each in (look.now, look.before))
+    now, before = (_shown(each, heading) for each in look.values)
     if look.is_late:
         yield f"{label}: a source is late, so I have not compared it. It is {now} so far."
         return
     change = look.change
-    if now == before:
+    if look.values[0] is None:
+        yield (
+            f"{label} has no value for that period" + f", and was {before} before" * (look.values[1] is not None) + "."
+        )
+    elif now == before:
         yield f"{label} stayed at {now}."
     elif change is None or heading.format in ("percent", "fraction") or _is_negative(look.now, look.before):
         yield f"{label} went from {before} to {now}."

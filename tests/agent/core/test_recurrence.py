@@ -27,9 +27,19 @@ WORKING = (0, 1, 2, 3, 4)
             "12-28 09, 01-11 09, 01-25 09",
         ),
         (
-            {"frequency": "month", "weekdays": WORKING, "position": -1},
+            {"frequency": "month", "weekdays": WORKING, "positions": [-1]},
             "on the last weekday of every month at 09:00",
             "12-31 09, 01-29 09, 02-26 09",
+        ),
+        (
+            {"frequency": "month", "weekdays": [2], "positions": [1, 3]},
+            "on the first and third Wednesday of every month at 09:00",
+            "01-06 09, 01-20 09, 02-03 09",
+        ),
+        (
+            {"frequency": "month", "weekdays": [0, 3], "positions": [1]},
+            "on the first Monday or Thursday of every month at 09:00",
+            "01-04 09, 02-01 09, 03-01 09",
         ),
         ({"frequency": "month", "days": [30]}, "on day 30 of every month at 09:00", "12-30 09, 01-30 09, 02-28 09"),
         (
@@ -56,6 +66,13 @@ def test_its_words_and_its_runs(fields, words, runs):
     assert ", ".join(f"{run.astimezone(BERLIN):%m-%d %H}" for run in islice(rule.runs(NOW, BERLIN), 3)) == runs
 
 
+@pytest.mark.parametrize(("weekday", "first"), [(0, date(2027, 1, 4)), (5, date(2026, 12, 26))])
+def test_another_day_stays_in_the_weeks_that_the_rule_had(weekday, first):
+    before = Recurrence(frequency="week", interval=2, weekdays=(2,), starts=date(2026, 12, 23))
+    rule = Recurrence(frequency="week", interval=2, weekdays=(weekday,)).in_step_with(before, NOW.date())
+    assert next(rule.anchored(NOW, BERLIN).runs(NOW, BERLIN)).date() == first
+
+
 def test_a_count_becomes_a_last_day():
     rule = Recurrence(frequency="week", weekdays=(0,)).anchored(NOW, BERLIN, count=3)
     assert (rule.until, len(list(rule.runs(NOW, BERLIN)))) == (date(2027, 1, 11), 3)
@@ -67,7 +84,7 @@ def test_a_count_becomes_a_last_day():
         optional={
             "weekdays": st.sets(st.integers(0, 6)).map(sorted),
             "days": st.sets(st.sampled_from([-2, -1, 1, 15, 29, 31]), max_size=2).map(sorted),
-            "position": st.sampled_from([0, 1, 4, -1]),
+            "positions": st.sampled_from([[], [1], [2, 4], [-1]]),
             "months": st.sets(st.integers(1, 12), max_size=2).map(sorted),
         },
     )

@@ -13,7 +13,7 @@ from bot.teams.chat import TeamsChat
 from bot.teams.checkup import problems
 from bot.teams.places import Address, place_in
 from bot.teams.settings import TeamsSettings
-from tests.support.fake_teams import TENANT, signing_key
+from tests.support.fake_teams import TEAM, TENANT, signing_key
 from tests.support.teams_cards import CONSENT, Refusal, check, text_of
 from workers.chat import MessageGone, Misconfigured, OutcomeUnknown, Reply, TryLater, Unreachable
 from workers.delivery.rate_limits import RateLimits
@@ -186,3 +186,16 @@ def test_the_fake_refuses_what_the_sdks_models_lack(element):
     card = {"type": "AdaptiveCard", "version": "1.5", "body": [{"type": "Container", "items": [element]}]}
     with pytest.raises(Refusal):
         check({"attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}]})
+
+
+def test_another_channel_is_found_by_name_or_id_for_its_members_and_only_from_its_team(teams, chat):
+    here = place_in(TENANT, teams.channel, Address(service_url=teams.service_url, kind="channel", team=TEAM))
+    board, ben = teams.add_channel(name="Exec"), teams.add_user("Ben")
+    teams.conversations[board].members = [teams.user]
+    there, name = chat.channel_of(here, teams.user, "#exec")
+    assert (there.channel, there.thread, there.direct, name) == (board, "", False, "Exec")
+    assert chat.channel_of(there, teams.user, board) == (there, name)
+    chat.post(there, REPLY, "")
+    assert [key.partition(";")[0] for key, one in teams.conversations.items() if teams.posts(key)][-1] == board
+    assert chat.channel_of(here, ben, "Exec") is chat.channel_of(here, teams.user, "Sales") is None
+    assert chat.channel_of(place_at(teams, teams.direct(), "personal"), teams.user, "Exec") is None

@@ -25,7 +25,7 @@ STEPS = [
     ("timed", None, "timed", "1"),
     ("open_to_curators", False, "open to curators", ""),
     ("lesson_removed", True, "removed", "yes"),
-    ("schedule_started", "Scheduled.", "started", "Scheduled."),
+    ("schedule_settled", "Scheduled.", "started", "Scheduled."),
     ("alert_was", "crossed", "was", "crossed"),
     ("was_failing", True, "told before", "yes"),
     ("reply.message_id", "17.1", "reply", "17.1"),

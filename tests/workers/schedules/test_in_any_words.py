@@ -80,7 +80,7 @@ def talk(desk, slack, converse, model, shop):
 def test_a_new_question_is_shown_with_its_next_three_runs_and_ok_confirms_it(talk, desk):
     every_other = MONDAYS | {"interval": 2, "starts": "2031-03-01"}
     offer = text_of(talk.arrange(answer(COUNT, "There are {orders} orders."), title="Orders", when=every_other))
-    assert "Shall I send “Orders” every 2 weeks on Monday at 09:00 (UTC), here?" in offer
+    assert "Shall I send “Orders” every 2 weeks on Monday at 09:00, not before 3 March 2031 (UTC), here?" in offer
     assert "on Mon 3 Mar 2031 09:00, Mon 17 Mar 2031 09:00 and Mon 31 Mar 2031 09:00, your time." in offer
     assert "There are 4," in offer and desk.stores.schedules.all() == []
     assert "Scheduled. The first run is on Mon 3 Mar 2031 09:00." in text_of(talk.say("ok"))
@@ -139,6 +139,10 @@ def test_a_single_run_is_not_repeated(talk, desk):
         ({"when": {"frequency": "month"}}, "a monthly rule needs days or weekdays"),
         ({"when": DAILY | {"times": ["25:00"]}}, "from 00:00 to 23:59"),
         ({"when": DAILY | {"zone": "PST"}}, "no IANA time zone"),
+        ({"when": {"frequency": "hour", "times": ["09:00", "10:00"]}}, "For certain hours, list them"),
+        ({"when": {"frequency": "once", "starts": "2031-03-01", "weekdays": ["Fri"]}}, "not on that weekday"),
+        ({"when": DAILY | {"times": ["9:00", "17:00"], "starts": "2031-03-01", "count": 3}}, "just that many runs"),
+        ({"when": DAILY, "figures": [ORDERS]}, "The kind report takes no `figures`"),
         ({"when": DAILY, "changes": 3}, "no schedule 3"),
         ({"when": DAILY}, "no result to send"),
         ({"when": DAILY, "kind": "digest", "per": "day", "figures": [{"label": "x", "figure": "arr"}]}, "no metric"),
@@ -242,3 +246,135 @@ def test_a_schedule_from_elsewhere_is_not_named_in_a_channel(talk, desk, slack, 
     talk.arrange(tool("reply", text="You get “secret plans?” daily."))
     assert "secret" not in str(slack.replies(talk.thread))
     assert "“secret plans?”: every day" in str(list(map(text_of, slack.messages(slack.direct()))))
+
+
+@pytest.mark.parametrize("typed", [True, False])
+def test_ok_after_a_no_to_cancelling_cancels_nothing(talk, desk, typed):
+    desk.press(talk.arrange(answer(COUNT), title="Orders", when=MONDAYS), "Yes")
+    asked = talk.arrange(tool("cancel", numbers=[1]))
+    talk.say("no") if typed else desk.press(asked, "No")
+    talk.say("ok thanks")
+    assert len(desk.stores.schedules.all()) == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ({"title": "Sales"}, "Shall I send “Sales” every day"),
+        ({"when": DAILY | {"until": "2040-01-31"}}, "every day at 09:00, until 31 January 2040"),
+        ({"when": DAILY}, "You get that every day at 09:00 (UTC) already"),
+    ],
+)
+def test_a_change_that_leaves_the_next_runs_as_they_are_is_still_one(talk, desk, change, told):
+    desk.press(talk.arrange(answer(COUNT), title="Orders", when=DAILY), "Yes")
+    assert told in text_of(talk.arrange(changes=1, **change))
+
+
+def test_buttons_for_a_schedule_that_has_changed_since_say_so_and_do_nothing(talk, desk, slack):
+    desk.press(talk.arrange(answer(COUNT), title="Orders", when=MONDAYS), "Yes")
+    cancel, daily = talk.arrange(tool("cancel", numbers=[1])), talk.arrange(changes=1, when=DAILY)
+    assert not desk.client.hexists(*desk.client.keys("askrow:proposal:*"), "schedule")
+    talk.thread = ""
+    desk.press(talk.arrange(changes=1, when=MONDAYS | {"weekdays": ["Fri"]}), "Yes")
+    desk.press(cancel, "Yes")
+    desk.press(daily, "Yes")
+    assert [each.when for each in desk.stores.schedules.all()] == ["every Friday at 09:00 (UTC)"]
+    assert [entry.note[:34] for entry in desk.audit() if entry.outcome == "refused"] == [
+        "That has been cancelled or changed"
+    ] * 2
+
+
+def test_an_offer_that_is_read_elsewhere_does_not_say_here(talk, desk, slack, model):
+    model.say(answer(COUNT, "There are {orders} orders."))
+    for text in ("secret plans?", "send this daily", "ok"):
+        desk.say(text, channel=slack.direct())
+    talk.arrange(changes=1, channel="here")
+    assert "(UTC), in the channel where you asked for it?" in text_of(slack.messages(slack.direct())[-1])
+
+
+def test_what_follows_a_private_answer_is_not_sent_to_another_channel(talk, desk, slack):
+    slack.workspace.channels[slack.add_channel("exec")].members = {slack.user}
+    talk.start(roles=ROLES | {"everyone": {"hide": ["loads"]}})
+    talk.say("which source?", answer("SELECT source FROM loads", "It is {source}."))
+    talk.arrange(answer(COUNT), title="Orders from the till", when=DAILY, channel="#exec")
+    assert "Not everyone in #exec may see that" in text_of(slack.messages(slack.direct())[-1])
+
+
+def test_rows_that_came_before_a_change_of_time_are_still_news(talk, desk, shop):
+    big = answer("SELECT id, amount FROM orders WHERE amount > 500")
+    desk.press(talk.arrange(big, title="Big orders", when=MONDAYS, kind="new rows", key=["id"]), "Yes")
+    shop("UPDATE orders SET amount = 987 WHERE id = 2")
+    desk.press(talk.arrange(changes=1, when=DAILY), "Yes")
+    assert "987" in talk.run()[0]
+
+
+def test_a_day_with_no_rows_is_a_fall_of_a_sum_and_no_value_of_an_average(talk, desk, shop):
+    sales = RECENT.replace("count(*)", "sum(amount)")
+    desk.press(talk.arrange(answer(sales), title="Low", when=DAILY, limit={"side": "below", "limit": 9}), "Yes")
+    for function in ("sum", "avg"):
+        figure = ORDERS | {"label": function, "figure": f"SELECT {function}(amount) FROM orders"}
+        fall = {"kind": "change", "direction": "falls", "percent": 20, "per": "day"}
+        desk.press(talk.arrange(title=function, when=DAILY, figures=[figure], **fall), "Yes")
+    shop("DELETE FROM orders WHERE placed_on = ?", [(str(YESTERDAY),)])
+    limit, change = sorted(talk.run())
+    assert "there is no figure, so I cannot tell whether this is below 9" in limit
+    assert "Sum fell 100%" in change and " to 0." in change
+    assert talk.run() == [] and "clear" in desk.client.hvals("askrow:schedules:states")
+
+
+def test_a_figure_that_wavers_is_told_once_in_its_period(talk, desk, shop):
+    desk.press(
+        talk.arrange(title="Low", when=DAILY, figures=[ORDERS], per="day", kind="unusual", direction="falls"), "Yes"
+    )
+    away = "UPDATE orders SET placed_on = ? WHERE placed_on = ? AND region = 'South'"
+    posts = []
+    for days in ((TODAY, YESTERDAY), (YESTERDAY, TODAY), (TODAY, YESTERDAY)):
+        shop(away, [tuple(map(str, days))])
+        posts.append(len(talk.run()))
+    assert posts == [1, 0, 0]
+
+
+def test_an_alert_on_what_is_unusually_low_is_silent_about_a_rise(talk, desk, shop):
+    offer = talk.arrange(title="Low", when=DAILY, figures=[ORDERS], per="day", kind="unusual", direction="falls")
+    desk.press(offer, "Yes")
+    shop("INSERT INTO orders (placed_on, region) VALUES (?, 'West')", [(str(YESTERDAY),)] * 80)
+    assert "is unusually low" in text_of(offer) and talk.run() == []
+
+
+def test_an_open_alert_leaves_out_a_driver_that_the_channel_may_not_read(talk, desk, shop, slack):
+    shop("CREATE TABLE tills (id INTEGER PRIMARY KEY, team TEXT)")
+    shop("INSERT INTO tills VALUES (?, ?)", [(at, ("Ash", "Elm", "Oak")[at % 3]) for at in range(60)])
+    shop("ALTER TABLE orders ADD till_id INTEGER REFERENCES tills (id)")
+    shop("UPDATE orders SET till_id = id % 60")
+    talk.start(roles=ROLES | {"everyone": {"hide": ["tills"]}})
+    for channel in ("here", "me"):
+        change = {"figures": [ORDERS], "per": "day", "kind": "change", "percent": 20, "channel": channel}
+        desk.press(talk.arrange(title="Orders", when=DAILY, **change), "Yes")
+    shop("DELETE FROM orders WHERE placed_on = ? AND till_id % 3 = 0", [(str(YESTERDAY),)])
+    [alert] = talk.run()
+    assert "Orders fell 3" in alert and "Ash" not in alert and "Ash" in text_of(slack.messages(slack.direct())[-1])
+
+
+def test_a_colleague_can_schedule_the_answer_that_is_in_the_thread(talk, desk, slack):
+    talk.say("how many orders?", answer(COUNT, "There are {orders} orders."))
+    slack.user = slack.add_user("Ben")
+    offer = talk.say("send this daily", tool("schedule"), tool("propose", title="Orders", when=DAILY))
+    desk.press(offer, "Yes")
+    assert [(each.owner.id, each.drafts[0].sql) for each in desk.stores.schedules.all()] == [(slack.user, COUNT)]
+
+
+def test_a_digest_of_metrics_by_fiscal_quarter(talk, desk, shop):
+    shop("CREATE TABLE books (day DATE, stock REAL, won INTEGER, tried INTEGER, is_test BOOLEAN)")
+    days = [TODAY - timedelta(days=back) for back in range(1, 1300)]
+    shop("INSERT INTO books VALUES (?, ?, 1, 4, ?)", [(str(day), day.month, test) for day in days for test in (0, 1)])
+    metrics = {
+        "stock": {"sql": "SELECT sum(stock) FROM books", "time": "day", "over_time": "last"},
+        "win_rate": {"sql": "SELECT 1.0 * sum(won) / sum(tried) FROM books", "time": "day", "format": "fraction"},
+    }
+    database = {"url": shop.url, "default_filters": {"books": "NOT is_test"}}
+    talk.start(metrics=metrics, databases={"shop": database}, answers={"fiscal_year_start": 2})
+    figures = [{"label": name, "figure": name} for name in metrics]
+    desk.press(talk.arrange(title="Books", when=DAILY, kind="digest", figures=figures, per="quarter"), "Yes")
+    [digest] = talk.run()
+    last = (TODAY.month - 2) // 3 * 3 % 12 + 1
+    assert f"from {(last - 4) % 12 + 1} to {last}." in digest and "Win_rate stayed at 25" in digest and " FY" in digest

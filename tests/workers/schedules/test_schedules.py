@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 
@@ -158,3 +159,39 @@ def test_an_alert_on_a_result_with_choices_says_what_it_leaves_out(desk, slack):
     asked = desk.ask("orders in these cities?")
     desk.say("tell me when this goes above 2", thread=asked)
     assert "above 2 already. It leaves out what I asked you about." in text_of(slack.replies(asked)[-1])
+
+
+def test_stop_drops_an_offer_and_asks_before_it_ends_a_schedule_with_no_model(desk, slack):
+    def say(*texts):
+        for text in texts:
+            desk.say(text, channel=slack.direct())
+        return text_of(slack.messages(slack.direct())[-1])
+
+    assert "I will not send it" in say("orders by city?", "send this daily", "never mind")
+    desk.agent.reads_any_words = False
+    assert "Shall I cancel this?" in say("send this daily", "ok", "stop")
+    assert "Cancelled" in say("yes") and desk.stores.schedules.all() == [] and len(desk.agent.questions) == 1
+
+
+def test_a_no_is_still_a_no_when_its_reply_takes_a_second_try(desk, slack, monkeypatch):
+    asked = desk.ask("orders by city?")
+    desk.say("send this daily", thread=asked)
+    slack.say("no", thread=asked)
+    with monkeypatch.context() as patch:
+        patch.setattr(desk.chat, "post", Mock(side_effect=desk.Died))
+        desk.step()
+    desk.drain()
+    assert "I will not send it" in text_of(slack.replies(asked)[-1]) and len(desk.agent.questions) == 1
+
+
+def test_another_thread_of_a_direct_message_takes_no_lesson_and_no_title_from_the_last(desk, slack):
+    def in_a_new_thread(text):
+        thread = desk.say("thanks", channel=slack.direct())
+        desk.say(text, thread=thread)
+        return text_of(slack.replies(thread)[-1])
+
+    assert "For the rest of this thread" in in_a_new_thread("teach big order means over 500")
+    in_a_new_thread("orders by city?")
+    assert [turn.answer.lessons for turn in desk.agent.questions[-1].history] == [()]
+    in_a_new_thread("open tickets?")
+    assert "Shall I send “open tickets?” every day" in in_a_new_thread("send this daily")
