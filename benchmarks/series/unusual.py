@@ -3,6 +3,7 @@
     python -m benchmarks.series.unusual --checks 2000 --seed 1 --days 1100
 
 Each check has a series of its own. The shock is added to the last day, on top of that day's own noise, up or down.
+With --library, statsforecast's MSTL judges the same series instead, by its 99% range for the last day.
 """
 
 import argparse
@@ -13,7 +14,7 @@ import numpy as np
 from dateutil.easter import easter
 
 from agent.analysis.series.series import Series
-from agent.analysis.series.unusual import latest
+from agent.analysis.series.unusual import Point, latest
 
 SHOCK = 4
 
@@ -43,16 +44,25 @@ def business(rng, count):
     return days, middle + deviation * rng.normal(0, 1, count), deviation[-1], middle[-1]
 
 
+def by_library(series):
+    from statsforecast.models import MSTL
+
+    model = MSTL(season_length=[7, 365])
+    found = model.forecast(series.values[:-1], 1, level=[99])
+    return Point(series.starts[-1], series.values[-1], *(found[name][0] for name in ("mean", "lo-99", "hi-99")))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--checks", type=int, default=2000)
     parser.add_argument("--days", type=int, default=1100)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--library", action="store_true")
     options = parser.parse_args()
     rng, started, rows = np.random.default_rng(options.seed), time.process_time(), []
     for _ in range(options.checks):
         days, values, deviation, middle = business(rng, options.days)
-        point = latest(Series("day", days, values))
+        point = (by_library if options.library else latest)(Series("day", days, values))
         # The range rests on the days before alone, so one fit serves for many draws of the last day's noise.
         ordinary, shocks = middle + deviation * rng.normal(0, 1, 200), SHOCK * deviation * rng.choice([-1, 1], 200)
         outside = [
