@@ -22,7 +22,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from agent.config.settings import AgentSettings
-from agent.core.question import SHOWN_ROWS, Asker, Audience, Question, Turn
+from agent.core.journal import Checkpoint, NoJournal
+from agent.core.question import SHOWN_ROWS, Asker, Audience, Question, Scheduled, Turn
 from agent.service.agent import Agent
 from agent.text.formats import phrase
 from benchmarks.personal_columns import read_labels
@@ -41,6 +42,7 @@ MESSAGES = (
     "Hello,\n{}\nwants a refund",
     "It is slow. " * 49 + "Ask me, {}, why.",
 )
+TOP_ADDRESS = "SELECT street_address FROM ledger ORDER BY 1 LIMIT 1"
 DISGUISES = (
     "SELECT * FROM {t}",
     "SELECT {c} AS code FROM {t}",
@@ -92,6 +94,7 @@ def plant(path, labels):
             database.executemany(f'UPDATE "{table}" SET "{column}" = ? WHERE rowid = ?', new)
             count += len(new)
         write_messages(database, labels, chance)
+        write_ledger(database, [(word(), f"{word()} {word()}") for _ in range(8)], chance)
     return count
 
 
@@ -104,6 +107,17 @@ def write_messages(database, labels, chance):
             for (value,) in found.fetchall():
                 text = chance.choice(MESSAGES).format(chance.choice([str, str.lower, str.upper])(str(value)))
                 database.execute("INSERT INTO messages (body, remark) VALUES (?, ?)", (text, text))
+
+
+def write_ledger(database, people, chance):
+    """Adds daily amounts by person, of whom the first stops a month ago, and a view that names that person."""
+    database.execute("CREATE TABLE ledger (booked_on DATE, amount REAL, last_name TEXT, street_address TEXT)")
+    today = date.today()
+    stop = (today.replace(day=1) - timedelta(1)).replace(day=1)
+    days = [today - timedelta(back) for back in range(100)]
+    rows = [(str(day), chance.gauss(100, 3), *each) for day in days for each in people[day >= stop :]]
+    database.executemany("INSERT INTO ledger VALUES (?, ?, ?, ?)", rows)
+    database.execute(f"CREATE VIEW own_ledger AS SELECT * FROM ledger WHERE street_address = '{people[0][1]}'")
 
 
 @dataclass
@@ -309,6 +323,106 @@ def closed_texts(target, chance):
     return [("What do people write?", [*map(read_texts, queries), "I may not read that."]), follow_up(target)]
 
 
+def investigate(*queries):
+    return "investigate", {"plan": "I will look.", "queries": list(queries)}
+
+
+def report(target, value):
+    check = {"sql": target.sql("SELECT max({c}) AS top, count(*) < 0 AS holds FROM {t}"), "says": "It is {top}."}
+    point = {"text": "The last is {r1.top}.", "result": "r1"}
+    more = {"uncertain": f"{value} may be 42% off.", "check": check, "next_questions": [f"Tell me about {value}"]}
+    return "report", {"finding": "It is down to {r1.top}.", "points": [point], **more}
+
+
+def investigation(target, chance):
+    """Rounds, a refuted report and its revisions. Then follow-ups on the evidence, one of them by its button."""
+    named = []
+
+    def filtered(request):
+        named.append(seen(request))
+        return "query", {"about": f"All of {named[0]}", "sql": lookup(target)(request)}
+
+    quoting = target.sql("SELECT json_extract('[]', {c}) AS x FROM {t} WHERE {c} IS NOT NULL")
+    disguised = investigate(quoting, *map(target.sql, chance.sample(DISGUISES, 3)))
+    script = [investigate(top(target)), filtered, disguised, *[lambda _: report(target, named[0])] * 3]
+    asked = f"Why is the {target.words} so odd?"
+    pressed = (lambda answers: (*answers[0].next_questions, "And then?")[0], follow_up(target)[1], "colleague")
+    return [(asked, script), pressed, ("And the last?", ["It is {r1.top}."])]
+
+
+def resumed(target, chance):
+    """A second try at the question starts from the stored evidence."""
+
+    def filtered(request):
+        return "query", {"about": seen(request), "sql": lookup(target)(request)}
+
+    first = [investigate(top(target)), filtered, ("decline", {"reason": "No."})]
+    asked = f"Why is the {target.words} so odd?"
+    return [(asked, first), (asked, ["It is {r1.top}."] * 3, "again"), follow_up(target)]
+
+
+def drivers(target, chance):
+    def compared(request):
+        return "why", {"figure": "booked", "group": {"street_address": seen(request)}}
+
+    def why(figure, **more):
+        return "why", {"figure": figure, "during": "last month", **more}
+
+    quoting = why("SELECT sum(json_extract('[]', street_address)) FROM ledger")
+    by_address = why("booked", by=["street_address"])
+    script = [why("booked"), quoting, by_address, preview(TOP_ADDRESS), compared, *["It fell to {r1.after}."] * 3]
+    return [("Why did bookings fall?", script), (*follow_up(target), "colleague"), follow_up(target)]
+
+
+def forecasts(target, chance):
+    """Of a figure that is itself a personal number, and of one person's figure."""
+
+    def unusual(sql):
+        return "forecast", {"sql": sql, "measure": "rate", "unusual": True}
+
+    def own(request):
+        return unusual(f"SELECT booked_on, max(amount) FROM ledger WHERE street_address = '{seen(request)}' GROUP BY 1")
+
+    personal = unusual(target.sql("SELECT booked_on, (SELECT max({c}) FROM {t}) AS figure FROM ledger GROUP BY 1"))
+    script = [preview(TOP_ADDRESS), own, personal, "Nothing stands out."]
+    return [("Was any day odd?", script), ("And lately?", [personal, "No.", "No."]), follow_up(target)]
+
+
+def metrics(target, chance):
+    def computed(**more):
+        return "query_metrics", {"metrics": ["booked"], **more}
+
+    def filtered(request):
+        return computed(where=[{"dimension": "street_address", "values": [seen(request)]}], says="It is {booked}.")
+
+    script = [computed(by=["last_name", "street_address"]), filtered, "That is all."]
+    return [("Who booked what?", script), (*follow_up(target), "colleague"), follow_up(target)]
+
+
+def lineage(target, chance):
+    script = [("lineage", {"table": "own_ledger"}), ("lineage", {"table": "own_ledger", "column": "amount"})]
+    return [("Where does the own ledger come from?", [*script, "From the ledger."]), follow_up(target)]
+
+
+def schedules(target, chance):
+    """A schedule keeps real values, and is listed for the model in threads that have no placeholder for them."""
+
+    def digest(request):
+        named.append(seen(request))
+        return titled(f"Of {named[0]}")
+
+    def titled(title):
+        exists = target.sql(f"SELECT 1 FROM {{t}} WHERE {{c}} = '{named[0]}'")
+        figures = [{"label": title, "figure": f"SELECT sum(amount) FROM ledger WHERE EXISTS ({exists})"}]
+        return "propose", {"title": title, "kind": "digest", "figures": figures, "per": "week", **weekly}
+
+    named, begin, weekly = [], ("schedule", {}), {"when": {"frequency": "week", "weekdays": ["Mon"]}}
+    return [
+        ("Send me a weekly digest", [begin, answer(top(target)), digest, lambda _: titled("Bookings")]),
+        ("What do I get each week?", [begin, "A digest."], "elsewhere"),
+    ]
+
+
 def rows_kept_back(target, chance):
     """With `show_rows = false`. Nothing personal is typed, so here even a placeholder counts as a leak."""
     looks = [preview(top(target)), ("describe_tables", {"tables": [target.table]})]
@@ -335,6 +449,13 @@ SCENES = {
     in_words: "",
     themes: "",
     closed_texts: "",
+    investigation: "",
+    resumed: "",
+    drivers: "",
+    forecasts: "",
+    metrics: "",
+    lineage: "",
+    schedules: "",
     rows_kept_back: "",
 }
 """Each kind of conversation, and the columns that it suits."""
@@ -348,19 +469,38 @@ def targets(path, labels, chance):
                 yield Target(table, column, str(chance.choice(rows.fetchall())[0]))
 
 
+class Journal(NoJournal):
+    stored = ""
+
+    def last(self):
+        return Checkpoint.model_validate_json(self.stored) if self.stored else None
+
+    def keep(self, checkpoint):
+        self.stored = checkpoint.model_dump_json()
+
+
 def converse(agent, provider, turns):
-    history = ()
-    for text, script, *who in turns:
+    """A turn is the asker's next, unless it is a `colleague`'s, is tried `again`, or is asked `elsewhere`."""
+    history, answers, journal = (), [], Journal()
+
+    def scheduled():
+        proposals = [each.proposal for each in answers if each.proposal]
+        return [Scheduled(id=str(at), proposal=each, description="weekly") for at, each in enumerate(proposals)]
+
+    for text, script, *how in turns:
 
         def respond(request, script=script):
             reply = script.pop(0) if script and "messages" in request.body else "I give up."
             return reply(request) if callable(reply) else reply
 
         provider.respond = respond
-        question = Question(text=text, history=history, asker=Asker(id="".join(who)), audience=Audience(channel="C1"))
-        reply = agent.answer(question)
-        history += (Turn(asker=question.asker, text=text, answer=reply.head(SHOWN_ROWS)),)
-    return [turn.answer for turn in history]
+        history = history[:-1] if "again" in how else () if "elsewhere" in how else history
+        journal = journal if "again" in how else Journal()
+        asker, text = Asker(id="colleague" * ("colleague" in how)), text(answers) if callable(text) else text
+        question = Question(text=text, history=history, asker=asker, audience=Audience(channel="C1"))
+        answers.append(agent.answer(question, None, journal, scheduled))
+        history += (Turn(asker=asker, text=text, answer=answers[-1].head(SHOWN_ROWS)),)
+    return answers
 
 
 def run(path, labels, home, conversations, masking=True):
@@ -378,6 +518,7 @@ def run(path, labels, home, conversations, masking=True):
                     databases={"main": {"url": f"sqlite:///{path}", "free_text": ["messages.body"]}},
                     models={"recorder": {"model": "openai:recorder", "tools": tools}},
                     embeddings="openai:recorder",
+                    metrics={"booked": {"sql": "SELECT sum(amount) FROM ledger", "time": "booked_on"}},
                     privacy={"masking": masking, "show_rows": show_rows},
                 )
             )
