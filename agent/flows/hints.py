@@ -9,12 +9,23 @@ from agent.entities.outcomes import Candidate, Unmatched
 from agent.flows.context import RunContext
 from agent.flows.filtering import kept_first
 from agent.llm.prompt import Masked
+from agent.masking.placeholders import PLACEHOLDER
 from agent.masking.text import fixed, joined
 
 
 def is_withheld(ctx: RunContext, columns: Collection[ColumnId]) -> bool:
     """Whether a model must not see what these columns hold."""
     return not ctx.shows_rows or (ctx.gate.masking and ctx.resources.personal.shows(frozenset(columns)))
+
+
+def gives_away(ctx: RunContext, written: str) -> bool:
+    """Whether a model's words, once unmasked, hold a value that is masked only where its placeholder is known.
+
+    Such words must not come back as a person's: as a colleague's question, or as a title in another thread.
+    """
+    values = [ctx.gate.placeholders[each] for each in PLACEHOLDER.findall(written) if each in ctx.gate.placeholders]
+    elsewhere = ctx.resources.new_gate().mask(ctx.gate.unmask(written)) if values else ""
+    return any(value in elsewhere for value in values)
 
 
 def hint(ctx: RunContext, typed: str, candidates: Sequence[Candidate]) -> Masked:

@@ -1,5 +1,6 @@
 """Point forecasts from statsforecast, which is slow to import and so is loaded on first use."""
 
+import threading
 import warnings
 from importlib.util import find_spec
 
@@ -11,6 +12,8 @@ from agent.core.errors import Refused
 METHODS = ("the average of exponential smoothing and the Theta method", "exponential smoothing", "the Theta method")
 """In the order in which `predict` gives them."""
 _MOST_FITTED = 240
+_FITTING = threading.Lock()
+"""Filters for warnings belong to the whole process, and two threads would not put them back as they were."""
 
 
 def require_library() -> None:
@@ -32,7 +35,7 @@ def predict(values: Numbers, steps: int, season: int) -> tuple[Numbers, bool]:
     else:
         # The optimisers' tolerances suit numbers near one.
         scaled = (adjusted - adjusted.mean()) / spread + 10
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        with _FITTING, warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             models = (AutoETS(model="AZN" if len(values) > 9 else "ANN"), Theta())
             paths = [
                 model.forecast(scaled, steps)["mean"] if len(values) > 6 else _drift(scaled, steps) for model in models

@@ -37,13 +37,16 @@ def worked_out(
         for name in names
     )
     headings = (time.model_copy(update={"name": series.grain, "format": "date"}), own, *added)
+    # A model is shown warnings, and these name the dates at which the history ends or jumps.
+    account = (*told, *series.notes)
+    warnings, notes = ((), account) if time.personal else (account, ())
     return replace(
         history,
         draft=history.draft.model_copy(update={"chart": "range"}),
         table=ResultTable(headings=headings, rows=tuple(rows)),
         summary=summary,
-        warnings=(*told, *series.notes, *history.warnings),
-        notes=(summary, *history.notes),
+        warnings=(*warnings, *history.warnings),
+        notes=(summary, *notes, *history.notes),
         ordered=True,
         constants=frozenset(),
         totals=frozenset(range(1, len(headings)) if 1 in history.totals else ()),

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from agent.core.errors import BadQuery, Refused
 from agent.core.question import Scheduled
+from agent.core.schedules import Watched
 from agent.flows.ask import prompt
 from agent.flows.ask.prompt import FIGURES, SQL_RULES
 from agent.flows.ask.tool import Tool
@@ -56,4 +57,14 @@ def _lines(ctx: RunContext, number: int, one: Scheduled, in_detail: bool) -> Ite
             query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
             yield fixed("   {}", mask_query(ctx, query, [repair.value for repair in draft.repairs]))
     for watched in proposal.watch.figures if proposal.watch and in_detail else ():
-        yield fixed("   {}", gate.remask(watched.model_dump_json(exclude_defaults=True)))
+        with suppress(BadQuery, Refused):
+            shown = watched.model_copy(update={"figure": _figure(ctx, watched)})
+            yield fixed("   {}", gate.remask(shown.model_dump_json(exclude_defaults=True)))
+
+
+def _figure(ctx: RunContext, watched: Watched) -> str:
+    """Only the query's own columns tell that a number or a date in it is personal."""
+    if "select" not in watched.figure.lower():
+        return watched.figure
+    query = ctx.resources.databases.check(watched.figure, ctx.rights, {"today": ctx.today}, watched.database)
+    return mask_query(ctx, query, ())

@@ -16,6 +16,7 @@ from agent.core.schedules import Threshold, Watch, Watched
 from agent.flows import queries
 from agent.flows.composing import compose
 from agent.flows.context import RunContext
+from agent.flows.hints import gives_away
 from agent.flows.schedule.tools import Figure, Propose, When
 from agent.flows.watching.watching import watched
 from agent.saved.rerun import as_of_today
@@ -32,6 +33,8 @@ def numbered(schedules: Sequence[Scheduled], number: int) -> Scheduled:
 
 def proposed(ctx: RunContext, given: Propose, before: Scheduled | None, chosen: Sequence[Part]) -> Answer:
     """With what it would send if it ran now. `chosen` are the results that it names, or else the latest."""
+    if any(gives_away(ctx, text) for text in (given.title, *(each.label for each in given.figures))):
+        raise BadQuery("Write the title and the labels without placeholders.")
     was = before.proposal if before else Proposal()
     kind = given.kind or ("limit" if given.limit else _kind_of(was))
     if unused := [name for name, kinds in _USED_BY.items() if getattr(given, name) and kind not in kinds]:

@@ -24,6 +24,7 @@ _MAX_TOKENS = 16_000
 _LEAST_TOKENS = 1_000
 _SHARE_OF_BUDGET = 0.4
 """Of the tokens that are left. The rest is for a second try, other queries and the reply."""
+_PERSONAL_GROUPS = "The second column is personal. Group by a key, or by labels of your own with CASE."
 _LIMITED = "The query has a limit, so these texts may not stand for the rest."
 
 
@@ -48,11 +49,14 @@ def read(ctx: RunContext, draft: Draft, purpose: Masked, themes: Sequence[Masked
     ctx.seen.append(evidence.draft)
     grouped = len(query.lineage) == 2
     if grouped and ctx.gate.masking and evidence.table.headings[1].personal:
-        raise BadQuery("The second column is personal. Group by a key, or by labels of your own with CASE.")
+        raise BadQuery(_PERSONAL_GROUPS)
     try:
         groups = groups_of(ctx, outcome.filters.query if outcome.filters else query)
     except (BadQuery, Refused, QueryTimeout) as error:
         return QueryFailure(outcome.draft, error, query)
+    # Labels go into the names of columns, where nothing could tell an address from other words.
+    if any(ctx.gate.scrub(group.label) != group.label for group in groups if isinstance(group.label, str)):
+        raise BadQuery(_PERSONAL_GROUPS)
     if not groups:
         nothing = evidence.table.model_copy(update={"rows": (), "truncated": False})
         return replace(outcome, evidence=replace(evidence, table=nothing))
