@@ -1,7 +1,7 @@
 """What a reply rests on."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
 from agent.core.answer import Draft, NameMatch
 from agent.core.table import ResultTable
@@ -19,8 +19,8 @@ class Evidence:
     """The tables of which the asker's role sees only some rows."""
     periods: tuple[str, ...] = ()
     """Those that the query is limited to, in words."""
-    days: frozenset[date] = frozenset()
-    """Their first and last days."""
+    days: frozenset[date | datetime] = frozenset()
+    """Their first and last days, or moments."""
     warnings: tuple[str, ...] = ()
     """What may make the result mislead, such as a tie. They hold counts and dates, and no other stored value."""
     notes: tuple[str, ...] = ()

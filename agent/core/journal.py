@@ -26,6 +26,8 @@ class Checkpoint(Value):
     """By the names that the model knows them by."""
     labels: dict[str, str] = {}
     """What each result is about, where the model said."""
+    refuted: tuple[str, ...] = ()
+    """The findings whose check did not hold."""
     seen: tuple[Draft, ...] = ()
     notes: tuple[str, ...] = ()
     facts: tuple[str, ...] = ()

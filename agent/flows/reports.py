@@ -73,10 +73,15 @@ def _caveats(results: Sequence[Evidence]) -> list[str]:
     notes = (
         note
         for evidence in results
-        for note in (*evidence.warnings, *evidence.notes)
+        for note in (*_cut(evidence), *evidence.warnings, *evidence.notes)
         if note not in (NOT_A_METRIC, naming(evidence.metrics))
     )
     return list(dict.fromkeys(notes))
+
+
+def _cut(evidence: Evidence) -> list[str]:
+    table = evidence.table
+    return [f"This rests on the first {len(table.rows):,} rows of a longer result."] * table.truncated
 
 
 def _definitions(cited: Sequence[Evidence]) -> Iterator[str]:

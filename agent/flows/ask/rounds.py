@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from langchain_core.messages import ToolCall
 
 from agent.core.answer import Answer
+from agent.core.errors import AskrowError
 from agent.core.journal import Step
 from agent.flows import queries
 from agent.flows.ask.reporting import report
@@ -51,6 +52,13 @@ def make(ctx: RunContext, calls: Sequence[ToolCall], tools: Sequence[Tool | Mist
         for tool in tools:
             started.append(_start(ctx, tool, pool))
         return [_finish(ctx, *each) for each in zip(calls, tools, started, strict=True)]
+    except AskrowError:
+        # What the other queries gave is still evidence.
+        pool.shutdown(cancel_futures=True)
+        ran = (future for each in started if not isinstance(each, str) for future in each if not future.cancelled())
+        for evidence in queries.results([future.result() for future in ran if not future.exception()]):
+            ctx.name_result(evidence)
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -84,6 +84,8 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
         evidence = replace(whole.evidence, repairs=repairs, notes=(*whole.evidence.notes, *notes))
         faults = " ".join(fault.for_model for each in checks for fault in each.faults)
         whole = whole._replace(evidence=evidence, verdict=f"{whole.verdict} {faults}".strip())
+        # A report may cite a slice alone, of which a partial period or a late source is just as true.
+        others = [each._replace(evidence=replace(each.evidence, warnings=evidence.warnings)) for each in others]
         return replace(found, points=(whole, *others))
 
 

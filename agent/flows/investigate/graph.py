@@ -19,7 +19,7 @@ from langgraph.types import Command
 from agent.answers.references import Unfit
 from agent.core.answer import Answer
 from agent.core.budget import Budget
-from agent.core.errors import BudgetSpent, SetupError
+from agent.core.errors import BudgetSpent, QueryTimeout, SetupError, Unavailable
 from agent.core.journal import Checkpoint, Step
 from agent.flows.ask import rounds
 from agent.flows.ask.dialogue import CannotCallTools, Dialogue
@@ -30,12 +30,13 @@ from agent.flows.ask.tools import NOT_JSON, Mistake, parse
 from agent.flows.ask.writing import in_words
 from agent.flows.audience import is_open
 from agent.flows.context import RunContext
+from agent.flows.drafts import only_sql_in
 from agent.flows.investigate import prompt, writing
 from agent.flows.investigate.checking import Verdict, run_check
 from agent.flows.investigate.prompt import LAST_CALL
 from agent.flows.investigate.tools import TOOLS, Report, RunQuery, offered
 from agent.flows.retrieving import Context, gather
-from agent.llm.prompt import Masked
+from agent.llm.prompt import Masked, ModelReply
 from agent.masking.text import fixed, joined, text_of
 from agent.text.inflection import counted
 
@@ -60,9 +61,9 @@ class State:
     ending: Tool | None = None
     revisions: int = 0
     verdicts: dict[str, Verdict] = field(default_factory=dict)
-    """By the SQL of each check that has run."""
-    refuted: frozenset[str] = frozenset()
-    """Findings."""
+    """Of each check that has run."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """What each result is about. All steps share this one, so that it outlasts a step that fails."""
     answer: Answer | None = None
 
 
@@ -80,23 +81,20 @@ def _retrieve(state: State, runtime: _Run) -> Command[Literal["gather"]]:
     )
 
 
-def _gather(state: State, runtime: _Run) -> Command[Literal["model", "__end__"]]:
+def _gather(state: State, runtime: _Run) -> Command[Literal["model"]]:
     ctx = runtime.context
     assert state.context is not None
     tools = [parse(ctx, call, TOOLS) for call in state.calls]
     ctx.journal.show(_progress(ctx, state.context, state.checkpoint, tools))
-    try:
-        made = rounds.make(ctx, state.calls, tools)
-    except BudgetSpent as spent:
-        return _unconcluded(state, ctx, str(spent))
-    labels = {
+    made = rounds.make(ctx, state.calls, tools)
+    state.labels |= {
         name: writing.plain_words(ctx, state.context, each.tool.about)
         for each in made
         if isinstance(each.tool, RunQuery)
         for name in each.results
     }
-    checkpoint = _stored(ctx, state.checkpoint, [rounds.step(each.call, each.response) for each in made], labels)
-    responses = [*(each.response for each in made), *[NOT_JSON.told] * state.invalid]
+    checkpoint = _stored(state, ctx, [rounds.step(each.call, each.response) for each in made])
+    responses = [*(each.response for each in made), *[NOT_JSON.told] * state.invalid] or [fixed("The reply was empty.")]
     return Command(goto="model", update={"checkpoint": checkpoint, "responses": responses})
 
 
@@ -109,21 +107,26 @@ def _model(state: State, runtime: _Run) -> Command[Literal["gather", "conclude",
         dialogue.tell(state.responses, remark)
     else:
         dialogue.add(joined("\n", (prompt.so_far(ctx, state.checkpoint), remark)))
-    try:
-        reply = dialogue.ask()
-    except (BudgetSpent, SetupError) as error:
-        return _unconcluded(state, ctx, str(error))
-    except CannotCallTools:
-        return _unconcluded(state, ctx, "The model that is left cannot call tools.")
-    calls, invalid = reply.tool_calls, len(reply.invalid_tool_calls)
-    ending = parse(ctx, calls[0], TOOLS) if len(calls) == 1 and not invalid else None
+    reply = dialogue.ask()
+    calls, invalid = _calls_in(reply), len(reply.invalid_tool_calls)
+    ending: Tool | Mistake | None
+    if is_last and (reports := [call for call in calls if call["name"] == Report.name]):
+        ending = parse(ctx, reports[0], TOOLS)  # The calls beside it can no longer be made.
+    else:
+        ending = parse(ctx, calls[0], TOOLS) if len(calls) == 1 and not invalid else None
     if words := ending.text if isinstance(ending, Reply) else "" if calls or invalid else text_of(reply):
         ending = Report(finding=words)
     if isinstance(ending, Report | AskUser | Decline):
-        return Command(goto="conclude", update={"ending": ending, "calls": calls})
+        return Command(goto="conclude", update={"ending": ending, "calls": calls, "invalid": invalid})
     if is_last:
         return _unconcluded(state, ctx, _out_of_budget(ctx.budget))
     return Command(goto="gather", update={"calls": calls, "invalid": invalid})
+
+
+def _calls_in(reply: ModelReply) -> list[ToolCall]:
+    """A reply that is only SQL counts as a query."""
+    sql = "" if reply.tool_calls or reply.invalid_tool_calls else only_sql_in(text_of(reply))
+    return [ToolCall(name=RunQuery.name, args={"about": "", "sql": sql}, id=None)] if sql else reply.tool_calls
 
 
 def _conclude(state: State, runtime: _Run) -> Command[Literal["model", "__end__"]]:
@@ -134,27 +137,27 @@ def _conclude(state: State, runtime: _Run) -> Command[Literal["model", "__end__"
     verdict = _tested(state, ctx, report)
     written = writing.write(ctx, context, report, verdict)
     ctx.resources.models.record(ctx.budget.calls[-1], not written.problems)
-    refuted = state.refuted | ({report.finding} if verdict.holds is False else set())
+    refuted = (*state.checkpoint.refuted, *[report.finding] * (verdict.holds is False))
     problems = [*written.problems, *filter(None, [verdict.told])]
     if problems and _may_revise(state, ctx):
-        return _revise(state, ctx, problems, refuted=refuted)
+        return _revise(state, ctx, problems, refuted)
     if written.finding is None:
         return _unconcluded(state, ctx, _UNWRITTEN)
     tested = writing.REFUTED if report.finding in refuted else "" if verdict.holds else writing.UNTESTED
     note = " ".join(filter(None, (tested, writing.LEFT_OUT * bool(written.problems))))
     passages = [written.finding, *written.rest]
-    return _end(writing.concluded(ctx, context, report, passages, state.checkpoint.labels, note))
+    return _end(writing.concluded(ctx, context, report, passages, state.labels, note))
 
 
 def _tested(state: State, ctx: RunContext, report: Report) -> Verdict:
     """A report that went back for its words does not run its check again."""
-    sql = report.check.sql if report.check else ""
-    if sql not in state.verdicts:
+    query = report.check.model_dump_json(exclude={"says"}) if report.check else ""
+    if query not in state.verdicts:
         try:
-            state.verdicts[sql] = run_check(ctx, report.check)
+            state.verdicts[query] = run_check(ctx, report.check)
         except BudgetSpent:
             return Verdict()
-    return state.verdicts[sql]
+    return state.verdicts[query]
 
 
 def _in_words(state: State, ctx: RunContext, words: object) -> Command[Any]:
@@ -177,16 +180,20 @@ def _may_revise(state: State, ctx: RunContext) -> bool:
     return state.revisions < MAX_REVISIONS
 
 
-def _revise(state: State, ctx: RunContext, problems: Sequence[Masked], **more: object) -> Command[Any]:
+def _revise(state: State, ctx: RunContext, problems: Sequence[Masked], refuted: Sequence[str] = ()) -> Command[Any]:
     told = joined("\n", (fixed("That was not posted."), *problems))
-    checkpoint = _stored(ctx, state.checkpoint, [rounds.step(call, told) for call in state.calls], {})
-    update = {"responses": [told], "revisions": state.revisions + 1, "checkpoint": checkpoint, **more}
+    checkpoint = _stored(state, ctx, [rounds.step(call, told) for call in state.calls], refuted)
+    update = {
+        "responses": [told] * max(1, len(state.calls) + state.invalid),
+        "revisions": state.revisions + 1,
+        "checkpoint": checkpoint,
+    }
     return Command(goto="model", update=update)
 
 
 def _is_last_call(budget: Budget) -> bool:
     """Whether another round would leave too little for the report. A prompt only grows."""
-    limits, last = budget.limits, budget.calls[-1]
+    limits, last = budget.limits, next(call for call in reversed(budget.calls) if call.step != "read")
     slowest = max(call.seconds for call in budget.calls)
     return (
         len(budget.calls) + 1 >= limits.model_calls
@@ -210,13 +217,15 @@ def _progress(ctx: RunContext, context: Context, checkpoint: Checkpoint, tools: 
     return "\n".join(filter(None, (f"Investigating… {plan}".strip(), *(f"• {each}" for each in now if each), done)))
 
 
-def _stored(ctx: RunContext, before: Checkpoint, steps: Sequence[Step], labels: dict[str, str]) -> Checkpoint:
+def _stored(state: State, ctx: RunContext, steps: Sequence[Step], refuted: Sequence[str] = ()) -> Checkpoint:
+    before = state.checkpoint
     checkpoint = Checkpoint(
         rights=ctx.rights_digest,
         plan=before.plan,
         steps=(*before.steps, *steps),
-        results={name: each for name, each in ctx.results.items() if name not in ctx.earlier_results},
-        labels=before.labels | labels,
+        results=writing.gathered(ctx),
+        labels=state.labels,
+        refuted=tuple(refuted) or before.refuted,
         seen=tuple(ctx.seen),
         notes=tuple(ctx.notes),
         facts=tuple(ctx.facts),
@@ -231,7 +240,7 @@ def _stored(ctx: RunContext, before: Checkpoint, steps: Sequence[Step], labels: 
 
 
 def _unconcluded(state: State, ctx: RunContext, reason: str) -> Command[Any]:
-    return _end(writing.unconcluded(ctx, state.checkpoint.labels, reason))
+    return _end(writing.unconcluded(ctx, state.labels, reason))
 
 
 def _end(answer: Answer) -> Command[Any]:
@@ -262,10 +271,19 @@ def resumed(ctx: RunContext) -> Answer | None:
     ctx.facts += checkpoint.facts
     ctx.told_in_private = checkpoint.told_in_private
     ctx.lessons = checkpoint.lessons
-    return _run(ctx, State(checkpoint))
+    return _run(ctx, State(checkpoint, labels=dict(checkpoint.labels)))
 
 
 def _run(ctx: RunContext, state: State) -> Answer:
     ctx.budget.limits = limits = ctx.resources.settings.budget.for_investigations
-    answer: Answer = _GRAPH.invoke(state, {"recursion_limit": 3 * limits.model_calls + 10}, context=ctx)["answer"]
+    try:
+        answer: Answer = _GRAPH.invoke(state, {"recursion_limit": 3 * limits.model_calls + 10}, context=ctx)["answer"]
+    except (BudgetSpent, QueryTimeout, SetupError) as error:
+        return writing.unconcluded(ctx, state.labels, str(error))
+    except CannotCallTools:
+        return writing.unconcluded(ctx, state.labels, "The model that is left cannot call tools.")
+    except Unavailable as outage:
+        if not writing.gathered(ctx):
+            raise
+        return writing.interrupted(ctx, state.labels, str(outage))
     return answer

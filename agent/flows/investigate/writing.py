@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from agent.answers.charts import chart_for, wants_chart
 from agent.answers.references import Unfit
 from agent.core.answer import Answer, Chart, Role
+from agent.core.evidence import Evidence
 from agent.flows.ask.writing import filled
 from agent.flows.context import RunContext
+from agent.flows.hints import gives_away
 from agent.flows.investigate.checking import Verdict
 from agent.flows.investigate.tools import MAX_NEXT_QUESTIONS, MAX_POINTS, Report
 from agent.flows.reports import Passage, label, report_of
@@ -39,7 +41,10 @@ def write(ctx: RunContext, context: Context, report: Report, verdict: Verdict) -
             if result and result not in ctx.results:
                 raise Unfit(f"There is no result {result}.")
             current = [result] if result else list(ctx.results)
-            sentence = filled(ctx, context, text, ctx.results, current, about_sql=role == "check")
+            # The check's sentence may name its own thresholds, and not those of every other query.
+            used = {name: each for name, each in ctx.results.items() if name == result or f"{name}." in text}
+            is_check = role == "check"
+            sentence = filled(ctx, context, text, used if is_check else ctx.results, current, about_sql=is_check)
         except Unfit as unfit:
             written.problems.append(fixed('In "{}": {}', ctx.gate.scrub(text[:60]), ctx.gate.remask(str(unfit))))
             return None
@@ -71,19 +76,32 @@ def concluded(
     cited = {*(name for each in passages for name in each.results), drawn and drawn[0]}
     results = {name: each for name, each in ctx.results.items() if name in cited or name not in ctx.earlier_results}
     answer = report_of(passages, results, labels, (note, *ctx.notes, *context.linking.notes), drawn)
-    asks = dict.fromkeys(plain_words(ctx, context, text) for text in report.next_questions)
+    asks = dict.fromkeys(plain_words(ctx, context, text) for text in report.next_questions if not gives_away(ctx, text))
     next_questions = tuple(text for text in asks if 0 < len(text) <= _MAX_QUESTION_LENGTH)[:MAX_NEXT_QUESTIONS]
     return answer.model_copy(update={"next_questions": next_questions})
 
 
 def unconcluded(ctx: RunContext, labels: Mapping[str, str], reason: str) -> Answer:
     """With no model: what was looked at, each opening to its rows."""
-    results = {name: each for name, each in ctx.results.items() if name not in ctx.earlier_results}
-    if not results:
+    if not gathered(ctx):
         return Answer.saying("failed", reason)
+    return _listed(ctx, labels, "I did not reach a conclusion. This is what I have so far.", reason)
+
+
+def interrupted(ctx: RunContext, labels: Mapping[str, str], outage: str) -> Answer:
+    """Workers try again, and post this only once they give up."""
+    answer = _listed(ctx, labels, outage, "These are the results that I had gathered by then.")
+    return answer.model_copy(update={"status": "failed", "retryable": True})
+
+
+def gathered(ctx: RunContext) -> dict[str, Evidence]:
+    return {name: each for name, each in ctx.results.items() if name not in ctx.earlier_results}
+
+
+def _listed(ctx: RunContext, labels: Mapping[str, str], lead: str, note: str) -> Answer:
+    results = gathered(ctx)
     points = [Passage("point", label(results[name], labels.get(name, "")), results=(name,)) for name in results]
-    lead = Passage("", "I did not reach a conclusion. This is what I have so far.")
-    return report_of([lead, *points[-_MAX_SHOWN_UNCONCLUDED:]], results, labels, (reason, *ctx.notes))
+    return report_of([Passage("", lead), *points[-_MAX_SHOWN_UNCONCLUDED:]], results, labels, (note, *ctx.notes))
 
 
 def _drawn(ctx: RunContext, report: Report, cited: Sequence[str]) -> tuple[str, Chart] | None:

@@ -2,10 +2,13 @@ import threading
 
 import pytest
 
-from agent.core.errors import Cancelled
+from agent.core.answer import ModelCall
+from agent.core.budget import Budget, BudgetSettings
+from agent.core.errors import BudgetSpent, Cancelled, SetupError
 from agent.core.journal import Checkpoint
 from agent.core.question import Asker, Audience, Question
 from agent.database.database import Database
+from agent.flows.investigate.graph import _is_last_call
 from agent.flows.investigate.writing import LEFT_OUT, REFUTED, UNTESTED
 from tests.support.scripted_model import Failure, together, tool
 
@@ -256,3 +259,74 @@ def test_it_is_not_offered_to_a_model_that_may_not_read_rows(converse, model):
     model.say("I can't tell.")
     converse(privacy={"show_rows": False}).ask("Why did sales fall?")
     assert "investigate" not in [each["function"]["name"] for each in model.requests[0]["tools"]]
+
+
+def test_a_lasting_outage_keeps_the_evidence_and_its_audience(converse, model, monkeypatch):
+    monkeypatch.setattr("agent.llm.models._PAUSES", (0, 0))
+    model.say(begin(PAY), query(BY_COUNTRY), *[Failure(503)] * 3)
+    answer = ask(converse(roles=ROLES), Journal(), channel="general")
+    assert (answer.status, answer.retryable, answer.private) == ("failed", True, True)
+    assert [each.sql for each in answer.queries] == [PAY, BY_COUNTRY]
+    assert answer.parts[2].text == "Sales by country"
+
+
+@pytest.mark.parametrize("error", [BudgetSpent, SetupError])
+def test_a_round_that_is_cut_short_keeps_the_results_that_it_had(converse, model, monkeypatch, error):
+    ran, run = threading.Event(), Database.run_or_check_again
+
+    def failing(self, checked, **limits):
+        if checked.sql == BY_YEAR:
+            ran.wait(20)
+            raise error("No more.")
+        ran.set()
+        return run(self, checked, **limits)
+
+    monkeypatch.setattr(Database, "run_or_check_again", failing)
+    model.say(begin(BY_YEAR, BY_COUNTRY))
+    answer = converse().ask("Why did sales fall?")
+    assert ([each.sql for each in answer.queries], answer.parts[0].notes) == ([BY_COUNTRY], ("No more.",))
+
+
+def test_bare_sql_is_a_query_and_an_empty_reply_is_called_so(converse, model):
+    model.say(begin(), "", f"```sql\n{BY_COUNTRY}\n```", report())
+    assert converse().ask("Why did sales fall?").parts[1].text == "Ireland changed by -16.6."
+    assert model.requests[2]["messages"][-1]["content"] == "The reply was empty."
+
+
+def test_a_last_report_counts_although_a_query_came_beside_it(converse, model):
+    model.say(begin(BY_YEAR, BY_COUNTRY), together(query(PAY), report()))
+    assert converse(budget={"model_calls": 2}).ask("Why did sales fall?").text.startswith("Sales fell from 300.3")
+
+
+def test_a_short_reading_of_texts_does_not_hide_that_the_tokens_are_running_out():
+    budget = Budget(BudgetSettings(tokens=50_000))
+    for step, tokens in (("write_sql", 30_000), ("read", 1000)):
+        budget.calls.append(ModelCall(model="m", step=step, input_tokens=tokens, output_tokens=0, seconds=0))
+    assert _is_last_call(budget)
+
+
+def test_a_conclusion_stays_refuted_for_the_worker_that_takes_over(converse, model):
+    journal = Journal()
+    model.say(begin(BY_YEAR, BY_COUNTRY), report(least=0), tool("decline", reason="No."), report(least=-1000))
+    ask(converse(), journal)
+    assert REFUTED in ask(converse(), journal).parts[0].notes
+
+
+def test_a_check_may_name_its_own_threshold_and_no_other_querys(converse, model):
+    def check(says):
+        return report(check={"sql": ELSEWHERE.format(-12), "says": says})
+
+    model.say(
+        begin(BY_YEAR, BY_COUNTRY, "SELECT count(*) AS n FROM orders WHERE amount > 77"),
+        check("Elsewhere, sales were 77."),
+        check("Elsewhere, sales fell by less than 12."),
+    )
+    assert converse().ask("Why did sales fall?").parts[2].text == "Elsewhere, sales fell by less than 12."
+
+
+def test_a_point_that_rests_on_a_cut_result_says_so(converse, model, monkeypatch):
+    monkeypatch.setattr("agent.flows.ask.rounds.MAX_ROWS", 2)
+    point = {"text": "Tents sell.", "result": "r3"}
+    model.say(begin(BY_YEAR, BY_COUNTRY, "SELECT item FROM order_lines"), report(points=[point]))
+    text = converse().ask("Why did sales fall?").parts[1].text
+    assert text == "Tents sell. (This rests on the first 2 rows of a longer result.)"
