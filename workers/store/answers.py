@@ -40,6 +40,8 @@ def why_not_verifiable(answer: Answer) -> str:
     """Empty if its query can become a saved one."""
     if not len(answer.queries) == len(answer.results) == 1:
         return "Only an answer that came from one query can be verified."
+    if answer.evidence:
+        return "An investigation cannot be verified, since its query alone does not give its finding."
     if answer.queries[0].outlook:
         return "This answer cannot be verified: its query gives only the history that it was worked out from."
     return "Themes cannot be verified, since a model finds them anew each time." if answer.queries[0].themes else ""
