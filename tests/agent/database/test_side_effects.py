@@ -231,7 +231,7 @@ def test_sqlite_will_not_build_a_huge_value(guarded):
 
 SLEEPING = {
     "postgresql": ("pg_sleep", "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"),
-    "mysql": ("sleep", "SELECT id FROM information_schema.processlist WHERE info LIKE 'SELECT SLEEP%'"),
+    "mysql": ("sleep", "SELECT id FROM information_schema.processlist WHERE state = 'User sleep'"),
 }
 
 

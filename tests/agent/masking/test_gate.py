@@ -92,7 +92,7 @@ def test_a_name_at_the_end_of_a_long_question(gate):
 
 
 def test_with_the_index_down_what_looks_like_a_name_is_masked(agent):
-    masker = Masker(agent.personal, True, lambda text: None, {})
+    masker = Masker(agent.personal, True, lambda text: None, {}, lambda texts: None)
     masked = masker.mask("What did Scyara and nancy sell in May?")
     assert masked == "What did Name_A and Name_B sell in May?"
 
