@@ -378,3 +378,11 @@ def test_a_digest_of_metrics_by_fiscal_quarter(talk, desk, shop):
     [digest] = talk.run()
     last = (TODAY.month - 2) // 3 * 3 % 12 + 1
     assert f"from {(last - 4) % 12 + 1} to {last}." in digest and "Win_rate stayed at 25" in digest and " FY" in digest
+
+
+def test_a_slash_command_opens_a_thread_in_which_ok_confirms(talk, desk, slack, model):
+    model.say(tool("schedule"), tool("propose", title="Daily", when=DAILY, kind="digest", figures=[ORDERS], per="day"))
+    slack.command("send me a digest of orders each day")
+    desk.drain()
+    desk.say("ok", thread=slack.messages()[-1]["ts"])
+    assert "Orders" in talk.run()[0]

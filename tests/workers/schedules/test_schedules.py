@@ -6,6 +6,9 @@ import pytest
 
 from agent.core.answer import Answer, Choice, Draft, Part
 from bot.demo.slack.reading import text_of
+from workers.process import runner
+from workers.queue.steps import Step
+from workers.queue.trace import question_id
 
 
 @pytest.fixture
@@ -195,3 +198,20 @@ def test_another_thread_of_a_direct_message_takes_no_lesson_and_no_title_from_th
     assert [turn.answer.lessons for turn in desk.agent.questions[-1].history] == [()]
     in_a_new_thread("open tickets?")
     assert "Shall I send “open tickets?” every day" in in_a_new_thread("send this daily")
+
+
+def test_an_alert_is_set_once_and_told_once_if_the_worker_dies_after_every_step(desk, slack, schedule, monkeypatch):
+    save, died = Step.save, set()
+
+    def save_and_die(step, *arguments):
+        save(step, *arguments)
+        if (mark := (question_id.get(), step._field)) not in died:
+            died.add(mark)
+            raise desk.Died
+
+    monkeypatch.setattr(Step, "save", save_and_die)
+    monkeypatch.setattr(runner, "MAX_DEATHS", 100)
+    next_week = schedule("tell me when this goes above 5")
+    desk.agent.gives(desk.agent.table("Orders.", rows=6))
+    assert [len(next_week()), len(next_week()), len(desk.stores.schedules.all())] == [1, 0, 1]
+    assert len(died) > 12 and [entry.outcome for entry in desk.audit()].count("scheduled") == 1
