@@ -80,7 +80,14 @@ def show_queue(work: Work, message: Message, rest: str) -> bool:
 def show_more(work: Work, press: Press) -> None:
     """Items that were decided on since have left the queue, so it goes on from the first that was not shown."""
     require_curator(work)
-    _show(work, int(press.value) if press.value.isdecimal() else 0)
+    start, _, length = press.value.partition(":")
+    gone = max(0, int(length or 0) - _length(work))
+    _show(work, max(0, int(start) - gone))
+
+
+def _length(work: Work) -> int:
+    proposals = work.services.answerer.curation.proposals(work.asker)
+    return len(proposals) + sum(1 for _ in work.services.stores.review.filed())
 
 
 def offer_own(work: Work, turn: Turn) -> None:
@@ -97,7 +104,7 @@ def _show(work: Work, start: int) -> None:
     for position, reply in enumerate(shown):
         work.whisper(reply, work.state.review_item(position))
     if more:
-        skip = Button(label="Skip these", action="review", value=str(start + _IN_CHAT))
+        skip = Button(label="Skip these", action="review", value=f"{start + _IN_CHAT}:{_length(work)}")
         text = "More is waiting. Decide on these and say `review` again, or skip them."
         work.whisper(Reply(text=text, buttons=(skip,)))
     elif not shown:

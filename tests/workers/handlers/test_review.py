@@ -278,7 +278,9 @@ def test_the_queue_is_bounded_and_paged_in_chat(team, desk, slack, monkeypatch):
     desk.client.zadd("askrow:review:wrong", {'{"version": 2}': time.time()})
     assert "Only curators" in text_of(team.ask("review"))
     desk.ask("review", user=team.cy)
-    desk.press(team.told(), "Skip these", user=team.cy)
+    skip = team.told()
+    desk.press(slack.ephemerals(team.cy)[-2], "Dismiss", user=team.cy)
+    desk.press(skip, "Skip these", user=team.cy)
     cards = [text_of(each) for each in slack.ephemerals(team.cy) if len(list(actions_of(each))) == 2]
     assert [card.partition("“")[2][:6] for card in cards] == [f"size {number}" for number in (5, 4, 3, 2, 1)]
 
