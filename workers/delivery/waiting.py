@@ -60,22 +60,24 @@ class Waiting:
 
     def end(self, place: Place) -> None:
         """Raises a `ChatError` only where another try may do better."""
-        with suppress(Unreachable, Misconfigured, MessageGone):
-            if self._state.status.get():
-                self._chat.clear_status(place)
-                self._state.status.save(False)
-        with suppress(Unreachable, Misconfigured, MessageGone):
-            self._outbox.remove_placeholder(self._state.reply, place)
+        try:
+            with suppress(Unreachable, Misconfigured, MessageGone):
+                if self._state.status.get():
+                    self._chat.clear_status(place)
+                    self._state.status.save(False)
+        finally:  # A status lapses by itself, and a message does not.
+            with suppress(Unreachable, Misconfigured, MessageGone):
+                self._outbox.remove_placeholder(self._state.reply, place)
 
     def _show_status(self, place: Place, title: str) -> bool:
         if not self._chat.has_status(place):
             return False
-        if not self._state.status.get():
+        if not (shown_before := bool(self._state.status.get())):
             self._state.status.save(True)  # First, so that whoever ends the job clears it.
         try:
             self._chat.show_status(place, title)
         except (Unreachable, Misconfigured):
-            self._state.status.save(False)
+            self._state.status.save(shown_before)
             return False
         return True
 

@@ -58,7 +58,8 @@ def _attempt(services: Services, claim: Claim) -> float | None:
         return _MAX_WAIT_SECONDS if claim.age < DELIVERY_SECONDS else None
     work = Work(services, claim, job)
     try:
-        _handle(work)
+        if not work.state.tidying_outage.done:  # Else the person has had their reply, and only the tidying is left.
+            _handle(work)
         _tidy_up(work)
     except (Unreachable, MessageGone) as error:
         _give_up(work, f"The reply cannot be posted: {error}")

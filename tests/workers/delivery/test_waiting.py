@@ -3,11 +3,12 @@
 import pytest
 
 from agent.core.answer import Answer
-from agent.core.errors import Cancelled
+from agent.core.errors import Cancelled, Refused
 from bot.demo.slack.reading import text_of
 from bot.slack.manifest import AGENT_SCOPE
-from workers.chat import Reply
+from workers.chat import Reply, TryLater
 from workers.delivery import waiting
+from workers.delivery.outbox import Outbox
 
 STATUS = "assistant.threads.setStatus"
 FAULTS = [{"drop": "after"}, {"drop": "before"}, {"status": 500, "after": True}, {"error": "service_unavailable"}]
@@ -79,6 +80,47 @@ def test_a_placeholder_that_may_not_be_deleted_says_that_the_work_is_over(desk, 
     slack.say("orders?", channel=slack.direct())
     answer_once(desk, lambda: slack.called("chat.postMessage"))
     assert shown(slack.messages(slack.direct())) == ["Finished.", "The answer."]
+
+
+def test_a_status_that_is_slow_to_clear_does_not_have_the_question_answered_again(desk, slack):
+    desk.set(placeholder_seconds=0, outage_seconds=200)
+    slack.fail(STATUS, status=500, times=2, when=lambda arguments: not arguments["status"])
+    asked = slack.ask("can I get orders each morning?")
+
+    def refuse(question, cancelled):
+        slack.wait_for(lambda: slack.called(STATUS))
+        raise Refused("You get that already.")
+
+    desk.agent.respond = refuse
+    desk.drain()
+    assert len(desk.agent.questions) == 1
+    assert shown(slack.replies(asked)) == ["You get that already."] and not slack.status(asked)
+
+
+def test_a_status_is_cleared_though_its_renewal_was_refused(desk, slack):
+    asked = slack.ask("orders?")
+    claim = desk.inbox.claim()
+    place, shows = claim.state.job.value.event.place, waiting.Waiting(desk.chat, claim, Outbox(desk.chat, claim))
+    shows.show(place)
+    slack.fail(STATUS, error="restricted_action")
+    desk.chat.reserve_update = lambda place: False
+    shows.show(place)
+    assert slack.status(asked)
+    shows.end(place)
+    assert not slack.status(asked)
+
+
+def test_progress_is_removed_though_the_status_cannot_be_cleared(desk, slack):
+    asked = slack.ask("why?")
+    claim = desk.inbox.claim()
+    place, shows = claim.state.job.value.event.place, waiting.Waiting(desk.chat, claim, Outbox(desk.chat, claim))
+    shows.show(place)
+    shows.show_progress(place, Reply(text="Investigating…"))
+    assert shown(slack.replies(asked)) == ["Investigating…"]
+    slack.fail(STATUS, status=500)
+    with pytest.raises(TryLater):
+        shows.end(place)
+    assert not shown(slack.replies(asked))
 
 
 def test_placeholders_stop_when_deletions_are_scarce(desk, slack):
