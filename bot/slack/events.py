@@ -74,7 +74,9 @@ def deletion_of(event: Json, bot: Identity) -> tuple[Place, str] | None:
         deleted = event["message"]["ts"]
     else:
         return None
-    return None if before.get("bot_id") else (_place(bot, event["channel"], deleted, before.get("thread_ts")), deleted)
+    if before.get("bot_id") and before.get("user") in (None, bot.user_id):
+        return None
+    return _place(bot, event["channel"], deleted, before.get("thread_ts")), deleted
 
 
 def command_of(command: Json, slack: Lookups) -> Message:

@@ -73,9 +73,11 @@ def test_a_colleague_who_is_mentioned_is_named_if_slack_can_say(slack, intake, u
     assert [message.text for message in intake.messages] == [f"Orders of @{ben}?", "Orders of @Ben Okri?"]
 
 
-def test_what_a_tool_posts_in_a_persons_name_is_heard(slack, intake, url):
-    slack.say("Orders?", channel=slack.direct(), bot_id="B0TOOL")
+def test_what_a_tool_posts_in_a_persons_name_is_heard_and_can_be_withdrawn(slack, intake, url):
+    asked = slack.say("Orders?", channel=slack.direct(), bot_id="B0TOOL")
     assert [(message.user, message.text) for message in intake.messages] == [(slack.user, "Orders?")]
+    slack.delete(asked)
+    assert intake.withdrawn == [(intake.messages[0].place, asked)]
 
 
 def test_slow_lookups_share_one_time_limit(slack, intake, url, monkeypatch):
