@@ -129,7 +129,12 @@ def _route_press(work: Work, press: Press) -> None:
     elif press.action == OPENED_CHAT:
         suggest_in_chat(work)
     elif handler := BUTTONS.get(press.action):
-        handler(work, press)
+        try:
+            handler(work, press)
+        except Refused:
+            if is_at_home(work):  # The page may be out of date, and would keep a button that does nothing.
+                show_home(work)
+            raise
         if is_at_home(work):
             show_home(work)
     else:

@@ -1,5 +1,6 @@
 """Slack's App Home."""
 
+from agent.core.errors import Refused
 from bot.demo.slack.reading import actions_of, buttons_of, text_of
 from workers.chat import Button, Reply
 from workers.handlers import home, routes
@@ -47,3 +48,19 @@ def test_the_page_is_drawn_anew_after_a_press_and_says_what_did_not_fit(desk, sl
     desk.drain()
     assert [action["value"] for action in actions_of(slack.home())][:2] == ["item 0", "item 2"]
     assert not slack.refused
+
+
+def test_a_button_that_someone_else_got_to_first_leaves_the_page(desk, slack, monkeypatch):
+    waiting = [Reply(text="An item", buttons=(Button(label="Done", action="done", value="1"),))]
+
+    def gone(work, press):
+        raise Refused("That has been dealt with.")
+
+    monkeypatch.setattr(home, "PANELS", (lambda work: [Reply(text="Queue"), *waiting],))
+    monkeypatch.setitem(routes.BUTTONS, "done", gone)
+    assert buttons_of(opened(desk))
+    waiting.clear()
+    slack.press_at_home("Done")
+    desk.drain()
+    assert not buttons_of(slack.home())
+    assert [text_of(note) for note in slack.ephemerals(slack.user)] == ["That has been dealt with."]
