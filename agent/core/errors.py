@@ -13,6 +13,10 @@ class Unavailable(AskrowError):
     """A service is down or busy. The same request may work later."""
 
 
+class Postponed(Unavailable):
+    """Background work may not run now: the warehouse is asleep, or the cap on such work is reached."""
+
+
 class Refused(AskrowError):
     """The request is not allowed, and rewording the query would not change that."""
 

@@ -11,10 +11,11 @@ from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
 from agent.core.errors import AskrowError, SetupError, Unavailable
 from agent.database.checked import Statement
 from agent.database.engines.engine import Engine, Session, arguments, fetch
-from agent.database.engines.files import existing_file
+from agent.database.engines.files import existing_file, stamp_of
 from agent.database.engines.listing import Listing
 from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
-from agent.database.schema import Table
+from agent.database.engines.states import TableState
+from agent.database.schema import Table, TableId
 
 _LOCKED_DOWN: dict[str, Any] = {
     "enable_external_access": False,
@@ -67,6 +68,19 @@ class DuckDB(Engine):
             table.has_outline(connection.execute(sql, [table.id.schema or None, table.id.name]).fetchall())
             for table in tables
         )
+
+    def schema_marker(self) -> str:
+        """Opening the file would lock its writer out."""
+        return stamp_of(existing_file(self.name, self.url))
+
+    def states(self) -> dict[TableId, TableState]:
+        """Only the file as a whole tells of a change."""
+        stamp = self.schema_marker()
+        listed = self.ask(
+            "SELECT nullif(schema_name, current_schema()), table_name, estimated_size FROM duckdb_tables() "
+            "WHERE database_name = current_database()"
+        )
+        return {TableId(self.name, schema or "", name): TableState(stamp, rows) for schema, name, rows in listed}
 
     def interrupt(self, session: Session) -> None:
         session.connection.interrupt()

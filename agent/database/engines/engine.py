@@ -17,7 +17,8 @@ from agent.core.errors import AskrowError, QueryFailed, SchemaChanged, SetupErro
 from agent.database.checked import Statement
 from agent.database.engines.history import PastQuery
 from agent.database.engines.reflection import Reading, reflect
-from agent.database.schema import Table
+from agent.database.engines.states import TableState
+from agent.database.schema import Table, TableId
 
 CONNECT_SECONDS = 10
 GRACE_SECONDS = 1
@@ -95,6 +96,22 @@ class Engine(ABC):
         with self.alchemy.connect() as connection:
             schemas = self.settings.schemas
             return reflect(connection, self.name, schemas, every_schema=self.every_schema, under_views=self.under_views)
+
+    def schema_marker(self) -> str:
+        """Another after a table or column is made, changed or dropped. Empty unless that is free and quick to tell."""
+        return ""
+
+    def states(self) -> Mapping[TableId, TableState]:
+        """Of the stored tables, from the catalog, in a number of round trips that does not grow with them."""
+        return {}
+
+    def asleep(self) -> bool:
+        """Whether a query would start a warehouse that is suspended. Asking must cost nothing, and wake nothing."""
+        return False
+
+    def sample_clause(self, state: TableState, rows: int) -> str:
+        """What follows a stored table's name so that little more than `rows` are read. Empty where LIMIT does that."""
+        return ""
 
     @abstractmethod
     def execute(self, session: Session, statement: Statement) -> Iterator[Any]:

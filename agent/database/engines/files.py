@@ -1,5 +1,6 @@
 """The file of an embedded database."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy.engine import URL
@@ -17,3 +18,13 @@ def existing_file(name: str, url: URL) -> Path:
     if not path.is_file():
         raise SetupError(f"The database {name} cannot be opened: there is no file {path}. {cure}")
     return path
+
+
+def stamp_of(path: Path) -> str:
+    """Another after any write to the file, or to the log that SQLite or DuckDB keeps beside it."""
+    stamps = []
+    for file in (path, Path(f"{path}-wal"), Path(f"{path}.wal")):
+        with suppress(OSError):
+            if (status := file.stat()).st_size:
+                stamps.append(f"{status.st_size}@{status.st_mtime_ns}")
+    return " ".join(stamps)

@@ -16,7 +16,8 @@ from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine
 from agent.database.engines.history import PastQuery
 from agent.database.engines.listing import Listing
 from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
-from agent.database.schema import Table
+from agent.database.engines.states import TableState
+from agent.database.schema import Table, TableId
 
 # Other modes change how text is read, and the server must read it as the guard does.
 _HARMLESS_MODES = re.compile(r"ONLY_FULL_GROUP_BY|STRICT_.*|NO_ZERO_.*|NO_UNSIGNED_SUBTRACTION|ALLOW_INVALID_DATES")
@@ -27,6 +28,16 @@ _DENIED = 1142
 _NEARLY_FULL = 0.8
 """A digest is cut without a mark, and its text is about as long as the bytes that it took."""
 _FIRST_SELECT = re.compile(r"(?i)\A[\s(]*SELECT\b")
+
+_NOT_SYSTEM = "table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')"
+# The time of a change is in whole seconds, so one of just now may be followed by another with the same.
+_STATES = f"""
+SELECT table_schema, table_name,
+    IF(engine IN ('InnoDB', 'MyISAM', 'Aria') AND (update_time IS NULL OR update_time < NOW() - INTERVAL 1 SECOND),
+        CONCAT_WS(' ', create_time, update_time, auto_increment), ''),
+    table_rows, data_length
+FROM information_schema.tables WHERE table_type NOT IN ('VIEW', 'SEQUENCE') AND {_NOT_SYSTEM}
+"""
 
 
 def _connect(options: dict[str, Any]) -> Any:
@@ -95,6 +106,24 @@ class MySQL(Engine):
                 if not table.has_outline(cursor):
                     return False
         return True
+
+    def schema_marker(self) -> str:
+        each = "CRC32(CONCAT_WS(' ', table_schema, table_name, column_name, ordinal_position))"
+        return str(self.ask(f"SELECT COUNT(*), SUM({each}) FROM information_schema.columns WHERE {_NOT_SYSTEM}"))
+
+    def states(self) -> dict[TableId, TableState]:
+        with closing(self.open(self.settings.timeout_seconds)) as connection, connection.cursor() as cursor:
+            try:
+                if "mariadb" not in connection.get_server_info().lower():
+                    # Otherwise MySQL 8 gives figures of up to a day ago.
+                    cursor.execute("/*!80003 SET SESSION information_schema_stats_expiry = 0 */")
+                cursor.execute(_STATES)
+            except Exception as error:
+                raise self.unreachable(error) from None
+            return {
+                TableId(self.name, "" if schema == self.url.database else schema, name): TableState(*rest)
+                for schema, name, *rest in cursor
+            }
 
     def interrupt(self, session: Session) -> None:
         with closing(self.connect(0)) as other:

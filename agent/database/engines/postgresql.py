@@ -9,6 +9,7 @@ from agent.database.checked import Statement
 from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session, arguments
 from agent.database.engines.history import PastQuery
 from agent.database.engines.reflection import Reading
+from agent.database.engines.states import TableState
 from agent.database.schema import Table, TableId
 
 _BATCH = 10_000
@@ -36,6 +37,27 @@ SELECT n.nspname, c.relname, (SELECT oid FROM pg_database WHERE datname = curren
         WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
+"""
+# A row of the catalog gets a new xmin whenever it is changed.
+_SCHEMA_MARKER = """
+SELECT count(*), sum(c.xmin::text::bigint + a.xmin::text::bigint), (SELECT sum(xmin::text::bigint) FROM pg_rewrite)
+FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't' AND NOT c.relispartition
+"""
+# Each table with its partitions. A standby counts no writes, so there only the server as a whole tells of a change.
+_STATES = """
+WITH RECURSIVE parts (whole, part) AS (
+    SELECT oid, oid FROM pg_class WHERE relkind IN ('r', 'p', 'm') AND NOT relispartition
+    UNION SELECT whole, inhrelid FROM parts JOIN pg_inherits ON inhparent = part)
+SELECT nullif(n.nspname, current_schema()), w.relname,
+    CASE WHEN bool_or(c.relkind = 'f') OR NOT current_setting('track_counts')::bool THEN ''
+        WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()::text
+        ELSE concat_ws(' ', sum(c.relfilenode::bigint), sum(pg_stat_get_tuples_inserted(c.oid)),
+            sum(pg_stat_get_tuples_updated(c.oid)), sum(pg_stat_get_tuples_deleted(c.oid))) END,
+    sum(greatest(c.reltuples, pg_stat_get_live_tuples(c.oid))) FILTER (WHERE c.relkind <> 'p')::bigint,
+    sum(c.relpages) FILTER (WHERE c.relkind <> 'p') * current_setting('block_size')::bigint
+FROM parts JOIN pg_class w ON w.oid = whole JOIN pg_class c ON c.oid = part
+JOIN pg_namespace n ON n.oid = w.relnamespace WHERE n.nspname !~ '^pg_|^information_schema$' GROUP BY 1, 2
 """
 _POWERS = """
 SELECT rolsuper, rolcreaterole OR rolcreatedb,
@@ -95,6 +117,12 @@ class PostgreSQL(Engine):
             return replace(table, readable=readable, columns=columns, identity=identity, revision=revision)
 
         return replace(reading, tables=[completed(table) for table in reading.tables if table.id not in unusable])
+
+    def schema_marker(self) -> str:
+        return str(self.ask(_SCHEMA_MARKER))
+
+    def states(self) -> dict[TableId, TableState]:
+        return {TableId(self.name, schema or "", name): TableState(*rest) for schema, name, *rest in self.ask(_STATES)}
 
     def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
         names = [table.id.name for table in tables]

@@ -16,8 +16,9 @@ from agent.core.errors import AskrowError, SetupError, Unavailable
 from agent.core.table import Cell
 from agent.database.checked import Statement
 from agent.database.engines.engine import Engine, Session, arguments
-from agent.database.engines.files import existing_file
+from agent.database.engines.files import existing_file, stamp_of
 from agent.database.engines.reflection import Reading, kind_of
+from agent.database.engines.states import TableState
 from agent.database.schema import Column, ForeignKey, Table, TableId
 
 _BUSY_SECONDS = 5
@@ -54,6 +55,15 @@ class SQLite(Engine):
             if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
                 raise
             return False  # It is a view of something that is gone.
+
+    def schema_marker(self) -> str:
+        return f"{existing_file(self.name, self.url).stat().st_ino} {self.ask('PRAGMA schema_version')}"
+
+    def states(self) -> dict[TableId, TableState]:
+        """Only the file as a whole tells of a change."""
+        state = TableState(stamp_of(existing_file(self.name, self.url)))
+        listed = self.ask("SELECT name FROM sqlite_master WHERE type = 'table'")
+        return {TableId(self.name, "", name): state for [name] in listed}
 
     def interrupt(self, session: Session) -> None:
         session.connection.interrupt()
