@@ -78,6 +78,11 @@ class DatabaseSettings(Section):
         (),
         description="The schemas to read. By default all but the system's own; on MySQL and Oracle, the URL's alone.",
     )
+    catalogs: tuple[str, ...] = Field(
+        (),
+        description="Further Trino or Databricks catalogs, Snowflake databases or BigQuery projects to read beside the "
+        "URL's. Each is read whole, unless `schemas` lists some of its own as `catalog.schema`.",
+    )
     allow: tuple[str, ...] = Field(
         (), description="If set, only these tables exist for Askrow: `orders`, `sales.orders`, `sales.*`, `dim_*`."
     )

@@ -134,7 +134,7 @@ class Database:
         return self._spelling.quote(name)
 
     def table_sql(self, table: TableId) -> str:
-        return ".".join(self.quote(part) for part in (table.schema, table.name) if part)
+        return ".".join(map(self.quote, table.parts))
 
     def literal(self, text: str) -> str:
         return self._spelling.literal(text)
@@ -236,7 +236,9 @@ class Database:
         reading = self._engine.read()
 
         def catalog(tables: list[Table]) -> Catalog:
-            return Catalog(tables, self._spelling, reading.default_schema, (self.name, reading.database))
+            return Catalog(
+                tables, self._spelling, reading.default_schema, (self.name, reading.database), reading.catalog
+            )
 
         tables = sorted(reading.tables, key=lambda table: table.id)
         if self.settings.allow:

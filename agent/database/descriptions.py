@@ -17,7 +17,7 @@ from agent.text.descriptions import condensed
 _MARK = re.compile(
     r"(?:^|(?<=[.!;\n(\[])|(?<= [-–]))[^\w\n]*(?:DEPRECATED\b|(?i:deprecated)(?= *(?:[^\w\s]|$)))[^\w`\"']*", re.M
 )
-_NAME = re.compile(r"(?:(\w+)\.)?(\w+)")
+_NAME = re.compile(r"(?:(?:(\w+)\.)?(\w+)\.)?(\w+)")
 _REASON_CHARACTERS = 300
 
 
@@ -86,7 +86,8 @@ def _sentence(text: str) -> str:
 
 
 def _named_in(reason: str, table: TableId, catalog: Catalog) -> tuple[TableId, ...]:
-    found = (one.id for schema, name in _NAME.findall(reason) for one in catalog.find(schema, name))
+    names = ((catalog.if_read(above or table.catalog), schema, name) for above, schema, name in _NAME.findall(reason))
+    found = (one.id for above, schema, name in names for one in catalog.find(schema, name, catalog=above))
     others = [one for one in dict.fromkeys(found) if one != table]
     return tuple(one for one in others if one.schema == table.schema or one._replace(schema=table.schema) not in others)
 

@@ -13,17 +13,44 @@ NO_REASON = "It should no longer be used."
 """Stands in `Table.deprecated` where no more can be said."""
 
 
+_AFTER_CATALOG = "\x1f"  # Not a dot, which a schema's own name may hold.
+
+
+def in_catalog(catalog: str, schema: str) -> str:
+    """A schema of another catalog, as `TableId.schema` holds it.
+
+    The two are one value so that whatever stores or compares a table by schema and name tells catalogs apart too.
+    """
+    return f"{catalog}{_AFTER_CATALOG}{schema}" if catalog else schema
+
+
+def catalog_and_schema(schema: str) -> tuple[str, str]:
+    """The reverse of `in_catalog`."""
+    catalog, _, schema = schema.rpartition(_AFTER_CATALOG)
+    return catalog, schema
+
+
 class TableId(NamedTuple):
     database: str
     """The name in settings."""
     schema: str
-    """Empty for the connection's default schema."""
+    """Empty for the connection's default schema. Outside the default catalog, it is made by `in_catalog`."""
     name: str
+
+    @property
+    def catalog(self) -> str:
+        """A Trino or Databricks catalog, a Snowflake database or a BigQuery project. Empty for the default one."""
+        return catalog_and_schema(self.schema)[0]
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """Its catalog, schema and name, less those that are the default."""
+        return *filter(None, catalog_and_schema(self.schema)), self.name
 
     @property
     def label(self) -> str:
         """The table as people write it."""
-        return f"{self.schema}.{self.name}" if self.schema else self.name
+        return f"{self.schema.replace(_AFTER_CATALOG, '.')}.{self.name}" if self.schema else self.name
 
 
 class ColumnId(NamedTuple):

@@ -56,7 +56,8 @@ class Stated:
             cure = 'Give one SELECT, or a list of tables such as ["raw.orders"].'
             raise self._mistake("built_from", f"has no query that can be read for {rule}. {cure}")
         for table in stored_tables(tree):
-            yield from (one.id for one in self._catalog.find(table.db, table.name)[:1] if one.id != built)
+            found = self._catalog.find(table.db, table.name, catalog=self._catalog.if_read(table.catalog))
+            yield from (one.id for one in found[:1] if one.id != built)
 
     def _keys(self, text: str) -> dict[TableId, tuple[str, ...]]:
         """Each table that has all of these columns. Those that can be read come before their namesakes."""

@@ -32,8 +32,8 @@ def joins_for(dimensions: Sequence[Dimension], database: Database) -> Iterator[e
         key, alias = hop.key, exp.TableAlias(this=identifier(database, hop.alias))
         target: exp.Expr
         if is_unique(key, database):
-            schema = identifier(database, key.target.schema) if key.target.schema else None
-            target = exp.Table(this=identifier(database, key.target.name), db=schema, alias=alias)
+            parts = (identifier(database, part) for part in reversed(key.target.parts))
+            target = exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)), alias=alias)
         else:
             used = [one.column for one in dimensions if one.alias == hop.alias]
             used += (name for later in hops if later.origin == hop.alias for name in later.key.columns)

@@ -99,7 +99,7 @@ def _table(name: str, settings: CatalogueSettings, databases: Mapping[str, Datab
     found = [
         (database, table)
         for database in searched
-        for named in database.guard.catalog.tables_named(settings.table)
+        for named in database.guard.catalog.tables_named(settings.table, opens=True)
         if (table := database.schema(UNRESTRICTED).by_id.get(named))
     ]
     if len(found) > 1:

@@ -57,7 +57,7 @@ def command(url: str | None, dbt: Path | None, database: str | None, config: Pat
 def _proposed(proposal: "Proposal") -> Iterator[str]:
     if proposal.manifest:
         yield f"It uses the dbt manifest {proposal.manifest}."
-    if left_out := Counter(table.schema or "the default schema" for table in proposal.layers.left_out):
+    if left_out := Counter(".".join(table.parts[:-1]) or "the default schema" for table in proposal.layers.left_out):
         places = ", ".join(f"{count:,} in {schema}" for schema, count in left_out.items())
         yield f"It leaves out raw and staging tables: {places}. Add any that people need to `allow`."
     if proposal.layers.preferred:

@@ -54,7 +54,7 @@ def propose(plain: Database, dbt: Path | None) -> Proposal:
 def _rule(database: Database, table: TableId) -> str:
     """A bare name would also mean its namesakes in other schemas."""
     catalog = database.guard.catalog
-    return table.label if len(catalog.tables_named(table.label)) == 1 else f"{catalog.schema_of(table)}.{table.name}"
+    return table.label if len(catalog.tables_named(table.label)) == 1 else ".".join(catalog.parts(table))
 
 
 def _manifest(database: Database, given: Path | None, warnings: list[str]) -> Path | None:

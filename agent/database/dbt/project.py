@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from agent.database.catalog import Catalog
@@ -103,7 +103,9 @@ class Project:
 
 def _exact(manifest: Manifest, catalog: Catalog) -> dict[str, TableId]:
     built = (node for node in manifest.nodes.values() if node.schema_name and not node.is_ephemeral)
-    found = {node.id: catalog.find(node.schema_name, node.relation) for node in built}
+    found = {
+        node.id: catalog.find(node.schema_name, node.relation, catalog=catalog.if_read(node.database)) for node in built
+    }
     return {node: tables[0].id for node, tables in found.items() if len(tables) == 1}
 
 
@@ -118,9 +120,9 @@ def _matched(manifest: Manifest, catalog: Catalog, exact: dict[str, TableId]) ->
     for node in nodes:
         # A manifest is often built in a developer's schemas, such as dbt_ana_marts for marts.
         if node.id not in exact:
-            found = catalog.find(node.schema_name.rpartition("_")[2], node.relation)
-            found = found if len(found) == 1 else catalog.find("", node.relation, readable=True)
-            found = found or catalog.find("", node.relation)
+            find = partial(catalog.find, name=node.relation, catalog=catalog.if_read(node.database))
+            found = find(node.schema_name.rpartition("_")[2])
+            found = found if len(found) == 1 else find("", readable=True) or find("")
             if len(found) == 1:
                 matched.setdefault(found[0].id, node)
     return matched

@@ -102,9 +102,9 @@ class DuckDB(Engine):
             database, default = connection.execute("SELECT current_database(), current_schema()").fetchone()
             listed = connection.execute("SELECT schema_name FROM duckdb_schemas() WHERE database_name = ?", [database])
             existing = [row[0] for row in listed.fetchall()]
-            schemas = chosen_schemas(self.name, self.settings.schemas, existing)
+            schemas = chosen_schemas(self.name, self.settings.schemas, existing, self.dialect)
             read = partial(self._tables, connection, database, default)
-            return Reading(with_what_views_read(read, schemas, existing, default), default, database)
+            return Reading(with_what_views_read(read, schemas, existing, default, self.dialect), default, database)
 
     def _tables(self, connection: Any, database: str, default: str, schemas: list[str]) -> list[Table]:
         def rows(columns: str, function: str, order: str = "2") -> list[Any]:

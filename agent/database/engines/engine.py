@@ -51,6 +51,8 @@ class Engine(ABC):
     """The extra of Askrow that has its driver."""
     every_schema: ClassVar[bool] = True
     """Whether schemas other than the default one are read unasked."""
+    has_catalogs: ClassVar[bool] = False
+    """Whether it reads the `catalogs` of settings."""
     under_views: ClassVar[bool] = False
     """Whether it is quick enough to read further schemas for the sake of the views that read them."""
 
@@ -95,7 +97,14 @@ class Engine(ABC):
     def reflect(self) -> Reading:
         with self.alchemy.connect() as connection:
             schemas = self.settings.schemas
-            return reflect(connection, self.name, schemas, every_schema=self.every_schema, under_views=self.under_views)
+            return reflect(
+                connection,
+                self.name,
+                schemas,
+                self.dialect,
+                every_schema=self.every_schema,
+                under_views=self.under_views,
+            )
 
     def schema_marker(self) -> str:
         """Another after a table or column is made, changed or dropped. Empty unless that is free and quick to tell."""

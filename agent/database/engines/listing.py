@@ -10,6 +10,8 @@ from agent.database.schema import Column, ForeignKey, Table, TableId
 
 
 class Listing:
+    """A schema outside the default catalog is given as `in_catalog` makes it."""
+
     def __init__(self, database: str, default_schema: str) -> None:
         self._database = database
         self._default = default_schema

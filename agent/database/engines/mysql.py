@@ -153,9 +153,9 @@ class MySQL(Engine):
             cursor.execute("SHOW DATABASES")
             existing, schemas = [row[0] for row in cursor], [default]
             if self.settings.schemas or not default:
-                schemas = chosen_schemas(self.name, self.settings.schemas, existing)
+                schemas = chosen_schemas(self.name, self.settings.schemas, existing, self.dialect)
             read = partial(self._tables, cursor, default)
-            return Reading(with_what_views_read(read, schemas, existing, default), default)
+            return Reading(with_what_views_read(read, schemas, existing, default, self.dialect), default)
 
     def _tables(self, cursor: Any, default: str, schemas: list[str]) -> list[Table]:
         def rows(columns: str, table: str, rest: str = "") -> list[Any]:

@@ -39,4 +39,9 @@ def open_engine(name: str, settings: DatabaseSettings) -> Engine:
         raise SetupError(f"The URL of the database {name} has a stray @. In a password, write @ as %40 and / as %2F.")
     module, kind, driver = _ENGINES.get(url.get_backend_name().lower(), ("generic", "Generic", url.drivername))
     engine: Engine = getattr(import_module(f"{__package__}.{module}"), kind)(name, url.set(drivername=driver), settings)
+    if settings.catalogs and not engine.has_catalogs:
+        raise SetupError(
+            f"`databases.{name}.catalogs` is for Trino, Databricks, Snowflake and BigQuery. "
+            "List schemas in `schemas`, or give each database its own entry."
+        )
     return engine

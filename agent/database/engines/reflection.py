@@ -12,10 +12,21 @@ from sqlalchemy.engine import Connection, Inspector
 from sqlalchemy.exc import DBAPIError, SAWarning, SQLAlchemyError
 
 from agent.core.errors import SetupError
-from agent.database.schema import Column, ForeignKey, Kind, Table, TableId
+from agent.database.schema import Column, ForeignKey, Kind, Table, TableId, catalog_and_schema
 from agent.database.spelling import nearest
 
-_SYSTEM_SCHEMAS = re.compile(r"(?i)information_schema|pg_.*|sys|mysql|performance_schema|guest|db_.*|_timescaledb_.*")
+# By dialect, beside information_schema.
+_SYSTEM_SCHEMAS = {
+    "postgres": r"pg_.*|_timescaledb_.*|crdb_internal",
+    "redshift": r"pg_.*|catalog_history",
+    "duckdb": r"pg_catalog",
+    "mysql": r"sys|mysql|performance_schema",
+    "oracle": r"sys",
+    "tsql": r"sys|guest|db_.*",
+    "clickhouse": r"system",
+}
+_ANY_SYSTEM_SCHEMA = r"pg_.*|sys|mysql|performance_schema"
+_WITHOUT_SYSTEM_SCHEMAS = ("snowflake", "bigquery", "databricks", "trino")
 _KINDS: tuple[tuple[str, Kind], ...] = (
     (r".*\[\d*\]|array|struct|map|union|interval|.*range|point", "other"),
     (r"bool|tinyint\(1\)|bit$|bit\(1\)", "boolean"),
@@ -38,16 +49,23 @@ class Reading:
     default_schema: str
     database: str = ""
     """What the server calls the database."""
+    catalog: str = ""
+    """The default one, on an engine that has several."""
 
 
 def kind_of(type_name: str) -> Kind:
     return next((kind for pattern, kind in _KINDS if re.match(pattern, type_name, re.IGNORECASE)), "other")
 
 
-def chosen_schemas(database: str, wanted: Sequence[str], existing: Iterable[str]) -> list[str]:
+def is_system_schema(schema: str, dialect: str) -> bool:
+    own = "" if dialect in _WITHOUT_SYSTEM_SCHEMAS else _SYSTEM_SCHEMAS.get(dialect, _ANY_SYSTEM_SCHEMA)
+    return bool(schema and re.fullmatch(f"information_schema|{own}", catalog_and_schema(schema)[1], re.IGNORECASE))
+
+
+def chosen_schemas(database: str, wanted: Sequence[str], existing: Iterable[str], dialect: str) -> list[str]:
     existing = list(existing)
     if not wanted:
-        return [schema for schema in existing if not _SYSTEM_SCHEMAS.fullmatch(schema)]
+        return [schema for schema in existing if not is_system_schema(schema, dialect)]
     by_key = {schema.casefold(): schema for schema in existing}
     for schema in wanted:
         if schema.casefold() not in by_key:
@@ -57,15 +75,17 @@ def chosen_schemas(database: str, wanted: Sequence[str], existing: Iterable[str]
 
 
 def with_what_views_read(
-    read: Callable[[list[str]], list[Table]], chosen: list[str], existing: Iterable[str], default: str
+    read: Callable[[list[str]], list[Table]], chosen: list[str], existing: Iterable[str], default: str, dialect: str
 ) -> list[Table]:
     """The tables of the chosen schemas and, marked as unreadable, those elsewhere that their views may read."""
     tables = found = read(chosen)
-    unread = {schema for schema in existing if not _SYSTEM_SCHEMAS.fullmatch(schema)} - set(chosen)
+    unread = {schema for schema in existing if not is_system_schema(schema, dialect)} - set(chosen)
     others: list[Table] = []
     while (unread or others) and (text := " ".join(table.definition for table in found).casefold().strip()):
         # By text alone: a table too many does no harm, and one too few leaves a view untraced.
-        if named := {schema for schema in unread if schema == default or schema.casefold() in text}:
+        if named := {
+            schema for schema in unread if schema == default or catalog_and_schema(schema)[1].casefold() in text
+        }:
             unread -= named
             others += read(sorted(named))
         found = [table for table in others if table.id.name.casefold() in text]
@@ -75,21 +95,21 @@ def with_what_views_read(
 
 
 def reflect(
-    connection: Connection, database: str, wanted: Sequence[str], *, every_schema: bool, under_views: bool
+    connection: Connection, database: str, wanted: Sequence[str], dialect: str, *, every_schema: bool, under_views: bool
 ) -> Reading:
     inspector = sqlalchemy.inspect(connection)
     reader = _Reader(inspector, database)
     schemas = existing = [reader.default]
     if wanted or every_schema or not reader.default:
         existing = inspector.get_schema_names()
-        schemas = chosen_schemas(database, wanted, existing)
+        schemas = chosen_schemas(database, wanted, existing, dialect)
 
     def read(some: list[str]) -> list[Table]:
         return [table for schema in some for table in reader.tables(schema)]
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SAWarning)  # It warns of each type that it does not know.
-        tables = with_what_views_read(read, schemas, existing if under_views else (), reader.default)
+        tables = with_what_views_read(read, schemas, existing if under_views else (), reader.default, dialect)
     return Reading(tables, reader.stored(reader.default), (connection.engine.url.database or "").partition("/")[0])
 
 

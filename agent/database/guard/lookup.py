@@ -9,7 +9,7 @@ from sqlglot import exp
 from agent.core.errors import BadQuery, Restricted
 from agent.database.catalog import Catalog
 from agent.database.guard.scope import Binding, Cte, Field, Scope, Source, UnknownName, UnknownTable, blend
-from agent.database.schema import ColumnId, Table, TableId
+from agent.database.schema import ColumnId, Table, TableId, catalog_and_schema
 from agent.database.spelling import loosely, nearest
 from agent.sql.splice import Edit, replacing
 
@@ -54,13 +54,14 @@ class Lookup:
 
     def table(self, node: exp.Table) -> Table:
         catalog, parts = self._catalog, node.parts
-        schema = self._spelling.read(parts[-2]) if len(parts) > 1 else ""
-        ours = len(parts) < 3 or (len(parts) == 3 and node.catalog.casefold() in catalog.own_names)
+        schema = self._spelling.read(node.args["db"]) if node.db else ""
         name = self._spelling.read(node.this)
-        found = catalog.find(schema, name) if ours else []
-        if self._home and not schema:
+        # A view means the tables of its own catalog.
+        within = node.catalog or catalog_and_schema(self._home)[0]
+        found = catalog.find(schema, name, catalog=within) if len(parts) <= 3 else []
+        if self._home and len(parts) == 1:
             found = [table for table in catalog.find(self._home, name) if table.id.schema == self._home] or found
-        elif self._hidden and not schema:
+        elif self._hidden and len(parts) == 1:
             # To a view or a filter, from which nothing is hidden, a bare name means what it does to the server.
             found = catalog.find("", name, readable=True) or found
         if not found:
@@ -74,9 +75,9 @@ class Lookup:
         if others:
             choices = " or ".join(catalog.sql(one.id) for one in (table, *others))
             raise BadQuery(f"Several tables are called {node.name}. Write {choices}.")
-        meant = (table.id.name, catalog.schema_of(table.id))
+        meant = catalog.parts(table.id)[::-1]
         spelled = (self._spelling.reaches(*pair, table=True) for pair in zip(parts[::-1], meant, strict=False))
-        if not all(spelled) or len(parts) > 2 or (table.id.schema and not schema):
+        if not all(spelled) or len(parts) < len(table.id.parts) or (node.catalog and not table.id.catalog):
             self._binding.respellings.append(span(*parts, text=catalog.sql(table.id)))
         self._binding.tables.append((node, table))
         return table
@@ -92,7 +93,8 @@ class Lookup:
             for level in scope.outwards():
                 found = self.matching(qualifier, level.sources, key)
                 if len(found) > 1 and column.db:
-                    found = [one for one in found if one.table in self._catalog.find(column.db, one.name)]
+                    meant = self._catalog.find(column.db, qualifier.name, catalog=column.catalog)
+                    found = [one for one in found if one.table in meant]
                 if found:
                     # SQLite lets two sources share an alias, and takes the one that has the column.
                     source = next((one for one in found if self.matching(column.this, one.fields)), found[0])

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
@@ -12,6 +13,9 @@ from agent.database.guard.binder import bind
 from agent.database.guard.scope import UNTRACED, Binding, Field, UnknownTable
 from agent.database.guard.syntax import Parsed, read_query
 from agent.database.schema import ColumnId, TableId
+
+# A view's names mean what they did to the session that created it, and nothing tells what that was.
+_BOUND_AS_CREATED = ("trino", "databricks")
 
 
 @dataclass(frozen=True)
@@ -71,10 +75,18 @@ class Views:
         binding = bind(parsed, self._catalog, {}, "" if self._catalog.spelling.dialect == "postgres" else view.schema)
         if any(below.id == view for _, below in binding.tables):
             raise BadQuery("It reads a table of its own name, which Askrow cannot see.")
+        for node, below in binding.tables:
+            if not node.catalog and self._may_mean_another(node, below.id, view):
+                raise BadQuery(f"It does not say which {node.name} it reads. Write catalog.schema.table in it.")
         if len(binding.outputs) != len(table.columns):
             raise BadQuery("Its definition gives other columns than it has. Create it again.")
         names = (column.name for column in table.columns)
         return View(parsed, binding, dict(zip(names, binding.outputs, strict=True)))
+
+    def _may_mean_another(self, node: exp.Table, found: TableId, view: TableId) -> bool:
+        if self._catalog.spelling.dialect in _BOUND_AS_CREATED:
+            return len(self._catalog.namesakes(node.db, node.name)) > 1
+        return found.catalog != view.catalog
 
     def _query_of(self, definition: str) -> str:
         """Some engines give the query alone, and some the whole CREATE VIEW."""

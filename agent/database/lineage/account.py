@@ -46,7 +46,8 @@ def lineage_of(database: Database, rights: Rights, table: str, column: str = "")
     """Raises BadQuery."""
     guard = database.guard
     graph, policy = Graph(database.name, guard.catalog, database.dbt), guard.policy(rights)
-    named = [one.id for one in guard.catalog.find(*["", *table.replace('"', "").split(".")][-2:], readable=True)]
+    above, schema, name = ["", "", *table.replace('"', "").split(".")][-3:]
+    named = [one.id for one in guard.catalog.find(schema, name, catalog=guard.catalog.if_read(above), readable=True)]
     named += guard.catalog.tables_named(table)
     named += [one for one in graph.tables if table.casefold() in (one.name.casefold(), one.label.casefold())]
     for subject in dict.fromkeys(named):

@@ -100,10 +100,13 @@ class Graph:
         """Compiled SQL names the schemas that dbt was run in, which need not be the database's."""
         node, name, schema = self.node(reader), written.name.casefold(), written.db.casefold()
         for parent in self.project.upstream(node.id) if node else ():
-            if (parent.relation.casefold(), parent.schema_name.casefold()) == (name, schema):
+            elsewhere = written.catalog and parent.database and written.catalog.casefold() != parent.database.casefold()
+            if (parent.relation.casefold(), parent.schema_name.casefold()) == (name, schema) and not elsewhere:
                 return self._tables[parent.id]
         beside = [] if schema or self.catalog.spelling.dialect == "postgres" else self.catalog.find(reader.schema, name)
-        found = beside or self.catalog.find(written.db, written.name)
+        found = beside or self.catalog.find(
+            written.db, written.name, catalog=self.catalog.if_read(written.catalog or reader.catalog)
+        )
         return found[0].id if len(found) == 1 else self._unread(written.db, written.name)
 
     def _unread(self, schema: str, name: str) -> TableId:

@@ -66,7 +66,7 @@ class Sight:
 
     def _named_among(self, tables: Iterable[Table]) -> set[TableId | ColumnId]:
         real = self._graph.catalog
-        catalog = Catalog(tables, real.spelling, real.default_schema, real.own_names)
+        catalog = Catalog(tables, real.spelling, real.default_schema, real.own_names, real.default_catalog)
         return {target for rule in self._rules for target in catalog.named(rule)}
 
     @cached_property

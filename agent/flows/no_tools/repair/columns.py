@@ -239,8 +239,8 @@ class _Scope:
         return exp.to_table(self._database.table_sql(table), dialect=self._schema.dialect)
 
     def _table(self, node: exp.Table) -> Table | None:
-        wanted = node.db.casefold(), node.name.casefold()
-        return next((t for t in self._schema.tables if (t.id.schema.casefold(), t.id.name.casefold()) == wanted), None)
+        wanted = ".".join(part.name for part in node.parts).casefold()
+        return next((table for table in self._schema.tables if table.id.label.casefold() == wanted), None)
 
     def _holders(self, name: str) -> list[_Source]:
         return [source for source in self._written if source.table.column(name)]
