@@ -11,6 +11,7 @@ from workers.queue.inbox import STOP, Inbox, Quota, Role
 from workers.queue.jobs import Job, button_of, job_id
 from workers.queue.wakeups import Wakeups
 from workers.redis.connection import connect, reaching_redis
+from workers.redis.keys import key
 from workers.settings import RedisSettings, WorkerSettings
 from workers.store import metrics
 
@@ -60,7 +61,7 @@ class Intake:
     def ready(self) -> bool:
         """Whether an event could be stored now. It writes, since a full or read-only Redis still answers a ping."""
         try:
-            return bool(self._client.set("askrow:ready", 1, ex=10))
+            return bool(self._client.set(key(self._client, "ready"), 1, ex=10))
         except RedisError:
             return False
 

@@ -10,6 +10,11 @@ class RedisSettings(Section):
         SecretStr("redis://localhost:6379/0"),
         description="The Redis that holds questions, threads and the audit trail: `redis://…` or `rediss://…`.",
     )
+    hash_tag: str = Field(
+        "",
+        pattern=r"^[A-Za-z0-9_-]{0,40}$",
+        description="For a clustered Redis: a word that keeps all of this installation's keys on one node.",
+    )
 
 
 class WorkerSettings(Section):

@@ -29,6 +29,7 @@ from bot.setup.records import readable_records
 from bot.setup.rule_store import shared_rules
 from bot.setup.sensitive import lost_views, sensitive_columns
 from workers.redis.connection import connect, durability_warnings, reaching_redis
+from workers.redis.keys import key
 from workers.store.lessons import LessonStore
 
 Level: TypeAlias = Literal["ok", "skipped", "warning", "problem"]
@@ -255,7 +256,7 @@ def _redis(settings: Settings) -> _Results:
         return
     with connect(settings.redis) as client, reaching_redis():
         # A replica or a full server answers a ping too.
-        client.set("askrow:ready", 1, ex=10)
+        client.set(key(client, "ready"), 1, ex=10)
         yield "ok", "Connected, and can be written to."
         try:
             with reaching_redis():

@@ -17,12 +17,13 @@ def shared_rules(settings: Settings, *, required: bool = False) -> RuleStore | N
     if "url" not in settings.redis.model_fields_set or not settings.databases:
         return None
     from workers.redis.connection import connect, reaching_redis
+    from workers.redis.keys import key
     from workers.store.rules import RedisRuleStore
 
     try:
         client = connect(settings.redis)
         with reaching_redis():
-            client.set("askrow:ready", 1, ex=10)
+            client.set(key(client, "ready"), 1, ex=10)
     except AskrowError as error:
         if required:
             raise

@@ -16,6 +16,7 @@ from bot.teams.login import TIMEOUT_SECONDS
 from bot.teams.settings import is_private_line
 from workers.chat import Place, Reply
 from workers.redis.connection import reaching_redis
+from workers.redis.keys import key
 
 OFFER_SECONDS = 3600
 
@@ -32,19 +33,19 @@ class Files:
 
     def offer(self, place: Place, user: str, file: Attachment) -> None:
         offer = secrets.token_hex(16)
-        self._client.set(_key(user, offer), base64.b64encode(zlib.compress(file.content, 1)), ex=OFFER_SECONDS)
+        self._client.set(self._key(user, offer), base64.b64encode(zlib.compress(file.content, 1)), ex=OFFER_SECONDS)
         consent = {"description": file.title, "sizeInBytes": len(file.content)}
         consent |= {"acceptContext": {"offer": offer}, "declineContext": {"offer": offer}}
         self._api.send(place, _card("consent", consent, name=file.filename))
 
     def decline(self, user: str, offer: str) -> None:
         with reaching_redis():
-            self._client.delete(_key(user, offer))
+            self._client.delete(self._key(user, offer))
 
     def deliver(self, place: Place, user: str, offer: str, target: FileUploadInfo) -> None:
         with reaching_redis():
             # Left empty rather than deleted, so that a second delivery of the click is told from an expired offer.
-            packed = self._client.set(_key(user, offer), "", xx=True, get=True, keepttl=True)
+            packed = self._client.set(self._key(user, offer), "", xx=True, get=True, keepttl=True)
         if packed == "":
             return
         if not isinstance(packed, str):
@@ -70,9 +71,8 @@ class Files:
             return False
         return True
 
-
-def _key(user: str, offer: str) -> str:
-    return f"askrow:teams:offer:1:{user}:{offer}"
+    def _key(self, user: str, offer: str) -> str:
+        return key(self._client, f"teams:offer:1:{user}:{offer}")
 
 
 def _card(kind: str, content: Json, **fields: str | None) -> Json:

@@ -8,6 +8,7 @@ from redis import Redis
 from agent.core.errors import Refused
 from agent.core.question import Asker, Audience
 from workers.chat import Chat, Person, Place, Room
+from workers.redis.keys import key
 from workers.redis.records import Record, dump, load
 from workers.settings import AccessSettings
 
@@ -39,11 +40,11 @@ class Access:
         return person.asker
 
     def _look_up(self, kind: type[_Found], place: Place, name: str, ask: Callable[[], _Found]) -> _Found:
-        key = f"askrow:lookup:1:{kind.__name__}:{place.platform}:{place.workspace}:{name}"
-        if known := self._client.get(key):
+        lookup = key(self._client, f"lookup:1:{kind.__name__}:{place.platform}:{place.workspace}:{name}")
+        if known := self._client.get(lookup):
             return load(kind, known)
         found = ask()
-        self._client.set(key, dump(found), ex=CACHE_SECONDS)
+        self._client.set(lookup, dump(found), ex=CACHE_SECONDS)
         return found
 
 

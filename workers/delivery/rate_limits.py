@@ -3,6 +3,7 @@
 from redis import Redis
 
 from workers.redis.clock import NOW
+from workers.redis.keys import key
 
 _TAKE = f"""{NOW}
 local paused = redis.call('PTTL', KEYS[2])
@@ -22,21 +23,22 @@ if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1
 
 
 class RateLimits:
-    """A token bucket for each key. Nothing here sleeps: the caller is told how long to stay away."""
+    """A token bucket for each name. Nothing here sleeps: the caller is told how long to stay away."""
 
     def __init__(self, client: Redis) -> None:
         self._client = client
         self._take = client.register_script(_TAKE)
         self._pause = client.register_script(_PAUSE)
 
-    def take(self, key: str, per_minute: float, burst: float, keep: float = 0) -> float:
+    def take(self, name: str, per_minute: float, burst: float, keep: float = 0) -> float:
         """Take a token and return 0, or return the seconds until there is one. `keep` tokens are left for others."""
-        return float(self._take([f"askrow:bucket:{key}", f"askrow:pause:{key}"], [per_minute, burst, keep]))
+        keys = [key(self._client, f"bucket:{name}"), key(self._client, f"pause:{name}")]
+        return float(self._take(keys, [per_minute, burst, keep]))
 
-    def wait(self, key: str) -> float:
+    def wait(self, name: str) -> float:
         """The seconds that are left of a pause. Takes nothing."""
-        return max(0, self._client.pttl(f"askrow:pause:{key}")) / 1000
+        return max(0, self._client.pttl(key(self._client, f"pause:{name}"))) / 1000
 
-    def pause(self, key: str, seconds: float) -> None:
+    def pause(self, name: str, seconds: float) -> None:
         """Give out no token for this long. A longer pause that is under way stands."""
-        self._pause([f"askrow:pause:{key}"], [max(1, round(seconds * 1000))])
+        self._pause([key(self._client, f"pause:{name}")], [max(1, round(seconds * 1000))])

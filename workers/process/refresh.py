@@ -12,6 +12,7 @@ from multiprocessing.process import BaseProcess
 from redis import Redis, RedisError
 
 from workers.answerer import Answerer
+from workers.redis.keys import key
 
 _LOCK_SECONDS = 30
 _RETRY_SECONDS = 300
@@ -31,7 +32,7 @@ class Refresher:
 
     def __init__(self, client: Redis, scope: str, minutes: float, answerer: Answerer) -> None:
         self._client = client
-        self._key = f"askrow:refresh:{scope}"
+        self._key = key(client, f"refresh:{scope}")
         self._seconds = max(1, round(minutes * 60))
         self._answerer = answerer
         self._process: BaseProcess | None = None

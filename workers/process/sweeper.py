@@ -12,6 +12,7 @@ from redis import Redis, RedisError
 from workers.queue.inbox import Inbox
 from workers.queue.wakeups import Wakeups
 from workers.redis.connection import OUTAGE_ERRORS
+from workers.redis.keys import key
 from workers.store import metrics
 
 TICK_SECONDS = 0.2
@@ -90,5 +91,6 @@ class Sweeper:
                 log.exception("sweep_failed")
 
     def _report_alive(self) -> None:
-        self._client.zadd(metrics.WORKERS, {self._name: time.time()})
-        self._client.zremrangebyscore(metrics.WORKERS, "-inf", time.time() - 3600)
+        workers = key(self._client, metrics.WORKERS)
+        self._client.zadd(workers, {self._name: time.time()})
+        self._client.zremrangebyscore(workers, "-inf", time.time() - 3600)

@@ -12,6 +12,7 @@ from workers.queue.state import EVIDENCE, JobState
 from workers.queue.steps import Also
 from workers.redis.clock import NOW
 from workers.redis.connection import OUTAGE_ERRORS
+from workers.redis.keys import Script, key
 
 T = TypeVar("T")
 
@@ -21,25 +22,25 @@ RETRY_SECONDS = 60
 
 _HELD = f"""{NOW}
 local lane, id = ARGV[1], ARGV[2]
-if redis.call('GET', 'askrow:lease:' .. lane) ~= ARGV[3] then return nil end
+if redis.call('GET', key('lease:' .. lane)) ~= ARGV[3] then return nil end
 """
-_RENEW = f"""{_HELD}
-redis.call('ZADD', 'askrow:due', now + ARGV[4], lane)
-return redis.call('HGET', 'askrow:job:' .. id, 'cancelled') or ''
-"""
-_PARK = f"""{_HELD}
-redis.call('DEL', 'askrow:lease:' .. lane)
-redis.call('HINCRBY', 'askrow:job:' .. id, 'waits', 1)
-redis.call('ZADD', 'askrow:due', now + ARGV[4], lane)
-"""
-_FINISH = f"""{_HELD}
-redis.call('DEL', 'askrow:lease:' .. lane, 'askrow:job:' .. id)
-redis.call('ZREM', 'askrow:waiting', id)
-redis.call('LPOP', 'askrow:lane:' .. lane)
+_RENEW = Script(f"""{_HELD}
+redis.call('ZADD', key('due'), now + ARGV[4], lane)
+return redis.call('HGET', key('job:' .. id), 'cancelled') or ''
+""")
+_PARK = Script(f"""{_HELD}
+redis.call('DEL', key('lease:' .. lane))
+redis.call('HINCRBY', key('job:' .. id), 'waits', 1)
+redis.call('ZADD', key('due'), now + ARGV[4], lane)
+""")
+_FINISH = Script(f"""{_HELD}
+redis.call('DEL', key('lease:' .. lane), key('job:' .. id))
+redis.call('ZREM', key('waiting'), id)
+redis.call('LPOP', key('lane:' .. lane))
 -- A thread with more to ask goes to the back, so that it cannot starve the others.
-if redis.call('EXISTS', 'askrow:lane:' .. lane) == 1 then redis.call('ZADD', 'askrow:due', now, lane)
-else redis.call('ZREM', 'askrow:due', lane) end
-"""
+if redis.call('EXISTS', key('lane:' .. lane)) == 1 then redis.call('ZADD', key('due'), now, lane)
+else redis.call('ZREM', key('due'), lane) end
+""")
 
 
 class LeaseLost(Exception):
@@ -77,7 +78,7 @@ class Claim:
 
     def save(self, field: str, value: str, also: Also | None = None) -> None:
         """Write one field of the job's hash. It is for the steps of `state`, which know the names and encodings."""
-        job, lease = f"askrow:job:{self.id}", f"askrow:lease:{self._lane}"
+        job, lease = key(self._client, f"job:{self.id}"), key(self._client, f"lease:{self._lane}")
         tried = False
 
         def write() -> None:
@@ -134,8 +135,8 @@ class Claim:
         finally:
             done.set()
 
-    def _run(self, script: str, seconds: float = 0) -> object:
-        return self._client.register_script(script)(args=[self._lane, self.id, self._token, seconds])
+    def _run(self, script: Script, seconds: float = 0) -> object:
+        return script(self._client, self._lane, self.id, self._token, seconds)
 
 
 def _with_retries(write: Callable[[], T]) -> T:

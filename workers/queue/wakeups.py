@@ -11,6 +11,7 @@ from redis import RedisError
 
 from workers.queue.inbox import WAKE_QUEUE, Backlog
 from workers.redis.connection import TIMEOUT_SECONDS
+from workers.redis.keys import prefix
 from workers.settings import RedisSettings
 
 TASK = "askrow.work"
@@ -21,6 +22,7 @@ log = logging.getLogger("workers.wakeups")
 
 def celery_app(redis: RedisSettings, **transport: object) -> Celery:
     url = redis.url.get_secret_value().replace("unix://", "redis+socket://", 1)
+    start = prefix(redis.hash_tag)
     app = Celery("askrow", set_as_current=False, fixups=[])
     app.conf.update(
         # These two, unlike `broker_url`, do not yield to another application's CELERY_BROKER_URL.
@@ -29,12 +31,12 @@ def celery_app(redis: RedisSettings, **transport: object) -> Celery:
         broker_transport_options={
             "socket_connect_timeout": TIMEOUT_SECONDS,
             "socket_keepalive": True,
-            "unacked_key": "askrow:unacked",
-            "unacked_index_key": "askrow:unacked-index",
-            "unacked_mutex_key": "askrow:unacked-mutex",
+            "unacked_key": f"{start}unacked",
+            "unacked_index_key": f"{start}unacked-index",
+            "unacked_mutex_key": f"{start}unacked-mutex",
             **transport,
         },
-        task_default_queue=WAKE_QUEUE,
+        task_default_queue=start + WAKE_QUEUE,
         task_ignore_result=True,
         accept_content=["json"],
     )

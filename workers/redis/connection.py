@@ -8,6 +8,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from agent.core.errors import SetupError, Unavailable
+from workers.redis.keys import use_tag
 from workers.settings import RedisSettings
 
 OUTAGE_ERRORS = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, redis.OutOfMemoryError)
@@ -20,7 +21,7 @@ TIMEOUT_SECONDS = 2
 def connect(settings: RedisSettings) -> redis.Redis:
     """A lazy client that gives text, is safe across threads and forks, and fails fast."""
     try:
-        return redis.Redis.from_url(
+        client = redis.Redis.from_url(
             settings.url.get_secret_value(),
             decode_responses=True,
             protocol=2,
@@ -32,6 +33,8 @@ def connect(settings: RedisSettings) -> redis.Redis:
         )
     except ValueError:
         raise SetupError("ASKROW_REDIS_URL is not a Redis URL. It looks like redis://localhost:6379/0.") from None
+    use_tag(client.connection_pool, settings.hash_tag)
+    return client
 
 
 @contextmanager

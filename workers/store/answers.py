@@ -8,6 +8,7 @@ from agent.core.answer import Answer, Draft
 from agent.core.files import digest
 from agent.core.question import Asker, Turn
 from workers.chat import Place
+from workers.redis.keys import key, names
 from workers.redis.records import Record, dump, load
 from workers.settings import WorkerSettings
 from workers.store.threads import as_shown
@@ -56,25 +57,26 @@ class Answers:
         record = dump(kept)
         if len(record) > _MAX_RECORD_LENGTH:
             record = dump(kept.model_copy(update={"turn": as_shown(kept.turn), "whole": False}))
-        self._client.set(f"askrow:answer:{job_id}", record, ex=self._seconds)
+        self._client.set(key(self._client, f"answer:{job_id}"), record, ex=self._seconds)
 
     def get(self, job_id: str) -> KeptAnswer | None:
-        record = self._client.get(f"askrow:answer:{job_id}")
+        record = self._client.get(key(self._client, f"answer:{job_id}"))
         return load(KeptAnswer, record) if record else None
 
     def first_verdict(self, job_id: str, verdict: str) -> bool:
         """True once for each answer and verdict, so that pressing again does not sway the router."""
-        return bool(self._client.set(f"askrow:verdict:{job_id}:{verdict}", 1, nx=True, ex=self._seconds))
+        return bool(self._client.set(key(self._client, f"verdict:{job_id}:{verdict}"), 1, nx=True, ex=self._seconds))
 
     def is_wrong(self, job_id: str, turn: Turn) -> bool:
         """Whether someone has marked it wrong, or corrected it in its thread."""
-        return bool(self._client.exists(*(f"askrow:verdict:{name}:wrong" for name in (job_id, fingerprint(turn)))))
+        verdicts = (key(self._client, f"verdict:{name}:wrong") for name in (job_id, fingerprint(turn)))
+        return bool(self._client.exists(*verdicts))
 
     def forget(self, is_them: Callable[[Asker], bool]) -> int:
         """Also where somebody else's answer keeps theirs, to follow it up."""
         erased = 0
-        for name in self._client.scan_iter("askrow:answer:*", count=1000):
-            kept = self.get(name.rpartition(":")[2])
+        for job_id in names(self._client, "answer:"):
+            name, kept = key(self._client, f"answer:{job_id}"), self.get(job_id)
             if kept and is_them(kept.turn.asker):
                 erased += self._client.delete(name)
             elif kept and kept.follows and is_them(kept.follows.asker):

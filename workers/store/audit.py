@@ -9,10 +9,10 @@ from redis import Redis
 
 from agent.core.answer import ModelCall
 from agent.core.question import Asker
+from workers.redis.keys import key
 from workers.redis.records import Record, dump, load
 from workers.settings import AuditSettings
 
-_KEY = "askrow:audit"
 _PAGE_SIZE = 1000
 
 
@@ -48,13 +48,14 @@ class Entry(Record):
 class AuditTrail:
     def __init__(self, client: Redis, settings: AuditSettings) -> None:
         self._client = client
+        self._key = key(client, "audit")
         self._seconds = settings.days * 86_400
 
     def add(self, entry: Entry) -> None:
-        self._client.zadd(_KEY, {dump(entry): entry.time.timestamp()})
+        self._client.zadd(self._key, {dump(entry): entry.time.timestamp()})
 
     def prune(self) -> None:
-        self._client.zremrangebyscore(_KEY, "-inf", time.time() - self._seconds)
+        self._client.zremrangebyscore(self._key, "-inf", time.time() - self._seconds)
 
     def entries(self, since: datetime | None = None) -> Iterator[Entry]:
         """Oldest first."""
@@ -63,12 +64,14 @@ class AuditTrail:
 
     def forget(self, is_them: Callable[[Asker], bool]) -> int:
         theirs = [record for record in self._records(0) if is_them(load(Entry, record).asker)]
-        return sum(self._client.zrem(_KEY, *theirs[at : at + _PAGE_SIZE]) for at in range(0, len(theirs), _PAGE_SIZE))
+        return sum(
+            self._client.zrem(self._key, *theirs[at : at + _PAGE_SIZE]) for at in range(0, len(theirs), _PAGE_SIZE)
+        )
 
     def _records(self, start: float) -> Iterator[str]:
         """Pages go by time, not by position, so pruning in the meantime skips nothing."""
         skip = 0
-        while page := self._client.zrangebyscore(_KEY, start, "+inf", skip, _PAGE_SIZE, withscores=True):
+        while page := self._client.zrangebyscore(self._key, start, "+inf", skip, _PAGE_SIZE, withscores=True):
             for record, moment in cast("list[tuple[str, float]]", page):
                 skip, start = (skip + 1 if moment == start else 1), moment
                 yield record

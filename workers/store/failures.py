@@ -9,10 +9,9 @@ from agent.core.question import Asker
 from workers.chat import Message
 from workers.queue.inbox import Inbox, Role
 from workers.queue.jobs import Job, job_id
+from workers.redis.keys import key
 from workers.redis.records import Record, dump, load
 from workers.settings import AuditSettings
-
-_KEY = "askrow:failed"
 
 
 class Failure(Record):
@@ -26,14 +25,15 @@ class Failure(Record):
 class Failures:
     def __init__(self, client: Redis, settings: AuditSettings) -> None:
         self._client = client
+        self._key = key(client, "failed")
         self._kept = timedelta(days=settings.days)
 
     def add(self, failure: Failure) -> None:
-        self._client.hset(_KEY, failure.job.id, dump(failure))
+        self._client.hset(self._key, failure.job.id, dump(failure))
 
     def all(self) -> list[Failure]:
         """Oldest first."""
-        failures = (load(Failure, record) for _, record in self._client.hscan_iter(_KEY, count=500))
+        failures = (load(Failure, record) for _, record in self._client.hscan_iter(self._key, count=500))
         return sorted(failures, key=lambda failure: failure.time)
 
     def replay(self, failure: Failure, inbox: Inbox) -> None:
@@ -45,7 +45,7 @@ class Failures:
         self.drop(failure)
 
     def drop(self, failure: Failure) -> None:
-        self._client.hdel(_KEY, failure.job.id)
+        self._client.hdel(self._key, failure.job.id)
 
     def prune(self) -> None:
         self._drop_where(lambda failure: failure.time < datetime.now(UTC) - self._kept)

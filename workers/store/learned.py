@@ -8,6 +8,7 @@ from redis import Redis
 from redis.client import Pipeline
 
 from workers.redis.connection import reaching_redis
+from workers.redis.keys import key
 
 
 class RedisLearned:
@@ -16,20 +17,20 @@ class RedisLearned:
     def __init__(self, client: Redis) -> None:
         self._client = client
 
-    def read(self, key: str) -> str | None:
+    def read(self, name: str) -> str | None:
         with reaching_redis():
-            return cast("str | None", self._client.get(f"askrow:learned:{key}"))
+            return cast("str | None", self._client.get(key(self._client, f"learned:{name}")))
 
-    def revision(self, key: str) -> object:
-        return self.read(f"{key}:revision")
+    def revision(self, name: str) -> object:
+        return self.read(f"{name}:revision")
 
-    def change(self, key: str, change: Callable[[str | None], str]) -> None:
-        name = f"askrow:learned:{key}"
+    def change(self, name: str, change: Callable[[str | None], str]) -> None:
+        stored = key(self._client, f"learned:{name}")
 
         def swap(pipeline: Pipeline) -> None:
-            text = change(cast("str | None", pipeline.get(name)))
+            text = change(cast("str | None", pipeline.get(stored)))
             pipeline.multi()
-            pipeline.mset({name: text, f"{name}:revision": uuid.uuid4().hex})
+            pipeline.mset({stored: text, f"{stored}:revision": uuid.uuid4().hex})
 
         with reaching_redis():
-            self._client.transaction(swap, name)
+            self._client.transaction(swap, stored)

@@ -13,9 +13,8 @@ from redis import Redis, RedisError
 from agent.config.knowledge import Knowledge, SavedQuery
 from agent.core.values import Section
 from agent.text.words import term_key, words
+from workers.redis.keys import key
 from workers.redis.records import Record, load, rewrite
-
-_KEY, _REVISION = "askrow:lessons", "askrow:lessons:revision"
 
 _S = TypeVar("_S", bound=Section)
 
@@ -60,11 +59,11 @@ class Lessons(Record, Knowledge):
 
     def without(self, named: str) -> "Lessons":
         """Without the query, term or rule of that name or text."""
-        wanted, key = words(named), term_key(named)
+        wanted, same = words(named), term_key(named)
         return self.model_copy(
             update={
                 "queries": {name: query for name, query in self.queries.items() if words(name) != wanted},
-                "terms": {term: meaning for term, meaning in self.terms.items() if term_key(term) != key},
+                "terms": {term: meaning for term, meaning in self.terms.items() if term_key(term) != same},
                 "rules": tuple(rule for rule in self.rules if words(rule) != wanted),
                 "examples": {name: example for name, example in self.examples.items() if words(name) != wanted},
             }
@@ -90,12 +89,13 @@ def name_for(query: SavedQuery) -> str:
 class LessonStore:
     def __init__(self, client: Redis) -> None:
         self._client = client
+        self._key, self._revision = key(client, "lessons"), key(client, "lessons:revision")
         self._known: tuple[object, Lessons] = None, Lessons()
 
     def read(self) -> Lessons:
         """One small read while nothing has changed."""
-        if self._client.get(_REVISION) != self._known[0]:
-            revision, record = self._client.mget(_REVISION, _KEY)
+        if self._client.get(self._revision) != self._known[0]:
+            revision, record = self._client.mget(self._revision, self._key)
             self._known = revision, _read(record)
         return self._known[1]
 
@@ -114,7 +114,7 @@ class LessonStore:
         return self._change(lambda known: known.without(named))
 
     def _change(self, change: Callable[[Lessons], Lessons]) -> bool:
-        return rewrite(self._client, _KEY, _read, change, also={_REVISION: uuid.uuid4().hex})
+        return rewrite(self._client, self._key, _read, change, also={self._revision: uuid.uuid4().hex})
 
 
 def _read(stored: str | bytes | None) -> Lessons:

@@ -12,12 +12,13 @@ from redis import Redis
 
 from agent.core.answer import ModelCall
 from workers.queue.inbox import Backlog
+from workers.redis.keys import key
 from workers.store.rules import broken_rules
 
-WORKERS = "askrow:workers"
+WORKERS = "workers"
 """Names of workers, by when each last swept."""
 
-_KEY = "askrow:metrics"
+_COUNTS = "metrics"
 _BUCKETS = ("0.1", "0.25", "0.5", "1", "2.5", "5", "10", "30", "60", "120", "300", "+Inf")
 _COUNTERS = {
     "questions": ("Questions and presses, by how they ended.", ["outcome"]),
@@ -31,7 +32,7 @@ _COUNTERS = {
 
 
 def count(client: Redis, name: str, *labels: str, by: float = 1) -> None:
-    client.hincrbyfloat(_KEY, "\t".join((name, *labels)), by)
+    client.hincrbyfloat(key(client, _COUNTS), "\t".join((name, *labels)), by)
 
 
 def count_call(client: Redis, call: ModelCall) -> None:
@@ -52,8 +53,9 @@ def exposition(client: Redis, backlog: Backlog) -> bytes:
 
 class _Snapshot(Collector):
     def __init__(self, client: Redis, backlog: Backlog) -> None:
-        self._counts = {tuple(str(field).split("\t")): float(value) for field, value in client.hgetall(_KEY).items()}
-        self._workers = client.zcount(WORKERS, time.time() - 30, "+inf")
+        counts = client.hgetall(key(client, _COUNTS))
+        self._counts = {tuple(str(field).split("\t")): float(value) for field, value in counts.items()}
+        self._workers = client.zcount(key(client, WORKERS), time.time() - 30, "+inf")
         self._backlog = backlog
         self._broken = Counter((one.database, one.setting, one.cause) for one in broken_rules(client))
 

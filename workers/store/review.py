@@ -19,6 +19,7 @@ from agent.core.lesson import Lesson
 from agent.core.question import Asker, Turn
 from agent.core.values import Value
 from workers.chat import Place
+from workers.redis.keys import key
 from workers.redis.records import Record, dump, load
 from workers.settings import AuditSettings
 from workers.store.answers import fingerprint, why_not_verifiable
@@ -88,19 +89,19 @@ class ReviewQueue:
             # With no queries to check, it is only for those who have the same rights.
             basis = Basis(rights=report.basis.rights, restricted=True)
             record = dump(report.model_copy(update={"wrong": None, "right": None, "basis": basis}))
-        self._client.zadd(_key(report.kind), {record: report.time.timestamp()})
-        self._client.zremrangebyrank(_key(report.kind), 0, -MAX_REPORTS - 1)
+        self._client.zadd(self._key(report.kind), {record: report.time.timestamp()})
+        self._client.zremrangebyrank(self._key(report.kind), 0, -MAX_REPORTS - 1)
 
     def filed(self, *kinds: Kind) -> Iterator[Filed]:
         """Kind by kind, the newest first. What a later release wrote is left to it."""
         for kind in kinds or KINDS:
-            for record in self._client.zrange(_key(kind), 0, -1, desc=True):
+            for record in self._client.zrange(self._key(kind), 0, -1, desc=True):
                 with suppress(ValidationError):
                     yield Filed(load(Report, str(record)), str(record))
 
     def remove(self, filed: Iterable[Filed]) -> None:
         for each in filed:
-            self._client.zrem(_key(each.report.kind), each.stored)
+            self._client.zrem(self._key(each.report.kind), each.stored)
 
     def replace(self, filed: Iterable[Filed], reports: Iterable[Report]) -> None:
         self.remove(filed)
@@ -109,18 +110,17 @@ class ReviewQueue:
 
     def claim(self, item: str, job: str) -> bool:
         """True for one job only, and for each of its tries."""
-        key = f"askrow:review:claim:{item}"
-        return bool(self._client.set(key, job, nx=True, ex=_CLAIM_SECONDS)) or self._client.get(key) == job
+        claim = key(self._client, f"review:claim:{item}")
+        return bool(self._client.set(claim, job, nx=True, ex=_CLAIM_SECONDS)) or self._client.get(claim) == job
 
     def prune(self) -> None:
         for kind in KINDS:
-            self._client.zremrangebyscore(_key(kind), "-inf", time.time() - self._seconds)
+            self._client.zremrangebyscore(self._key(kind), "-inf", time.time() - self._seconds)
 
     def forget(self, is_them: Callable[[Asker], bool]) -> int:
         theirs = [each for each in self.filed() if is_them(each.report.by) or is_them(each.report.asker)]
         self.remove(theirs)
         return len(theirs)
 
-
-def _key(kind: Kind) -> str:
-    return f"askrow:review:{kind}"
+    def _key(self, kind: Kind) -> str:
+        return key(self._client, f"review:{kind}")

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from redis import Redis
 
+from workers.redis.keys import key
 from workers.settings import WorkerSettings
 
 
@@ -13,13 +14,12 @@ class DailyTokens:
         self._limit = workers.daily_tokens
 
     def spend(self, tokens: int) -> None:
-        key = _today()
-        self._client.incrby(key, tokens)
-        self._client.expire(key, 2 * 86_400)
+        today = self._today()
+        self._client.incrby(today, tokens)
+        self._client.expire(today, 2 * 86_400)
 
     def used_up(self) -> bool:
-        return 0 < self._limit <= int(self._client.get(_today()) or 0)
+        return 0 < self._limit <= int(self._client.get(self._today()) or 0)
 
-
-def _today() -> str:
-    return f"askrow:tokens:{datetime.now(UTC).date()}"
+    def _today(self) -> str:
+        return key(self._client, f"tokens:{datetime.now(UTC).date()}")
