@@ -14,7 +14,6 @@ from bot.logs import JsonFormatter
 from bot.settings.loading import load_settings
 from workers.process import sweeper
 from workers.process.refresh import Refresher
-from workers.queue.inbox import WAKE_QUEUE
 from workers.queue.trace import question_id
 from workers.queue.wakeups import Wakeups
 
@@ -27,10 +26,10 @@ def sweeping(desk):
 def test_lost_wakeups_are_sent_again_and_never_pile_up(desk, slack, sweeping):
     slack.ask("one")
     slack.ask("two")
-    desk.client.delete(WAKE_QUEUE)
+    desk.client.delete("askrow:wake")
     sweeping.sweep()
     sweeping.sweep()
-    assert desk.client.llen(WAKE_QUEUE) == 2
+    assert desk.client.llen("askrow:wake") == 2
 
 
 def test_a_worker_that_leaves_due_work_alone_is_not_alive(desk, slack, sweeping, monkeypatch):
