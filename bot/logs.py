@@ -7,8 +7,9 @@ import traceback
 from datetime import UTC, datetime
 
 from agent.core.errors import SetupError, Unavailable
+from agent.core.secrets import without_secrets
+from agent.core.work import question_id
 from workers.chat import ChatError
-from workers.queue.trace import question_id
 
 _STANDARD = {*logging.makeLogRecord({}).__dict__, "message", "asctime", "color_message", "data"}
 _SECRETS = re.compile(
@@ -41,7 +42,7 @@ class JsonFormatter(logging.Formatter):
 def _redacted(value: object) -> object:
     if isinstance(value, list | tuple):
         return [_redacted(item) for item in value]
-    return value if isinstance(value, int | float | None) else _SECRETS.sub("[secret]", str(value))
+    return value if isinstance(value, int | float | None) else _SECRETS.sub("[secret]", without_secrets(str(value)))
 
 
 def configure() -> None:

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, TypeAlias, cast
+from typing import Annotated, Any, TypeAlias, cast
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
@@ -26,6 +26,15 @@ def _known_zone(name: str) -> str:
         near = get_close_matches(name, zones, n=1) or [zone for zone in zones if zone.lower() == name.lower()]
         raise ValueError(f"“{name}” is no time zone. Write its IANA name, such as {(near or ['Europe/Berlin'])[0]}")
     return name
+
+
+def _concealed(value: object) -> object:
+    """Any text among a driver's options may be a secret."""
+    if isinstance(value, dict):
+        return {key: _concealed(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_concealed(item) for item in value]
+    return SecretStr(value) if isinstance(value, str) else value
 
 
 def key_columns(side: str) -> list[str]:
@@ -74,6 +83,11 @@ class FreshnessSettings(Section):
 
 class DatabaseSettings(Section):
     url: SecretStr = Field(description="SQLAlchemy URL, such as `postgresql://askrow:${PASSWORD}@replica/shop`.")
+    options: dict[str, Annotated[Any, AfterValidator(_concealed)]] = Field(
+        {},
+        description="Further arguments for the driver, such as a key file or a way to sign in. They replace those in "
+        "the URL's query string. See [connections](connections.md).",
+    )
     schemas: tuple[str, ...] = Field(
         (),
         description="The schemas to read. By default all but the system's own; on MySQL and Oracle, the URL's alone.",
@@ -143,6 +157,12 @@ class DatabaseSettings(Section):
         "asker's. By default they are taken as they stand.",
     )
     timeout_seconds: float = Field(30, gt=0, description="A query is stopped on the server after this long.")
+    max_connections: int = Field(
+        16,
+        ge=1,
+        le=10_000,
+        description="Most connections that one worker, with all its processes, has open. A question may use half.",
+    )
     max_rows: int = Field(100_000, ge=1, description="A result is cut at this many rows.")
     max_bytes: int = Field(32_000_000, ge=1_000, description="A result is cut when its values take this much memory.")
     refresh_seconds: float = Field(600, gt=0, description="The schema is read again when it is this old.")

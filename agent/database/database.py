@@ -207,7 +207,9 @@ class Database:
         return self._engine.history()
 
     def close(self) -> None:
-        """Forget the schema. No connection outlives its query."""
+        """Forget the schema, and close the idle connections."""
+        if "_engine" in vars(self):
+            self._engine.pool.close_idle()
         self._current = None
 
     def _lock(self) -> threading.Lock:

@@ -1,22 +1,26 @@
-"""Runs one statement on a connection of its own, within limits of time, rows and memory."""
+"""Runs one statement on a borrowed connection, within limits of time, rows and memory."""
 
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from datetime import time as time_of_day
 from decimal import Decimal
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
-from agent.core.errors import AskrowError, Cancelled, QueryFailed, QueryTimeout
+from agent.core.errors import AskrowError, BudgetSpent, QueryFailed, QueryTimeout
 from agent.core.table import Cell, Row
 from agent.database.checked import Statement
 from agent.database.engines.engine import Engine, Session
+from agent.database.pool.lease import Lease
+from agent.database.pool.patience import Patience
 
-_POLL_SECONDS = 0.05
+T = TypeVar("T")
+
+_BATCH_BYTES = 500_000
 _AS_THEY_ARE = {type(None), bool, int, float, Decimal, str, bytes, datetime, date, time_of_day, timedelta, UUID}
 
 
@@ -26,65 +30,75 @@ def executing(
 ) -> Iterator[tuple[list[str], Iterator[Row]]]:
     """The result's column names and rows. `limit` is how many rows may be read.
 
-    A connection is never reused, so no session state outlives a query, a restarted server fails no later query, and
-    threads and forks share nothing.
+    `seconds` count from when there is a connection, so that a short look-up is not failed by a queue or a slow sign-in.
+    With that wait, it still takes no longer than `timeout_seconds`, unless `seconds` is more.
     """
-    cancelled = cancelled or threading.Event()
-    if cancelled.is_set():
-        raise Cancelled("Stopped.")
-    session = Session(engine.open(seconds), seconds, limit)
-    deadline = time.monotonic() + seconds
-    finished = threading.Event()
+    patience = Patience(cancelled)
+    with engine.pool.lease(Session(None, seconds, limit), patience, engine.wait_seconds) as lease:
+        deadline = min(lease.session.began + seconds, patience.began + max(seconds, engine.wait_seconds))
+        run = _Run(engine, lease, patience, deadline)
+        names, first = run.call(lambda: run.start(statement))
+        yield names, run.rows(first)
 
-    def raise_if_stopped() -> None:
-        if cancelled.is_set():
-            raise Cancelled("Stopped.") from None
-        if time.monotonic() >= deadline:
-            raise QueryTimeout(
-                f"The query was stopped after {seconds:.3g} seconds. Ask something narrower, "
-                "or have the database's `timeout_seconds` raised."
-            ) from None
 
-    def watch() -> None:
-        # It keeps interrupting, since an interrupt that lands between two round trips is lost.
-        while not finished.wait(_POLL_SECONDS):
-            if cancelled.is_set() or time.monotonic() >= deadline:
-                with suppress(Exception):
-                    engine.interrupt(session)
+class _Run:
+    """`start` and `_batch` run on the connection's thread, and the rest on the caller's."""
 
-    def rows(raw: Iterator[Any]) -> Iterator[Row]:
-        for row in raw:
-            raise_if_stopped()
-            yield tuple(row) if _AS_THEY_ARE.issuperset(map(type, row)) else tuple(map(_cell, row))
-        # MySQL ends some interrupted queries as if they were complete.
-        raise_if_stopped()
+    def __init__(self, engine: Engine, lease: Lease, patience: Patience, deadline: float) -> None:
+        self._engine, self._lease, self._patience, self._deadline = engine, lease, patience, deadline
+        self._session = lease.session
+        self._raw: Iterator[Any] = iter(())
+        self._read = 0
 
-    def explained(raw: Iterator[Row]) -> Iterator[Row]:
-        with explaining():
-            yield from raw
+    def start(self, statement: Statement) -> tuple[list[str], list[Row]]:
+        self._session.exhausted = False
+        names, raw = self._engine.execute(self._session, statement)
+        self._raw = iter(raw)
+        return names, self._batch()
 
-    @contextmanager
-    def explaining() -> Iterator[None]:
+    def rows(self, batch: list[Row]) -> Iterator[Row]:
+        yield from batch
+        while not self._session.exhausted and self._read != self._session.limit:
+            yield from self.call(self._batch)
+
+    def call(self, work: Callable[[], T]) -> T:
+        def explained() -> T:
+            try:
+                return work()
+            except AskrowError:
+                raise
+            except Exception as error:  # Drivers share no base class, and raise built-in errors for some values.
+                raise self._engine.failure(error, self._session) from None
+
+        future = self._lease.submit(explained)
         try:
-            yield
-        except AskrowError:
-            raise
-        except Exception as error:  # Drivers share no base class, and raise built-in errors for some values.
-            raise_if_stopped()
-            raise engine.failure(error, session) from None
+            in_time = self._patience.wait(future, lambda: self._deadline)
+            self._patience.check()
+        except BudgetSpent:
+            # A query that was given all the rest of the budget has met its own limit.
+            if time.monotonic() < self._patience.began + self._session.seconds - 0.1:
+                raise
+            in_time = False
+        # Even if it is done: at its own limit, MySQL ends some queries as if they were complete.
+        if not in_time or time.monotonic() >= self._deadline:
+            raise QueryTimeout(
+                f"The query was stopped after {self._session.seconds:.3g} seconds. Ask something narrower, "
+                "or have the database's `timeout_seconds` raised."
+            )
+        return future.result()
 
-    watchdog = threading.Thread(target=watch, name="query-watchdog", daemon=True)
-    watchdog.start()
-    try:
-        with explaining():
-            raw = engine.execute(session, statement)
-            names = [str(column[0]) for column in session.cursor.description]
-        yield names, explained(rows(raw))
-    finally:
-        finished.set()
-        watchdog.join()
-        with suppress(Exception):
-            engine.release(session)
+    def _batch(self) -> list[Row]:
+        batch: list[Row] = []
+        size = 0
+        for raw in self._raw:
+            is_plain = _AS_THEY_ARE.issuperset(map(type, raw))
+            batch.append(row := tuple(raw) if is_plain else tuple(map(_cell, raw)))
+            size += sum(map(sys.getsizeof if is_plain else _size, row))
+            self._read += 1
+            if size > _BATCH_BYTES or self._read == self._session.limit or self._session.stopped.is_set():
+                return batch
+        self._session.exhausted = True
+        return batch
 
 
 def capped(rows: Iterator[Row], max_rows: int, max_bytes: int) -> tuple[list[Row], bool]:

@@ -13,6 +13,7 @@ from agent.core.errors import AskrowError, BadQuery, Cancelled, Refused, Unavail
 from agent.core.journal import Journal, NoJournal
 from agent.core.progress import Progress, quietly
 from agent.core.question import Asker, OwnSchedules, Question
+from agent.core.work import within
 from agent.database.default_filters.applying import with_default_filters
 from agent.database.default_filters.asked import asked_for
 from agent.flows.ask.dialogue import CannotCallTools
@@ -59,7 +60,7 @@ class Agent(Resources):
         try:
             self.require_database()
             # The graph's state holds rows, so it must not reach LangSmith even where tracing is switched on.
-            with tracing_context(enabled=False):
+            with tracing_context(enabled=False), within(ctx.budget):
                 answer = resumed(ctx) or flow(ctx) or self._ask_a_model(ctx)
             answer = answer if answer.silent else answer.teaching(ctx.lessons)
             private = is_private(ctx, answer)

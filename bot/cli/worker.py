@@ -8,6 +8,7 @@ from functools import partial
 import click
 
 from agent.core.errors import Unavailable
+from agent.database.pool.slots import share_with_forks
 from agent.service.agent import Agent
 from bot import logs
 from bot.cli.options import with_settings
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 def command(settings: Settings, concurrency: int | None, port: int | None, host: str) -> None:
     """Answer queued questions. SIGTERM lets the running ones finish."""
     logs.configure()
+    share_with_forks()
     workers = settings.workers.model_copy(update={"concurrency": concurrency or settings.workers.concurrency})
     client = connect(settings.redis)
     stores = Stores(client, workers, settings.audit)

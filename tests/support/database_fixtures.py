@@ -10,6 +10,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 import uuid
@@ -184,6 +185,14 @@ def scratch(tmp_path_factory):
 
     with ExitStack() as stack:
         yield make
+
+
+@pytest.fixture(autouse=True)
+def _no_idle_connections():
+    """Or those of a few hundred tests would fill the server."""
+    yield
+    if pools := sys.modules.get("agent.database.pool.pool"):
+        pools.close_idle()
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ from contextlib import suppress
 from redis import RedisError
 
 from agent.core.errors import AskrowError, Cancelled, Refused, Unavailable
+from agent.core.work import question_id
 from workers.chat import ChatError, MessageGone, Misconfigured, Reply, TryLater, Unreachable
 from workers.handlers.notices import notify
 from workers.handlers.routes import route
 from workers.handlers.work import Postponed, Services, Work
 from workers.queue.claim import Claim, LeaseLost
-from workers.queue.trace import question_id
 from workers.store import metrics
 
 MAX_DEATHS = 3

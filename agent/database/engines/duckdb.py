@@ -1,6 +1,6 @@
 """DuckDB: a read-only file, with other files, extensions and settings locked away."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
 
 from agent.core.errors import AskrowError, SetupError, Unavailable
 from agent.database.checked import Statement
-from agent.database.engines.engine import Engine, Session, arguments, fetch
+from agent.database.engines.engine import Engine, Rows, Session, arguments, rows_of
 from agent.database.engines.files import existing_file, stamp_of
 from agent.database.engines.listing import Listing
 from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
@@ -36,6 +36,7 @@ def _as_stored(cell: Any, narrow: bool) -> Any:
 class DuckDB(Engine):
     dialect = "duckdb"
     install = "duckdb"
+    embedded = True
 
     def reserved_words(self) -> Iterable[str]:
         return {*RESERVED_WORDS, *_OWN_WORDS, "show", "summarize", "unpack", "unpivot"}
@@ -49,14 +50,14 @@ class DuckDB(Engine):
         """The first connection loads the whole catalog, and later ones share it. Writers are locked out meanwhile."""
         return closing(self.open(0))
 
-    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+    def execute(self, session: Session, statement: Statement) -> Rows:
         self.expect(session, statement)
         if statement.time_zone:
             session.connection.execute("SET SESSION TimeZone = ?", [statement.time_zone])
         session.cursor = session.connection.execute(*arguments(statement, "${name}"))
         narrow = [str(column[1]) == "FLOAT" for column in session.cursor.description]
-        rows = fetch(session.cursor)
-        return (tuple(map(_as_stored, row, narrow)) for row in rows) if any(narrow) else rows
+        names, rows = rows_of(session.cursor)
+        return Rows(names, (tuple(map(_as_stored, row, narrow)) for row in rows) if any(narrow) else rows)
 
     def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
         sql = (
@@ -97,14 +98,14 @@ class DuckDB(Engine):
             f"Cannot read {self.url.database}: {self.words(error)} Check that it is a DuckDB file that Askrow may read."
         )
 
-    def reflect(self) -> Reading:
-        with closing(self.connect(0)) as connection:
-            database, default = connection.execute("SELECT current_database(), current_schema()").fetchone()
-            listed = connection.execute("SELECT schema_name FROM duckdb_schemas() WHERE database_name = ?", [database])
-            existing = [row[0] for row in listed.fetchall()]
-            schemas = chosen_schemas(self.name, self.settings.schemas, existing, self.dialect)
-            read = partial(self._tables, connection, database, default)
-            return Reading(with_what_views_read(read, schemas, existing, default, self.dialect), default, database)
+    def reflect(self, session: Session) -> Reading:
+        connection = session.connection
+        database, default = connection.execute("SELECT current_database(), current_schema()").fetchone()
+        listed = connection.execute("SELECT schema_name FROM duckdb_schemas() WHERE database_name = ?", [database])
+        existing = [row[0] for row in listed.fetchall()]
+        schemas = chosen_schemas(self.name, self.settings.schemas, existing, self.dialect)
+        read = partial(self._tables, connection, database, default)
+        return Reading(with_what_views_read(read, schemas, existing, default, self.dialect), default, database)
 
     def _tables(self, connection: Any, database: str, default: str, schemas: list[str]) -> list[Table]:
         def rows(columns: str, function: str, order: str = "2") -> list[Any]:

@@ -1,28 +1,39 @@
-"""What every engine does. The defaults go through SQLAlchemy and the Python database API."""
+"""What every engine does. It needs no SQLAlchemy dialect, and only its defaults expect the Python database API."""
 
+import os
 import re
+import socket
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
-import sqlalchemy
 from sqlalchemy.engine import URL
-from sqlalchemy.pool import NullPool
+from sqlalchemy.sql.compiler import RESERVED_WORDS
+from sqlglot.dialects.dialect import Dialect
 
 from agent.config.databases import DatabaseSettings
 from agent.core.errors import AskrowError, QueryFailed, SchemaChanged, SetupError, Unavailable
+from agent.core.secrets import remember, without_secrets
 from agent.database.checked import Statement
 from agent.database.engines.history import PastQuery
-from agent.database.engines.reflection import Reading, reflect
+from agent.database.engines.options import revealed, secrets_of
+from agent.database.engines.reflection import Reading
 from agent.database.engines.states import TableState
+from agent.database.pool.lease import current_lease
+from agent.database.pool.patience import Patience
+from agent.database.pool.pool import Pool
+from agent.database.pool.session import Session as Session
 from agent.database.schema import Table, TableId
+
+T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 GRACE_SECONDS = 1
 """The server's own timeout is this much later than ours. It is for when this process has died."""
+_LEAST_WAIT_SECONDS = 2
+_BACKGROUND_SECONDS = 300
+"""For one of the engine's own queries that nobody waits for, such as for all the columns of a large warehouse."""
 
 _MARKS = {"named": ":{name}", "pyformat": "%({name})s", "format": "%s", "qmark": "?", "numeric": ":{number}"}
 _WRONG_SETUP = re.compile(
@@ -31,80 +42,62 @@ _WRONG_SETUP = re.compile(
 )
 
 
-@dataclass
-class Session:
-    """One connection, for one statement."""
-
-    connection: Any
-    seconds: float
-    limit: int | None
-    """How many rows may be read."""
-    cursor: Any = None
-    stream: Any = None
-    """Rows on their way from the server, where a driver keeps those apart from the cursor."""
+class Rows(NamedTuple):
+    names: list[str]
+    rows: Iterable[Any]
 
 
 class Engine(ABC):
+    """The pool calls it on the connection's own thread, where it may block: the caller waits with a deadline."""
+
     dialect: str
     """sqlglot's name for it."""
     install: ClassVar[str] = ""
     """The extra of Askrow that has its driver."""
-    every_schema: ClassVar[bool] = True
-    """Whether schemas other than the default one are read unasked."""
+    embedded: ClassVar[bool] = False
+    """Whether it reads a file in this process."""
     has_catalogs: ClassVar[bool] = False
     """Whether it reads the `catalogs` of settings."""
-    under_views: ClassVar[bool] = False
-    """Whether it is quick enough to read further schemas for the sake of the views that read them."""
 
     def __init__(self, name: str, url: URL, settings: DatabaseSettings) -> None:
         self.name = name
         self.url = url
         self.settings = settings
+        self.options: dict[str, Any] = {**url.query, **revealed(settings.options)}
+        self.wait_seconds = max(settings.timeout_seconds, _LEAST_WAIT_SECONDS)
+        self._secrets = secrets_of(url, self.options)
+        self._pools: dict[int, Pool] = {}
+        remember(self._secrets)
 
-    @cached_property
-    def alchemy(self) -> sqlalchemy.Engine:
-        return sqlalchemy.create_engine(self.url, poolclass=NullPool, connect_args=self.connect_arguments())
-
-    def connect_arguments(self) -> dict[str, Any]:
-        return {}
+    @property
+    def pool(self) -> Pool:
+        """This process's. A fork gets a new one."""
+        process = os.getpid()
+        return self._pools.get(process) or self._pools.setdefault(process, Pool(self, self.settings.max_connections))
 
     def reserved_words(self) -> Iterable[str]:
-        return self.url.get_dialect()().identifier_preparer.reserved_words
+        return {*RESERVED_WORDS, *Dialect.get_or_raise(self.dialect).generator_class.RESERVED_KEYWORDS}
 
     def open(self, seconds: float) -> Any:
-        """A new connection of the driver's. Raises SetupError or Unavailable."""
+        """A new connection, outside the pool. Raises SetupError or Unavailable."""
         try:
             return self.connect(seconds)
         except Exception as error:
             raise self.unreachable(error) from None
 
+    @abstractmethod
     def connect(self, seconds: float) -> Any:
-        pooled = self.alchemy.raw_connection()
-        connection = pooled.dbapi_connection
-        pooled.detach()
-        return connection
+        """A connection or a client. Many queries may use it in turn, so it holds nothing of any one."""
+
+    def ping(self, connection: Any) -> None:  # noqa: B027 (a client that speaks HTTP needs none)
+        """Before a connection is used again. Raises if it no longer works."""
 
     def kept_open(self) -> AbstractContextManager[object]:
         """Around many queries in a row, for an engine that is slow to open."""
         return nullcontext()
 
     def read(self) -> Reading:
-        try:
-            return self.reflect()
-        except Exception as error:
-            raise self.unreachable(error) from None
-
-    def reflect(self) -> Reading:
-        with self.alchemy.connect() as connection:
-            schemas = self.settings.schemas
-            return reflect(
-                connection,
-                self.name,
-                schemas,
-                self.dialect,
-                every_schema=self.every_schema,
-                under_views=self.under_views,
-            )
+        return self.call(self.reflect)
 
     def schema_marker(self) -> str:
         """Another after a table or column is made, changed or dropped. Empty unless that is free and quick to tell."""
@@ -123,8 +116,12 @@ class Engine(ABC):
         return ""
 
     @abstractmethod
-    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
-        """Make the session read-only, set its time limit, and start the statement on `session.cursor`."""
+    def reflect(self, session: Session) -> Reading:
+        """Read the schema. `ask` uses this same session."""
+
+    @abstractmethod
+    def execute(self, session: Session, statement: Statement) -> Rows:
+        """Make the session read-only, give it its time limit, zone and tag, and start the statement."""
 
     def expect(self, session: Session, statement: Statement) -> None:
         """For `execute` to call. Raises SchemaChanged if a table is not what the statement was checked against."""
@@ -139,9 +136,16 @@ class Engine(ABC):
     def interrupt(self, session: Session) -> None:
         """Stop the statement on the server. Called from another thread."""
 
-    def release(self, session: Session) -> None:
+    def reset(self, session: Session) -> bool:
+        """After any use that was not interrupted: leave nothing of it, and say so. Or else the connection is closed."""
+        return False
+
+    def close(self, session: Session) -> None:
         """Nothing is ever committed."""
         session.connection.close()
+
+    def sever(self, connection: Any) -> None:  # noqa: B027 (not every driver shows its socket)
+        """From another thread, and without blocking: end a call that the server does not answer."""
 
     def account_warnings(self) -> list[str]:
         return []
@@ -150,15 +154,42 @@ class Engine(ABC):
         """The queries that the server remembers. None if it keeps none. A SetupError says how to switch them on."""
         return None
 
-    def ask(self, sql: str) -> list[Any]:
+    def ask(self, sql: str, parameters: Any = None) -> list[Any]:
         """The rows of one of the engine's own queries about the server."""
-        with closing(self.open(self.settings.timeout_seconds)) as connection:
+        return self.call(lambda session: self.fetch_all(session, f"{session.tag.comment} {sql}", parameters))
+
+    def fetch_all(self, session: Session, sql: str, parameters: Any) -> list[Any]:
+        outer, session.cursor = session.cursor, session.connection.cursor()
+        try:
+            session.cursor.execute(sql, *([] if parameters is None else [parameters]))
+            return list(session.cursor.fetchall())
+        finally:
+            cursor, session.cursor = session.cursor, outer
+            cursor.close()
+
+    def call(self, work: Callable[[Session], T]) -> T:
+        """Any use of the driver but a checked statement, with a deadline. Raises SetupError or Unavailable."""
+
+        def explained(session: Session) -> T:
+            session.step()
             try:
-                cursor = connection.cursor()
-                cursor.execute(sql)
-                return list(cursor.fetchall())
+                return work(session)
             except Exception as error:
                 raise self.unreachable(error) from None
+
+        if (held := current_lease.get()) and held.driver is self:
+            return explained(held.session)
+        patience, wanted = Patience(), Session(None, self.wait_seconds, None)
+        if wanted.tag.background:
+            wanted.seconds = max(wanted.seconds, _BACKGROUND_SECONDS)
+        with self.pool.lease(wanted, patience, self.wait_seconds) as lease:
+            future = lease.submit(lambda: explained(lease.session))
+            if not patience.wait(future, lambda: lease.session.began + wanted.seconds):
+                raise Unavailable(
+                    f"The database {self.name} did not answer in {wanted.seconds:.3g} seconds. "
+                    "Try again in a moment, or have its `timeout_seconds` raised."
+                )
+            return future.result()
 
     def failure(self, error: Exception, session: Session) -> AskrowError:
         """What a statement's error means."""
@@ -167,7 +198,7 @@ class Engine(ABC):
         return QueryFailed(f"The database rejected the query: {self.words(error)}")
 
     def is_lost(self, error: Any, session: Session) -> bool:
-        return self.alchemy.dialect.is_disconnect(error, session.connection, session.cursor)
+        return isinstance(error, ConnectionError)
 
     def unreachable(self, error: Exception) -> AskrowError:
         """What an error in connecting means."""
@@ -178,13 +209,11 @@ class Engine(ABC):
             return SetupError(
                 f"The database {self.name} needs a driver. {cure if self.install else beside(error.name)}"
             )
-        cause = self.words(getattr(error, "orig", None) or error)
-        if self.url.password:
-            cause = re.sub(rf"(?<!\w){re.escape(str(self.url.password))}(?!\w)", "***", cause)
+        cause = without_secrets(self.words(getattr(error, "orig", None) or error), self._secrets)
         if _WRONG_SETUP.search(cause) or isinstance(error, TypeError | ValueError):
             return SetupError(
                 f"Cannot connect to the database {self.name}: {cause} "
-                "Check the user, password, database name and options in its URL."
+                "Check the user, password and database name in its URL, and its options."
             )
         return Unavailable(
             f"Cannot reach the database {self.name}: {cause} Check that it runs, and the host and port in its URL."
@@ -192,7 +221,7 @@ class Engine(ABC):
 
     def words(self, error: BaseException) -> str:
         """The driver's message, as one short sentence."""
-        line = (str(error).strip() or type(error).__name__).splitlines()[0]
+        line = (without_secrets(str(error)).strip() or type(error).__name__).splitlines()[0]
         return line[:400].rstrip(". ") + "."
 
     def too_powerful(self, powers: Iterable[str]) -> list[str]:
@@ -224,3 +253,13 @@ def fetch(cursor: Any) -> Iterator[Any]:
     """One row at a time, so that the cap on bytes sees each before the next is made."""
     while (row := cursor.fetchone()) is not None:
         yield row
+
+
+def rows_of(cursor: Any) -> Rows:
+    return Rows([str(column[0]) for column in cursor.description], fetch(cursor))
+
+
+def shut_down(descriptor: int) -> None:
+    """For `sever`. Unlike closing the socket, it wakes the thread that waits on it."""
+    with socket.socket(fileno=socket.dup(descriptor)) as copy:
+        copy.shutdown(socket.SHUT_RDWR)

@@ -1,9 +1,7 @@
 """Any other engine that both SQLAlchemy and sqlglot know. None of them is put in a read-only mode."""
 
 import math
-from collections.abc import Iterator
 from importlib import import_module
-from typing import Any
 
 from sqlalchemy.engine import URL
 from sqlalchemy.exc import NoSuchModuleError
@@ -12,7 +10,15 @@ from sqlglot.dialects.dialect import Dialect
 from agent.config.databases import DatabaseSettings
 from agent.core.errors import SetupError
 from agent.database.checked import Statement
-from agent.database.engines.engine import GRACE_SECONDS, Engine, Session, arguments, beside, fetch
+from agent.database.engines.alchemy import AlchemyEngine
+from agent.database.engines.engine import (
+    GRACE_SECONDS,
+    Rows,
+    Session,
+    arguments,
+    beside,
+    rows_of,
+)
 from agent.database.spelling import nearest
 
 _DIALECTS = {"mssql": "tsql", "awsathena": "athena", "cockroachdb": "postgres", "clickhousedb": "clickhouse"}
@@ -38,7 +44,7 @@ _TIME_ZONES = {
 }
 
 
-class Generic(Engine):
+class Generic(AlchemyEngine):
     def __init__(self, name: str, url: URL, settings: DatabaseSettings) -> None:
         super().__init__(name, url, settings)
         scheme = url.get_backend_name()
@@ -55,7 +61,7 @@ class Generic(Engine):
                 cure = beside(_PACKAGES[scheme])
             raise SetupError(f"The database {name} needs a driver. {cure}") from None
 
-    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+    def execute(self, session: Session, statement: Statement) -> Rows:
         connection, seconds = session.connection, math.ceil(session.seconds + GRACE_SECONDS)
         options = {}
         if self.url.get_driver_name() == "pyodbc":
@@ -72,15 +78,16 @@ class Generic(Engine):
             session.cursor.execute(setting.format(seconds=seconds, zone=statement.time_zone))
             if session.cursor.description:
                 session.cursor.fetchall()  # Trino applies a setting only once its result is read.
-        session.cursor.execute(*arguments(statement, self.alchemy.dialect.paramstyle), **options)
-        return fetch(session.cursor)
+        sql, *values = arguments(statement, self.alchemy.dialect.paramstyle)
+        session.cursor.execute(f"{session.tag.comment} {sql}", *values, **options)
+        return rows_of(session.cursor)
 
     def interrupt(self, session: Session) -> None:
         """The database API has no way to cancel, but most drivers add one."""
         cancel = getattr(session.cursor, "cancel", None) or getattr(session.connection, "cancel", None)
         (cancel or session.connection.close)()
 
-    def release(self, session: Session) -> None:
+    def close(self, session: Session) -> None:
         try:
             session.connection.rollback()
         finally:

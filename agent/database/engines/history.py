@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 _OWN = re.compile(
     r"""(?ix) \bDECLARE\s+"?askrow"?\s  # PostgreSQL's cursor
-    | QB_NAME\s*\(\s*`?askrow\b | /\*\s*askrow\s*\*/  # MySQL's hint, and the tag for any other engine
+    | QB_NAME\s*\(\s*`?askrow\b  # MySQL's hint
+    | /\*\s*askrow(\s+background)?(\s+question=[\w-]+)?\s*\*/  # the tag
     | \baskrow_(?:cte_\d|rows\b|view\b)  # the guard's names"""
 )
 
@@ -23,3 +24,8 @@ class PastQuery(NamedTuple):
 
 def is_askrows(statement: str) -> bool:
     return "askrow" in statement.lower() and bool(_OWN.search(statement))
+
+
+def is_tag(text: str | None) -> bool:
+    """Whether a query's tag, label or application's name is Askrow's."""
+    return (text or "").split()[:1] == ["askrow"]

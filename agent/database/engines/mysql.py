@@ -4,17 +4,26 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
-import sqlalchemy
 from sqlalchemy.dialects.mysql.reserved_words import RESERVED_WORDS_MARIADB, RESERVED_WORDS_MYSQL
 
 from agent.core.errors import SetupError
 from agent.database.checked import Statement
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session, arguments, fetch
+from agent.database.engines.engine import (
+    CONNECT_SECONDS,
+    GRACE_SECONDS,
+    Engine,
+    Rows,
+    Session,
+    arguments,
+    rows_of,
+    shut_down,
+)
 from agent.database.engines.history import PastQuery
 from agent.database.engines.listing import Listing
+from agent.database.engines.options import revealed
 from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
 from agent.database.engines.states import TableState
 from agent.database.schema import Table, TableId
@@ -40,12 +49,6 @@ FROM information_schema.tables WHERE table_type NOT IN ('VIEW', 'SEQUENCE') AND 
 """
 
 
-def _connect(options: dict[str, Any]) -> Any:
-    from agent.database.engines.mysql_connection import Connection
-
-    return Connection(**options)
-
-
 class MySQL(Engine):
     dialect = "mysql"
     install = "mysql"
@@ -53,19 +56,25 @@ class MySQL(Engine):
     def reserved_words(self) -> Iterable[str]:
         return RESERVED_WORDS_MYSQL | RESERVED_WORDS_MARIADB
 
-    @cached_property
-    def alchemy(self) -> sqlalchemy.Engine:
-        engine = super().alchemy
-        sqlalchemy.event.listen(engine, "do_connect", lambda dialect, record, arguments, options: _connect(options))
-        return engine
-
     def connect(self, seconds: float) -> Any:
-        _, options = self.alchemy.dialect.create_connect_args(self.url)
-        fixed = {"charset": "utf8mb4", "local_infile": False, "client_flag": 0}
-        limits = {"connect_timeout": CONNECT_SECONDS, "read_timeout": seconds + CONNECT_SECONDS}
-        return _connect({**limits, **options, **fixed})
+        connection = self._connect()
+        # From here on the pool keeps the time. The driver can limit a sign-in only by a limit on every read.
+        if "read_timeout" not in self.options:
+            connection._read_timeout = None
+        return connection
 
-    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+    def _connect(self) -> Any:
+        from agent.database.engines.mysql_connection import Connection
+
+        _, from_url = self.url.get_dialect()().create_connect_args(self.url)
+        limits = {"connect_timeout": CONNECT_SECONDS, "read_timeout": CONNECT_SECONDS}
+        fixed = {"charset": "utf8mb4", "local_infile": False, "client_flag": 0}
+        return Connection(**{**limits, **from_url, **revealed(self.settings.options), **fixed})
+
+    def ping(self, connection: Any) -> None:
+        connection.ping(reconnect=False)
+
+    def execute(self, session: Session, statement: Statement) -> Rows:
         from pymysql.cursors import SSCursor
 
         connection, seconds = session.connection, session.seconds + GRACE_SECONDS
@@ -91,8 +100,8 @@ class MySQL(Engine):
             cursor.execute("START TRANSACTION")
         session.cursor = connection.cursor(SSCursor)
         sql, *values = arguments(statement, "pyformat")
-        session.cursor.execute(_marked(sql, version, timeout), *values)
-        return fetch(session.cursor)
+        session.cursor.execute(f"{session.tag.comment} {_marked(sql, version, timeout)}", *values)
+        return rows_of(session.cursor)
 
     def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
         named = "WHERE table_schema = %(schema)s AND table_name = %(name)s"
@@ -118,18 +127,30 @@ class MySQL(Engine):
                     # Otherwise MySQL 8 gives figures of up to a day ago.
                     cursor.execute("/*!80003 SET SESSION information_schema_stats_expiry = 0 */")
                 cursor.execute(_STATES)
-            except Exception as error:
-                raise self.unreachable(error) from None
+            except Exception:
+                raise
             return {
                 TableId(self.name, "" if schema == self.url.database else schema, name): TableState(*rest)
                 for schema, name, *rest in cursor
             }
 
     def interrupt(self, session: Session) -> None:
-        with closing(self.connect(0)) as other:
+        with closing(self._connect()) as other:
             other.cursor().execute(f"KILL QUERY {session.connection.thread_id():d}")
 
-    def release(self, session: Session) -> None:
+    def reset(self, session: Session) -> bool:
+        result = session.connection._result
+        if result is not None and result.unbuffered_active:
+            return False
+        if session.cursor:
+            session.cursor.connection = None
+        session.connection.reset()
+        return True
+
+    def sever(self, connection: Any) -> None:
+        shut_down(connection._sock.fileno())
+
+    def close(self, session: Session) -> None:
         connection = session.connection
         # PyMySQL would read the rest of an unfinished result before closing, and has no public way to drop it.
         if connection._result is not None and connection._result.unbuffered_active:
@@ -146,25 +167,23 @@ class MySQL(Engine):
     def words(self, error: BaseException) -> str:
         return super().words(Exception(error.args[1]) if len(error.args) == 2 else error)
 
-    def reflect(self) -> Reading:
+    def reflect(self, session: Session) -> Reading:
         """From information_schema: SQLAlchemy needs a round trip a table, and fails on a view without SHOW VIEW."""
         default = self.url.database or ""
-        with closing(self.connect(self.settings.timeout_seconds)) as connection, connection.cursor() as cursor:
-            cursor.execute("SHOW DATABASES")
-            existing, schemas = [row[0] for row in cursor], [default]
-            if self.settings.schemas or not default:
-                schemas = chosen_schemas(self.name, self.settings.schemas, existing, self.dialect)
-            read = partial(self._tables, cursor, default)
-            return Reading(with_what_views_read(read, schemas, existing, default, self.dialect), default)
+        existing, schemas = [row[0] for row in self.ask("SHOW DATABASES")], [default]
+        if self.settings.schemas or not default:
+            schemas = chosen_schemas(self.name, self.settings.schemas, existing, self.dialect)
+        return Reading(
+            with_what_views_read(partial(self._tables, default), schemas, existing, default, self.dialect), default
+        )
 
-    def _tables(self, cursor: Any, default: str, schemas: list[str]) -> list[Table]:
+    def _tables(self, default: str, schemas: list[str]) -> list[Table]:
         def rows(columns: str, table: str, rest: str = "") -> list[Any]:
-            cursor.execute(
+            return self.ask(
                 f"SELECT table_schema, table_name, {columns} FROM information_schema.{table} "
                 f"WHERE table_schema IN %s {rest}",
                 (schemas or [""],),
             )
-            return list(cursor)
 
         listing = Listing(self.name, default)
         for schema, name, comment in rows("table_comment", "tables", "AND table_type NOT IN ('VIEW', 'SEQUENCE')"):
@@ -194,16 +213,17 @@ class MySQL(Engine):
 
     def history(self) -> Iterator[PastQuery]:
         """MySQL keeps a sample of each digest, with its values and comments. MariaDB has only the digest."""
-        import pymysql
-
         [(enabled, room, account)] = self.ask("SELECT @@performance_schema, @@max_digest_length, CURRENT_USER()")
         if not enabled:
             raise SetupError(
                 f"The database {self.name} keeps no past queries. "
                 "Have its owner set performance_schema = ON and restart the server."
             )
-        with closing(self.open(self.settings.timeout_seconds)) as connection:
-            cursor = connection.cursor(pymysql.cursors.DictCursor)
+
+        def digests(session: Session) -> Any:
+            import pymysql
+
+            cursor = session.connection.cursor(pymysql.cursors.DictCursor)
             try:
                 cursor.execute(f"SELECT * FROM {_DIGESTS} WHERE digest_text IS NOT NULL AND count_star > sum_errors")
             except pymysql.Error as error:
@@ -214,9 +234,10 @@ class MySQL(Engine):
                     f"The account for the database {self.name} may not read past queries. "
                     f"Have its owner run GRANT SELECT ON {_DIGESTS} TO {grantee}."
                 ) from None
-            rows = cursor.fetchall()
+            return cursor.fetchall()
+
         schemas = {self.url.database, *self.settings.schemas}
-        for row in rows:
+        for row in self.call(digests):
             sample, digest = row.get("QUERY_SAMPLE_TEXT"), row["DIGEST_TEXT"]
             # From another schema, a table without its schema's name is another table.
             if not self.url.database or row["SCHEMA_NAME"] in (*schemas, None):

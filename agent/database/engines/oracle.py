@@ -1,10 +1,10 @@
 """Oracle, through python-oracledb: a read-only transaction, which does not hold for SYS or against DDL."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from agent.database.checked import Statement
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session, arguments, fetch
+from agent.database.engines.alchemy import AlchemyEngine
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Rows, Session, arguments, rows_of
 
 _POWERS = """
 SELECT privilege FROM session_privs
@@ -14,15 +14,16 @@ UNION SELECT 'it owns tables' FROM user_tables
 """
 
 
-class Oracle(Engine):
+class Oracle(AlchemyEngine):
     dialect = "oracle"
     install = "oracle"
     every_schema = False
 
     def connect_arguments(self) -> dict[str, Any]:
-        return {} if "tcp_connect_timeout" in self.url.query else {"tcp_connect_timeout": CONNECT_SECONDS}
+        defaults = {} if "tcp_connect_timeout" in self.options else {"tcp_connect_timeout": CONNECT_SECONDS}
+        return defaults | super().connect_arguments()
 
-    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+    def execute(self, session: Session, statement: Statement) -> Rows:
         connection = session.connection
         # This limits each round trip. The watchdog limits their sum.
         connection.call_timeout = int((session.seconds + GRACE_SECONDS) * 1000)
@@ -33,7 +34,7 @@ class Oracle(Engine):
         session.cursor.execute("SET TRANSACTION READ ONLY")
         # A bind variable cannot be named with a reserved word, such as :date or :number.
         session.cursor.execute(*arguments(statement, "numeric"), fetch_lobs=False, fetch_decimals=True)
-        return fetch(session.cursor)
+        return rows_of(session.cursor)
 
     def interrupt(self, session: Session) -> None:
         session.connection.cancel()

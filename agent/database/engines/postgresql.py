@@ -5,8 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from agent.core.errors import SetupError
+from agent.core.secrets import without_secrets
 from agent.database.checked import Statement
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session, arguments
+from agent.database.engines.alchemy import AlchemyEngine
+from agent.database.engines.engine import (
+    CONNECT_SECONDS,
+    GRACE_SECONDS,
+    Rows,
+    Session,
+    arguments,
+    shut_down,
+)
 from agent.database.engines.history import PastQuery
 from agent.database.engines.reflection import Reading
 from agent.database.engines.states import TableState
@@ -79,7 +88,7 @@ WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AN
 """
 
 
-class PostgreSQL(Engine):
+class PostgreSQL(AlchemyEngine):
     dialect = "postgres"
     install = "postgresql"
     under_views = True
@@ -92,13 +101,25 @@ class PostgreSQL(Engine):
             "keepalives_interval": 5,
             "keepalives_count": 3,
         }
-        chosen = {name: value for name, value in defaults.items() if name not in self.url.query}
-        return {**chosen, "client_encoding": "utf8"}
+        chosen = {name: value for name, value in defaults.items() if name not in self.options}
+        # A prepared statement would not outlast the reset, nor the next transaction behind PgBouncer.
+        return {**chosen, **super().connect_arguments(), "client_encoding": "utf8", "prepare_threshold": None}
 
-    def reflect(self) -> Reading:
+    def connect(self, seconds: float) -> Any:
+        connection = super().connect(seconds)
+        from agent.database.engines.postgresql_values import keep_odd_values
+
+        keep_odd_values(connection)
+        connection.read_only = True
+        return connection
+
+    def ping(self, connection: Any) -> None:
+        _outside_a_transaction(connection, ";")
+
+    def reflect(self, session: Session) -> Reading:
         # First, so that a migration in between leaves them out of date, which the next query notices.
         identities = {(schema, name): rest for schema, name, *rest in self.ask(_IDENTITIES)}
-        reading = super().reflect()
+        reading = super().reflect(session)
 
         def table_id(schema: str, name: str) -> TableId:
             return TableId(self.name, "" if schema == reading.default_schema else schema, name)
@@ -137,22 +158,25 @@ class PostgreSQL(Engine):
             for table in tables
         )
 
-    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+    def execute(self, session: Session, statement: Statement) -> Rows:
         from psycopg import DataError, ProgrammingError
 
-        from agent.database.engines.postgresql_values import keep_odd_values
-
-        connection = session.connection
-        keep_odd_values(connection)
-        connection.read_only = True
-        connection.execute(
-            f"SET LOCAL statement_timeout = {min(int((session.seconds + GRACE_SECONDS) * 1000), 2**31 - 1)};"
+        connection, own_name = session.connection, self.options.get("application_name", "askrow")
+        settings = {
+            "statement_timeout": str(min(int((session.seconds + GRACE_SECONDS) * 1000), 2**31 - 1)),
             # With this off, the server would end a string at another place than the guard does.
-            "SET LOCAL standard_conforming_strings = on;"
-            "SET LOCAL cursor_tuple_fraction = 1; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres"
+            "standard_conforming_strings": "on",
+            "cursor_tuple_fraction": "1",
+            "DateStyle": "ISO",
+            "IntervalStyle": "postgres",
+            # In a comment, the tag would give each question entries of its own in pg_stat_statements.
+            "application_name": session.tag.text if own_name == "askrow" else f"{own_name} {session.tag.text}",
+            **({"TimeZone": statement.time_zone} if statement.time_zone else {}),
+        }
+        connection.execute(
+            "SELECT /* askrow */ set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) s (name, value)",
+            [list(settings), list(settings.values())],
         )
-        if statement.time_zone:
-            connection.execute("SELECT set_config('TimeZone', %s, true)", [statement.time_zone])
         session.cursor = connection.cursor("askrow")
         try:
             session.cursor.execute(*arguments(statement, "pyformat"))
@@ -162,7 +186,7 @@ class PostgreSQL(Engine):
             raise
         # The cursor has read nothing yet, and holds locks that keep its tables as they are from here on.
         self.expect(session, statement)
-        return self._rows(session)
+        return Rows([column.name for column in session.cursor.description], self._rows(session))
 
     def _rows(self, session: Session) -> Iterator[Any]:
         """Each batch is read row by row, so that one of large values is never held whole."""
@@ -177,7 +201,20 @@ class PostgreSQL(Engine):
     def interrupt(self, session: Session) -> None:
         session.connection.cancel_safe(timeout=CONNECT_SECONDS)
 
-    def release(self, session: Session) -> None:
+    def reset(self, session: Session) -> bool:
+        if not session.exhausted and session.stream is not None:
+            return False  # Ending a stream sends a cancel.
+        session.connection.rollback()
+        if session.cursor is not None:
+            session.cursor.close()
+        # Advisory locks and a few other things outlast a rollback.
+        _outside_a_transaction(session.connection, "DISCARD ALL")
+        return True
+
+    def sever(self, connection: Any) -> None:
+        shut_down(connection.fileno())
+
+    def close(self, session: Session) -> None:
         # In this order: an unfinished stream holds the lock that the cursor needs, and drains an open connection.
         for part in (session.connection, session.stream, session.cursor):
             if part is not None:
@@ -189,7 +226,7 @@ class PostgreSQL(Engine):
     def words(self, error: BaseException) -> str:
         details = getattr(error, "diag", None)
         if details and details.message_primary:
-            return f"{details.message_primary[:400]}. {details.message_hint or ''}".strip()
+            return f"{without_secrets(details.message_primary)[:400]}. {details.message_hint or ''}".strip()
         return super().words(error).removeprefix("connection failed: ")
 
     def history(self) -> list[PastQuery]:
@@ -213,3 +250,9 @@ class PostgreSQL(Engine):
         [held] = self.ask(_POWERS)
         powers = ("it is a superuser", "it can create roles or databases", "it can use the server's files")
         return self.too_powerful(power for power, has in zip((*powers, "it can change data"), held, strict=True) if has)
+
+
+def _outside_a_transaction(connection: Any, sql: str) -> None:
+    connection.autocommit = True
+    connection.execute(sql)
+    connection.autocommit = False

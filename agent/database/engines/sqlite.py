@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, time
 from decimal import Decimal
@@ -15,7 +15,7 @@ from uuid import UUID
 from agent.core.errors import AskrowError, SetupError, Unavailable
 from agent.core.table import Cell
 from agent.database.checked import Statement
-from agent.database.engines.engine import Engine, Session, arguments
+from agent.database.engines.engine import Engine, Rows, Session, arguments
 from agent.database.engines.files import existing_file, stamp_of
 from agent.database.engines.reflection import Reading, kind_of
 from agent.database.engines.states import TableState
@@ -27,6 +27,7 @@ _SHADOW = re.compile(r"(.+)_(content|data|idx|docsize|config|segments|segdir|sta
 
 class SQLite(Engine):
     dialect = "sqlite"
+    embedded = True
 
     def connect(self, seconds: float) -> sqlite3.Connection:
         address = f"{existing_file(self.name, self.url).as_uri()}?mode=ro"
@@ -34,15 +35,15 @@ class SQLite(Engine):
         connection.text_factory = partial(str, encoding="utf-8", errors="replace")
         return connection
 
-    def execute(self, session: Session, statement: Statement) -> Iterator[Any]:
+    def execute(self, session: Session, statement: Statement) -> Rows:
         connection: sqlite3.Connection = session.connection
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(max(self.settings.max_bytes, 1_000_000), 2**31 - 1))
         connection.execute("BEGIN")  # So that the statement meets the schema that `expect` does.
         self.expect(session, statement)
         connection.set_authorizer(partial(_authorize, statement.reads))
         values = {name: _bindable(value) for name, value in statement.values.items()}
-        session.cursor = cursor = connection.execute(*arguments(statement, "named", values))
-        return cursor
+        session.cursor = connection.execute(*arguments(statement, "named", values))
+        return Rows([column[0] for column in session.cursor.description], session.cursor)
 
     def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
         sql = (
@@ -85,23 +86,24 @@ class SQLite(Engine):
             f"Cannot read {self.url.database}: {self.words(error)} Check that it is a SQLite file that Askrow may read."
         )
 
-    def reflect(self) -> Reading:
+    def reflect(self, session: Session) -> Reading:
         """By pragmas, which are many times faster than SQLAlchemy's inspector and keep the declared types."""
-        with closing(self.connect(_BUSY_SECONDS)) as connection:
-            listed = connection.execute(
-                "SELECT name, type, sql FROM sqlite_master "
-                r"WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'"
-            ).fetchall()
-            virtual = {name for name, _, sql in listed if sql.upper().startswith("CREATE VIRTUAL")}
-            tables = {}
-            for name, kind, sql in listed:
-                # A shadow table repeats the text of its virtual table, outside any rule about that.
-                if (shadow := _SHADOW.fullmatch(name)) and shadow[1] in virtual:
-                    continue
-                # A view of a table that is gone, or a virtual table whose module is absent.
-                with suppress(sqlite3.OperationalError):
-                    tables[name.lower()] = self._table(connection, name, sql if kind == "view" else "")
-            keyed = [replace(one, foreign_keys=tuple(_keys(connection, one, tables))) for one in tables.values()]
+        connection = session.connection
+        listed = connection.execute(
+            "SELECT name, type, sql FROM sqlite_master "
+            r"WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'"
+        ).fetchall()
+        virtual = {name for name, _, sql in listed if sql.upper().startswith("CREATE VIRTUAL")}
+        tables = {}
+        for name, kind, sql in listed:
+            session.step()
+            # A shadow table repeats the text of its virtual table, outside any rule about that.
+            if (shadow := _SHADOW.fullmatch(name)) and shadow[1] in virtual:
+                continue
+            # A view of a table that is gone, or a virtual table whose module is absent.
+            with suppress(sqlite3.OperationalError):
+                tables[name.lower()] = self._table(connection, name, sql if kind == "view" else "")
+        keyed = [replace(one, foreign_keys=tuple(_keys(connection, one, tables))) for one in tables.values()]
         return Reading(keyed, "main")
 
     def _table(self, connection: sqlite3.Connection, name: str, definition: str) -> Table:

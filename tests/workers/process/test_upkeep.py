@@ -10,11 +10,11 @@ import pytest
 
 from agent.core.errors import SetupError
 from agent.core.question import Asker
+from agent.core.work import question_id
 from bot.logs import JsonFormatter
 from bot.settings.loading import load_settings
 from workers.process import sweeper
 from workers.process.refresh import Refresher
-from workers.queue.trace import question_id
 from workers.queue.wakeups import Wakeups
 
 

@@ -5,10 +5,10 @@ from unittest.mock import Mock
 import pytest
 
 from agent.core.answer import Answer, Choice, Draft, Part
+from agent.core.work import question_id
 from bot.demo.slack.reading import text_of
 from workers.process import runner
 from workers.queue.steps import Step
-from workers.queue.trace import question_id
 
 
 @pytest.fixture
