@@ -45,6 +45,18 @@ class SchemaChanged(BadQuery):
     """The query was checked against a schema that has changed since. Checking it again is the cure."""
 
 
+class TooCostly(AskrowError):
+    """The query did not run to its end, because of what it would scan."""
+
+
+class OverLimit(TooCostly, BadQuery):
+    """A query that scans less may run."""
+
+
+class DailyLimit(TooCostly, Refused):
+    """The day's budget for scans is used up."""
+
+
 class QueryTimeout(AskrowError):
     """The query was stopped at its time limit."""
 

@@ -124,6 +124,10 @@ class Table:
     """The other tables that `deprecated` names."""
     preferred: bool = False
     """The data team wants it used before others that hold the same."""
+    partitioned_by: tuple[str, ...] = ()
+    """The columns, or pseudo-columns, on which a filter makes a query scan less."""
+    needs_partition_filter: bool = False
+    clustered_by: tuple[str, ...] = ()
 
     def column(self, name: str) -> Column | None:
         """The column of that name, in any case if none is spelled exactly so."""
