@@ -97,8 +97,7 @@ class Compiler:
                 f"{self.name} is cumulative, so this is its value at the period's end, or today at the latest."
             )
         templates = [
-            f"{{{{ {'Entity' if one.item.is_entity else 'Dimension'}('{name}') }}}} = {_MARKER}{number}"
-            for number, (one, name) in enumerate(where)
+            f"{{{{ {one.item.in_a_filter(name)} }}}} = {_MARKER}{number}" for number, (one, name) in enumerate(where)
         ]
         templates += [f"{{{{ Dimension('{self._time()}') }}}} = {_MARKER}time"] if bounds else []
         tree = elements.parsed(self.layer.sql(self.name, list(dict.fromkeys(grouped)), templates))

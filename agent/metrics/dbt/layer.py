@@ -48,6 +48,13 @@ class Item(NamedTuple):
     def name(self) -> str:
         return "__".join((*self.links, self.element))
 
+    def in_a_filter(self, name: str) -> str:
+        """`name` is its own, with any grain. A filter takes the grain, and all entities but the last, apart."""
+        near, path = "__".join((*self.links[-1:], self.element)), list(self.links[:-1])
+        if self.grain:
+            return f"TimeDimension({near!r}, {name.rpartition('__')[2]!r}, entity_path={path})"
+        return f"{'Entity' if self.is_entity else 'Dimension'}({near!r}, entity_path={path})"
+
 
 class SemanticLayer:
     def __init__(self, content: dict[str, Any], dialect: str) -> None:
@@ -214,7 +221,7 @@ def _client(dialect: str) -> Any:
 
 
 def _cause(error: Exception) -> str:
-    """The first message of MetricFlow's report, without the suggestions, which may name what is hidden."""
-    text = " ".join(str(error).split())
+    """The first message of MetricFlow's report, without its stack or its suggestions, which may name what is hidden."""
+    text = " ".join(str(error).split("Got exception:")[0].split("Traceback (")[0].split())
     message = re.search(r"Message: (.*?) ?(?:Suggestions:|Query Input:|Issue Location:|Error #|$)", text)
     return f"{(message[1] if message else text or type(error).__name__)[:300].rstrip('. ')}."

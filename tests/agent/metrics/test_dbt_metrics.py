@@ -152,6 +152,18 @@ def test_broken_metrics_are_named(shop):
     assert novel.startswith("The metric novel does not work.")
 
 
+def test_a_filter_reaches_as_far_as_a_slice(open_shop, tmp_path):
+    semantic = manifest()
+    customers, stock = semantic["semantic_models"][1:]
+    customers["entities"].append({"name": "stock", "type": "foreign", "expr": "id"})
+    stock["entities"].append({"name": "shelf", "type": "foreign", "expr": "units"})
+    shop = open_shop("duckdb", database=project(tmp_path, semantic))
+    assert shop.rows("sold", where="customer__stock__depot = West") == [(20,)]
+    assert shop.rows("sold", where="customer__stock__shelf = 12") == [(70,)]
+    assert shop.rows("sold", where="customer__stock__counted_on__month = 2025-02-01") == [(1000,)]
+    assert shop.rows("sold", where="placed_on__month = 2025-02-01") == [(80,)]
+
+
 def test_an_entity_that_is_not_unique_is_told(open_shop, tmp_path):
     semantic = manifest()
     orders, customers = semantic["semantic_models"][:2]
