@@ -24,6 +24,7 @@ _NOT_NAMES = re.compile(
     r"(?:.*_)?(?:id|ids|uuid|guid|key|hash|salt|token|email|mail|phone|fax|mobile|url|uri|link|path|ip|ssn|iban|zip"
     r"|zipcode|postcode|postal_?code|date|timestamp|sku|isbn|json|xml|html|(?:email|mail|ip)_address|phone_number)"
 )
+_MAIL = re.compile(r"(?:.*_)?e?mail(?:_address)?")
 _PROSE = re.compile(
     r"(?:.*_)?(?:desc|description|comments?|notes?|remarks?|body|text|message|summary|bio|content|review)"
 )
@@ -58,7 +59,13 @@ def may_hold_names(column: str) -> bool:
 
 def is_code(source: Source) -> bool:
     """Its values may be looked up, but one that is a letter off is another code."""
-    return words(source.columns[0])[-1:] in (["code"], ["symbol"], ["ticker"], ["abbreviation"], ["abbrev"])
+    last = words(source.columns[0])[-1:]
+    return last in (["code"], ["symbol"], ["ticker"], ["abbreviation"], ["abbrev"]) or _is_mail(source.columns[0])
+
+
+def _is_mail(column: str) -> bool:
+    """Some hold user names with no @. No pattern finds those in a text, so masking needs them in the index."""
+    return bool(_MAIL.fullmatch("_".join(words(column))))
 
 
 def look_like_names(column: str, values: Sequence[str]) -> bool:
@@ -83,11 +90,11 @@ def sources_of(database: Database, table: Table, personal: PersonalColumns, sett
     columns = [column for column in columns if not is_listed(column, settings.skip)]
     added = {column.name for column in columns if is_listed(column, settings.add)}
     texts = {column.name for column in table.columns if column.kind == "text"}
+    texts = {name for name in texts if may_hold_names(name) or _is_mail(name)}
     names = [
         column.name
         for column in columns
-        if column.name in added
-        or (column.name in texts and may_hold_names(column.name) and not _repeats_tables(database, table, column.name))
+        if column.name in added or (column.name in texts and not _repeats_tables(database, table, column.name))
     ]
     pairs = [pair for pair in name_pairs(table) if set(pair) <= set(names)]
     singles = [name for name in names if not any(name in pair for pair in pairs)]
@@ -99,7 +106,7 @@ def sources_of(database: Database, table: Table, personal: PersonalColumns, sett
     for at, name in enumerate(singles):
         sample = list({cell for row in rows if isinstance(cell := row[at], str) and cell.strip()})
         person = (personal.current_kind if rows else personal.kind)(ColumnId(table.id, name)) == "name"
-        if person or name in added or look_like_names(name, sample):
+        if person or name in added or ((sample or not _is_mail(name)) and look_like_names(name, sample)):
             found.append(Source(table=table.id, columns=(name,), person=person))
     return found
 

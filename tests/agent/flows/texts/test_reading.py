@@ -266,3 +266,12 @@ def test_a_customer_who_is_newer_than_the_index_is_masked(desk, scratch):
         agent.names.ensure()
         database.execute("INSERT INTO customers VALUES ('Zbyszko', 'Wrzesniak')")
         assert agent.new_gate().mask_texts(["Wrzesniak wrote"])[0].masked == "[name] wrote"
+
+
+def test_a_user_name_in_a_column_for_addresses_is_masked(desk, scratch):
+    database = scratch("sqlite")
+    database.execute("CREATE TABLE staff (email TEXT, home_email TEXT)")
+    database.execute("INSERT INTO staff VALUES ('OQUIST', 'oona@example.com'), ('DJELINEK', 'dario@example.com')")
+    with closing(desk([], database.url).agent) as agent:
+        agent.names.ensure()
+        assert agent.new_gate().mask_texts(["ask djelinek about it"])[0].masked == "ask [email] about it"
