@@ -26,7 +26,8 @@ def teach(work: Work, message: Message, rest: str) -> bool:
         return False  # "Teach me about our sales" and "Teach hours by school?" are questions.
     if rest and not (term or message.command or is_curator(work)):
         return False  # A rule has no form of its own, so only a curator's words are taken for one.
-    if term and not (message.command or is_curator(work)):
+    # A proposal holds in its thread, so the model would read it.
+    if term and not (message.command or is_curator(work) or work.kept_from_model):
         _propose(work, message, Lesson(term=term["term"], text=term["meaning"]))
         return True
     require_curator(work)
