@@ -3,7 +3,8 @@
 `scratch("postgresql")` gives an empty database with an administrator's account. `postgresql_database` and
 `mysql_database` are short for that, and `any_database` repeats a test on every engine.
 
-ASKROW_TEST_DATABASE_URL adds any other database to `any_database`. The tests create and drop tables in it.
+The variables of `warehouses` add those engines to `any_database`, and ASKROW_TEST_DATABASE_URL any other database.
+The tests create and drop tables in it.
 """
 
 import os
@@ -14,60 +15,16 @@ import sys
 import tempfile
 import time
 import uuid
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+from tests.support import warehouses
+from tests.support.scratch import Scratch
+
 GIVEN_URL = os.environ.get("ASKROW_TEST_DATABASE_URL", "")
-ENGINES = ["sqlite", "duckdb", "postgresql", "mysql", *(["given"] if GIVEN_URL else [])]
-
-
-@dataclass
-class Scratch:
-    engine: str
-    url: str
-    server: "Server | None" = None
-
-    def execute(self, *statements):
-        """Run statements outside Askrow and commit them. Gives the rows of the last."""
-        with self._cursor() as cursor:
-            for statement in statements:
-                cursor.execute(statement)
-            return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
-
-    def open(self, name="db", **settings):
-        from agent.config.databases import DatabaseSettings
-        from agent.database.database import Database
-
-        return Database(name, DatabaseSettings(url=self.url, **settings))
-
-    @contextmanager
-    def _cursor(self):
-        if self.engine == "duckdb":
-            import duckdb
-
-            with duckdb.connect(self.url.removeprefix("duckdb:///")) as connection:
-                yield connection
-            return
-        engine = _engine(self.url, own_mysql=self.engine == "mysql")
-        with engine.connect() as connection, closing(connection.connection.cursor()) as cursor:
-            yield cursor
-
-
-@lru_cache(maxsize=16)
-def _engine(url, own_mysql):
-    """It keeps no connection, only what it has learned of the server. Setting up TLS takes longer than a statement."""
-    import sqlalchemy
-
-    return sqlalchemy.create_engine(
-        url.replace("mysql://", "mysql+pymysql://"),
-        poolclass=sqlalchemy.NullPool,
-        isolation_level="AUTOCOMMIT",
-        connect_args={"ssl_disabled": True} if own_mysql else {},
-    )
+ENGINES = ["sqlite", "duckdb", "postgresql", "mysql", *warehouses.URLS, *(["given"] if GIVEN_URL else [])]
 
 
 class Server:
@@ -168,6 +125,8 @@ def scratch(tmp_path_factory):
     def make(engine):
         if engine == "given":
             return Scratch(engine, GIVEN_URL)
+        if engine in warehouses.URLS:
+            return stack.enter_context(warehouses.new_schema(engine))
         if engine in ("sqlite", "duckdb"):
             database = Scratch(engine, f"{engine}:///{tmp_path_factory.mktemp(engine) / 'scratch'}.{engine}")
             database.execute("CREATE TABLE first_write (n INTEGER)", "DROP TABLE first_write")

@@ -7,6 +7,7 @@ come last, and a core idles while they wait.
 from xdist.scheduler import LoadFileScheduling
 
 _STACKS = "stacks"
+_WITH_STACKS = ("tests/end_to_end/", "tests/contract/test_worker.py", "tests/promises/test_upgrade.py")
 _FROM_NOTHING = "tests/end_to_end/test_demo.py"
 _SLOW_FIRST = (_STACKS, _FROM_NOTHING, "tests/agent/database/", "tests/agent/", "tests/benchmarks/", "tests/bot/", "")
 
@@ -15,7 +16,7 @@ class SlowFirst(LoadFileScheduling):
     def _split_scope(self, nodeid):
         """One worker takes all that start a stack, so that they share one fork server."""
         file = super()._split_scope(nodeid)
-        has_stack = file.startswith(("tests/end_to_end/", "tests/promises/test_upgrade.py")) and file != _FROM_NOTHING
+        has_stack = file.startswith(_WITH_STACKS) and file != _FROM_NOTHING
         return _STACKS if has_stack else file
 
     def _assign_work_unit(self, node):

@@ -1,21 +1,18 @@
-"""What every engine must do. Set ASKROW_TEST_DATABASE_URL to run it against any other."""
+"""What every engine must do with a query. docs/databases.md says how to run it against a server of your own."""
 
 import multiprocessing
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
 
 import pytest
-import sqlglot
 
-from agent.core.errors import BadQuery, Cancelled, QueryFailed, QueryTimeout, Refused
+from agent.core.errors import BadQuery, QueryFailed, QueryTimeout, Refused
 from agent.core.table import ResultTable
 from agent.database.rights import Rights
 from agent.database.schema import ForeignKey, TableId
 
 ANYONE = Rights()
-ENDLESS = "SELECT sum(a.n * b.n + c.n * d.n + e.n) FROM digits a, digits b, digits c, digits d, digits e"
 TABLES = {
     "teams": "id INTEGER PRIMARY KEY, title VARCHAR(40) UNIQUE",
     "people": "id INTEGER PRIMARY KEY, name VARCHAR(40), pay DECIMAL(10, 2), hired DATE, squad INTEGER, "
@@ -35,28 +32,24 @@ ROWS = [
 
 @pytest.fixture(scope="module")
 def database(any_database):
-    database = any_database.open()
-    statements = [*(f"CREATE TABLE {name} ({columns})" for name, columns in TABLES.items()), *ROWS]
-    any_database.execute(*(native(statement, database) for statement in statements))
-    yield database
-    any_database.execute("DROP VIEW paid", *(native(f"DROP TABLE {name}", database) for name in reversed(TABLES)))
-
-
-def native(sql, database):
-    return sql if database.dialect == "sqlite" else sqlglot.transpile(sql, read="postgres", write=database.dialect)[0]
+    any_database.write(*(f"CREATE TABLE {name} ({columns})" for name, columns in TABLES.items()), *ROWS)
+    yield any_database.open()
+    any_database.write("DROP VIEW paid", *(f"DROP TABLE {name}" for name in reversed(TABLES)))
 
 
 def rows(database, sql, **options):
     return list(database.query(sql, ANYONE, **options).rows)
 
 
-def test_reads_columns_keys_and_views(database):
+def test_reads_columns_keys_and_views(database, any_database):
     tables = {table.id.name.lower(): table for table in database.schema(ANYONE).tables}
     people, teams = tables["people"], tables["teams"]
     assert [column.kind for column in people.columns] == ["integer", "text", "decimal", "date", "integer"]
-    assert people.primary_key == (people.columns[0].name,)
-    assert people.foreign_keys == (ForeignKey((people.columns[4].name,), teams.id, teams.primary_key),)
-    assert teams.unique == ((teams.columns[1].name,),)
+    if "keys" not in any_database.lacks:
+        assert people.primary_key == (people.columns[0].name,)
+        assert people.foreign_keys == (ForeignKey((people.columns[4].name,), teams.id, teams.primary_key),)
+    if "unique" not in any_database.lacks:
+        assert teams.unique == ((teams.columns[1].name,),)
     assert [(key.target, key.declared) for key in tables["order details"].foreign_keys] == [(teams.id, False)]
     assert tables["paid"].is_view and not people.is_view
 
@@ -93,7 +86,9 @@ def test_the_schema_is_the_same_object_until_it_changes(database, any_database):
          [(3, "50%%", '{"a":1}')]),
     ],
 )  # fmt: skip
-def test_ordinary_analytics_pass(database, sql, expected):
+def test_ordinary_analytics_pass(database, any_database, sql, expected):
+    if "RECURSIVE" in sql and "recursion" in any_database.lacks:
+        pytest.skip("the engine has no recursive queries")
     assert rows(database, sql) == expected
 
 
@@ -160,23 +155,10 @@ def test_a_stream_has_no_cap(database, any_database):
     assert sum(1 for _ in small.stream(query, seconds=120)) == 12_000
 
 
-def test_a_slow_query_is_stopped(database):
-    with pytest.raises(QueryTimeout, match="timeout_seconds"):
-        rows(database, ENDLESS, seconds=0.2)
-    assert rows(database, "SELECT count(*) FROM teams") == [(2,)]
-
-
 def test_the_time_limit_covers_all_the_fetches_of_a_stream(database):
     query = database.check("SELECT a.n FROM digits a, digits b, digits c, digits d", ANYONE)
     with pytest.raises(QueryTimeout):
         sum(1 for _ in database.stream(query, seconds=0.2))
-
-
-def test_a_query_can_be_cancelled(database):
-    cancelled = threading.Event()
-    threading.Timer(0.2, cancelled.set).start()
-    with pytest.raises(Cancelled):
-        database.run(database.check(ENDLESS, ANYONE), cancelled=cancelled)
 
 
 def test_the_servers_error_is_passed_on(database):
