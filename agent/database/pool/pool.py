@@ -32,7 +32,7 @@ GIVE_UP_SECONDS = 5
 """A connection that has not come back by then is cut off, and no longer counts."""
 _TURN_SECONDS = 1
 """While other processes wait too, a busy one keeps a connection for this long."""
-_CLEANING_SECONDS = 0.5
+CLEANING_SECONDS = 0.5
 """The borrower waits this long at most for a cancel or a reset. They go on without it."""
 _BACKGROUND = "background"
 
@@ -143,7 +143,7 @@ class Pool:
             returned = self._return(lease)
         if not lease.is_given_up:
             # A writer may want the file next.
-            wait([returned], GIVE_UP_SECONDS if self._driver.embedded and not was_running else _CLEANING_SECONDS)
+            wait([returned], GIVE_UP_SECONDS if self._driver.embedded and not was_running else CLEANING_SECONDS)
 
     def _return(self, lease: Lease) -> Future[None]:
         if not lease.is_given_up:
@@ -215,7 +215,7 @@ _inherited: list[Pool] = []
 @atexit.register
 def close_idle() -> None:
     """In every pool of this process."""
-    wait([closed for pool in list(_pools) for closed in pool.close_idle()], _CLEANING_SECONDS)
+    wait([closed for pool in list(_pools) for closed in pool.close_idle()], CLEANING_SECONDS)
 
 
 def _after_fork() -> None:
