@@ -7,6 +7,7 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
+from agent.config.cost import CostSettings
 from agent.core.values import Section
 
 
@@ -151,6 +152,7 @@ class DatabaseSettings(Section):
         '`{ accounts = "NOT is_test" }`. See [default filters](default-filters.md).',
     )
     freshness: FreshnessSettings = Field(default_factory=FreshnessSettings)
+    cost: CostSettings = Field(default_factory=CostSettings)
     time_zone: Annotated[str, AfterValidator(_known_zone)] = Field(
         "",
         description="The zone of timestamps that are stored without one, such as `UTC`, so that days can be the "

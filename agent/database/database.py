@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
 
@@ -21,6 +21,8 @@ from agent.core.table import Cell, Heading, ResultTable, Row
 from agent.database.additions import Additions
 from agent.database.catalog import Catalog
 from agent.database.checked import CheckedQuery
+from agent.database.cost.limits import Limits
+from agent.database.cost.meter import Meter, Metered, Metering, unmetered
 from agent.database.dbt.last_good import LastGood
 from agent.database.dbt.manifest import Manifest
 from agent.database.dbt.manifest_file import ManifestFile
@@ -48,6 +50,8 @@ NO_PARAMETERS: Mapping[str, Cell] = MappingProxyType({})
 # than a small share of the time.
 _REREAD_SECONDS = 10
 _REREAD_SHARE = 0.01
+_WAREHOUSE_SECONDS = 10
+"""The least for a probe. A warehouse takes seconds to start one, and bills for it even if it is stopped."""
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +67,7 @@ class Database:
         before_use: Callable[[str], None] = lambda name: None,
         home: Path | None = None,
         shared: Records | None = None,
+        scans: Records | None = None,
     ) -> None:
         self.name = name
         self.settings = settings
@@ -73,6 +78,7 @@ class Database:
             self.manifest_file = ManifestFile(path, LastGood(owner, home, shared))
         self.additions: Callable[[], Additions] = Additions
         self._before_use = before_use
+        self._scans = scans
         self._current: Review | None = None
         self._project: Project
         self._read_at = 0.0
@@ -82,6 +88,18 @@ class Database:
     @cached_property
     def _engine(self) -> Engine:
         return open_engine(self.name, self.settings)
+
+    @cached_property
+    def meter(self) -> Meter | None:
+        """None where scans are neither billed nor measured."""
+        engine = self._engine
+        if not (engine.billing or engine.limits_scans):
+            return None
+        return Meter(self.name, Limits.of(engine.settings.cost, bills_bytes=engine.billing == "bytes"), self._scans)
+
+    @property
+    def is_billed(self) -> bool:
+        return bool(self._engine.billing)
 
     @cached_property
     def _spelling(self) -> Spelling:
@@ -157,11 +175,12 @@ class Database:
         rows: int | None = None,
         seconds: float | None = None,
         cancelled: threading.Event | None = None,
+        asked_for: bool = True,
     ) -> ResultTable:
-        """`rows` and `seconds` can only tighten the limits in settings."""
+        """`rows` and `seconds` can only tighten the limits in settings. What is not `asked_for` may scan less."""
         most = min(self.settings.max_rows, self.settings.max_rows if rows is None else rows)
         seconds = min(self.settings.timeout_seconds, self.settings.timeout_seconds if seconds is None else seconds)
-        with self._executing(query, seconds, cancelled, most + 1) as (names, stream):
+        with self._executing(query, seconds, cancelled, most + 1, asked_for) as (names, stream):
             kept, truncated = capped(stream, most, self.settings.max_bytes)
         headings = tuple(Heading(name=_heading(name, query, at)) for at, name in enumerate(names))
         return ResultTable(headings=headings, rows=tuple(kept), truncated=truncated)
@@ -184,14 +203,17 @@ class Database:
         rows: int | None = None,
         seconds: float | None = None,
     ) -> ResultTable:
+        """For Askrow's own checks, probes and samples."""
+        if seconds is not None and self.is_billed:
+            seconds = max(seconds, _WAREHOUSE_SECONDS)
         with suppress(SchemaChanged, UnknownName):
             query = self.check(sql, rights, parameters) if parameters else self.guard.check_shared(sql, rights)
-            return self.run(query, rows=rows, seconds=seconds)
-        return self.run(self.check(sql, rights, parameters), rows=rows, seconds=seconds)
+            return self.run(query, rows=rows, seconds=seconds, asked_for=False)
+        return self.run(self.check(sql, rights, parameters), rows=rows, seconds=seconds, asked_for=False)
 
     def stream(self, query: CheckedQuery, *, seconds: float) -> Iterator[Row]:
         """Every row, for indexing. The limits in settings do not apply."""
-        with self._executing(query, seconds, None, None) as (_, rows):
+        with self._executing(query, seconds, None, None, False) as (_, rows):
             yield from rows
 
     def kept_open(self) -> AbstractContextManager[object]:
@@ -258,10 +280,15 @@ class Database:
 
     @contextmanager
     def _executing(
-        self, query: CheckedQuery, seconds: float, cancelled: threading.Event | None, limit: int | None
+        self, query: CheckedQuery, seconds: float, cancelled: threading.Event | None, limit: int | None, asked_for: bool
     ) -> Iterator[tuple[list[str], Iterator[Row]]]:
+        metering: Metering = unmetered
+        if self.meter:
+            visible = self.schema(query.rights).by_id
+            tables = [visible[table] for table in query.tables if table in visible]
+            metering = partial(self.meter.metering, Metered(tables, seconds, asked_for, bool(query.narrowed)))
         try:
-            with executing(self._engine, query.statement, seconds, cancelled, limit) as (names, rows):
+            with executing(self._engine, query.statement, seconds, cancelled, limit, metering) as (names, rows):
                 # A column that was added since the schema was read has not been held to any rule.
                 if len(names) != len(query.lineage):
                     raise SchemaChanged("The result has other columns than expected. Run it again, or list them.")

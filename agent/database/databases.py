@@ -9,6 +9,7 @@ from agent.config.databases import DatabaseSettings, RoleSettings
 from agent.config.settings import AgentSettings
 from agent.core.errors import AskrowError, BadQuery, Refused, SetupError, Unavailable
 from agent.core.problems import RuleProblem
+from agent.core.records import FolderRecords
 from agent.core.table import Cell
 from agent.database.checked import CheckedQuery
 from agent.database.database import NO_PARAMETERS, Database
@@ -34,9 +35,16 @@ class Databases(Mapping[str, Database]):
     ) -> None:
         """With neither `home` nor `shared`, what the rules covered is remembered only by this process."""
         records = shared.learned if shared else None
+        scans = shared.scans if shared else FolderRecords(home / "scans") if home else None
         self._databases = {
             name: Database(
-                name, one, RuleWatch(name, one, roles, references, home, shared), self._validate_once, home, records
+                name,
+                one,
+                RuleWatch(name, one, roles, references, home, shared),
+                self._validate_once,
+                home,
+                records,
+                scans,
             )
             for name, one in settings.items()
         }

@@ -14,6 +14,7 @@ from uuid import UUID
 from agent.core.errors import AskrowError, BudgetSpent, QueryFailed, QueryTimeout
 from agent.core.table import Cell, Row
 from agent.database.checked import Statement
+from agent.database.cost.meter import Metering, unmetered
 from agent.database.engines.engine import Engine, Session
 from agent.database.pool.lease import Lease
 from agent.database.pool.patience import Patience
@@ -26,7 +27,12 @@ _AS_THEY_ARE = {type(None), bool, int, float, Decimal, str, bytes, datetime, dat
 
 @contextmanager
 def executing(
-    engine: Engine, statement: Statement, seconds: float, cancelled: threading.Event | None, limit: int | None
+    engine: Engine,
+    statement: Statement,
+    seconds: float,
+    cancelled: threading.Event | None,
+    limit: int | None,
+    metering: Metering = unmetered,
 ) -> Iterator[tuple[list[str], Iterator[Row]]]:
     """The result's column names and rows. `limit` is how many rows may be read.
 
@@ -37,8 +43,13 @@ def executing(
     with engine.pool.lease(Session(None, seconds, limit), patience, engine.wait_seconds) as lease:
         deadline = min(lease.session.began + seconds, patience.began + max(seconds, engine.wait_seconds))
         run = _Run(engine, lease, patience, deadline)
-        names, first = run.call(lambda: run.start(statement))
-        yield names, run.rows(first)
+        with metering(lambda: run.call(lambda: engine.estimate(lease.session, statement))) as scan:
+            lease.session.scan_limit, scan.started = scan.limit, True
+            try:
+                names, first = run.call(lambda: run.start(statement))
+                yield names, run.rows(first)
+            finally:
+                scan.bytes = engine.scanned(lease.session)
 
 
 class _Run:

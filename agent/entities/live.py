@@ -83,6 +83,8 @@ def newcomers(
     spellings = {spelling for text in typed for spelling in (text, text.title(), text.upper()) if "\0" not in text}
     found: list[Stored] = []
     for source in [source for source in sources if source.count <= _SMALL_SOURCE_VALUES][:20] if spellings else ():
+        if databases[source.table.database].is_billed:
+            continue  # Each guess would take seconds and cost money. A query's own names are still checked.
         live = LiveTable(databases[source.table.database], rights, source.table, seconds=0.5)
         try:
             rows = live.texts(source.columns, " OR ".join(live.among(name, spellings) for name in source.columns))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agent.answers.parts import part_for, replaced, stored_words
 from agent.core.answer import Answer, Choice, Draft, Part, Status
-from agent.core.errors import BadQuery, Refused
+from agent.core.errors import BadQuery, OverLimit, Refused
 from agent.entities.outcomes import Option
 from agent.flows.context import RunContext
 from agent.flows.hints import unmatched_names
@@ -72,7 +72,10 @@ def _failure(ctx: RunContext, failure: QueryFailure) -> Part:
     text, written = str(failure.error), ctx.gate.mask_error(failure.error, failure.query)
     if isinstance(failure.error, Refused):
         return Part(text=text, written=written)
-    if isinstance(failure.error, BadQuery) and failure.draft.verified:
+    if isinstance(failure.error, OverLimit):
+        saved = f"The saved query {failure.draft.verified} would cost too much. " * bool(failure.draft.verified)
+        text = saved + text
+    elif isinstance(failure.error, BadQuery) and failure.draft.verified:
         text = f"The saved query {failure.draft.verified} does not work. Ask whoever keeps it to correct it. {text}"
     elif isinstance(failure.error, BadQuery) and ctx.budget.calls:
         text = f"The model kept writing SQL that does not work. Try other words, or name the table you mean. {text}"

@@ -3,8 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache, lru_cache
 
+from agent.database.cost.partitions import layout
 from agent.database.databases import Databases
 from agent.database.schema import Column, Table, TableId
 from agent.retrieval.columns import Interest
@@ -61,7 +63,7 @@ class TableRenderer:
         size = f"{len(self._families[table.id].members):,} tables" if table.id in self._families else ""
         comment = condensed(table.comment, _TABLE_COMMENT_CHARACTERS)
         comment = "" if comment in table.deprecated else comment
-        return self.title(table.id, whole) + _remark(size, _standing(table), comment)
+        return self.title(table.id, whole) + _remark(size, _standing(table), _one_line(layout(table)), comment)
 
     def retired(self, table: Table) -> str:
         """A deprecated table, without its columns."""
@@ -121,7 +123,8 @@ class TableRenderer:
                 parts[self._column(table, column, typed=False) + inner] = self._names(table.id, (column.name,))
         more = [f"and {len(table.columns) - len(shown)} more"] if len(shown) < len(table.columns) else []
         tail = (*self._compound_keys(table), *self._differences(table, shown), *more)
-        return Outline(table.id, self.title(table.id), shown, parts, tail, _remark(_standing(table)), not uneven)
+        remark = _remark(_standing(table), _one_line(layout(replace(table, clustered_by=()))))
+        return Outline(table.id, self.title(table.id), shown, parts, tail, remark, not uneven)
 
     def _abridge(self, tables: tuple[TableId, ...], whole: bool) -> str:
         return abridged([self.name(table) for table in tables], whole=whole)

@@ -1,6 +1,7 @@
 """Turning the text that fills a saved query's blanks into values to bind."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -8,6 +9,7 @@ from sqlglot import exp
 from agent.calendar.calendar import Calendar
 from agent.config.knowledge import ParameterType
 from agent.core.answer import Draft, NameMatch
+from agent.core.errors import TooCostly
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.rights import Rights
@@ -105,5 +107,6 @@ def _exists(database: Database, query: CheckedQuery, name: str) -> bool:
             if source := stored.get(column.name):
                 column.replace(exp.column(source.name, quoted=True))
         sql = f"SELECT 1 FROM {database.table_sql(tables.pop())} WHERE {probe.sql(query.dialect)} LIMIT 1"
-        return bool(database.query(sql, query.rights, rows=1).rows)
+        with suppress(TooCostly):
+            return bool(database.query(sql, query.rights, rows=1).rows)
     return False

@@ -14,6 +14,7 @@ from agent.core.journal import Journal, NoJournal
 from agent.core.progress import Progress, quietly
 from agent.core.question import Asker, OwnSchedules, Question
 from agent.core.work import within
+from agent.database.cost.meter import charged_to
 from agent.database.default_filters.applying import with_default_filters
 from agent.database.default_filters.asked import asked_for
 from agent.flows.ask.dialogue import CannotCallTools
@@ -31,6 +32,8 @@ from agent.metrics.request import Slice
 from agent.saved.generalising import generalise
 from agent.saved.templates import inlined, placeholders, prepare
 from agent.service.curation import Curation
+
+_UNCHECKED = "I skipped some of my usual checks, as they would have scanned more data than is allowed."
 
 
 class Agent(Resources):
@@ -60,8 +63,10 @@ class Agent(Resources):
         try:
             self.require_database()
             # The graph's state holds rows, so it must not reach LangSmith even where tracing is switched on.
-            with tracing_context(enabled=False), within(ctx.budget):
+            with tracing_context(enabled=False), within(ctx.budget), charged_to(ctx.question.asker) as payer:
                 answer = resumed(ctx) or flow(ctx) or self._ask_a_model(ctx)
+            if payer.skipped_checks and answer.results:
+                answer = answer.noting(_UNCHECKED)
             answer = answer if answer.silent else answer.teaching(ctx.lessons)
             private = is_private(ctx, answer)
         except Cancelled:

@@ -1,18 +1,23 @@
 """`askrow usage`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import click
 
 from agent.core.answer import ModelCall
+from agent.database.cost.days import Spender
+from agent.database.cost.limits import size
 from bot.cli.options import json_option, with_settings
 from bot.cli.terminal import out, print_json, print_table
 from bot.settings.settings import Settings
 from workers.redis.connection import connect, reaching_redis
 from workers.store.audit import AuditTrail, Entry
+from workers.store.scans import RedisScans
+
+_SCAN_COUNTS = ("queries", "refused", "bytes", "seconds")
 
 
 @click.command("usage")
@@ -20,9 +25,10 @@ from workers.store.audit import AuditTrail, Entry
 @json_option
 @with_settings
 def command(settings: Settings, days: int, as_json: bool) -> None:
-    """Report chat's questions, feedback, tokens and cost by model and step, from the audit trail."""
+    """Report chat's questions, feedback, tokens and cost by model and step, and what warehouses scanned."""
     with reaching_redis(), connect(settings.redis) as client:
         usage = _summed(AuditTrail(client, settings.audit).entries(datetime.now(UTC) - timedelta(days)))
+        usage["scans"] = _scans(RedisScans(client).spenders(days))
     if as_json:
         print_json(usage)
         return
@@ -46,6 +52,36 @@ def command(settings: Settings, days: int, as_json: bool) -> None:
             ),
             right=[False, False, *[True] * 7],
         )
+    if usage["scans"]:
+        out.print()
+        print_table(
+            ["Database", "Who", "Queries", "Refused", "Scanned", "Seconds"],
+            (row for database in usage["scans"] for row in _scan_rows(database)),
+            right=[False, False, *[True] * 4],
+        )
+
+
+def _scans(spenders: Sequence[Spender]) -> list[dict[str, Any]]:
+    def total(some: Sequence[Spender]) -> dict[str, Any]:
+        return {name: round(sum(getattr(one, name) for one in some), 3) for name in _SCAN_COUNTS}
+
+    def of(database: str) -> dict[str, Any]:
+        own = sorted((one for one in spenders if one.database == database), key=lambda one: (-one.bytes, -one.seconds))
+        return {
+            "database": database,
+            **total(own),
+            "background": total([one for one in own if one.background]),
+            "people": [{"user": one.user, "email": one.email, **total([one])} for one in own if not one.background],
+        }
+
+    return [of(database) for database in sorted({one.database for one in spenders})]
+
+
+def _scan_rows(database: dict[str, Any]) -> Iterator[list[str]]:
+    people = ((one["email"] or one["user"] or "Nobody in particular", one) for one in database["people"])
+    for who, one in (("All", database), ("Background", database["background"]), *people):
+        counts = f"{one['queries']:,}", f"{one['refused']:,}", size(one["bytes"]), f"{one['seconds']:,.0f}"
+        yield [database["database"], who, *counts]
 
 
 def _summed(entries: Iterable[Entry]) -> dict[str, Any]:

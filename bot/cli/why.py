@@ -66,12 +66,13 @@ def explain(
 ) -> "Why":
 
     from agent.analysis.drivers.comparison import Periods
+    from agent.database.cost.meter import charged_to
     from agent.flows.context import RunContext
     from agent.flows.resources import Resources
     from agent.flows.why import why
     from agent.metrics.written import read_period
 
-    with closing(Resources(settings, rules=shared_rules(settings))) as resources:
+    with closing(Resources(settings, rules=shared_rules(settings))) as resources, charged_to(asker):
         resources.validate()
         ctx = RunContext(Question(text=figure, asker=asker), resources)
         periods = Periods(read_period(during, ctx.calendar), read_period(against, ctx.calendar) if against else None)

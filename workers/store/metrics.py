@@ -14,6 +14,7 @@ from agent.core.answer import ModelCall
 from workers.queue.inbox import Backlog
 from workers.redis.keys import key
 from workers.store.rules import broken_rules
+from workers.store.scans import RedisScans
 
 WORKERS = "workers"
 """Names of workers, by when each last swept."""
@@ -57,6 +58,7 @@ class _Snapshot(Collector):
         self._counts = {tuple(str(field).split("\t")): float(value) for field, value in counts.items()}
         self._workers = client.zcount(key(client, WORKERS), time.time() - 30, "+inf")
         self._backlog = backlog
+        self._spenders = RedisScans(client).spenders(days=1)
         self._broken = Counter((one.database, one.setting, one.cause) for one in broken_rules(client))
 
     def collect(self) -> Iterator[Metric]:
@@ -72,6 +74,7 @@ class _Snapshot(Collector):
         for labelled, rules in sorted(self._broken.items()):
             broken.add_metric(labelled, rules)
         yield broken
+        yield from self._scans()
         for name, (meaning, labels) in _COUNTERS.items():
             family = CounterMetricFamily(f"askrow_{name}", meaning, labels=labels)
             series = {field[1:]: value for field, value in self._counts.items() if field[0] == name}
@@ -85,3 +88,16 @@ class _Snapshot(Collector):
             buckets=list(zip(_BUCKETS, totals, strict=True)),
             sum_value=self._counts.get(("reply_sum",), 0),
         )
+
+    def _scans(self) -> Iterator[Metric]:
+        for name, field, meaning in (
+            ("askrow_scanned_today_bytes", "bytes", "What warehouses have scanned or reserved since midnight UTC."),
+            ("askrow_scan_refusals_today", "refused", "Queries that were over a limit on scans since midnight UTC."),
+        ):
+            totals = Counter[tuple[str, str]]()
+            for one in self._spenders:
+                totals[one.database, "background" if one.background else "questions"] += getattr(one, field)
+            family = GaugeMetricFamily(name, meaning, labels=["database", "work"])
+            for labelled, total in sorted(totals.items()):
+                family.add_metric(labelled, total)
+            yield family

@@ -9,6 +9,7 @@ from workers.redis.connection import reaching_redis
 from workers.redis.keys import key
 from workers.redis.records import Record, dump, load
 from workers.store.learned import RedisLearned
+from workers.store.scans import RedisScans
 
 _BROKEN = "broken-rules"
 
@@ -24,6 +25,7 @@ class RedisRuleStore:
         self._client = client
         self._reports = reports
         self.learned = RedisLearned(client)
+        self.scans = RedisScans(client)
 
     def read(self, name: str) -> str | None:
         with reaching_redis():

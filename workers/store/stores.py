@@ -13,6 +13,7 @@ from workers.store.audit import AuditTrail
 from workers.store.failures import Failures
 from workers.store.lessons import LessonStore
 from workers.store.review import ReviewQueue
+from workers.store.scans import RedisScans
 from workers.store.threads import Threads
 from workers.store.tokens import DailyTokens
 
@@ -58,6 +59,7 @@ class Stores:
             "schedules": self.schedules.forget(is_them),
             "failed questions": self.failures.forget(is_them),
             "reports to curators": self.review.forget(is_them),
+            "days of scans": RedisScans(self.client).forget(is_them),
             # Last, so that a run that is cut short can be repeated by address.
             "audit entries": self.audit.forget(is_them),
         }

@@ -6,7 +6,7 @@ import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 from sqlalchemy.engine import URL
 from sqlalchemy.sql.compiler import RESERVED_WORDS
@@ -58,6 +58,10 @@ class Engine(ABC):
     """Whether it reads a file in this process."""
     has_catalogs: ClassVar[bool] = False
     """Whether it reads the `catalogs` of settings."""
+    billing: ClassVar[Literal["bytes", "time", ""]] = ""
+    """What its vendor charges for, if using it costs money."""
+    limits_scans: ClassVar[bool] = False
+    """Whether it has `estimate`, or obeys `Session.scan_limit`. At that limit, `failure` gives OverLimit."""
 
     def __init__(self, name: str, url: URL, settings: DatabaseSettings) -> None:
         self.name = name
@@ -122,6 +126,14 @@ class Engine(ABC):
     @abstractmethod
     def execute(self, session: Session, statement: Statement) -> Rows:
         """Make the session read-only, give it its time limit, zone and tag, and start the statement."""
+
+    def estimate(self, session: Session, statement: Statement) -> int | None:
+        """The most bytes that the statement would scan, without running it. None if the server cannot tell."""
+        return None
+
+    def scanned(self, session: Session) -> int | None:
+        """The bytes that the statement was billed for, or read. On the caller's thread, so with no round trip."""
+        return None
 
     def expect(self, session: Session, statement: Statement) -> None:
         """For `execute` to call. Raises SchemaChanged if a table is not what the statement was checked against."""

@@ -44,4 +44,9 @@ def open_engine(name: str, settings: DatabaseSettings) -> Engine:
             f"`databases.{name}.catalogs` is for Trino, Databricks, Snowflake and BigQuery. "
             "List schemas in `schemas`, or give each database its own entry."
         )
+    if any(settings.cost.model_dump().values()) and not engine.limits_scans:
+        raise SetupError(
+            f"`databases.{name}.cost` cannot be kept, as that engine can neither estimate nor cap a scan. "
+            "Remove it, and set `timeout_seconds`."
+        )
     return engine

@@ -169,5 +169,7 @@ class Policy:
             primary_key=table.primary_key if shown(table.id, table.primary_key) else (),
             foreign_keys=tuple(key for key in keys if shown(key.target, key.target_columns)),
             unique=tuple(names for names in table.unique if shown(table.id, names)),
+            partitioned_by=tuple(name for name in table.partitioned_by if shown(table.id, (name,))),
+            clustered_by=tuple(name for name in table.clustered_by if shown(table.id, (name,))),
             definition="" if self._has_rules else table.definition,
         )

@@ -18,6 +18,8 @@ class Session:
     limit: int | None
     """How many rows may be read."""
     tag: Tag = field(default_factory=current_tag)
+    scan_limit: int | None = None
+    """How many bytes the server may scan for the statement."""
     cursor: Any = None
     """The running statement: the driver's cursor, a job or its id."""
     stream: Any = None

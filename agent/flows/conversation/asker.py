@@ -1,6 +1,6 @@
 """Who "I" is in the database."""
 
-from agent.core.errors import SetupError
+from agent.core.errors import SetupError, TooCostly
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import Column, ColumnId, TableId
@@ -17,7 +17,10 @@ def own_row(ctx: RunContext) -> tuple[ColumnId, str] | None:
     quoted = database.quote(column.name)
     compared = f"LOWER({quoted})" if column.kind == "text" else quoted
     sql = f"SELECT {quoted} FROM {database.table_sql(table)} WHERE {compared} = {database.literal(typed.lower())}"
-    rows = database.query(sql, UNRESTRICTED, rows=1).rows
+    try:
+        rows = database.query(sql, UNRESTRICTED, rows=1).rows
+    except TooCostly:
+        return None
     return (ColumnId(table, column.name), str(rows[0][0])) if rows else None
 
 
