@@ -1,11 +1,8 @@
 """DuckDB: a read-only file, with other files, extensions and settings locked away."""
 
-import re
-import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,17 +33,6 @@ def _as_stored(cell: Any, narrow: bool) -> Any:
     return float(str(np.float32(cell))) if narrow and cell is not None else cell
 
 
-def _this_version(path: Path) -> str:
-    """A way to write the path that is another once the file has been replaced.
-
-    Connections to one address share what the first one opened, so under steady use a new file would never be seen.
-    With this prefix, the driver takes the address as it is written.
-    """
-    status = path.stat()
-    bits = f"{zlib.crc32(f'{status.st_ino} {status.st_mtime_ns}'.encode()):b}"
-    return f"duckdb:{path.parent}/{''.join('./' if bit == '0' else './/' for bit in bits)}{path.name}"
-
-
 class DuckDB(Engine):
     dialect = "duckdb"
     install = "duckdb"
@@ -58,10 +44,7 @@ class DuckDB(Engine):
     def connect(self, seconds: float) -> Any:
         import duckdb
 
-        return duckdb.connect(_this_version(self.file()), read_only=True, config=dict(_LOCKED_DOWN))
-
-    def file(self) -> Path:
-        return existing_file(self.name, self.url)
+        return duckdb.connect(existing_file(self.name, self.url), read_only=True, config=dict(_LOCKED_DOWN))
 
     def kept_open(self) -> AbstractContextManager[object]:
         """The first connection loads the whole catalog, and later ones share it. Writers are locked out meanwhile."""
@@ -105,9 +88,6 @@ class DuckDB(Engine):
 
     def is_lost(self, error: Exception, session: Session) -> bool:
         return False
-
-    def words(self, error: BaseException) -> str:
-        return super().words(Exception(re.sub(r"(?<=/)(\.//?)+", "", str(error))))
 
     def unreachable(self, error: Exception) -> AskrowError:
         if isinstance(error, AskrowError | ImportError):

@@ -160,7 +160,7 @@ def test_a_server_that_accepts_and_says_nothing_is_an_outage(scheme, monkeypatch
             run(engine, "SELECT 1")
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "duckdb"])
+@pytest.mark.parametrize("kind", ["sqlite"])
 def test_a_file_can_be_written_between_queries_and_replaced_during_one(scratch, kind):
     old, new = scratch(kind), scratch(kind)
     old.execute("CREATE TABLE t (n INTEGER)")
