@@ -11,6 +11,9 @@ from agent.core.values import Value
 from agent.llm.embeddings import LocalEmbedder
 from agent.service.agent import Agent
 from agent.text import lexicon
+from bot.settings.settings import Settings
+from bot.teams.checkup import require_sdk
+from workers.handlers.work import Services
 
 _TOOL = {"name": "answer", "description": "", "parameters": {"type": "object", "properties": {}}}
 _CALL = {"id": "1", "type": "function", "function": {"name": "answer", "arguments": "{}"}}
@@ -20,17 +23,31 @@ _COMPLETION = {
 }
 
 
-def preload(agent: Agent) -> None:
-    """Opens no connection and starts no thread, since neither survives a fork."""
+def preload(settings: Settings) -> None:
+    """Opens no connection, starts no thread and loads no model, since none of them is safe across a fork."""
+    agent = Agent(settings)
+    if settings.slack.bot_token:
+        import_module("bot.slack.chat")
+    if settings.teams.client_id:
+        require_sdk()
+        import_module("bot.teams.chat")
     agent.models.preload()
     if "langchain_openai" in sys.modules:
         _rehearse_model_call()
     if isinstance(agent.embedder, LocalEmbedder):
-        agent.embedder.preload()
+        import_module("fastembed")
     lexicon.is_known("qzx", person=True)  # A word that is in none of the lists reads them all.
     lexicon.nicknames("qzx")
     for kind in _kinds_of(Value):
         kind.model_rebuild(raise_errors=False)
+
+
+def warm_up(services: Services) -> None:
+    """What each process must load for itself, so that its first question need not."""
+    agent = services.answerer
+    assert isinstance(agent, Agent)
+    if isinstance(agent.embedder, LocalEmbedder):
+        agent.embedder.preload()
 
 
 def _rehearse_model_call() -> None:

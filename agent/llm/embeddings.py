@@ -73,9 +73,9 @@ class LocalEmbedder:
         return vectors[np.argsort(order)]
 
     def preload(self) -> None:
-        """Load the model before a fork, so that workers share its memory. A pool of threads would not survive that."""
+        """Load the model now, to run on one thread: a worker has a process for each core already."""
         with _loading, suppress(Unavailable):
-            self._model = self._load(threads=1)
+            self._model = self._model or self._load(threads=1)
 
     def _load(self, threads: int | None = None) -> "TextEmbedding":
         from fastembed import TextEmbedding

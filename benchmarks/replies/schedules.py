@@ -25,10 +25,10 @@ from bot.platforms import chats
 from bot.settings.loading import load_settings
 from tests.support.chaos import NO_LIMITS
 from tests.support.stack import Stack
+from tests.support.stepping import run_next
 from workers.delivery.access import Access
 from workers.delivery.rate_limits import RateLimits
 from workers.handlers.work import Services
-from workers.process.runner import run_next
 from workers.queue.inbox import Inbox
 from workers.schedules.schedule import Schedule
 from workers.store.stores import Stores

@@ -1,11 +1,12 @@
 """`askrow worker`."""
 
 import logging
+import os
 import socket
-import sys
 from functools import partial
 
 import click
+from redis import Redis
 
 from agent.core.errors import Unavailable
 from agent.database.pool.slots import share_with_forks
@@ -13,14 +14,14 @@ from agent.service.agent import Agent
 from bot import logs
 from bot.cli.options import with_settings
 from bot.platforms import chats
-from bot.preloading import preload
+from bot.preloading import preload, warm_up
 from bot.settings.settings import Settings
 from workers.delivery.access import Access
 from workers.delivery.rate_limits import RateLimits
 from workers.handlers.work import Services
 from workers.process.refresh import Refresher
 from workers.process.sweeper import PeriodicTask
-from workers.process.worker import run_worker
+from workers.process.worker import Duties, run_worker
 from workers.queue.inbox import Inbox
 from workers.redis.connection import connect, durability_warnings, reaching_redis
 from workers.store.router_counts import RedisRouterCounts
@@ -40,54 +41,63 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
     logs.configure()
     share_with_forks()
     workers = settings.workers.model_copy(update={"concurrency": concurrency or settings.workers.concurrency})
+    settings = settings.model_copy(update={"workers": workers})
+    preload(settings)
+    duties = Duties(
+        check=partial(_check, settings),
+        open_services=partial(_open_services, settings),
+        warm_up=warm_up,
+        periodic_tasks=partial(_periodic_tasks, settings),
+        background=partial(_refresh, settings) if workers.refresh_minutes else None,
+    )
+    seconds = settings.budget.for_investigations.seconds
+    run_worker(settings.redis, workers, duties, question_seconds=seconds, probe=(host, port) if port else None)
+
+
+def _open_agent(settings: Settings, client: Redis) -> Agent:
+    lessons = Stores(client, settings.workers, settings.audit).lessons
+    return Agent(settings, RedisRouterCounts(client), lessons.latest, RedisRuleStore(client, reports=True))
+
+
+def _open_services(settings: Settings) -> Services:
+    client, workers = connect(settings.redis), settings.workers
+    return Services(
+        _open_agent(settings, client),
+        chats(settings, RateLimits(client)),
+        Inbox(client, workers),
+        Stores(client, workers, settings.audit),
+        workers,
+        Access(client, settings.access),
+        settings.teaching,
+    )
+
+
+def _periodic_tasks(settings: Settings, client: Redis) -> list[PeriodicTask]:
+    stores = Stores(client, settings.workers, settings.audit)
+    queue_due = partial(stores.schedules.queue_due, Inbox(client, settings.workers))
+    return [PeriodicTask(3600, stores.prune), PeriodicTask(1, queue_due)]
+
+
+def _refresh(settings: Settings) -> None:
+    os.nice(10)
     client = connect(settings.redis)
-    stores = Stores(client, workers, settings.audit)
-    _check_services(settings)
-    rules = RedisRuleStore(client, reports=True)
-    agent = Agent(settings, RedisRouterCounts(client), stores.lessons.latest, rules)
-    agent.require_database()
-    try:
-        agent.validate()
-        rules.forget_others(settings.databases)
-    except Unavailable as error:
-        # A wrong setting stops the worker. A database that is only down does not: it may be back in a moment.
-        log.warning("database_down", extra={"reason": str(error)})
-    preload(agent)
-
-    def open_services() -> Services:
-        platforms = chats(settings, RateLimits(client))
-        access = Access(client, settings.access)
-        return Services(agent, platforms, Inbox(client, workers), stores, workers, access, settings.teaching)
-
     scope = "shared" if settings.weaviate.url else f"{socket.gethostname()}:{settings.home}"
-    refresher = Refresher(client, scope, workers.refresh_minutes, agent)
-    periodic_tasks = [
-        PeriodicTask(3600, stores.prune),
-        PeriodicTask(1, partial(stores.schedules.queue_due, Inbox(client, workers))),
-    ]
-    if workers.refresh_minutes:
-        periodic_tasks.append(PeriodicTask(5, refresher.start_if_due))
+    Refresher(client, scope, settings.workers.refresh_minutes, _open_agent(settings, client)).run_when_due()
+
+
+def _check(settings: Settings) -> None:
+    """A wrong setting stops the worker. A server that is only down does not: it may be back in a moment."""
+    client = connect(settings.redis)
+    chats(settings, RateLimits(client))
     try:
-        code = run_worker(
-            settings.redis,
-            workers,
-            open_services,
-            question_seconds=settings.budget.for_investigations.seconds,
-            periodic_tasks=periodic_tasks,
-            probe=(host, port) if port else None,
-        )
-    finally:
-        refresher.stop()
-    sys.exit(code)
-
-
-def _check_services(settings: Settings) -> None:
-    with connect(settings.redis) as client:
-        chats(settings, RateLimits(client))
-        try:
-            with reaching_redis():
-                warnings = durability_warnings(client)
-        except Unavailable as error:
-            warnings = [str(error)]
+        with reaching_redis():
+            warnings = durability_warnings(client)
+    except Unavailable as error:
+        warnings = [str(error)]
     for warning in warnings:
         log.warning("redis_warning", extra={"reason": warning})
+    try:
+        _open_agent(settings, client).validate()
+        RedisRuleStore(client, reports=True).forget_others(settings.databases)
+    except Unavailable as error:
+        log.warning("database_down", extra={"reason": str(error)})

@@ -93,14 +93,16 @@ def test_a_worker_starts_while_the_database_is_down_and_says_so(start_stack):
     config = '[workers]\noutage_seconds = 0\n[roles.everyone]\nhide = ["employees.salary"]'
     stack = start_stack(down, workers=0, config=config)
     stack.start_worker("--port", str(port))
-    assert stack.get("/healthz", port) == "" and "database_down" in [line["event"] for line in stack.logs()]
+    stack.slack.wait_for(lambda: "database_down" in [line["event"] for line in stack.logs()])
+    assert stack.get("/healthz", port) == ""
     reply = stack.slack.wait_for_reply(stack.slack.ask("How many orders are there?"), "Reference")
     assert "database" in text_of(reply) and "hunter2" not in json.dumps([reply, stack.logs()])
 
 
 def test_a_rule_that_names_nothing_real_stops_the_worker(start_stack):
+    worker = start_stack(config='[roles.everyone]\nhide = ["employees.salery"]', workers=0).start_worker(wait=False)
     with pytest.raises(SetupError, match=r"(?s)exit code 1.*salery"):
-        start_stack(config='[roles.everyone]\nhide = ["employees.salery"]')
+        worker.wait_until(lambda: False)
 
 
 def test_nothing_is_lost_doubled_or_reordered_whatever_dies(start_stack):

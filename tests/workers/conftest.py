@@ -12,12 +12,12 @@ from agent.core.table import Heading, ResultTable
 from bot.platforms import chats, receivers
 from bot.server import application, listen
 from bot.settings.loading import load_settings
+from tests.support.stepping import run_next
 from workers.delivery import outbox
 from workers.delivery.access import Access
 from workers.delivery.rate_limits import RateLimits
 from workers.handlers.work import Services
 from workers.intake import Intake
-from workers.process.runner import run_next
 from workers.queue.inbox import Inbox
 from workers.settings import AccessSettings
 from workers.store.stores import Stores

@@ -1,13 +1,10 @@
 """The scheduled refresh of the schema and the search index."""
 
 import logging
-import multiprocessing
 import os
-import signal
 import threading
 import time
 from contextlib import suppress
-from multiprocessing.process import BaseProcess
 
 from redis import Redis, RedisError
 
@@ -35,28 +32,20 @@ class Refresher:
         self._key = key(client, f"refresh:{scope}")
         self._seconds = max(1, round(minutes * 60))
         self._answerer = answerer
-        self._process: BaseProcess | None = None
 
-    def start_if_due(self) -> bool:
-        if self._process and self._process.is_alive():
-            return False
+    def run_when_due(self) -> None:
+        """Returns after one refresh."""
+        while True:
+            with suppress(RedisError):
+                if self.run_if_due():
+                    return
+            time.sleep(5)
+
+    def run_if_due(self) -> bool:
         if not self._client.set(self._key, "running", nx=True, ex=_LOCK_SECONDS):
             return False
-        self._process = multiprocessing.get_context("fork").Process(target=self._refresh, args=(os.getpid(),))
-        self._process.start()
-        return True
-
-    def stop(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.join()
-
-    def _refresh(self, worker: int) -> None:
-        for inherited in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
-            signal.signal(inherited, signal.SIG_DFL)
-        os.nice(10)
         done = threading.Event()
-        holder = threading.Thread(target=self._renew_lock, args=(worker, done), daemon=True)
+        holder = threading.Thread(target=self._renew_lock, args=(done,), daemon=True)
         holder.start()
         started, rest = time.monotonic(), self._seconds
         try:
@@ -69,11 +58,12 @@ class Refresher:
         holder.join()
         with suppress(RedisError):
             self._client.set(self._key, "resting", ex=rest)
+        return True
 
-    def _renew_lock(self, worker: int, done: threading.Event) -> None:
+    def _renew_lock(self, done: threading.Event) -> None:
         deadline = time.monotonic() + _MAX_SECONDS
         while not done.wait(1):
-            if os.getppid() != worker or time.monotonic() > deadline:
+            if time.monotonic() > deadline:
                 os._exit(1)
             with suppress(RedisError):
                 self._client.set(self._key, "running", ex=_LOCK_SECONDS)

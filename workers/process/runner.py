@@ -12,11 +12,10 @@ from workers.chat import ChatError, MessageGone, Misconfigured, Reply, TryLater,
 from workers.handlers.notices import notify
 from workers.handlers.routes import route
 from workers.handlers.work import Postponed, Services, Work
+from workers.process.blame import MAX_DEATHS, blamed
 from workers.queue.claim import Claim, LeaseLost
 from workers.store import metrics
 
-MAX_DEATHS = 3
-"""A job that this many workers died under is taken to be what killed them."""
 DELIVERY_SECONDS = 6 * 3600
 """How long a reply waits for a chat platform that is down or rejects the token."""
 _MAX_WAIT_SECONDS = 15
@@ -24,15 +23,11 @@ _MAX_WAIT_SECONDS = 15
 log = logging.getLogger("workers.runner")
 
 
-def run_next(services: Services) -> bool:
-    """Work on the job that has been due for longest. False if none is."""
-    claim = services.inbox.claim()
-    if claim is None:
-        return False
+def run(services: Services, claim: Claim) -> None:
+    """The caller keeps the lease renewed."""
     traced = question_id.set(claim.id)
     try:
-        with claim.heartbeat():
-            wait = _attempt(services, claim)
+        wait = _attempt(services, claim)
         if wait is None:
             claim.finish()
             outcome = claim.state.outcome.get() or "done"
@@ -43,7 +38,6 @@ def run_next(services: Services) -> bool:
         log.warning("lease_lost")
     finally:
         question_id.reset(traced)
-    return True
 
 
 def _attempt(services: Services, claim: Claim) -> float | None:
@@ -78,7 +72,7 @@ def _attempt(services: Services, claim: Claim) -> float | None:
 def _handle(work: Work) -> None:
     """Ends with the person told something, unless the platform or Redis is in the way."""
     state = work.state
-    if fatal := state.deaths >= MAX_DEATHS:
+    if fatal := blamed(state.deaths) >= MAX_DEATHS:
         work.list_as_failed(f"{MAX_DEATHS} workers died or ran out of time while working on it.")
     if fatal or state.apologising.done:
         _apologise(work)
@@ -104,7 +98,7 @@ def _handle(work: Work) -> None:
 
 def _apologise(work: Work) -> None:
     work.record("failed", note=work.state.failure.value)
-    if work.state.deaths < 2 * MAX_DEATHS:
+    if blamed(work.state.deaths) < 2 * MAX_DEATHS:
         notify(
             work,
             "Sorry, something went wrong on my side and I couldn't finish this. "

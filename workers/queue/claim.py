@@ -2,11 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
-from redis import Redis, RedisError, WatchError
+from redis import Redis, WatchError
 
 from workers.queue.state import EVIDENCE, JobState
 from workers.queue.steps import Also
@@ -47,45 +46,44 @@ class LeaseLost(Exception):
     """Another worker has the job now, or soon will."""
 
 
+class Lease(NamedTuple):
+    """A claim as plain data, which can pass to another process of the machine."""
+
+    lane: str
+    job_id: str
+    token: str
+    seconds: float
+    arrived: float
+    """When the job was acknowledged, by the monotonic clock."""
+    fields: dict[str, str]
+
+
 class Claim:
-    def __init__(
-        self,
-        client: Redis,
-        lane: str,
-        job_id: str,
-        token: str,
-        lease_seconds: float,
-        now: float,
-        fields: dict[str, str],
-    ) -> None:
-        self.id = job_id
-        self._fields = fields
-        self.state = JobState(fields, self.save)
+    def __init__(self, client: Redis, lease: Lease) -> None:
+        self.id = lease.job_id
+        self.lease = lease
+        self.state = JobState(lease.fields, self.save)
         self.cancelled = threading.Event()
         """Set when the asker calls the job off, or the lease is lost."""
         if self.state.cancelled:
             self.cancelled.set()
         self._client = client
-        self._lane = lane
-        self._token = token
-        self._lease_seconds = lease_seconds
-        self._arrived = time.monotonic() - (now - self.state.arrived)
 
     @property
     def age(self) -> float:
         """Seconds since the job was acknowledged."""
-        return time.monotonic() - self._arrived
+        return time.monotonic() - self.lease.arrived
 
     def save(self, field: str, value: str, also: Also | None = None) -> None:
         """Write one field of the job's hash. It is for the steps of `state`, which know the names and encodings."""
-        job, lease = key(self._client, f"job:{self.id}"), key(self._client, f"lease:{self._lane}")
+        job, lease = key(self._client, f"job:{self.id}"), key(self._client, f"lease:{self.lease.lane}")
         tried = False
 
         def write() -> None:
             nonlocal tried
             with self._client.pipeline() as transaction:
                 transaction.watch(lease)  # type: ignore[no-untyped-call]
-                if transaction.get(lease) != self._token:
+                if transaction.get(lease) != self.lease.token:
                     raise LeaseLost
                 if field in EVIDENCE:
                     transaction.watch(job)  # type: ignore[no-untyped-call]
@@ -103,15 +101,12 @@ class Claim:
                 transaction.execute()
 
         _with_retries(write)
-        self._fields[field] = value
+        self.lease.fields[field] = value
 
-    def renew(self) -> None:
-        """Extend the lease, and learn whether the job has been called off."""
-        reason = self._run(_RENEW, self._lease_seconds)
-        if reason:
-            self.state.cancelled = str(reason)
-        if reason != "":
-            self.cancelled.set()
+    def cancel(self, reason: str | None) -> None:
+        """With no reason, it is the lease that is lost."""
+        self.state.cancelled = reason or self.state.cancelled
+        self.cancelled.set()
 
     def park(self, seconds: float) -> None:
         """Give the lane up for a while. The job stays at its head, and no worker waits with it."""
@@ -120,23 +115,16 @@ class Claim:
     def finish(self) -> None:
         _with_retries(lambda: self._run(_FINISH))
 
-    @contextmanager
-    def heartbeat(self) -> Iterator[None]:
-        done = threading.Event()
-
-        def beat() -> None:
-            while not done.wait(HEARTBEAT_SECONDS):
-                with suppress(RedisError):
-                    self.renew()
-
-        threading.Thread(target=beat, name="heartbeat", daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
-
     def _run(self, script: Script, seconds: float = 0) -> object:
-        return script(self._client, self._lane, self.id, self._token, seconds)
+        return script(self._client, self.lease.lane, self.id, self.lease.token, seconds)
+
+
+def renew(client: Redis, leases: Sequence[Lease]) -> list[str | None]:
+    """Extend these in one round trip. For each: why its job was called off, "" if it was not, or None if it is lost."""
+    with client.pipeline(transaction=False) as pipeline:
+        for lease in leases:
+            _RENEW(pipeline, lease.lane, lease.job_id, lease.token, lease.seconds)
+        return list(pipeline.execute())
 
 
 def _with_retries(write: Callable[[], T]) -> T:

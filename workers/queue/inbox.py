@@ -10,12 +10,14 @@ A lane that is being worked on is due when its lease runs out, and one that is p
 So new work, retries and recovery are all the same act: taking the lane that has been due for longest.
 """
 
+import time
 import uuid
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from redis import Redis
 
-from workers.queue.claim import Claim
+from workers.queue.claim import Claim, Lease, renew
 from workers.queue.jobs import Job, thread_key
 from workers.queue.state import EVIDENCE
 from workers.redis.clock import NOW
@@ -206,7 +208,15 @@ class Inbox:
             return None
         lane, job_id, now, flat = found
         fields = dict(zip(flat[::2], flat[1::2], strict=True))
-        return Claim(self._client, lane, job_id, token, self._settings.lease_seconds, float(now), fields)
+        arrived = time.monotonic() - (float(now) - float(fields["arrived"]))
+        return self.resume(Lease(lane, job_id, token, self._settings.lease_seconds, arrived, fields))
+
+    def resume(self, lease: Lease) -> Claim:
+        """Take up what another process has claimed."""
+        return Claim(self._client, lease)
+
+    def renew(self, claims: Sequence[Claim]) -> list[str | None]:
+        return renew(self._client, [claim.lease for claim in claims])
 
     def backlog(self) -> Backlog:
         waiting, due, wakeups, oldest = _BACKLOG(self._client)

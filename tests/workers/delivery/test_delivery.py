@@ -165,9 +165,9 @@ def test_a_worker_that_was_presumed_dead_can_write_nothing(desk, slack):
     desk.drain()
     with pytest.raises(LeaseLost):
         frozen.save("reply in doubt", "1")
-    frozen.renew()
+    assert desk.inbox.renew([frozen]) == [None]
     frozen.park(0)
-    assert frozen.cancelled.is_set() and not desk.client.exists("askrow:due")
+    assert not desk.client.exists("askrow:due")
     assert "Answer to" in only_reply(slack, asked)
 
 

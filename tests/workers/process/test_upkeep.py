@@ -55,13 +55,11 @@ def test_one_worker_of_a_scope_refreshes(redis_client, slack, works, longest_res
         return Refresher(redis_client, scope, 60, SimpleNamespace(refresh=refresh))
 
     refreshers = [refresher(scope) for scope in ("a", "a", "b")]
-    assert [each.start_if_due() for each in refreshers] == [True, False, True]
+    assert [each.run_if_due() for each in refreshers] == [True, False, True]
     slack.wait_for(lambda: redis_client.mget("askrow:refresh:a", "askrow:refresh:b") == ["resting"] * 2)
-    assert not any(each.start_if_due() for each in refreshers)
+    assert not any(each.run_if_due() for each in refreshers)
     assert sorted(redis_client.lrange("refreshed", 0, -1)) == ["a", "b"]
     assert longest_rest - 250 < redis_client.ttl("askrow:refresh:a") <= longest_rest
-    for each in refreshers:
-        each.stop()
 
 
 def test_a_log_line_has_the_question_and_no_secret_or_row():
