@@ -113,7 +113,7 @@ class Supervisor:
                     orphan.kill()
 
     def _fork(self, role: str, run: Callable[[], object]) -> BaseProcess:
-        # Otherwise the collector writes to every inherited object, and each child ends up with its own copy of them all.
+        # Otherwise the collector writes to every inherited object, and each child ends up with a copy of them all.
         gc.freeze()
         child = multiprocessing.get_context("fork").Process(target=_live, args=(role, run, os.getpid()), name=role)
         # Until the child has its own handlers, a signal would run the supervisor's there.

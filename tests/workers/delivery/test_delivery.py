@@ -118,7 +118,7 @@ def test_a_question_that_kills_or_crashes_gets_an_apology_and_can_be_replayed(de
     [failure] = desk.stores.failures.all()
     apology = only_reply(slack, asked)
     assert "Sorry" in apology and failure.job.id in apology and "stored value" not in apology + failure.reason
-    assert len(desk.agent.questions) == (3 if dies else 1)
+    assert len(desk.agent.questions) == (5 if dies else 1)  # The first two deaths may be a neighbour's doing.
 
     desk.agent.gives(desk.agent.table("Mended."))
     desk.stores.failures.replay(failure, desk.inbox)
