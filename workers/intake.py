@@ -4,6 +4,7 @@ import logging
 
 from redis import RedisError
 
+from agent.core.errors import SetupError
 from agent.core.question import MAX_QUESTION_CHARACTERS
 from workers.chat import Message, Place, Press
 from workers.phrases import is_stop, is_thanks
@@ -11,7 +12,8 @@ from workers.queue.inbox import STOP, Inbox, Quota, Role
 from workers.queue.jobs import Job, button_of, job_id
 from workers.queue.wakeups import Wakeups
 from workers.redis.connection import connect, reaching_redis
-from workers.redis.keys import key
+from workers.redis.errors import WrongKeys, explain
+from workers.redis.keys import require_writes
 from workers.settings import RedisSettings, WorkerSettings
 from workers.store import metrics
 
@@ -23,6 +25,16 @@ class Intake:
         self._client = connect(redis)
         self._inbox = Inbox(self._client, workers)
         self._wakeups = Wakeups(redis)
+        self._trouble = ""
+
+    def require_own_keys(self) -> None:
+        """Raises `SetupError` if settings name the wrong ones. A Redis that is down is checked when it is back."""
+        try:
+            self._client.ping()
+        except WrongKeys as error:
+            raise SetupError(str(error)) from None
+        except RedisError as error:
+            log.warning("redis_warning", extra={"reason": explain(error)})
 
     def hear(self, message: Message) -> None:
         """Take any human message. What is not for the bot is dropped unstored, and so is a second delivery."""
@@ -59,11 +71,18 @@ class Intake:
             self._inbox.withdraw(job_id(place, message_id))
 
     def ready(self) -> bool:
-        """Whether an event could be stored now. It writes, since a full or read-only Redis still answers a ping."""
+        """Whether an event could be stored now."""
         try:
-            return bool(self._client.set(key(self._client, "ready"), 1, ex=10))
-        except RedisError:
+            require_writes(self._client)
+        except RedisError as error:
+            if self._trouble != (reason := explain(error)):
+                log.error("redis_down", extra={"error": type(error).__name__, "reason": reason})
+            self._trouble = reason
             return False
+        if self._trouble:
+            log.info("redis_back")
+        self._trouble = ""
+        return True
 
     def metrics(self) -> bytes:
         """Prometheus text, for the whole installation."""

@@ -8,13 +8,21 @@ from agent.core.values import Section
 class RedisSettings(Section):
     url: SecretStr = Field(
         SecretStr("redis://localhost:6379/0"),
-        description="The Redis that holds questions, threads and the audit trail: `redis://…` or `rediss://…`.",
+        description="The Redis that holds questions, threads and the audit trail: "
+        "`redis://…`, `rediss://…` or `redis+sentinel://…`.",
     )
     hash_tag: str = Field(
         "",
         pattern=r"^[A-Za-z0-9_-]{0,40}$",
         description="For a clustered Redis: a word that keeps all of this installation's keys on one node.",
     )
+    min_replicas: int = Field(
+        0, ge=0, description="How many replicas must hold a question before it is acknowledged, and each later step."
+    )
+
+    @property
+    def key_prefix(self) -> str:
+        return f"askrow:{{{self.hash_tag}}}:" if self.hash_tag else "askrow:"
 
 
 class WorkerSettings(Section):

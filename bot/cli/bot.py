@@ -25,6 +25,7 @@ def command(settings: Settings, port: int, host: str) -> None:
     with listen(host, port) as listener:
         intake = Intake(settings.redis, settings.workers)
         app = application(intake, receivers(settings, intake))
+        intake.require_own_keys()
         # A full collection over everything imported would stall an acknowledgement for tens of milliseconds.
         gc.freeze()
         logger.info("listening", extra={"host": host, "port": listener.getsockname()[1]})

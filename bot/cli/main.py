@@ -30,6 +30,7 @@ COMMANDS = {
     "lessons": "Export or import what was taught in chat.",
     "usage": "Report questions, feedback, tokens and cost.",
     "audit": "List or export who asked what.",
+    "redis": "Move the installation to clustered keys or to another Redis.",
     "forget": "Erase what is stored about one person.",
 }
 """Each is the `command` of the module of that name in this package."""

@@ -23,7 +23,8 @@ from workers.process.refresh import Refresher
 from workers.process.sweeper import PeriodicTask
 from workers.process.worker import Duties, run_worker
 from workers.queue.inbox import Inbox
-from workers.redis.connection import connect, durability_warnings, reaching_redis
+from workers.redis.connection import connect, reaching_redis
+from workers.redis.durability import durability_warnings
 from workers.store.router_counts import RedisRouterCounts
 from workers.store.rules import RedisRuleStore
 from workers.store.stores import Stores

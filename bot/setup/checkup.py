@@ -28,8 +28,9 @@ from bot.setup.data_checks import default_filters, freshness
 from bot.setup.records import readable_records
 from bot.setup.rule_store import shared_rules
 from bot.setup.sensitive import lost_views, sensitive_columns
-from workers.redis.connection import connect, durability_warnings, reaching_redis
-from workers.redis.keys import key
+from workers.redis.connection import connect, reaching_redis
+from workers.redis.durability import durability_warnings, is_too_old
+from workers.redis.keys import require_writes
 from workers.store.lessons import LessonStore
 
 Level: TypeAlias = Literal["ok", "skipped", "warning", "problem"]
@@ -255,14 +256,11 @@ def _redis(settings: Settings) -> _Results:
         yield "skipped", "`askrow bot` and `askrow worker` need one: set ASKROW_REDIS_URL."
         return
     with connect(settings.redis) as client, reaching_redis():
-        # A replica or a full server answers a ping too.
-        client.set(key(client, "ready"), 1, ex=10)
+        if is_too_old(client):
+            raise SetupError("Askrow needs Redis 6.2 or later. Upgrade this one.")
+        require_writes(client)
         yield "ok", "Connected, and can be written to."
-        try:
-            with reaching_redis():
-                yield from _each("warning", durability_warnings(client))
-        except Unavailable:
-            yield "warning", "This account may not run INFO. Check yourself that `appendonly` is on."
+        yield from _each("warning", durability_warnings(client))
 
 
 def _index(settings: Settings) -> _Results:

@@ -27,3 +27,20 @@ def redis_client(redis_url):
 
     with connect(RedisSettings(url=redis_url)) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def _cluster(tmp_path_factory):
+    """Over TLS, with a certificate for its name alone, as on a managed service."""
+    from tests.support.redis_servers import Cluster, certificate
+
+    folder = tmp_path_factory.mktemp("cluster")
+    with Cluster(folder, certificate(folder, "localhost")) as running:
+        yield running
+
+
+@pytest.fixture
+def cluster(_cluster):
+    for node in _cluster.nodes:
+        node.admin.flushall()
+    return _cluster

@@ -19,25 +19,36 @@ from bot.demo.local.redis import PrivateRedis
 from bot.demo.slack.server import FakeSlack
 from tests.support.scripted_model import ScriptedModel
 from workers.redis.connection import connect
+from workers.redis.keys import key
 from workers.settings import RedisSettings
 
 _FOREIGN = ("ASKROW_", "SLACK_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "LANGSMITH_", "LANGCHAIN_")
 
 
 class Stack:
-    """`config` is the text of askrow.toml, `env` adds variables, and `slack` replaces the default fake."""
+    """`config` is the text of askrow.toml, `env` adds variables, and `slack` and `redis` replace the defaults."""
 
     child = Child
     """Tests put `ForkedChild` here. Benchmarks measure processes that have started by themselves."""
 
     def __init__(
-        self, folder, database_url, *, config="", env=None, workers=1, concurrency=2, slack=None, append_only=False
+        self,
+        folder,
+        database_url,
+        *,
+        config="",
+        env=None,
+        workers=1,
+        concurrency=2,
+        slack=None,
+        append_only=False,
+        redis=None,
     ):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "askrow.toml").write_text(config)
         self.folder = folder
-        self.redis = PrivateRedis(folder / "redis", append_only=append_only)
-        self.client = connect(RedisSettings(url=self.redis.url))
+        self.redis = redis or PrivateRedis(folder / "redis", append_only=append_only)
+        self.client = connect(RedisSettings(url=self.redis.url, hash_tag=(env or {}).get("ASKROW_REDIS_HASH_TAG", "")))
         self.slack = slack or FakeSlack(ack_seconds=30)
         self.model = ScriptedModel()
         self.bot = None
@@ -96,7 +107,7 @@ class Stack:
 
     def wait_until_idle(self, seconds=120):
         """Until all that has been acknowledged is dealt with. After this, no reply means that none is coming."""
-        self.slack.wait_for(lambda: not self.client.zcard("askrow:waiting"), seconds)
+        self.slack.wait_for(lambda: not self.client.zcard(key(self.client, "waiting")), seconds)
 
     def run(self, *arguments):
         """The output of an `askrow` command with this stack's settings."""

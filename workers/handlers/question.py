@@ -133,10 +133,9 @@ def _take_up(work: Work, answer: Answer) -> None:
 
 def _answer_or_failure(work: Work, question: Question) -> Answer:
     try:
-        answer = work.services.answerer.answer(
-            question, work.claim.cancelled, JobJournal(work), partial(offers.for_the_model, work)
-        )
-        return _acted_on(work, answer)
+        schedules = partial(work.claim.outlast_redis, partial(offers.for_the_model, work))
+        answer = work.services.answerer.answer(question, work.claim.cancelled, JobJournal(work), schedules)
+        return work.claim.outlast_redis(partial(_acted_on, work, answer))
     except Cancelled:
         if work.state.cancelled:
             work.save(work.state.charged, work.claim.age, lambda stores: _charge(stores, _resumable_calls(work)))

@@ -38,7 +38,7 @@ from workers.handlers.question import SILENT, ask, typed_choice
 from workers.handlers.work import Work
 from workers.phrases import is_only_thanks, is_stop, is_thanks
 from workers.queue.inbox import STOP
-from workers.schedules.store import RUN
+from workers.queue.jobs import RUN
 
 COMMANDS: dict[str, Callable[[Work, Message, str], bool]] = {
     "": show_help,

@@ -12,6 +12,7 @@ from redis import Redis, RedisError
 from workers.queue.inbox import Inbox
 from workers.queue.wakeups import Wakeups
 from workers.redis.connection import OUTAGE_ERRORS
+from workers.redis.errors import explain
 from workers.redis.keys import key
 from workers.store import metrics
 
@@ -46,7 +47,7 @@ class Sweeper:
         self._busy_at = busy_at
         self._next = dict.fromkeys([PeriodicTask(5, self._report_alive), *periodic_tasks], 0.0)
         self._swept_at = self._unneeded_at = time.monotonic()
-        self._redis_down = False
+        self._redis_down = ""
         self._stopped = threading.Event()
 
     def start(self) -> None:
@@ -64,16 +65,17 @@ class Sweeper:
         """Wake a worker for each expired lease, finished wait and lost message, and run the tasks that are due."""
         now = self._swept_at = time.monotonic()
         try:
+            self._inbox.report()
             backlog = self._inbox.backlog()
         except RedisError as error:
             self._unneeded_at = now
-            if not self._redis_down:
-                log.error("redis_down", extra={"error": type(error).__name__})
-            self._redis_down = True
+            if self._redis_down != (reason := explain(error)):
+                log.error("redis_down", extra={"error": type(error).__name__, "reason": reason})
+            self._redis_down = reason
             return
         if self._redis_down:
             log.info("redis_back")
-        self._redis_down = False
+        self._redis_down = ""
         if not backlog.due:
             self._unneeded_at = now
         self._wakeups.send(backlog)

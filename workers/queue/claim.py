@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from redis import Redis, WatchError
@@ -11,13 +12,12 @@ from workers.queue.state import EVIDENCE, JobState
 from workers.queue.steps import Also
 from workers.redis.clock import NOW
 from workers.redis.connection import OUTAGE_ERRORS
-from workers.redis.keys import Script, key
+from workers.redis.keys import Script, key, settings_of
 
 T = TypeVar("T")
 
 HEARTBEAT_SECONDS = 0.5
-RETRY_SECONDS = 60
-"""How long a worker holds on to a finished step while Redis is away."""
+_MAX_PAUSE_SECONDS = 0.5
 
 _HELD = f"""{NOW}
 local lane, id = ARGV[1], ARGV[2]
@@ -40,6 +40,7 @@ redis.call('LPOP', key('lane:' .. lane))
 if redis.call('EXISTS', key('lane:' .. lane)) == 1 then redis.call('ZADD', key('due'), now, lane)
 else redis.call('ZREM', key('due'), lane) end
 """)
+_HOLDS = Script("return redis.call('HGET', key('job:' .. ARGV[1]), ARGV[2]) == ARGV[3]")
 
 
 class LeaseLost(Exception):
@@ -67,6 +68,8 @@ class Claim:
         """Set when the asker calls the job off, or the lease is lost."""
         if self.state.cancelled:
             self.cancelled.set()
+        self.held_up = False
+        """True while a finished step waits for Redis."""
         self._client = client
 
     @property
@@ -79,7 +82,7 @@ class Claim:
         job, lease = key(self._client, f"job:{self.id}"), key(self._client, f"lease:{self.lease.lane}")
         tried = False
 
-        def write() -> None:
+        def write() -> bool:
             nonlocal tried
             with self._client.pipeline() as transaction:
                 transaction.watch(lease)  # type: ignore[no-untyped-call]
@@ -90,17 +93,24 @@ class Claim:
                     if transaction.hget(job, "cancelled") == "forgotten":
                         self.state.cancelled = "forgotten"
                         self.cancelled.set()
-                        return
+                        return False
                 if tried and transaction.hget(job, field) == value:
-                    return
+                    return True
                 tried = True
                 transaction.multi()
                 transaction.hset(job, field, value)
                 if also:
                     also(transaction)
                 transaction.execute()
+                return True
 
-        _with_retries(write)
+        def write_everywhere() -> None:
+            # It is read again with the wait, which may go to another primary than the write did.
+            confirming = write() and settings_of(self._client).min_replicas
+            if confirming and not _HOLDS.replicated(self._client, self.id, field, value):
+                raise WatchError
+
+        self.outlast_redis(write_everywhere)
         self.lease.fields[field] = value
 
     def cancel(self, reason: str | None) -> None:
@@ -110,10 +120,22 @@ class Claim:
 
     def park(self, seconds: float) -> None:
         """Give the lane up for a while. The job stays at its head, and no worker waits with it."""
-        _with_retries(lambda: self._run(_PARK, seconds))
+        self.outlast_redis(lambda: self._run(_PARK, seconds))
 
     def finish(self) -> None:
-        _with_retries(lambda: self._run(_FINISH))
+        self.outlast_redis(lambda: self._run(_FINISH))
+
+    def outlast_redis(self, act: Callable[[], T]) -> T:
+        """Repeat it until Redis is back. No other work can be had meanwhile, and giving up would mean paying again."""
+        pause = 0.0
+        try:
+            while True:
+                with suppress(*OUTAGE_ERRORS, WatchError):
+                    return act()
+                self.held_up = True
+                time.sleep(pause := min(pause + 0.05, _MAX_PAUSE_SECONDS))
+        finally:
+            self.held_up = False
 
     def _run(self, script: Script, seconds: float = 0) -> object:
         return script(self._client, self.lease.lane, self.id, self.lease.token, seconds)
@@ -125,15 +147,3 @@ def renew(client: Redis, leases: Sequence[Lease]) -> list[str | None]:
         for lease in leases:
             _RENEW(pipeline, lease.lane, lease.job_id, lease.token, lease.seconds)
         return list(pipeline.execute())
-
-
-def _with_retries(write: Callable[[], T]) -> T:
-    """Outlast a restart of Redis: giving up would mean paying for the model again."""
-    deadline = time.monotonic() + RETRY_SECONDS
-    while True:
-        try:
-            return write()
-        except (*OUTAGE_ERRORS, WatchError) as error:
-            if time.monotonic() > deadline:
-                raise LeaseLost from error
-            time.sleep(0.1)

@@ -8,6 +8,9 @@ from agent.core.question import Turn
 from agent.core.values import Value
 from workers.chat import Message, Place, Press
 
+RUN = "scheduled"
+"""The action of the job that runs a schedule."""
+
 
 class Job(Value):
     version: Literal[1, 2] = 1

@@ -10,8 +10,8 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from workers.queue.inbox import WAKE_QUEUE, Backlog
+from workers.queue.transport import broker_url
 from workers.redis.connection import TIMEOUT_SECONDS
-from workers.redis.keys import prefix
 from workers.settings import RedisSettings
 
 TASK = "askrow.work"
@@ -21,16 +21,17 @@ log = logging.getLogger("workers.wakeups")
 
 
 def celery_app(redis: RedisSettings, **transport: object) -> Celery:
-    url = redis.url.get_secret_value().replace("unix://", "redis+socket://", 1)
-    start = prefix(redis.hash_tag)
+    url = broker_url(redis)
+    start = redis.key_prefix
     app = Celery("askrow", set_as_current=False, fixups=[])
     app.conf.update(
         # These two, unlike `broker_url`, do not yield to another application's CELERY_BROKER_URL.
         broker_read_url=url,
         broker_write_url=url,
         broker_transport_options={
-            "socket_connect_timeout": TIMEOUT_SECONDS,
-            "socket_keepalive": True,
+            "settings": redis,
+            # A primary that has vanished without closing its sockets is given up after this long.
+            "health_check_interval": 5,
             "unacked_key": f"{start}unacked",
             "unacked_index_key": f"{start}unacked-index",
             "unacked_mutex_key": f"{start}unacked-mutex",
@@ -40,9 +41,6 @@ def celery_app(redis: RedisSettings, **transport: object) -> Celery:
         task_ignore_result=True,
         accept_content=["json"],
     )
-    if url.startswith("rediss://") and "ssl_cert_reqs" not in url:
-        # Left alone, Celery would not check the server's certificate.
-        app.conf.broker_use_ssl = {"ssl_cert_reqs": "required"}
     return app
 
 

@@ -4,27 +4,30 @@ A cluster keeps all the keys of one tag on one node, so scripts and transactions
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha1
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from redis import ConnectionPool, Redis
+from redis import Redis
+from redis.client import Pipeline
+from redis.exceptions import NoScriptError
+
+from workers.redis.errors import NoWrites
+from workers.redis.pool import Pool
+from workers.settings import RedisSettings
 
 _LUA = "local function key(name) return KEYS[1] .. name end\n"
-
-_tags: WeakKeyDictionary[ConnectionPool, str] = WeakKeyDictionary()
-"""By pool, since a client shares that with its pipelines."""
-
-
-def prefix(hash_tag: str) -> str:
-    return f"askrow:{{{hash_tag}}}:" if hash_tag else "askrow:"
+_DEFAULTS = RedisSettings()
+_REPLICA_MILLISECONDS = 1000
 
 
-def use_tag(pool: ConnectionPool, hash_tag: str) -> None:
-    _tags[pool] = hash_tag
+def settings_of(client: Redis) -> RedisSettings:
+    """From its pool, which a client shares with its pipelines."""
+    return client.connection_pool.settings if isinstance(client.connection_pool, Pool) else _DEFAULTS
 
 
 def key(client: Redis, name: str) -> str:
-    return prefix(_tags.get(client.connection_pool, "")) + name
+    return settings_of(client).key_prefix + name
 
 
 def names(client: Redis, start: str) -> Iterator[str]:
@@ -38,6 +41,36 @@ class Script:
 
     def __init__(self, source: str) -> None:
         self.source = _LUA + source
+        self._sha = sha1(self.source.encode(), usedforsecurity=False).hexdigest()
 
     def __call__(self, client: Redis, *arguments: str | float) -> Any:
-        return client.register_script(self.source)([key(client, "")], arguments)
+        """A pipeline needs the source each time, since a new primary may not know the script."""
+        if not isinstance(client, Pipeline):
+            with suppress(NoScriptError):
+                return client.evalsha(self._sha, 1, key(client, ""), *arguments)
+        return client.eval(self.source, 1, key(client, ""), *arguments)
+
+    def replicated(self, client: Redis, *arguments: str | float) -> Any:
+        """Returns once `redis.min_replicas` replicas hold all that the script wrote or read. Else raises `NoWrites`."""
+        if not (wanted := settings_of(client).min_replicas):
+            return self(client, *arguments)
+        with client.pipeline(transaction=False) as pipeline:
+            self(pipeline, *arguments)
+            # WAIT goes by the last write of its own connection, and the script may have made none.
+            pipeline.set(key(client, "ready"), 1, ex=10)
+            pipeline.wait(wanted, _REPLICA_MILLISECONDS)
+            result, _, replicas = pipeline.execute()
+        if replicas < wanted:
+            raise NoWrites(
+                f"{replicas} of Redis's replicas confirmed a write, and `redis.min_replicas` asks for {wanted}. "
+                "Bring a replica back, or lower that setting."
+            )
+        return result
+
+
+_PROBE = Script("redis.call('SET', key('ready'), 1, 'EX', 10)")
+
+
+def require_writes(client: Redis) -> None:
+    """A replica or a full server answers a ping too, and an account may be denied scripts."""
+    _PROBE.replicated(client)

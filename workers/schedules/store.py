@@ -25,13 +25,11 @@ from agent.core.answer import Draft
 from agent.core.question import Asker
 from workers.chat import Press
 from workers.queue.inbox import Inbox
-from workers.queue.jobs import Job
+from workers.queue.jobs import RUN, Job
 from workers.redis.keys import key, names
 from workers.redis.records import dump, load
 from workers.schedules.schedule import Schedule
 
-RUN = "scheduled"
-"""The action of the job that runs a schedule."""
 DOUBT = ", "
 """In a state, it parts what an alert last knew from why it cannot tell now."""
 

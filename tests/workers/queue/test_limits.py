@@ -10,7 +10,8 @@ from bot.demo.slack.reading import text_of
 from workers.chat import Message, Place
 from workers.delivery.rate_limits import RateLimits
 from workers.intake import Intake
-from workers.redis.connection import connect, durability_warnings
+from workers.redis.connection import connect
+from workers.redis.durability import durability_warnings
 from workers.settings import RedisSettings, WorkerSettings
 from workers.store.threads import KEPT_TURNS
 

@@ -1,0 +1,72 @@
+"""A real Redis that answers, but takes no writes."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from click.testing import CliRunner
+from redis import ResponseError
+
+from agent.core.errors import Unavailable
+from bot.cli.main import askrow
+from bot.demo.slack.reading import text_of
+from tests.support.redis_servers import Node, refusing
+from workers.chat import Message, Place
+from workers.process.sweeper import Sweeper
+from workers.queue.wakeups import Wakeups
+from workers.redis.durability import durability_warnings
+from workers.redis.errors import explain, translated
+from workers.redis.installation import unchecked
+from workers.settings import RedisSettings
+
+CURES = {"MISCONF": "disk", "OOM": "maxmemory", "READONLY": "replica", "NOREPLICAS": "min-replicas-to-write"}
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    with Node(tmp_path_factory.mktemp("refusing")) as running:
+        yield running
+
+
+@pytest.fixture
+def redis_url(node):
+    node.admin.flushall()
+    return node.url
+
+
+@pytest.mark.parametrize("state", CURES)
+def test_an_answer_is_held_and_the_cause_is_named(desk, slack, node, state, caplog):
+    sweeper = Sweeper("w", desk.client, desk.inbox, Wakeups(desk.settings.redis), [], time.monotonic)
+    claims, claim, outage = [], desk.inbox.claim, refusing(node, state)
+    desk.inbox.claim = lambda: claims.append(claim()) or claims[-1]
+    desk.agent.respond = lambda *_: outage.__enter__() or desk.agent.table("Paid for.")
+    asked = slack.ask("orders?")
+    with ThreadPoolExecutor(1) as worker:
+        running = worker.submit(desk.step)
+        try:
+            slack.wait_for(lambda: claims and claims[0].held_up)
+            place = Place(platform="slack", workspace="T", channel="C", thread="1")
+            with pytest.raises(Unavailable, match=CURES[state]):
+                desk.intake.hear(Message(id="1", place=place, user="U", text="more?", addressed=True))
+            assert not desk.intake.ready()
+            sweeper.sweep()
+            assert [CURES[state] in line.reason for line in caplog.records if line.msg == "redis_down"] == [True] * 2
+            assert CURES[state] in CliRunner().invoke(askrow, ["doctor"]).output
+        finally:
+            outage.__exit__(None, None, None)
+        running.result()
+    assert ["Paid for." in text_of(reply) for reply in slack.replies(asked)] == [True]
+    assert len(desk.agent.questions) == 1 and desk.inbox.backlog().waiting == 0 and desk.intake.ready()
+
+
+def test_an_error_is_known_inside_a_script_of_redis_6_and_quotes_no_command():
+    wrapped = ResponseError("Error running script (call to f_1): @user_script:9: @user_script: 9: -MISCONF Redis is")
+    assert "disk" in explain(translated(wrapped, tagged=False))
+    assert "Zoë" not in explain(ResponseError("Command # 1 (SET a Zoë) of pipeline caused error: WRONGTYPE"))
+
+
+def test_a_managed_service_is_warned_only_of_what_can_be_changed_there(tmp_path):
+    lines = ['rename-command CONFIG ""', "maxmemory 100mb", "maxmemory-policy volatile-lru"]
+    with Node(tmp_path, *lines) as managed, unchecked(RedisSettings(url=managed.url)) as client:
+        [warning] = durability_warnings(client)
+    assert "`noeviction` in the service's settings" in warning
