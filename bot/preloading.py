@@ -1,6 +1,5 @@
 """What a worker loads before it forks, so that it is in memory once and not once in each process."""
 
-import sys
 from collections.abc import Iterator
 from importlib import import_module
 
@@ -21,6 +20,15 @@ _COMPLETION = {
     "choices": [{"index": 0, "message": {"role": "assistant", "tool_calls": [_CALL]}, "finish_reason": "stop"}],
     "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0},
 }
+_RESPONSE = {
+    "id": "1",
+    "status": "completed",
+    "output": [
+        {"type": "reasoning", "id": "1", "summary": []},
+        {"type": "function_call", "call_id": "1", "name": "answer", "arguments": "{}"},
+    ],
+    "usage": {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0},
+}
 
 
 def preload(settings: Settings) -> None:
@@ -32,8 +40,8 @@ def preload(settings: Settings) -> None:
         require_sdk()
         import_module("bot.teams.chat")
     agent.models.preload()
-    if "langchain_openai" in sys.modules:
-        _rehearse_model_call()
+    for api in agent.models.openai_apis:
+        _rehearse_model_call(api == "responses")
     if isinstance(agent.embedder, LocalEmbedder):
         import_module("fastembed")
     lexicon.is_known("qzx", person=True)  # A word that is in none of the lists reads them all.
@@ -50,20 +58,20 @@ def warm_up(services: Services) -> None:
         agent.embedder.preload()
 
 
-def _rehearse_model_call() -> None:
+def _rehearse_model_call(responses: bool) -> None:
     """OpenAI's SDK imports and builds its types at the first reply. This one comes from memory."""
     from langchain_openai import ChatOpenAI
     from langsmith import tracing_context
 
     import_module("anyio._backends._asyncio")
-    transport = httpx.MockTransport(lambda request: httpx.Response(200, json=_COMPLETION))
+    transport = httpx.MockTransport(lambda request: httpx.Response(200, json=_RESPONSE if responses else _COMPLETION))
     with httpx.Client(transport=transport) as client, tracing_context(enabled=False):
         model = ChatOpenAI(
             model="none",
             api_key=SecretStr("none"),
             http_client=client,
             http_async_client=httpx.AsyncClient(transport=transport),
-            use_responses_api=False,
+            use_responses_api=responses,
             openai_proxy=None,
         )
         model.bind_tools([_TOOL]).invoke("")

@@ -39,6 +39,9 @@ class WorkerSettings(Section):
     outage_seconds: float = Field(
         30, ge=0, description="How long a question waits for a database or model that is down, before it says so."
     )
+    rate_limit_seconds: float = Field(
+        1800, ge=0, description="How long a question waits for its turn under a model's rate limit, before it says so."
+    )
     thread_days: float = Field(7, gt=0, description="How long a quiet thread takes follow-ups and its buttons work.")
     questions_per_minute: int = Field(30, ge=1, description="Most questions from one person in a minute.")
     queue_depth: int = Field(1000, ge=1, description="New questions are refused while this many are waiting.")

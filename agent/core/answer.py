@@ -248,6 +248,10 @@ class Proposal(Value):
     """`me`, `here`, or a channel as it was typed. Empty leaves it where it is."""
 
 
+DISCARDED = "discarded"
+"""The step of a call whose reply was cut off or declined. It is still paid for."""
+
+
 class ModelCall(Value):
     model: str
     step: str

@@ -2,15 +2,20 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from pydantic import Field
 
 from agent.core.answer import ModelCall
 from agent.core.errors import BudgetSpent, Cancelled
+from agent.core.journal import Journal, NoJournal
 from agent.core.values import Section
 
 SCHEMA_TOKENS = 7800
+MAX_PAUSE_SECONDS = 120
+"""How long one try at a question may wait for rate limits, on top of its budget."""
+_BRIEF_PAUSE_SECONDS = 2
 
 
 class BudgetSettings(Section):
@@ -41,11 +46,15 @@ class BudgetSettings(Section):
 class Budget:
     """What one question has used so far. Setting `cancelled`, from any thread, ends its work."""
 
-    def __init__(self, limits: BudgetSettings, cancelled: threading.Event | None = None) -> None:
+    def __init__(
+        self, limits: BudgetSettings, cancelled: threading.Event | None = None, journal: Journal | None = None
+    ) -> None:
         self.limits = limits
         self.cancelled = cancelled or threading.Event()
         self.calls: list[ModelCall] = []
+        self.journal = journal or NoJournal()
         self._began = time.monotonic()
+        self._paused = 0.0
 
     @property
     def seconds(self) -> float:
@@ -54,6 +63,23 @@ class Budget:
     @property
     def tokens(self) -> int:
         return sum(call.input_tokens + call.output_tokens for call in self.calls)
+
+    @property
+    def patience(self) -> float:
+        """How long to wait for a rate limit. A question that has cost nothing yet does better to wait in its queue."""
+        left = max(0, MAX_PAUSE_SECONDS - self._paused)
+        return min(left, _BRIEF_PAUSE_SECONDS) if self.journal.has_queue and not self.calls else left
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The block's time is not counted."""
+        since = time.monotonic()
+        try:
+            yield
+        finally:
+            seconds = time.monotonic() - since
+            self._began += seconds
+            self._paused += seconds
 
     def resume(self, calls: Sequence[ModelCall], seconds: float) -> None:
         """Count what an earlier try at the question used."""

@@ -17,6 +17,22 @@ class Postponed(Unavailable):
     """Background work may not run now: the warehouse is asleep, or the cap on such work is reached."""
 
 
+class NoReply(Unavailable):
+    """A model was waited for in vain, for `seconds`."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class RateLimited(Unavailable):
+    """The question's turn with a model comes in about `seconds`."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class Refused(AskrowError):
     """The request is not allowed, and rewording the query would not change that."""
 

@@ -1,8 +1,9 @@
-"""What an investigation writes down as it goes, so that people can follow it and another worker can finish it."""
+"""What a question writes down as it goes, so that people can follow it and another worker can finish it."""
 
 from typing import Literal, Protocol
 
 from agent.core.answer import Draft, ModelCall
+from agent.core.errors import Unavailable
 from agent.core.evidence import Evidence
 from agent.core.lesson import Lesson
 from agent.core.values import Value
@@ -40,6 +41,9 @@ class Checkpoint(Value):
 
 
 class Journal(Protocol):
+    has_queue: bool
+    """Whether the question is asked again after `RateLimited`."""
+
     def last(self) -> Checkpoint | None:
         """From an earlier try at this question."""
 
@@ -48,9 +52,17 @@ class Journal(Protocol):
     def show(self, progress: str) -> None:
         """To the question's audience."""
 
+    def show_wait(self, seconds: float) -> None:
+        """The question is about to wait this long for a model's rate limit."""
+
+    def interrupt(self, cause: Unavailable) -> None:
+        """No model could be had."""
+
 
 class NoJournal:
     """For a question that nobody watches and nobody will resume."""
+
+    has_queue = False
 
     def last(self) -> Checkpoint | None:
         return None
@@ -59,4 +71,10 @@ class NoJournal:
         pass
 
     def show(self, progress: str) -> None:
+        pass
+
+    def show_wait(self, seconds: float) -> None:
+        pass
+
+    def interrupt(self, cause: Unavailable) -> None:
         pass

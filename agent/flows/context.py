@@ -33,7 +33,7 @@ class RunContext:
     def __post_init__(self) -> None:
         question, resources = self.question, self.resources
         self.rights = resources.rights(question.asker)
-        self.budget = Budget(resources.settings.budget, self.cancelled)
+        self.budget = Budget(resources.settings.budget, self.cancelled, self.journal)
         self.rights_digest = resources.rights_digest(question.asker)
         own = (turn for turn in question.history if turn.asker.id == question.asker.id)
         self.history: tuple[Turn, ...] = tuple(turn for turn in own if turn.answer.rights in ("", self.rights_digest))

@@ -22,8 +22,9 @@ from agent.documents.documents import Documents
 from agent.entities.names import Names
 from agent.entities.outcomes import NOT_CHECKED, Mention
 from agent.history.store import LearnedStore
-from agent.llm.embeddings import open_embedder
+from agent.llm.embeddings import HostedEmbedder, QuestionEmbedder, open_embedder
 from agent.llm.models import Models
+from agent.llm.pacing import Paces
 from agent.llm.router import RouterCounts
 from agent.masking.gate import Gate
 from agent.metrics.metrics import Metrics
@@ -45,6 +46,7 @@ class Resources:
         counts: RouterCounts | None = None,
         taught: Taught | None = None,
         rules: RuleStore | None = None,
+        paces: Paces | None = None,
     ) -> None:
         self.settings = settings
         self.databases = Databases.of(settings, rules)
@@ -56,10 +58,10 @@ class Resources:
         self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home)
         self.retriever = Retriever(self.databases, self.personal, settings.home, self.learned.usage)
         self.metrics = Metrics(settings, self.databases)
-        self.models = Models(settings.model, settings.models, settings.router, counts)
+        self.models = Models(settings.model, settings.models, settings.router, counts, paces)
         self.library = Library(settings, taught, self.databases)
         self.term_search = TermSearch(settings.home / "terms")
-        self.embedder = open_embedder(settings.embeddings, settings.home)
+        self.embedder = open_embedder(settings.embeddings, settings.home, settings.budget, paces)
         self.documents = Documents(settings.documents, settings.roles, self.passages, settings.home, self.new_gate)
         self.catalogues = Catalogues(
             settings.catalogues, self.databases, self.personal, self.names, self.passages, settings.home, settings.roles
@@ -67,12 +69,15 @@ class Resources:
 
     def new_gate(self, budget: Budget | None = None, placeholders: Mapping[str, str] = {}) -> Gate:
         """The way to the models for one question, or for one piece of indexing."""
+        embedder = self.embedder
+        if budget and isinstance(embedder, HostedEmbedder):
+            embedder = QuestionEmbedder(embedder, budget)
         return Gate(
             self.models,
             self.personal,
             self.settings.privacy,
             budget or Budget(self.settings.budget),
-            embedder=self.embedder,
+            embedder=embedder,
             recognise=self._recognise,
             placeholders=placeholders,
             personal_words=self.names.personal_words,

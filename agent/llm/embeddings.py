@@ -3,8 +3,8 @@
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import suppress
-from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -13,8 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agent.config.models import ModelSettings
-from agent.core.errors import Unavailable
+from agent.core.budget import MAX_PAUSE_SECONDS, Budget, BudgetSettings
+from agent.core.errors import AskrowError, NoReply, SetupError, Unavailable
+from agent.llm.calling import start
+from agent.llm.failover import Failover
 from agent.llm.failures import cannot_start, explain
+from agent.llm.pacing import MemoryPaces, Pacer, Paces
 from agent.llm.providers import Endpoint
 
 if TYPE_CHECKING:
@@ -26,7 +30,10 @@ _LOCAL_DIMENSIONS = 384
 _LOCAL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "onnx/model.onnx")
 _RETRY_SECONDS = 300
 """How long a failed download is not tried again, so that a machine with no internet does not wait at each question."""
-_HOSTED_SECONDS = 20
+_QUESTION_SHARE = 1 / 3
+"""Of the time that a question has left."""
+_QUESTION_PATIENCE = 2
+_REST_SECONDS = 60
 _loading = threading.Lock()
 
 
@@ -39,13 +46,15 @@ class Embedder(Protocol):
         """One row of unit length for each text. Raises `Unavailable`."""
 
 
-def open_embedder(spec: str, home: Path) -> Embedder | None:
+def open_embedder(
+    spec: str, home: Path, limits: BudgetSettings | None = None, paces: Paces | None = None
+) -> Embedder | None:
     """`spec` is "local", "none" or `provider:model`. Nothing is loaded until the first text."""
     if spec in ("", "none"):
         return None
     if spec == "local":
         return LocalEmbedder(home / "models") if find_spec("fastembed") else None
-    return HostedEmbedder(spec)
+    return HostedEmbedder(spec, limits or BudgetSettings(), paces or MemoryPaces())
 
 
 def _unit_rows(vectors: Any) -> NDArray[np.float32]:
@@ -112,28 +121,87 @@ class LocalEmbedder:
 
 
 class HostedEmbedder:
-    def __init__(self, spec: str) -> None:
+    """By itself it serves indexing: each call has the time of a whole question, and waits out rate limits."""
+
+    def __init__(self, spec: str, limits: BudgetSettings, paces: Paces) -> None:
         self.name = spec
-        self._endpoint = Endpoint(ModelSettings(model=spec))
+        self.endpoint = Endpoint(ModelSettings(model=spec))
+        self.pacer = Pacer(paces, self.endpoint.identity)
+        self._limits = limits
+        self._client: Embeddings | None = None
+        self._lock = threading.Lock()
+        self._hang: tuple[float, str] = 0, ""
+        """Until when questions do without it, and why."""
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return self._embed(texts, Budget(self._limits), MAX_PAUSE_SECONDS, share=1)
+
+    def embed_for(self, budget: Budget, texts: Sequence[str]) -> NDArray[np.float32]:
+        """For a question, which can go on without, and must be left the time to."""
+        until, reason = self._hang
+        if time.monotonic() < until:
+            raise Unavailable(reason)
+        try:
+            return self._embed(texts, budget, _QUESTION_PATIENCE, _QUESTION_SHARE)
+        except NoReply as error:
+            self._hang = time.monotonic() + max(_REST_SECONDS, 2 * error.seconds), str(error)
+            raise
+
+    def _embed(self, texts: Sequence[str], budget: Budget, patience: float, share: float) -> NDArray[np.float32]:
         if not texts:
             return np.zeros((0, 0), np.float32)
-        client = self._client
+        with self._lock:
+            client = self._client = self._client or self._new_client()
         try:
-            return _unit_rows(client.embed_documents([text or " " for text in texts]))
-        except Exception as error:
-            raise Unavailable(str(explain(error, self._endpoint))) from None
+            return Failover([_Request(self, client, texts)], budget, patience, share=share).reply()
+        except SetupError as error:
+            raise Unavailable(str(error)) from None
 
-    @cached_property
-    def _client(self) -> "Embeddings":
+    def _new_client(self) -> "Embeddings":
         from langchain.embeddings import init_embeddings
 
-        arguments = self._endpoint.client_arguments()
-        if self._endpoint.speaks_openai:
+        endpoint = self.endpoint
+        provider, arguments = endpoint.langchain_provider, endpoint.client_arguments()
+        if endpoint.speaks_openai:
             # The length check would download a tokeniser and send token numbers, which only OpenAI reads.
-            arguments |= {"check_embedding_ctx_length": False, "timeout": _HOSTED_SECONDS, "max_retries": 1}
+            arguments["check_embedding_ctx_length"] = False
+        elif endpoint.is_built_in:  # Their classes for embeddings take fewer arguments than those for chat.
+            arguments = {name: arguments[name] for name in ("model", "config") if name in arguments}
         try:
-            return init_embeddings(provider=self._endpoint.langchain_provider, **arguments)
+            client = init_embeddings(provider="bedrock" if endpoint.is_bedrock else provider, **arguments)
+            endpoint.make_interruptible(client)
         except Exception as error:
-            raise cannot_start(error, self._endpoint) from None
+            raise cannot_start(error, endpoint) from None
+        return client
+
+
+class QuestionEmbedder:
+    """A hosted model, within one question's budget."""
+
+    def __init__(self, embedder: HostedEmbedder, budget: Budget) -> None:
+        self.name = embedder.name
+        self._embedder = embedder
+        self._budget = budget
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return self._embedder.embed_for(self._budget, texts)
+
+
+class _Request:
+    def __init__(self, embedder: HostedEmbedder, client: "Embeddings", texts: Sequence[str]) -> None:
+        self.spec, self.pacer = embedder.name, embedder.pacer
+        self._endpoint = embedder.endpoint
+        self._client = client
+        self._texts = [text or " " for text in texts]
+
+    def send(self) -> Future[list[list[float]]]:
+        return start(self._client.aembed_documents(self._texts))
+
+    def receive(self, sent: Future[list[list[float]]]) -> NDArray[np.float32]:
+        try:
+            return _unit_rows(sent.result())
+        except Exception as error:
+            raise explain(error, self._endpoint) from None
+
+    def failed(self, error: AskrowError) -> None:
+        """Those who asked log it, with what they do instead."""

@@ -1,30 +1,35 @@
 """All the configured models: which one takes a step, and what happens when it fails."""
 
-import logging
 import time
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from langchain_core.messages import AIMessage
 
 from agent.config.models import ModelSettings, RouterSettings, Step
 from agent.core.answer import ModelCall
 from agent.core.budget import Budget, BudgetSettings
-from agent.core.errors import AskrowError, BudgetSpent, SetupError
-from agent.llm.chat import ChatModel
-from agent.llm.failures import Outage
-from agent.llm.prompt import Masked, Prompt, user
+from agent.core.errors import AskrowError, SetupError, Unavailable
+from agent.llm.chat import ChatModel, ChatRequest
+from agent.llm.failover import Failover
+from agent.llm.pacing import MemoryPaces, Paces
+from agent.llm.parameters import uses_responses
+from agent.llm.prompt import Masked, Message, ModelReply, Prompt, tool_result, user
 from agent.llm.router import MemoryCounts, Router, RouterCounts, Weight
-
-log = logging.getLogger(__name__)
 
 _NO_MODEL = "No model is set. Set ASKROW_MODEL, such as openai:gpt-5.4-mini, or add [models.NAME] to askrow.toml."
 _TYPICAL_TOKENS = (2000, 200)
-_PAUSES = (0.25, 1.0)
-"""Seconds before the second and the third try, once every model has had an outage."""
-_MAX_PAUSE_SECONDS = 15
-_REST_SECONDS = 30
-"""How long a model that failed goes to the back of the line."""
-_PROBE_SECONDS = 60
+_PROBE_PATIENCE = 5
+_PROBE_TOOL = {
+    "name": "run_query",
+    "description": "Run an SQL query.",
+    "parameters": {"type": "object", "properties": {"sql": {"type": "string"}}, "required": ["sql"]},
+}
+
+
+class Finding(NamedTuple):
+    text: str
+    is_fatal: bool = True
 
 
 class Models:
@@ -36,19 +41,28 @@ class Models:
         models: Mapping[str, ModelSettings],
         router: RouterSettings,
         counts: RouterCounts | None = None,
+        paces: Paces | None = None,
     ) -> None:
         if model:
             named = (name for name, settings in models.items() if model in (name, settings.model))
             name = model if model in models else next(named, model)
             models = {name: models.get(name) or ModelSettings(model=model)}
-        self._models = {name: ChatModel(name, settings) for name, settings in models.items()}
+        self._models = {name: ChatModel(name, settings, paces or MemoryPaces()) for name, settings in models.items()}
         self._router = Router(router.quality, counts or MemoryCounts())
-        self._resting_until: dict[str, float] = {}
 
     @property
     def call_tools(self) -> bool:
         """Whether any of them can."""
         return any(model.calls_tools for model in self._models.values())
+
+    @property
+    def openai_apis(self) -> set[str]:
+        """Those that the first calls will use."""
+        return {
+            "responses" if uses_responses(model.endpoint, model.settings, model.refused) else "chat_completions"
+            for model in self._models.values()
+            if model.endpoint.speaks_openai
+        }
 
     def preload(self) -> None:
         """Import the providers' packages, so that forked workers share them. Opens no connection."""
@@ -68,45 +82,28 @@ class Models:
         `failed` names the model whose wrong reply this call follows. With `tools`, those that can or cannot call them
         are tried first.
         """
-        waiting = sorted(self._line_up(step, failed), key=lambda model: tools not in (None, model.calls_tools))
-        errors: dict[str, AskrowError] = {}
-        for pause in (*_PAUSES, None):
-            for model in waiting:
-                # A model that hangs must leave time for the next one.
-                seconds = None if model is waiting[-1] else budget.seconds_left() / 2
-                try:
-                    return model.call(step, prompt_for, budget, seconds)
-                except (Outage, SetupError) as error:
-                    errors[model.name] = error
-                    self._rest(model, error)
-            outages = {name: error for name, error in errors.items() if isinstance(error, Outage)}
-            if pause is None or not outages:
-                break
-            pause = min(max(pause, outage.wait or 0) for outage in outages.values())
-            if pause > min(_MAX_PAUSE_SECONDS, budget.seconds_left() / 2):
-                break
-            waiting = [model for model in waiting if model.name in outages and (outages[model.name].wait or 0) <= pause]
-            budget.cancelled.wait(pause)
-            budget.seconds_left()
-        raise next(iter((outages or errors).values()))
+        line = sorted(self._line_up(step, failed), key=lambda model: tools not in (None, model.calls_tools))
+        requests = [ChatRequest(model, step, prompt_for, budget) for model in line]
+        try:
+            return Failover(requests, budget, budget.patience, budget.journal.show_wait).reply()
+        except Unavailable as error:
+            budget.journal.interrupt(error)
+            raise
 
     def record(self, call: ModelCall, success: bool, weight: Weight = Weight.PLAIN) -> None:
         """Teach the router an outcome: a check, a run, a grade, or a person's feedback."""
         if len(self._models) > 1 and call.model in self._models:
             self._router.record(call, success, weight)
 
-    def probe(self) -> list[str]:
-        """Ask each model for one word. Returns what is wrong, if anything."""
-        problems = [] if self._models else [_NO_MODEL]
-        prompt = Prompt([user(Masked("Reply with the word OK."))], max_tokens=256)
+    def probe(self, limits: BudgetSettings) -> list[Finding]:
+        """Have each model call a tool and read its result, as in a question. Returns what is wrong, if anything."""
+        findings = [] if self._models else [Finding(_NO_MODEL)]
         for model in self._models.values():
             try:
-                model.call("probe", lambda name, tools: prompt, Budget(BudgetSettings(seconds=_PROBE_SECONDS)))
-            except BudgetSpent:
-                problems.append(f"The model {model.endpoint.spec} did not answer in {_PROBE_SECONDS} seconds.")
+                findings += _probe(model, Budget(limits))
             except AskrowError as error:
-                problems.append(str(error))
-        return problems
+                findings.append(Finding(str(error)))
+        return findings
 
     def _line_up(self, step: Step, failed: str | None) -> list[ChatModel]:
         if not self._models:
@@ -116,10 +113,25 @@ class Models:
         able = [model for model in everyone if not model.settings.steps or step in model.settings.steps] or everyone
         ranked = self._router.rank(step, {model.name: model.cost(*_TYPICAL_TOKENS) for model in able}, failed)
         now = time.monotonic()
-        return [self._models[name] for name in sorted(ranked, key=lambda name: self._resting_until.get(name, 0) > now)]
+        return [self._models[name] for name in sorted(ranked, key=lambda name: self._models[name].resting_until > now)]
 
-    def _rest(self, model: ChatModel, error: AskrowError) -> None:
-        if len(self._models) > 1:
-            log.warning("Passing over the model %s: %s", model.name, error)
-            asked = error.wait if isinstance(error, Outage) else None
-            self._resting_until[model.name] = time.monotonic() + (asked or _REST_SECONDS)
+
+def _probe(model: ChatModel, budget: Budget) -> list[Finding]:
+    messages: list[Message] = [user(Masked("Run the query SELECT 1 with your tool. Then reply with the word OK."))]
+
+    def prompt(name: str, tools: bool) -> Prompt:
+        return Prompt(messages, [_PROBE_TOOL]) if tools else Prompt([user(Masked("Say OK."))], max_tokens=256)
+
+    request = ChatRequest(model, "write_sql", prompt, budget)
+    reply, _ = Failover([request], budget, _PROBE_PATIENCE).reply()
+    warnings = []
+    if reply.tool_calls:
+        messages += [ModelReply(reply), *(tool_result(Masked("1"), call["id"]) for call in reply.tool_calls)]
+        Failover([request], budget, _PROBE_PATIENCE).reply()
+    elif model.calls_tools:
+        warnings.append("did not call the tool that it was asked to. If its server ignores tools, set `tools = false`.")
+    elif model.settings.tools is None:
+        warnings.append("cannot call tools, so it can answer only simple questions.")
+    if request.parameters.effort == "none" and not model.settings.reasoning_effort:
+        warnings.append('takes tools here only without reasoning. For better SQL, set `api = "responses"`.')
+    return [Finding(f"The model {model.endpoint.spec} {warning}", is_fatal=False) for warning in warnings]

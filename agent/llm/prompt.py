@@ -17,8 +17,14 @@ ModelReply = NewType("ModelReply", AIMessage)
 Message: TypeAlias = MaskedMessage | ModelReply
 
 
-def system(text: Masked) -> MaskedMessage:
-    return MaskedMessage(SystemMessage(text))
+SHARED_LINES = "shared_lines"
+
+
+def system(text: Masked, varying: Masked | None = None) -> MaskedMessage:
+    """`varying` follows `text`, and is what may differ from one question to the next."""
+    if not varying:
+        return MaskedMessage(SystemMessage(text))
+    return MaskedMessage(SystemMessage(f"{text}\n{varying}", additional_kwargs={SHARED_LINES: text.count("\n") + 1}))
 
 
 def user(text: Masked) -> MaskedMessage:

@@ -107,6 +107,9 @@ class _Shown(NoJournal):
     def show(self, progress: str) -> None:
         self._report(inert(progress.splitlines()[0]), 0, 0)
 
+    def show_wait(self, seconds: float) -> None:
+        self._report(f"Waiting {seconds:.0f} s for the model's rate limit", 0, 0)
+
 
 def _lines_of(request: dict[str, Any]) -> Iterator[str]:
     yield f"=== {request['step']}, sent to {request['model']} ==="

@@ -8,6 +8,7 @@ from functools import partial
 import click
 from redis import Redis
 
+from agent.core.budget import MAX_PAUSE_SECONDS
 from agent.core.errors import Unavailable
 from agent.database.pool.slots import share_with_forks
 from agent.service.agent import Agent
@@ -25,6 +26,7 @@ from workers.process.worker import Duties, run_worker
 from workers.queue.inbox import Inbox
 from workers.redis.connection import connect, reaching_redis
 from workers.redis.durability import durability_warnings
+from workers.store.paces import RedisPaces
 from workers.store.router_counts import RedisRouterCounts
 from workers.store.rules import RedisRuleStore
 from workers.store.stores import Stores
@@ -51,13 +53,15 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
         periodic_tasks=partial(_periodic_tasks, settings),
         background=partial(_refresh, settings) if workers.refresh_minutes else None,
     )
-    seconds = settings.budget.for_investigations.seconds
+    seconds = settings.budget.for_investigations.seconds + MAX_PAUSE_SECONDS
     run_worker(settings.redis, workers, duties, question_seconds=seconds, probe=(host, port) if port else None)
 
 
 def _open_agent(settings: Settings, client: Redis) -> Agent:
     lessons = Stores(client, settings.workers, settings.audit).lessons
-    return Agent(settings, RedisRouterCounts(client), lessons.latest, RedisRuleStore(client, reports=True))
+    return Agent(
+        settings, RedisRouterCounts(client), lessons.latest, RedisRuleStore(client, reports=True), RedisPaces(client)
+    )
 
 
 def _open_services(settings: Settings) -> Services:

@@ -279,11 +279,13 @@ def _model(settings: Settings) -> _Results:
         yield "skipped", "`askrow ask` and `askrow demo` choose one. For `askrow worker`, set ASKROW_MODEL."
         return
     names = settings.model or ", ".join(settings.models)
-    yield from _verdict(Models(settings.model, settings.models, settings.router).probe(), f"Answered: {names}.")
+    findings = Models(settings.model, settings.models, settings.router).probe(settings.budget)
+    yield from _verdict([finding.text for finding in findings if finding.is_fatal], f"Answered: {names}.")
+    yield from (("warning", finding.text) for finding in findings if not finding.is_fatal)
 
 
 def _embeddings(settings: Settings) -> _Results:
-    embedder = open_embedder(settings.embeddings, settings.home)
+    embedder = open_embedder(settings.embeddings, settings.home, settings.budget)
     if embedder is None:
         cure = " To turn them on, install askrow[embeddings]." if settings.embeddings == "local" else ""
         yield "skipped", f"Off, so names and tables are found by their spelling alone.{cure}"

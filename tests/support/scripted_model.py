@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Failure:
     status: int
     message: str = "scripted failure"
+    retry_after: float | None = None
 
 
 def tool(name, /, **arguments):
@@ -84,7 +85,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(raw)
         reply = self.server.model.reply_to(request)
         if isinstance(reply, Failure):
-            return self._send(reply.status, {"error": {"message": reply.message}})
+            return self._send(reply.status, {"error": {"message": reply.message}}, reply.retry_after)
         message = {"role": "assistant", **({"content": reply} if isinstance(reply, str) else reply)}
         used = {"prompt_tokens": len(raw) // 4, "completion_tokens": len(json.dumps(message)) // 4}
         return self._send(
@@ -99,9 +100,11 @@ class _Handler(BaseHTTPRequestHandler):
             },
         )
 
-    def _send(self, status, body):
+    def _send(self, status, body, retry_after=None):
         content = json.dumps(body).encode()
         self.send_response(status)
+        if retry_after is not None:
+            self.send_header("Retry-After", str(retry_after))
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()

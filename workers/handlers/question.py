@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 
-from agent.core.answer import Answer, Choice, Draft, ModelCall, Part
+from agent.core.answer import DISCARDED, Answer, Choice, Draft, ModelCall, Part
 from agent.core.errors import AskrowError, Cancelled, Refused, SetupError, Unavailable
 from agent.core.question import Question, Turn
 from agent.flows.conversation.choices import picked
@@ -15,7 +15,7 @@ from workers.handlers.posting import attach_unasked, post_answer
 from workers.handlers.progress import JobJournal
 from workers.handlers.reporting import report_turn, with_lessons_noted
 from workers.handlers.review import offer_own
-from workers.handlers.work import Postponed, Work
+from workers.handlers.work import AwaitsTurn, Work
 from workers.store import metrics
 from workers.store.answers import KeptAnswer
 from workers.store.stores import Stores
@@ -91,8 +91,9 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
         drafts=drafts,
     )
     waiting = work.waiting.shown_after(services.settings.placeholder_seconds, work.place, message.text)
+    journal = JobJournal(work)
     with nullcontext() if state.overheard else waiting:
-        answer = with_lessons_noted(work, _answer_or_failure(work, question))
+        answer = with_lessons_noted(work, _answer_or_failure(work, question, journal))
         if claim.cancelled.is_set():
             work.save(state.charged, claim.age, lambda stores: _charge(stores, answer.calls))
             raise Cancelled("Stopped.")
@@ -100,17 +101,17 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
             _stay_silent(work, answer)
             return None
         if work.overheard:
-            _take_up(work, answer)
-        if not (answer.retryable and work.can_wait_out(state.answer_outage)):
+            _take_up(work, answer, journal)
+        if not (postponed := journal.postponement(answer.text) if answer.retryable else None):
             turn = Turn(asker=question.asker, text=question.text, answer=_with_reference(answer, work.job.id))
             work.save(state.turn, turn, lambda stores: _keep(stores, work, turn, drafts))
             return turn
     # The calls of stored evidence count with the answer that is built on it.
     lost = answer.calls[len(_resumable_calls(work)) :]
     work.save(state.charged, claim.age, lambda stores: _charge(stores, lost))
-    if not state.overheard:
+    if not (state.overheard or isinstance(postponed, AwaitsTurn)):
         work.waiting.show(work.place, message.text)
-    raise Postponed(answer.text)
+    raise postponed
 
 
 def _stay_silent(work: Work, answer: Answer) -> None:
@@ -119,22 +120,22 @@ def _stay_silent(work: Work, answer: Answer) -> None:
     work.record(SILENT, Turn(asker=work.asker, text="", answer=answer))
 
 
-def _take_up(work: Work, answer: Answer) -> None:
+def _take_up(work: Work, answer: Answer, journal: JobJournal) -> None:
     """A model that did not stay silent has taken the message for its own. A failure before that proves nothing."""
-    if answer.calls or answer.status in ("answered", "clarify"):
+    if any(call.step != DISCARDED for call in answer.calls) or answer.status in ("answered", "clarify"):
         work.take_up()
-    elif answer.retryable and work.can_wait_out(work.state.answer_outage):
-        raise Postponed(answer.text)
+    elif answer.retryable and (postponed := journal.postponement(answer.text)):
+        raise postponed
     else:
         if answer.retryable and not work.is_bystander:
             work.list_as_failed(answer.text)
         raise (Refused if answer.status == "refused" else AskrowError)(answer.text)
 
 
-def _answer_or_failure(work: Work, question: Question) -> Answer:
+def _answer_or_failure(work: Work, question: Question, journal: JobJournal) -> Answer:
     try:
         schedules = partial(work.claim.outlast_redis, partial(offers.for_the_model, work))
-        answer = work.services.answerer.answer(question, work.claim.cancelled, JobJournal(work), schedules)
+        answer = work.services.answerer.answer(question, work.claim.cancelled, journal, schedules)
         return work.claim.outlast_redis(partial(_acted_on, work, answer))
     except Cancelled:
         if work.state.cancelled:

@@ -39,6 +39,13 @@ class Postponed(Exception):
     """The job is to be tried again after a wait."""
 
 
+class AwaitsTurn(Postponed):
+    """With a model that is at its rate limit. The turn comes in `seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
 @dataclass(frozen=True)
 class Services:
     """What one worker process works with."""
@@ -123,10 +130,10 @@ class Work:
             untaught = turn.model_copy(update={"answer": turn.answer.model_copy(update={"lessons": ()})})
             stores.threads.append(running, untaught, self.job.id, replaces=self.job.retries)
 
-    def can_wait_out(self, outage: Step[float]) -> bool:
-        """Whether an outage that this job has met is still short enough to keep quiet about."""
+    def can_wait_out(self, outage: Step[float], lasted: float = 0) -> bool:
+        """Whether an outage that this job has met, `lasted` seconds ago, is still short enough to keep quiet about."""
         # What was overheard waits from its arrival, so that talk cannot hold up a thread message after message.
-        began = outage.once(lambda: 0 if self.overheard else self.claim.age)
+        began = outage.once(lambda: 0 if self.overheard else self.claim.age - lasted)
         return self.claim.age - began < self.services.settings.outage_seconds
 
     def run_queries(self, text: str, drafts: tuple[Draft, ...], **more: Any) -> Answer:

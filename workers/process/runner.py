@@ -11,7 +11,7 @@ from agent.core.work import question_id
 from workers.chat import ChatError, MessageGone, Misconfigured, Reply, TryLater, Unreachable
 from workers.handlers.notices import notify
 from workers.handlers.routes import route
-from workers.handlers.work import Postponed, Services, Work
+from workers.handlers.work import AwaitsTurn, Postponed, Services, Work
 from workers.process.blame import MAX_DEATHS, blamed
 from workers.queue.claim import Claim, LeaseLost
 from workers.store import metrics
@@ -133,6 +133,8 @@ def _wait_after(work: Work, error: Exception) -> float:
     backoff = min(_MAX_WAIT_SECONDS, (1 if cause == "outage" else 0.2) * 2 ** min(work.state.waits, 10))
     # Jitter keeps the jobs that one outage parked from all coming back at once.
     seconds = float(max(error.seconds if isinstance(error, TryLater) else 0, backoff * random.uniform(0.5, 1)))
+    if isinstance(error, AwaitsTurn):
+        cause, seconds = "rate_limit", error.seconds
     reason = str(error) if cause == "chat" else type(error).__name__
     level = logging.ERROR if isinstance(error, Misconfigured) else logging.INFO
     log.log(level, "postponed", extra={"cause": cause, "reason": reason, "seconds": round(seconds, 2)})

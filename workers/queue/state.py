@@ -44,6 +44,7 @@ class JobState:
         self.asker = steps.of("asker", as_json(Asker))
         self.is_request = steps.of("request", YES_OR_NO)  # What was overheard has proved to be for the bot.
         self.answer_outage = steps.of("answer outage", SECONDS)  # When the database or the model was first down.
+        self.rate_limited = steps.of("rate limited", SECONDS)  # When it was first put off for a model's rate limit.
         self.charged = steps.of("charged", SECONDS)  # When tokens were last counted for an answer that was dropped.
         self.checkpoint = steps.of("checkpoint", as_json(Checkpoint))  # An investigation's evidence so far.
         self.turn = steps.of("turn", as_json(Turn))

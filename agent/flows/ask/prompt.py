@@ -54,12 +54,12 @@ def opening(
     """`task` takes the place of the instructions for answering at once."""
     briefings = (line for tool in tools for line in tool.briefing(ctx))
     schema = ctx.gate.scrub(context.grounding.text)
-    parts = (fixed(_ROLE), task or _answering(), *_conventions(ctx), *_glossary(ctx), schema)
+    parts = (fixed(_ROLE), task or _answering(), *_conventions(ctx), *_glossary(ctx))
     # The thread goes first, since its rows can show that a word or a figure of the question is personal.
     thread = recounted(ctx, context.earlier)
     question = ctx.gate.mask(context.text)
     return [
-        system(joined("\n", (*parts, *_restrictions(ctx), *briefings))),
+        system(joined("\n", parts), joined("\n", (schema, *_restrictions(ctx), *briefings))),
         *thread,
         user(joined("\n", (*_dates(ctx, context), *_leads(ctx, context), fixed("Question: {}", question)))),
     ]

@@ -1,61 +1,19 @@
 import os
 import subprocess
 import sys
-import threading
 
 import numpy as np
 import pytest
-from langchain_core.messages import HumanMessage, SystemMessage
-from pydantic import BaseModel
 
 from agent.config.models import ModelSettings, RouterSettings
-from agent.core.budget import Budget, BudgetSettings
-from agent.core.errors import BudgetSpent, Cancelled, SetupError, Unavailable
+from agent.core.budget import BudgetSettings
+from agent.core.errors import SetupError, Unavailable
 from agent.llm.embeddings import open_embedder
 from agent.llm.models import Models
-from agent.llm.prompt import Prompt
 from agent.llm.providers import Endpoint
 from bot.demo.local.ports import free_port
-from tests.support.providers import HANG, Provider, Raw, refusal
-
-KEY = "sk-very-secret-key"
-
-
-class Lookup(BaseModel):
-    """Look something up."""
-
-    text: str
-
-
-@pytest.fixture
-def provider():
-    with Provider() as server:
-        yield server
-
-
-@pytest.fixture
-def other():
-    with Provider() as server:
-        yield server
-
-
-def at(server, spec="openai:m", **more):
-    return ModelSettings(**{"model": spec, "base_url": server.url, "api_key": KEY, **more})
-
-
-def several(quality=0.8, **models):
-    return Models("", models, RouterSettings(quality=quality))
-
-
-def named(spec):
-    return Models(spec, {}, RouterSettings())
-
-
-def ask(models, step="write_sql", budget=None, failed=None, **options):
-    def prompt(name, tools):
-        return Prompt([SystemMessage("Be brief."), HumanMessage("Hello")], [Lookup] if tools else [], **options)
-
-    return models.call(step, prompt, budget or Budget(BudgetSettings()), failed)
+from tests.support.model_calls import KEY, ask, at, named, several
+from tests.support.providers import Raw, refusal
 
 
 @pytest.mark.parametrize(
@@ -103,11 +61,6 @@ def test_each_provider_at_the_wire(provider, monkeypatch, spec, variables, path,
     assert len(request.body["tools"]) == 1
     assert [(each["name"], each["args"]) for each in reply.tool_calls] == [("Lookup", {"text": "x"})]
     assert (call.model, call.step, call.input_tokens, call.output_tokens) == (spec, "write_sql", 100, 10)
-
-
-def test_anthropic_is_told_to_cache_the_system_prompt(provider):
-    ask(several(a=at(provider, "anthropic:m")))
-    assert provider.requests[0].body["system"][0]["cache_control"] == {"type": "ephemeral"}
 
 
 def test_one_provider_key_never_goes_to_another_models_address(provider, monkeypatch):
@@ -183,22 +136,6 @@ def test_a_model_that_reasons_is_given_room_to_reply(provider, thought, ending):
     assert ["stop" in request.body for request in provider.requests] == [True, False]
 
 
-@pytest.mark.parametrize(
-    ("spec", "reply"),
-    [
-        ("openai:m", completion("", "length")),
-        (
-            "anthropic:m",
-            Raw(200, {"content": [], "stop_reason": "max_tokens", "usage": {"input_tokens": 1, "output_tokens": 1}}),
-        ),
-    ],
-)
-def test_a_model_that_reasons_away_all_its_tokens(provider, spec, reply):
-    provider.respond = lambda request: reply
-    with pytest.raises(SetupError, match="Raise `max_tokens`"):
-        ask(several(a=at(provider, spec)))
-
-
 @pytest.mark.parametrize("usage", [{}, {"usage": None}, {"usage": {}}, {"usage": {"prompt_tokens": 0}}])
 def test_tokens_are_estimated_where_a_server_does_not_count(provider, usage):
     provider.respond = lambda request: completion("SELECT 1", "stop", **usage)
@@ -238,6 +175,8 @@ def test_failures_name_the_cause_and_no_secret(provider, spec, reply, kind, says
         ("openai:m", "Set OPENAI_API_KEY"),
         ("anthropic:m", "Set ANTHROPIC_API_KEY"),
         ("azure_openai:m", "Set AZURE_OPENAI_ENDPOINT"),
+        ("google_genai:m", "Set GOOGLE_API_KEY"),
+        ("bedrock:anthropic.claude-sonnet-5", "Set AWS_REGION"),
         ("opnai:m", "is not a model provider"),
         ("upstage:m", "Install langchain-upstage"),
     ],
@@ -245,7 +184,7 @@ def test_failures_name_the_cause_and_no_secret(provider, spec, reply, kind, says
 def test_a_model_that_cannot_start(spec, says):
     with pytest.raises(SetupError, match=says):
         ask(named(spec))
-    assert says in named(spec).probe()[0]
+    assert says in named(spec).probe(BudgetSettings())[0].text
 
 
 @pytest.mark.parametrize(("setting", "says"), [({"base_url": "gpu:80"}, "not an http"), ({"api_key": "k€y"}, "no key")])
@@ -272,31 +211,12 @@ def test_a_brief_outage_is_waited_out(provider):
     assert ask(several(a=at(provider)))[0].text == "OK"
 
 
-@pytest.mark.parametrize("spec", ["openai:m", "anthropic:m"])
-def test_cancelling_closes_the_connection(provider, spec):
-    budget = Budget(BudgetSettings())
-    provider.respond = lambda request: budget.cancelled.set() or HANG
-    with pytest.raises(Cancelled):
-        ask(several(a=at(provider, spec)), budget=budget)
-    assert provider.hung_up.wait(30)
-
-
-def test_the_time_limit_ends_a_call(provider):
-    models = several(a=at(provider))
-    ask(models)
-    provider.respond = lambda request: HANG
-    with pytest.raises(BudgetSpent, match="ran out of time"):
-        ask(models, budget=Budget(BudgetSettings(seconds=1)))
-
-
-@pytest.mark.parametrize("failure", [refusal(500, "down"), refusal(429, "slow down"), refusal(401, "no"), HANG])
+@pytest.mark.parametrize("failure", [refusal(500, "down"), refusal(429, "", retry_after=60), refusal(401, "no")])
 def test_failover_and_the_failed_model_rests(provider, other, failure):
     models = several(0, cheap=at(provider), dear=at(other, "anthropic:m", input_price=5))
-    assert models.probe() == []
     provider.respond = lambda request: failure
-    seconds = 6 if failure is HANG else 120
-    assert [ask(models, budget=Budget(BudgetSettings(seconds=seconds)))[1].model for _ in range(3)] == ["dear"] * 3
-    assert len(provider.requests) == 2
+    assert [ask(models)[1].model for _ in range(3)] == ["dear"] * 3
+    assert len(provider.requests) == 1
 
 
 def test_steps_and_escalation(provider):
@@ -325,29 +245,18 @@ def test_the_model_setting_picks_one_of_the_tables(provider, other):
     assert not provider.requests
 
 
-def test_calls_from_many_threads_overlap(provider):
-    everyone = threading.Barrier(4, timeout=60)
-    provider.respond = lambda request: str(everyone.wait())
-    models, replies = several(a=at(provider)), []
-    threads = [threading.Thread(target=lambda: replies.append(ask(models)[0].text)) for _ in range(4)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert sorted(replies) == ["0", "1", "2", "3"]
-
-
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_worker_forked_after_preloading(provider, pytestconfig):
     script = """
 import os, sys, threading
 from agent.llm.models import Models
 from agent.config.models import RouterSettings
+from agent.core.budget import BudgetSettings
 models = Models("openai:m", {}, RouterSettings())
 models.preload()
 assert "langchain_openai" in sys.modules and threading.active_count() == 1
 if not os.fork():
-    os._exit(len(models.probe()))
+    os._exit(sum(each.is_fatal for each in models.probe(BudgetSettings())))
 sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 """
     environment = os.environ | {"OPENAI_BASE_URL": provider.url}

@@ -18,6 +18,7 @@ from bot.demo.local.ports import free_port
 from bot.settings.loading import load_settings
 from bot.settings.variables import expand
 from bot.setup.first_file import without_secrets
+from tests.support.scripted_model import tool
 from workers.store.lessons import Lessons, LessonStore
 
 
@@ -124,7 +125,7 @@ def test_passwords_are_found_as_people_type_them(url, public):
 def test_doctor_passes_a_whole_set_up(model, redis_url, slack, monkeypatch):
     for name, value in (slack.env | {"ASKROW_REDIS_URL": redis_url}).items():
         monkeypatch.setenv(name, value)
-    model.say("OK")
+    model.say(tool("run_query", sql="SELECT 1"), "OK")
     result = run("doctor", "--database", "hr.db")
     assert result.exit_code == 0, result.output
     for subject in ("Database hr", "Redis", "Index", "Model", "Slack"):

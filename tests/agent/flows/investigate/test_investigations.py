@@ -5,7 +5,7 @@ import pytest
 from agent.core.answer import ModelCall
 from agent.core.budget import Budget, BudgetSettings
 from agent.core.errors import BudgetSpent, Cancelled, SetupError
-from agent.core.journal import Checkpoint
+from agent.core.journal import Checkpoint, NoJournal
 from agent.core.question import Asker, Audience, Question
 from agent.database.database import Database
 from agent.flows.investigate.graph import _is_last_call
@@ -46,7 +46,7 @@ def report(least=-1, **changes):
     return tool("report", **fields | changes)
 
 
-class Journal:
+class Journal(NoJournal):
     """Keeps a checkpoint as the workers do, as JSON."""
 
     def __init__(self):
@@ -228,7 +228,7 @@ def test_a_colleague_with_fewer_rights_inherits_none_of_it(converse, model):
 def test_a_later_try_resumes_from_the_stored_evidence(converse, model, monkeypatch):
     journal, top = Journal(), {"text": "{first_name[1]} {last_name[1]} leads.", "result": "r3"}
     model.say(begin(), together(query(BY_COUNTRY), query(PAY)), *[Failure(503)] * 3)
-    monkeypatch.setattr("agent.llm.models._PAUSES", (0, 0))
+    monkeypatch.setattr("agent.llm.failover._PAUSES", (0, 0))
     assert ask(converse(roles=ROLES), journal, channel="general").retryable
 
     ran, run = [], Database.run_or_check_again
@@ -262,7 +262,7 @@ def test_it_is_not_offered_to_a_model_that_may_not_read_rows(converse, model):
 
 
 def test_a_lasting_outage_keeps_the_evidence_and_its_audience(converse, model, monkeypatch):
-    monkeypatch.setattr("agent.llm.models._PAUSES", (0, 0))
+    monkeypatch.setattr("agent.llm.failover._PAUSES", (0, 0))
     model.say(begin(PAY), query(BY_COUNTRY), *[Failure(503)] * 3)
     answer = ask(converse(roles=ROLES), Journal(), channel="general")
     assert (answer.status, answer.retryable, answer.private) == ("failed", True, True)
