@@ -1,8 +1,9 @@
 """Speed, recovery and memory of the real bot and workers, with the fake Slack and a scripted model.
 
-python -m benchmarks.load [acknowledge] [reply] [recover] [concurrent] [memory] [--questions 10000]
+python -m benchmarks.load [acknowledge] [reply] [recover] [concurrent] [memory] [--questions 10000] [--beside CHECKOUT]
 
-With no names, all but `memory` run. It takes several minutes.
+With no names, all but `memory` run. It takes several minutes. With `--beside`, `reply` and `concurrent` also measure
+the bot and the worker of another commit, such as one that `git worktree add CHECKOUT 64b4d5f` has made.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from string import ascii_lowercase
 
@@ -28,6 +30,8 @@ MANAGER = (
 )
 SLIPS = [f"{'Sciarra'[:at]}{letter}{'Sciarra'[at:]}" for at in range(1, 7) for letter in ascii_lowercase]
 """No two questions are the same, so that no cache flatters the result."""
+AT_ONCE = 200
+MODEL_SECONDS = 10
 
 
 def acknowledge(start, options):
@@ -54,25 +58,38 @@ def acknowledge(start, options):
 
 
 def reply(start, options):
-    """From sending the event to Slack receiving the post. The scripted model's own moment is left in."""
-    with start(concurrency=2) as stack:
-        slack = stack.slack
-        says = "The manager of {employee} is {manager}."
-        cases = {
-            "a count": [(question(number), ticket_answer, f"ticket {number}") for number in range(len(SLIPS))],
-            "a misspelled name and a join": [
-                (f"Who is the manager of {slip}?", answer(MANAGER.format(slip), says), "Gruenberg") for slip in SLIPS
-            ],
-        }
+    """From sending the event to Slack receiving the post. The scripted model's own moment is left in.
+
+    The commits take turns, question by question, so that whatever else the machine does slows both alike.
+    """
+    says = "The manager of {employee} is {manager}."
+    cases = {
+        "a count": [(question(number), ticket_answer, f"ticket {number}") for number in range(len(SLIPS))],
+        "a misspelled name and a join": [
+            (f"Who is the manager of {slip}?", answer(MANAGER.format(slip), says), "Gruenberg") for slip in SLIPS
+        ],
+    }
+    with ExitStack() as running:
+        stacks = {label: running.enter_context(start(checkout)) for label, checkout in _commits(options)}
         for name, questions in cases.items():
-            seconds = []
-            for text, scripted, expected in questions:
-                slack.calls.clear()
-                stack.model.say(scripted)
-                began = time.time()
-                slack.wait_for_reply(slack.ask(text), expected)
-                seconds.append(slack.calls[-1].at - began)
-            yield f"Event to reply, {name}", _percentiles(seconds[10:]), "p50 under 100 ms"
+            for stack in stacks.values():
+                for asked in questions[:10]:
+                    _reply_seconds(stack, *asked)
+            timed, used = questions[10:], {label: _cpu_seconds(stack) for label, stack in stacks.items()}
+            seconds = [{label: _reply_seconds(stack, *asked) for label, stack in stacks.items()} for asked in timed]
+            for label, stack in stacks.items():
+                cpu = (_cpu_seconds(stack) - used[label]) / len(timed)
+                result = f"{_percentiles([each[label] for each in seconds])}; worker's CPU {cpu * 1000:.0f} ms"
+                yield f"Event to reply, {name}{label}", result, "" if label else "p50 under 100 ms"
+
+
+def _reply_seconds(stack, text, scripted, expected):
+    slack = stack.slack
+    slack.calls.clear()
+    stack.model.say(scripted)
+    began = time.time()
+    slack.wait_for_reply(slack.ask(text), expected)
+    return next(call.at for call in reversed(slack.calls) if call.method == "chat.postMessage") - began
 
 
 def recover(start, options):
@@ -90,27 +107,44 @@ def recover(start, options):
 
 
 def concurrent(start, options):
-    with start(concurrency=32) as stack:
-        stack.slack.wait_for_reply(stack.slack.ask(question(0)), "ticket")  # The first question builds the index.
-        thinking, most, peak = set(), 0, 0
+    """Many people ask one worker at once. The clock runs from the first event to the last post."""
+    for label, checkout in _commits(options):
+        concurrency = options.beside_concurrency if checkout else AT_ONCE
+        with start(checkout, concurrency=concurrency) as stack:
+            most, megabytes, seconds, cpu = _burst(stack)
+        targets = ("", "", "") if label else (str(AT_ONCE), "under 1.5 GB", "3.5 waits")
+        yield f"In a model of {MODEL_SECONDS} s at once{label}", f"{most} of {AT_ONCE}", targets[0]
+        yield f"Peak memory of that worker (PSS){label}", f"{megabytes:,.0f} MB", targets[1]
+        result = f"{seconds:.1f} s, {seconds / MODEL_SECONDS:.1f} waits; worker's CPU {cpu:.1f} s"
+        yield f"All {AT_ONCE} answered{label}", result, targets[2]
 
-        def think(request):
-            nonlocal most
-            thinking.add(id(request))
-            most = max(most, len(thinking))
-            time.sleep(2)
-            thinking.remove(id(request))
-            return ticket_answer(request)
 
-        stack.model.respond = think
-        threads = [stack.slack.ask(question(number)) for number in range(192)]
-        while stack.client.zcard("askrow:waiting"):
-            peak = max(peak, _megabytes(stack))
-            time.sleep(4)
-        for number, thread in enumerate(threads):
-            stack.slack.wait_for_reply(thread, f"ticket {number}")
-    yield "In the model at once, with a model of 2 s", str(most), "32"
-    yield "Peak memory of that worker (PSS)", f"{peak:,.0f} MB", "under 2 GB"
+def _burst(stack):
+    slack, thinking, most, peak = stack.slack, set(), 0, 0
+    slack.wait_for_reply(slack.ask(question(0)), "ticket")
+    stack.run("index")
+
+    def think(request):
+        nonlocal most
+        thinking.add(id(request))
+        most = max(most, len(thinking))
+        time.sleep(MODEL_SECONDS)
+        thinking.remove(id(request))
+        return ticket_answer(request)
+
+    stack.model.respond = think
+    people = [slack.add_user(f"Person {number}") for number in range(AT_ONCE)]
+    places = [{"user": person, "channel": slack.add_channel(f"team-{at}")} for at, person in enumerate(people)]
+    began, used = time.time(), _cpu_seconds(stack)
+    with ThreadPoolExecutor(8) as senders:
+        threads = list(senders.map(lambda number: slack.ask(question(number), **places[number]), range(AT_ONCE)))
+    while stack.client.zcard("askrow:waiting"):
+        peak = max(peak, _megabytes(stack))
+        time.sleep(1)
+    for number, thread in enumerate(threads):
+        slack.wait_for_reply(thread, f"ticket {number}")
+    seconds = max(call.at for call in slack.calls if call.method == "chat.postMessage") - began
+    return most, peak, seconds, _cpu_seconds(stack) - used
 
 
 def memory(start, options):
@@ -130,15 +164,31 @@ def memory(start, options):
         stored = stack.client.info("memory")["used_memory"] / options.questions / 1024
     for asked, worker, bot in (sizes[len(sizes) // 10 - 1], sizes[len(sizes) // 2 - 1], sizes[-1]):
         yield f"Memory after {asked:,} questions", f"worker {worker:.0f} MB, bot {bot:.0f} MB", "flat"
-    yield "Children that lasted the whole run", f"{kept} of 2", ""
+    yield "Children that lasted the whole run", f"{kept} of {len(processes)}", ""
     yield "Redis, for each question", f"{stored:.1f} kB", ""
+
+
+def _commits(options):
+    """Each with what its rows add to their names. This one's checkout is None."""
+    return [("", None), *([(f" ({options.beside.name})", options.beside)] if options.beside else [])]
+
+
+def _processes(stack):
+    return [psutil.Process(stack.workers[0].process.pid), *children_of(stack.workers[0])]
 
 
 def _megabytes(stack):
     """Proportional set size, which counts a page that forked processes share once."""
-    processes = [psutil.Process(stack.workers[0].process.pid), *children_of(stack.workers[0])]
-    sizes = [process.memory_full_info() for process in processes]
-    return sum(getattr(size, "pss", size.rss) for size in sizes) / 2**20
+    total = 0
+    for process in _processes(stack):
+        with suppress(psutil.NoSuchProcess):
+            size = process.memory_full_info()
+            total += getattr(size, "pss", size.rss)
+    return total / 2**20
+
+
+def _cpu_seconds(stack):
+    return sum(sum(process.cpu_times()[:4]) for process in _processes(stack))
 
 
 def _percentiles(seconds):
@@ -154,6 +204,8 @@ def main():
     parser.add_argument("measures", nargs="*")
     parser.add_argument("--questions", type=int, default=10_000, help="how many `memory` asks")
     parser.add_argument("--embeddings", default="local", help="the workers' `embeddings` setting")
+    parser.add_argument("--beside", type=Path, metavar="CHECKOUT", help="another commit's files")
+    parser.add_argument("--beside-concurrency", type=int, default=32, help="64b4d5f takes about 60 MB for each")
     options = parser.parse_args()
     if unknown := set(options.measures) - set(MEASURES):
         parser.error(f"{min(unknown)} is not one of {', '.join(MEASURES)}")
@@ -161,8 +213,9 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         url = f"sqlite:///{create(Path(name) / 'company.sqlite')}"
 
-        def start(**shape):
-            stack = Stack(Path(tempfile.mkdtemp(dir=name)), url, env=env, append_only=True, **shape)
+        def start(checkout=None, **shape):
+            code = {"PYTHONPATH": str((checkout or Path(__file__).parents[1]).resolve())}
+            stack = Stack(Path(tempfile.mkdtemp(dir=name)), url, env=env | code, append_only=True, **shape)
             stack.model.respond = ticket_answer
             return stack
 

@@ -33,12 +33,14 @@ class Reranker:
         self._network: _Network | None = None
         self._retry_at = 0.0
         self._loading = threading.Lock()
+        self._scoring = threading.Semaphore(2)  # More at once would take more memory, and be no faster.
 
     def scores(self, question: str, texts: Sequence[str]) -> list[float]:
         """From about -11 for unrelated to 11 for a direct answer. Raises `Unavailable`."""
         with self._loading:
             network = self._network = self._network or self._load()
-        return [network.score(question, text) for text in texts]
+        with self._scoring:
+            return [network.score(question, text) for text in texts]
 
     def _load(self) -> "_Network":
         """From a copy under the home, else Hugging Face's cache, which all homes share."""

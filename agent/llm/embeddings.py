@@ -35,6 +35,8 @@ _QUESTION_SHARE = 1 / 3
 _QUESTION_PATIENCE = 2
 _REST_SECONDS = 60
 _loading = threading.Lock()
+_running = threading.Semaphore(2)
+"""Each run of the local model has working memory of its own, which the runtime never gives back."""
 
 
 class Embedder(Protocol):
@@ -78,7 +80,8 @@ class LocalEmbedder:
             model = self._model = self._model or self._load()
         # By length, since a batch is padded to its longest text.
         order = sorted(range(len(texts)), key=lambda place: len(texts[place]))
-        vectors = _unit_rows(list(model.embed([texts[place] for place in order], batch_size=32)))
+        with _running:
+            vectors = _unit_rows(list(model.embed([texts[place] for place in order], batch_size=32)))
         return vectors[np.argsort(order)]
 
     def preload(self) -> None:

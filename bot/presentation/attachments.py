@@ -5,6 +5,7 @@ import json
 import logging
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
 
 from agent.answers.charts import chart_for
@@ -21,6 +22,8 @@ from workers.chat import AttachmentKind
 logger = logging.getLogger(__name__)
 
 _DRAWING_SECONDS = 60
+_DRAWING = threading.Semaphore()
+"""One renderer at a time for each process, since each takes a core and more memory than a hundred questions."""
 _SCALE = 1.5
 """Sharp on dense screens, and still within the 1,024 pixels that Teams shows."""
 _DRAW = (
@@ -62,13 +65,14 @@ def draw(spec: Spec) -> bytes:
     if importlib.util.find_spec("vl_convert") is None:
         raise NoAttachment("charts are not installed here. Whoever runs Askrow can add them with askrow[charts].")
     try:
-        return subprocess.run(
-            [sys.executable, "-P", "-c", _DRAW],
-            input=json.dumps(spec).encode(),
-            capture_output=True,
-            timeout=_DRAWING_SECONDS,
-            check=True,
-        ).stdout
+        with _DRAWING:
+            return subprocess.run(
+                [sys.executable, "-P", "-c", _DRAW],
+                input=json.dumps(spec).encode(),
+                capture_output=True,
+                timeout=_DRAWING_SECONDS,
+                check=True,
+            ).stdout
     except (subprocess.SubprocessError, OSError) as error:
         # The renderer's own words may quote rows, so they stay out of the log.
         logger.error("chart_failed", extra={"reason": type(error).__name__})

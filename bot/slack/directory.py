@@ -1,6 +1,7 @@
 """Who is asking and who can read, as Slack tells it. A lookup that fails raises: nothing is guessed."""
 
 import re
+import threading
 from collections.abc import Iterable, Iterator
 
 from cachetools import TTLCache, cached
@@ -18,7 +19,7 @@ class Directory:
         """Slack cannot list a user's groups, so only those among `role_members` are looked up, by id or @handle."""
         self._api = api
         self._groups = [member for member in dict.fromkeys(role_members) if _GROUP.fullmatch(member)]
-        self.members = cached(TTLCache(1, _GROUP_SECONDS))(self._members_of_groups)
+        self.members = cached(TTLCache(1, _GROUP_SECONDS), condition=threading.Condition())(self._members_of_groups)
 
     def person(self, user: str) -> Person:
         found = self._api.call("users.info", user=user)["user"]

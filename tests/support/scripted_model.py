@@ -70,7 +70,7 @@ class ScriptedModel:
 
 
 class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
+    request_queue_size = 512
 
     def handle_error(self, request, client_address):
         """Tests kill clients in mid-request, which is no fault of the server."""
