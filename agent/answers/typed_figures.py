@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal, InvalidOperation
-from functools import cache, cached_property
+from functools import cache
 from itertools import pairwise
 
+from agent.core.caching import cached_property
 from agent.text.figures import NUMBER_WORDS
 
 _TOKEN = re.compile(

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
+from agent.core.caching import cached_property
 from agent.database.schema import ColumnId, Table, TableId, catalog_and_schema
 from agent.database.spelling import Spelling, loosely, nearest
 

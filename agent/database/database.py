@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 
 from sqlglot import exp
 
 from agent.config.databases import DatabaseSettings
+from agent.core.caching import cached_property
 from agent.core.errors import QueryFailed, SchemaChanged, SetupError, Unavailable
 from agent.core.files import digest
 from agent.core.records import Records

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
+
+from agent.core.caching import cached_property
 
 Kind: TypeAlias = Literal[
     "text", "integer", "decimal", "float", "boolean", "date", "timestamp", "time", "json", "binary", "uuid", "other"

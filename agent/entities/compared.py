@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
+from agent.core.caching import cached_property
 from agent.database.schema import ColumnId
 from agent.entities.deciding import Resolution
 from agent.entities.filters import Filter, Target

@@ -3,7 +3,6 @@
 import threading
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
 
 from agent.calendar.calendar import Calendar
 from agent.calendar.mentions import periods_in, worth_telling
@@ -11,6 +10,7 @@ from agent.calendar.periods import Period
 from agent.config.knowledge import Knowledge, Term
 from agent.core.answer import Draft
 from agent.core.budget import Budget
+from agent.core.caching import cached_property
 from agent.core.evidence import Evidence
 from agent.core.journal import Journal, NoJournal
 from agent.core.lesson import Lesson

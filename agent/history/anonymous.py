@@ -3,12 +3,12 @@
 import calendar
 import re
 from collections.abc import Callable, Collection, Iterator
-from functools import cached_property
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
+from agent.core.caching import cached_property
 from agent.database.checked import CheckedQuery
 from agent.database.guard.lexing import TEXT_TOKENS
 from agent.database.schema import ColumnId, Schema

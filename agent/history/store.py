@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
 
 from agent.config.metrics import MetricSettings
+from agent.core.caching import cached_property
 from agent.core.errors import AskrowError, BadQuery, Refused, SetupError, Unavailable
 from agent.core.records import FolderRecords, Records
 from agent.database.additions import Additions

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from sqlglot import exp
 
+from agent.core.caching import cached_property
 from agent.database.checked import SOURCE, CheckedQuery
 from agent.database.schema import ColumnId, Table, TableId
 from agent.sql.lineage import branches, result_position

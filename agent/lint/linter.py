@@ -3,11 +3,11 @@
 import logging
 import time
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import TypeVar
 
 from sqlglot import exp
 
+from agent.core.caching import cached_property
 from agent.core.errors import AskrowError
 from agent.core.table import Row
 from agent.database.checked import CheckedQuery

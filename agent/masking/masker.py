@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from functools import cache, cached_property
+from functools import cache
 from typing import TypeAlias
 
+from agent.core.caching import cached_property
 from agent.core.errors import AskrowError, QueryFailed
 from agent.core.table import Cell, Heading, ResultTable
 from agent.database.checked import CheckedQuery

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from sqlglot import exp
 
 from agent.config.metrics import OverTime
+from agent.core.caching import cached_property
 from agent.core.errors import BadQuery
 from agent.core.table import Format
 from agent.database.database import Database

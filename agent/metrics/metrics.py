@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from agent.calendar.calendar import Calendar
 from agent.config.metrics import MetricSettings
 from agent.config.settings import AgentSettings
+from agent.core.caching import cached_property
 from agent.core.errors import AskrowError, BadQuery, Refused, Restricted, SetupError, Unavailable
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights

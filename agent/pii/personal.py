@@ -6,11 +6,11 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from sqlglot import exp, parse_one
 
 from agent.config.products import CatalogueSettings
+from agent.core.caching import cached_property
 from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.core.table import Row
 from agent.database.catalog import Catalog

@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
+from agent.core.caching import cached_property
 from agent.database.schema import Column, Table, TableId
 
 _MIN_MEMBERS = 3

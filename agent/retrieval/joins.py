@@ -4,8 +4,8 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
 
+from agent.core.caching import cached_property
 from agent.database.schema import Table, TableId
 
 _MAX_JOINS = 4

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
+from agent.core.caching import cached_property
 from agent.database.schema import TableId
 
 _MIN_SHARED = 5

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
+from agent.core.caching import cached_property
 from agent.database.databases import Databases
 from agent.database.schema import Schema, Table, TableId
 from agent.retrieval.columns import COLUMNS

@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
 
 from langsmith import tracing_context
 
 from agent.config.knowledge import SavedQuery
 from agent.core.answer import Answer, Part, Status
+from agent.core.caching import cached_property
 from agent.core.errors import AskrowError, BadQuery, Cancelled, Refused, Unavailable
 from agent.core.journal import Journal, NoJournal
 from agent.core.progress import Progress, quietly

@@ -6,7 +6,6 @@ import ssl
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from http.client import HTTPException
 from typing import Any, TypeAlias
 from urllib.error import URLError
@@ -15,6 +14,7 @@ from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web import SlackResponse
 
+from agent.core.caching import cached_property
 from agent.core.errors import SetupError
 from agent.core.values import Value
 from bot.pacing import Pacing, retry_after

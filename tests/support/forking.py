@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from importlib import import_module
 
 from bot.demo.local.child import Child
 
@@ -81,4 +82,6 @@ def _run(arguments, log, env):
 
     from bot.cli.main import main
 
+    if "WITH_MISHAPS" in env and arguments[0] == "worker":
+        import_module("tests.support.mishaps").install()
     main()

@@ -7,10 +7,10 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import Any, TypeVar
 
 from agent.core.answer import Answer, Draft
+from agent.core.caching import cached_property
 from agent.core.question import Asker, Question, Turn
 from workers.answerer import Answerer
 from workers.chat import Chat, Message, Place, Press, Reply, Unreachable

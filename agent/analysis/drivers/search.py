@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import combinations
 from typing import Literal, TypeAlias
 
@@ -13,6 +13,7 @@ from agent.analysis.drivers.contrasts import Test, adjusted, deviations, divide,
 from agent.analysis.drivers.cube import Cube, Floats, Mask, Slice, Sum
 from agent.analysis.drivers.noise import Dispersion, dispersion_of, strength, surprise
 from agent.analysis.drivers.slices import MAX_DEPTH, Slices, narrower, split, together
+from agent.core.caching import cached_property
 
 Relation: TypeAlias = Literal["", "narrower", "wider", "rival"]
 

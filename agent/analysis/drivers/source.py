@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, tzinfo
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from agent.analysis.drivers.measure import Measure, measure_of
 from agent.calendar.periods import Period
 from agent.core.answer import Draft
 from agent.core.budget import Budget
+from agent.core.caching import cached_property
 from agent.core.table import Cell, ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.default_filters.applying import Filtered, with_default_filters

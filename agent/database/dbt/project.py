@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
+from agent.core.caching import cached_property
 from agent.database.catalog import Catalog
 from agent.database.dbt.manifest import DataTest, Exposure, Manifest, Node
 from agent.database.schema import TableId

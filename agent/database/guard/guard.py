@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from agent.config.databases import DatabaseSettings
+from agent.core.caching import cached_property
 from agent.core.errors import BadQuery
 from agent.core.table import Cell
 from agent.database.catalog import Catalog

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Set
 from dataclasses import replace
-from functools import cached_property
 
 from agent.config.databases import DatabaseSettings
+from agent.core.caching import cached_property
 from agent.database.catalog import Catalog
 from agent.database.guard.closures import Closures, columns_under, tables_under
 from agent.database.guard.views import View, Views

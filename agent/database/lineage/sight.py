@@ -6,10 +6,10 @@ not, and nor may the names that such a column has further up.
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 from sqlglot import exp
 
+from agent.core.caching import cached_property
 from agent.database.catalog import Catalog
 from agent.database.guard.policy import Policy
 from agent.database.lineage.graph import Graph, reached

@@ -6,8 +6,8 @@ all there is, and in doubt every candidate counts.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
 
+from agent.core.caching import cached_property
 from agent.core.files import digest
 from agent.database.rules.memory import Cover
 from agent.database.schema import ColumnId, Table, TableId, Target

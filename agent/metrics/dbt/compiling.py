@@ -7,12 +7,12 @@ the tree of the SQL that it gives back.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from typing import Any, cast
 
 from sqlglot import exp
 
 from agent.calendar.calendar import Calendar
+from agent.core.caching import cached_property
 from agent.core.errors import BadQuery
 from agent.core.table import Format
 from agent.database.database import Database
