@@ -124,8 +124,14 @@ class ChatRequest:
             messages = model.cache_marks.put_in(messages, as_blocks=model.endpoint.is_bedrock)
             options |= {"cache_control": MARK} if goes_on(messages) else {}
 
+        tools = prompt.tool_definitions() if "tools" not in refused else []
+        if tools and model.endpoint.speaks_openai:
+            # The SDK checks its other arguments field by field, which for tools costs more than the rest of the call.
+            flat = [{"type": "function", "strict": False} | tool["function"] for tool in tools]
+            options.setdefault("extra_body", {})["tools"] = flat if parameters.uses_responses else tools
+            tools = []
+
         async def call() -> AIMessage:
-            tools = prompt.tool_definitions() if "tools" not in refused else []
             return await _with_tools(client, model.endpoint, tools).ainvoke(messages, **options)
 
         self._sent_at = time.monotonic()

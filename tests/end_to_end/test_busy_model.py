@@ -47,10 +47,12 @@ def test_a_rate_limit_slows_questions_and_fails_none(stack):
 
 def test_a_model_that_hangs_is_an_outage(start_stack):
     stack, over = start_stack(config="[budget]\nseconds = 2\n[workers]\noutage_seconds = 0.1\n"), threading.Event()
-    stack.slack.wait_for_reply(stack.slack.ask("sql SELECT 1"))
     stack.model.respond = lambda request: over.wait(60) and COUNT
     try:
-        reply = stack.slack.wait_for_reply(stack.slack.ask("How many employees are there?"), "Reference")
+        for _ in range(10):  # On a busy machine, a cold worker may use up so short a budget before it calls.
+            reply = stack.slack.wait_for_reply(stack.slack.ask("How many employees are there?"), "Reference")
+            if stack.model.requests and "ran out of time" not in text_of(reply):
+                break
     finally:
         over.set()
     assert "did not answer" in text_of(reply) and "Try again" in buttons_of(reply)

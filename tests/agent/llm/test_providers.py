@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from azure.core.credentials import AccessToken
 from langchain_core.messages import HumanMessage
 
 from agent.config.models import ModelSettings
@@ -78,6 +79,7 @@ def test_reasoning_has_room_and_comes_back_to_its_own_model_alone(shared, other,
     assert holds(first, sent) and "temperature" not in json.dumps(first)
     assert '"additionalProperties": {"type": "integer"}' in json.dumps(first)
     assert SEALED in json.dumps(second)
+    assert kind != "responses" or holds(first["tools"][0], {"type": "function", "name": "Lookup", "strict": False})
     [taken_over] = (json.dumps(request.body) for request in other.requests)
     assert SEALED not in taken_over and taken_over.count("Found.") == 2
 
@@ -144,6 +146,22 @@ def test_a_model_on_azure_that_chat_completions_cannot_serve(provider, monkeypat
     assert [request.path == path for request in provider.requests] == [False, False, True, True]
     last = provider.requests[-1]
     assert (last.headers["api-key"], last.body["model"], last.body["store"]) == (KEY, "m", False)
+
+
+def test_azure_workload_identity(provider, monkeypatch, tmp_path):
+    """Microsoft's sign-in is replaced, and the rest is real."""
+
+    class Identity:
+        async def get_token(self, *scopes, **options):
+            return AccessToken("-".join(scopes), 2**40)
+
+    monkeypatch.setattr("azure.identity.aio.WorkloadIdentityCredential", Identity)
+    for name in ("AZURE_CLIENT_ID", "AZURE_TENANT_ID", "AZURE_FEDERATED_TOKEN_FILE", "OPENAI_API_KEY"):
+        monkeypatch.setenv(name, "other")
+    ask(several(a=at(provider, "azure_openai:m", api_key=None)))
+    headers = provider.requests[0].headers
+    assert headers["authorization"] == "Bearer https://cognitiveservices.azure.com/.default"
+    assert "api-key" not in headers
 
 
 @pytest.mark.parametrize(
