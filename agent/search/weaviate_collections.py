@@ -11,7 +11,7 @@ from weaviate.classes.data import DataObject
 from weaviate.exceptions import UnexpectedStatusCodeError
 
 from agent.core.errors import AskrowError, Unavailable
-from agent.search.weaviate_connection import WeaviateConnection
+from agent.search.weaviate_connection import NoRoom, WeaviateConnection
 
 _ABANDONED_SECONDS = 24 * 3600
 
@@ -30,7 +30,12 @@ def target_of(client: WeaviateClient, alias: str) -> str | None:
 def replacing(connection: WeaviateConnection, alias: str, **config: Any) -> Iterator[str]:
     """Gives the name of a new collection, made with `config`. If the block succeeds, the alias moves to it."""
     name = f"{alias}_{int(time.time())}_{secrets.token_hex(4)}"
-    connection.call(lambda client: client.collections.create(name, **config))
+    try:
+        connection.call(lambda client: client.collections.create(name, **config))
+    except NoRoom:
+        # What a killed build left behind may be all that is in the way.
+        connection.call(lambda client: _delete_unfinished(client, alias, time.time()))
+        connection.call(lambda client: client.collections.create(name, **config))
     try:
         yield name
     except BaseException:
@@ -61,7 +66,12 @@ def _swap(client: WeaviateClient, alias: str, name: str) -> None:
     if old:
         client.alias.update(alias_name=alias, new_target_collection=name)
         client.collections.delete(old.collection)
+    _delete_unfinished(client, alias, time.time() - _ABANDONED_SECONDS)
+
+
+def _delete_unfinished(client: WeaviateClient, alias: str, before: float) -> None:
+    in_use = target_of(client, alias)
     for other in client.collections.list_all():
         owner, _, started = other.rpartition("_")[0].rpartition("_")
-        if owner == alias and other != name and started.isdigit() and int(started) < time.time() - _ABANDONED_SECONDS:
+        if owner == alias and other != in_use and started.isdigit() and int(started) < before:
             client.collections.delete(other)

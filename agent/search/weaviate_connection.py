@@ -25,6 +25,7 @@ from agent.core.errors import AskrowError, SetupError, Unavailable
 Result = TypeVar("Result")
 
 WRITE_SECONDS = 120
+_CLOUD = (".weaviate.cloud", ".weaviate.network")
 _COOLDOWN_SECONDS = 15
 """After a lookup fails, others fail at once for this long, so that a question waits for a dead server only once."""
 
@@ -35,10 +36,15 @@ class _Address(NamedTuple):
     secure: bool
 
 
+class NoRoom(SetupError):
+    """The cluster's plan allows no more collections or objects."""
+
+
 def _address(url: str, setting: str, plain_port: int) -> _Address:
     try:
         parts = urlsplit(url if "://" in url else f"http://{url}")
-        secure = parts.scheme in ("https", "grpcs")
+        # Weaviate Cloud's console shows its addresses without a scheme.
+        secure = parts.scheme in ("https", "grpcs") or (parts.hostname or "").endswith(_CLOUD)
         if parts.hostname and parts.scheme in ("http", "https", "grpc", "grpcs") and not parts.username:
             host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
             return _Address(host, parts.port or (443 if secure else plain_port), secure)
@@ -47,15 +53,20 @@ def _address(url: str, setting: str, plain_port: int) -> _Address:
     raise SetupError(f"`{setting}` in [weaviate] is not an address. Write it like http://weaviate:{plain_port}.")
 
 
+def _grpc_beside(http: _Address) -> _Address:
+    if not http.host.endswith(_CLOUD):
+        return http._replace(port=50051)
+    cluster, _, domain = http.host.partition(".")
+    return _Address(f"grpc-{http.host}" if domain.endswith(".cloud") else f"{cluster}.grpc.{domain}", 443, True)
+
+
 class WeaviateConnection:
     """Connects on first use, and again after a failure or a fork."""
 
     def __init__(self, settings: WeaviateSettings) -> None:
         self._settings = settings
         self._http = _address(settings.url, "url", 8080)
-        self._grpc = (
-            _address(settings.grpc_url, "grpc_url", 50051) if settings.grpc_url else self._http._replace(port=50051)
-        )
+        self._grpc = _address(settings.grpc_url, "grpc_url", 50051) if settings.grpc_url else _grpc_beside(self._http)
         self._clients: dict[int, WeaviateClient] = {}
         self._failure: tuple[float, AskrowError] | None = None
 
@@ -115,6 +126,12 @@ class WeaviateConnection:
         status = error.status_code if isinstance(error, UnexpectedStatusCodeError) else 0
         if status in (401, 403) or "UNAUTHENTICATED" in str(error) or "PERMISSION_DENIED" in str(error):
             return SetupError(f"Weaviate at {self._settings.url} refused the key. Set `api_key` in [weaviate].")
+        if any(sign in str(error) for sign in ("USAGE_LIMIT_EXCEEDED", "usage limit exceeded", "count limit of")):
+            return NoRoom(
+                f"Weaviate at {self._settings.url} allows no more collections or objects. Each database, set of "
+                "documents and catalogue needs a collection. Choose a larger plan, or unset `url` in [weaviate] to "
+                "use the embedded index."
+            )
         if isinstance(error, WeaviateConnectionError) or isinstance(error.__cause__, WeaviateConnectionError):
             return self._down("cannot be reached")
         reason = " ".join(str(error).split())[:200]

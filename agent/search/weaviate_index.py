@@ -1,7 +1,7 @@
 """The index in Weaviate, which many workers share."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -17,7 +17,7 @@ from agent.config.search import WeaviateSettings
 from agent.core.errors import Unavailable
 from agent.search.protocol import Change, Entry, Keys, Writer
 from agent.search.weaviate_collections import alias_of, insert, replacing, target_of
-from agent.search.weaviate_connection import WeaviateConnection
+from agent.search.weaviate_connection import NoRoom, WeaviateConnection
 
 _BATCH, _BATCH_BYTES = 2_000, 4_000_000
 _PAGE = 5_000
@@ -35,7 +35,7 @@ def _config() -> dict[str, Any]:
             Property(name="text", data_type=DataType.TEXT, index_filterable=False, **exact),
             Property(name="bucket", data_type=DataType.INT),
         ],
-        "vector_config": Configure.Vectors.self_provided(vector_index_config=Configure.VectorIndex.flat()),
+        "vector_config": Configure.Vectors.self_provided(),  # None is given, and a cluster may allow only one kind.
         "inverted_index_config": Configure.inverted_index(stopwords_preset=StopwordsPreset.NONE),
     }
 
@@ -70,11 +70,21 @@ class WeaviateIndex:
     @contextmanager
     def writing(self, collection: str, *, anew: bool) -> Iterator[Writer]:
         alias = alias_of(collection)
-        if not anew and (target := self.connection.call(partial(target_of, alias=alias))):
+        target = self.connection.call(partial(target_of, alias=alias))
+        if target and not anew:
             yield _Writer(self.connection, target)
             return
-        with replacing(self.connection, alias, **_config()) as name:
-            yield _Writer(self.connection, name)
+        with ExitStack() as stack:
+            try:
+                writer = _Writer(self.connection, stack.enter_context(replacing(self.connection, alias, **_config())))
+            except NoRoom:
+                if not target:
+                    raise
+                # Deleting it first would leave readers without names, and so would let them through unmasked.
+                writer = _Writer(self.connection, target, overwrite=True)
+            yield writer
+            if writer.overwrite:
+                writer.delete_other_groups()
 
     def ping(self) -> None:
         """A search, since only that tries the gRPC port too."""
@@ -85,17 +95,20 @@ class WeaviateIndex:
 
 
 class _Writer:
-    def __init__(self, connection: WeaviateConnection, collection: str) -> None:
+    def __init__(self, connection: WeaviateConnection, collection: str, *, overwrite: bool = False) -> None:
         self._connection, self._collection = connection, collection
+        self.overwrite = overwrite
+        self._groups: set[str] = set()
 
     def replace(self, group: str, texts: Set[str], keys: Keys) -> Change:
         """Adds before it removes, so that a reader finds the old text or the new, and never neither."""
         new, gone = set(texts), []
+        self._groups.add(group)
         for text in self._texts(group, range(_BUCKETS)):
-            if text in new:
-                new.remove(text)
-            else:
+            if text not in texts:
                 gone.append(_id(group, text))
+            elif not self.overwrite:
+                new.discard(text)
         # Results come in the order of insertion, which within one batch is any. So short texts get earlier batches.
         for _, of_like_length in groupby(sorted(sorted(new), key=len), key=lambda text: len(text).bit_length()):
             for batch in _batches(of_like_length):
@@ -103,6 +116,14 @@ class _Writer:
         for start in range(0, len(gone), _BATCH):
             self._connection.call(partial(self._delete, ids=gone[start : start + _BATCH]))
         return Change(len(new), len(gone))
+
+    def delete_other_groups(self) -> None:
+        others = Filter.by_property("group").contains_none([*self._groups, "none"])
+        # One call deletes no more than a search would return.
+        while self._connection.call(
+            lambda client: client.collections.use(self._collection).data.delete_many(others).successful
+        ):
+            pass
 
     def _delete(self, client: WeaviateClient, ids: Sequence[UUID]) -> None:
         done = client.collections.use(self._collection).data.delete_many(Filter.by_id().contains_any(list(ids)))
