@@ -2,8 +2,10 @@
 
 import logging
 
+from opentelemetry.trace import Span, SpanKind
 from redis import RedisError
 
+from agent.core import tracing
 from agent.core.errors import SetupError
 from agent.core.question import MAX_QUESTION_CHARACTERS
 from workers.chat import Message, Place, Press
@@ -41,25 +43,25 @@ class Intake:
         if not message.addressed and not message.text.strip():
             return
         text = _storable(message.text)
-        job = Job.of(message.model_copy(update={"text": text}))
+        job, span = _received(message.model_copy(update={"text": text}))
         quota: Quota = "" if is_thanks(text) else "question"
         with reaching_redis():
-            self._added(job, self._inbox.add(job, role=_role(message), quota=quota, stop=is_stop(text)))
+            self._added(job, span, self._inbox.add(job, role=_role(message), quota=quota, stop=is_stop(text)))
 
     def press(self, press: Press) -> None:
         """A double click counts once."""
         press = press.model_copy(update={"text": _storable(press.text)})
-        job = Job.of(press)
+        job, span = _received(press)
         with reaching_redis():
             if press.action == STOP:  # Every worker may be busy, one of them with that very job.
                 self._inbox.stop(press.value, press.user)
-            self._added(job, self._inbox.add(job, quota="press", button=button_of(press)))
+            self._added(job, span, self._inbox.add(job, quota="press", button=button_of(press)))
 
     def opened(self, view: Press) -> None:
         """Someone looked at a page of the app's. That is no request, so it counts against no limit."""
-        job = Job.of(view, version=2)
+        job, span = _received(view, version=2)
         with reaching_redis():
-            self._added(job, self._inbox.add(job))
+            self._added(job, span, self._inbox.add(job))
 
     def heard_own_post(self, marker: str, message_id: str) -> None:
         with reaching_redis():
@@ -89,10 +91,17 @@ class Intake:
         with reaching_redis():
             return metrics.exposition(self._client, self._inbox.backlog())
 
-    def _added(self, job: Job, outcome: str) -> None:
+    def _added(self, job: Job, span: Span, outcome: str) -> None:
         if outcome == "queued":
+            span.end()  # One that is never ended is never sent, so talk and second deliveries leave no trace.
             log.info("queued", extra={"question": job.id, "user": job.event.user, "channel": job.event.place.channel})
             self._wakeups.send(self._inbox.backlog(), limit=1)
+
+
+def _received(event: Message | Press, **more: object) -> tuple[Job, Span]:
+    attributes = {"askrow.question": job_id(event.place, event.id), "askrow.platform": event.place.platform}
+    span = tracing.begin("receive", SpanKind.PRODUCER, attributes)
+    return Job.of(event, trace=tracing.traceparent(span), **more), span
 
 
 def _role(message: Message) -> Role:

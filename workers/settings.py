@@ -57,6 +57,14 @@ class WorkerSettings(Section):
         return max(1, round(self.thread_days * 86_400))
 
 
+class TraceSettings(Section):
+    endpoint: str = Field(
+        "",
+        pattern=r"^(https?://[^/\s]+\S*)?$",
+        description="An OpenTelemetry collector's address for OTLP over HTTP, such as `http://collector:4318`.",
+    )
+
+
 class AccessSettings(Section):
     guests: bool = Field(False, description="Answer the workspace's guests.")
     outsiders: bool = Field(False, description="Answer people from other organisations.")

@@ -11,6 +11,7 @@ from decimal import Decimal
 from typing import Any, TypeVar, cast
 from uuid import UUID
 
+from agent.core import tracing
 from agent.core.errors import AskrowError, BudgetSpent, QueryFailed, QueryTimeout
 from agent.core.table import Cell, Row
 from agent.database.checked import Statement
@@ -40,7 +41,13 @@ def executing(
     With that wait, it still takes no longer than `timeout_seconds`, unless `seconds` is more.
     """
     patience = Patience(cancelled)
-    with engine.pool.lease(Session(None, seconds, limit), patience, engine.wait_seconds) as lease:
+    with (
+        tracing.calling(
+            f"query {engine.name}", {"db.system.name": engine.dialect, "db.namespace": engine.name}
+        ) as span,
+        engine.pool.lease(Session(None, seconds, limit), patience, engine.wait_seconds) as lease,
+    ):
+        span.add_event("connected")
         deadline = min(lease.session.began + seconds, patience.began + max(seconds, engine.wait_seconds))
         run = _Run(engine, lease, patience, deadline)
         with metering(lambda: run.call(lambda: engine.estimate(lease.session, statement))) as scan:
@@ -50,6 +57,7 @@ def executing(
                 yield names, run.rows(first)
             finally:
                 scan.bytes = engine.scanned(lease.session)
+                span.set_attribute("db.response.returned_rows", run.read)
 
 
 class _Run:
@@ -59,7 +67,7 @@ class _Run:
         self._engine, self._lease, self._patience, self._deadline = engine, lease, patience, deadline
         self._session = lease.session
         self._raw: Iterator[Any] = iter(())
-        self._read = 0
+        self.read = 0
 
     def start(self, statement: Statement) -> tuple[list[str], list[Row]]:
         self._session.exhausted = False
@@ -69,7 +77,7 @@ class _Run:
 
     def rows(self, batch: list[Row]) -> Iterator[Row]:
         yield from batch
-        while not self._session.exhausted and self._read != self._session.limit:
+        while not self._session.exhausted and self.read != self._session.limit:
             yield from self.call(self._batch)
 
     def call(self, work: Callable[[], T]) -> T:
@@ -105,8 +113,8 @@ class _Run:
             is_plain = _AS_THEY_ARE.issuperset(map(type, raw))
             batch.append(row := tuple(raw) if is_plain else tuple(map(_cell, raw)))
             size += sum(map(sys.getsizeof if is_plain else _size, row))
-            self._read += 1
-            if size > _BATCH_BYTES or self._read == self._session.limit or self._session.stopped.is_set():
+            self.read += 1
+            if size > _BATCH_BYTES or self.read == self._session.limit or self._session.stopped.is_set():
                 return batch
         self._session.exhausted = True
         return batch

@@ -13,6 +13,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable
 
 from agent.config.models import ModelSettings
+from agent.core import tracing
 from agent.core.answer import DISCARDED, ModelCall
 from agent.core.budget import Budget
 from agent.core.errors import AskrowError, NoReply
@@ -97,6 +98,7 @@ class ChatModel:
 class ChatRequest:
     """A `Request`. If the model refuses a parameter, it is asked again without, and never sent that one again."""
 
+    operation = "chat"
     parameters: Parameters
     """As last sent."""
 
@@ -179,6 +181,9 @@ class ChatRequest:
         else:  # Some servers do not count, and the budget must still run down.
             read = sum(len(message.text) for message in prompt.messages) // 4 + len(str(prompt.tools)) // 4
             written = (len(reply.text) + len(str(reply.tool_calls))) // 4
+        tracing.describe(
+            {"askrow.step": step, "gen_ai.usage.input_tokens": read, "gen_ai.usage.output_tokens": written}
+        )
         cache_writes = sum(cached.get(name) or 0 for name in _CACHE_WRITES)
         return ModelCall(
             model=self._model.name,

@@ -191,6 +191,8 @@ class QuestionEmbedder:
 
 
 class _Request:
+    operation = "embeddings"
+
     def __init__(self, embedder: HostedEmbedder, client: "Embeddings", texts: Sequence[str]) -> None:
         self.spec, self.pacer = embedder.name, embedder.pacer
         self._endpoint = embedder.endpoint

@@ -6,6 +6,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from typing import Any, Generic, NoReturn, Protocol, TypeVar
 
+from opentelemetry.trace import Span
+
+from agent.core import tracing
 from agent.core.budget import Budget
 from agent.core.errors import AskrowError, BudgetSpent, NoReply, RateLimited, SetupError
 from agent.llm.failures import Outage, TooMany
@@ -27,6 +30,8 @@ class Request(Protocol[T]):
     """What is wanted of one model."""
 
     spec: str
+    operation: str
+    """As OpenTelemetry's conventions call it."""
     pacer: Pacer
 
     def send(self) -> Future[Any]: ...
@@ -62,6 +67,7 @@ class Failover(Generic[T]):
         self._ready = list(line)
         self._running: dict[Future[Any], tuple[Request[T], Turn, float]] = {}
         """With when each was sent. Times are the budget's seconds."""
+        self._spans: dict[Future[Any], Span] = {}
         self._limited: dict[Request[T], float] = {}
         """With when each will have a turn."""
         self._errors: dict[Request[T], AskrowError] = {}
@@ -84,6 +90,8 @@ class Failover(Generic[T]):
         finally:
             for sent in self._running:
                 sent.cancel()
+                self._spans[sent].set_attribute("askrow.abandoned", True)
+                self._spans[sent].end()
 
     @property
     def _left(self) -> float:
@@ -128,6 +136,8 @@ class Failover(Generic[T]):
             self._fail(request, error)
             return
         self._running[sent] = request, turn, self._budget.seconds
+        attributes = {"gen_ai.operation.name": request.operation, "gen_ai.request.model": request.spec}
+        self._spans[sent] = tracing.call(f"{request.operation} {request.spec}", attributes)
         self._next_at = self._budget.seconds + self._left / (1 + len(self._ready) + len(self._limited))
 
     def _collect(self) -> T | None:
@@ -136,7 +146,8 @@ class Failover(Generic[T]):
             request, turn, sent_at = self._running.pop(sent)
             self._next_at = 0
             try:
-                reply = request.receive(sent)
+                with tracing.current(self._spans.pop(sent)):
+                    reply = request.receive(sent)
             except TooMany as error:
                 request.pacer.slow_down(turn, error.wait)
                 self._limited[request] = time.monotonic() + (error.wait or 0)

@@ -11,6 +11,7 @@ from bot.platforms import receivers
 from bot.server import application, listen, serve
 from bot.settings.settings import Settings
 from workers.intake import Intake
+from workers.traces import exporting
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ logger = logging.getLogger(__name__)
 def command(settings: Settings, port: int, host: str) -> None:
     """Receive questions from Slack and Teams, and queue them for `askrow worker`."""
     logs.configure()
-    with listen(host, port) as listener:
+    with listen(host, port) as listener, exporting(settings.traces):
         intake = Intake(settings.redis, settings.workers)
         app = application(intake, receivers(settings, intake))
         intake.require_own_keys()

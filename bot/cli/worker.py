@@ -30,6 +30,7 @@ from workers.store.paces import RedisPaces
 from workers.store.router_counts import RedisRouterCounts
 from workers.store.rules import RedisRuleStore
 from workers.store.stores import Stores
+from workers.traces import exporting, require_exporter
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,7 @@ log = logging.getLogger(__name__)
 def command(settings: Settings, concurrency: int | None, port: int | None, host: str) -> None:
     """Answer queued questions. SIGTERM lets the running ones finish."""
     logs.configure()
+    require_exporter(settings.traces)
     share_with_forks()
     workers = settings.workers.model_copy(update={"concurrency": concurrency or settings.workers.concurrency})
     settings = settings.model_copy(update={"workers": workers})
@@ -50,6 +52,7 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
         check=partial(_check, settings),
         open_services=partial(_open_services, settings),
         warm_up=warm_up,
+        tracing=partial(exporting, settings.traces),
         periodic_tasks=partial(_periodic_tasks, settings),
         background=partial(_refresh, settings) if workers.refresh_minutes else None,
     )

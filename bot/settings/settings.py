@@ -5,7 +5,14 @@ from pydantic import Field
 from agent.config.settings import AgentSettings
 from bot.slack.settings import SlackSettings
 from bot.teams.settings import TeamsSettings
-from workers.settings import AccessSettings, AuditSettings, RedisSettings, TeachingSettings, WorkerSettings
+from workers.settings import (
+    AccessSettings,
+    AuditSettings,
+    RedisSettings,
+    TeachingSettings,
+    TraceSettings,
+    WorkerSettings,
+)
 
 
 class Settings(AgentSettings):
@@ -13,6 +20,7 @@ class Settings(AgentSettings):
     workers: WorkerSettings = Field(default_factory=WorkerSettings, description="The queue and its limits.")
     access: AccessSettings = Field(default_factory=AccessSettings, description="Who may ask at all.")
     audit: AuditSettings = Field(default_factory=AuditSettings, description="The record of who asked what.")
+    traces: TraceSettings = Field(default_factory=TraceSettings, description="OpenTelemetry traces.")
     teaching: TeachingSettings = Field(default_factory=TeachingSettings, description="Who may teach Askrow from chat.")
     slack: SlackSettings = Field(default_factory=SlackSettings, description="The Slack app.")
     teams: TeamsSettings = Field(default_factory=TeamsSettings, description="The Microsoft Teams app.")

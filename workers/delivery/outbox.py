@@ -6,10 +6,11 @@ on a later try is looked for before it is sent again.
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from redis import RedisError
 
+from agent.core import tracing
 from workers.chat import (
     ChartsRefused,
     Chat,
@@ -66,7 +67,8 @@ class Outbox:
     def _replace_placeholder(self, post: Post, place: Place, reply: Reply) -> str | None:
         placeholder = post.placeholder.message_id.value
         try:
-            self._chat.update(place, placeholder, reply)
+            with _traced("update", post):
+                self._chat.update(place, placeholder, reply)
         except MessageGone:
             return None
         post.message_id.save(placeholder)
@@ -78,7 +80,8 @@ class Outbox:
             return
         send.progress.save("begun")
         try:
-            act()
+            with _traced("send", send):
+                act()
         except (TryLater, Misconfigured, RedisError):
             send.progress.save("")
             raise
@@ -93,7 +96,8 @@ class Outbox:
             reply = reply.model_copy(update={"charts": drawn.once(lambda: reply.charts)})
         post.in_doubt.save(self._claim.age)
         try:
-            message = self._chat.post(place, reply, self._marker(post))
+            with _traced("post", post):
+                message = self._chat.post(place, reply, self._marker(post))
         except ChartsRefused:
             post.in_doubt.save(None)
             drawn.save(())
@@ -128,3 +132,7 @@ class Outbox:
 
     def _marker(self, post: Post) -> str:
         return f"{self._claim.id}:{post.marker}"
+
+
+def _traced(operation: str, step: Post | BlindSend) -> AbstractContextManager[object]:
+    return tracing.calling(operation, {"askrow.message": step.name})

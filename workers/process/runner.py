@@ -4,8 +4,10 @@ import logging
 import random
 from contextlib import suppress
 
+from opentelemetry.trace import SpanKind, StatusCode
 from redis import RedisError
 
+from agent.core import tracing
 from agent.core.errors import AskrowError, Cancelled, Refused, Unavailable
 from agent.core.work import question_id
 from workers.chat import ChatError, MessageGone, Misconfigured, Reply, TryLater, Unreachable
@@ -50,7 +52,23 @@ def _attempt(services: Services, claim: Claim) -> float | None:
         # During an upgrade, another worker may know the format or the platform.
         log.error("job_not_understood", extra={"platform": job.event.place.platform if job else "unknown"})
         return _MAX_WAIT_SECONDS if claim.age < DELIVERY_SECONDS else None
-    work = Work(services, claim, job)
+    attributes: tracing.Attributes = {
+        "askrow.question": job.id,
+        "askrow.platform": job.event.place.platform,
+        "askrow.age_seconds": claim.age,
+        "askrow.try": 1 + claim.state.waits + claim.state.deaths,
+    }
+    with tracing.current(tracing.begin("answer", SpanKind.CONSUMER, attributes, job.trace)) as span:
+        wait = _work_on(Work(services, claim, job))
+        outcome = "postponed" if wait is not None else claim.state.outcome.get() or "done"
+        span.set_attribute("askrow.outcome", outcome)
+        if outcome == "failed":
+            span.set_status(StatusCode.ERROR)
+        return wait
+
+
+def _work_on(work: Work) -> float | None:
+    claim = work.claim
     try:
         if not work.state.tidying_outage.done:  # Else the person has had their reply, and only the tidying is left.
             _handle(work)

@@ -5,8 +5,9 @@ import os
 import signal
 import socket
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
+from multiprocessing.connection import Connection
 
 from celery import signals
 from redis import Redis
@@ -35,6 +36,8 @@ class Duties:
     open_services: Callable[[], Services]
     warm_up: Callable[[Services], object]
     """Runs beside the first questions of each answering process."""
+    tracing: Callable[[], AbstractContextManager[object]]
+    """Lasts as long as an answering process."""
     periodic_tasks: Callable[[Redis], Sequence[PeriodicTask]]
     background: Callable[[], object] | None = None
     """Has a process of its own. When it returns or dies, a new process runs it again."""
@@ -78,7 +81,10 @@ def run_worker(
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         pool.drain()
 
-    answering = partial(answer, duties.open_services, duties.warm_up)
+    def answering(line: Connection) -> None:
+        with duties.tracing():
+            answer(duties.open_services, duties.warm_up, line)
+
     Supervisor(duties.check, dispatch, answering, duties.background).run()
     log.info("worker_stopped", extra={"worker": name})
 

@@ -3,8 +3,11 @@
 import hashlib
 from typing import Literal
 
+from pydantic import Field
+
 from agent.core.answer import Draft
 from agent.core.question import Turn
+from agent.core.tracing import traceparent
 from agent.core.values import Value
 from workers.chat import Message, Place, Press
 
@@ -28,6 +31,8 @@ class Job(Value):
     """Queries to run as they are, in place of asking the model."""
     retries: str = ""
     """The id of a job that failed. This one's turn takes the place of that one's in the thread."""
+    trace: str = Field(default_factory=traceparent, exclude_if=lambda trace: not trace)
+    """The span that queued it, if traces are on."""
 
     @classmethod
     def of(cls, event: Message | Press, **more: object) -> "Job":
