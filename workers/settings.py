@@ -44,7 +44,9 @@ class WorkerSettings(Section):
     )
     thread_days: float = Field(7, gt=0, description="How long a quiet thread takes follow-ups and its buttons work.")
     questions_per_minute: int = Field(30, ge=1, description="Most questions from one person in a minute.")
-    queue_depth: int = Field(1000, ge=1, description="New questions are refused while this many are waiting.")
+    queue_depth: int = Field(
+        1000, ge=1, description="New questions are refused while this many are waiting. One person gets half."
+    )
     daily_tokens: int = Field(
         20_000_000, ge=0, description="Most model tokens for all chat questions in a UTC day. 0 means no limit."
     )

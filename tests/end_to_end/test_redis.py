@@ -32,7 +32,7 @@ def outlasts(stack, disturb):
     assert PASSWORD not in str(stack.logs()) and SENTINEL_PASSWORD not in str(stack.logs())
 
 
-def test_sentinel_with_passwords_and_tls_fails_over(start_stack, tmp_path):
+def test_sentinel_with_passwords_and_tls_fails_over(start_stack, tmp_path, few_authorities):
     sentinels = Sentinels(tmp_path / "redis", tls=certificate(tmp_path))
     stack = start_stack(redis=sentinels)
     assert "redis.min_replicas" in durability_warnings(stack.client)[-1]

@@ -12,14 +12,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import psutil
+from redis import RedisError
 
 from bot.demo.slack.reading import text_of
-from tests.support.scripted_model import answer
+from tests.support.scripted_model import answer, tool
 
 NO_LIMITS = {"ASKROW_WORKERS_QUESTIONS_PER_MINUTE": "1000000", "ASKROW_WORKERS_QUEUE_DEPTH": "1000000"}
 NO_LIMITS |= {"ASKROW_WORKERS_DAILY_TOKENS": "0"}
 
 _TICKET = re.compile(r"ticket (\d+)")
+_FINDING = "We are short of people."
+_ASKERS = 40
+_MAX_BACKLOG = 200
 _SLACK_FAULTS = [
     {"status": 429},
     {"status": 500},
@@ -36,10 +40,29 @@ def question(ticket):
 
 
 def ticket_answer(request):
-    """A real query whose result names the question that it answers. Tickets rise within a thread."""
-    ticket = max(int(number) for number in _TICKET.findall(str(request["messages"])))
-    sql = f"SELECT count(*) AS people, 'ticket {ticket}' AS reference FROM employees"
-    return answer(sql, "There are {people} employees, for {reference}.")
+    """A real query whose result names the question that it answers."""
+    return answer(_count_for(_ticket_of(request)), "There are {people} employees, for {reference}.")
+
+
+def _investigation(request):
+    """The next step, if the worker offers it. The first release does not, and gets a plain answer."""
+    ticket, offered = _ticket_of(request), {each["function"]["name"] for each in request.get("tools", ())}
+    if "report" in offered:
+        check = {"sql": "SELECT count(*) AS n, count(*) > 0 AS holds FROM departments", "says": "There are {n} teams."}
+        point = {"text": "It counts {people} people, for {reference}.", "result": "r1"}
+        return tool("report", finding=_FINDING, points=[point], check=check)
+    if "investigate" in offered:
+        return tool("investigate", plan="I will count the people.", queries=[_count_for(ticket)])
+    return ticket_answer(request)
+
+
+def _ticket_of(request):
+    """Tickets rise within a thread."""
+    return max(int(number) for number in _TICKET.findall(str(request["messages"])))
+
+
+def _count_for(ticket):
+    return f"SELECT count(*) AS people, 'ticket {ticket}' AS reference FROM employees"
 
 
 def children_of(worker):
@@ -49,6 +72,7 @@ def children_of(worker):
 @dataclass
 class Tally:
     questions: int
+    investigations: int
     lost: int
     doubled: int
     out_of_order: int
@@ -58,16 +82,98 @@ class Tally:
     faults: Counter
 
 
-def run_chaos(stack, *, threads, each, seed, fault_seconds, think_seconds):
-    """Ask `each` questions in each of `threads` threads, with one process killed about every `fault_seconds`."""
-    rng, slack, faults = random.Random(seed), stack.slack, Counter()
+class _Saboteur:
+    def __init__(self, stack, rng, kills, events, questions):
+        self.faults, self.asked = Counter(), []
+        self.done, self.met_each = threading.Event(), threading.Event()
+        self._stack, self._rng, self._kills, self._questions = stack, rng, kills, questions
+        self._events = list(events)
+
+    def run(self, every):
+        plan = self._rng.sample(list(self._kills), len(self._kills))
+        kill_at = time.monotonic() + every
+        try:
+            while not self.done.wait(0.05) or self._events:
+                if self._events and len(self.asked) >= self._events[0][0] * self._questions:
+                    _, kind, happen = self._events[0]
+                    self.faults[kind] += 1
+                    happen()
+                    del self._events[0]
+                elif self.done.is_set():
+                    return
+                elif time.monotonic() > kill_at:
+                    kind = plan.pop() if plan else self._rng.choice(list(self._kills))
+                    self.faults[kind] += 1
+                    self._kills[kind](self._stack, self._rng)
+                    kill_at = time.monotonic() + every * self._rng.uniform(0.5, 1.5)
+                    if not plan:
+                        self.met_each.set()
+        finally:
+            self._events.clear()
+            self.met_each.set()
+
+    def wait_for_room(self):
+        """Askers run neither far ahead of the workers nor far past an event, so that each event meets the load."""
+        deadline = time.monotonic() + 280
+        while self._is_crowded() or any(len(self.asked) / self._questions > at + 0.1 for at, *_ in self._events[:1]):
+            assert time.monotonic() < deadline, "The workers have stopped answering."
+            time.sleep(0.5)
+
+    def _is_crowded(self):
+        with suppress(RedisError):
+            return self._stack.client.zcard("askrow:waiting") >= _MAX_BACKLOG
+        return False
+
+
+def run_chaos(stack, *, threads, each, seed, fault_seconds, think_seconds, kills=None, events=(), investigated=0):
+    """Ask `each` questions in each of `threads` threads, with one process killed about every `fault_seconds`.
+
+    `kills` replaces ways in `KILLS`. `events` are (share of the questions, name, function), in order: each happens
+    when that share has been asked. `investigated` is the share that are investigations.
+    """
+    deep = {100 * number + turn for number in range(threads) for turn in range(each)}
+    deep = set(random.Random(seed).sample(sorted(deep), round(investigated * len(deep))))
+    rng, slack, calls = random.Random(seed), stack.slack, []
+    saboteur = _Saboteur(stack, rng, KILLS | (kills or {}), events, threads * each)
     slack.delivery.retry_delays = ()
 
     def think(request):
+        calls.append(None)
+        stack.model.requests.clear()  # Ten thousand prompts would fill the memory.
         time.sleep(rng.uniform(0, think_seconds))
-        return ticket_answer(request)
+        return _investigation(request) if _ticket_of(request) in deep else ticket_answer(request)
 
     stack.model.respond = think
+    _spoil(slack, rng)
+
+    def converse(number):
+        user, channel = slack.add_user(f"Person {number}"), channels[number % len(channels)]
+        tickets, thread = [100 * number + turn for turn in range(each)], ""
+        for ticket in tickets:
+            saboteur.wait_for_room()
+            if ticket == tickets[-1] and number >= threads - _ASKERS:
+                saboteur.met_each.wait()  # So that even a short run meets every kind of fault.
+            send = slack.say if thread and rng.random() < 0.5 else slack.ask
+            asked = _acknowledged(slack, rng, send, question(ticket), user=user, channel=channel, thread=thread)
+            thread = thread or asked
+            saboteur.asked.append(ticket)
+            time.sleep(rng.uniform(0, 2 * min(fault_seconds, 1)))
+        return thread, tickets
+
+    channels = [slack.add_channel(f"chaos-{number}") for number in range(max(1, threads // 10))]
+    with ThreadPoolExecutor(1) as beside, ThreadPoolExecutor(min(threads, _ASKERS)) as people:
+        disturbing = beside.submit(saboteur.run, fault_seconds)
+        try:
+            asked = dict(people.map(converse, range(threads)))
+        finally:
+            saboteur.done.set()
+        disturbing.result()
+    stack.wait_until_idle(280)
+    saboteur.faults["Slack"] = sum(call.error == "injected" for call in slack.calls)
+    return _tally(stack, asked, saboteur.faults, len(calls))
+
+
+def _spoil(slack, rng):
     for method in ("chat.postMessage", "chat.delete", "conversations.replies", "assistant.threads.setStatus"):
         for fault in _SLACK_FAULTS:
             slack.fail(method, times=10**9, when=lambda _: rng.random() < 0.03, **fault)
@@ -77,47 +183,8 @@ def run_chaos(stack, *, threads, each, seed, fault_seconds, think_seconds):
         "assistant.threads.setStatus",
         error="no_permission",
         times=10**9,
-        when=lambda sent: sent["status"] and rng.random() < 0.3,
+        when=lambda call: call["status"] and rng.random() < 0.3,
     )
-
-    plan = list(_FAULTS)
-    rng.shuffle(plan)
-    done, met_each = threading.Event(), threading.Event()
-
-    def disturb():
-        try:
-            while not done.wait(fault_seconds * rng.uniform(0.5, 1.5)):
-                kind = plan[faults.total()] if faults.total() < len(plan) else rng.choice(plan)
-                faults[kind] += 1
-                _FAULTS[kind](stack, rng)
-                if faults.total() >= len(plan):
-                    met_each.set()
-        finally:
-            met_each.set()
-
-    def converse(number):
-        user, channel = slack.add_user(f"Person {number}"), channels[number % len(channels)]
-        tickets, thread = [100 * number + turn for turn in range(each)], ""
-        for ticket in tickets:
-            if ticket == tickets[-1]:
-                met_each.wait()  # So that even a short run meets every kind of fault.
-            send = slack.say if thread and rng.random() < 0.5 else slack.ask
-            asked = _acknowledged(slack, rng, send, question(ticket), user=user, channel=channel, thread=thread)
-            thread = thread or asked
-            time.sleep(rng.uniform(0, 2 * fault_seconds))
-        return thread, tickets
-
-    channels = [slack.add_channel(f"chaos-{number}") for number in range(max(1, threads // 10))]
-    with ThreadPoolExecutor(1) as saboteur, ThreadPoolExecutor(min(threads, 40)) as people:
-        disturbing = saboteur.submit(disturb)
-        try:
-            asked = dict(people.map(converse, range(threads)))
-        finally:
-            done.set()
-        disturbing.result()
-    stack.wait_until_idle(280)
-    faults["Slack"] = sum(call.error == "injected" for call in slack.calls)
-    return _tally(stack, asked, faults)
 
 
 def _acknowledged(slack, rng, send, text, **where):
@@ -135,17 +202,19 @@ def _acknowledged(slack, rng, send, text, **where):
     return asked
 
 
-def _tally(stack, asked, faults):
-    lost = doubled = out_of_order = other = 0
+def _tally(stack, asked, faults, model_calls):
+    lost = doubled = out_of_order = other = reports = 0
     for thread, tickets in asked.items():
-        found = [_TICKET.search(text_of(reply)) for reply in stack.slack.replies(thread)]
+        texts = [text_of(reply) for reply in stack.slack.replies(thread)]
+        reports += sum(_FINDING in text for text in texts)
+        found = [_TICKET.search(text) for text in texts]
         answered = [int(match[1]) for match in found if match]
         lost += len(set(tickets) - set(answered))
         doubled += len(answered) - len(set(answered))
         out_of_order += answered != sorted(answered)
         other += found.count(None) + bool(stack.slack.status(thread))
     questions = sum(map(len, asked.values()))
-    return Tally(questions, lost, doubled, out_of_order, other, len(stack.model.requests), faults)
+    return Tally(questions, reports, lost, doubled, out_of_order, other, model_calls, faults)
 
 
 def _kill_child(stack, rng):
@@ -169,4 +238,4 @@ def _kill_redis(stack, rng):
     stack.redis.start()
 
 
-_FAULTS = {"child": _kill_child, "worker": _kill_worker, "bot": _kill_bot, "Redis": _kill_redis}
+KILLS = {"child": _kill_child, "worker": _kill_worker, "bot": _kill_bot, "Redis": _kill_redis}

@@ -40,7 +40,15 @@ def _cluster(tmp_path_factory):
 
 
 @pytest.fixture
-def cluster(_cluster):
+def few_authorities(tmp_path, monkeypatch):
+    """Each TLS connection reads all of the machine's, which takes longer than all else in a test."""
+    from tests.support.redis_servers import certificate
+
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate(tmp_path / "authority", "example.com")))
+
+
+@pytest.fixture
+def cluster(_cluster, few_authorities):
     for node in _cluster.nodes:
         node.admin.flushall()
     return _cluster

@@ -17,6 +17,8 @@ from bot.demo.local.ports import LOOPBACK, free_port
 from bot.demo.local.programs import program
 
 PASSWORD, SENTINEL_PASSWORD = "for-redis", "for-sentinel"
+_NEVER = 3_600_000
+"""So that a busy machine causes no failover of its own."""
 
 
 def until(condition, seconds=60):
@@ -31,7 +33,7 @@ def until(condition, seconds=60):
 
 def certificate(folder, name=None):
     """One file with a key and its own authority's certificate, for `name` or else the loopback address."""
-    key, subject = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
+    key, subject = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string(f"CN={name}")
     now, host = datetime.now(UTC), x509.DNSName(name) if name else x509.IPAddress(ipaddress.ip_address(LOOPBACK))
     signed = (
         x509.CertificateBuilder(subject, subject, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
@@ -100,14 +102,14 @@ class _Group:
 class Sentinels(_Group):
     """A primary, its replicas, and one Sentinel. `url` first lists a Sentinel that is down."""
 
-    def __init__(self, folder, *lines, replicas=1, tls=None, down_after=0.5):
+    def __init__(self, folder, *lines, replicas=1, tls=None):
         first = Node(folder / "redis-0", *lines, tls=tls)
         following = f"replicaof {LOOPBACK} {first.port}"
         self.nodes = [first, *(Node(folder / f"redis-{n + 1}", *lines, following, tls=tls) for n in range(replicas))]
         watching = [
             f"sentinel monitor main {LOOPBACK} {first.port} 1",
             f"sentinel auth-pass main {PASSWORD}",
-            f"sentinel down-after-milliseconds main {round(down_after * 1000)}",
+            f"sentinel down-after-milliseconds main {_NEVER}",
             "sentinel failover-timeout main 3000",
             *(f"sentinel known-replica main {LOOPBACK} {node.port}" for node in self.nodes[1:]),
         ]
@@ -126,15 +128,24 @@ class Sentinels(_Group):
         """Kill the primary, and return it once Sentinel has promoted another."""
         self._settle()
         (old := self.primary).kill()
+        self.sentinel.admin.execute_command("SENTINEL", "SET", "main", "down-after-milliseconds", 1000)
         until(lambda: self.primary is not old)
+        self.sentinel.admin.execute_command("SENTINEL", "SET", "main", "down-after-milliseconds", _NEVER)
         return old
+
+    def switch_over(self):
+        """As an operator does. The old primary stays up, and for some seconds does not know that it is one no more."""
+        self._settle()
+        old = self.primary
+        until(lambda: self.sentinel.admin.execute_command("SENTINEL", "FAILOVER", "main"))
+        until(lambda: self.primary is not old)
 
     def _settle(self):
         def in_step():
             states = [each for name, each in self.primary.admin.info("replication").items() if name[5:].isdigit()]
             return [each["state"] for each in states] == ["online"] * (len(self.nodes) - 1)
 
-        until(in_step)
+        until(in_step, 120)
 
 
 class Cluster(_Group):

@@ -25,6 +25,13 @@ from workers.settings import RedisSettings
 _FOREIGN = ("ASKROW_", "SLACK_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "LANGSMITH_", "LANGCHAIN_")
 
 
+def released_in(checkout):
+    """For `Stack.release`: run the code of another checkout."""
+    if not (checkout / "bot" / "cli").is_dir():
+        raise SystemExit(f"{checkout} is no checkout of Askrow. Make one with `git worktree add FOLDER COMMIT`.")
+    return {"PYTHONPATH": str(checkout.absolute())}
+
+
 class Stack:
     """`config` is the text of askrow.toml, `env` adds variables, and `slack` and `redis` replace the defaults."""
 
@@ -66,6 +73,8 @@ class Stack:
             "ASKROW_WORKERS_CONCURRENCY": str(concurrency),
             **(env or {}),
         }
+        self.release = {}
+        """Variables for the processes that are started from now on, such as those of `released_in`."""
         self._first_workers = workers
         self._started = 0
         self._running = ExitStack()
@@ -136,6 +145,7 @@ class Stack:
     def _start(self, *arguments):
         self._started += 1
         log = self.folder / f"{arguments[0]}-{self._started}.log"
-        child = self.child(f"askrow {arguments[0]}", [sys.executable, "-m", "bot.cli", *arguments], log, self.env)
+        env = {name: value for name, value in (self.env | self.release).items() if value is not None}
+        child = self.child(f"askrow {arguments[0]}", [sys.executable, "-m", "bot.cli", *arguments], log, env)
         self._running.callback(child.stop, 0)
         return child

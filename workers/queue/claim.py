@@ -12,7 +12,7 @@ from workers.queue.state import EVIDENCE, JobState
 from workers.queue.steps import Also
 from workers.redis.clock import NOW
 from workers.redis.connection import OUTAGE_ERRORS
-from workers.redis.keys import Script, key, settings_of
+from workers.redis.keys import Script, key, require_writes, settings_of
 
 T = TypeVar("T")
 
@@ -68,8 +68,6 @@ class Claim:
         """Set when the asker calls the job off, or the lease is lost."""
         if self.state.cancelled:
             self.cancelled.set()
-        self.held_up = False
-        """True while a finished step waits for Redis."""
         self._client = client
 
     @property
@@ -128,14 +126,10 @@ class Claim:
     def outlast_redis(self, act: Callable[[], T]) -> T:
         """Repeat it until Redis is back. No other work can be had meanwhile, and giving up would mean paying again."""
         pause = 0.0
-        try:
-            while True:
-                with suppress(*OUTAGE_ERRORS, WatchError):
-                    return act()
-                self.held_up = True
-                time.sleep(pause := min(pause + 0.05, _MAX_PAUSE_SECONDS))
-        finally:
-            self.held_up = False
+        while True:
+            with suppress(*OUTAGE_ERRORS, WatchError):
+                return act()
+            time.sleep(pause := min(pause + 0.05, _MAX_PAUSE_SECONDS))
 
     def _run(self, script: Script, seconds: float = 0) -> object:
         return script(self._client, self.lease.lane, self.id, self.lease.token, seconds)
@@ -146,4 +140,7 @@ def renew(client: Redis, leases: Sequence[Lease]) -> list[str | None]:
     with client.pipeline(transaction=False) as pipeline:
         for lease in leases:
             _RENEW(pipeline, lease.lane, lease.job_id, lease.token, lease.seconds)
-        return list(pipeline.execute())
+        reasons = list(pipeline.execute())
+    if leases and settings_of(client).min_replicas:
+        require_writes(client)  # Without replicas the jobs wait for Redis, and must not be taken for stuck.
+    return reasons

@@ -276,7 +276,7 @@ class Inbox:
     def report(self) -> None:
         """For each worker's sweep: it is alive, and has these slots. Raises while Redis takes no writes."""
         if time.monotonic() >= self._report_at:
-            _REPORT(self._client, self._name, self._settings.lease_seconds)
+            _REPORT.replicated(self._client, self._name, self._settings.lease_seconds)
             self._report_at = time.monotonic() + REPORT_SECONDS
 
     def backlog(self) -> Backlog:

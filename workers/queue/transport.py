@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kombu import Connection
 from kombu.transport import TRANSPORT_ALIASES
 from kombu.transport import redis as kombu
 
@@ -33,6 +34,13 @@ class _Channel(kombu.Channel):
 class Transport(kombu.Transport):
     Channel = _Channel
     connection_errors = (*kombu.Transport.connection_errors, *OUTAGE_ERRORS)
+
+
+class EagerConnection(Connection):
+    def ensure_connection(self, *args: Any, **options: Any) -> Any:
+        """Left alone, a worker would sleep for up to 30 seconds after Redis is back."""
+        options.update(interval_start=0.5, interval_step=0.5, interval_max=3)
+        return super().ensure_connection(*args, **options)
 
 
 TRANSPORT_ALIASES["askrow"] = f"{__name__}:Transport"

@@ -10,7 +10,7 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from workers.queue.inbox import WAKE_QUEUE, Backlog
-from workers.queue.transport import broker_url
+from workers.queue.transport import EagerConnection, broker_url
 from workers.redis.connection import TIMEOUT_SECONDS
 from workers.settings import RedisSettings
 
@@ -41,6 +41,7 @@ def celery_app(redis: RedisSettings, **transport: object) -> Celery:
         task_ignore_result=True,
         accept_content=["json"],
     )
+    app.amqp.Connection = EagerConnection
     return app
 
 

@@ -1,6 +1,6 @@
 """The ways in which a Redis could lose an acknowledged question, as far as its operator can do something about them."""
 
-from typing import Any, cast
+from typing import Any
 
 from redis import Redis, ResponseError
 
@@ -41,7 +41,7 @@ def is_too_old(client: Redis) -> bool:
 def _info(client: Redis) -> dict[str, Any]:
     """Empty for an account that may not run INFO."""
     try:
-        return cast("dict[str, Any]", client.info())
+        return client.info()
     except NoWrites:
         raise
     except ResponseError:

@@ -62,7 +62,9 @@ class Migration:
         self._verify()
         register(self._target_settings)
         with target.pipeline() as transaction:
-            transaction.set(key(target, MARK), migration).delete(key(target, MOVING)).execute()
+            transaction.set(key(target, MARK), migration)
+            transaction.delete(key(target, MOVING))
+            transaction.execute()
         return copied
 
     def delete_source(self) -> int:
@@ -190,7 +192,7 @@ def _queue_writes(writes: Pipeline, name: str, kind: bytes, value: Any) -> None:
     if kind == b"string":
         writes.set(name, value)
         return
-    items = iter(value.items() if isinstance(value, dict) else value)
+    items: Iterator[Any] = iter(value.items() if isinstance(value, dict) else value)
     while page := list(islice(items, _PAGE)):
         match kind:
             case b"hash":

@@ -76,10 +76,11 @@ class _Translating(redis.connection.AbstractConnection):
             if ours is error:
                 raise
             if not isinstance(ours, NoWrites):
-                self.disconnect()  # A pipeline would leave the rest of its replies unread.
+                # A pipeline would leave the rest of its replies unread.
+                self.disconnect()  # type: ignore[no-untyped-call]
             elif ours.elsewhere:
                 self._route.primary = None
-                self.mark_for_reconnect()
+                self.mark_for_reconnect()  # type: ignore[no-untyped-call]
             raise ours from error
 
 
@@ -109,10 +110,10 @@ class _Tcp(_Translating, redis.Connection):
             super().connect_check_health(check_health=False, retry_socket_connect=False)
             if self._route.probe:
                 # Commands without a key, such as SCAN and WAIT, would not be redirected.
-                self.send_command("EXISTS", self._route.probe, check_health=False)
+                self.send_command("EXISTS", self._route.probe, check_health=False)  # type: ignore[no-untyped-call]
                 self.read_response()
         except redis.RedisError as error:
-            self.disconnect()
+            self.disconnect()  # type: ignore[no-untyped-call]
             if isinstance(moved := error.__cause__, MovedError) and redirects:
                 return self._reach((moved.host or self.host, moved.port), redirects - 1)
             if isinstance(error, redis.ResponseError) and "cluster mode" in str(error):
@@ -161,10 +162,11 @@ class Pool(redis.BlockingConnectionPool):
             **({"socket_keepalive": True} if address.hosts else {}),
         }
         kind = _Tls if address.tls else _Tcp if address.hosts else _Unix
-        super().__init__(connection_class=kind, route=_Route(address, settings), **defaults | address.options | options)
+        options = defaults | address.options | options | {"route": _Route(address, settings)}
+        super().__init__(connection_class=kind, **options)  # type: ignore[no-untyped-call]
 
     def get_connection(self, *args: Any, **options: Any) -> Any:
         if check := self._check:
             check()
             self._check = None
-        return super().get_connection(*args, **options)
+        return super().get_connection(*args, **options)  # type: ignore[no-untyped-call]

@@ -37,14 +37,14 @@ def redis_url(node):
 @pytest.mark.parametrize("state", CURES)
 def test_an_answer_is_held_and_the_cause_is_named(desk, slack, node, state, caplog):
     sweeper = Sweeper("w", desk.client, desk.inbox, Wakeups(desk.settings.redis), [], time.monotonic)
-    claims, claim, outage = [], desk.inbox.claim, refusing(node, state)
-    desk.inbox.claim = lambda: claims.append(claim()) or claims[-1]
+    outage = refusing(node, state)
+    node.admin.config_resetstat()
     desk.agent.respond = lambda *_: outage.__enter__() or desk.agent.table("Paid for.")
     asked = slack.ask("orders?")
     with ThreadPoolExecutor(1) as worker:
         running = worker.submit(desk.step)
         try:
-            slack.wait_for(lambda: claims and claims[0].held_up)
+            slack.wait_for(lambda: node.admin.info("errorstats").get(f"errorstat_{state}", {}).get("count", 0) > 2)
             place = Place(platform="slack", workspace="T", channel="C", thread="1")
             with pytest.raises(Unavailable, match=CURES[state]):
                 desk.intake.hear(Message(id="1", place=place, user="U", text="more?", addressed=True))
