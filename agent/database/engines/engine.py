@@ -58,7 +58,7 @@ class Engine(ABC):
     """Whether it reads a file in this process."""
     has_catalogs: ClassVar[bool] = False
     """Whether it reads the `catalogs` of settings."""
-    billing: ClassVar[Literal["bytes", "time", ""]] = ""
+    billing: Literal["bytes", "time", ""] = ""
     """What its vendor charges for, if using it costs money."""
     limits_scans: ClassVar[bool] = False
     """Whether it has `estimate`, or obeys `Session.scan_limit`. At that limit, `failure` gives OverLimit."""

@@ -21,26 +21,21 @@ from agent.database.engines.engine import (
 )
 from agent.database.spelling import nearest
 
-_DIALECTS = {"mssql": "tsql", "awsathena": "athena", "cockroachdb": "postgres", "clickhousedb": "clickhouse"}
+_DIALECTS = {"mssql": "tsql", "awsathena": "athena", "cockroachdb": "postgres"}
 _PACKAGES = {
     "snowflake": "snowflake-sqlalchemy",
     "bigquery": "sqlalchemy-bigquery",
     "redshift": "sqlalchemy-redshift",
-    "databricks": "databricks-sqlalchemy",
-    "trino": "trino[sqlalchemy]",
     "awsathena": "pyathena[sqlalchemy]",
 }
 _TIME_LIMITS = {
     "snowflake": "ALTER SESSION SET STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",
     "redshift": "SET statement_timeout = {seconds}000",
     "postgres": "SET statement_timeout = {seconds}000",
-    "databricks": "SET STATEMENT_TIMEOUT = {seconds}",
-    "trino": "SET SESSION query_max_run_time = '{seconds}s'",
 }
 _TIME_ZONES = {
     "snowflake": "ALTER SESSION SET TIMEZONE = '{zone}'",
     **dict.fromkeys(("redshift", "postgres"), "SET timezone = '{zone}'"),
-    **dict.fromkeys(("databricks", "trino"), "SET TIME ZONE '{zone}'"),
 }
 
 
@@ -50,7 +45,19 @@ class Generic(AlchemyEngine):
         scheme = url.get_backend_name()
         self.dialect = _DIALECTS.get(scheme, scheme)
         if Dialect.get(self.dialect) is None:
-            known = ("postgresql", "mysql", "mariadb", "sqlite", "duckdb", "oracle", "mssql", *_PACKAGES)
+            known = (
+                "postgresql",
+                "mysql",
+                "mariadb",
+                "sqlite",
+                "duckdb",
+                "oracle",
+                "clickhouse",
+                "trino",
+                "databricks",
+                "mssql",
+                *_PACKAGES,
+            )
             hint = nearest(scheme, known) or f" Use one of: {', '.join(known)}."
             raise SetupError(f"The URL of the database {name} starts with {scheme}, which is no known engine.{hint}")
         try:
@@ -76,8 +83,6 @@ class Generic(AlchemyEngine):
             None, (_TIME_LIMITS.get(self.dialect), statement.time_zone and _TIME_ZONES.get(self.dialect))
         ):
             session.cursor.execute(setting.format(seconds=seconds, zone=statement.time_zone))
-            if session.cursor.description:
-                session.cursor.fetchall()  # Trino applies a setting only once its result is read.
         sql, *values = arguments(statement, self.alchemy.dialect.paramstyle)
         session.cursor.execute(f"{session.tag.comment} {sql}", *values, **options)
         return rows_of(session.cursor)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from agent.database.engines.reflection import kind_of
 from agent.database.schema import Column, ForeignKey, Table, TableId
@@ -21,9 +22,11 @@ class Listing:
         self._unique: dict[TableId, list[tuple[str, ...]]] = defaultdict(list)
         self._foreign: dict[TableId, list[ForeignKey]] = defaultdict(list)
 
-    def add_table(self, schema: str, name: str, comment: str | None, definition: str | None = None) -> None:
-        """A definition, even an empty one, makes it a view."""
-        table = Table(self._id(schema, name), (), comment=comment or "")
+    def add_table(
+        self, schema: str, name: str, comment: str | None, definition: str | None = None, **more: Any
+    ) -> None:
+        """A definition, even an empty one, makes it a view. `more` are further fields of `Table`."""
+        table = Table(self._id(schema, name), (), comment=comment or "", **more)
         self._tables.append(table if definition is None else replace(table, is_view=True, definition=definition))
 
     def add_column(self, schema: str, table: str, name: str, spelled: str, nullable: bool, comment: str | None) -> None:
@@ -60,5 +63,7 @@ class Listing:
 
 
 def _labels(spelled: str) -> tuple[str, ...]:
+    if spelled.startswith(("Enum8(", "Enum16(")):  # ClickHouse escapes with backslashes.
+        return tuple(re.sub(r"\\(.)", r"\1", label) for label in re.findall(r"'((?:[^'\\]|\\.)*)' = ", spelled))
     is_enum = spelled.upper().startswith("ENUM(") and spelled.endswith(")")
     return tuple(label.replace("''", "'") for label in re.findall(r"'((?:[^']|'')*)'", spelled)) if is_enum else ()

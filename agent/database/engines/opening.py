@@ -18,6 +18,10 @@ _ENGINES = {
     "postgres": ("postgresql", "PostgreSQL", "postgresql+psycopg"),
     "mysql": ("mysql", "MySQL", "mysql+pymysql"),
     "mariadb": ("mysql", "MySQL", "mysql+pymysql"),
+    "clickhouse": ("clickhouse", "ClickHouse", "clickhouse"),
+    "clickhousedb": ("clickhouse", "ClickHouse", "clickhouse"),
+    "trino": ("trino", "Trino", "trino"),
+    "databricks": ("databricks", "Databricks", "databricks"),
     "oracle": ("oracle", "Oracle", "oracle+oracledb"),
 }
 _AT_AFTER_THE_PASSWORD = re.compile(r"[^/]*//[^:/]*:[^@]*@[^?]*(\?[^=]*)?@")

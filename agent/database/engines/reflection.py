@@ -28,7 +28,7 @@ _SYSTEM_SCHEMAS = {
 _ANY_SYSTEM_SCHEMA = r"pg_.*|sys|mysql|performance_schema"
 _WITHOUT_SYSTEM_SCHEMAS = ("snowflake", "bigquery", "databricks", "trino")
 _KINDS: tuple[tuple[str, Kind], ...] = (
-    (r".*\[\d*\]|array|struct|map|union|interval|.*range|point", "other"),
+    (r".*\[\d*\]|array|struct|map|union|interval|\w*range|point", "other"),
     (r"bool|tinyint\(1\)|bit$|bit\(1\)", "boolean"),
     (r"uuid|uniqueidentifier", "uuid"),
     (r"json|variant|super", "json"),

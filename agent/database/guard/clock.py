@@ -38,6 +38,7 @@ _IN_THEIR_OWN_ZONE = {
     "oracle": "({column} AT TIME ZONE '{target}')",
     "snowflake": "CONVERT_TIMEZONE('{target}', {column})",
     "trino": "at_timezone({column}, '{target}')",
+    "clickhouse": "toTimeZone({column}, '{target}')",
 }
 """Where a zoned value falls on the day of its own zone, whatever the session's is."""
 _CONVERTS = re.compile(r"(?i)\bat time zone\b|\b(?:convert_tz|convert_timezone|timezone|from_tz)\s*\(|'localtime'")
@@ -117,7 +118,7 @@ class Clock:
 
     def _is_zoned(self, column: Column) -> bool:
         is_timestamp = re.match(r"(?i)timestamp\b", column.type) and self._dialect in _TIMESTAMP_IS_ZONED
-        return bool(is_timestamp or _ZONED.search(column.type))
+        return bool(is_timestamp or self._dialect == "clickhouse" or _ZONED.search(column.type))
 
     def _converted(self, column: Column, quoted: str) -> str:
         source: tzinfo

@@ -45,9 +45,22 @@ class Warehouse(scratch.Scratch):
             (node.parent if isinstance(node.parent, exp.ColumnConstraint) else node).pop()
         return tree
 
+    def with_casts(self, tree):
+        """For an engine that will not store text as a date."""
+        if isinstance(tree, exp.Insert) and isinstance(tree.expression, exp.Values):
+            dialect = self.dialect
+            types = [exp.DataType.build(row[1], dialect) for row in self.send(f"DESCRIBE {tree.this.sql(dialect)}")]
+            for row in tree.expression.expressions:
+                cells = zip(row.expressions, types, strict=True)
+                row.set(
+                    "expressions",
+                    [exp.Cast(this=cell, to=kind.copy()) if cell.is_string else cell for cell, kind in cells],
+                )
+        return tree
+
     def execute(self, *statements):
         trees, dialect = (sqlglot.parse_one(sql, read="postgres") for sql in statements), self.dialect
-        return self.send(*(self.translated(tree).sql(dialect) for tree in trees))
+        return [self.send(self.translated(tree).sql(dialect)) for tree in trees][-1]
 
     def write(self, *statements):
         return self.execute(*statements)
