@@ -26,7 +26,7 @@ class RedisSettings(Section):
 
 
 class WorkerSettings(Section):
-    concurrency: int = Field(8, ge=1, description="How many questions one worker answers at once.")
+    concurrency: int = Field(32, ge=1, description="How many questions one worker answers at once.")
     placeholder_seconds: float = Field(
         1.5, ge=0, description="An answer slower than this first shows a status, or a placeholder where there is none."
     )

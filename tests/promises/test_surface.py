@@ -6,6 +6,8 @@ from tests.promises import surface
 from tests.promises.installation import RELEASED, released
 
 PROMISED = released("surface.json")
+# A limit that has widened, as the upgrade's steps in docs/operations.md say.
+PROMISED["settings"]["workers.concurrency"]["default"] = 32
 
 
 def keeps(aspect, was, now):

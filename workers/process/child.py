@@ -71,7 +71,8 @@ class Child:
             self._unheard -= 1
 
     def beat(self) -> None:
-        self.idle_beats = 0 if self.jobs or (not self.draining and self.company is Company.ANY) else self.idle_beats + 1
+        is_needed = self.jobs or (self.company is Company.ANY and not self.draining)
+        self.idle_beats = 0 if is_needed else self.idle_beats + 1
         if self._unheard:
             self.silent_beats += 1
         else:

@@ -26,13 +26,14 @@ bot:
 worker:
   # Ignored when autoscaling is enabled.
   replicas: 2
-  # Questions that one worker answers at once. Each is a process, which may load the local embedding model.
-  concurrency: 8
+  # Questions that one worker answers at once. Each is a thread, so more of them take little memory.
+  concurrency: 64
   # Longer than budget.seconds, so that running questions finish.
   terminationGracePeriodSeconds: 150
   resources:
-    requests: {cpu: 500m, memory: 2Gi}
-    limits: {memory: 3Gi}
+    # The memory limit also bounds the number of processes: three here, on a node with that many cores.
+    requests: {cpu: "1", memory: 1536Mi}
+    limits: {memory: 2Gi}
 
 # Scales workers on askrow_queue_depth. Needs KEDA in the cluster, and no Prometheus.
 autoscaling:
