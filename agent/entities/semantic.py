@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cachetools import LRUCache
+
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.entities.live import UNREADABLE, LiveTable
@@ -37,6 +39,8 @@ class SemanticValueSearch:
         self._databases, self._personal, self._folder = databases, personal, folder
         self._loaded: dict[tuple[str, Source], _Column] = {}
         self._lock = threading.Lock()
+        self._asked: LRUCache[tuple[str, str], Vectors] = LRUCache(4096)
+        self._asking = threading.Lock()
 
     def near(
         self, texts: Sequence[str], sources: Sequence[Source], embedder: Embedder, least: float
@@ -46,7 +50,7 @@ class SemanticValueSearch:
         suited = [source for source in sources if texts and self._suits(source)]
         if not suited:
             return found
-        asked = embedder.embed(texts)
+        asked = self._embed(texts, embedder)
         for source in suited:
             _, values, rows = self._column(source, embedder)
             near = []
@@ -58,6 +62,16 @@ class SemanticValueSearch:
             for scored, one in near if near and not self._has_turned_personal(source) else ():
                 scored.append(one)
         return list(map(best_first, found))
+
+    def _embed(self, texts: Sequence[str], embedder: Embedder) -> list[Vectors]:
+        """These are plain words, which recur from question to question."""
+        with self._asking:
+            known = {text: row for text in texts if (row := self._asked.get((embedder.name, text))) is not None}
+        if new := [text for text in texts if text not in known]:
+            known.update(zip(new, embedder.embed(new), strict=True))
+            with self._asking:
+                self._asked.update({(embedder.name, text): known[text] for text in new})
+        return [known[text] for text in texts]
 
     def _suits(self, source: Source) -> bool:
         return (

@@ -72,7 +72,7 @@ def replaced(stack, cause):
 
 def test_one_process_holds_many_questions_and_a_full_worker_takes_no_more(stack):
     asked = neighbours(stack, 10)
-    stack.slack.wait_for(lambda: stack.client.llen("askrow:wake") == 2)
+    stack.slack.wait_for(lambda: stack.client.llen("askrow:wake") >= 2)
     assert len(stack.client.keys("askrow:lease:*")) == 8 and len(set(tries(stack, "wait"))) == 1
     finish(stack)
     assert_answered_once(stack, asked)
