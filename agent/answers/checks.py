@@ -96,7 +96,9 @@ def _figures(sentence: Sentence) -> Iterator[tuple[str, Slot, str]]:
 def _mentions(sentence: Sentence, results: Mapping[str, Evidence]) -> Iterator[list[tuple[str, _Row]]]:
     """For each sentence of the text, in order: the rows that it names, gives a figure of, or calculates with."""
     labels = _labels({name: results[name] for name in sentence.results})
-    longest_first = sorted(labels, key=len, reverse=True)
+    written = _as_label(" ".join(piece for piece in sentence.pieces if isinstance(piece, str))).casefold()
+    # Compiling a pattern is slow, and most sentences spell out no label.
+    longest_first = sorted((label for label in labels if label.casefold() in written), key=len, reverse=True)
     spelled = "|".join("[ _-]".join(map(re.escape, label.split(" "))) for label in longest_first) or "(?!)"
     mentions: list[tuple[str, _Row]] = []
     for piece in sentence.pieces:

@@ -57,6 +57,7 @@ class RunContext:
         """The model has been told of lineage that `everyone` would not have been."""
         self.runs_stored = bool(question.drafts or question.watch)
         """The queries that run now are a person's or a schedule's, and are taken as they are."""
+        self._periods: dict[str, dict[str, Period]] = {}
 
     def forget_results(self) -> None:
         """For a new conversation with the model, in which the thread is told anew."""
@@ -98,5 +99,7 @@ class RunContext:
 
     def periods_in(self, text: str) -> dict[str, Period]:
         """Those whose dates a model is told."""
-        found = periods_in(text, self.calendar)
-        return {typed: period.dates for typed, period in found.items() if worth_telling(typed, period)}
+        if text not in self._periods:
+            found = periods_in(text, self.calendar).items()
+            self._periods[text] = {typed: period.dates for typed, period in found if worth_telling(typed, period)}
+        return dict(self._periods[text])

@@ -142,8 +142,10 @@ def _kept(ctx: RunContext, context: Context, evidence: Evidence, says: str = "")
     draft = evidence.draft
     if draft.approved:
         return evidence
-    is_true = not has_slots(draft.measures) and not known_for(ctx, context, [evidence], about_sql=True).unknown(
+    is_true = (
         draft.measures
+        and not has_slots(draft.measures)
+        and not known_for(ctx, context, [evidence], about_sql=True).unknown(draft.measures)
     )
     words = {"says": says, "measures": draft.measures if is_true else ""}
     return replace(
