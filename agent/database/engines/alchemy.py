@@ -15,8 +15,6 @@ from agent.database.engines.reflection import Reading, reflect
 
 
 class AlchemyEngine(Engine):
-    every_schema: ClassVar[bool] = True
-    """Whether schemas other than the default one are read unasked."""
     under_views: ClassVar[bool] = False
     """Whether it is quick enough to read further schemas for the sake of the views that read them."""
 
@@ -60,7 +58,6 @@ class AlchemyEngine(Engine):
                 self.name,
                 self.settings.schemas,
                 self.dialect,
-                every_schema=self.every_schema,
                 under_views=self.under_views,
             )
 

@@ -1,16 +1,20 @@
 """DuckDB: a read-only file, with other files, extensions and settings locked away."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, closing
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sqlalchemy.dialects.postgresql.base import RESERVED_WORDS
+from sqlalchemy.engine import URL
 
+from agent.config.databases import DatabaseSettings
 from agent.core.errors import AskrowError, SetupError, Unavailable
 from agent.database.checked import Statement
-from agent.database.engines.engine import Engine, Rows, Session, arguments, rows_of
+from agent.database.engines.duckdb_versions import OneVersion
+from agent.database.engines.engine import Engine, Rows, Session, arguments, narrowed, rows_of
 from agent.database.engines.files import existing_file, stamp_of
 from agent.database.engines.listing import Listing
 from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
@@ -28,27 +32,43 @@ _LOCKED_DOWN: dict[str, Any] = {
 _OWN_WORDS = ("anti", "asof", "at", "by", "describe", "glob", "lambda", "pivot", "positional", "qualify", "semi")
 
 
-def _as_stored(cell: Any, narrow: bool) -> Any:
-    """The driver widens a float of four bytes, which turns 19.99 into 19.989999771118164."""
-    return float(str(np.float32(cell))) if narrow and cell is not None else cell
-
-
 class DuckDB(Engine):
     dialect = "duckdb"
     install = "duckdb"
     embedded = True
 
+    def __init__(self, name: str, url: URL, settings: DatabaseSettings) -> None:
+        super().__init__(name, url, settings)
+        self._by_process: dict[int, OneVersion] = {}
+
     def reserved_words(self) -> Iterable[str]:
         return {*RESERVED_WORDS, *_OWN_WORDS, "show", "summarize", "unpack", "unpivot"}
 
-    def connect(self, seconds: float) -> Any:
+    @property
+    def _versions(self) -> OneVersion:
+        return self._by_process.setdefault(os.getpid(), OneVersion(self.name))
+
+    def file(self) -> Path:
+        return existing_file(self.name, self.url)
+
+    def connect(self, seconds: float, *, spare: bool = False) -> Any:
         import duckdb
 
-        return duckdb.connect(existing_file(self.name, self.url), read_only=True, config=dict(_LOCKED_DOWN))
+        path = self.file()
+        connect = partial(duckdb.connect, path, read_only=True, config=dict(_LOCKED_DOWN))
+        return self._versions.open(path, connect, seconds, spare=spare)
 
-    def kept_open(self) -> AbstractContextManager[object]:
+    def close(self, session: Session) -> None:
+        self._versions.close(session.connection)
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
         """The first connection loads the whole catalog, and later ones share it. Writers are locked out meanwhile."""
-        return closing(self.open(0))
+        spare = self.call(lambda session: self.connect(session.seconds, spare=True))
+        try:
+            yield
+        finally:
+            self._versions.close(spare)
 
     def execute(self, session: Session, statement: Statement) -> Rows:
         self.expect(session, statement)
@@ -57,7 +77,7 @@ class DuckDB(Engine):
         session.cursor = session.connection.execute(*arguments(statement, "${name}"))
         narrow = [str(column[1]) == "FLOAT" for column in session.cursor.description]
         names, rows = rows_of(session.cursor)
-        return Rows(names, (tuple(map(_as_stored, row, narrow)) for row in rows) if any(narrow) else rows)
+        return Rows(names, narrowed(rows, narrow))
 
     def are_unchanged(self, connection: Any, tables: Sequence[Table]) -> bool:
         sql = (

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
+import numpy as np
 from sqlalchemy.engine import URL
 from sqlalchemy.sql.compiler import RESERVED_WORDS
 from sqlglot.dialects.dialect import Dialect
@@ -170,6 +171,19 @@ class Engine(ABC):
         """The rows of one of the engine's own queries about the server."""
         return self.call(lambda session: self.fetch_all(session, f"{session.tag.comment} {sql}", parameters))
 
+    def ask_if_allowed(self, sql: str) -> list[Any]:
+        """No rows if the server lacks the view, or the account the right to it. A lost connection is still an error."""
+
+        def work(session: Session) -> list[Any]:
+            try:
+                return self.ask(sql)
+            except (SetupError, Unavailable):
+                session.step()
+                self.ping(session.connection)
+                return []
+
+        return self.call(work)
+
     def fetch_all(self, session: Session, sql: str, parameters: Any) -> list[Any]:
         outer, session.cursor = session.cursor, session.connection.cursor()
         try:
@@ -269,6 +283,15 @@ def fetch(cursor: Any) -> Iterator[Any]:
 
 def rows_of(cursor: Any) -> Rows:
     return Rows([str(column[0]) for column in cursor.description], fetch(cursor))
+
+
+def narrowed(rows: Iterable[Any], narrow: Sequence[bool]) -> Iterable[Any]:
+    """Drivers widen a float of four bytes, which turns 19.99 into 19.989999771118164."""
+
+    def as_stored(cell: Any, is_narrow: bool) -> Any:
+        return float(str(np.float32(cell))) if is_narrow and cell is not None else cell
+
+    return (tuple(map(as_stored, row, narrow)) for row in rows) if any(narrow) else rows
 
 
 def shut_down(descriptor: int) -> None:

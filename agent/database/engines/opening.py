@@ -2,8 +2,9 @@
 
 import re
 from importlib import import_module
+from importlib.util import find_spec
 
-from sqlalchemy.engine import make_url
+from sqlalchemy.engine import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from agent.config.databases import DatabaseSettings
@@ -22,8 +23,11 @@ _ENGINES = {
     "clickhousedb": ("clickhouse", "ClickHouse", "clickhouse"),
     "trino": ("trino", "Trino", "trino"),
     "databricks": ("databricks", "Databricks", "databricks"),
+    "redshift": ("redshift", "Redshift", "redshift"),
+    "sqlserver": ("sqlserver", "SQLServer", "sqlserver"),
     "oracle": ("oracle", "Oracle", "oracle+oracledb"),
 }
+_ODBC = ("mssql", "mssql+pyodbc", "mssql+mssqlpython")
 _AT_AFTER_THE_PASSWORD = re.compile(r"[^/]*//[^:/]*:[^@]*@[^?]*(\?[^=]*)?@")
 
 
@@ -42,6 +46,10 @@ def open_engine(name: str, settings: DatabaseSettings) -> Engine:
         # The rest of the password would be taken for the host, and be quoted in the driver's error.
         raise SetupError(f"The URL of the database {name} has a stray @. In a password, write @ as %40 and / as %2F.")
     module, kind, driver = _ENGINES.get(url.get_backend_name().lower(), ("generic", "Generic", url.drivername))
+    if url.drivername in _ODBC:
+        module, kind, driver = "sqlserver", "SQLServer", url.drivername
+    elif module == "redshift" and _is_for_psycopg(url):
+        module, kind, driver = "generic", "Generic", url.drivername
     engine: Engine = getattr(import_module(f"{__package__}.{module}"), kind)(name, url.set(drivername=driver), settings)
     if settings.catalogs and not engine.has_catalogs:
         raise SetupError(
@@ -54,3 +62,10 @@ def open_engine(name: str, settings: DatabaseSettings) -> Engine:
             "Remove it, and set `timeout_seconds`."
         )
     return engine
+
+
+def _is_for_psycopg(url: URL) -> bool:
+    """With that driver and its dialect installed, `redshift://` has always meant them, and takes their options."""
+    if url.drivername == "redshift":
+        return bool(find_spec("psycopg2") and find_spec("sqlalchemy_redshift"))
+    return url.drivername != "redshift+redshift_connector"

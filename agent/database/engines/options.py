@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from inspect import Signature
 from typing import Any
 
 from pydantic import SecretStr
@@ -25,6 +26,25 @@ def revealed(value: Any) -> Any:
 def secrets_of(url: URL, options: Mapping[str, Any]) -> list[str]:
     """With those of the URL's that an option replaces."""
     return [*filter(None, [url.password]), *_secrets(url.query, False), *_secrets(options, False)]
+
+
+def typed(options: Mapping[str, Any], wanted: Signature) -> dict[str, Any]:
+    """Text from a URL or a variable, as the type that the driver's function declares."""
+
+    def converted(name: str, value: Any) -> Any:
+        declared = str(wanted.parameters[name].annotation) if name in wanted.parameters else ""
+        kinds = set(re.findall(r"\w+", declared.lower()))
+        if not isinstance(value, str):
+            return value
+        if "list" in kinds:
+            return value.split(",")
+        if "str" in kinds:
+            return value
+        if "bool" in kinds:
+            return is_on(value)
+        return float(value) if "float" in kinds else int(value) if "int" in kinds else value
+
+    return {name: converted(name, value) for name, value in options.items()}
 
 
 def is_on(value: object) -> bool:

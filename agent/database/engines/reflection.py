@@ -95,14 +95,12 @@ def with_what_views_read(
 
 
 def reflect(
-    connection: Connection, database: str, wanted: Sequence[str], dialect: str, *, every_schema: bool, under_views: bool
+    connection: Connection, database: str, wanted: Sequence[str], dialect: str, *, under_views: bool
 ) -> Reading:
     inspector = sqlalchemy.inspect(connection)
     reader = _Reader(inspector, database)
-    schemas = existing = [reader.default]
-    if wanted or every_schema or not reader.default:
-        existing = inspector.get_schema_names()
-        schemas = chosen_schemas(database, wanted, existing, dialect)
+    existing = inspector.get_schema_names()
+    schemas = chosen_schemas(database, wanted, existing, dialect)
 
     def read(some: list[str]) -> list[Table]:
         return [table for schema in some for table in reader.tables(schema)]

@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from dataclasses import replace
@@ -160,7 +160,7 @@ def test_a_server_that_accepts_and_says_nothing_is_an_outage(scheme, monkeypatch
             run(engine, "SELECT 1")
 
 
-@pytest.mark.parametrize("kind", ["sqlite"])
+@pytest.mark.parametrize("kind", ["sqlite", "duckdb"])
 def test_a_file_can_be_written_between_queries_and_replaced_during_one(scratch, kind):
     old, new = scratch(kind), scratch(kind)
     old.execute("CREATE TABLE t (n INTEGER)")
@@ -168,12 +168,14 @@ def test_a_file_can_be_written_between_queries_and_replaced_during_one(scratch, 
     database = old.open()
     assert database.query("SELECT n FROM t", Rights()).rows == ()
     old.execute("INSERT INTO t VALUES (1), (1)")
-    reading = database.stream(database.check("SELECT n FROM t", Rights()), seconds=60)
-    assert next(reading) == (1,)
-    Path(new.url.partition(":///")[2]).replace(old.url.partition(":///")[2])
-    with ThreadPoolExecutor() as others:
-        assert others.submit(database.query, "SELECT n FROM t", Rights()).result().rows == ((2,),)
-    assert list(reading) == [(1,)]
+    with database.kept_open(), ThreadPoolExecutor() as others:
+        reading = database.stream(database.check("SELECT n FROM t", Rights()), seconds=60)
+        assert next(reading) == (1,)
+        Path(new.url.partition(":///")[2]).replace(old.url.partition(":///")[2])
+        later = others.submit(database.query, "SELECT n FROM t", Rights())
+        wait([later], 0.1)
+        assert list(reading) == [(1,)]
+        assert later.result().rows == ((2,),)
 
 
 def test_options_reach_the_driver_and_replace_the_urls(server):

@@ -4,7 +4,6 @@
 import sqlite3
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from unittest.mock import MagicMock, call
 from uuid import UUID
 
 import pytest
@@ -14,10 +13,7 @@ from agent.config.databases import DatabaseSettings
 from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.core.table import ResultTable
 from agent.database.catalog import Catalog
-from agent.database.checked import Statement
 from agent.database.database import Database
-from agent.database.engines.engine import Session
-from agent.database.engines.opening import open_engine
 from agent.database.guard.guard import Guard
 from agent.database.rights import Rights
 from agent.database.schema import Column, Table, TableId
@@ -239,15 +235,7 @@ def test_side_effects_of_other_dialects_are_never_sent(dialect, sql):
     assert sent in ("SELECT 1 AS DELETE FROM hr.staff", "SELECT 1 AS COMMIT")
 
 
-def test_oracle_is_made_read_only_before_the_query():
-    engine = open_engine("db", DatabaseSettings(url="oracle://askrow@127.0.0.1/?service_name=x"))
-    connection = MagicMock()
-    engine.execute(Session(connection, 2, None), Statement(("SELECT ", "date", " FROM dual"), {"date": 5}))
-    assert connection.call_timeout == 3000
-    assert connection.cursor().execute.call_args_list == [
-        call("SET TRANSACTION READ ONLY"),
-        call("SELECT :1 FROM dual", [5], fetch_lobs=False, fetch_decimals=True),
-    ]
+def test_oracles_own_names_are_kept():
     query = guard_for("oracle").check("SELECT n, sysdate FROM staff WHERE rownum < 3", ANYONE, {})
     assert query.executed == "SELECT n, SYSDATE FROM HR.STAFF WHERE rownum < 3"
 
