@@ -24,6 +24,7 @@ from agent.database.catalog import Catalog
 from agent.database.checked import CheckedQuery
 from agent.database.cost.limits import Limits
 from agent.database.cost.meter import Meter, Metered, Metering, unmetered
+from agent.database.cost.partitions import with_demanded_filters
 from agent.database.dbt.last_good import LastGood
 from agent.database.dbt.manifest import Manifest
 from agent.database.dbt.manifest_file import ManifestFile
@@ -287,7 +288,11 @@ class Database:
         if self.meter:
             visible = self.schema(query.rights).by_id
             tables = [visible[table] for table in query.tables if table in visible]
-            metering = partial(self.meter.metering, Metered(tables, seconds, asked_for, bool(query.narrowed)))
+            if not asked_for and (sql := with_demanded_filters(query, tables)) != query.sql:
+                query = self.check(sql, query.rights, query.parameters)
+            metering = partial(
+                self.meter.metering, Metered(tables, self.dialect, seconds, asked_for, bool(query.narrowed))
+            )
         try:
             with executing(self._engine, query.statement, seconds, cancelled, limit, metering) as (names, rows):
                 # A column that was added since the schema was read has not been held to any rule.

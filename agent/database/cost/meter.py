@@ -47,6 +47,7 @@ class Metered:
     """What the meter knows of a query."""
 
     tables: Sequence[Table]
+    dialect: str
     seconds: float
     asked_for: bool
     """False for a check, a probe or a sample of Askrow's own."""
@@ -209,5 +210,5 @@ class _Bill:
         return "would scan too much" if self._query.hides_rows else f"would scan about {size(expected)}"
 
     def _cure(self, setting: str) -> str:
-        narrower = how_to_narrow(self._query.tables)
+        narrower = how_to_narrow(self._query.tables, self._query.dialect)
         return f"{narrower} An operator can raise `databases.{self._who.database}.cost.{setting}`."

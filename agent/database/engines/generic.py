@@ -1,7 +1,6 @@
 """Any other engine that both SQLAlchemy and sqlglot know. None of them is put in a read-only mode."""
 
 import math
-from importlib import import_module
 
 from sqlalchemy.engine import URL
 from sqlalchemy.exc import NoSuchModuleError
@@ -23,18 +22,14 @@ from agent.database.spelling import nearest
 
 _DIALECTS = {"mssql": "tsql", "awsathena": "athena", "cockroachdb": "postgres"}
 _PACKAGES = {
-    "snowflake": "snowflake-sqlalchemy",
-    "bigquery": "sqlalchemy-bigquery",
     "redshift": "sqlalchemy-redshift",
     "awsathena": "pyathena[sqlalchemy]",
 }
 _TIME_LIMITS = {
-    "snowflake": "ALTER SESSION SET STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",
     "redshift": "SET statement_timeout = {seconds}000",
     "postgres": "SET statement_timeout = {seconds}000",
 }
 _TIME_ZONES = {
-    "snowflake": "ALTER SESSION SET TIMEZONE = '{zone}'",
     **dict.fromkeys(("redshift", "postgres"), "SET timezone = '{zone}'"),
 }
 
@@ -56,6 +51,8 @@ class Generic(AlchemyEngine):
                 "trino",
                 "databricks",
                 "mssql",
+                "snowflake",
+                "bigquery",
                 *_PACKAGES,
             )
             hint = nearest(scheme, known) or f" Use one of: {', '.join(known)}."
@@ -70,21 +67,15 @@ class Generic(AlchemyEngine):
 
     def execute(self, session: Session, statement: Statement) -> Rows:
         connection, seconds = session.connection, math.ceil(session.seconds + GRACE_SECONDS)
-        options = {}
         if self.url.get_driver_name() == "pyodbc":
             connection.timeout = seconds  # Only cursors that are made after this have it.
-        if self.dialect == "bigquery":
-            bigquery = import_module("google.cloud.bigquery")
-            options["job_config"] = job = bigquery.QueryJobConfig(job_timeout_ms=seconds * 1000)
-            if statement.time_zone:
-                job.connection_properties = [bigquery.ConnectionProperty("time_zone", statement.time_zone)]
         session.cursor = connection.cursor()
         for setting in filter(
             None, (_TIME_LIMITS.get(self.dialect), statement.time_zone and _TIME_ZONES.get(self.dialect))
         ):
             session.cursor.execute(setting.format(seconds=seconds, zone=statement.time_zone))
         sql, *values = arguments(statement, self.alchemy.dialect.paramstyle)
-        session.cursor.execute(f"{session.tag.comment} {sql}", *values, **options)
+        session.cursor.execute(f"{session.tag.comment} {sql}", *values)
         return rows_of(session.cursor)
 
     def interrupt(self, session: Session) -> None:

@@ -25,6 +25,8 @@ _ENGINES = {
     "databricks": ("databricks", "Databricks", "databricks"),
     "redshift": ("redshift", "Redshift", "redshift"),
     "sqlserver": ("sqlserver", "SQLServer", "sqlserver"),
+    "snowflake": ("snowflake.engine", "Snowflake", "snowflake"),
+    "bigquery": ("bigquery.engine", "BigQuery", "bigquery"),
     "oracle": ("oracle", "Oracle", "oracle+oracledb"),
 }
 _ODBC = ("mssql", "mssql+pyodbc", "mssql+mssqlpython")

@@ -187,7 +187,7 @@ def test_the_database_is_picked_by_the_tables(shop, scratch):
         ("postgresql://me:a@127.0.0.1:PORT?sesame@127.0.0.1:PORT/shop", SetupError, "stray @"),
         ("postgresql://me@corp:sesame@127.0.0.1:PORT/shop?application_name=a@b", Unavailable, "Check that it runs"),
         ("postgress://me:sesame@127.0.0.1:PORT/shop", SetupError, "Did you mean postgresql"),
-        ("snowflake://me:sesame@127.0.0.1:PORT/shop", SetupError, "snowflake-sqlalchemy"),
+        ("awsathena+rest://me:sesame@127.0.0.1:PORT/shop", SetupError, "pyathena"),
         ("postgres://me:sesame@127.0.0.1:PORT/shop", Unavailable, "Check that it runs"),
         ("mysql://me:sesame@127.0.0.1:PORT/shop", Unavailable, "Check that it runs"),
         ("oracle://me:sesame@127.0.0.1:PORT/?service_name=x", Unavailable, "Check that it runs"),
