@@ -12,6 +12,7 @@ from agent.sql.scopes import SelectScope
 
 SOURCE = "stored"
 """The key in a node's `meta` that `CheckedQuery.source` and `CheckedQuery.table` read."""
+SHOWS = "shows"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class CheckedQuery:
     lineage: tuple[frozenset[ColumnId] | None, ...]
     """For each result column, the columns of tables and views that can show in it. None if it cannot be traced."""
     statement: Statement = field(repr=False)
+    headings: tuple[tuple[exp.Expr, frozenset[ColumnId] | None], ...] = field(default=(), repr=False)
+    """The values that PIVOT makes names of, each with the lineage of the column that holds it."""
 
     @property
     def executed(self) -> str:
@@ -57,6 +60,11 @@ class CheckedQuery:
         """The stored column that a node of `tree` is, through aliases, subqueries and CTEs."""
         found: ColumnId | None = column.meta.get(SOURCE)
         return found
+
+    def sources(self, column: exp.Column) -> list[ColumnId]:
+        """Its `source`, or else the stored columns that can show in it."""
+        source = self.source(column)
+        return [source] if source else sorted(column.meta.get(SHOWS, ()))
 
     def table(self, node: exp.Expr) -> TableId | None:
         """The stored table or view that an item of FROM names. None for a CTE, a subquery or a function."""

@@ -8,6 +8,7 @@ from agent.database.rights import UNRESTRICTED
 from agent.database.schema import Table, TableId
 
 PROBE_SECONDS = 3
+ENFORCES_KEYS = ("sqlite", "duckdb", "postgres", "mysql", "oracle", "tsql")
 
 
 def is_stated_key(table: Table, columns: Sequence[str]) -> bool:

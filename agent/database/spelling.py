@@ -50,7 +50,8 @@ class Spelling:
         """Whether the server takes this spelling to mean `name`."""
         if not identifier.args.get("quoted") and identifier.name.upper() in self._reserved:
             return False
-        if self._fold or (table and self.grammar.normalization_strategy is NormalizationStrategy.CASE_SENSITIVE):
+        by_case = table or self.dialect == "clickhouse"
+        if self._fold or (by_case and self.grammar.normalization_strategy is NormalizationStrategy.CASE_SENSITIVE):
             return self.read(identifier) == name
         # SQLite and DuckDB ignore the case of ASCII letters alone, as `bytes.lower` does.
         return identifier.name.encode().lower() == name.encode().lower()

@@ -85,6 +85,7 @@ def check(ctx: RunContext, draft: Draft, allowances: Allowances | None = None) -
         return _check_and_repair(ctx, draft, allowances)
     try:
         query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
+        _check_headings(ctx, query)
         filters = filtering.filtered(ctx, draft, query) if takes_filters else None
     except ForeignSyntax as error:
         return _check_respelled(ctx, draft, error.dialect) or QueryFailure(draft, error)
@@ -100,9 +101,16 @@ def _check_respelled(ctx: RunContext, draft: Draft, dialect: str) -> PreparedQue
     own = draft.model_copy(update={"sql": respelled(draft.sql, dialect)})
     try:
         query = ctx.resources.databases.check(own.sql, ctx.rights, own.parameters, own.database)
+        _check_headings(ctx, query)
     except (BadQuery, Refused):
         return None
     return None if own.sql == draft.sql else PreparedQuery(own, query, own.repairs, notes=(_RESPELLED,))
+
+
+def _check_headings(ctx: RunContext, query: CheckedQuery) -> None:
+    """Only cells are masked, and any result may be shown to a model later in its thread."""
+    if ctx.gate.masking and any(ctx.resources.personal.shows(lineage) for _, lineage in query.headings):
+        raise BadQuery("PIVOT would make column names of personal values. Use GROUP BY, and leave them in rows.")
 
 
 def _is_a_persons(ctx: RunContext, draft: Draft) -> bool:
@@ -119,6 +127,7 @@ def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | No
         )
         if not query.tables and not _works_from_the_question(query, ctx.question.text):
             raise BadQuery("The query must read a table, or work something out from dates or the asker's numbers.")
+        _check_headings(ctx, query)
         draft = draft.model_copy(update={"database": query.database})
         if not draft.periods:
             draft = with_moving_dates(ctx, draft, query)

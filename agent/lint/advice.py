@@ -7,7 +7,7 @@ from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.lint.counting import miscounts
 from agent.lint.deprecation import deprecated_tables
-from agent.lint.division import dropped_remainders, whole_divisions
+from agent.lint.division import dropped_remainders, short_quotients, whole_averages, whole_divisions
 from agent.lint.fan_out import fan_outs
 from agent.lint.findings import Fault
 from agent.lint.joins import unrelated_joins
@@ -19,7 +19,7 @@ from agent.sql.splice import splice
 
 __all__ = ["FAULTS", "REPAIRS", "Advice", "Fault", "advise"]
 
-REPAIRS = (subtracted_dates, whole_divisions, dropped_days, lists_with_nulls)
+REPAIRS = (subtracted_dates, whole_averages, short_quotients, whole_divisions, dropped_days, lists_with_nulls)
 _OF_JOINS = (unrelated_joins, fan_outs, miscounts)
 _OTHERS = (dropped_remainders, doubtful_ends, deprecated_tables)
 FAULTS = (*_OF_JOINS, *_OTHERS)

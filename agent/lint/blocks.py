@@ -88,7 +88,10 @@ class Block:
         if len(self.sources) < len(sources):
             raise ValueError("The checks cannot tell two sources of one name apart.")
         self.joins: list[exp.Join] = self.select.args.get("joins") or []
-        self.where = conjuncts(self.select.args.get("where"))
+        first = self.select.args.get("prewhere")
+        self.where = conjuncts(first.this if first else None) + conjuncts(self.select.args.get("where"))
+        if any(column.args.get("join_mark") for test in self.where for column in own_columns(test)):
+            raise ValueError("The checks would take Oracle's (+) for an inner join.")
         self.conditions: list[exp.Expr] = []
         for join in self.joins:
             self.conditions += conjuncts(join.args.get("on"))

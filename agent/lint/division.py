@@ -1,5 +1,6 @@
-"""Integer division: in SQLite and PostgreSQL, 35 / 107 is 0."""
+"""Fractions that a database drops: in SQLite, PostgreSQL and others, 35 / 107 is 0."""
 
+import re
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -12,6 +13,7 @@ from agent.sql.dates import date_part
 from agent.sql.lineage import definitions, unaliased
 from agent.sql.nodes import is_aggregate, own_nodes
 from agent.sql.spans import Spans
+from agent.sql.splice import replacing
 
 _COUNTS = exp.Count, exp.CountIf, exp.Length, exp.RowNumber, exp.Rank, exp.DenseRank, exp.Ntile, exp.Predicate
 _KEEP_TYPE = (
@@ -22,16 +24,44 @@ _WANT_WHOLE = (
     *(exp.Floor, exp.Mod, exp.Limit, exp.Offset, exp.Substring, exp.Left, exp.Right, exp.Ntile, exp.Bracket),
     *(exp.Repeat, exp.Pad, exp.Chr, exp.GenerateSeries, exp.DateFromParts, exp.MakeInterval, exp.SplitPart),
 )
+_KEEPS_SCALE = ("trino", "athena", "presto")
 _INTEGERS = exp.DataType.INTEGER_TYPES
 _KEPT = "A division of whole numbers keeps its fraction, which the database would have dropped."
 
 
 def whole_divisions(linter: Linter) -> Iterator[Repair]:
     """Those that can only have been meant to give a fraction."""
+    one = "1e0" if linter.query.dialect in _KEEPS_SCALE else "1.0"
     for division in _unmeant(linter):
         # `*` and `/` bind alike and from the left, so this needs no brackets whatever the operands are.
         if _wants_fraction(linter, division) and (slash := _slash(linter.spans, division)) is not None:
-            yield Repair((linter.spans.after(slash - 1, " * 1.0"),), _KEPT)
+            yield Repair((linter.spans.after(slash - 1, f" * {one}"),), _KEPT)
+
+
+def short_quotients(linter: Linter) -> Iterator[Repair]:
+    """On Trino a quotient has no more decimals than its operands, so `1.0 * 35 / 107` is 0.3."""
+    for division in linter.query.tree.find_all(exp.Div) if linter.query.dialect in _KEEPS_SCALE else ():
+        factors = [*_factors(division.this), *_factors(division.expression)]
+        decimals = [one for one in factors if isinstance(one, exp.Literal) and re.fullmatch(r"\d+\.0*", one.name)]
+        others = [one for one in factors if one not in decimals]
+        if decimals and all(_is_whole(linter, one) for one in others):
+            yield Repair(tuple(filter(None, [replacing(decimals[0], f"{decimals[0].name}e0")])), _KEPT)
+
+
+def _factors(node: exp.Expr) -> list[exp.Expr]:
+    node = node.unnest() if isinstance(node, exp.Paren) else node
+    return [*_factors(node.this), *_factors(node.expression)] if isinstance(node, exp.Mul) else [node]
+
+
+def whole_averages(linter: Linter) -> Iterator[Repair]:
+    """On SQL Server and Redshift, the average of 1 and 2 is 1."""
+    for average in linter.query.tree.find_all(exp.Avg) if linter.query.dialect in ("tsql", "redshift") else ():
+        if _is_whole(linter, average.this) and (span := linter.spans.call(average)):
+            opening = span[2] if linter.spans.kind(span[2]) in (TokenType.DISTINCT, TokenType.ALL) else span[1]
+            edits = linter.spans.before(opening + 1, "CAST("), linter.spans.before(span[-1], " AS FLOAT)")
+            yield Repair(
+                edits, "An average of whole numbers keeps its fraction, which the database would have dropped."
+            )
 
 
 def dropped_remainders(linter: Linter) -> Iterator[Fault]:

@@ -1,9 +1,12 @@
 """Fan-out, where a one-to-many join repeats rows: an order's freight, added once for each of its lines."""
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
+from agent.database.repeats import ENFORCES_KEYS
+from agent.database.schema import Schema, TableId
 from agent.lint.blocks import Block, Source
 from agent.lint.findings import Fault
 from agent.lint.linter import Linter, rows_of
@@ -13,6 +16,7 @@ from agent.text.formats import phrase
 from agent.text.inflection import plural
 
 _WORDS = {"sum": "total", "anonymous": "total", "avg": "average", "count": "count"}
+_holding: WeakKeyDictionary[Schema, set[tuple[TableId, frozenset[str]]]] = WeakKeyDictionary()
 
 
 def fan_outs(linter: Linter) -> Iterator[Fault]:
@@ -54,11 +58,32 @@ def _check(
                 f"is counted once for every matching {each.noun}" if repeated and each else "can be counted repeatedly"
             )
             yield _fault(linter, aggregate, values, measured[0], repeating, how)
+    elif broken := [
+        one for one in block.sources.values() if one not in measured and _breaks_its_key(linter, block, one)
+    ]:
+        if aggregate.key != "count" and _is_repeated(linter, block, measured, broken, groups):
+            yield _fault(
+                linter, aggregate, values, measured[0], broken, f"is counted once for every matching {broken[0].noun}"
+            )
     elif len(block.sources) == 1 and (inner := measured[0].inner) and _passes_rows_on(inner):
         inside = [value for column in values for part in definitions(column) for value in _values(part)]
         kept = [column for node in (*groups, *block.where) for column in own_columns(node)]
         by = [part for column in kept for part in definitions(column)]
         yield from _check(linter, inner, aggregate, inside, by)
+
+
+def _breaks_its_key(linter: Linter, block: Block, source: Source) -> bool:
+    """Warehouses take a declared key on trust. One that holds is not asked about again until the schema changes."""
+    if linter.query.dialect in ENFORCES_KEYS or not source.stored:
+        return False
+    joined = frozenset(ref(one).column for pair in block.equalities for one in pair if ref(one).source == source.name)
+    holding = _holding.setdefault(linter.database.schema(linter.query.rights), set())
+    if joined not in source.keys or (source.stored, joined) in holding:
+        return False
+    if _has_repeats(linter, block, source):
+        return True
+    holding.add((source.stored, joined))
+    return False
 
 
 def _passes_rows_on(block: Block) -> bool:

@@ -141,6 +141,5 @@ def _as_written(node: exp.Expr) -> exp.Expr:
 def rows_of(select: exp.Select) -> exp.Select:
     """A query for the joined and filtered rows of a SELECT, before they are grouped, sorted or cut."""
     copy = select.copy()
-    return exp.Select(
-        expressions=[exp.Literal.number(1)], **{key: copy.args.get(key) for key in ("from_", "joins", "where")}
-    )
+    clauses = ("from_", "joins", "laterals", "prewhere", "where")
+    return exp.Select(expressions=[exp.Literal.number(1)], **{key: copy.args.get(key) for key in clauses})

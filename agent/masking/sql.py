@@ -1,7 +1,7 @@
 """Placeholders in SQL: in for the literals that are personal, and out again with the right quoting."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sqlglot import exp, tokenize
 from sqlglot.errors import TokenError
@@ -40,16 +40,39 @@ def mask_literals(
             masked = masked if masked == text else _string(masked, query.dialect)
         if masked != text and (edit := replacing(literal, masked)):
             edits.append(edit)
-    return splice(query.sql, edits)
+    return splice(query.sql, (*edits, *_mask_pivoted(query, personal, placeholders)))
+
+
+def _mask_pivoted(query: CheckedQuery, personal: PersonalColumns, placeholders: Placeholders) -> Iterator[Edit]:
+    """PIVOT makes names of values, and a name that holds a personal value is masked like the value."""
+    values = [
+        part.name
+        for value, lineage in query.headings
+        if personal.shows(lineage)
+        for part in value.find_all(exp.Literal, exp.National, exp.Identifier)
+        if part.name
+    ]
+    masks = {value.casefold(): placeholders.of(value, "value") for value in values}
+    pattern = "|".join(rf"(?<![^\W_]){re.escape(one)}(?![^\W_])" for one in sorted(values, key=len, reverse=True))
+    for name in query.tree.find_all(exp.Identifier) if values else ():
+        masked = re.sub(pattern, lambda found: masks.get(found[0].casefold(), ""), name.name, flags=re.IGNORECASE)
+        if masked != name.name:
+            yield from filter(None, [replacing(name, exp.to_identifier(masked, quoted=True).sql(query.dialect))])
 
 
 def _compared_kind(literal: exp.Expr, query: CheckedQuery, personal: PersonalColumns) -> str | None:
     """The kind of the personal column that a literal is compared with."""
-    return next(filter(None, map(personal.kind, compared_columns(literal, query))), None)
+    # A field, an element or a wildcard table's column is no stored column, and is as personal as what it comes from.
+    under = (one for node in _compared(literal) for one in query.sources(node))
+    return next(filter(None, map(personal.kind, under)), None)
 
 
 def compared_columns(literal: exp.Expr, query: CheckedQuery) -> list[ColumnId]:
     """The stored columns that a literal is compared with."""
+    return list(filter(None, map(query.source, _compared(literal))))
+
+
+def _compared(literal: exp.Expr) -> list[exp.Column]:
     test = literal.find_ancestor(exp.Predicate, exp.Case, exp.Select)
     if isinstance(test, exp.Case):
         test = test.this if literal.arg_key == "this" and isinstance(literal.parent, exp.If) else None
@@ -60,8 +83,7 @@ def compared_columns(literal: exp.Expr, query: CheckedQuery) -> list[ColumnId]:
         """The condition of a CASE picks a value, and is not itself compared."""
         return node is not test and node.arg_key == "this" and isinstance(node.parent, exp.Case | exp.If)
 
-    compared = (node for node in test.walk(prune=decides) if isinstance(node, exp.Column) and not decides(node))
-    return list(filter(None, map(query.source, compared)))
+    return [node for node in test.walk(prune=decides) if isinstance(node, exp.Column) and not decides(node)]
 
 
 def _is_threshold(literal: exp.Expr) -> bool:

@@ -7,13 +7,12 @@ from weakref import WeakKeyDictionary
 from sqlglot import exp
 
 from agent.database.database import Database
-from agent.database.repeats import has_repeats, is_stated_key
+from agent.database.repeats import ENFORCES_KEYS, has_repeats, is_stated_key
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import ForeignKey, Schema, TableId
 from agent.metrics.dimensions import Dimension, Hop, identifier
 
 _TRUSTED_SECONDS = 60
-_ENFORCING = ("sqlite", "duckdb", "postgres", "mysql", "oracle", "tsql")
 _probed: WeakKeyDictionary[Schema, dict[tuple[TableId, tuple[str, ...]], tuple[float, bool | None]]]
 _probed = WeakKeyDictionary()
 
@@ -49,7 +48,7 @@ def is_unique(key: ForeignKey, database: Database) -> bool | None:
     table = schema.by_id[key.target]
     is_stated = is_stated_key(table, key.target_columns)
     # A key from dbt is only somebody's word, and so is any key in a warehouse.
-    is_enforced = database.dialect in _ENFORCING and not (table.is_view or database.settings.dbt_manifest)
+    is_enforced = database.dialect in ENFORCES_KEYS and not (table.is_view or database.settings.dbt_manifest)
     if is_stated and is_enforced:
         return True
     probed, name = _probed.setdefault(schema, {}), (key.target, key.target_columns)

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 from agent.database.schema import TableId
 from agent.retrieval.choosing import Choice
 from agent.retrieval.columns import COLUMNS, Interest
+from agent.retrieval.dialects import advice_on
 from agent.retrieval.outlines import Outline
 from agent.retrieval.profiles import NO_PROFILE, Profile
 from agent.retrieval.schema_index import SchemaIndex
@@ -28,7 +29,7 @@ FAMILY_LEGEND = (
 )
 _ENGINES = {
     "sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL", "duckdb": "DuckDB", "tsql": "SQL Server",
-    "bigquery": "BigQuery",
+    "bigquery": "BigQuery", "clickhouse": "ClickHouse",
 }  # fmt: skip
 
 Contents: TypeAlias = Callable[[Collection[TableId]], Mapping[TableId, Profile]]
@@ -157,7 +158,7 @@ def by_database(index: SchemaIndex, rendered: Mapping[TableId, str]) -> str:
     for schema in index.schemas:
         if own := [text for table, text in rendered.items() if table.database == schema.database]:
             engine = _ENGINES.get(schema.dialect, schema.dialect.title())
-            sections.append("\n".join([f"Database {schema.database} ({engine})", *own]))
+            sections.append("\n".join([f"Database {schema.database} ({engine})", *advice_on(schema.dialect), *own]))
     if len(sections) > 1:
         sections.append("One query can read only one of these databases.")
     return "\n\n".join(sections) or "There are no tables that this person can read."

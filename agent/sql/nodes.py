@@ -55,7 +55,7 @@ def is_windowed(function: exp.Expr) -> bool:
 def row_limit(query: exp.Expr) -> int | None:
     """The number in LIMIT or FETCH FIRST."""
     limit = query.args.get("limit")
-    if limit is None:
+    if limit is None or limit.expressions:  # ClickHouse's LIMIT BY cuts each group, and not the result.
         return None
     count = limit.args.get("count", exp.Literal.number(1)) if isinstance(limit, exp.Fetch) else limit.expression
     if count is None:

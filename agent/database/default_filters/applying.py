@@ -4,8 +4,11 @@ Each table is replaced by a subquery of the rows that stay, so joins of every ki
 the guard like any other SQL: a filter reads nothing that the asker could not.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+
+from sqlglot import exp
 
 from agent.core.errors import BadQuery, SetupError
 from agent.database.checked import CheckedQuery
@@ -15,7 +18,7 @@ from agent.database.default_filters.definitions import DefaultFilter, filters_of
 from agent.database.default_filters.reach import Route, is_open, reach_of
 from agent.database.guard.grouping import widened_groups
 from agent.database.guard.lookup import span
-from agent.database.guard.rewriter import without_schemas
+from agent.database.guard.stand_ins import adjustments, check_constants, modifiers
 from agent.database.paths import JoinPath
 from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import TableId
@@ -121,24 +124,41 @@ def _written(query: CheckedQuery, database: Database, routes: dict[TableId, list
     parsed, binding = database.guard.resolve(query.sql, query.rights)
     conditions = Conditions(database, {cte.name.casefold() for cte in binding.ctes}, query.rights)
     edits: list[Edit] = []
-    read, wrapped, done = set[TableId](), set[str](), 0
+    read, wrapped, done = set[TableId](), list[exp.Table](), 0
     for node, table in sorted(binding.tables, key=lambda pair: span(*pair[0].parts, text="").start):
         start, end, _ = span(*node.parts, text="")
         if start < done:
             continue
-        read.add(table.id)
-        if not routes[table.id]:
-            continue
-        before, after = "(SELECT * FROM ", f" WHERE {conditions.keeping(routes[table.id])})"
-        if parsed.sql.endswith(before, 0, start) and parsed.sql.startswith(after, end):
+        tables, wildcard = binding.tables_of(node, table), binding.wildcards.get(id(node))
+        read.update(one.id for one in tables)
+        table = next((one for one in tables if one.id.name == node.alias), tables[-1])
+        name, moved = database.quote(table.id.name), modifiers(parsed, node) if routes[table.id] else None
+        # What follows the table's name inside its subquery.
+        after = " ".join(["", *[name] * bool(wildcard), *([moved.text] if moved else []), "WHERE"])
+        after += f" {conditions.keeping(routes[table.id])})"
+        if parsed.sql.startswith(after, end) and re.search(r"\(SELECT \*(, [\w`]+)* FROM $", parsed.sql[:start]):
             done = end + len(after)
             continue
-        alias = "" if node.alias else f" {database.quote(table.id.name)}"
-        edits.append(Edit(start, end, f"{before}{conditions.table(table.id)}{after}{alias}"))
-        wrapped.add(table.id.name.casefold())
+        if len({_outline(routes[one.id]) for one in tables}) > 1:
+            raise BadQuery(f"The tables of {node.name} differ in their default filters. Name them one by one.")
+        if not routes[table.id]:
+            continue
+        columns = ", ".join(["*", *binding.extras.get(id(node), ())])
+        rows = f"(SELECT {columns} FROM {wildcard.sql if wildcard else conditions.table(table.id)}{after}"
+        edits += [
+            Edit(start, end, rows if node.alias else f"{rows} {name}"),
+            *([moved._replace(text="")] if moved else []),
+        ]
+        check_constants(binding, rows)
+        wrapped.append(node)
         if query.dialect == "postgres":
             edits += widened_groups(node, table, binding, database.guard.catalog.spelling)
-    return splice(parsed.sql, (*edits, *without_schemas(parsed, wrapped))), read
+    return splice(parsed.sql, (*edits, *adjustments(binding, wrapped))), read
+
+
+def _outline(routes: Iterable[Route]) -> frozenset[object]:
+    """What is the same for two tables that are filtered alike."""
+    return frozenset((route.path.keys, route.filter.condition) for route in routes)
 
 
 def _leaving_out(routes: Collection[Route]) -> str:

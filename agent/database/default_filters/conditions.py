@@ -12,7 +12,7 @@ from agent.database.default_filters.reach import Route
 from agent.database.guard.guard import Guard
 from agent.database.guard.lookup import span
 from agent.database.paths import JoinPath
-from agent.database.repeats import has_repeats, is_stated_key
+from agent.database.repeats import ENFORCES_KEYS, has_repeats, is_stated_key
 from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import ForeignKey, TableId
 from agent.sql.splice import splice
@@ -101,10 +101,11 @@ class Conditions:
 
 @lru_cache(maxsize=1024)
 def _repeats(database: Database, guard: Guard, table: TableId, columns: tuple[str, ...]) -> bool:
-    """Whether several rows may share a key. Warehouses declare none, so the table is asked, once."""
-    return (
-        not is_stated_key(guard.catalog.tables[table], columns) and has_repeats(database, table, columns) is not False
-    )
+    """Whether several rows may share a key. Warehouses enforce none, so the table is asked, once."""
+    is_stated = is_stated_key(guard.catalog.tables[table], columns)
+    if is_stated and database.dialect in ENFORCES_KEYS:
+        return False
+    return has_repeats(database, table, columns) is not False
 
 
 def _names(path: JoinPath) -> list[str]:

@@ -53,7 +53,10 @@ class Clock:
     def __init__(self, parsed: Parsed, binding: Binding, dialect: str, asker: str, stored: str) -> None:
         self._parsed, self._binding, self._dialect, self._asker, self._stored = parsed, binding, dialect, asker, stored
         fields = (*(field for _, field in binding.columns), *(field for _, star in binding.stars for field in star))
-        read = {field.origin for field in fields}
+        last = {wildcard.last.id for wildcard in binding.wildcards.values()}
+        read = {
+            one for field in fields for one in (field.origin, *(each for each in field.shows if each.table in last))
+        }
         self._timestamps = {
             ColumnId(table.id, column.name): column
             for _, table in (binding.tables if asker else ())

@@ -1,5 +1,9 @@
 """The functions that a query may call: those that only compute from their arguments, on any engine."""
 
+from functools import cache
+
+from agent.database.guard.warehouse_functions import CLICKHOUSE_AGGREGATES, CLICKHOUSE_COMBINATORS, OF_DIALECT
+
 _AGGREGATES = """
 any_value approx_count_distinct approx_distinct approx_percentile approx_quantile approx_quantiles approx_top_k
 arbitrary arg_max arg_min argmax argmin array_agg avg bit_and bit_or bit_xor bool_and bool_or booland_agg boolor_agg
@@ -99,23 +103,24 @@ nvarchar repeatable reservoir system timestamptz varbinary varchar varchar2 vary
 BEFORE_BRACKETS = frozenset(_KEYWORDS.split())
 """Keywords and types that stand before a bracket without being a call."""
 
-_ROW_MAKERS = """
-explode flatten generate_series generate_subscripts range regexp_matches regexp_split_to_table string_split
-string_to_table unnest
+_WAREHOUSE_KEYWORDS = """
+block include match_condition name null nulls pivot prewhere prior rename sample seed table tablesample unpivot value
+with
 """
-NOT_IN_FROM = FUNCTIONS - {*_ROW_MAKERS.split(), *(name for name in FUNCTIONS if name.startswith("json"))}
-"""In FROM a name can mean another function: there DuckDB's `glob` lists files, and its `histogram` reads a table."""
+BEFORE_BRACKETS_IN_WAREHOUSES = BEFORE_BRACKETS | frozenset(_WAREHOUSE_KEYWORDS.split())
 
-_JSON_WALK = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path")
-_PAIRS = ("json_each", "json_each_text", "jsonb_each", "jsonb_each_text")
-_ELEMENTS = ("json_array_elements", "json_array_elements_text", "jsonb_array_elements", "jsonb_array_elements_text")
-TABLE_FUNCTION_COLUMNS: dict[tuple[str, str], tuple[str, ...]] = {
-    ("sqlite", "json_each"): _JSON_WALK,
-    ("sqlite", "json_tree"): _JSON_WALK,
-    ("duckdb", "json_each"): _JSON_WALK,
-    ("duckdb", "json_tree"): _JSON_WALK,
-    ("snowflake", "flatten"): ("SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS"),
-    **{("postgres", name): ("key", "value") for name in _PAIRS},
-    **{("postgres", name): ("value",) for name in _ELEMENTS},
-}
-"""By dialect and name. Any other function in FROM has the columns that its alias lists, or else just one."""
+
+@cache
+def functions_of(dialect: str) -> frozenset[str]:
+    return FUNCTIONS | OF_DIALECT.get(dialect, frozenset())
+
+
+def is_known(name: str, dialect: str) -> bool:
+    """`name` is in lower case, with whatever qualifies it."""
+    name = name.removeprefix("safe." if dialect == "bigquery" else "pg_catalog.")
+    return name in functions_of(dialect) or (dialect == "clickhouse" and _is_combined(name))
+
+
+def _is_combined(name: str) -> bool:
+    shorter = (name.removesuffix(ending) for ending in CLICKHOUSE_COMBINATORS if name.endswith(ending))
+    return name in CLICKHOUSE_AGGREGATES or any(map(_is_combined, shorter))

@@ -1,6 +1,6 @@
 """Puts a query through the guard's layers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from functools import lru_cache
 
@@ -15,9 +15,10 @@ from agent.database.guard.clock import Clock
 from agent.database.guard.closures import NONE, Closures, columns_under
 from agent.database.guard.policy import Policy
 from agent.database.guard.rewriter import ASKER_EMAIL, SLOT, Rewriter, placeholders, resolve
-from agent.database.guard.scope import Binding
+from agent.database.guard.scope import Binding, Field
 from agent.database.guard.syntax import Parsed
 from agent.database.guard.views import Views
+from agent.database.guard.wildcards import thinned
 from agent.database.rights import Rights
 from agent.database.rules.rule import key_of
 from agent.database.schema import ColumnId, TableId, Target
@@ -67,9 +68,10 @@ class Guard:
             raise BadQuery(f"The query has no value for :{min(missing)}. Write the value itself.")
         # An unknown address is NULL, which equals nothing: not even an empty cell.
         values = {**parameters, ASKER_EMAIL: rights.email or None}
-        tables = tuple(dict.fromkeys(table.id for _, table in binding.tables))
-        narrowed = tuple(dict.fromkeys(one for table in tables for one in policy.narrowed.get(table, ())))
-        annotate(binding, self.catalog.spelling)
+        tables = tuple(binding.read)
+        cut = (wildcard.last.id for wildcard in binding.wildcards.values() if wildcard.skips)
+        narrowed = tuple(dict.fromkeys((*(one for table in tables for one in policy.narrowed.get(table, ())), *cut)))
+        annotate(binding, self.catalog.spelling, lambda field: self._parts_of(field, binding))
         return CheckedQuery(
             database=self._name,
             dialect=dialect,
@@ -80,8 +82,9 @@ class Guard:
             scopes=tuple(binding.scopes),
             tables=tables,
             narrowed=narrowed,
-            lineage=tuple(self.views.lineage(output.shows) for output in binding.outputs),
+            lineage=tuple(self._lineage(output, binding) for output in binding.outputs),
             statement=replace(self._statement(pieces, values, tables, rewriter), time_zone=clock.session_zone),
+            headings=tuple((value, self._lineage(column, binding)) for value, column in binding.headings),
         )
 
     def resolve(self, sql: str, rights: Rights) -> tuple[Parsed, Binding]:
@@ -93,6 +96,28 @@ class Guard:
         policy, rewriter = self._role(rights)
         for table in policy.narrowed.keys() - policy.hidden.keys():
             rewriter.filtered(self.catalog.tables[table])
+
+    def _parts_of(self, field: Field, binding: Binding) -> frozenset[ColumnId]:
+        shows = frozenset(one for one in field.shows if one.table in self.catalog.tables)
+        return thinned(shows, binding.wildcards.values(), self._personal_rules) if binding.wildcards else shows
+
+    def _lineage(self, field: Field, binding: Binding) -> frozenset[ColumnId] | None:
+        found = self.views.lineage(field.shows)
+        views = (self.views.trace(one.table) for one in found or () if self.catalog.tables[one.table].is_view)
+        wildcards = [
+            one for each in (binding, *(view.binding for view in views if view)) for one in each.wildcards.values()
+        ]
+        return thinned(found, wildcards, self._personal_rules) if found and wildcards else found
+
+    @cached_property
+    def _personal_rules(self) -> list[Set[Target]]:
+        """What each rule on personal data names."""
+        named = [{*self.catalog.named(rule)} for rule in self._settings.personal]
+        cleared = [
+            {*self.catalog.named(rule, opens=True)}
+            for rule in (*self._settings.not_personal, *self._settings.free_text)
+        ]
+        return [*named, *cleared, *self.also_personal.values()]
 
     def _role(self, rights: Rights) -> tuple[Policy, Rewriter]:
         rules = replace(rights, email="", channels=(), time_zone="")

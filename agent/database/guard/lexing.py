@@ -18,14 +18,35 @@ _POSTGRESQL = (
     r"|(?-i:(?P<tag>\$(?:[A-Za-z_]\w*)?\$)(?:(?!(?P=tag)).)*(?P=tag))"
 )
 _MYSQL = rf"""n?'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.|"")*"|`(?:[^`]|``)+`|{_BITS}"""
+_STANDARD, _ESCAPED = r"'(?:[^']|'')*'", r"'(?:[^'\\]|\\.|'')*'"
+_NAME, _TICKED = r'''"(?:[^"]|"")+"''', r"`(?:[^`]|``)+`"
+_NUMBER = r"0[bx][0-9a-f]+"
+_SPARK = rf"""x?{_ESCAPED}|"(?:[^"\\]|\\.|"")*"|r'[^']*'|r"[^"]*"|{_TICKED}"""
+_BIGQUERY = "|".join(
+    rf"(?:r|b|rb|br)?(?:{mark * 3}(?:(?!{mark * 3})[^\\]|\\.)*{mark * 3}|{mark}(?:[^{mark}\\]|\\.)*{mark})"
+    for mark in "'\""
+)
+_WAREHOUSES = {
+    "snowflake": rf"x?{_ESCAPED}|{_NAME}|\$\$(?:(?!\$\$).)*\$\$",
+    "bigquery": rf"{_BIGQUERY}|`[^`\\]+`|{_NUMBER}",
+    "databricks": _SPARK,
+    "spark": _SPARK,
+    # A backslash before a quote is left out, so that text ends at the same place whether or not it escapes.
+    "redshift": rf"n?'(?:[^'\\]|\\[^']|'')*'|{_NAME}",
+    "clickhouse": rf"""[bx]?{_ESCAPED}|"(?:[^"\\]|"")+"|`(?:[^`\\]|``)+`|{_NUMBER}""",
+    "trino": rf"(?:x|u&)?{_STANDARD}|{_NAME}|{_NUMBER}",
+    "tsql": rf"n?{_STANDARD}|{_NAME}|\[(?:[^\]]|\]\])+\]|{_NUMBER}",
+    "oracle": rf'''n?{_STANDARD}|"[^"]+"''',
+}
+WAREHOUSES = frozenset(_WAREHOUSES)
 QUOTING = {
     dialect: re.compile(forms, re.ASCII | re.DOTALL | re.IGNORECASE)
-    for dialect, forms in {"postgres": _POSTGRESQL, "duckdb": _POSTGRESQL, "mysql": _MYSQL}.items()
+    for dialect, forms in {"postgres": _POSTGRESQL, "duckdb": _POSTGRESQL, "mysql": _MYSQL, **_WAREHOUSES}.items()
 }
 """Each server's own rules for where quoted text and names end."""
 
 # Written without a space, these would start a comment, a prefixed string or a longer number.
-_RUN_TOGETHER = re.compile(r"""--|/\*|[\w&]['"$]|\d[^\W\d]""")
+_RUN_TOGETHER = re.compile(r"""--|/[*/]|[\w&]['"$]|\d[^\W\d]""")
 _IN_A_NAME = re.compile(r"[\w$]|[^\x00-\x7f]")
 
 
@@ -34,7 +55,7 @@ def plain_text(sql: str, tokens: list[Token], spelling: Spelling) -> str:
     edits = list(_between(sql, tokens, spelling.dialect in QUOTING))
     for token in tokens:
         written = sql[token.start : token.end + 1]
-        if token.token_type in _QUOTED_TOKENS:
+        if token.token_type in _QUOTED_TOKENS or _is_suffixed(token, written, spelling.dialect):
             continue
         if " " in token.text and re.search(r"[^\w\s]", written):
             edits.append(Edit(token.start, token.end + 1, token.text))  # A comment inside GROUP BY or the like.
@@ -47,10 +68,19 @@ def plain_text(sql: str, tokens: list[Token], spelling: Spelling) -> str:
 
 def _between(sql: str, tokens: list[Token], separate: bool) -> Iterator[Edit]:
     for before, after in pairwise(tokens):
+        if after.start <= before.end:
+            continue  # The parser makes several tokens of a number with a suffix, such as 1L.
+        is_part = before.token_type is TokenType.NUMBER and sql[before.start - 1] == "."
+        if separate and is_part and re.fullmatch(r"\w\.\d+[^\W\d]", sql[before.start - 2 : before.end + 2]):
+            raise BadQuery("A name after a dot that starts with a digit needs quotes.")
         touching = separate and _RUN_TOGETHER.fullmatch(sql[before.end : after.start + 1])
         gap = sql[before.end + 1 : after.start]
         if touching or gap.strip(" \t\r\n") or (not gap and _could_join(sql, before, after)):
             yield Edit(before.end + 1, after.start, " ")
+
+
+def _is_suffixed(token: Token, written: str, dialect: str) -> bool:
+    return dialect in WAREHOUSES and token.token_type is not TokenType.VAR and written[:1].isdigit()
 
 
 def _could_join(sql: str, before: Token, after: Token) -> bool:
@@ -62,6 +92,8 @@ def _could_join(sql: str, before: Token, after: Token) -> bool:
 
 def check_quoting(sql: str, tokens: list[Token], dialect: str) -> None:
     """A string that ended elsewhere on the server would turn text that was never checked into SQL."""
+    if dialect in ("databricks", "spark") and "${" in sql:
+        raise BadQuery("The server would put one of its settings in the place of ${…}. Write concat('$', '{…}').")
     for token, following in pairwise([*tokens, None]):
         assert token is not None
         written = sql[token.start : token.end + 1]
@@ -79,6 +111,10 @@ def check_quoting(sql: str, tokens: list[Token], dialect: str) -> None:
 def _check_unquoted(token: Token, written: str, dialect: str) -> None:
     if dialect == "mysql" and "#" in written:
         raise BadQuery("On MySQL, # starts a comment. To read JSON, write JSON_EXTRACT(value, path).")
+    # These start comments, variables, links to other servers and, in ClickHouse's typographic quotes, text.
+    signs = r"@|//|^#|[^\w\x00-\x7f]" if dialect in ("oracle", "tsql") else r"@|//|#|[^\w\x00-\x7f]"
+    if dialect in WAREHOUSES and (sign := re.search(signs, written)):
+        raise BadQuery(f"Line {token.line} has {sign[0]} outside quotes, which is not supported. Remove it.")
     # DuckDB takes some invisible characters for spaces, and only the parser finds keywords in other alphabets.
     if not "".join(written.split()).isprintable() or not (written.isascii() or token.token_type is TokenType.VAR):
         raise BadQuery(f"Line {token.line} has an invisible or unusual character. Remove it, or quote the name.")

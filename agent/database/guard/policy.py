@@ -54,6 +54,9 @@ class Policy:
         unfiltered = self._unfiltered(rights)
         self._has_rules |= any(self.closed.values())
 
+        self.restricts = bool(self._has_rules or rights.hide or rights.rows or settings.deny or settings.allow)
+        """Whether a rule could apply to a table that was made since the schema was read."""
+
         self._held: set[TableId] = set()
         for table in catalog.tables.values() if self.hidden or self._has_rules else ():
             self._hold(table)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,8 +11,9 @@ from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from agent.core.errors import BadQuery, ForeignSyntax, Refused
-from agent.database.guard.functions import BEFORE_BRACKETS, FUNCTIONS
-from agent.database.guard.lexing import QUOTING, TEXT_TOKENS, check_quoting, plain_text
+from agent.database.guard.forms import READ_ONLY, check_nodes
+from agent.database.guard.functions import BEFORE_BRACKETS, BEFORE_BRACKETS_IN_WAREHOUSES, functions_of, is_known
+from agent.database.guard.lexing import QUOTING, TEXT_TOKENS, WAREHOUSES, check_quoting, plain_text
 from agent.database.guard.unread import call_around, unread
 from agent.database.spelling import Spelling, nearest
 from agent.sql.splice import Edit, splice
@@ -21,7 +22,6 @@ from agent.sql.splice import Edit, splice
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 MAX_SQL_CHARACTERS = 100_000
-READ_ONLY = "I can only read data, not change it. Ask a question, or send a single SELECT."
 
 _WRITES = re.compile(r"(?i)alter|comment|create|delete|drop|grant|insert|merge|rename|replace|revoke|truncate|update")
 _COMMANDS = re.compile(
@@ -29,38 +29,28 @@ _COMMANDS = re.compile(
     r"exec|execute|explain|export|flush|handler|import|install|kill|listen|load|lock|notify|optimize|pragma|prepare|"
     r"refresh|reindex|reset|rollback|savepoint|set|show|shutdown|start|summarize|unlock|use|vacuum"
 )
-# fmt: off
-_ALLOWED = (
-    exp.Condition, exp.Select, exp.SetOperation, exp.Subquery, exp.With, exp.CTE, exp.From, exp.Join, exp.Lateral,
-    exp.Table, exp.TableAlias, exp.TableSample, exp.Values, exp.Tuple, exp.Where, exp.Group, exp.Cube, exp.Rollup,
-    exp.GroupingSets, exp.Having, exp.Qualify, exp.Order, exp.Ordered, exp.Limit, exp.LimitOptions, exp.Offset,
-    exp.Fetch, exp.Distinct, exp.Alias, exp.Identifier, exp.Star, exp.Var, exp.DataType, exp.DataTypeParam,
-    exp.ColumnDef, exp.Interval, exp.IntervalSpan, exp.AtTimeZone, exp.FromTimeZone, exp.WindowSpec, exp.Filter,
-    exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls, exp.Slice, exp.Lambda, exp.National, exp.Introducer,
-    exp.CharacterSet, exp.JSON, exp.JSONPath, exp.JSONPathPart, exp.JSONKeyValue, exp.JSONValue, exp.JSONSchema,
-    exp.JSONColumnDef, exp.FormatJson, exp.OnCondition, exp.Connect, exp.Prior, exp.Variadic,
-)
-# Kinds of Condition that reach the session or the server without a call that could be checked by name.
-_SESSION = (
-    exp.Parameter, exp.SessionParameter, exp.Operator, exp.NextValueFor, exp.ObjectIdentifier, exp.CurrentUser,
-    exp.SessionUser, exp.CurrentRole, exp.CurrentCatalog, exp.CurrentSchema, exp.DynamicIdentifier, exp.Columns,
-)
-# fmt: on
-_ALLOWED_PARTS: dict[type[exp.Expr], set[str]] = {
-    exp.Table: {"this", "db", "catalog", "alias", "joins", "ordinality", "only", "sample"},
-    exp.Star: {"except_"},
-    exp.Union: {"this", "expression", "with_", "distinct", "order", "limit", "offset"},
-}
 _KEEP_TEXT = ("sqlite", *QUOTING)
+_BORROWED = {TokenType.ILIKE, TokenType.DCOLON, TokenType.SEMI, TokenType.ANTI}
+_TRANSLATED = {
+    **dict.fromkeys(("tsql", "oracle"), frozenset((*_BORROWED, TokenType.QUALIFY, TokenType.LIMIT))),
+    "trino": frozenset((*_BORROWED, TokenType.QUALIFY)),
+    "bigquery": frozenset(_BORROWED),
+}
+"""Syntax that these engines lack. A query with some could not run as it is written, so it is generated anew."""
+_STARTS_A_STATEMENT = re.compile(
+    r"(?i)alter|backup|begin|break|bulk|checkpoint|close|commit|continue|create|dbcc|deallocate|declare|delete|deny|"
+    r"drop|dump|exec|execute|goto|grant|if|insert|kill|load|merge|open|print|raiserror|readtext|reconfigure|restore|"
+    r"return|revert|revoke|rollback|save|set|setuser|shutdown|trigger|truncate|update|updatetext|use|waitfor|while|"
+    r"writetext"
+)
+"""SQL Server needs no semicolon before these, where the parser may see an alias."""
 _UNKNOWN_TO_THE_PARSER = "askrow as written "
 _JSON_KEYS = (TokenType.STRING, TokenType.NUMBER)
-_JOINS = {"", "NATURAL", "LEFT", "RIGHT", "INNER", "OUTER", "CROSS"}
-_JOIN_WORDS = {"sqlite": {*_JOINS, "FULL"}, "postgres": {*_JOINS, "FULL"}, "mysql": {*_JOINS, "STRAIGHT_JOIN"}}
-"""These servers take any other word before JOIN for the alias of a table, and QUALIFY too."""
 _BEFORE_TEXT = {"sqlite": {"null"}, "mysql": {"null", "date", "time", "timestamp", "interval", "binary", "set"}}
 """Any other type's name before a result's text is, to these servers, a column with an alias."""
 _CONTINUE_A_VALUE = {"as", "and", "or", "when", "then", "else", "end", "+", "-", "=", "<", ">", "<=", ">=", "<>"}
 _NO_CLAUSE_AFTER = (TokenType.DISTINCT, TokenType.DOT)
+_BIGQUERY_TABLE = re.compile(r"(?:`[^`]+`|[\w*.-])+")
 _TAKES_A_LAMBDA = re.compile(r"(?i)(list_|array_)?(transform|apply|filter|reduce)")
 
 
@@ -86,17 +76,20 @@ def read_query(sql: str, spelling: Spelling, functions: Collection[str], *, from
     first = parse(sql.lstrip("\ufeff"), spelling)
     if spelling.dialect == "duckdb" and (brackets := _plain_arrows(first)):
         first = parse(splice(first.sql, brackets), spelling)
-    _check_nodes(first.tree, spelling.dialect)
+    if spelling.dialect == "bigquery" and (names := list(_in_backticks(first))):
+        first = parse(splice(first.sql, names), spelling)
+    check_nodes(first.tree, spelling.dialect)
     if spelling.dialect == "mysql" and any(token.token_type is TokenType.DPIPE for token in first.tokens):
         # Meant as joining text, it would give 0 or 1 and no error.
         raise BadQuery("On MySQL, || does not join text. Write CONCAT(a, b), or OR.")
     # Regenerating can change a query's meaning. It is left for the engines whose way of reading text is not known here.
-    keeps_text = from_server or spelling.dialect in _KEEP_TEXT
+    is_foreign = any(token.token_type in _TRANSLATED.get(spelling.dialect, ()) for token in first.tokens)
+    keeps_text = from_server or (spelling.dialect in _KEEP_TEXT and not is_foreign)
     clean = plain_text(first.sql, first.tokens, spelling) if keeps_text else _regenerated(first, spelling)
     parsed = first
     if clean != first.sql or not keeps_text:
         parsed = parse(clean, spelling)
-        _check_nodes(parsed.tree, spelling.dialect)
+        check_nodes(parsed.tree, spelling.dialect)
         if plain_text(parsed.sql, parsed.tokens, spelling) != parsed.sql:
             raise BadQuery("The query cannot be read the same way twice. Write it more plainly.")
     if spelling.dialect in QUOTING and not from_server:
@@ -104,9 +97,10 @@ def read_query(sql: str, spelling: Spelling, functions: Collection[str], *, from
         if parsed.unread:
             word = parsed.tokens[parsed.unread[0]]
             raise BadQuery(f"The SQL at line {word.line}, column {word.col} is not supported. Write it more plainly.")
+    _check_statements(parsed, spelling.dialect)
     if spelling.dialect in _BEFORE_TEXT:
         _check_typed_text(parsed.tokens, spelling)
-    _check_calls(parsed, functions, spelling.grammar.parser_class.TYPE_TOKENS)
+    _check_calls(parsed, functions, spelling)
     return parsed
 
 
@@ -196,6 +190,19 @@ def _plain_arrows(parsed: Parsed) -> list[Edit]:
     return edits
 
 
+def _in_backticks(parsed: Parsed) -> Iterator[Edit]:
+    """A table's name with a dash or a star in it is several tokens, of which the parser keeps the place of one."""
+    for table in parsed.tree.find_all(exp.Table):
+        parts = table.parts
+        if any(re.search(r"[-*.]", part.name) and not part.args.get("quoted") for part in parts) or "." in table.name:
+            name = ".".join(part.name for part in parts)
+            written = _BIGQUERY_TABLE.match(parsed.sql, parts[0].meta_get("start") or 0)
+            if written and written[0].replace("`", "") == name:
+                yield Edit(*written.span(), f"`{name}`")
+            elif "." not in table.name:
+                raise BadQuery("Write the whole name of a table with a dash or a star in backticks.")
+
+
 def _unreadable(error: Exception, tokens: list[Token]) -> BadQuery | Refused:
     if any(token.token_type is TokenType.INTO for token in tokens):
         return Refused(READ_ONLY)
@@ -227,46 +234,15 @@ def is_dual(table: exp.Table) -> bool:
     return table.name.lower() == "dual" and not table.db and not table.this.args.get("quoted")
 
 
-def _check_nodes(tree: exp.Expr, dialect: str) -> None:
-    for node in tree.walk():
-        if isinstance(node, exp.Into | exp.Insert | exp.Update | exp.Delete | exp.Merge):
-            raise Refused(READ_ONLY)
-        if isinstance(node, exp.Lock | exp.Hint | exp.WithTableHint):
-            raise Refused("Locks and hints are not allowed. Send a plain SELECT.")
-        if isinstance(node, _SESSION) and not _is_search_language(node):
-            raise Refused(f"{_shown(node, dialect)} is not allowed. A query can only read tables.")
-        if not isinstance(node, _ALLOWED):
-            raise BadQuery(f"{type(node).__name__} syntax is not supported. Write the query without it.")
-        parts = _ALLOWED_PARTS.get(type(node))
-        if parts and (extra := [part for part, value in node.args.items() if value and part not in parts]):
-            raise BadQuery(f"{extra[0].replace('_', ' ').upper()} is not supported there. Write the query without it.")
-        _check_disguises(node, dialect)
-
-
-def _is_search_language(node: exp.Expr) -> bool:
-    return isinstance(node, exp.ObjectIdentifier) and node.name.lower() == "regconfig"
-
-
-def _check_disguises(node: exp.Expr, dialect: str) -> None:
-    """Syntax that the parser takes for something more harmless than the server does."""
-    if isinstance(node, exp.In) and node.args.get("field") and dialect == "sqlite":
-        raise Refused("IN followed by a table's name is not allowed. Write IN (SELECT ...).")
-    if isinstance(node, exp.Dot) and dialect in ("postgres", "redshift") and not isinstance(node.right, exp.Func):
-        raise Refused("(value).name is not allowed, as it can call a function. Write to_jsonb(value) ->> 'name'.")
-    if isinstance(node, exp.Placeholder) and not re.fullmatch(r"[A-Za-z_]\w*", node.name, re.ASCII):
-        raise BadQuery("The query has a placeholder with no name. Write the value itself.")
-    if isinstance(node, exp.National) and dialect == "sqlite":
-        raise ForeignSyntax("SQLite reads N'…' as the column n. Write the text without the N.", dialect)
-    if isinstance(node, exp.Qualify) and dialect in _JOIN_WORDS:
-        raise ForeignSyntax("This database has no QUALIFY. Filter in an outer query.", dialect)
-    joins = _JOIN_WORDS.get(dialect)
-    if isinstance(node, exp.Join) and joins and (foreign := {node.method, node.side, node.kind} - joins):
-        raise ForeignSyntax(f"This database has no {min(foreign)} JOIN. Use LEFT JOIN, UNION or EXISTS.", dialect)
-    if isinstance(node, exp.Lambda):
-        # The parser takes every use of the name for the parameter, even where a subquery gives it another meaning.
-        inner = {name.name for query in node.find_all(exp.Select) for name in query.find_all(exp.Identifier)}
-        if reused := inner & {name.name for name in node.expressions}:
-            raise BadQuery(f"A subquery after -> or lambda cannot use the name {min(reused)}. Use a join.")
+def _check_statements(parsed: Parsed, dialect: str) -> None:
+    """Ways to start another statement, or to change the query's order, that the parser reads as part of one query."""
+    for token in parsed.tokens:
+        if dialect == "tsql" and _STARTS_A_STATEMENT.fullmatch(parsed.sql, token.start, token.end + 1):
+            raise Refused(f"{token.text.upper()} would start another statement. If it is a name, put it in brackets.")
+        if dialect == "snowflake" and token.token_type is TokenType.DARROW:
+            raise Refused("On Snowflake, ->> starts another statement. To read JSON, write value:key.")
+        if token.token_type is TokenType.PIPE_GT:
+            raise BadQuery("Pipe syntax is not supported. Write a plain SELECT.")
 
 
 def _check_typed_text(tokens: list[Token], spelling: Spelling) -> None:
@@ -287,14 +263,13 @@ def _check_typed_text(tokens: list[Token], spelling: Spelling) -> None:
                 raise ForeignSyntax(message, spelling.dialect)
 
 
-def _shown(node: exp.Expr, dialect: str) -> str:
-    plain = isinstance(node, exp.Parameter | exp.SessionParameter) or not any(node.iter_expressions())
-    return node.sql(dialect) if plain else type(node).__name__
-
-
-def _check_calls(parsed: Parsed, functions: Collection[str], types: Collection[TokenType]) -> None:
+def _check_calls(parsed: Parsed, functions: Collection[str], spelling: Spelling) -> None:
     """Goes by the text: the parser gives many functions another's name, and the server sees only the text."""
-    tokens = parsed.tokens
+    tokens, dialect, types = parsed.tokens, spelling.dialect, spelling.grammar.parser_class.TYPE_TOKENS
+    is_warehouse = dialect in WAREHOUSES
+    keywords = BEFORE_BRACKETS_IN_WAREHOUSES if is_warehouse or dialect == "duckdb" else BEFORE_BRACKETS
+    # Where the parser saw a call and no syntax, a keyword is the name of somebody's own function.
+    calls = {node.meta_get("start") for node in parsed.tree.find_all(exp.Anonymous)}
     declared = {
         node.this.meta.get("start")
         for node in parsed.tree.find_all(exp.TableAlias)
@@ -312,11 +287,13 @@ def _check_calls(parsed: Parsed, functions: Collection[str], types: Collection[T
         while index >= 2 and tokens[index - 1].token_type is TokenType.DOT:
             index -= 2
             name = f"{tokens[index].text.lower()}.{name}"
-        if name.removeprefix("pg_catalog.") in FUNCTIONS or name.lower() in functions:
+        if is_known(name, dialect) or name.lower() in functions:
             continue
-        if quoted or name.rpartition(" ")[2] not in BEFORE_BRACKETS:
+        word = name.rpartition(" ")[2]
+        is_syntax = word in keywords or (is_warehouse and token.token_type in types and "." not in name)
+        if quoted or not is_syntax or (token.start in calls and (is_warehouse or word not in BEFORE_BRACKETS)):
             raise UnknownFunction(
-                f"The function {name} is not allowed.{nearest(name, FUNCTIONS)} "
+                f"The function {name} is not allowed.{nearest(name, functions_of(dialect))} "
                 "If it is safe, an operator can add it to the database's `functions`."
             )
 

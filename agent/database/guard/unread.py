@@ -11,7 +11,8 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from agent.database.guard.lexing import TEXT_TOKENS
+from agent.database.guard.date_parts import is_date_part, takes_date_part
+from agent.database.guard.lexing import TEXT_TOKENS, WAREHOUSES
 
 _UNITS = frozenset("microsecond millisecond second minute hour day week month quarter year".split())  # noqa: SIM905
 _CONSTANTS = """
@@ -26,6 +27,11 @@ signed sounds symmetric ties time to trailing uescape unbounded unconditional un
 without wrapper zone
 """
 _KNOWN = frozenset((*_SYNTAX.split(), *_UNITS, *(f"{unit}s" for unit in _UNITS)))
+_WAREHOUSE_SYNTAX = """
+approximate connect_by_root conversion count default directed fill first include interpolate max min overflow prior
+siblings start step truncate block nocycle
+"""
+_OF_WAREHOUSES = frozenset(_WAREHOUSE_SYNTAX.split())
 _BEFORE_TABLES = {TokenType.FROM, TokenType.JOIN, TokenType.TABLE}
 _BEFORE_WORDS = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.DCOLON}
 _DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
@@ -41,6 +47,7 @@ def unread(sql: str, tokens: list[Token], tree: exp.Expr, grammar: Dialect) -> I
     placed: set[int] = set()
     words = set(_KNOWN)
     selects = 0
+    is_warehouse = _name_of(grammar) in WAREHOUSES
     for node in tree.walk():
         placed.add(node.meta_get("start"))
         selects += isinstance(node, exp.Select)
@@ -48,16 +55,61 @@ def unread(sql: str, tokens: list[Token], tree: exp.Expr, grammar: Dialect) -> I
             texts = (value for value in node.args.values() if isinstance(value, str))
             words.update(word for text in texts for word in text.lower().split())
     for at, token in enumerate(tokens):
-        if token.token_type is TokenType.SELECT:
+        if token.token_type is TokenType.SELECT and not (
+            is_warehouse and tokens[at - 1].text == ":" and "select" in words
+        ):
             selects -= 1
             lost = selects < 0
         elif token.token_type is TokenType.FROM and at and tokens[at - 1].token_type is TokenType.L_PAREN:
             lost = placed.isdisjoint(one.start for one in _rest_of_bracket(tokens, at))  # DuckDB needs no SELECT.
         else:
             open_to_doubt = at and token.start not in placed and token.token_type not in TEXT_TOKENS
-            lost = bool(open_to_doubt) and _may_name_something(tokens, at, words, grammar)
+            is_known = open_to_doubt and is_warehouse and _is_a_warehouses_word(tokens, at, words, grammar)
+            lost = bool(open_to_doubt) and not is_known and _may_name_something(tokens, at, words, grammar)
         if lost or _is_short_query(tokens, at, grammar) or _starts_lost_value(sql, tokens, at, placed, grammar):
             yield at
+
+
+def _name_of(grammar: Dialect) -> str:
+    return type(grammar).__name__.lower()
+
+
+def _is_a_warehouses_word(tokens: list[Token], at: int, syntax: set[str], grammar: Dialect) -> bool:
+    """A key of a path, a part of a date or of a type, or one of the words that only their syntax has."""
+    before, word = tokens[at - 1].token_type, tokens[at].text.lower()
+    if before in (TokenType.DOT, TokenType.COLON) and all(part in syntax for part in word.split()):
+        return True
+    if before in (TokenType.DOTCOLON, TokenType.QDCOLON) or (before is TokenType.L_BRACKET and word == "*"):
+        return True
+    if re.match(r"(safe \. net|safe|net) \. \w+ \(", " ".join(one.text.lower() for one in tokens[at : at + 6])):
+        return True  # Calls are checked by their text.
+    if word in ("sysdate", "systimestamp") and _name_of(grammar) in ("oracle", "redshift"):
+        return tokens[at].token_type is not TokenType.IDENTIFIER
+    if word in ("first", "last") and before is TokenType.FROM and tokens[at - 2].token_type is TokenType.R_PAREN:
+        return tokens[min(at + 1, len(tokens) - 1)].text.lower() in ("ignore", "respect", "over")
+    if tokens[at].token_type is TokenType.IDENTIFIER:
+        return "." in word and set(word.split(".")) <= syntax  # BigQuery's `dataset.table`.column.
+    after = tokens[at + 1] if at + 1 < len(tokens) else None
+    if (word in _OF_WAREHOUSES and not (_is_sign(tokens[at - 1]) and _is_sign(after))) or _is_in_a_type(
+        tokens, at, grammar
+    ):
+        return True
+    if is_date_part(word) and before in (TokenType.L_PAREN, TokenType.COMMA):
+        return takes_date_part(_called(tokens, at), _name_of(grammar), first=before is TokenType.L_PAREN)
+    return False
+
+
+def _is_in_a_type(tokens: list[Token], at: int, grammar: Dialect) -> bool:
+    """As in `STRUCT<INT64, DATE>`, `Array(String)`, or first in SQL Server's CONVERT."""
+    parser = grammar.parser_class
+    if tokens[at].token_type not in parser.TYPE_TOKENS:
+        return False
+    while at > 1 and tokens[at - 1].token_type in (*parser.TYPE_TOKENS, TokenType.COMMA):
+        at -= 1
+    around = next(call_around(tokens, at), None) if tokens[at - 1].token_type is not TokenType.LT else tokens[at - 2]
+    return around is not None and (
+        around.token_type in parser.NESTED_TYPE_TOKENS or around.text.lower().endswith("convert")
+    )
 
 
 def _is_short_query(tokens: list[Token], at: int, grammar: Dialect) -> bool:

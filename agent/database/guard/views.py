@@ -26,7 +26,7 @@ class View:
 
     @property
     def tables(self) -> list[TableId]:
-        return list(dict.fromkeys(table.id for _, table in self.binding.tables))
+        return self.binding.read
 
 
 class Views:

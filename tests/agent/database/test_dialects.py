@@ -203,7 +203,7 @@ def guard_for(dialect):
 def test_the_guard_and_roles_hold_in_dialects_with_no_server(dialect):
     guard, role = guard_for(dialect), Rights(hide=("staff.pay",), rows=(("staff", "n > 1"),))
     query = guard.check("WITH s AS (SELECT * FROM staff) SELECT count(*), coalesce(max(n), 0) FROM s", role, {})
-    assert "from (select n from (select n, pay from hr.staff where (n > 1)" in query.executed.lower()
+    assert "from (select n from (select n, pay from hr.staff where (n > 1" in query.executed.lower()
     for sql in ("SELECT pay FROM staff", "DELETE FROM staff", "SELECT system$wait(9)", "SELECT * FROM other.staff"):
         with pytest.raises((Refused, BadQuery)):
             guard.check(sql, role, {})
@@ -228,16 +228,13 @@ def test_the_guard_and_roles_hold_in_dialects_with_no_server(dialect):
     ],
 )
 def test_side_effects_of_other_dialects_are_never_sent(dialect, sql):
-    try:
-        sent = guard_for(dialect).check(sql, ANYONE, {}).executed
-    except (Refused, BadQuery):
-        return
-    assert sent in ("SELECT 1 AS DELETE FROM hr.staff", "SELECT 1 AS COMMIT")
+    with pytest.raises((Refused, BadQuery)):
+        guard_for(dialect).check(sql, ANYONE, {})
 
 
 def test_oracles_own_names_are_kept():
     query = guard_for("oracle").check("SELECT n, sysdate FROM staff WHERE rownum < 3", ANYONE, {})
-    assert query.executed == "SELECT n, SYSDATE FROM HR.STAFF WHERE rownum < 3"
+    assert query.executed == "SELECT n, sysdate FROM HR.STAFF WHERE rownum < 3"
 
 
 def test_the_generic_path_reads_checks_and_stops(scratch, monkeypatch):

@@ -79,8 +79,25 @@ class Queries:
         alias = self.alias()
         if depth and self.random.random() < 0.25:
             return f"({self.pair(tables, depth - 1)}) {alias}", alias, ["id", "size"]
+        if self.engine == "duckdb" and self.random.random() < 0.4:
+            return f"({self.reshaped()}) {alias}", alias, ["id", "size"]
         name = "reviews" if self.random.random() < 0.01 else self.random.choice(list(tables))
         return f"{self.random.choice([name, name, name.upper()])} {alias}", alias, tables.get(name, ["id"])
+
+    def reshaped(self):
+        """In the forms that reach columns without naming them. A pivot groups by all that it does not use."""
+        forms = [
+            "SELECT one AS id, three AS size FROM staff PIVOT (count(id) FOR dept IN (1 AS one, 3 AS three))",
+            "SELECT count(*) AS id, max(x) AS size FROM deals PIVOT (sum(deal) FOR id IN (0 AS x))",
+            "SELECT n AS id, length(kind) AS size FROM staff UNPIVOT (n FOR kind IN (id, dept))",
+            "SELECT * EXCLUDE (name) RENAME (dept AS size) FROM staff",
+            "SELECT * EXCLUDE (deal, pay) REPLACE (size + pay AS size) FROM deals",
+            "SELECT r.id, length(CAST(r AS TEXT)) AS size FROM (SELECT s AS r FROM staff s)",
+            "SELECT id, dept AS size FROM (SELECT r.* FROM (SELECT s AS r FROM staff s))",
+            "SELECT e.id, e.dept AS size FROM (SELECT list(s) AS every FROM staff s), unnest(every) u (e)",
+            "SELECT id, list_transform([2], lambda x: x * dept)[1] AS size FROM staff TABLESAMPLE (100 PERCENT)",
+        ]
+        return self.random.choice(forms)
 
     def column(self, sources):
         _, alias, columns = self.random.choice(sources)
