@@ -13,7 +13,7 @@ from agent.text.keys import twin
 
 def reference_for(query: CheckedQuery, database: Database) -> Reference:
     sql = _with_stored_spelling(query, database)
-    table = database.query(sql, query.rights)
+    table = database.run(database.check(sql, query.rights))
     if table.truncated:
         raise BadQuery(f"Its result is cut at {len(table.rows):,} rows, so it cannot be compared. Narrow the question.")
     return Reference(sql, table.rows, _ordered_by(query.tree.unnest(), len(table.headings)))

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from agent.config.databases import RoleSettings
 from agent.config.knowledge import Knowledge
-from agent.core.errors import AskrowError, QueryFailed, QueryTimeout, SetupError, Unavailable
+from agent.core.errors import AskrowError, QueryFailed, QueryTimeout, SetupError, TooCostly, Unavailable
 from agent.core.question import Asker
 from agent.database.databases import Databases
 from agent.database.rights import EVERYONE, UNRESTRICTED, Rights, everyone, role_rights
@@ -164,7 +164,7 @@ def _filters(databases: Databases, rights: Rights) -> _Results:
         for table in database.schema(rights).tables:
             if database.narrows(table.id, rights):
                 try:
-                    with suppress(QueryTimeout):
+                    with suppress(QueryTimeout, TooCostly):
                         database.query(f"SELECT 1 FROM {database.table_sql(table.id)} WHERE 1 = 0", rights, seconds=3)
                 except QueryFailed as error:
                     yield "problem", f"The row filters of the role {rights.role} fail on {table.id.label}. {error}"
@@ -207,6 +207,8 @@ def _metrics(settings: Settings, databases: Databases) -> _Results:
             yield "problem", f"The database rejects the metric {metric.name}. {error} Mend it in {metric.home}."
         except QueryTimeout:
             yield "warning", f"The metric {metric.name} took too long to be checked."
+        except TooCostly as error:
+            yield "warning", f"The metric {metric.name} was not checked. {error}"
     if sound:
         yield "ok", f"Fit the schema: {sound:,}."
 

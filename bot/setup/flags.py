@@ -6,7 +6,7 @@ from contextlib import suppress
 from sqlglot import exp
 
 from agent.config.databases import DefaultFilterSettings
-from agent.core.errors import BadQuery, QueryTimeout, Refused
+from agent.core.errors import BadQuery, QueryTimeout, Refused, TooCostly
 from agent.database.database import Database
 from agent.database.default_filters.reach import reach_of
 from agent.database.lineage.graph import Graph, reached
@@ -87,7 +87,7 @@ def _keeps_most(database: Database, table: Table, condition: str) -> bool:
     """A flag that most rows have is what the table is about. One that is too slow to count is taken at its name."""
     sql = f"SELECT COUNT(*), COUNT(CASE WHEN {condition} THEN 1 END) FROM {database.table_sql(table.id)}"
     with suppress(BadQuery, Refused):
-        with suppress(QueryTimeout):
+        with suppress(QueryTimeout, TooCostly):
             [(rows, kept)] = database.query(sql, UNRESTRICTED, seconds=_PROBE_SECONDS).rows
             return 2 * int(str(kept)) >= int(str(rows))
         return True

@@ -166,12 +166,14 @@ def test_the_servers_error_is_passed_on(database):
         rows(database, "SELECT id FROM people WHERE count(*) > 1")
 
 
-def test_threads_and_forks_share_a_database(database):
+def test_threads_and_forks_share_a_database(database, any_database):
     def pick(number):
         return rows(database, f"SELECT n FROM digits WHERE n = {number}")
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(pick, range(12))) == [[(number,)] for number in range(12)]
+    if "forks" in any_database.lacks:
+        return
     forking = multiprocessing.get_context("fork")
     results = forking.Queue()
     child = forking.Process(target=lambda: results.put(pick(5)), daemon=True)

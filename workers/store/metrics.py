@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate
 
 from prometheus_client import generate_latest
@@ -11,6 +12,8 @@ from prometheus_client.registry import Collector
 from redis import Redis
 
 from agent.core.answer import ModelCall
+from agent.core.errors import SetupError
+from agent.database.cost.days import Spender
 from workers.queue.inbox import Backlog
 from workers.redis.keys import key
 from workers.store.rules import broken_rules
@@ -58,7 +61,9 @@ class _Snapshot(Collector):
         self._counts = {tuple(str(field).split("\t")): float(value) for field, value in counts.items()}
         self._workers = client.zcount(key(client, WORKERS), time.time() - 30, "+inf")
         self._backlog = backlog
-        self._spenders = RedisScans(client).spenders(days=1)
+        self._spenders: tuple[Spender, ...] = ()
+        with suppress(SetupError):  # A newer release's record must not cost the other metrics.
+            self._spenders = RedisScans(client).spenders(days=1)
         self._broken = Counter((one.database, one.setting, one.cause) for one in broken_rules(client))
 
     def collect(self) -> Iterator[Metric]:

@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from agent.config.databases import DefaultFilterSettings
-from agent.core.errors import AskrowError, BadQuery, QueryFailed, QueryTimeout, Refused, SetupError
+from agent.core.errors import AskrowError, BadQuery, QueryFailed, QueryTimeout, Refused, SetupError, TooCostly
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.default_filters.wording import left_out_by
@@ -49,8 +49,11 @@ def validate_filters(database: Database) -> None:
         if one.query is None:
             raise SetupError(one.fault)
         try:
-            with suppress(QueryTimeout):
-                database.run(one.query, rows=1, seconds=3)
+            with suppress(QueryTimeout, TooCostly):
+                if database.is_billed:  # With no rows to give, the query is compiled and scans nothing.
+                    database.query(f"SELECT 1 FROM ({one.query.sql}\n) kept LIMIT 0", one.query.rights, seconds=3)
+                else:
+                    database.run(one.query, rows=1, seconds=3)
         except QueryFailed as error:
             raise SetupError(_wrong(database, one.table.label, error)) from None
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pydantic import BaseModel, Field
 
 from agent.core.answer import Answer, Choice, Part
-from agent.core.errors import QueryTimeout, Unavailable
+from agent.core.errors import QueryTimeout, TooCostly, Unavailable
 from agent.entities.outcomes import Absent
 from agent.flows.context import RunContext
 from agent.flows.products.parts import part_for
@@ -37,7 +37,7 @@ def search_products(ctx: RunContext, requests: Sequence[Request]) -> Answer:
 def searchable(ctx: RunContext) -> list[ProductTable]:
     """A catalogue whose database is down or slow must not stop other questions."""
     catalogues, product_tables = ctx.resources.catalogues, []
-    with suppress(Unavailable, QueryTimeout):
+    with suppress(Unavailable, QueryTimeout, TooCostly):
         for products in catalogues.product_tables(ctx.rights):
             catalogues.profile(products)
             product_tables.append(products)

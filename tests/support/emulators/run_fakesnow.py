@@ -1,4 +1,4 @@
-"""`python run_fakesnow.py PORT`, with `fakesnow[server]` and `snowflake-connector-python<5`, whose internals it imports.
+"""`python run_fakesnow.py PORT`, with `fakesnow[server]` and `snowflake-connector-python<5`, which it needs.
 
 Added to it: a statement's time limit and row limit, cancelling, and an SQL error in the place of a 500, which the
 connector would retry for ever.

@@ -40,7 +40,7 @@ def connect_arguments(url: URL, options: Mapping[str, Any], seconds: int) -> dic
         "database": database,
         "schema": schema,
     }
-    given = {name: value for name, value in from_url.items() if value}
+    given: dict[str, Any] = {name: value for name, value in from_url.items() if value}
     given |= {name: _typed(name, value) for name, value in options.items() if name not in _OF_SQLALCHEMY}
     for name in given.keys() & {"private_key_file", "token_file_path"}:
         given[name] = str(Path(given[name]).expanduser())

@@ -20,6 +20,7 @@ from agent.database.cost.limits import GIB, Limits
 from agent.database.cost.meter import charged_to
 from agent.database.database import Database
 from agent.database.databases import Databases
+from agent.database.default_filters.definitions import validate_filters
 from agent.database.rights import Rights, role_rights
 from bot.cli.usage import command as usage
 from tests.support.fake_clouds import Failure, table
@@ -199,3 +200,9 @@ def test_limits_have_defaults_only_where_bytes_are_billed_and_sizes_need_a_unit(
         CostSettings(per_query=100)
     with pytest.raises(SetupError, match="neither estimate nor cap"):
         Database("shop", DatabaseSettings(url="sqlite:///shop", cost={"per_day": "1 GB"})).schema(ANYONE)
+
+
+def test_checking_a_default_filter_scans_nothing_and_never_stops_a_worker(entry, bigquery):
+    database = Database("shop", DatabaseSettings(**entry, default_filters={"events": "amount > 0"}))
+    validate_filters(database)
+    assert bigquery.requests[-1]["body"]["configuration"]["query"]["query"].endswith("LIMIT 0")
