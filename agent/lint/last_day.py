@@ -48,7 +48,10 @@ def doubtful_ends(linter: Linter) -> Iterator[Fault]:
         column = values.selects[0]
         last = day_of(day, None, linter.query.parameters)
         following = _following(
-            linter, day, f":{day.name}" if isinstance(day, exp.Placeholder) else day.sql(linter.query.dialect)
+            linter,
+            comparison,
+            day,
+            f":{day.name}" if isinstance(day, exp.Placeholder) else day.sql(linter.query.dialect),
         )
         that_day = values.where(column > day.copy(), column < exp.var(following))
         if linter.exists(that_day):
@@ -101,13 +104,17 @@ def has_times(linter: Linter, node: exp.Expr) -> bool:
     return any(value[10:11] in (" ", "T") and value[4:5] == "-" for value in linter.sample(source))
 
 
-def _following(linter: Linter, day: exp.Expr, text: str) -> str:
+def _following(linter: Linter, comparison: exp.Expr, day: exp.Expr, text: str) -> str:
     """The day after one that is written as `text`."""
     if linter.query.dialect == "sqlite":
         # Text in double quotes is read as text only beside a comparison.
         return f"date({linter.database.literal(day.name) if day.is_string else text}, '+1 day')"
     typed = f"DATE {text}" if isinstance(day, exp.Literal) else text
-    return f"{f'CAST({text} AS DATE)' if isinstance(day, exp.Placeholder) else typed} + INTERVAL '1' DAY"
+    following = f"{f'CAST({text} AS DATE)' if isinstance(day, exp.Placeholder) else typed} + INTERVAL '1' DAY"
+    types = {stored.type for stored in map(linter.stored, comparison.find_all(exp.Column)) if stored}
+    # On BigQuery the sum is a DATETIME, which it does not compare with a TIMESTAMP.
+    is_zoned = linter.query.dialect == "bigquery" and "TIMESTAMP" in types
+    return f"CAST({following} AS TIMESTAMP)" if is_zoned else following
 
 
 def _rewritten(linter: Linter, comparison: exp.Expr, span: range, flipped: bool, day: exp.Expr) -> str:
@@ -125,7 +132,7 @@ def _rewritten(linter: Linter, comparison: exp.Expr, span: range, flipped: bool,
         if middle is None:
             return ""
         first, last = spans.text(range(right.start, middle)), spans.text(range(middle + 1, right.stop))
-    following = _following(linter, day, last)
+    following = _following(linter, comparison, day, last)
     if isinstance(comparison, exp.LTE | exp.GTE):
         return f"{moment} < {following}"
     both = f"{moment} >= {first} AND {moment} < {following}"

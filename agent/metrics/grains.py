@@ -31,6 +31,7 @@ _STARTS: dict[str, Mapping[Grain, str]] = {
     "oracle": {
         grain: f"TRUNC(x, '{code}')" for grain, code in zip(GRAINS, ("DD", "IW", "MM", "Q", "YYYY"), strict=True)
     },
+    "snowflake": {"week": "DATEADD(day, 1 - DAYOFWEEKISO(x), CAST(x AS DATE))"},
     "bigquery": {grain: f"DATE_TRUNC(DATE(x), {grain.replace('week', 'isoweek')})" for grain in GRAINS[1:]},
     "tsql": {grain: f"CAST(DATETRUNC({grain.replace('week', 'iso_week')}, x) AS DATE)" for grain in GRAINS[1:]},
 }

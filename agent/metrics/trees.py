@@ -25,7 +25,18 @@ class Bounds(NamedTuple):
 
 def sql_of(tree: exp.Expr, dialect: str) -> str:
     kept = tree.transform(lambda node: exp.var(f":{node.name}") if isinstance(node, exp.Placeholder) else node)
+    for test in list(kept.find_all(exp.GTE, exp.LT)) if dialect == "bigquery" else ():
+        # BigQuery compares no TIMESTAMP with a DATE. For these two operators, its date gives the same rows.
+        if _is_worked_out_date(test.expression):
+            test.set("this", exp.Date(this=test.this))
     return kept.sql(dialect, copy=False, comments=False)
+
+
+def _is_worked_out_date(bound: exp.Expr) -> bool:
+    """From parameters alone, as a period's bounds are."""
+    casts = [cast for cast in bound.find_all(exp.Cast) if isinstance(cast.this, exp.Var)]
+    is_a_date = bool(casts) and all(cast.to.is_type("date") for cast in bound.find_all(exp.Cast))
+    return is_a_date and not bound.find(exp.Column, exp.Timestamp, exp.Datetime)
 
 
 def filled(template: str, dialect: str, **parts: exp.Expr) -> exp.Expr:

@@ -130,7 +130,7 @@ def number_sql(products: ProductTable, field: Field) -> str:
     column = products.database.quote(field.name)
     if field.column.kind not in ("text", "other"):
         return column
-    kind = "REAL" if products.database.dialect == "sqlite" else "DECIMAL(30, 12)"
+    kind = {"sqlite": "REAL", "bigquery": "BIGNUMERIC"}.get(products.database.dialect, "DECIMAL(30, 12)")
     return f"CAST(NULLIF(TRIM({column}), '') AS {kind})"
 
 
@@ -201,8 +201,11 @@ def _list(products: ProductTable, field: Field, op: Operator, values: tuple[str,
     )
     tests = []
     for item in items:
-        escaped = re.sub(r"[%_!\\]", r"!\g<0>", item)
-        pattern = database.literal(f"%{mark}{escaped}{mark}%") + (" ESCAPE '!'" if escaped != item else "")
+        if database.dialect in ("bigquery", "clickhouse"):  # They have no ESCAPE, and always take a backslash.
+            escaped, escape = re.sub(r"[%_\\]", r"\\\g<0>", item), ""
+        else:
+            escaped, escape = re.sub(r"[%_!\\]", r"!\g<0>", item), " ESCAPE '!'"
+        pattern = database.literal(f"%{mark}{escaped}{mark}%") + (escape if escaped != item else "")
         tests.append(f"{fenced.sql(database.dialect)} LIKE {pattern}")
     repairs = tuple(
         _repair(products, field, typed, item)
