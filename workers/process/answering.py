@@ -39,9 +39,6 @@ class Born(NamedTuple):
 class Heard(NamedTuple):
     """The reply to every order. It takes the interpreter's lock, so it shows that the process can still work."""
 
-    held_up: list[str]
-    """The tokens of the jobs that wait for Redis to take a write."""
-
 
 class Ended(NamedTuple):
     token: str
@@ -81,4 +78,4 @@ def answer(open_services: Callable[[], Services], warm_up: Callable[[Services], 
                 claim.cancel(order.reason)
             elif order is Signal.WARM_UP:
                 threading.Thread(target=warm_up, args=(services,), name="warm-up", daemon=True).start()
-            report(Heard([token for token, each in claims.copy().items() if each.held_up]))
+            report(Heard())

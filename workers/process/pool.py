@@ -10,13 +10,13 @@ import os
 import random
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from redis import RedisError
 
-from workers.process.answering import Cancel, Ended, Heard, Signal
+from workers.process.answering import Cancel, Ended, Signal
 from workers.process.blame import MAX_DEATHS, Company, after_death, blamed, company_after
 from workers.process.child import Child, Running
 from workers.process.sizing import Size
@@ -162,8 +162,6 @@ class Pool:
         for report in child.reports():
             with self._changed:
                 child.note(report)
-                if isinstance(report, Heard):
-                    _excuse(child.jobs[token] for token in report.held_up if token in child.jobs)
                 if isinstance(report, Ended) and child.jobs.pop(report.token, None):
                     self._looks += 1  # The next in its thread may be due now, and no wake-up says so.
                     self._end_if_drained(child)
@@ -195,7 +193,8 @@ class Pool:
             try:
                 reasons = self._inbox.renew([job.claim for _, job in held])
             except RedisError:
-                _excuse(job for _, job in held)
+                for _, job in held:  # A job that waits for Redis is not stuck.
+                    job.deadline = max(job.deadline, time.monotonic() + GRACE_SECONDS)
                 continue
             with self._changed:
                 for (child, job), reason in zip(held, reasons, strict=True):
@@ -238,12 +237,6 @@ class Pool:
         if not child.draining:
             log.warning("process_replaced", extra={"child": child.pid, "cause": cause})
         child.draining = True
-
-
-def _excuse(jobs: Iterable[Running]) -> None:
-    """A job that waits for Redis is not stuck."""
-    for job in jobs:
-        job.deadline = max(job.deadline, time.monotonic() + GRACE_SECONDS)
 
 
 def _give_back(claim: Claim, deaths: int | None = None, wait: float = 0) -> None:
