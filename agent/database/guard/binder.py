@@ -12,11 +12,11 @@ from sqlglot import exp
 
 from agent.core.errors import BadQuery, Refused
 from agent.database.catalog import Catalog
-from agent.database.guard import row_makers, wildcards
+from agent.database.guard import row_makers
 from agent.database.guard.aliases import Aliases
-from agent.database.guard.functions import BEFORE_BRACKETS_IN_WAREHOUSES, is_known
+from agent.database.guard.from_clause import FromClause
+from agent.database.guard.functions import is_known
 from agent.database.guard.lookup import WITH_STRUCTS, Hidden, Lookup, row_shape
-from agent.database.guard.pivots import Pivoting
 from agent.database.guard.scope import (
     UNTRACED,
     Binding,
@@ -24,32 +24,29 @@ from agent.database.guard.scope import (
     Field,
     Formula,
     Scope,
-    Source,
     UnknownName,
     blend,
     by_position,
+    read_from,
     renamed,
     widened,
 )
-from agent.database.guard.shapes import PLAIN, TIME, Shape, of_value
-from agent.database.guard.syntax import Parsed, is_dual
+from agent.database.guard.shapes import of_value
+from agent.database.guard.syntax import Parsed
 from agent.database.schema import ColumnId, TableId
-from agent.sql.scopes import Output, Relation, SelectScope, SharedColumn
+from agent.sql.scopes import Output, SelectScope
 
 _NO_LATERAL_ALIASES = ("sqlite", "postgres", "mysql", "oracle", "tsql", "bigquery", "trino")
 _NO_LAMBDAS = ("sqlite", "postgres", "mysql")
 _RECURSIVE_UNASKED = ("sqlite", "tsql", "oracle", "snowflake")
 _SPARK = ("databricks", "spark")
-_ROWS_ARE_VALUES = ("bigquery", "redshift")
-"""There a path in FROM reads an array, and the alias of UNNEST names its element."""
-_PSEUDO_COLUMNS = {"bigquery": (Field("_PARTITIONDATE", shape=TIME), Field("_PARTITIONTIME", shape=TIME))}
 
 
 def bind(parsed: Parsed, catalog: Catalog, hidden: Hidden, home: str = "") -> Binding:
     """`home` is a schema in which to look for a bare name before the default one."""
     binder = _Binder(parsed.sql, catalog, hidden, home)
     binder.binding.outputs = binder.query(parsed.tree, Scope())
-    if len(binder.seen) != sum(1 for _ in parsed.tree.find_all(exp.Table, exp.Column)):
+    if len(binder.binding.seen) != sum(1 for _ in parsed.tree.find_all(exp.Table, exp.Column)):
         raise BadQuery("The query names a table or a column in a place that is not supported. Write it more plainly.")
     return binder.binding
 
@@ -57,13 +54,10 @@ def bind(parsed: Parsed, catalog: Catalog, hidden: Hidden, home: str = "") -> Bi
 class _Binder:
     def __init__(self, sql: str, catalog: Catalog, hidden: Hidden, home: str) -> None:
         self.binding = Binding()
-        self.seen: set[int] = set()
-        """The tables and columns that were resolved. One that was passed over would have escaped the rights."""
-        self._sql = sql
         self._lookup = Lookup(sql, catalog, hidden, home, self.binding)
         self._read = catalog.spelling.read
         self._dialect = catalog.spelling.dialect
-        self._catalog, self._hidden, self._home = catalog, hidden, home
+        self._from = FromClause(sql, catalog, hidden, home, self.binding, self.query, self.value)
         self._aliases = Aliases(self.value)
 
     def query(self, node: exp.Expr, outer: Scope, recursing: Cte | None = None) -> list[Field]:
@@ -91,9 +85,11 @@ class _Binder:
         if order := node.args.get("order"):
             for column in order.find_all(exp.Column):
                 if self._dialect == "sqlite" and (column.table or not self._lookup.matching(column.this, fields)):
-                    self.seen.add(id(column))
-            self._steer(fields)
-        self._steer(self.value(node.args[key], ordered) for key in ("order", "limit", "offset") if node.args.get(key))
+                    self.binding.seen.add(id(column))
+            self.binding.steer(fields)
+        self.binding.steer(
+            self.value(node.args[key], ordered) for key in ("order", "limit", "offset") if node.args.get(key)
+        )
         return fields
 
     def _with(self, clause: exp.With, outer: Scope) -> Scope:
@@ -104,7 +100,7 @@ class _Binder:
                 scope.formulas.append(Formula(alias.name, node.this))
                 self.binding.constants.append(alias.name)
                 continue
-            cte = Cte(self._read(alias.this), alias.this, self._listed(alias))
+            cte = Cte(self._read(alias.this), alias.this, self._from.listed(alias))
             self.binding.ctes.append(cte)
             recursive = clause.args.get("recursive") or self._dialect in _RECURSIVE_UNASKED
             scope.ctes.append(cte)
@@ -127,8 +123,8 @@ class _Binder:
             raise BadQuery(f"The two sides of {node.key.upper()} have {len(left)} and {len(right)} columns.")
         fields = [blend(first.name, (first, second)) for first, second in zip(left, right, strict=True)]
         if node.args.get("distinct") or not isinstance(node, exp.Union):
-            self._steer(fields)
-        return _read_from(fields, node)
+            self.binding.steer(fields)
+        return read_from(fields, node)
 
     def _settled(self, fields: list[Field], cte: Cte) -> list[Field]:
         """A recursive query's columns, with all that can flow into each over any number of rounds."""
@@ -156,9 +152,9 @@ class _Binder:
         if self._dialect == "clickhouse":
             self._aliases.declare(node, scope)
         if start := node.args.get("from_"):
-            self._joined(start.this, node.args.get("joins") or [], scope, conditions)
+            self._from.joined(start.this, node.args.get("joins") or [], scope, conditions)
         for view in node.args.get("laterals") or ():
-            scope.columns = [*scope.columns, *self._item(view, scope, conditions)]
+            scope.columns = [*scope.columns, *self._from.item(view, scope, conditions)]
         outputs: list[Field] = []
         for projection in node.expressions:
             if isinstance(projection, exp.Star | exp.Column | exp.Dot) and projection.is_star:
@@ -174,7 +170,7 @@ class _Binder:
                 scope.aliases = outputs
         if not outputs and not isinstance(node.find_ancestor(exp.Exists, exp.Select), exp.Exists):
             raise BadQuery("The SELECT has no columns.")
-        scope.aliases = outputs = _read_from(outputs, node)
+        scope.aliases = outputs = read_from(outputs, node)
         done = ("with_", "from_", "joins", "laterals", "expressions")
         conditions += [clause for clause in node.iter_expressions() if clause.arg_key not in done]
         for clause in conditions:
@@ -191,21 +187,21 @@ class _Binder:
 
     def _clause(self, clause: exp.Expr, scope: Scope) -> None:
         if isinstance(clause, exp.Distinct) or (isinstance(clause, exp.Group) and clause.args.get("all")):
-            self._steer(scope.aliases)
+            self.binding.steer(scope.aliases)
         for term in clause.expressions if isinstance(clause, exp.Order | exp.Group) else ():
             key = term.this if isinstance(term, exp.Ordered) else term
             if key.is_int:
-                self._steer(scope.aliases[int(key.to_py()) - 1 :][:1])
+                self.binding.steer(scope.aliases[int(key.to_py()) - 1 :][:1])
             elif isinstance(key, exp.Var):
-                self._steer(scope.aliases)  # ORDER BY ALL.
+                self.binding.steer(scope.aliases)  # ORDER BY ALL.
             elif isinstance(clause, exp.Order) and isinstance(key, exp.Column) and not key.table:
                 # Here alone, a result column's name comes before a table's column.
                 if self._lookup.matching(key.this, scope.aliases):
-                    self._steer([self.value(key, Scope(aliases=scope.aliases))])
+                    self.binding.steer([self.value(key, Scope(aliases=scope.aliases))])
                 elif key.name.upper() == "ALL" and not key.this.quoted:
-                    self.seen.add(id(key))
-                    self._steer(scope.aliases)
-        self._steer([self.value(clause, scope)])
+                    self.binding.seen.add(id(key))
+                    self.binding.steer(scope.aliases)
+        self.binding.steer([self.value(clause, scope)])
 
     def _projection(self, node: exp.Expr, scope: Scope, output: Output) -> Field:
         found = replace(self._aliases.declared_by(node) or self.value(node.unalias(), scope), spreads=False)
@@ -222,25 +218,29 @@ class _Binder:
         # PostgreSQL names a column after its outermost function, or after what it casts.
         while isinstance(node, exp.Cast | exp.Window | exp.Filter | exp.Paren):
             node = node.this
-        return replace(found, name=self._read(node.this) if isinstance(node, exp.Column) else self._called(node))
+        return replace(found, name=self._read(node.this) if isinstance(node, exp.Column) else self._from.called(node))
 
     def _generated(self, node: exp.Expr, scope: Scope) -> list[Field]:
         """The columns of one of Spark's functions that make rows, where it stands among the results. Else none."""
         call = node.this if isinstance(node, exp.Alias | exp.Aliases) else node
-        if self._dialect not in _SPARK or not row_makers.makes_rows(name := self._called(call), self._dialect):
+        if self._dialect not in _SPARK or not row_makers.makes_rows(name := self._from.called(call), self._dialect):
             return []
         if name in ("flatten", "range") or (name.startswith("json") and name != "json_tuple"):
             return []
         names = node.expressions if isinstance(node, exp.Aliases) else [node.args["alias"]] if node.alias else []
-        return renamed(self._made_by(name, call, scope)[1] or [], list(map(self._read, names)))
+        return renamed(self._from.made_by(name, call, scope)[1] or [], list(map(self._read, names)))
 
     def _star(self, node: exp.Expr, scope: Scope) -> list[Field]:
         fields, star = scope.columns, node
         if isinstance(node, exp.Dot):
             fields, star = row_makers.spread(replace(self.value(node.this, scope), name="")), node.expression
         elif isinstance(node, exp.Column):
-            self.seen.add(id(node))
+            self.binding.seen.add(id(node))
             fields, star = self._qualified_star(node, scope), node.this
+        elif self._dialect == "clickhouse" and (shared := [one.name for one in scope.shared]):
+            # Its versions differ in where they put these columns, so another column's values could go unmasked.
+            if shared != [one.name for one in scope.sources[0].fields[: len(shared)]]:
+                raise BadQuery("After a join with USING, list the columns instead of *.")
         if pattern := star.args.get("ilike"):
             like = "".join({"%": ".*", "_": "."}.get(letter, re.escape(letter)) for letter in pattern.name)
             fields = [one for one in fields if re.fullmatch(like, one.name, re.IGNORECASE)]
@@ -299,7 +299,7 @@ class _Binder:
         if isinstance(node, exp.Column | exp.Dot) and node.is_star:
             return self._star(node, scope)
         if isinstance(node, exp.Column):
-            return [] if id(node) in self.seen else [self._column(node, scope)]
+            return [] if id(node) in self.binding.seen else [self._column(node, scope)]
         if isinstance(node, exp.Query | exp.Values):
             fields = self.query(node, scope)
             self.binding.shapes[id(node)] = self.binding.shapes.get(id(node.unnest()))
@@ -310,7 +310,7 @@ class _Binder:
         return [declared] if declared else None
 
     def _column(self, node: exp.Column, scope: Scope) -> Field:
-        self.seen.add(id(node))
+        self.binding.seen.add(id(node))
         if self._dialect == "clickhouse" and _is_all_of_a_list(node):
             raise Refused("After IN, a name by itself means a table. Write IN (SELECT …), has(array, x) or =.")
         if self._dialect == "clickhouse" and (found := self._aliases.named(node, scope)):
@@ -329,242 +329,6 @@ class _Binder:
             return []
         return [self._lookup.column(exp.Column(this=name.copy()), scope) for name in node.expressions]
 
-    def _steer(self, fields: Iterable[Field]) -> None:
-        for one in fields:
-            self.binding.steering |= one.needs
-
-    def _joined(self, first: exp.Expr, joins: list[exp.Join], scope: Scope, conditions: list[exp.Expr]) -> list[Field]:
-        """Add the items of a FROM clause to the scope, and give their columns in the server's order."""
-        before = scope.columns
-        closed: list[Field] = []
-        columns = self._item(first, scope, conditions)
-        for join in joins:
-            scope.columns = [*before, *closed, *columns]
-            if join.kind == "ARRAY":
-                self._array_join(join, scope)
-                continue
-            added = self._item(join.this, scope, conditions)
-            if not any(value for key, value in join.args.items() if key != "this") and self._dialect != "sqlite":
-                # A comma binds more loosely than JOIN.
-                closed, columns = closed + columns, []
-            scope.columns = [*before, *closed, *(merged := self._merged(join, columns, added, scope))]
-            if condition := join.args.get("on"):
-                if self._dialect == "sqlite":
-                    conditions.append(condition)  # There it may name tables and aliases that come later.
-                else:
-                    self._steer([self.value(condition, scope)])
-            if nearest := join.args.get("match_condition"):
-                self._steer([self.value(nearest, scope)])
-            # ClickHouse gives the columns of both sides.
-            columns = columns if join.kind in ("SEMI", "ANTI") and self._dialect != "clickhouse" else merged
-        scope.columns = [*before, *closed, *columns]
-        return closed + columns
-
-    def _merged(self, join: exp.Join, left: list[Field], right: list[Field], scope: Scope) -> list[Field]:
-        pairs = []
-        for name in join.args.get("using") or ():
-            self.seen.update(id(column) for column in name.find_all(exp.Column))
-            name = name.this if isinstance(name, exp.Column) else name
-            ours, theirs = self._lookup.matching(name, left), self._lookup.matching(name, right)
-            if not ours or not theirs:
-                self._lookup.refuse_hidden(name, scope.sources)
-                raise UnknownName(f"USING needs the column {name.name} on both sides of the join.")
-            self._lookup.respell(name, ours[0].name)
-            pairs.append((ours[0], theirs[0]))
-        if join.method == "NATURAL":
-            for one in left:
-                name = exp.to_identifier(one.name, quoted=True)
-                same = self._lookup.matching(name, right)
-                pairs += [(one, other) for other in same[:1] if self._dialect != "postgres" or other.name == one.name]
-        scope.shared += (
-            SharedColumn(join, second.name, first.relation, second.relation)
-            for first, second in pairs
-            if first.relation and second.relation
-        )
-        if self._dialect == "mysql" and pairs:
-            if join.side == "RIGHT":
-                left, right, pairs = right, left, [(second, first) for first, second in pairs]
-            pairs.sort(key=lambda pair: left.index(pair[0]))
-        shared = {
-            id(first): replace(first, shows=first.shows | second.shows, needs=first.needs | second.needs)
-            for first, second in pairs
-        }
-        self._steer(shared.values())
-        rest = [one for one in right if not any(one is second for _, second in pairs)]
-        if self._dialect in ("sqlite", "duckdb", "clickhouse"):
-            return [*(shared.get(id(one), one) for one in left), *rest]
-        return [*shared.values(), *(one for one in left if id(one) not in shared), *rest]
-
-    def _array_join(self, join: exp.Join, scope: Scope) -> None:
-        """Without an alias, an array's own name comes to mean its element."""
-        for node in (join.this, *join.expressions):
-            array = node.unalias()
-            nested = [
-                one for one in scope.columns if isinstance(array, exp.Column) and one.name.startswith(f"{array.name}.")
-            ]
-            if nested:
-                self.seen.add(id(array))
-            whole = blend("", nested) if nested else self.value(array, scope)
-            self._steer([whole])
-            shape = whole.shape.element if whole.shape and not nested else None
-            element = Field(node.alias, None, whole.shows, whole.needs, shape=shape)
-            relation = Relation(node.alias_or_name, node, (node.alias_or_name,))
-            scope.sources.append(Source(relation, [], extras=[replace(element, relation=relation)]))
-            if node.alias:
-                # It is an alias too, so it comes before a column of its name.
-                scope.formulas.append(Formula(node.alias, array, scope, field=replace(element, relation=relation)))
-
-    def _item(self, node: exp.Expr, scope: Scope, conditions: list[exp.Expr]) -> list[Field]:
-        if joins := node.args.get("joins"):
-            # A join in brackets hangs on its first item.
-            node.args["joins"] = None
-            try:
-                return self._joined(node, joins, scope, conditions)
-            finally:
-                node.args["joins"] = joins
-        if isinstance(node, exp.Final):
-            return self._item(node.this, scope, conditions)
-        inner = node.this if isinstance(node, exp.Lateral | exp.Table | exp.TableFromRows) else node
-        alias, pivots = node.args.get("alias") or inner.args.get("alias"), node.args.get("pivots") or ()
-        self.seen.update([id(node)] * isinstance(node, exp.Table))
-        if self._dialect in _ROWS_ARE_VALUES and (elements := self._elements(node, scope)):
-            source = elements
-        elif isinstance(inner, exp.Subquery) and _is_bracketed_join(inner):
-            fields = self._item(inner.this, Scope(scope.parent) if alias or pivots else scope, conditions)
-            if not (alias or pivots):
-                return fields
-            source = self._aliased(_source("", node, fields), alias)
-        else:
-            source = self._aliased(self._rows(node, inner, alias, scope), alias)
-        for pivot in pivots:
-            source = self._pivoted(pivot, source, scope)
-        scope.sources.append(source)
-        return source.fields
-
-    def _rows(self, node: exp.Expr, inner: exp.Expr, alias: exp.TableAlias | None, scope: Scope) -> Source:
-        if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier):
-            return self._named(node, scope)
-        if isinstance(inner, exp.Query | exp.Values):
-            lateral = isinstance(node, exp.Lateral) or self._dialect == "duckdb"
-            return _source("", node, self.query(inner, scope if lateral else scope.parent or Scope()), inner)
-        return self._function(node, inner, alias, scope)
-
-    def _aliased(self, source: Source, alias: exp.Expr | None) -> Source:
-        name = self._read(alias.this) if alias and alias.this else source.name
-        fields = renamed(source.fields, self._listed(alias))
-        relation = replace(source.relation, name=name, columns=tuple(one.name for one in fields))
-        extras = _read_from(source.extras, None, relation)
-        return Source(relation, _read_from(fields, relation.query, relation), source.table, extras)
-
-    def _pivoted(self, pivot: exp.Pivot, source: Source, scope: Scope) -> Source:
-        among = Scope(scope.parent, sources=[source], columns=source.fields)
-        pivoting = Pivoting(lambda node: self.value(node, among), self._catalog.spelling, self.binding)
-        fields = pivoting.columns(pivot, source.fields)
-        self.seen.update(map(id, pivoting.names))
-        return self._aliased(_source(source.name, pivot, fields), pivot.args.get("alias"))
-
-    def _named(self, node: exp.Table, scope: Scope) -> Source:
-        for level in () if node.db else scope.outwards():
-            for cte in self._lookup.matching(node.this, (cte for cte in level.ctes if cte.fields)):
-                self._lookup.respell(node.this, cte.name, table=True)
-                self.binding.cte_uses.append((node, cte))
-                return _source(cte.name, node, cte.fields or [], cte.query)
-        if self._dialect in ("mysql", "oracle") and is_dual(node):
-            return _source(node.name, node, [])
-        extras = list(_PSEUDO_COLUMNS.get(self._dialect, ()))
-        if self._dialect == "bigquery" and node.name.endswith("*"):
-            wildcard = self.binding.wildcards[id(node)] = wildcards.wildcard_of(
-                node, self._catalog, self._hidden, self._home
-            )
-            self.binding.tables.append((node, wildcard.last))
-            fields, rare = wildcards.columns_of(wildcard, self._hidden, self._dialect)
-            return replace(
-                _source(node.name, node, fields), extras=[*extras, Field(wildcards.SUFFIX, shape=PLAIN), *rare]
-            )
-        table = self._lookup.table(node)
-        extras = [one for one in extras if not table.column(one.name)]
-        return replace(_source(table.id.name, node, self._lookup.fields(table)), table=table, extras=extras)
-
-    def _elements(self, node: exp.Expr, scope: Scope) -> Source | None:
-        """For an item of FROM that gives an array's elements, under its alias. A struct's fields are columns too."""
-        item, counter = (node.this, node.expression) if isinstance(node, exp.AtIndex) else (node, None)
-        alias = item.args.get("alias")
-        if isinstance(alias, exp.TableAlias):
-            alias = alias.columns[0] if alias.columns else alias.this
-        if isinstance(item, exp.Unnest) and len(item.expressions) == 1:
-            if len(item.alias_column_names) > 1:
-                return None
-            array, counter = item.expressions[0], item.args.get("offset") or counter
-            # The parser puts a bare path in UNNEST itself.
-            if isinstance(array, exp.Column) and not self._sql[: array.parts[0].meta["start"]].rstrip().endswith("("):
-                self._lookup.refuse_table_like(array.parts)
-            whole = self.value(array, scope)
-        elif isinstance(item, exp.Alias | exp.Column) and isinstance(path := item.unalias(), exp.Column):
-            self._lookup.refuse_table_like(path.parts)
-            whole = self.value(path, scope)
-        elif isinstance(item, exp.Table) and item.db and (inside := self._lookup.path_in_from(item.parts, scope)):
-            self.seen.add(id(item))
-            whole = inside
-        else:
-            return None
-        self._steer([whole])
-        name = self._read(alias) if alias else ""
-        element = Field(name, None, whole.shows, whole.needs, shape=whole.shape and whole.shape.element)
-        fields = row_makers.spread(element) if self._dialect == "bigquery" else [element]
-        # The element itself has no owner: `item.item` would mean one of its fields.
-        fields = [one if one.name == name else replace(one, owner=name) for one in fields]
-        if counter:
-            fields.append(Field(self._read(counter) if isinstance(counter, exp.Identifier) else "offset", shape=PLAIN))
-        relation = Relation(name, node, tuple(one.name for one in fields))
-        return Source(relation, [replace(one, relation=relation) for one in fields])
-
-    def _function(self, node: exp.Expr, call: exp.Expr, alias: exp.TableAlias | None, scope: Scope) -> Source:
-        name = self._called(call)
-        is_built_in = is_known(name, self._dialect) or name in BEFORE_BRACKETS_IN_WAREHOUSES
-        if not name or (is_built_in and not row_makers.makes_rows(name, self._dialect)):
-            raise Refused(f"{name or 'That'} is not allowed in FROM. Name a table, a subquery or a set of rows.")
-        result, fields = self._made_by(name, call, scope)
-        declared = call.find_all(exp.JSONColumnDef, exp.OpenJSONColumnDef)
-        if columns := [self._read(one.this) for one in declared if one.this]:
-            fields = [replace(result, name=column) for column in columns]
-        elif fields is None:
-            named_by_alias = alias and alias.this and self._dialect != "duckdb"
-            called = self._read(alias.this) if alias and named_by_alias else name
-            shapes = (
-                [of_value(one, self.binding.shapes) for one in call.expressions]
-                if isinstance(call, exp.Unnest)
-                else [None]
-            )
-            fields = [replace(result, name=called, shape=shape and shape.element) for shape in shapes]
-        listed = len(self._listed(alias))
-        if counter := node.args.get("ordinality") or (isinstance(call, exp.Unnest) and call.args.get("offset")):
-            fields += [result] * (listed - len(fields) - (counter is True))
-            counted = self._read(counter) if isinstance(counter, exp.Identifier) else "ordinality"
-            fields.append(replace(result, name=counted))
-        fields += [result] * (listed - len(fields))
-        return _source(name, node, [replace(one, spreads=False) if listed else one for one in fields])
-
-    def _made_by(self, name: str, call: exp.Expr, scope: Scope) -> tuple[Field, list[Field] | None]:
-        """What shows in the rows of a function, and its columns if they are known."""
-        result = replace(self.value(call, scope), origin=None, shape=None)
-        self._steer([result])
-        shapes: list[Shape | None] = [of_value(one, self.binding.shapes) for one in row_makers.arguments_of(call)]
-        return result, row_makers.columns_of(name, call, self._dialect, shapes, result)
-
-    def _called(self, call: exp.Expr) -> str:
-        """A function's name as it is written."""
-        if isinstance(call, exp.Func) and "start" in call.meta:
-            return self._sql[call.meta["start"] : call.meta["end"] + 1].lower().strip('"`[]')
-        return call.key if isinstance(call, exp.Func) else ""
-
-    def _listed(self, alias: exp.Expr | None) -> list[str]:
-        columns = alias.args.get("columns") or () if alias else ()
-        return [self._read(one.this if isinstance(one, exp.ColumnDef) else one) for one in columns]
-
-
-def _source(name: str, node: exp.Expr, fields: list[Field], query: exp.Expr | None = None) -> Source:
-    return Source(Relation(name, node, (), query), fields)
-
 
 def _dotted(call: exp.Anonymous) -> str:
     """With the package that BigQuery and Oracle put some of their functions in."""
@@ -581,25 +345,9 @@ def _is_all_of_a_list(column: exp.Expr) -> bool:
     return isinstance(test, exp.In) and column.arg_key != "this" and len(test.expressions) < 2
 
 
-def _read_from(fields: list[Field], query: exp.Expr | None, relation: Relation | None = None) -> list[Field]:
-    """The columns as they are seen from outside the query, if any, that gives them."""
-    owner = relation.name if relation else ""
-    return [
-        replace(one, owner=owner, relation=relation, output=Output(query, at) if query else None)
-        for at, one in enumerate(fields)
-    ]
-
-
 def _mark(cte: Cte, position: int) -> ColumnId:
     """Stands for a recursive query's own column until that is known."""
     return ColumnId(TableId("", "", str(id(cte))), str(position))
-
-
-def _is_bracketed_join(node: exp.Subquery) -> bool:
-    inner = node.this
-    if isinstance(inner, exp.Subquery):
-        return bool(inner.args.get("joins") or inner.alias) or _is_bracketed_join(inner)
-    return isinstance(inner, exp.Table)
 
 
 def _shows_through(node: exp.Expr, child: exp.Expr) -> bool:

@@ -81,6 +81,15 @@ def renamed(fields: Iterable[Field], names: Sequence[str]) -> list[Field]:
     return [replace(one, name=names[at]) if at < len(names) else one for at, one in enumerate(found)]
 
 
+def read_from(fields: list[Field], query: exp.Expr | None, relation: Relation | None = None) -> list[Field]:
+    """The columns as they are seen from outside the query, if any, that gives them."""
+    owner = relation.name if relation else ""
+    return [
+        replace(one, owner=owner, relation=relation, output=Output(query, at) if query else None)
+        for at, one in enumerate(fields)
+    ]
+
+
 @dataclass(frozen=True)
 class Wildcard:
     """The tables that a name such as `events_*` stands for."""
@@ -182,6 +191,12 @@ class Binding:
     """The stored columns that decide which rows there are, or their order."""
     respellings: list[Edit] = field(default_factory=list)
     """What must change for the server to find the same tables and columns."""
+    seen: set[int] = field(default_factory=set)
+    """The tables and columns that were resolved. One that was passed over would have escaped the rights."""
+
+    def steer(self, fields: Iterable[Field]) -> None:
+        for one in fields:
+            self.steering |= one.needs
 
     def tables_of(self, node: exp.Table, table: Table) -> tuple[Table, ...]:
         """Those that an entry of `tables` reads."""

@@ -256,7 +256,7 @@ assumeNotNull ifNotFinite isInfinite isNotNull isZeroOrNull isNotDistinctFrom tr
 leadInFrame nonNegativeDerivative denseRank percentRank equals notEquals less lessOrEquals greater greaterOrEquals plus
 minus multiply negate positiveModulo max2 min2 clamp e erf erfc exp2 exp10 hypot lgamma log1p tgamma sigmoid roundAge
 roundBankers roundDown roundDuration roundToExp2 widthBucket randCanonical randNormal randUniform rand64 divideDecimal
-and or not ilike interpolate multiplyDecimal bitCount bitNot bitOr bitShiftLeft bitShiftRight bitTest bitXor
+and or not ilike multiplyDecimal bitCount bitNot bitOr bitShiftLeft bitShiftRight bitTest bitXor
 proportionsZTest fromUnixTimestamp fromUnixTimestamp64Micro fromUnixTimestamp64Milli fromUnixTimestamp64Nano
 fromUnixTimestamp64Second fromUTCTimestamp formatDateTime formatDateTimeInJodaSyntax makeDate32 makeDateTime
 makeDateTime64 now64 timeSlot timeSlots timezoneOf timezoneOffset yesterday YYYYMMDDToDate YYYYMMDDhhmmssToDateTime

@@ -165,8 +165,9 @@ def test_a_role_gets_a_refusal_or_the_result_of_a_copy_with_only_its_data(admin,
             table = database.run(query)
         except (Restricted, BadQuery) as error:
             refused[type(error).__name__] += 1
-            # Any other query that fails must fail on the copy too. But SQLite overlooks mistakes in an unused CTE.
-            if not isinstance(error, Restricted) and admin.engine != "sqlite":
+            # Any other query that fails must fail on the copy too. But some overlook mistakes in an unused CTE.
+            may_overlook = admin.engine == "sqlite" or (admin.engine == "duckdb" and sql.startswith("WITH"))
+            if not isinstance(error, Restricted) and not may_overlook:
                 with pytest.raises(Exception, match=r"(?i)column|ambiguous|table"):
                     copy.execute(sql.lower())
             continue

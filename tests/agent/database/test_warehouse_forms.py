@@ -134,6 +134,7 @@ clickhouse SELECT * APPLY (sleep) FROM staff
 clickhouse WITH 5 AS n SELECT city FROM staff
 clickhouse SELECT city AS email, email AS city FROM staff
 clickhouse SELECT n FROM staff FORMAT JSON
+clickhouse SELECT * FROM staff a JOIN staff b USING (city)
 clickhouse SELECT 1 AS ‘a
 trino SELECT * FROM TABLE(system.query(query => 'SELECT 1'))
 tsql SELECT n FROM staff SHUTDOWN
