@@ -1,5 +1,6 @@
 """What a worker loads before it forks, so that it is in memory once and not once in each process."""
 
+import threading
 from collections.abc import Iterator
 from importlib import import_module
 
@@ -9,6 +10,7 @@ from pydantic import SecretStr
 from agent.core.values import Value
 from agent.llm.embeddings import LocalEmbedder
 from agent.service.agent import Agent
+from agent.service.upkeep import Upkeep
 from agent.text import lexicon
 from bot.settings.settings import Settings
 from bot.teams.checkup import require_sdk
@@ -51,11 +53,12 @@ def preload(settings: Settings) -> None:
 
 
 def warm_up(services: Services) -> None:
-    """What each process must load for itself, so that its first question need not."""
+    """Loads what each process must have for itself, now and after each change, so that no question need."""
     agent = services.answerer
     assert isinstance(agent, Agent)
     if isinstance(agent.embedder, LocalEmbedder):
-        agent.embedder.preload()
+        threading.Thread(target=agent.embedder.preload, name="embedder", daemon=True).start()
+    Upkeep(agent).follow(unasked=bool(services.settings.refresh_minutes))
 
 
 def _rehearse_model_call(responses: bool) -> None:

@@ -1,10 +1,12 @@
 """What workers need from the agent. Importing this loads none of it."""
 
 import threading
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Protocol
 
 from agent.config.knowledge import SavedQuery
 from agent.core.answer import Answer, Part
+from agent.core.backlog import Chore
 from agent.core.journal import Journal
 from agent.core.question import Asker, OwnSchedules, Question
 
@@ -47,6 +49,25 @@ class Answerer(Protocol):
         """Questions that fit the database and this asker's rights."""
         ...
 
-    def refresh(self) -> None:
-        """Bring the schema and the search index up to date."""
+
+class Chores(Protocol):
+    """The agent's background work."""
+
+    @property
+    def chores(self) -> Collection[Chore]: ...
+
+    def wanted(self, chore: Chore) -> str:
+        """Another whenever a question finds some of it missing. Empty if none has."""
+        ...
+
+    def is_in_use(self) -> bool:
+        """Whether a question has just woken a warehouse."""
+        ...
+
+    def do(self, chore: Chore, *, changed: bool) -> None:
+        """What is missing, and with `changed` also what is out of date. Raises Postponed if some of it has to wait."""
+        ...
+
+    def take_up(self) -> None:
+        """What other processes have read."""
         ...

@@ -167,6 +167,9 @@ class DatabaseSettings(Section):
     )
     max_rows: int = Field(100_000, ge=1, description="A result is cut at this many rows.")
     max_bytes: int = Field(32_000_000, ge=1_000, description="A result is cut when its values take this much memory.")
+    index_max_rows: int = Field(
+        100_000_000, ge=1, description="Of a table with more rows, only a sample is indexed and profiled."
+    )
     refresh_seconds: float = Field(600, gt=0, description="The schema is read again when it is this old.")
 
 

@@ -33,6 +33,10 @@ class RateLimited(Unavailable):
         self.seconds = seconds
 
 
+class NotReady(AskrowError):
+    """What the question needs is still being indexed in the background."""
+
+
 class Refused(AskrowError):
     """The request is not allowed, and rewording the query would not change that."""
 

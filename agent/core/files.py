@@ -12,6 +12,15 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
+def version_of(path: Path) -> object:
+    """Another whenever the file is saved."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
 def save(path: Path, content: bytes) -> None:
     """Readers see the old file or the new one. A full or read-only disk is logged, and stops nothing."""
     try:

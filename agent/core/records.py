@@ -1,12 +1,18 @@
 """Texts that processes share by key: in Redis where there is one, and else in a folder."""
 
+import base64
+import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from filelock import FileLock
+from pydantic import BaseModel, ValidationError
 
 from agent.core.errors import SetupError
+from agent.core.files import version_of
+
+_M = TypeVar("_M", bound=BaseModel)
 
 
 class Records(Protocol):
@@ -36,11 +42,7 @@ class FolderRecords:
             raise self._failure(error) from None
 
     def revision(self, key: str) -> object:
-        try:
-            status = self._path(key).stat()
-        except OSError:
-            return None
-        return status.st_ino, status.st_mtime_ns, status.st_size
+        return version_of(self._path(key))
 
     def change(self, key: str, change: Callable[[str | None], str]) -> None:
         try:
@@ -57,3 +59,24 @@ class FolderRecords:
 
     def _failure(self, error: OSError) -> SetupError:
         return SetupError(f"Cannot use {self._folder}: {error.strerror}. Let Askrow write there, or set ASKROW_HOME.")
+
+
+def parsed(kind: type[_M], text: str | bytes | None) -> _M | None:
+    """For a record that can be made again: one that is damaged, or of another version, counts as missing."""
+    try:
+        return kind.model_validate_json(text) if text else None
+    except ValidationError:
+        return None
+
+
+def packed(content: bytes) -> str:
+    """For the bulk of a record that grows with the number of tables, and repeats itself."""
+    return base64.b64encode(zlib.compress(content, 3)).decode()
+
+
+def unpacked(text: str) -> bytes:
+    """Raises ValueError."""
+    try:
+        return zlib.decompress(base64.b64decode(text))
+    except zlib.error as error:
+        raise ValueError(str(error)) from None

@@ -28,6 +28,8 @@ class Statement:
     """The tables as they were when it was checked. It must not run if a name has come to mean something else."""
     time_zone: str = field(default="", compare=False)
     """For the session: a zone's name, or on MySQL its offset. Empty leaves the server's."""
+    catalog: object = field(default=None, compare=False, repr=False)
+    """The one that it was checked against."""
 
 
 @dataclass(frozen=True, eq=False)

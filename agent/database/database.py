@@ -1,9 +1,7 @@
 """One database, as the rest of Askrow sees it."""
 
-import logging
-import os
+import re
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
@@ -15,12 +13,14 @@ from sqlglot import exp
 
 from agent.config.databases import DatabaseSettings
 from agent.core.caching import cached_property
-from agent.core.errors import QueryFailed, SchemaChanged, SetupError, Unavailable
+from agent.core.errors import DailyLimit, Postponed, QueryFailed, SchemaChanged
 from agent.core.files import digest
 from agent.core.records import Records
 from agent.core.table import Cell, Heading, ResultTable, Row
+from agent.core.work import current_tag
 from agent.database.additions import Additions
 from agent.database.catalog import Catalog
+from agent.database.changes import Changes
 from agent.database.checked import CheckedQuery
 from agent.database.cost.limits import Limits
 from agent.database.cost.meter import Meter, Metered, Metering, unmetered
@@ -33,11 +33,14 @@ from agent.database.descriptions import described
 from agent.database.engines.engine import Engine
 from agent.database.engines.history import PastQuery
 from agent.database.engines.opening import open_engine
+from agent.database.engines.reflection import Reading
 from agent.database.execution import capped, executing
 from agent.database.guard.guard import Guard
 from agent.database.guard.rewriter import FENCES
 from agent.database.guard.scope import UnknownName
+from agent.database.keeper import Follower, Keeper
 from agent.database.keys import with_keys, with_learned_keys
+from agent.database.readings import SharedReading
 from agent.database.rights import Rights
 from agent.database.rules.memory import address_of
 from agent.database.rules.rule import allowed
@@ -47,15 +50,10 @@ from agent.database.spelling import Spelling
 from agent.database.stated import Stated
 
 NO_PARAMETERS: Mapping[str, Cell] = MappingProxyType({})
-
-# An unknown name may be a new one, so it makes the schema be read again: but not so often that reading takes more
-# than a small share of the time.
-_REREAD_SECONDS = 10
-_REREAD_SHARE = 0.01
+_STAR = re.compile(r"\*(?!\))|(?<!\()\*")
+"""Any but that of `count(*)`."""
 _WAREHOUSE_SECONDS = 10
 """The least for a probe. A warehouse takes seconds to start one, and bills for it even if it is stopped."""
-
-log = logging.getLogger(__name__)
 
 
 class Database:
@@ -81,11 +79,9 @@ class Database:
         self.additions: Callable[[], Additions] = Additions
         self._before_use = before_use
         self._scans = scans
-        self._current: Review | None = None
+        self._shared = shared
+        self._follows = False
         self._project: Project
-        self._read_at = 0.0
-        self._reading_took = 0.0
-        self._locks: dict[int, threading.Lock] = {}
 
     @cached_property
     def _engine(self) -> Engine:
@@ -102,6 +98,19 @@ class Database:
     @property
     def is_billed(self) -> bool:
         return bool(self._engine.billing)
+
+    @cached_property
+    def _keeper(self) -> Keeper:
+        if not self._shared:
+            return Keeper(self._engine, self._review, None)
+        shared = SharedReading(self._shared, self.name, self.settings, [rule.key for rule in self.watch.rules])
+        if self._follows:
+            return Follower(self._engine, self._review, shared, self.changes.require_awake)
+        return Keeper(self._engine, self._review, shared)
+
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(self._engine, lambda: self.guard, self._shared)
 
     @cached_property
     def _spelling(self) -> Spelling:
@@ -121,12 +130,12 @@ class Database:
     @property
     def review(self) -> Review:
         """How the rules fit the schema. Unlike all else here, it is given even if a rule has never matched."""
-        return self._review_within(self.settings.refresh_seconds)
+        return self._keeper.review()
 
     @property
     def dbt(self) -> Project:
         """Read with the schema, and empty where there is no manifest. Rights do not apply to it."""
-        self._review_within(self.settings.refresh_seconds)
+        self._keeper.review()
         return self._project
 
     @property
@@ -143,8 +152,20 @@ class Database:
         return self.guard.policy(rights).schema
 
     def refresh(self) -> None:
-        with self._lock():
-            self._read()
+        self._keeper.refresh()
+
+    def renew(self) -> None:
+        """Like `refresh`, but in a worker a reading that any process has just taken will do."""
+        self._keeper.renew()
+
+    def follow(self) -> None:
+        """For a worker's process, before first use: share readings of the schema, and keep questions from waiting."""
+        self._follows = True
+
+    def keep_up(self, *, unasked: bool) -> Guard | None:
+        """Gives the guard, which is another after a change. None until there is a reading."""
+        self._keeper.keep_up(unasked=unasked)
+        return review.guard if (review := self._keeper.current) else None
 
     def narrows(self, table: TableId, rights: Rights) -> bool:
         """Whether a row filter applies, to the table or to one under the view."""
@@ -164,11 +185,13 @@ class Database:
         guard = self.guard
         try:
             return guard.check(sql, rights, parameters)
-        except UnknownName:
-            newer = self._review_within(max(_REREAD_SECONDS, self._reading_took / _REREAD_SHARE)).guard
-            if newer is guard:
+        except UnknownName as error:
+            newer = self._keeper.after_unknown_name()
+            if newer is None:
+                error.args = (f"{error} If it was made just now, ask again in a moment: the schema is being read.",)
+            if newer is None or newer.guard is guard:
                 raise
-        return newer.check(sql, rights, parameters)
+        return newer.guard.check(sql, rights, parameters)
 
     def run(
         self,
@@ -234,33 +257,9 @@ class Database:
         """Forget the schema, and close the idle connections."""
         if "_engine" in vars(self):
             self._engine.pool.close_idle()
-        self._current = None
+        vars(self).pop("_keeper", None)
 
-    def _lock(self) -> threading.Lock:
-        # A lock that was held during a fork is never released in the child.
-        return self._locks.setdefault(os.getpid(), threading.Lock())
-
-    def _review_within(self, seconds: float) -> Review:
-        """Of a schema no older than this, if the database can be reached."""
-        review, lock = self._current, self._lock()
-        if review is None:
-            with lock:
-                return self._current or self._read()
-        # Other threads go on with the old schema while one reads the new.
-        if time.monotonic() - self._read_at > seconds and lock.acquire(blocking=False):
-            try:
-                return self._read()
-            except (Unavailable, SetupError) as error:
-                log.warning("The schema of %s stays as it was last read. %s", self.name, error)
-                self._read_at = time.monotonic()
-            finally:
-                lock.release()
-        return review
-
-    def _read(self) -> Review:
-        started = time.monotonic()
-        reading = self._engine.read()
-
+    def _review(self, reading: Reading, last: Review | None, is_own: bool) -> Review:
         def catalog(tables: list[Table]) -> Catalog:
             return Catalog(
                 tables, self._spelling, reading.default_schema, (self.name, reading.database), reading.catalog
@@ -275,15 +274,29 @@ class Database:
         tables = with_keys(described(tables, found, self.settings, stated, project), found, stated, project)
         tables = with_learned_keys(tables, self.additions().keys)
         self._project = project
-        self._current = review = self.watch.review(catalog(tables), self._current)
-        self._read_at = time.monotonic()
-        self._reading_took = self._read_at - started
-        return review
+        return self.watch.review(catalog(tables), last, is_own)
+
+    def _hold_to_fresh_schema(self, query: CheckedQuery) -> None:
+        """A worker checks queries against a reading of any age, but runs none that an overdue one could let through."""
+        guard = self.guard
+        tables = (guard.catalog.tables.get(table) for table in query.tables)
+        # With no rule, only a view or a star can come to show what the query's text does not name.
+        if guard.closures.any_rule or _STAR.search(query.sql) or any(not one or one.is_view for one in tables):
+            self._keeper.await_if_overdue()
+        if query.statement.catalog is not self.guard.catalog:
+            again = self.guard.check(query.sql, query.rights, query.parameters)
+            if (again.statement, again.lineage) != (query.statement, query.lineage):
+                raise SchemaChanged("The schema changed while the query was on its way. Run it again.")
 
     @contextmanager
     def _executing(
         self, query: CheckedQuery, seconds: float, cancelled: threading.Event | None, limit: int | None, asked_for: bool
     ) -> Iterator[tuple[list[str], Iterator[Row]]]:
+        self.changes.require_awake()
+        if self._follows:
+            self._hold_to_fresh_schema(query)
+        if not current_tag().background:
+            self.changes.note_use()
         metering: Metering = unmetered
         if self.meter:
             visible = self.schema(query.rights).by_id
@@ -300,7 +313,12 @@ class Database:
                     raise SchemaChanged("The result has other columns than expected. Run it again, or list them.")
                 yield names, rows
         except SchemaChanged:
-            self.refresh()
+            if not self._follows or query.statement.catalog is self.guard.catalog:
+                self.refresh()
+            raise
+        except DailyLimit as error:
+            if current_tag().background:
+                raise Postponed(str(error)) from None
             raise
         except QueryFailed:
             if query.narrowed and self.dialect not in FENCES:

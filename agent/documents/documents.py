@@ -11,6 +11,7 @@ from pathlib import Path
 
 from agent.config.documents import DocumentSettings
 from agent.core.answer import Source
+from agent.core.backlog import Backlog, Errands
 from agent.core.errors import Restricted, SetupError, Unavailable
 from agent.core.files import save
 from agent.core.progress import Progress, quietly
@@ -63,7 +64,9 @@ class Documents:
         passages: PassageIndex,
         home: Path,
         new_gate: Callable[[], Gate],
+        backlog: Backlog,
     ) -> None:
+        self._backlog, self._errands = backlog, Errands("documents", 0)
         self.sets = {name: DocumentSet(name, each, home) for name, each in settings.items()}
         self.reranker = open_reranker(home) if settings else None
         self._roles = roles
@@ -83,12 +86,14 @@ class Documents:
         for name in set(names) - set(self.readable(rights)):
             raise Restricted(f"Your role may not read the documents in {name}. Ask {rights.contact or 'an admin'}.")
 
-    def refresh(self, progress: Progress = quietly, *, anew: bool = False) -> list[Indexed]:
+    def refresh(
+        self, progress: Progress = quietly, *, anew: bool = False, names: Collection[str] | None = None
+    ) -> list[Indexed]:
         """A set that cannot be read keeps what was indexed, and does not stop the others."""
         done = []
-        for name, document_set in self.sets.items():
+        for name in self.sets if names is None else names:
             try:
-                done.append(self._sync(document_set, progress, anew))
+                done.append(self._sync(self.sets[name], progress, anew))
             except (SetupError, Unavailable) as error:
                 done.append(Indexed(name, 0, 0, Change(), (str(error),)))
         return done
@@ -97,13 +102,9 @@ class Documents:
         """Index a set if it is not, or if its files have changed. Returns the problems that this met."""
         if time.monotonic() < self._next_look.get(name, 0):
             return ()
-        document_set, embedder, stamp = self.sets[name], self._new_gate().embedder, ""
+        document_set = self.sets[name]
         problems: tuple[str, ...] = ()
-        with suppress(OSError, ValueError):
-            stamp = (document_set.folder / "stamp").read_text()
-        if stamp != document_set.stamp() or not self._index.built(
-            document_set.collection, embedder.name if embedder else ""
-        ):
+        if self._is_behind(document_set):
             try:
                 problems = self._sync(document_set, progress).problems
             except (SetupError, Unavailable) as error:
@@ -112,6 +113,35 @@ class Documents:
                 problems = (str(error),)
         self._next_look[name] = time.monotonic() + _POLL_SECONDS
         return problems
+
+    def catch_up(self) -> list[Indexed]:
+        """Only the sets that are not indexed, or whose files have changed."""
+        return self.refresh(names=[name for name, one in self.sets.items() if self._is_behind(one)])
+
+    def unready(self, names: Collection[str]) -> list[str]:
+        """Those that a worker has yet to index for the first time. It is told of these, and of changed files."""
+        if not self._backlog.defers:
+            return []
+        for name in names:
+            if time.monotonic() >= self._next_look.get(name, 0):
+                self._next_look[name] = time.monotonic() + _POLL_SECONDS
+                self._errands.start(name, partial(self._want_if_behind, self.sets[name]))
+        missing = [name for name in names if not self._index.built(self.sets[name].collection)]
+        for name in missing:
+            self.sets[name].validate()
+            self._backlog.want("documents")
+        return missing
+
+    def _want_if_behind(self, document_set: DocumentSet) -> None:
+        if self._is_behind(document_set):
+            self._backlog.want("documents")
+
+    def _is_behind(self, document_set: DocumentSet) -> bool:
+        embedder, stamp = self._new_gate().embedder, ""
+        with suppress(OSError, ValueError):
+            stamp = (document_set.folder / "stamp").read_text()
+        is_built = self._index.built(document_set.collection, embedder.name if embedder else "")
+        return stamp != document_set.stamp() or not is_built
 
     def search(
         self,
@@ -129,9 +159,9 @@ class Documents:
         vector = None
         with suppress(Unavailable):
             vector = embedder.embed([text])[0] if embedder else None
-        found = []
-        for name in names:
-            for problem in self.ensure(name):
+        found, unready = [], self.unready(names)
+        for name in (name for name in names if name not in unready):
+            for problem in () if self._backlog.defers else self.ensure(name):
                 log.warning("Documents in %s: %s", name, problem)
             document_set, public = self.sets[name], self._is_open_to(name, EVERYONE)
             hits = self._index.search(document_set.collection, text, vector, max(depth, limit))

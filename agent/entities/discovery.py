@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from agent.config.names import NameSettings
 from agent.core.errors import BadQuery, Refused
+from agent.core.table import Row
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import ColumnId, Table, TableId
@@ -13,6 +15,7 @@ from agent.entities.sources import Source
 from agent.pii.personal import PersonalColumns
 from agent.text.words import words
 
+_JUDGED_ROWS = 200
 _GIVEN = re.compile(
     r"(.*?)(?:(?:first|given|fore|christian)_?(?:name|nm)|(?<![a-z])(?:f_?name|first|vorname|prenom))(_.*|\d*)"
 )
@@ -52,6 +55,7 @@ def is_listed(column: ColumnId, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(text.casefold(), pattern.casefold()) for pattern in patterns for text in spellings)
 
 
+@lru_cache(maxsize=20_000)
 def may_hold_names(column: str) -> bool:
     """Keys, addresses of machines and dates are told by their names."""
     return not _NOT_NAMES.fullmatch("_".join(words(column)))
@@ -84,30 +88,32 @@ def _looks_like_name(value: str) -> bool:
     return (2 if " " in text else 3) * sum(map(str.isdigit, text)) < len(text)
 
 
-def sources_of(database: Database, table: Table, personal: PersonalColumns, settings: NameSettings) -> list[Source]:
-    """Judged by the columns' names and by the table's first rows."""
-    columns = [ColumnId(table.id, column.name) for column in table.columns if column.kind in ("text", "other")]
-    columns = [column for column in columns if not is_listed(column, settings.skip)]
-    added = {column.name for column in columns if is_listed(column, settings.add)}
-    texts = {column.name for column in table.columns if column.kind == "text"}
-    texts = {name for name in texts if may_hold_names(name) or _is_mail(name)}
-    names = [
-        column.name
-        for column in columns
-        if column.name in added or (column.name in texts and not _repeats_tables(database, table, column.name))
-    ]
+def candidates(database: Database, table: Table, settings: NameSettings) -> list[str]:
+    """The columns whose values are worth a look."""
+    names = []
+    for column in table.columns:
+        column_id = ColumnId(table.id, column.name)
+        if column.kind in ("text", "other") and not is_listed(column_id, settings.skip):
+            is_likely = column.kind == "text" and (may_hold_names(column.name) or _is_mail(column.name))
+            if is_listed(column_id, settings.add) or (is_likely and not _repeats_tables(database, table, column.name)):
+                names.append(column.name)
+    return names
+
+
+def sources_of(
+    table: Table, names: Sequence[str], rows: Sequence[Row], personal: PersonalColumns, settings: NameSettings
+) -> list[Source]:
+    """Judged by the candidates' names, and by some `rows` of them."""
     pairs = [pair for pair in name_pairs(table) if set(pair) <= set(names)]
-    singles = [name for name in names if not any(name in pair for pair in pairs)]
     found = [Source(table=table.id, columns=pair, person=True) for pair in pairs]
-    if not singles:
-        return found
-    sql = f"SELECT {', '.join(map(database.quote, singles))} FROM {database.table_sql(table.id)}"
-    rows = database.query(sql, UNRESTRICTED, rows=200, seconds=settings.column_seconds).rows
-    for at, name in enumerate(singles):
-        sample = list({cell for row in rows if isinstance(cell := row[at], str) and cell.strip()})
-        person = (personal.current_kind if rows else personal.kind)(ColumnId(table.id, name)) == "name"
-        if person or name in added or ((sample or not _is_mail(name)) and look_like_names(name, sample)):
-            found.append(Source(table=table.id, columns=(name,), person=person))
+    singles = {ColumnId(table.id, name): at for at, name in enumerate(names) if not any(name in one for one in pairs)}
+    kinds = personal.current_kinds(singles) if rows else {column: personal.kind(column) for column in singles}
+    for column, at in singles.items():
+        sample = list({cell for row in rows[:_JUDGED_ROWS] if isinstance(cell := row[at], str) and cell.strip()})
+        person = kinds[column] == "name"
+        is_named = (sample or not _is_mail(column.name)) and look_like_names(column.name, sample)
+        if person or is_listed(column, settings.add) or is_named:
+            found.append(Source(table=table.id, columns=(column.name,), person=person))
     return found
 
 

@@ -1,23 +1,32 @@
 """Brings the index of one database up to date."""
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from agent.config.names import NameSettings
-from agent.core.errors import BadQuery, QueryTimeout, Refused
+from agent.core.errors import OverLimit, QueryTimeout, Unavailable
 from agent.core.progress import Progress
+from agent.database.changes import Look, failed
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
-from agent.database.schema import TableId
+from agent.database.schema import Table, TableId
+from agent.entities import discovery
 from agent.entities import sources as catalog
-from agent.entities.discovery import sources_of
+from agent.entities.live import UNREADABLE
+from agent.entities.plans import Plan, stamp_of
+from agent.entities.reading import TableValues
 from agent.entities.sources import CATALOG, SEPARATOR, Catalog, Source, digest
+from agent.pii.detection import kind_by_name
 from agent.pii.personal import PersonalColumns
 from agent.search.protocol import Index, Writer
 
 MAX_VALUE_LENGTH = 200
+_MAX_VALUES = 20_000_000
+_BATCH_SECONDS = (1, 10)
+"""The least and the most work between two commits. It is all that a killed process loses, beside the table in hand."""
 
 
 @dataclass
@@ -34,87 +43,121 @@ class Report:
         return sum(source.count for source in self.sources)
 
 
-def plan_of(database: Database, settings: NameSettings) -> str:
-    columns = (
-        f"{table.id.label}.{column.name}"
-        for table in database.schema(UNRESTRICTED).tables
-        for column in table.columns
-        if column.kind == "text"
-    )
-    chosen = settings.add, settings.skip, database.settings.personal, database.settings.not_personal
-    return digest(repr(chosen), *sorted(columns))
-
-
-def stamp_of(database: Database) -> str:
-    path = catalog.file_of(database)
-    stamps = []
-    for file in (path, Path(f"{path}-wal")) if path else ():
-        try:
-            status = file.stat()
-        except OSError:
-            continue
-        if status.st_size:
-            stamps.append(f"{status.st_size}@{status.st_mtime_ns}")
-    return " ".join(stamps)
-
-
 @dataclass
 class Indexer:
+    """Commits a few tables at a time, so that they can be searched while the rest are read."""
+
     database: Database
     index: Index
     personal: PersonalColumns
     settings: NameSettings
     progress: Progress
     report: Report
-    _filled: dict[TableId, bool] = field(default_factory=dict)
+    wanted: Callable[[], Sequence[str]] = tuple
+    """The labels of the tables that questions are waiting for."""
+    _sources: dict[TableId, list[Source]] = field(default_factory=lambda: defaultdict(list))
+    _read: set[str] = field(default_factory=set)
+    """The outlines of the tables that this update has read."""
 
-    def update(self, old: Catalog | None, *, reread: bool) -> None:
-        """With no `old` catalog the index is built anew. Without `reread`, only sources that are new are read."""
-        with self.database.kept_open():
-            self._update(old, reread)
+    def update(self, old: Catalog | None, is_due: Callable[[TableId, Look], bool] | None, *, anew: bool) -> None:
+        """Reads the tables that `old` lacks, and those that are due. With `anew`, it commits only at the end."""
+        began, stamp = time.monotonic(), stamp_of(self.database)
+        covers_all, plan = not old or is_due is not None, Plan(self.database, self.settings)
+        while True:
+            if plan.schema is not self.database.schema(UNRESTRICTED):
+                plan = Plan(self.database, self.settings)
+            if not old or plan.voids(old):
+                old, covers_all, self._read = None, True, set()
+            looks = plan.looks(old)
+            tables = self._to_read(plan, looks, is_due)
+            seconds = min(max((time.monotonic() - began) / 4, _BATCH_SECONDS[0]), _BATCH_SECONDS[1])
+            with self.index.writing(catalog.collection_of(self.database), anew=old is None) as writer:
+                self._sources.clear()
+                for source in old.sources if old else ():
+                    self._sources[source.table].append(source)
+                outage = self._read_some(writer, plan, tables, looks, None if anew else seconds)
+                is_done = all(plan.outlines[table.id] in self._read for table in tables)
+                new = Catalog(
+                    sources=tuple(source for table in plan.outlines for source in self._sources.pop(table, ())),
+                    plan=plan.digest if len(looks) == len(plan.outlines) else "",
+                    stamp=stamp if is_done and covers_all else old.stamp if old else "",
+                    seconds=time.monotonic() - began if covers_all or not old else old.seconds,
+                    moved_at=plan.moved_at,
+                    tables={plan.outlines[table]: look for table, look in looks.items()},
+                )
+                if old and not self._read:
+                    new = new.model_copy(update={"seconds": old.seconds})
+                if new != old:
+                    writer.replace(CATALOG, {new.model_dump_json()}, lambda _: [CATALOG])
+                for source in (source for gone in self._sources.values() for source in gone):
+                    self._replace(writer, source, set())
+            self.personal.share(self.database.name)
+            if outage:
+                raise outage
+            if is_done:
+                self.report.sources += [source for source in new.sources if source.count]
+                return
+            old = new
 
-    def _update(self, old: Catalog | None, reread: bool) -> None:
-        started, stamp, plan = time.monotonic(), stamp_of(self.database), plan_of(self.database, self.settings)
-        moved_at = self.database.moved_at
-        if old and old.moved_at < moved_at:
-            old = None
-        before = {source.group: source for source in old.sources} if old else {}
-        wanted, sources = list(self._discover(before)), []
-        with self.index.writing(catalog.collection_of(self.database), anew=old is None) as writer:
-            for done, source in enumerate(wanted):
-                self.progress(f"Indexing {source.label}", done, len(wanted))
-                known = before.pop(source.group, None)
-                kept = known and known.model_copy(update={"person": source.person})
-                sources.append(kept if kept and not reread else self._write(writer, source, kept))
-            new = Catalog(
-                sources=tuple(sources), plan=plan, stamp=stamp, seconds=time.monotonic() - started, moved_at=moved_at
-            )
-            if old and not reread:
-                new = new.model_copy(update={"stamp": old.stamp, "seconds": old.seconds})
-            if not old or (old.sources, old.plan, old.stamp) != (new.sources, new.plan, new.stamp):
-                writer.replace(CATALOG, {new.model_dump_json()}, lambda _: [CATALOG])
-            for source in before.values():
-                self._replace(writer, source, set())
-        self.report.sources += [source for source in sources if source.count]
+    def _to_read(
+        self, plan: Plan, looks: dict[TableId, Look], is_due: Callable[[TableId, Look], bool] | None
+    ) -> list[Table]:
+        """What a question waits for comes first, and then people: until those are in, masking has to guess."""
+        wanted = set(self.wanted())
+        tables = [
+            plan.schema.by_id[table]
+            for table, outline in plan.outlines.items()
+            if table not in looks or (is_due and outline not in self._read and is_due(table, looks[table]))
+        ]
+        self._read -= {plan.outlines[table.id] for table in tables}
+        return sorted(tables, key=lambda one: (one.id in looks, one.id.label not in wanted, not _names_people(one)))
 
-    def _discover(self, before: dict[str, Source]) -> Iterator[Source]:
-        tables = self.database.schema(UNRESTRICTED).tables
-        for done, table in enumerate(tables):
-            self.progress("Looking for names", done, len(tables))
+    def _read_some(
+        self, writer: Writer, plan: Plan, tables: Sequence[Table], looks: dict[TableId, Look], seconds: float | None
+    ) -> Unavailable | None:
+        """An outage is returned, so that what was read before it is kept."""
+        began, total = time.monotonic(), len(self._read) + len(tables)
+        try:
+            with self.database.kept_open() if tables else nullcontext():
+                for table in tables:
+                    self.progress(f"Indexing {table.id.label}", len(self._read), total)
+                    look = self.database.changes.look(table.id)
+                    looks[table.id] = look if self._index(writer, table) else failed(look, looks.get(table.id))
+                    self._read.add(plan.outlines[table.id])
+                    if seconds and time.monotonic() - began > seconds:
+                        break
+        except Unavailable as error:
+            if not seconds:
+                raise
+            return error
+        return None
+
+    def _index(self, writer: Writer, table: Table) -> bool:
+        """Whether all of it could be read. What could not keeps the values that it had."""
+        problems, before = len(self.report.problems), {source.group: source for source in self._sources[table.id]}
+        sources = []
+        if names := discovery.candidates(self.database, table, self.settings):
             try:
-                yield from sources_of(self.database, table, self.personal, self.settings)
-            except (BadQuery, QueryTimeout, Refused) as error:
+                values = TableValues(self.database, table.id, names, self.settings.column_seconds)
+            except UNREADABLE as error:
                 self._could_not_read(table.id.label, error)
-                yield from (source for source in before.values() if source.table == table.id)
+                return False
+            for source in discovery.sources_of(table, names, values.rows, self.personal, self.settings):
+                sources.append(self._write(writer, source, before.pop(source.group, None), values))
+        for source in before.values():
+            self._replace(writer, source, set())
+        self._sources[table.id] = sources
+        return len(self.report.problems) == problems
 
-    def _write(self, writer: Writer, source: Source, known: Source | None) -> Source:
-        values, complete = self._read(source)
+    def _write(self, writer: Writer, source: Source, known: Source | None, table: TableValues) -> Source:
+        values, complete = self._values(source, table)
         if known and not complete and len(values) < known.count:
-            return known
+            return known.model_copy(update={"person": source.person})
         fingerprint = digest("\n".join(sorted(values)))
         if not known or known.fingerprint != fingerprint:
             self._replace(writer, source, values)
-        return source.model_copy(update={"count": len(values), "fingerprint": fingerprint, "complete": complete})
+        read = {"count": len(values), "fingerprint": fingerprint, "complete": complete, "sampled": table.is_sample}
+        return source.model_copy(update=read)
 
     def _replace(self, writer: Writer, source: Source, values: set[str]) -> None:
         change = writer.replace(source.group, values, catalog.value_keys)
@@ -122,24 +165,20 @@ class Indexer:
         self.report.added += change.added
         self.report.removed += change.removed
 
-    def _read(self, source: Source) -> tuple[set[str], bool]:
-        columns = ", ".join(map(self.database.quote, source.columns))
-        sql = f"SELECT DISTINCT {columns} FROM {self.database.table_sql(source.table)}"
+    def _values(self, source: Source, table: TableValues) -> tuple[set[str], bool]:
         values: set[str] = set()
         try:
-            if self._filled.get(source.table) is False:
-                return values, True
-            query = self.database.check(sql, UNRESTRICTED)
-            for row in self.database.stream(query, seconds=self.settings.column_seconds):
-                self._filled[source.table] = True
+            for row in table.distinct(source.columns, _MAX_VALUES):
                 text = SEPARATOR.join([cell if isinstance(cell, str) else "" for cell in row])
                 if text.strip() and len(text) <= MAX_VALUE_LENGTH and _is_storable(text, len(row)):
                     values.add(text)
-        except (BadQuery, QueryTimeout, Refused) as error:
+        except OverLimit:
+            table.is_sample = True
+            return self._values(source, table)
+        except UNREADABLE as error:
             self._could_not_read(source.label, error)
             return values, False
-        self._filled.setdefault(source.table, False)  # With no rows, the table's other columns need no query.
-        return values, True
+        return values, not table.is_sample and len(values) < _MAX_VALUES
 
     def _could_not_read(self, label: str, error: Exception) -> None:
         if isinstance(error, QueryTimeout):
@@ -148,6 +187,10 @@ class Indexer:
             # The database's own words may quote a stored value.
             why = "could not be read. Check the account's grants, or add it to `skip`"
         self.report.problems.append(f"{label} {why} in [names].")
+
+
+def _names_people(table: Table) -> bool:
+    return any(column.kind == "text" and kind_by_name(column.name) == "name" for column in table.columns)
 
 
 def _is_storable(text: str, parts: int) -> bool:

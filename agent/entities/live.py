@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.core.table import ResultTable
@@ -77,12 +78,13 @@ def visible(found: Iterable[Stored], databases: Mapping[str, Database], rights: 
 
 
 def newcomers(
-    typed: Iterable[str], sources: Sequence[Source], databases: Mapping[str, Database], rights: Rights
+    typed: Iterable[str], sources: Iterable[Source], databases: Mapping[str, Database], rights: Rights
 ) -> list[Stored]:
     """Values that are one of these texts, read from the tables because they may be newer than the index."""
     spellings = {spelling for text in typed for spelling in (text, text.title(), text.upper()) if "\0" not in text}
     found: list[Stored] = []
-    for source in [source for source in sources if source.count <= _SMALL_SOURCE_VALUES][:20] if spellings else ():
+    small = (source for source in sources if source.count <= _SMALL_SOURCE_VALUES and not source.sampled)
+    for source in islice(small, 20 if spellings else 0):
         if databases[source.table.database].is_billed:
             continue  # Each guess would take seconds and cost money. A query's own names are still checked.
         live = LiveTable(databases[source.table.database], rights, source.table, seconds=0.5)

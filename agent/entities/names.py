@@ -1,13 +1,15 @@
 """Finds stored values however they are typed."""
 
 import logging
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 
 from agent.config.names import NameSettings
+from agent.core.backlog import Backlog
 from agent.core.errors import BadQuery, Refused, SetupError, Unavailable
 from agent.core.progress import Progress, quietly
 from agent.database.checked import CheckedQuery
@@ -19,8 +21,7 @@ from agent.entities.indexing import Report
 from agent.entities.intent import Intent
 from agent.entities.linking import Linker
 from agent.entities.list_forms import with_plain_lists
-from agent.entities.lookup import Lookup
-from agent.entities.outcomes import NOT_CHECKED, Absent, Ambiguous, Candidate, Linking, Mention, Repaired
+from agent.entities.outcomes import NOT_CHECKED, NOT_INDEXED, Absent, Ambiguous, Candidate, Linking, Mention, Repaired
 from agent.entities.personal_words import newer_than_index, stored_in
 from agent.entities.question_words import QuestionWords, Role
 from agent.entities.ranking import MAX_CANDIDATES, Scored
@@ -28,7 +29,7 @@ from agent.entities.repair import Repair
 from agent.entities.resolving import Resolver
 from agent.entities.semantic import RELATED, SYNONYMOUS, SemanticValueSearch
 from agent.entities.sources import Source
-from agent.entities.store import Store
+from agent.entities.store import Indexed, Store
 from agent.entities.synonyms import Synonyms
 from agent.llm.embeddings import Embedder
 from agent.pii.personal import PersonalColumns
@@ -53,15 +54,19 @@ class Names:
         personal: PersonalColumns,
         settings: NameSettings,
         home: Path,
+        backlog: Backlog | None = None,
     ) -> None:
         self._databases, self._personal, self._settings = databases, personal, settings
         self._synonyms = Synonyms(settings.synonyms)
-        self._semantic = SemanticValueSearch(databases, personal, home / "index" / "meanings")
-        self._store = lru_cache(maxsize=None)(lambda name: Store(databases[name], index, personal, settings, home))
+        backlog = backlog or Backlog()
+        self._semantic = SemanticValueSearch(databases, personal, home / "index" / "meanings", backlog)
+        self._store = lru_cache(maxsize=None)(
+            lambda name: Store(databases[name], index, personal, settings, home, backlog)
+        )
 
-    def ensure(self, progress: Progress = quietly) -> None:
-        """Build the index if there is none, and add to it if the schema or the settings have changed."""
-        for name in self._databases:
+    def ensure(self, progress: Progress = quietly, only: str = "") -> None:
+        """Index the tables that are not, or in a worker have that done. `only` may name one database."""
+        for name in [only] if only else self._databases:
             self._store(name).lookup(UNRESTRICTED, progress)
 
     def refresh(self, progress: Progress = quietly, *, anew: bool = False) -> Report:
@@ -71,6 +76,15 @@ class Names:
             self._store(name).refresh(report, progress, anew=anew)
         return report
 
+    def refresh_changed(self, database: str) -> Report:
+        """Read only the tables that may have changed."""
+        self._store(database).refresh(report := Report(), quietly, changed_only=True)
+        return report
+
+    def embed(self, database: str, embedder: Embedder) -> None:
+        """Give the values of small columns their vectors, as far as they are indexed."""
+        self._semantic.embed(database, self._store(database).sources(), embedder)
+
     def link(self, text: str, rights: Rights, embedder: Embedder | None = None) -> Linking:
         """The stored values that a text mentions."""
         question = self._question_words(text, rights)
@@ -78,34 +92,39 @@ class Names:
             return Linking()
         linker = Linker(question, self._synonyms)
         notes: tuple[str, ...] = ()
-        things: list[Source] = []
         try:
-            lookups = self._lookups(rights)
-            for lookup in lookups:
-                linker.search(lookup)
+            indexed = self._indexed(rights)
+            for one in indexed:
+                linker.search(one.lookup)
         except (Unavailable, SetupError) as error:
             log.warning("Names were not checked. %s", error)
-            # People whose names are typed exactly must still be recognised, or they would not be masked.
-            notes, sources, people = (NOT_CHECKED,), [], self._people(rights)
+            everything = [table.id for database in self._databases.values() for table in database.schema(rights).tables]
+            notes, sources, pending = (NOT_CHECKED,), [], everything
         else:
-            sources = _sources(lookups)
-            changeable = self._changeable(sources)
-            people = [source for source in changeable if source.person][:5]
-            things = [source for source in changeable if not source.person]
+            sources, pending = _sources(indexed), self._pending(indexed, rights)
+        changeable = self._changeable(sources)
+        things = [source for source in changeable if not source.person]
+        # People whose names are typed exactly must still be recognised, or they would not be masked.
+        people = [source for source in changeable if source.person][:5]
+        if linker.strangers():
+            people += islice(self._people(pending, rights), 20 if notes else 5)
         if people:
             linker.add(live.newcomers(linker.strangers(), people, self._databases, rights))
         visible = partial(live.visible, databases=self._databases, rights=rights)
         mentions = linker.mentions(visible)
         if things and (unexplained := linker.strangers(beside=mentions)):
             # Only columns that name their table's rows: a status column has few values, but may have billions of rows.
-            own = [source for source in things if source.columns in self.name_columns(source.table)[:1]]
+            own = (source for source in things if source.columns in self.name_columns(source.table)[:1])
             if new := live.newcomers(unexplained, own, self._databases, rights):
                 linker.add(new)
                 mentions = linker.mentions(visible)
         if embedder:
             categories = [source for source in sources if source.count <= _MAX_CATEGORIES]
             mentions += self._mentions_by_meaning(question, mentions, categories, rights, embedder)
-        return Linking(tuple(mentions), notes)
+        may_miss_people = bool(notes) or self._lacks_people(sources, pending)
+        if pending and not notes and linker.strangers(beside=mentions):
+            notes = (NOT_INDEXED,)
+        return Linking(tuple(mentions), notes, may_miss_people)
 
     def personal_words(self, texts: Sequence[str]) -> dict[str, str] | None:
         """The words of many texts that are words of stored personal values, each with its kind. None if unknown.
@@ -113,12 +132,14 @@ class Names:
         It is asked under no role, since a name that is hidden from the asker must not reach a model either.
         """
         try:
-            lookups = self._lookups(UNRESTRICTED)
-            found = {word: kind for lookup in lookups for word, kind in stored_in(texts, lookup, self._personal)}
+            indexed = self._indexed(UNRESTRICTED)
+            if self._lacks_people(_sources(indexed), self._pending(indexed, UNRESTRICTED)):
+                return None
+            found = {word: kind for one in indexed for word, kind in stored_in(texts, one.lookup, self._personal)}
         except (Unavailable, SetupError) as error:
             log.warning("Names were not checked. %s", error)
             return None
-        people = [source for source in self._changeable(_sources(lookups)) if source.person]
+        people = [source for source in self._changeable(_sources(indexed)) if source.person]
         return found | dict.fromkeys(newer_than_index(texts, found, people, self._databases), "name")
 
     def is_one_name(self, text: str, rights: Rights) -> bool:
@@ -128,9 +149,9 @@ class Names:
 
     def search(self, text: str, rights: Rights, embedder: Embedder | None = None) -> tuple[Candidate, ...]:
         """The stored values nearest to one name. Raises `Unavailable` if the index is down."""
-        typed, lookups = text.strip()[:1_000], self._lookups(rights)
-        sources = _sources(lookups)
-        found = [stored for lookup in lookups for stored in ranking.fetch(typed, lookup, self._synonyms)]
+        typed, indexed = text.strip()[:1_000], self._indexed(rights)
+        sources = _sources(indexed)
+        found = [stored for one in indexed for stored in ranking.fetch(typed, one.lookup, self._synonyms)]
         ranked = ranking.rank(typed, found, self._synonyms)
         if typed and (not ranked or ranked[0].score < 0.94):
             new = live.newcomers([typed, *typed.split()[:4]], self._changeable(sources), self._databases, rights)
@@ -142,6 +163,10 @@ class Names:
             more = [candidate for candidate in meant if (candidate.value, candidate.columns) not in spelled]
             candidates = tuple(sorted((*candidates, *more), key=lambda candidate: -candidate.score)[:MAX_CANDIDATES])
         return candidates
+
+    def is_indexed(self, rights: Rights) -> bool:
+        """Whether `search` covers every table."""
+        return not self._pending(self._indexed(rights), rights)
 
     def repair(
         self,
@@ -196,16 +221,25 @@ class Names:
     def _question_words(self, text: str, rights: Rights) -> QuestionWords:
         return QuestionWords(text, _words_of(*(database.schema(rights) for database in self._databases.values())))
 
-    def _lookups(self, rights: Rights) -> list[Lookup]:
+    def _indexed(self, rights: Rights) -> list[Indexed]:
         return [self._store(name).lookup(rights) for name in self._databases]
 
-    def _people(self, rights: Rights) -> list[Source]:
-        tables = (table for database in self._databases.values() for table in database.schema(rights).tables)
-        return [
-            Source(table=table.id, columns=columns, person=True)
-            for table in tables
-            if not table.is_view and (columns := self.person_columns(table.id)) and all(map(table.column, columns))
-        ]
+    def _pending(self, indexed: Iterable[Indexed], rights: Rights) -> list[TableId]:
+        seen = (database.schema(rights).by_id for database in self._databases.values())
+        return [table for one, tables in zip(indexed, seen, strict=True) for table in one.pending if table in tables]
+
+    def _lacks_people(self, sources: Iterable[Source], pending: Iterable[TableId]) -> bool:
+        """Text that has yet to be sampled counts as personal."""
+        tables = (self._databases[table.database].schema(UNRESTRICTED).by_id.get(table) for table in pending)
+        texts = (ColumnId(one.id, each.name) for one in tables if one for each in one.columns if each.kind == "text")
+        return any(source.sampled and source.person for source in sources) or any(map(self._personal.kind, texts))
+
+    def _people(self, tables: Iterable[TableId], rights: Rights) -> Iterator[Source]:
+        for table in (self._databases[one.database].schema(rights).by_id.get(one) for one in tables):
+            if not table or table.is_view:
+                continue
+            if (columns := self.person_columns(table.id)) and all(map(table.column, columns)):
+                yield Source(table=table.id, columns=columns, person=True)
 
     def _changeable(self, sources: Sequence[Source]) -> list[Source]:
         current = {name for name in self._databases if self._store(name).is_current()}
@@ -264,8 +298,8 @@ def _is_english(text: str) -> bool:
     return bool(found) and all(lexicon.usage(word) > 100 and not lexicon.is_given_name(word) for word in found)
 
 
-def _sources(lookups: Iterable[Lookup]) -> list[Source]:
-    return [source for lookup in lookups for source in lookup.sources.values()]
+def _sources(indexed: Iterable[Indexed]) -> list[Source]:
+    return [source for one in indexed for source in one.lookup.sources.values()]
 
 
 @lru_cache(maxsize=64)

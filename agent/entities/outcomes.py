@@ -6,6 +6,7 @@ from agent.core.answer import NameMatch
 from agent.database.schema import ColumnId
 
 NOT_CHECKED = "Names were not checked against the stored ones, because the search index cannot be reached."
+NOT_INDEXED = "Names were not fully checked against the stored ones, because those are still being indexed."
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Linking:
     mentions: tuple[Mention, ...] = ()
     """Best first. They do not overlap."""
     notes: tuple[str, ...] = ()
+    may_miss_people: bool = False
+    """Not all that is personal could be searched, so a name may have gone unnoticed."""
 
 
 @dataclass(frozen=True)

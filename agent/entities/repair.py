@@ -12,7 +12,7 @@ from agent.entities.compared import Compared
 from agent.entities.deciding import Resolution
 from agent.entities.filters import Filter, filters
 from agent.entities.live import UNREADABLE
-from agent.entities.outcomes import NOT_CHECKED, Absent, Ambiguous, Repaired
+from agent.entities.outcomes import NOT_CHECKED, NOT_INDEXED, Absent, Ambiguous, Repaired
 from agent.entities.people import People
 from agent.entities.resolving import MAX_SOUGHT, Resolver, same_but_for_case
 from agent.entities.sources import Source
@@ -57,6 +57,8 @@ class Repair:
         self._tell_missing(missing, doubts)
         if self.resolver.index_is_down:
             self._notes.append(NOT_CHECKED)
+        elif self.resolver.index_is_behind:
+            self._notes.append(NOT_INDEXED)
         return Repaired(
             sql,
             repairs=tuple(dict.fromkeys(self._repairs)),

@@ -59,7 +59,7 @@ class Resolver:
         """`include` names the default filters that are lifted. None if the query gets none at all."""
         self._include = include
         self.database, self.rights, self.intent = database, rights, intent
-        self.index_is_down = False
+        self.index_is_down = self.index_is_behind = False
         self._room = MAX_SOUGHT
         self._taken: dict[Operand, tuple[set[str], bool] | None] = {}
         self._store, self._settings, self._synonyms = store, settings, synonyms
@@ -168,7 +168,10 @@ class Resolver:
         """The index of the filter's column, if it has one."""
         if self.index_is_down:
             return None
-        everything = self._store.lookup(self.rights)
+        everything, pending = self._store.lookup(self.rights)
+        if found.table in pending and any(map(discovery.may_hold_names, found.columns)):
+            self.index_is_behind = True
+            self._store.want(found.table)
         for source in everything.sources.values():
             if source.table == found.table and set(found.columns) <= set(source.columns):
                 return everything.only(source)

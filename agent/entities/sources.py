@@ -14,6 +14,7 @@ from pathlib import Path
 from sqlalchemy import make_url
 
 from agent.core.values import Value
+from agent.database.changes import Look
 from agent.database.database import Database
 from agent.database.schema import ColumnId, TableId
 from agent.entities.spelling import codes
@@ -37,6 +38,8 @@ class Source(Value):
     count: int = 0
     fingerprint: str = ""
     complete: bool = True
+    sampled: bool = False
+    """Its table is too large to read, so it has only the values of some rows."""
 
     @property
     def group(self) -> str:
@@ -56,13 +59,15 @@ class Catalog(Value):
 
     sources: tuple[Source, ...]
     plan: str
-    """A digest of the schema and settings that the sources were chosen by."""
+    """A digest of the schema and settings that the sources were chosen by. Empty while tables are left to read."""
     stamp: str
     """The size and time of the database's file, if it is one."""
     seconds: float
     """How long the sources took to read."""
     moved_at: float = 0
     """The database's, when they were read. After a later move, a name may hold another column's values."""
+    tables: dict[str, Look] = {}
+    """The last read of each table, by its outline. An index of the first release has none, and goes by `plan`."""
 
 
 def digest(*texts: str) -> str:

@@ -18,7 +18,7 @@ from agent.core.question import OwnSchedules, Question, Turn
 from agent.entities.outcomes import Mention
 from agent.flows.resources import Resources
 from agent.saved.arguments import Asking
-from agent.saved.templates import Template
+from agent.saved.library import Templates
 
 
 @dataclass(eq=False, repr=False)
@@ -82,7 +82,7 @@ class RunContext:
         return self.resources.library.glossary(self.knowledge)
 
     @cached_property
-    def templates(self) -> list[Template]:
+    def templates(self) -> Templates:
         return self.resources.library.templates(self.knowledge)
 
     @cached_property

@@ -12,7 +12,6 @@ from agent.flows.conversation.earlier import may_query
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 from agent.saved.glossary import terms_in
-from agent.saved.library import similar
 from agent.saved.templates import Template
 
 _MAX_EXAMPLES = 3
@@ -28,7 +27,7 @@ class Example(NamedTuple):
 def examples(ctx: RunContext) -> list[Example]:
     """The saved queries that are most like the question, the most similar first."""
     found = []
-    for template in similar(ctx.templates, ctx.question.text)[:_MAX_EXAMPLES]:
+    for template in ctx.templates.similar(ctx.question.text, _MAX_EXAMPLES):
         question, sql = template.example(ctx.today)
         try:
             query = template.database.check(sql, ctx.rights)

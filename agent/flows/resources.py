@@ -7,6 +7,7 @@ from datetime import datetime
 
 from agent.calendar.calendar import Calendar
 from agent.config.settings import AgentSettings
+from agent.core.backlog import Backlog
 from agent.core.budget import Budget
 from agent.core.errors import SetupError
 from agent.core.files import digest
@@ -20,7 +21,7 @@ from agent.database.rules.memory import RuleStore
 from agent.database.schema import TableId
 from agent.documents.documents import Documents
 from agent.entities.names import Names
-from agent.entities.outcomes import NOT_CHECKED, Mention
+from agent.entities.outcomes import Linking
 from agent.history.store import LearnedStore
 from agent.llm.embeddings import HostedEmbedder, QuestionEmbedder, open_embedder
 from agent.llm.models import Models
@@ -49,22 +50,32 @@ class Resources:
         paces: Paces | None = None,
     ) -> None:
         self.settings = settings
+        self.backlog = backlog = Backlog(records := rules.learned if rules else None)
         self.databases = Databases.of(settings, rules)
-        self.learned = LearnedStore(self.databases, settings.home, rules.learned if rules else None)
+        self.learned = LearnedStore(self.databases, settings.home, records)
         self.freshness = Freshness(self.databases)
-        self.personal = PersonalColumns(self.databases, settings.catalogues)
+        self.personal = PersonalColumns(self.databases, settings.catalogues, backlog, records)
         self.index = open_index(settings.home, settings.weaviate)
         self.passages = open_passages(settings.home, self.index)
-        self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home)
-        self.retriever = Retriever(self.databases, self.personal, settings.home, self.learned.usage)
+        self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home, backlog)
+        self.retriever = Retriever(self.databases, self.personal, settings.home, self.learned.usage, backlog)
         self.metrics = Metrics(settings, self.databases)
         self.models = Models(settings.model, settings.models, settings.router, counts, paces)
         self.library = Library(settings, taught, self.databases)
         self.term_search = TermSearch(settings.home / "terms")
         self.embedder = open_embedder(settings.embeddings, settings.home, settings.budget, paces)
-        self.documents = Documents(settings.documents, settings.roles, self.passages, settings.home, self.new_gate)
+        self.documents = Documents(
+            settings.documents, settings.roles, self.passages, settings.home, self.new_gate, backlog
+        )
         self.catalogues = Catalogues(
-            settings.catalogues, self.databases, self.personal, self.names, self.passages, settings.home, settings.roles
+            settings.catalogues,
+            self.databases,
+            self.personal,
+            self.names,
+            self.passages,
+            settings.home,
+            settings.roles,
+            backlog,
         )
 
     def new_gate(self, budget: Budget | None = None, placeholders: Mapping[str, str] = {}) -> Gate:
@@ -83,10 +94,9 @@ class Resources:
             personal_words=self.names.personal_words,
         )
 
-    def _recognise(self, text: str) -> tuple[Mention, ...] | None:
+    def _recognise(self, text: str) -> Linking:
         """Under no role: a name that is hidden from the asker must not reach a model either."""
-        linking = self.names.link(text, UNRESTRICTED)
-        return None if NOT_CHECKED in linking.notes else linking.mentions
+        return self.names.link(text, UNRESTRICTED)
 
     def refresh_sources(self, progress: Progress = quietly) -> None:
         """Bring the index of documents and catalogues up to date, and log what was left out."""

@@ -12,7 +12,7 @@ from agent.core.caching import cached_property
 from agent.core.errors import AskrowError, QueryFailed
 from agent.core.table import Cell, Heading, ResultTable
 from agent.database.checked import CheckedQuery
-from agent.entities.outcomes import Candidate, Mention
+from agent.entities.outcomes import Candidate, Linking, Mention
 from agent.llm.prompt import Masked
 from agent.masking.database_errors import without_values
 from agent.masking.near_misses import is_a_coincidence
@@ -36,8 +36,8 @@ _PIECE_WORDS = 250
 _OVERLAP = 10
 _TIE = 0.05
 """A person's name that scores within this of a mention's best candidate may be the one that was meant."""
-Recogniser: TypeAlias = Callable[[str], Sequence[Mention] | None]
-"""Finds the stored values that a text mentions. None if it cannot, as when the index is down."""
+Recogniser: TypeAlias = Callable[[str], Linking]
+"""Finds the stored values that a text mentions."""
 
 
 def _text(cell: Cell) -> str:
@@ -237,10 +237,14 @@ class Masker:
         return self._recognised[text]
 
     def _names_in_piece(self, text: str) -> list[Span]:
-        mentions = self._recognise(text) if any(map(str.isalpha, text)) else ()
-        if mentions is None:
-            return [Span(start, end, "name") for start, end in self._wording.likely_names(text)]
-        return [span for mention in mentions for span in self._personal_span(text, mention)]
+        linking = self._recognise(text) if any(map(str.isalpha, text)) else Linking()
+        spans = [span for mention in linking.mentions for span in self._personal_span(text, mention)]
+        guessed = self._wording.likely_names(text) if linking.may_miss_people else ()
+        return spans + [
+            Span(start, end, "name")
+            for start, end in guessed
+            if not any(span.start <= start and end <= span.end for span in spans)
+        ]
 
     def _personal_span(self, text: str, mention: Mention) -> Iterator[Span]:
         best = max((candidate.score for candidate in mention.candidates), default=0)

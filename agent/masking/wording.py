@@ -66,12 +66,14 @@ class Wording:
 
     def likely_names(self, text: str) -> Iterator[tuple[int, int]]:
         """The words that may be names, for when stored names cannot be looked up."""
+        is_english = not self.is_foreign(text)
         for word in WORD.finditer(text):
             key = word[0].casefold()
             if self.is_ordinary(key):
                 is_name = commonness(key) > 0 and self.names_a_person(text, *word.span())
             else:
-                is_name = word[0][0].isupper() or commonness(key) > 0.3 or (commonness(key) > 0 and not usage(key))
+                is_strange = key.isalpha() and not usage(key) and (is_english or commonness(key) > 0)
+                is_name = word[0][0].isupper() or commonness(key) > 0.3 or is_strange
             if is_name:
                 yield word.span()
 

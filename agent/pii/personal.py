@@ -1,54 +1,59 @@
 """Which columns hold personal data: what is detected, corrected by settings."""
 
-import json
-import math
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-
-from sqlglot import exp, parse_one
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 from agent.config.products import CatalogueSettings
+from agent.core.backlog import Backlog, Errands
 from agent.core.caching import cached_property
-from agent.core.errors import BadQuery, QueryTimeout, Refused
-from agent.core.table import Row
+from agent.core.errors import BadQuery, Refused
+from agent.core.files import digest
+from agent.core.records import Records
+from agent.core.work import current_tag
 from agent.database.catalog import Catalog
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import Column, ColumnId, Schema, Table, TableId
-from agent.pii.detection import kind_by_schema, kind_by_values
+from agent.pii.detection import kind_by_schema
+from agent.pii.samples import Findings, SharedFindings, merged, sample
 from agent.text.words import words
 
-_SAMPLE_ROWS = 200
-_ENOUGH_CELLS = 50
-"""A column with fewer values may be one that has yet to fill."""
 _SAMPLE_SECONDS = 3
+"""For a sample that a question in a terminal waits for, unless it may have to wake a warehouse."""
+_PATIENCE_SECONDS = 1
+_SLOW_SECONDS = 0.5
 _RETRY_SECONDS = 300
 """How long a column that could not be looked into counts as personal before it is tried again."""
-_SAMPLED_CHARACTERS = 2000
+_SHARING_SECONDS = 5
 _UNKNOWN = "value"
-"""The kind of a column that is personal by a setting, or because it could not be looked into."""
+"""The kind of a column that is personal by a setting, or because it has not been looked into."""
 
 
-@dataclass(frozen=True)
-class _Verdict:
-    kind: str | None
-    holds_until: float = math.inf
-    """When the sample that found nothing personal has to be taken again, by the monotonic clock."""
+class _Clue(NamedTuple):
+    """What the schema says about a column."""
+
+    kind: str | None = None
     under: tuple[ColumnId, ...] = ()
     """For a view's column, those that it is made of."""
+    is_open: bool = False
+    """Only its values can tell."""
 
 
 @dataclass
-class _Findings:
-    """What is known about one reading of a database."""
+class _Reading:
+    """What is worked out from one reading of a database, with no query."""
 
     database: Database
     schema: Schema
     catalogues: frozenset[TableId]
-    tables: dict[TableId, dict[str, _Verdict]] = field(default_factory=dict)
-    looked_at: dict[TableId, float] = field(default_factory=dict)
+    _clues: dict[TableId, dict[str, _Clue]] = field(default_factory=dict)
+    _keys: dict[TableId, str] = field(default_factory=dict)
 
     @cached_property
     def corrections(self) -> list[dict[TableId | ColumnId, int]]:
@@ -64,127 +69,227 @@ class _Findings:
             return None
         return kind or (_UNKNOWN if added else None)
 
-    def is_due(self, table: TableId) -> bool:
-        """Whether it has yet to be looked into, or holds a column that could not be some time ago."""
-        if table not in self.tables:
-            return True
-        return time.monotonic() - self.looked_at[table] >= _RETRY_SECONDS and any(
-            verdict.kind == _UNKNOWN and not self.corrected(ColumnId(table, name), None)
-            for name, verdict in self.tables[table].items()
-        )
-
-    def settled(self, column: ColumnId, verdict: _Verdict) -> _Verdict:
-        """No later sample changes what is personal already, or what settings clear."""
-        kind = self.corrected(column, verdict.kind)
-        return _Verdict(kind) if kind or not self.corrected(column, _UNKNOWN) else replace(verdict, kind=None)
-
     @cached_property
     def vocabulary(self) -> frozenset[str]:
         names = {name for table in self.schema.tables for name in (table.id.name, *(c.name for c in table.columns))}
         return frozenset(word for name in names for word in (name.casefold(), *words(name)))
 
+    def key(self, table: Table) -> str:
+        """Samples are kept by it, so they outlast any change of the schema that leaves their table as it is."""
+        if table.id not in self._keys:
+            columns = [(column.name, column.type, column.identity) for column in table.columns]
+            self._keys[table.id] = digest(table.id, table.identity, table.definition, columns, self.database.moved_at)
+        return self._keys[table.id]
+
+    def clues(self, table: Table) -> dict[str, _Clue]:
+        if table.id not in self._clues:
+            direct = {} if table.is_view else {column.name: self._clue(table, column) for column in table.columns}
+            self._clues[table.id] = direct or self._trace(table)
+        return self._clues[table.id]
+
+    def open_columns(self, table: Table) -> list[Column]:
+        clues = self.clues(table)
+        return [column for column in table.columns if clues[column.name].is_open]
+
+    def _clue(self, table: Table, column: Column) -> _Clue:
+        kind = kind_by_schema(table, column, table.id in self.catalogues)
+        return _Clue(kind, is_open=not kind and column.kind in ("text", "json", "other"))
+
+    def _trace(self, view: Table) -> dict[str, _Clue]:
+        """A view's column is as personal as those that it is made of, or as a new name for them says."""
+        database = self.database
+        listed = ", ".join(database.quote(column.name) for column in view.columns)
+        lineages: Sequence[frozenset[ColumnId] | None]
+        try:
+            lineages = database.guard.check(
+                f"SELECT {listed} FROM {database.table_sql(view.id)}", UNRESTRICTED, {}
+            ).lineage
+        except (BadQuery, Refused):
+            lineages = [None] * len(view.columns)
+        clues = {}
+        for column, lineage in zip(view.columns, lineages, strict=True):
+            under = tuple(sorted(source for source in lineage or () if source.table != view.id))
+            clue = _Clue()
+            if lineage is None:
+                clue = _Clue(kind_by_schema(view, column) or _UNKNOWN)
+            elif not all(map(database.guard.catalog.can_read, under)):
+                clue = self._clue(view, column)
+            elif under and all(words(source.name) != words(column.name) for source in under):
+                clue = _Clue(self._clue(view, column).kind)
+            clues[column.name] = clue._replace(under=under)
+        return clues
+
 
 class PersonalColumns:
-    """A table is looked into when it is first asked about, and again after its database's schema changes."""
+    """A table is sampled when it is first asked about. In a worker, its text counts as personal until that is done."""
 
-    def __init__(self, databases: Mapping[str, Database], catalogues: Mapping[str, CatalogueSettings] = {}) -> None:
-        self._databases, self._catalogues = databases, catalogues
-        self._findings: dict[str, _Findings] = {}
-        self._lock = threading.RLock()
+    def __init__(
+        self,
+        databases: Mapping[str, Database],
+        catalogues: Mapping[str, CatalogueSettings] = {},
+        backlog: Backlog | None = None,
+        records: Records | None = None,
+    ) -> None:
+        self._databases, self._catalogues, self._backlog = databases, catalogues, backlog or Backlog()
+        self._shared = {name: SharedFindings(records, one) for name, one in databases.items()} if records else {}
+        self._readings: dict[str, _Reading] = {}
+        self._found: dict[str, Findings] = {}
+        self._failed_at: dict[str, float] = {}
+        self._slow: set[TableId] = set()
+        self._shared_at = 0.0
+        self._errands = Errands("sampling", _PATIENCE_SECONDS)
+        self._lock = threading.Lock()
 
     def kind(self, column: ColumnId) -> str | None:
         """Such as "name", "email" or "pay"; None if the column was not personal when it was last looked into."""
-        findings = self._findings_of(column.table.database)
-        table = findings.schema.by_id.get(column.table)
-        if table and column.name in (verdicts := self._verdicts(findings, table)):
-            return verdicts[column.name].kind
-        catalog = findings.database.guard.catalog
-        closed = catalog.tables.get(column.table)
-        if closed and (found := closed.column(column.name)) and not catalog.can_read(column):
-            # Its values can be seen only in a view, and are looked into there.
-            return findings.corrected(column, kind_by_schema(closed, found))
-        return _UNKNOWN
+        return self._kind(column, None)
 
     def current_kind(self, column: ColumnId) -> str | None:
         """For values that are about to reach a model. A sample that was small, or is old, is taken again first."""
-        asked_at = time.monotonic()
-        if kind := self.kind(column):
-            return kind
-        findings = self._findings_of(column.table.database)
-        verdicts = findings.tables.get(column.table, {})
-        if (verdict := verdicts.get(column.name)) is None:
-            return self.kind(column)
-        if kind := next(filter(None, map(self.current_kind, verdict.under)), None):
-            verdicts[column.name] = _Verdict(kind)
-        elif verdict.holds_until <= asked_at:
-            table = findings.schema.by_id[column.table]
-            [new] = _detect(findings, table, [one for one in table.columns if one.name == column.name]).values()
-            if (kind := new.kind) != _UNKNOWN:  # A sample that fails masks these values, and is tried again next time.
-                verdicts[column.name] = replace(new, under=verdict.under)
-        return kind
+        return self.current_kinds([column])[column]
+
+    def current_kinds(self, columns: Collection[ColumnId]) -> dict[ColumnId, str | None]:
+        """With one query for each table."""
+        now = time.time()
+        due = self._due(columns, now)
+        if self._backlog.defers:
+            for errand in [self._start(table, names) for table, names in due.items()]:
+                self._errands.wait(errand)
+        else:
+            for table, names in due.items():
+                self._sample(table, names)
+        return {column: self._kind(column, now) for column in columns}
 
     def shows(self, lineage: frozenset[ColumnId] | None) -> bool:
         """Whether a result column made of these can show personal data. One that cannot be traced can."""
-        return lineage is None or any(map(self.current_kind, lineage))
+        return lineage is None or any(self.current_kinds(lineage).values())
+
+    def foresee(self, tables: Iterable[Table]) -> None:
+        """Starts the samples that would be slow, so that they are taken while the model writes its query."""
+        columns = [ColumnId(table.id, column.name) for table in tables for column in table.columns]
+        for table, names in self._due(columns, time.time() + 10).items() if self._backlog.defers else ():
+            if self._is_slow(table):
+                self._start(table, names)
 
     def all(self) -> dict[ColumnId, str]:
-        return {
-            ColumnId(table.id, name): verdict.kind
-            for findings in map(self._findings_of, self._databases)
-            for table in findings.schema.tables
-            for name, verdict in self._verdicts(findings, table).items()
-            if verdict.kind
-        }
+        tables = (table for name in self._databases for table in self._reading(name).schema.tables)
+        columns = (ColumnId(table.id, column.name) for table in tables for column in table.columns)
+        return {column: kind for column in columns if (kind := self.kind(column))}
+
+    def sample_missing(self, database: str) -> None:
+        """Every table that nobody has looked into, those that could not be before included."""
+        self._failed_at.clear()
+        reading = self._reading(database)
+        self.take_up(database)
+        try:
+            for table in reading.schema.tables:
+                for column in reading.open_columns(table):
+                    self.kind(ColumnId(table.id, column.name))
+                self.share(database)
+        finally:
+            self.share(database, now=True)
+
+    def share(self, database: str, *, now: bool = False) -> None:
+        """Tell all workers what has been found, unless that was done a moment ago."""
+        if database in self._shared and (now or time.monotonic() - self._shared_at > _SHARING_SECONDS):
+            reading = self._reading(database)
+            self._shared[database].publish(dict(self._found), list(map(reading.key, reading.schema.tables)))
+            self._shared_at = time.monotonic()
+
+    def take_up(self, database: str) -> None:
+        """What other processes have found."""
+        for key, findings in self._shared[database].news().items() if database in self._shared else ():
+            self._keep(key, findings)
 
     def vocabularies(self) -> list[frozenset[str]]:
         """For each database, the names of its tables and columns and the words in them, in lower case."""
-        return [self._findings_of(name).vocabulary for name in self._databases]
+        return [self._reading(name).vocabulary for name in self._databases]
 
-    def _findings_of(self, database: str) -> _Findings:
+    def _reading(self, database: str) -> _Reading:
         schema = self._databases[database].schema(UNRESTRICTED)
-        findings = self._findings.get(database)
-        if findings is None or findings.schema is not schema:
+        reading = self._readings.get(database)
+        if reading is None or reading.schema is not schema:
+            self.take_up(database)
             named = self._databases[database].guard.catalog.tables_named
             here = (each for each in self._catalogues.values() if each.database in ("", database))
             catalogues = frozenset(table for each in here for table in named(each.table))
-            findings = self._findings[database] = _Findings(self._databases[database], schema, catalogues)
-        return findings
+            reading = self._readings[database] = _Reading(self._databases[database], schema, catalogues)
+        return reading
 
-    def _verdicts(self, findings: _Findings, table: Table) -> dict[str, _Verdict]:
-        if findings.is_due(table.id):
-            with self._lock:
-                if findings.is_due(table.id):
-                    old = findings.tables.get(table.id, {})
-                    new = self._look_into(findings, table)
-                    findings.looked_at[table.id] = time.monotonic()
-                    findings.tables[table.id] = new | {name: one for name, one in old.items() if one.kind != _UNKNOWN}
-        return findings.tables[table.id]
+    def _kind(self, column: ColumnId, at: float | None) -> str | None:
+        """With `at`, by the samples that still held then."""
+        reading = self._reading(column.table.database)
+        table = reading.schema.by_id.get(column.table)
+        if not table or not (clue := reading.clues(table).get(column.name)):
+            catalog = reading.database.guard.catalog
+            closed = catalog.tables.get(column.table)
+            if closed and (found := closed.column(column.name)) and not catalog.can_read(column):
+                # Its values can be seen only in a view, and are looked into there.
+                return reading.corrected(column, kind_by_schema(closed, found))
+            return _UNKNOWN
+        kind = next(filter(None, (self._kind(source, at) for source in clue.under)), clue.kind)
+        if not kind and clue.is_open:
+            key = reading.key(table)
+            if at is None and column.name not in self._found.get(key, ()):
+                if self._backlog.defers:
+                    self._backlog.want("names")
+                elif self._may_try(key):
+                    self._sample(table.id, [one.name for one in reading.open_columns(table)])
+            finding = self._found.get(key, {}).get(column.name)
+            holds = finding and (finding.kind or at is None or at <= finding.at + finding.lasts)
+            kind = finding.kind if finding and holds else _UNKNOWN
+        return reading.corrected(column, kind)
 
-    def _look_into(self, findings: _Findings, table: Table) -> dict[str, _Verdict]:
-        found = self._trace(findings, table) if table.is_view else _detect(findings, table, table.columns)
-        return {name: findings.settled(ColumnId(table.id, name), verdict) for name, verdict in found.items()}
+    def _due(self, columns: Iterable[ColumnId], at: float) -> dict[TableId, set[str]]:
+        """The columns, these or under these, whose samples must be taken to say what these are at that time."""
+        due, pending = defaultdict(set), list(columns)
+        while pending:
+            column = pending.pop()
+            reading = self._reading(column.table.database)
+            table = reading.schema.by_id.get(column.table)
+            clue = reading.clues(table).get(column.name) if table else None
+            if not table or not clue or clue.kind or not reading.corrected(column, _UNKNOWN):
+                continue
+            pending += clue.under
+            if clue.is_open:
+                finding = self._found.get(key := reading.key(table), {}).get(column.name)
+                if finding is None:
+                    is_due = self._may_try(key)
+                else:
+                    is_due = (
+                        not finding.kind and finding.at + finding.lasts < at and not reading.corrected(column, None)
+                    )
+                if is_due:
+                    due[table.id].add(column.name)
+        return due
 
-    def _trace(self, findings: _Findings, view: Table) -> dict[str, _Verdict]:
-        """A view's column is as personal as those that it is made of, or as a new name for them says."""
-        database = findings.database
-        lineages: Sequence[frozenset[ColumnId] | None]
-        try:
-            lineages = database.check(_select(database, view, view.columns), UNRESTRICTED).lineage
-        except (BadQuery, Refused):
-            lineages = [None] * len(view.columns)
-        verdicts = {}
-        unseen = []
-        for column, lineage in zip(view.columns, lineages, strict=True):
-            under = sorted(source for source in lineage or () if source.table != view.id)
-            kind = next(filter(None, map(self.kind, under)), None)
-            if lineage is None:
-                kind = kind_by_schema(view, column) or _UNKNOWN
-            elif not kind and not all(map(database.guard.catalog.can_read, under)):
-                unseen.append(column)
-            elif not kind and under and all(words(source.name) != words(column.name) for source in under):
-                kind = kind_by_schema(view, column, view.id in findings.catalogues)
-            verdicts[column.name] = _Verdict(kind, under=tuple(under))
-        return verdicts | _detect(findings, view, unseen)
+    def _may_try(self, key: str) -> bool:
+        return key not in self._failed_at or time.monotonic() - self._failed_at[key] >= _RETRY_SECONDS
+
+    def _is_slow(self, table: TableId) -> bool:
+        return table in self._slow or self._databases[table.database].is_billed
+
+    def _start(self, table: TableId, names: Collection[str]) -> Future[object]:
+        work = partial(self._sample, table, names, is_errand=True)
+        return self._errands.start((table, frozenset(names)), work)
+
+    def _sample(self, table_id: TableId, names: Collection[str], *, is_errand: bool = False) -> None:
+        reading = self._reading(table_id.database)
+        database, table, began = reading.database, reading.schema.by_id.get(table_id), time.monotonic()
+        if not table or not (columns := reading.open_columns(table)):
+            return
+        is_awaited = not (is_errand or current_tag().background or database.is_billed)
+        seconds = _SAMPLE_SECONDS if is_awaited else database.settings.timeout_seconds
+        findings = sample(database, table, columns, names, seconds, is_errand and self._is_slow(table_id))
+        (self._slow.add if time.monotonic() - began > _SLOW_SECONDS else self._slow.discard)(table_id)
+        if findings is None:
+            self._failed_at[reading.key(table)] = time.monotonic()
+        else:
+            self._keep(reading.key(table), findings)
+
+    def _keep(self, key: str, findings: Findings) -> None:
+        with self._lock:
+            self._found[key] = merged(self._found.get(key, {}), findings)
 
 
 def _ranks(catalog: Catalog, rules: Sequence[str], *, opens: bool) -> dict[TableId | ColumnId, int]:
@@ -194,38 +299,3 @@ def _ranks(catalog: Catalog, rules: Sequence[str], *, opens: bool) -> dict[Table
         for named in catalog.named(rule, opens=opens):
             ranks[named] = max(ranks.get(named, 0), 2 if isinstance(named, ColumnId) and "*" not in rule else 1)
     return ranks
-
-
-def _detect(findings: _Findings, table: Table, columns: Sequence[Column]) -> dict[str, _Verdict]:
-    database, is_catalogue = findings.database, table.id in findings.catalogues
-    verdicts = {column.name: _Verdict(kind_by_schema(table, column, is_catalogue)) for column in columns}
-    open_ended = [c for c in columns if not verdicts[c.name].kind and c.kind in ("text", "json", "other")]
-    if not open_ended:
-        return verdicts
-    rows = _sample(database, _select(database, table, open_ended))
-    for place, column in enumerate(open_ended):
-        if rows is None:
-            verdicts[column.name] = _Verdict(_UNKNOWN)
-            continue
-        cells = [row[place] for row in rows if row[place] is not None]
-        if len(rows) == _SAMPLE_ROWS and len(cells) < _ENOUGH_CELLS:
-            filled = f"{_select(database, table, [column])} WHERE {database.quote(column.name)} IS NOT NULL"
-            cells = [row[0] for row in _sample(database, filled) or ()] or cells
-        texts = (json.dumps(cell, default=str) if isinstance(cell, dict | list) else str(cell) for cell in cells)
-        values = [value for text in texts if (value := text.strip()[:_SAMPLED_CHARACTERS])]
-        lasts = database.settings.refresh_seconds if len(values) >= _ENOUGH_CELLS else 0
-        verdicts[column.name] = _Verdict(kind_by_values(column, list(set(values))), time.monotonic() + lasts)
-    return verdicts
-
-
-def _select(database: Database, table: Table, columns: Sequence[Column]) -> str:
-    return f"SELECT {', '.join(database.quote(column.name) for column in columns)} FROM {database.table_sql(table.id)}"
-
-
-def _sample(database: Database, sql: str) -> tuple[Row, ...] | None:
-    """None if the rows cannot be read in time."""
-    limited = parse_one(sql, dialect=database.dialect, into=exp.Select).limit(_SAMPLE_ROWS).sql(database.dialect)
-    try:
-        return database.query(limited, UNRESTRICTED, rows=_SAMPLE_ROWS, seconds=_SAMPLE_SECONDS).rows
-    except (BadQuery, Refused, QueryTimeout):
-        return None

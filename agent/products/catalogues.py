@@ -6,16 +6,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, cast
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 from sqlglot import exp
 
 from agent.config.databases import RoleSettings
 from agent.config.products import CatalogueSettings
+from agent.core.backlog import Backlog, Errands, ends_within
 from agent.core.errors import BadQuery, Restricted, Unavailable
+from agent.core.files import digest, save
 from agent.core.progress import Progress, quietly
+from agent.core.records import parsed
 from agent.core.table import Cell
+from agent.core.values import Value
+from agent.database.changes import Look
 from agent.database.databases import Databases
 from agent.database.rights import EVERYONE, UNRESTRICTED, Rights, role_rights
 from agent.database.spelling import nearest
@@ -39,6 +44,7 @@ _MAX_KEYS = 5_000
 """Filters that more rows pass are first tried on the best hits, which is quicker than listing every such row."""
 _CANDIDATES = 100
 _PROFILE_SECONDS = 300
+_PATIENCE_SECONDS = 0.5
 _MIN_SIMILARITY_SHARE = 0.75
 """The share of the best similarity that a row needs if it has none of the request's words."""
 
@@ -75,8 +81,13 @@ class Found:
         return replace(self, scores={key: self.scores[key] for key in kept})
 
 
+class _Indexed(Value):
+    version: Literal[1] = 1
+    look: Look
+
+
 class Catalogues:
-    """Safe to share between threads. Each index is built on first use."""
+    """Safe to share between threads. Each index is built on first use, or in the background."""
 
     def __init__(
         self,
@@ -86,11 +97,15 @@ class Catalogues:
         names: Names,
         passages: PassageIndex,
         home: Path,
-        roles: Mapping[str, RoleSettings] = {},
+        roles: Mapping[str, RoleSettings],
+        backlog: Backlog,
     ) -> None:
+        self._backlog, self._errands = backlog, Errands("catalogues", _PATIENCE_SECONDS)
+        self._folder = home / "index" / "catalogues"
+        self._last: LRUCache[object, Profile] = LRUCache(64)
         self._settings, self._databases, self._personal, self._names = settings, databases, personal, names
         self._roles = {EVERYONE: RoleSettings(), **roles}
-        self._ranker = Ranker(passages, personal, PictureFiles(home / "index" / "pictures"))
+        self._ranker = Ranker(passages, personal, PictureFiles(home / "index" / "pictures"), backlog)
         self._picture_model = cache(partial(PictureModel, models=home / "models"))
         self._profiles: TTLCache[object, Profile] = TTLCache(64, _PROFILE_SECONDS)
         self._lock = threading.Lock()
@@ -109,33 +124,73 @@ class Catalogues:
             with suppress(Restricted):
                 yield self.product_table(name, rights)
 
-    def profile(self, products: ProductTable) -> Profile:
+    def profile(self, products: ProductTable, *, needed: bool = True) -> Profile:
+        """In a worker the last one serves while the next is taken. Unless it is `needed`, so does one of no rows."""
         key = products.name, products.table, products.database.moved_at, products.rights if products.narrowed else None
-        with self._lock:
-            profile = self._profiles.get(key)
-        if profile is None:
-            profile = profile_of(products, self._personal)
+
+        def take() -> Profile:
             with self._lock:
-                self._profiles[key] = profile
-        return profile
+                profile = self._profiles.get(key)
+            if profile is None:
+                profile = profile_of(products, self._personal)
+                with self._lock:
+                    self._profiles[key] = self._last[key] = profile
+            return profile
+
+        with self._lock:
+            is_fresh, last = key in self._profiles, self._last.get(key)
+        if is_fresh or not self._backlog.defers:
+            return take()
+        errand = self._errands.start(key, take)
+        if needed and not last:
+            ends_within(errand)
+        self._errands.wait(errand)
+        if errand.done():
+            return cast(Profile, errand.result())
+        return last or profile_of(products, self._personal, from_rows=False)
 
     def validate(self) -> None:
         for products in self.product_tables(UNRESTRICTED):
             self._pictures(products)
 
-    def refresh(self, progress: Progress = quietly, embedder: Embedder | None = None) -> None:
-        """Index what changed, once for each set of columns that some role sees."""
+    def refresh(
+        self, progress: Progress = quietly, embedder: Embedder | None = None, *, changed_only: bool = False
+    ) -> None:
+        """Index what changed. With `changed_only`, a table that its database says is unchanged is not even read."""
         with self._lock:
             self._profiles.clear()
+        for products in self._as_roles_see_them():
+            changes, table = products.database.changes, products.table.id
+            changes.forget()
+            file = self._folder / f"{digest(products.name, table, products.searched, embedder and embedder.name)}.json"
+            last = None
+            with suppress(OSError):
+                last = parsed(_Indexed, file.read_bytes())
+            if changed_only and last and not changes.is_due(table, last.look):
+                self.ensure(products, embedder, progress)
+                continue
+            look = changes.look(table)
+            self._ranker.index_text(products, embedder, progress)
+            if model := self._pictures(products):
+                self._ranker.index_pictures(products, model, progress)
+            save(file, _Indexed(look=look).model_dump_json().encode())
+
+    def catch_up(self, embedder: Embedder | None) -> None:
+        """Only what has no index. While the embedding model is down, words alone will do."""
+        for products in self._as_roles_see_them():
+            try:
+                self._ranker.ensure_text(products, embedder)
+            except Unavailable:
+                self._ranker.ensure_text(products, None)
+                raise
+            self.ensure(products, embedder, quietly)
+
+    def _as_roles_see_them(self) -> list[ProductTable]:
+        """Once for each set of columns that some role sees."""
         seen = (
             products for name, role in self._roles.items() for products in self.product_tables(role_rights(name, role))
         )
-        product_tables = {(products.name, products.searched): products for products in seen}.values()
-        for products in product_tables:
-            self._ranker.index_text(products, embedder, progress)
-        for products in product_tables:
-            if model := self._pictures(products):
-                self._ranker.index_pictures(products, model, progress)
+        return list({(products.name, products.searched): products for products in seen}.values())
 
     def ensure(self, products: ProductTable, embedder: Embedder | None, progress: Progress) -> None:
         """Build what a first search would, where someone can watch. A model that is down is left for it to report."""

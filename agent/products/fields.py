@@ -90,15 +90,17 @@ class Profile:
         return min(named, key=lambda field: len(field.name), default=None)
 
 
-def profile_of(products: ProductTable, personal: PersonalColumns) -> Profile:
+def profile_of(products: ProductTable, personal: PersonalColumns, *, from_rows: bool = True) -> Profile:
     """Personal columns are left out, because a model is shown the fields' values."""
-    columns = [
-        column
+    candidates = {
+        ColumnId(products.table.id, column.name): column
         for column in products.table.columns
-        if column.kind in _TYPES
-        and column not in (products.key, *products.searched)
-        and not personal.current_kind(ColumnId(products.table.id, column.name))
-    ]
+        if column.kind in _TYPES and column not in (products.key, *products.searched)
+    }
+    if not from_rows:
+        known = (column for name, column in candidates.items() if not personal.kind(name))
+        return Profile(tuple(_field(column, ()) for column in known), frozenset(), frozenset(), {})
+    columns = [candidates[name] for name, kind in personal.current_kinds(candidates).items() if not kind]
     rows = products.read(products.select([*columns, products.text[0]]), _SAMPLE_ROWS).rows
     fields = tuple(_field(column, [row[at] for row in rows]) for at, column in enumerate(columns))
     texts = products.read(products.select(products.text), _WORDED_ROWS).rows

@@ -9,7 +9,8 @@ from dataclasses import replace
 from functools import partial
 from html import unescape
 
-from agent.core.errors import Unavailable
+from agent.core.backlog import Backlog
+from agent.core.errors import NotReady, Unavailable
 from agent.core.progress import Progress, quietly
 from agent.core.table import Cell
 from agent.database.rights import UNRESTRICTED
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 WORDS_ONLY = "The embedding model could not be reached, so only the words themselves were searched for."
 NO_PICTURES = "Pictures were not searched, because their model could not be loaded."
+PICTURES_PENDING = "Pictures were not searched, because they are still being indexed."
 _FORMAT = 1
 _MAX_TEXT_LENGTH = 2_000
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
@@ -33,7 +35,10 @@ _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 class Ranker:
     """Each set of visible columns has its own collection, so hidden text cannot even sway an order."""
 
-    def __init__(self, passages: PassageIndex, personal: PersonalColumns, files: PictureFiles) -> None:
+    def __init__(
+        self, passages: PassageIndex, personal: PersonalColumns, files: PictureFiles, backlog: Backlog
+    ) -> None:
+        self._backlog = backlog
         self._passages, self._personal, self._files = passages, personal, files
 
     def rank(
@@ -51,7 +56,9 @@ class Ranker:
             vector = embedder.embed([text])[0] if embedder else None
         except Unavailable as error:
             log.warning("%s %s", WORDS_ONLY, error)
-            vector, embedder, notes = None, None, [WORDS_ONLY]
+            vector, notes = None, [WORDS_ONLY]
+            if not self._passages.built(_collection(products, products.text, embedder.name if embedder else "")):
+                embedder = None
         hits = self._passages.search(self.ensure_text(products, embedder), text, vector, limit, among)
         if not (pictures and products.image):
             return hits, notes
@@ -60,14 +67,17 @@ class Ranker:
         except Unavailable as error:
             log.warning("%s %s", NO_PICTURES, error)
             return hits, [*notes, NO_PICTURES]
-        return _fused(
-            hits, self._passages.search(self.ensure_pictures(products, pictures), "", look, limit, among)
-        ), notes
+        try:
+            collection = self.ensure_pictures(products, pictures)
+        except NotReady:
+            return hits, [*notes, PICTURES_PENDING]
+        return _fused(hits, self._passages.search(collection, "", look, limit, among)), notes
 
     def ensure_text(self, products: ProductTable, embedder: Embedder | None, progress: Progress = quietly) -> str:
         """Returns the collection's name."""
         collection = _collection(products, products.text, embedder.name if embedder else "")
         if not self._passages.built(collection):
+            self._leave_to_background()
             self.index_text(products, embedder, progress)
         return collection
 
@@ -75,6 +85,7 @@ class Ranker:
         """Returns the collection's name."""
         collection = _collection(products, [products.image] if products.image else [], model.name)
         if not self._passages.built(collection):
+            self._leave_to_background()
             self.index_pictures(products, model, progress)
         return collection
 
@@ -100,6 +111,11 @@ class Ranker:
 
         self._passages.sync(_collection(products, [products.image], model.name), passages, embed, model.name, progress)
 
+    def _leave_to_background(self) -> None:
+        if self._backlog.defers:
+            self._backlog.want("catalogues")
+            raise NotReady("The catalogue is still being indexed. Ask again in a few minutes.")
+
     def _texts(self, products: ProductTable, embedder: Embedder | None) -> Iterator[Passage]:
         """No hosted embedder is given personal columns, which are then found by their words alone."""
         hosted = embedder is not None and not isinstance(embedder, LocalEmbedder)
@@ -119,7 +135,9 @@ def as_text(cells: Sequence[Cell]) -> str:
 
 
 def _every_row(products: ProductTable, columns: Sequence[Column]) -> Iterator[Sequence[Cell]]:
-    rows = replace(products, rights=UNRESTRICTED).stream(products.select([products.key, *columns]))
+    database = products.database
+    sql = database.changes.limited(products.select([products.key, *columns]), database.settings.index_max_rows)
+    rows = replace(products, rights=UNRESTRICTED).stream(sql)
     return (row for row in rows if row[0] is not None)
 
 

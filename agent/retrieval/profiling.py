@@ -5,9 +5,7 @@ import time
 from collections.abc import Sequence
 from datetime import date, datetime
 
-import sqlglot
-
-from agent.core.errors import BadQuery, QueryTimeout, Refused
+from agent.core.errors import BadQuery, OverLimit, QueryTimeout, Refused
 from agent.core.table import Cell, ResultTable
 from agent.core.values import Value
 from agent.database.database import Database
@@ -61,6 +59,9 @@ class Profiler:
         self._database = database
         self._definition = table
         self._table = database.table_sql(table.id)
+        self._is_large = database.changes.is_large(table.id)
+        self.has_failed = False
+        """Some query failed or ran out of time."""
         self._rights = rights
         self._deadline = time.monotonic() + seconds
 
@@ -70,8 +71,8 @@ class Profiler:
         profiles = self._read_flat(flat, of_people) if flat else {}
         # Apart and last, since documents can be large.
         names = [column.name for column in columns if _is_nested(column)]
-        if names and (sample := self._select(", ".join(map(self._database.quote, names)), _SAMPLE_ROWS + 1)):
-            whole = len(sample.rows) <= _SAMPLE_ROWS and not sample.truncated
+        sample, whole = self._sample(names) if names else (None, False)
+        if sample:
             for at, name in enumerate(names):
                 cells = [row[at] for row in sample.rows if row[at] is not None]
                 profiles[name] = self._paths(nested.documents(cells), whole, of_people)
@@ -94,10 +95,9 @@ class Profiler:
 
     def _read_flat(self, columns: Sequence[Column], of_people: bool) -> dict[str, ColumnProfile]:
         names = [column.name for column in columns]
-        sample = self._select(", ".join(map(self._database.quote, names)), _SAMPLE_ROWS + 1)
+        sample, whole = self._sample(names)
         if sample is None or not sample.rows:
             return {}
-        whole = len(sample.rows) <= _SAMPLE_ROWS and not sample.truncated
         cells = {name: [row[at] for row in sample.rows if row[at] is not None] for at, name in enumerate(names)}
         dated = [column.name for column in columns if _holds_dates(column, cells[column.name])]
         profiles = self._ranges(dated)
@@ -123,17 +123,30 @@ class Profiler:
             return ColumnProfile(values=sampled, complete=False)
         return ColumnProfile(values=_listable([row[0] for row in result.rows if row[0] is not None]))
 
+    def _sample(self, names: Sequence[str]) -> tuple[ResultTable | None, bool]:
+        """Some rows, and whether they are all."""
+        sql, is_head = self._database.changes.sample(self._definition.id, names, _SAMPLE_ROWS + 1)
+        found = self._run(sql, _SAMPLE_ROWS + 1)
+        return found, bool(found and is_head and len(found.rows) <= _SAMPLE_ROWS and not found.truncated)
+
     def _select(self, what: str, rows: int) -> ResultTable | None:
+        """Of all rows, which a large table is spared."""
+        if self._is_large:
+            return None
+        return self._run(self._database.changes.limited(f"SELECT {what} FROM {self._table}", rows), rows)
+
+    def _run(self, sql: str, rows: int) -> ResultTable | None:
         # Half of what is left, so that one slow column leaves time for the others.
         seconds = (self._deadline - time.monotonic()) / 2
-        if seconds < 0.05:
-            return None
-        dialect = self._database.dialect
         try:
-            query = sqlglot.parse_one(f"SELECT {what} FROM {self._table}", dialect=dialect, into=sqlglot.exp.Select)
-            return self._database.query(query.limit(rows).sql(dialect), self._rights, rows=rows, seconds=seconds)
-        except (BadQuery, QueryTimeout, Refused, sqlglot.errors.SqlglotError):
-            return None
+            if seconds >= 0.05:
+                return self._database.query(sql, self._rights, rows=rows, seconds=seconds)
+        except OverLimit:
+            return None  # Another try would cost as much.
+        except (BadQuery, QueryTimeout, Refused):
+            pass
+        self.has_failed = True
+        return None
 
 
 def _holds_dates(column: Column, cells: list[Cell]) -> bool:

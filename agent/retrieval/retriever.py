@@ -3,6 +3,7 @@
 import difflib
 import logging
 import re
+import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,6 +11,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache, partial
 from pathlib import Path
 
+from agent.core.backlog import Backlog
 from agent.core.budget import SCHEMA_TOKENS
 from agent.core.errors import SetupError, Unavailable
 from agent.core.progress import Progress, quietly
@@ -52,14 +54,21 @@ class RetrievedSchema:
 
 class Retriever:
     def __init__(
-        self, databases: Databases, personal: PersonalColumns, home: Path, usage: Callable[[], Usage] = dict
+        self,
+        databases: Databases,
+        personal: PersonalColumns,
+        home: Path,
+        usage: Callable[[], Usage] = dict,
+        backlog: Backlog | None = None,
     ) -> None:
         """`usage` is called for each question, so it should keep what it has read."""
         self._usage = usage
         self._databases = databases
         self._personal = personal
-        self._profiles = Profiles(databases, personal, home / "grounding" / "profiles")
-        self._semantic = SemanticTableSearch(home / "grounding")
+        backlog = backlog or Backlog()
+        self._profiles = Profiles(databases, personal, home / "grounding" / "profiles", backlog)
+        self._semantic = SemanticTableSearch(home / "grounding", backlog)
+        self._indexing = threading.Lock()
         self._index_of = lru_cache(maxsize=32)(partial(SchemaIndex, databases))
 
     def ground(
@@ -91,6 +100,7 @@ class Retriever:
             written += f"\n\nThese databases cannot be reached just now: {', '.join(sorted(down))}."
         pointed = [*earlier, *(column.table for column in matched)]
         focus = tuple(_meant(index, entry, text, pointed) for entry in choice.focus)
+        self._personal.foresee(focus if values else ())
         shown = {member.id: names for entry, names in columns.items() for member in index.members(entry)}
         return RetrievedSchema(written, focus, shown)
 
@@ -159,11 +169,23 @@ class Retriever:
 
     def refresh(self, progress: Progress = quietly, embedder: Embedder | None = None) -> None:
         """Takes profiles again, with more patience than a question has. A slow table is left until its turn."""
-        index = self._index(UNRESTRICTED)
-        for done, table in enumerate(index.entries):
-            progress("Profiling tables", done, len(index.entries))
-            self._profiles.refresh(table)
+        for database in self._databases:
+            self.profile(database, progress)
         self.embed(UNRESTRICTED, embedder, progress)
+
+    def profile(self, database: str, progress: Progress = quietly) -> None:
+        """The tables of one database that have no profile, or may have changed."""
+        self._databases[database].changes.forget()
+        tables = [table for table in self._index(UNRESTRICTED).entries if table.database == database]
+        for done, table in enumerate(tables):
+            progress("Profiling tables", done, len(tables))
+            self._profiles.refresh(table)
+
+    def warm_up(self, rights: Rights) -> None:
+        """Works out all that a question would need of the schema alone."""
+        index = self._index(rights)
+        self._choose(index, "")
+        _ = index.is_small, index.is_well_joined, index.outline_tokens, index.summaries
 
     def embed(self, rights: Rights, embedder: Embedder | None, progress: Progress = quietly) -> None:
         """Gives every table its vector now, where questions would each add some."""
@@ -190,7 +212,8 @@ class Retriever:
                 failure = error
         if failure and not schemas:
             raise failure
-        return self._index_of(tuple(schemas))
+        with self._indexing:  # Or each question of a burst would work it out for itself.
+            return self._index_of(tuple(schemas))
 
     def _choose(
         self,

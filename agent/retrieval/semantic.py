@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.core.files import digest
+from agent.core.backlog import Backlog
+from agent.core.files import digest, version_of
 from agent.core.progress import Progress, quietly
 from agent.database.schema import Table, TableId
 from agent.llm.embeddings import Embedder
@@ -18,6 +19,7 @@ from agent.text.words import words
 _FORMAT = 2
 _BATCH = 32
 _QUESTION_SECONDS = 3.0
+_LEAST_SHARE = 0.95
 
 
 def summary(table: Table) -> str:
@@ -28,24 +30,28 @@ def summary(table: Table) -> str:
 class SemanticTableSearch:
     """Vectors of table summaries, by embedding model and summary, kept on disk."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._stores: dict[str, VectorStore] = {}
+    def __init__(self, folder: Path, backlog: Backlog) -> None:
+        self._folder, self._backlog = folder, backlog
+        self._stores: dict[str, tuple[object, VectorStore]] = {}
         self._embedding = threading.Lock()
 
     def signals(self, text: str, summaries: Mapping[TableId, str], embedder: Embedder) -> list[Signal]:
-        """None until every table has its vector, since a part of them would mislead. Each question adds some."""
+        """None until nearly every table has its vector, since a part of them would mislead."""
         store = self._store(embedder.name)
         if store.missing(summaries.values()):
-            self.embed(summaries, embedder, seconds=_QUESTION_SECONDS)
-        if store.missing(summaries.values()):
+            if self._backlog.defers:
+                self._backlog.want("vectors")
+            else:
+                self.embed(summaries, embedder, seconds=_QUESTION_SECONDS)
+        missing = set(store.missing(summaries.values()))
+        tables = [table for table, summary in summaries.items() if summary not in missing]
+        if not tables or len(tables) < _LEAST_SHARE * len(summaries):
             return []
-        likeness = cosines(store.rows(summaries.values()), embedder.embed([text])[0])
+        likeness = cosines(store.rows(map(summaries.__getitem__, tables)), embedder.embed([text])[0])
         # Models differ in scale, so likeness is measured between the typical table and the best one.
         typical, best = float(np.median(likeness)), float(likeness.max())
         if best <= typical:
             return []
-        tables = list(summaries)
         standing = {tables[at]: (float(likeness[at]) - typical) / (best - typical) for at in top(likeness, 20)}
         return [{table: 0.45 * share**2 for table, share in standing.items() if share > 0}]
 
@@ -63,6 +69,7 @@ class SemanticTableSearch:
                 progress("Embedding tables", start, len(missing))
                 batch = missing[start : start + _BATCH]
                 store.add(batch, embedder.embed(batch))
+                store.save_if_due()
                 if time.monotonic() > deadline:
                     break
             if missing:
@@ -71,6 +78,9 @@ class SemanticTableSearch:
             self._embedding.release()
 
     def _store(self, model: str) -> VectorStore:
-        if model not in self._stores:
-            self._stores.setdefault(model, VectorStore(self._folder / f"tables-v{_FORMAT}-{digest(model)}.npz"))
-        return self._stores[model]
+        """In a worker, it is another process that adds to the file."""
+        path = self._folder / f"tables-v{_FORMAT}-{digest(model)}.npz"
+        version = version_of(path) if self._backlog.defers else None
+        if model not in self._stores or self._stores[model][0] != version:
+            self._stores[model] = version, VectorStore(path)
+        return self._stores[model][1]

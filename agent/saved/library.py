@@ -1,13 +1,16 @@
 """Everything that has been taught, in settings or in chat."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
 
 from agent.config.knowledge import Knowledge, KnowledgeSettings, SavedQuery, Term
 from agent.core.errors import BadQuery, Refused
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED
 from agent.saved.templates import Template, prepare
+from agent.sql.pasted import ODD_SPACE
 from agent.text.normal_form import content_words
 from agent.text.words import term_key
 
@@ -53,38 +56,68 @@ class Library:
         """Its terms, with the synonyms that settings give."""
         return {name: self._terms.get(name) or Term(means=means) for name, means in knowledge.terms.items()}
 
-    def templates(self, knowledge: Knowledge) -> list[Template]:
-        """The saved queries that still fit the schema."""
-        return [outcome for outcome in self._outcomes(knowledge).values() if isinstance(outcome, Template)]
+    def templates(self, knowledge: Knowledge) -> "Templates":
+        return Templates(knowledge.queries, self._outcome)
 
     def broken(self) -> dict[str, str]:
-        """Why each of the others does not."""
-        return {name: why for name, why in self._outcomes(self.knowledge()).items() if isinstance(why, str)}
+        """Why each saved query that no longer fits the schema does not."""
+        outcomes = {name: self._outcome(name, saved) for name, saved in self.knowledge().queries.items()}
+        return {name: why for name, why in outcomes.items() if isinstance(why, str)}
 
-    def _outcomes(self, knowledge: Knowledge) -> dict[str, Template | str]:
-        schemas = (
-            tuple(database.schema(UNRESTRICTED) for database in self._databases.values()) if knowledge.queries else ()
-        )
-        current = {}
-        for name, saved in knowledge.queries.items():
-            known = self._prepared.get(name)
-            if known is None or (known.saved, known.schemas) != (saved, schemas):
-                try:
-                    template = prepare(name, saved, self._databases)
-                    known = _Prepared(saved, schemas, replace(template, taught=name not in self._configured.queries))
-                except (BadQuery, Refused) as error:
-                    known = _Prepared(saved, schemas, str(error))
-            current[name] = known
-        self._prepared = current
-        return {name: known.outcome for name, known in current.items()}
+    def _outcome(self, name: str, saved: SavedQuery) -> Template | str:
+        schemas = tuple(database.schema(UNRESTRICTED) for database in self._databases.values())
+        known = self._prepared.get(name)
+        if known is None or (known.saved, known.schemas) != (saved, schemas):
+            try:
+                template = prepare(name, saved, self._databases)
+                known = _Prepared(saved, schemas, replace(template, taught=name not in self._configured.queries))
+            except (BadQuery, Refused) as error:
+                known = _Prepared(saved, schemas, str(error))
+            # What was prepared for an earlier schema would keep that in memory.
+            if (other := next(iter(self._prepared.copy().values()), None)) and other.schemas != schemas:
+                self._prepared = {}
+            self._prepared[name] = known
+        return known.outcome
 
 
-def similar(templates: list[Template], text: str) -> list[Template]:
-    """Those that share most of their words with the text, the most similar first."""
-    asked = set(content_words(text))
+@dataclass(frozen=True)
+class Templates:
+    """The saved queries that still fit the schema. Checking one takes milliseconds, so each is only when it is met."""
 
-    def overlap(template: Template) -> float:
-        asks = ({word for word in form.words if word[0] not in "{("} for form in template.normal_forms)
-        return max(2 * len(asked & words) / (len(asked) + len(words) or 1) for words in asks)
+    _queries: Mapping[str, SavedQuery]
+    _outcome: Callable[[str, SavedQuery], Template | str]
 
-    return sorted((each for each in templates if overlap(each) >= _LEAST_OVERLAP), key=overlap, reverse=True)
+    def __bool__(self) -> bool:
+        return any(self._fitting(self._queries))
+
+    def named(self, name: str) -> Template | None:
+        return next(self._fitting([name] if name in self._queries else ()), None)
+
+    def within(self, text: str) -> list[Template]:
+        """Those with a question all of whose words the text has."""
+        # "How much is" reads as a price only before a blank, so that word cannot be required yet.
+        asked = {*content_words(text), "per", "by", "price"}
+        return list(self._fitting(name for name, asks in self.words().items() if any(one <= asked for one in asks)))
+
+    def similar(self, text: str, limit: int) -> list[Template]:
+        """Those that share most of their words with the text, the most similar first."""
+        asked = set(content_words(text))
+        overlaps = {
+            name: max((2 * len(asked & one) / (len(asked) + len(one) or 1) for one in asks), default=0)
+            for name, asks in self.words().items()
+        }
+        names = (name for name, overlap in overlaps.items() if overlap >= _LEAST_OVERLAP)
+        return list(islice(self._fitting(sorted(names, key=overlaps.__getitem__, reverse=True)), limit))
+
+    def words(self) -> dict[str, list[frozenset[str]]]:
+        """For each saved query, those of each of its questions."""
+        return {name: list(map(_words, saved.asks)) for name, saved in self._queries.items()}
+
+    def _fitting(self, names: Iterable[str]) -> Iterator[Template]:
+        outcomes = (self._outcome(name, self._queries[name]) for name in names)
+        return (outcome for outcome in outcomes if isinstance(outcome, Template))
+
+
+@lru_cache(maxsize=100_000)
+def _words(ask: str) -> frozenset[str]:
+    return frozenset(word for word in content_words(ODD_SPACE.sub(" ", ask)) if word[0] != "{")

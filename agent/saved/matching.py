@@ -2,12 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from agent.core.answer import Draft
 from agent.entities.names import Names
 from agent.saved.arguments import Asking, draft_for, typed_value
+from agent.saved.library import Templates
 from agent.saved.templates import Template
 from agent.text.normal_form import NormalForm, content_words, normal_form
 from agent.text.words import TOKEN
@@ -25,7 +26,7 @@ class _Span(NamedTuple):
     end: int
 
 
-def verified_draft(templates: Sequence[Template], asking: Asking, names: Names, currency: str) -> Draft | None:
+def verified_draft(templates: Templates, asking: Asking, names: Names, currency: str) -> Draft | None:
     """None unless one saved query fits best. Settings come first, and then the taught ones with the fewest blanks."""
     found = list(matches(templates, asking, names, currency))
 
@@ -37,21 +38,14 @@ def verified_draft(templates: Sequence[Template], asking: Asking, names: Names, 
     return drafts[0] if len({(draft.sql, repr(draft.parameters)) for draft in drafts}) == 1 else None
 
 
-def matches(
-    templates: Sequence[Template], asking: Asking, names: Names, currency: str
-) -> Iterator[tuple[Template, Draft]]:
+def matches(templates: Templates, asking: Asking, names: Names, currency: str) -> Iterator[tuple[Template, Draft]]:
     """Those that the question fits, with every name in it stored."""
     text = asking.text
     if "{" in text or len(text.split()) > _MAX_QUESTION_LENGTH:
         return
-    asked = set(content_words(text))
     foreign = _currencies(text) - {_SIGNS.get(currency, "")}
-    for template in templates:
+    for template in templates.within(text):
         if foreign - _currencies(" ".join(template.saved.asks)):
-            continue
-        # "How much is" reads as a price only before a blank, so that word cannot be required yet.
-        wanted = [{word for word in each.words if word[0] not in "{("} - {"price"} for each in template.normal_forms]
-        if not any(words <= asked | {"per", "by"} for words in wanted):
             continue
         readings = itertools.islice(_readings(asking, template, text), _MAX_LOOKUPS)
         drafts = (draft_for(template, typed, asking, names) for typed in readings)

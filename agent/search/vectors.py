@@ -1,8 +1,9 @@
 """Vectors on this machine: a store for those of short texts, and exact search."""
 
 import io
+import time
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from agent.core.files import save
 
 Vectors: TypeAlias = NDArray[np.float32]
+_SAVE_SECONDS = 30
 
 
 def cosines(rows: Vectors, query: Vectors) -> Vectors:
@@ -37,7 +39,7 @@ class VectorStore:
     """
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._saved_at = path, time.monotonic()
         self._vectors: dict[str, Vectors] = {}
         self.fingerprint: str | None = None
         """What the texts were taken from, as `save` was last told."""
@@ -48,6 +50,9 @@ class VectorStore:
         ):
             vectors = dict(zip(saved["values"].tolist(), saved["rows"], strict=True))
             self._vectors, self.fingerprint = vectors, str(saved["fingerprint"])
+
+    def __len__(self) -> int:
+        return len(self._vectors)
 
     @property
     def texts(self) -> list[str]:
@@ -65,7 +70,13 @@ class VectorStore:
     def keep_only(self, texts: Iterable[str]) -> None:
         self._vectors = {text: self._vectors[text] for text in texts}
 
+    def save_if_due(self, fingerprint: Callable[[], str] = str) -> None:
+        """During long work, so that little is lost if the process is killed."""
+        if time.monotonic() - self._saved_at > _SAVE_SECONDS:
+            self.save(fingerprint())
+
     def save(self, fingerprint: str = "") -> None:
         self.fingerprint, texts, content = fingerprint, self.texts, io.BytesIO()
         np.savez_compressed(content, fingerprint=fingerprint, values=texts, rows=self.rows(texts))
         save(self._path, content.getvalue())
+        self._saved_at = time.monotonic()

@@ -127,6 +127,12 @@ class Agent(Resources):
     def suggestions(self, asker: Asker) -> tuple[str, ...]:
         return self.retriever.suggestions(self.rights(asker))
 
+    def leave_to_background(self) -> None:
+        """For a process that answers in a worker, before its first question."""
+        self.backlog.defer()
+        for database in self.databases.values():
+            database.follow()
+
     def refresh(self, progress: Progress = quietly) -> None:
         for database in self.databases.values():
             database.refresh()

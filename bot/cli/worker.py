@@ -12,6 +12,7 @@ from agent.core.budget import MAX_PAUSE_SECONDS
 from agent.core.errors import Unavailable
 from agent.database.pool.slots import share_with_forks
 from agent.service.agent import Agent
+from agent.service.upkeep import Upkeep
 from bot import logs
 from bot.cli.options import with_settings
 from bot.platforms import chats
@@ -54,7 +55,7 @@ def command(settings: Settings, concurrency: int | None, port: int | None, host:
         warm_up=warm_up,
         tracing=partial(exporting, settings.traces),
         periodic_tasks=partial(_periodic_tasks, settings),
-        background=partial(_refresh, settings) if workers.refresh_minutes else None,
+        background=partial(_refresh, settings),
     )
     seconds = settings.budget.for_investigations.seconds + MAX_PAUSE_SECONDS
     run_worker(settings.redis, workers, duties, question_seconds=seconds, probe=(host, port) if port else None)
@@ -69,8 +70,10 @@ def _open_agent(settings: Settings, client: Redis) -> Agent:
 
 def _open_services(settings: Settings) -> Services:
     client, workers = connect(settings.redis), settings.workers
+    agent = _open_agent(settings, client)
+    agent.leave_to_background()
     return Services(
-        _open_agent(settings, client),
+        agent,
         chats(settings, RateLimits(client)),
         Inbox(client, workers),
         Stores(client, workers, settings.audit),
@@ -87,10 +90,11 @@ def _periodic_tasks(settings: Settings, client: Redis) -> list[PeriodicTask]:
 
 
 def _refresh(settings: Settings) -> None:
-    os.nice(10)
+    os.nice(4)  # Any lower, and a busy worker would never finish its first index.
     client = connect(settings.redis)
-    scope = "shared" if settings.weaviate.url else f"{socket.gethostname()}:{settings.home}"
-    Refresher(client, scope, settings.workers.refresh_minutes, _open_agent(settings, client)).run_when_due()
+    upkeep, machine = Upkeep(_open_agent(settings, client)), f"{socket.gethostname()}:{settings.home}"
+    minutes, shares_index = settings.workers.refresh_minutes, bool(settings.weaviate.url)
+    Refresher(client, upkeep, minutes, machine=machine, shares_index=shares_index).run_when_due()
 
 
 def _check(settings: Settings) -> None:

@@ -69,7 +69,7 @@ def running(any_database, tmp_path_factory):
         tmp_path_factory.mktemp("contract"), "", config=tomli_w.dumps(config), concurrency=1, slack=slack
     ) as stack:
         stack.askers = askers
-        yield stack
+        yield stack.wait_until_indexed()
     any_database.write("DROP VIEW employees", "DROP VIEW numerals", *(f"DROP TABLE {name}" for name in TABLES))
 
 

@@ -37,7 +37,7 @@ def both(request, tmp_path_factory, company_url):
     folder = tmp_path_factory.mktemp("conversations")
     with FakeTeams() as teams, Stack(folder, company_url, config=teams.config + config) as stack:
         teams.connect(f"http://127.0.0.1:{stack.port}")
-        yield stack, teams
+        yield stack.wait_until_indexed(), teams
 
 
 @pytest.fixture(params=["slack", "teams"])

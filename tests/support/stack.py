@@ -109,6 +109,15 @@ class Stack:
     def wait_for_worker(self, worker):
         worker.wait_until(lambda: "worker_ready" in worker.log.read_text(), seconds=240)
 
+    def wait_until_indexed(self):
+        """Until the first try at each index has ended, so that an answer does not depend on how far it has got."""
+        config = (self.folder / "askrow.toml").read_text()
+        if self.workers and "refresh_minutes" not in config and "ASKROW_WORKERS_REFRESH_MINUTES" not in self.env:
+            chores = {chore for chore in ("documents", "catalogues") if f"[{chore}." in config}
+            chores |= {"names"} if "ASKROW_DATABASE_URL" in self.env or "[databases." in config else set()
+            self.workers[0].wait_until(lambda: chores <= {line.get("work") for line in self.logs()}, seconds=240)
+        return self
+
     def kill(self, process):
         """SIGKILL for the bot, or for a worker and all of its children."""
         process.stop(patience=0)

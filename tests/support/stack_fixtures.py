@@ -26,7 +26,7 @@ def _shared_stack(tmp_path_factory, company_url, _no_real_accounts):
     from tests.support.stack import Stack
 
     with Stack(tmp_path_factory.mktemp("stack"), company_url) as running:
-        yield running
+        yield running.wait_until_indexed()
 
 
 @pytest.fixture
@@ -56,7 +56,8 @@ def start_stack(tmp_path, company_url):
 
     with ExitStack() as stacks:
 
-        def start(database_url=company_url, **options):
-            return stacks.enter_context(Stack(tmp_path / f"stack-{next(_numbers)}", database_url, **options))
+        def start(database_url=company_url, indexed=True, **options):
+            stack = stacks.enter_context(Stack(tmp_path / f"stack-{next(_numbers)}", database_url, **options))
+            return stack.wait_until_indexed() if indexed else stack
 
         yield start

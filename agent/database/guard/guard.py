@@ -142,5 +142,6 @@ class Guard:
             pieces,
             {name: values[name] for name in pieces[1::2]},
             reads=frozenset(table.name.lower() for table in found) if traced else None,
+            catalog=self.catalog,
             expects=tuple(self.catalog.tables[table] for table in found) if self.closures.any_rule else (),
         )

@@ -50,12 +50,15 @@ class RuleWatch:
         self._name, self._settings, self._roles, self._shared = name, settings, roles, shared
         self._memory = Memory(name, settings, home, shared)
 
-    def review(self, catalog: Catalog, last: Review | None) -> Review:
-        """The last guard is kept if nothing has changed, since much is cached by it."""
+    def review(self, catalog: Catalog, last: Review | None, is_own: bool = True) -> Review:
+        """The last guard is kept if nothing has changed, since much is cached by it.
+
+        Only a process's own reading is remembered: another's may be older than the memory, and look like a migration.
+        """
         old, everywhere = self._memory.read()
         tracked = track(self._name, self.rules, catalog, self._settings, old)
         record, closures = tracked.record, tracked.closures
-        if record.rules and (record != old or not everywhere):
+        if is_own and record.rules and (record != old or not everywhere):
             self._memory.write(record)
         same = last and (last.guard.catalog.tables, last.guard.closures) == (catalog.tables, closures)
         if last and same and last.moved_at == record.moved_at:
@@ -63,7 +66,7 @@ class RuleWatch:
         else:
             guard = Guard(self._name, catalog, self._settings, closures)
         problems = tuple(problems_of(self._name, tracked.standings, guard, self._roles))
-        if self._shared:
+        if is_own and self._shared:
             self._shared.report(self._name, problems)
         _log_changes(last.problems if last else (), problems)
         return Review(guard, tracked.standings, problems, record.moved_at)

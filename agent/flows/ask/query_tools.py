@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from agent.core.answer import ChartKind, Draft
 from agent.core.table import Format
-from agent.entities.outcomes import Mention
+from agent.entities.outcomes import NOT_INDEXED, Mention
 from agent.flows import filtering, queries
 from agent.flows.ask.reporting import report
 from agent.flows.ask.tool import Effect, Plan, Tool
@@ -99,7 +99,12 @@ class SearchProperNouns(_DatabaseTool):
             database = ctx.resources.databases[table.database]
             sql = f"SELECT {database.quote(column)} FROM {database.table_sql(table)}"
             ctx.seen.append(Draft(sql=sql, database=database.name))
-        return hint(ctx, typed, candidates)
+        if ctx.resources.names.is_indexed(ctx.rights):
+            return hint(ctx, typed, candidates)
+        ctx.notes.append(NOT_INDEXED)
+        return fixed(
+            "{}\nSome tables are still being indexed, so it may be stored elsewhere too.", hint(ctx, typed, candidates)
+        )
 
 
 class _SchemaTool(_DatabaseTool):
@@ -141,7 +146,7 @@ class UseSavedQuery(Tool):
         return bool(ctx.templates)
 
     def use(self, ctx: RunContext) -> Effect:
-        template = next((each for each in ctx.templates if each.name == self.query), None)
+        template = ctx.templates.named(self.query)
         if template is None:
             return fixed("There is no saved query of that name.")
         typed = {blank: ctx.gate.unmask(str(value).removesuffix(".0")) for blank, value in self.arguments.items()}

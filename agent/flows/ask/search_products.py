@@ -30,7 +30,7 @@ class SearchCatalogue(Tool):
         for products in searchable(ctx):
             fields = ", ".join(
                 field.described() if ctx.shows_rows else f"{field.name} ({field.type})"
-                for field in ctx.resources.catalogues.profile(products).fields
+                for field in ctx.resources.catalogues.profile(products, needed=False).fields
             )
             about = products.settings.description or f"table {products.table.id.label}"
             yield ctx.gate.scrub(" ".join(f"- {products.name}: {about}. Filters: {fields or 'none'}".split()))

@@ -20,12 +20,20 @@ def search_documents(ctx: RunContext, question: str, write: Writer, only: str = 
         return Answer.saying("refused", "Your role may read none of the documents, and there is no database.")
     sets = (only,) if only in readable else tuple(readable)
     try:
+        unready = documents.unready(sets)
+        if len(unready) == len(sets):
+            return Answer.saying("failed", "The documents are still being indexed. Ask again in a few minutes.")
         part = write(ctx, sets, question)
     except SetupError as error:
         return Answer.saying("failed", str(error))
+    notes = ("Some documents are still being indexed, and were not searched.",) if unready else ()
     if part:
+        part = part.model_copy(update={"notes": (*part.notes, *notes)})
         return Answer(status="answered", parts=(part,))
     # A refusal is posted openly, so it names only the sets that all may know of.
     public = documents.readable(ctx.resources.rights(Asker()))
     named = f" ({', '.join(sets)})" if all(name in public for name in sets) else ""
-    return Answer.saying("refused", f"I found nothing that answers that in the documents{named}. Try other words.")
+    return Answer.saying(
+        "refused",
+        " ".join((f"I found nothing that answers that in the documents{named}.", *(notes or ["Try other words."]))),
+    )

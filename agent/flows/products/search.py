@@ -39,7 +39,7 @@ def searchable(ctx: RunContext) -> list[ProductTable]:
     catalogues, product_tables = ctx.resources.catalogues, []
     with suppress(Unavailable, QueryTimeout, TooCostly):
         for products in catalogues.product_tables(ctx.rights):
-            catalogues.profile(products)
+            catalogues.profile(products, needed=False)
             product_tables.append(products)
     return product_tables
 

@@ -13,6 +13,7 @@ from agent.core.errors import BadQuery, BudgetSpent, QueryFailed
 from agent.core.question import Question
 from agent.core.table import Heading, ResultTable
 from agent.database.rights import UNRESTRICTED
+from agent.entities.outcomes import Linking
 from agent.flows.context import RunContext
 from agent.llm.prompt import Prompt
 from agent.masking.masker import Masker
@@ -92,7 +93,7 @@ def test_a_name_at_the_end_of_a_long_question(gate):
 
 
 def test_with_the_index_down_what_looks_like_a_name_is_masked(agent):
-    masker = Masker(agent.personal, True, lambda text: None, {}, lambda texts: None)
+    masker = Masker(agent.personal, True, lambda text: Linking(may_miss_people=True), {}, lambda texts: None)
     masked = masker.mask("What did Scyara and nancy sell in May?")
     assert masked == "What did Name_A and Name_B sell in May?"
 

@@ -29,7 +29,7 @@ def staff(tmp_path_factory):
 @pytest.fixture
 def new_masker(staff):
     personal = PersonalColumns(staff.databases)
-    return lambda known={}: Masker(personal, True, lambda text: staff.link(text).mentions, known, lambda texts: None)
+    return lambda known={}: Masker(personal, True, staff.link, known, lambda texts: None)
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent.core.errors import SetupError
+from agent.core.errors import Postponed, SetupError
 from agent.core.question import Asker
 from agent.core.work import question_id
 from bot.logs import JsonFormatter
 from bot.settings.loading import load_settings
+from tests.support.conditions import eventually
 from workers.process import sweeper
 from workers.process.refresh import Refresher
 from workers.queue.wakeups import Wakeups
@@ -45,21 +46,31 @@ def test_a_worker_that_leaves_due_work_alone_is_not_alive(desk, slack, sweeping,
     assert not sweeping.alive()
 
 
-@pytest.mark.parametrize(("works", "longest_rest"), [(True, 3600), (False, 300)])
-def test_one_worker_of_a_scope_refreshes(redis_client, slack, works, longest_rest):
-    def refresher(scope):
-        def refresh():
-            redis_client.rpush("refreshed", scope)
-            assert works
+@pytest.mark.parametrize(
+    ("error", "state", "longest_rest"),
+    [(None, "resting", 3600), (KeyError, "resting", 300), (Postponed, "postponed", 300)],
+)
+def test_one_worker_of_a_scope_refreshes(redis_client, error, state, longest_rest):
+    done, wanted = [], [""]
 
-        return Refresher(redis_client, scope, 60, SimpleNamespace(refresh=refresh))
+    def refresher(machine, minutes=60):
+        def do(chore, changed):
+            done.append((machine, changed))
+            if error:
+                raise error
 
-    refreshers = [refresher(scope) for scope in ("a", "a", "b")]
-    assert [each.run_if_due() for each in refreshers] == [True, False, True]
-    slack.wait_for(lambda: redis_client.mget("askrow:refresh:a", "askrow:refresh:b") == ["resting"] * 2)
-    assert not any(each.run_if_due() for each in refreshers)
-    assert sorted(redis_client.lrange("refreshed", 0, -1)) == ["a", "b"]
+        agent = SimpleNamespace(chores=["names"], do=do, wanted=lambda chore: wanted[0], is_in_use=lambda: False)
+        return Refresher(redis_client, agent, minutes, machine=machine, shares_index=False)
+
+    refreshers = [refresher("a"), refresher("a"), refresher("b"), refresher("never", minutes=0)]
+    eventually(lambda: sum(each.start_due() for each in refreshers) == 0)
+    assert sorted(done) == [("a", True), ("b", True)]
+    assert redis_client.get("askrow:refresh:a") == state
     assert longest_rest - 250 < redis_client.ttl("askrow:refresh:a") <= longest_rest
+
+    wanted[0] = "by a question"
+    eventually(lambda: sum(each.start_due() for each in refreshers) == 0)
+    assert sorted(done[2:]) == [("a", False), ("b", False), ("never", False)]
 
 
 def test_a_log_line_has_the_question_and_no_secret_or_row():
