@@ -28,6 +28,7 @@ _MAX_LISTED = 12
 _MAX_LENGTH = 300
 _SCALES = (Decimal(1), Decimal(100))
 _QUOTED_OR_NAME = re.compile(r"""'[^']*'|"[^"]*"|[^\W\d]\w*""")
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 _AGGREGATES: dict[str, Callable[[list[Decimal]], Decimal]] = {
     "sum": lambda numbers: sum(numbers, Decimal()),
@@ -198,6 +199,9 @@ class Resolver:
         if not cells:
             raise Unforeseen("has no value")
         places = tuple(each.places[0] for each in cells)
+        if function in ("min", "max") and all(_ISO_DAY.match(str(each.cell)) for each in cells):
+            chosen = (min if function == "min" else max)(cells, key=lambda each: str(each.cell))
+            return replace(chosen, places=places, shows_them=all(each.cell == chosen.cell for each in cells))
         value = _AGGREGATES[function]([_number(each) for each in cells])
         return replace(cells[0], cell=value, places=places, shows_them=all(_number(each) == value for each in cells))
 

@@ -223,3 +223,9 @@ def test_a_list_names_a_repeated_text_once_and_keeps_every_figure():
 def test_a_figure_that_every_row_has_may_stand_beside_any_of_them():
     evidence = result([("North", 5), ("South", 5)], region="plain", orders="plain")
     assert posted("Each has {orders[1]}, South too.", evidence) == "Each has 5, South too."
+
+
+@pytest.mark.parametrize("stored", [date.fromisoformat, str])
+def test_the_first_and_last_of_some_dates(stored):
+    days = result([(stored(day),) for day in ("2026-03-09", "2025-11-30", "2026-01-02")], opened="date")
+    assert posted("{min(opened)} to {max(opened)}", days) == posted("{opened[2]} to {opened[1]}", days)
