@@ -1,5 +1,6 @@
 """Which columns hold personal data: what is detected, corrected by settings."""
 
+import math
 import threading
 import time
 from collections import defaultdict
@@ -52,6 +53,7 @@ class _Reading:
     database: Database
     schema: Schema
     catalogues: frozenset[TableId]
+    wanted_at: float = -math.inf
     _clues: dict[TableId, dict[str, _Clue]] = field(default_factory=dict)
     _keys: dict[TableId, str] = field(default_factory=dict)
 
@@ -232,7 +234,7 @@ class PersonalColumns:
             key = reading.key(table)
             if at is None and column.name not in self._found.get(key, ()):
                 if self._backlog.defers:
-                    self._backlog.want("names")
+                    self._want_samples(reading)
                 elif self._may_try(key):
                     self._sample(table.id, [one.name for one in reading.open_columns(table)])
             finding = self._found.get(key, {}).get(column.name)
@@ -262,6 +264,12 @@ class PersonalColumns:
                 if is_due:
                     due[table.id].add(column.name)
         return due
+
+    def _want_samples(self, reading: _Reading) -> None:
+        """Seldom, or a table that cannot be sampled would be tried at every question."""
+        if time.monotonic() - reading.wanted_at >= _RETRY_SECONDS:
+            reading.wanted_at = time.monotonic()
+            self._backlog.want("names")
 
     def _may_try(self, key: str) -> bool:
         return key not in self._failed_at or time.monotonic() - self._failed_at[key] >= _RETRY_SECONDS

@@ -108,7 +108,10 @@ class Refresher:
             try:
                 self._agent.do(chore, changed=changed)
                 seconds = round(time.monotonic() - started, 1)
-                log.info("refreshed" if changed else "caught_up", extra={"work": chore, "seconds": seconds})
+                if changed:
+                    log.info("refreshed", extra={"work": chore, "seconds": seconds})
+                else:
+                    log.info("caught_up", extra={"work": chore, "seconds": seconds})
             except Postponed as reason:
                 log.info("refresh_postponed", extra={"work": chore, "reason": str(reason)})
                 rest = _POSTPONED, _RETRY_SECONDS
