@@ -162,7 +162,8 @@ class Pool:
         for report in child.reports():
             with self._changed:
                 child.note(report)
-                if isinstance(report, Ended) and child.jobs.pop(report.token, None):
+                if isinstance(report, Ended) and report.token in child.jobs:
+                    del child.jobs[report.token]
                     self._looks += 1  # The next in its thread may be due now, and no wake-up says so.
                     self._end_if_drained(child)
                 self._changed.notify_all()
