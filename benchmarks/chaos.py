@@ -12,6 +12,7 @@ import resource
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from bot.cli.terminal import print_table
@@ -65,12 +66,13 @@ class Rollout:
 
 
 class Failovers:
-    def __init__(self, sentinels):
+    def __init__(self, sentinels, pause):
+        self._switch_over = partial(sentinels.switch_over, pause)
         self._sentinels = sentinels
         self._begun = False
 
     def events(self):
-        steps = [(0.45, "failover", self._crash), (0.6, "switchover", self._sentinels.switch_over)]
+        steps = [(0.45, "failover", self._crash), (0.6, "switchover", self._switch_over)]
         return [*steps, (0.75, "failover", self._crash)]
 
     def kill_redis(self, stack, rng):
@@ -93,6 +95,7 @@ def main():
     parser.add_argument("--kill-every", type=float, default=1.5, help="seconds; a worker's start is the main cost")
     parser.add_argument("--sentinel", action="store_true", help="a primary, two replicas and three failovers")
     parser.add_argument("--min-replicas", type=int, default=1, help="the setting, with --sentinel")
+    parser.add_argument("--no-pause", action="store_true", help="switch over without CLIENT PAUSE, which loses some")
     parser.add_argument("--upgrade-from", type=Path, metavar="CHECKOUT", help="of commit 64b4d5f")
     parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep them here")
     parser.add_argument("--seed", type=int, default=1)
@@ -115,7 +118,7 @@ def _run(folder, options):
     rollout = Rollout(stack, options.upgrade_from)
     kills, events = {"worker": rollout.kill_worker, "bot": rollout.kill_bot}, rollout.events()
     if sentinels:
-        failovers = Failovers(sentinels)
+        failovers = Failovers(sentinels, pause=not options.no_pause)
         kills["Redis"], events = failovers.kill_redis, events + failovers.events()
     with stack:
         started = time.monotonic()

@@ -61,12 +61,13 @@ def waits(folder, release, options):
         reports = _make_due(stack, options.schedules)
         slack.fail("chat.postMessage", delay=options.slow, times=10**9, when=lambda sent: sent["channel"] == reports)
         slack.wait_for(lambda: not stack.client.zcount("askrow:schedules:due", 0, time.time()), 240)
-        behind_schedules = quick(3) if not release else None
+        # In the first release the schedules would all be over before its answer, and leave none for the last measure.
+        behind_schedules = "" if release else quick(3)
         flooder = slack.add_user("Flood")
         for _ in range(_FLOOD):
             slack.ask(question(_SLOW), user=flooder)
         waiting = stack.client.zcard("askrow:waiting")
-        return alone, behind_schedules or "", f"{waiting:,}", quick(4)
+        return alone, behind_schedules, f"{waiting:,}", quick(4)
 
 
 def _make_due(stack, count):

@@ -133,10 +133,12 @@ class Sentinels(_Group):
         self.sentinel.admin.execute_command("SENTINEL", "SET", "main", "down-after-milliseconds", _NEVER)
         return old
 
-    def switch_over(self):
-        """As an operator does. The old primary stays up, and for some seconds does not know that it is one no more."""
+    def switch_over(self, pause=True):
+        """As docs/redis.md says. The old primary stays up, and for some seconds does not know that it is replaced."""
         self._settle()
         old = self.primary
+        if pause:
+            old.admin.client_pause(10_000, all=False)
         until(lambda: self.sentinel.admin.execute_command("SENTINEL", "FAILOVER", "main"))
         until(lambda: self.primary is not old)
 

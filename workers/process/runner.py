@@ -16,6 +16,7 @@ from workers.handlers.routes import route
 from workers.handlers.work import AwaitsTurn, Postponed, Services, Work
 from workers.process.blame import MAX_DEATHS, blamed
 from workers.queue.claim import Claim, LeaseLost
+from workers.redis.errors import explain
 from workers.store import metrics
 
 DELIVERY_SECONDS = 6 * 3600
@@ -154,6 +155,8 @@ def _wait_after(work: Work, error: Exception) -> float:
     if isinstance(error, AwaitsTurn):
         cause, seconds = "rate_limit", error.seconds
     reason = str(error) if cause == "chat" else type(error).__name__
+    if isinstance(error, RedisError):
+        reason = explain(error)
     level = logging.ERROR if isinstance(error, Misconfigured) else logging.INFO
     log.log(level, "postponed", extra={"cause": cause, "reason": reason, "seconds": round(seconds, 2)})
     with suppress(RedisError):

@@ -6,7 +6,7 @@ A cluster keeps all the keys of one tag on one node, so scripts and transactions
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha1
-from typing import Any
+from typing import Any, cast
 
 from redis import Redis
 from redis.client import Pipeline
@@ -61,6 +61,8 @@ class Script:
             pipeline.wait(wanted, _REPLICA_MILLISECONDS)
             result, _, replicas = pipeline.execute()
         if replicas < wanted:
+            # A primary that has been replaced is left by its replicas some ten seconds before Sentinel tells it.
+            cast("Pool", client.connection_pool).look_again()
             raise NoWrites(
                 f"{replicas} of Redis's replicas confirmed a write, and `redis.min_replicas` asks for {wanted}. "
                 "Bring a replica back, or lower that setting."

@@ -151,6 +151,7 @@ class Pool(redis.BlockingConnectionPool):
             raise SetupError(f"ASKROW_REDIS_URL lists several hosts. {NEEDS_TAG}")
         self.settings = settings
         self._check = check
+        self._route = _Route(address, settings)
         defaults = {
             "protocol": 2,
             "max_connections": _CONNECTIONS,
@@ -162,8 +163,12 @@ class Pool(redis.BlockingConnectionPool):
             **({"socket_keepalive": True} if address.hosts else {}),
         }
         kind = _Tls if address.tls else _Tcp if address.hosts else _Unix
-        options = defaults | address.options | options | {"route": _Route(address, settings)}
+        options = defaults | address.options | options | {"route": self._route}
         super().__init__(connection_class=kind, **options)  # type: ignore[no-untyped-call]
+
+    def look_again(self) -> None:
+        """Have every connection find the primary anew before its next use."""
+        self._route.primary = None
 
     def get_connection(self, *args: Any, **options: Any) -> Any:
         if check := self._check:

@@ -13,6 +13,7 @@ from redis import Redis, RedisError
 from agent.config.knowledge import Knowledge, SavedQuery
 from agent.core.values import Section
 from agent.text.words import term_key, words
+from workers.redis.errors import explain
 from workers.redis.keys import key
 from workers.redis.records import Record, load, rewrite
 
@@ -104,7 +105,7 @@ class LessonStore:
         try:
             return self.read()
         except RedisError as error:
-            log.warning("What was taught in chat could not be read from Redis: %s", type(error).__name__)
+            log.warning("What was taught in chat could not be read from Redis: %s", explain(error))
             return self._known[1]
 
     def add(self, lessons: Lessons, replacing: Collection[str] = ()) -> None:

@@ -8,6 +8,7 @@ from redis import Redis, RedisError
 
 from agent.core.values import Value
 from agent.llm.router import Tallies, Tally
+from workers.redis.errors import explain
 from workers.redis.keys import key
 from workers.redis.records import Record, load, rewrite
 
@@ -48,14 +49,14 @@ class RedisRouterCounts:
         try:
             self._last_read[step] = _read(self._client.get(self._key(step))).tallies
         except RedisError as error:
-            log.warning("The router's counts could not be read: %s", type(error).__name__)
+            log.warning("The router's counts could not be read: %s", explain(error))
         return self._last_read.get(step, {})
 
     def update(self, step: str, change: Callable[[Tallies], Tallies]) -> None:
         try:
             rewrite(self._client, self._key(step), _read, lambda counts: counts.with_tallies(change(counts.tallies)))
         except RedisError as error:
-            log.warning("An outcome was not counted for the router: %s", type(error).__name__)
+            log.warning("An outcome was not counted for the router: %s", explain(error))
 
     def _key(self, step: str) -> str:
         return key(self._client, f"router:{step}")
