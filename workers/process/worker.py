@@ -64,8 +64,9 @@ def run_worker(
 
         def begin(**_: object) -> None:
             sweeper.start()
-            shape = {"concurrency": settings.concurrency, "processes": size.processes}
-            log.info("worker_ready", extra={"worker": name, **shape})
+            log.info(
+                "worker_ready", extra={"worker": name, "concurrency": settings.concurrency, "processes": size.processes}
+            )
 
         def shut_down(**_: object) -> None:
             pool.stop()
