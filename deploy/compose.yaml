@@ -8,6 +8,8 @@ x-askrow: &askrow
   build:
     context: ..
     dockerfile: deploy/Dockerfile
+    args:
+      EXTRAS: ${EXTRAS:-all}
   env_file: .env
   environment:
     ASKROW_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
