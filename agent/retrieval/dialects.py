@@ -7,7 +7,7 @@ _ADVICE = {
         f"LATERAL FLATTEN(input => v). {_PIVOT}"
     ),
     "bigquery": (
-        "Read a family of tables as `dataset.prefix_*`, with _TABLE_SUFFIX BETWEEN two constants. Read arrays with "
+        "Many shards are best read as `dataset.prefix_*`, with _TABLE_SUFFIX BETWEEN two constants. Read arrays with "
         "UNNEST. Write UNION ALL or UNION DISTINCT, and SAFE_DIVIDE. Compare a TIMESTAMP with a DATE as DATE(x). "
         "No scripts, variables or pipe syntax."
     ),

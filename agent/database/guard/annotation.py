@@ -27,7 +27,9 @@ def annotate(binding: Binding, spelling: Spelling, shown: Callable[[Field], Set[
         return column
 
     for column, field in binding.columns:
-        describe(column, field)
+        test = column.find_ancestor(exp.In, exp.Select)
+        # PIVOT's IN is no condition: repaired like one, it would rename the result's columns.
+        describe(column, Field(shows=field.shows) if test and isinstance(test.parent, exp.Pivot) else field)
     for node, table in binding.tables:
         if id(node) not in binding.wildcards:
             node.meta[SOURCE] = table.id

@@ -12,7 +12,7 @@ from agent.database.default_filters.applying import with_default_filters
 from agent.database.rights import Rights
 from agent.lint.advice import advise
 from agent.masking.placeholders import Placeholders
-from agent.masking.sql import mask_literals
+from agent.masking.sql import compared_columns, mask_literals
 from agent.pii.personal import PersonalColumns
 
 ANYONE = Rights()
@@ -98,6 +98,11 @@ def test_a_personal_value_is_masked_wherever_a_form_puts_it(playing, sql):
     personal, placeholders = PersonalColumns({"db": database}), Placeholders({}, lambda word: False)
     masked = mask_literals(database.check(sql, ANYONE), personal, placeholders, str)
     assert "Bo Ek" not in masked
+
+
+def test_a_pivots_values_are_not_taken_for_a_condition_to_repair(playing):
+    query = playing("duckdb").check("SELECT * FROM teams PIVOT (count(*) FOR title IN ('Nwe'))", ANYONE)
+    assert compared_columns(query.tree.find(sqlglot.exp.Literal), query) == []
 
 
 @pytest.mark.parametrize(
