@@ -18,8 +18,9 @@ from agent.database.schema import ForeignKey, TableId
 from agent.sql.splice import splice
 
 _HAS_IS_TRUE = ("sqlite", "postgres", "mysql", "duckdb", "bigquery", "databricks")
-_RUNS_EXISTS_FOR_EACH_ROW = ("sqlite",)
-"""Without an index that takes quadratic time. Others plan NOT EXISTS as one join, and IN less well."""
+_BY_IN = {"sqlite": "({}) IS NOT TRUE", "clickhouse": "NOT coalesce({}, false)"}
+"""Where IN takes the place of EXISTS, and how it is negated. SQLite runs EXISTS for each row, and older ClickHouse
+not at all. Others plan NOT EXISTS as one join, and IN less well."""
 
 
 class Conditions:
@@ -79,12 +80,12 @@ class Conditions:
         return test
 
     def _unless(self, test: str) -> str:
-        return f"({test}) IS NOT TRUE" if self._database.dialect in _RUNS_EXISTS_FOR_EACH_ROW else f"NOT {test}"
+        return _BY_IN.get(self._database.dialect, "NOT {}").format(test)
 
     def _points_into(self, key: ForeignKey, child: str, parent: str, source: str, test: str) -> str:
         ours = [f"{self._quote(child)}.{self._quote(name)}" for name in key.columns]
         theirs = [f"{self._quote(parent)}.{self._quote(name)}" for name in key.target_columns]
-        if self._database.dialect in _RUNS_EXISTS_FOR_EACH_ROW:
+        if self._database.dialect in _BY_IN:
             own = f"({', '.join(ours)})" if ours[1:] else ours[0]
             return f"{own} IN (SELECT {', '.join(theirs)} FROM {source} WHERE {test})"
         joins = " AND ".join(map("{} = {}".format, theirs, ours))
