@@ -116,7 +116,7 @@ class Databricks(Engine):
     def execute(self, session: Session, statement: Statement) -> Rows:
         self._set_zone(session, statement.time_zone)
         sql, *values = arguments(statement, "qmark")
-        cursor = self._run(session, f"{session.tag.comment} {sql}", *values, limit=session.limit)
+        session.stream = cursor = self._run(session, f"{session.tag.comment} {sql}", *values, limit=session.limit)
         return Rows([column[0] for column in cursor.description], _rows(cursor, statement.time_zone))
 
     def fetch_all(self, session: Session, sql: str, parameters: Any) -> list[Any]:
@@ -135,7 +135,7 @@ class Databricks(Engine):
         if session.cursor:
             session.cursor.close()
         # After a failure the session may be gone, as when its warehouse has stopped.
-        return session.exhausted
+        return session.exhausted or session.stream is not None
 
     def close(self, session: Session) -> None:
         session.connection.driver.close()
