@@ -41,7 +41,8 @@ _SETTINGS = {
     "prefer_column_name_to_alias": "0",  # As the guard resolves names.
 }
 _TOO_MANY_BYTES = 307
-_SIGN_IN_CODES = (81, 192, 193, 194, 497, 516)
+_ACCESS_DENIED = 497
+_SIGN_IN_CODES = (81, 192, 193, 194, 516)
 _POWERS = re.compile(r"\b(?:ALL|INSERT|ALTER|CREATE(?! TEMPORARY)|DROP|TRUNCATE)\b")
 _HISTORY = r"""
 SELECT replaceRegexpOne(any(query), '(?i)\\s+FORMAT\\s+\\w+\\s*;?\\s*$', ''), count() AS runs FROM system.query_log
@@ -154,7 +155,7 @@ class ClickHouse(Engine):
     def failure(self, error: Exception, session: Session) -> AskrowError:
         if getattr(error, "code", None) == _TOO_MANY_BYTES and "bytes to read" in str(error) and session.scan_limit:
             return OverLimit()
-        if getattr(error, "code", None) in (81, 516):
+        if getattr(error, "code", None) in _SIGN_IN_CODES:
             return self.unreachable(error)
         return super().failure(error, session)
 
@@ -167,6 +168,8 @@ class ClickHouse(Engine):
                 f"The database {self.name} refused the account: {self.words(error)} "
                 "Check the user, password and database name in its URL, and the account's grants."
             )
+        if code := getattr(error, "code", None):
+            return self.own_query_failed(error, is_denied=code == _ACCESS_DENIED)
         return super().unreachable(error)
 
     def words(self, error: BaseException) -> str:

@@ -166,6 +166,8 @@ class Databricks(Engine):
                 f"The database {self.name} refused the account with status {status}. Check its credentials, its "
                 "http_path, and that the account may use the warehouse."
             )
+        if type(error).__name__ == "ServerOperationError":
+            return self.own_query_failed(error, is_denied="INSUFFICIENT_PERMISSIONS" in str(error))
         if status == 503:
             return Unavailable(f"The warehouse of the database {self.name} is starting. Try again in a few minutes.")
         return super().unreachable(error)

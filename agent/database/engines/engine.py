@@ -245,6 +245,12 @@ class Engine(ABC):
             f"Cannot reach the database {self.name}: {cause} Check that it runs, and the host and port in its URL."
         )
 
+    def own_query_failed(self, error: Exception, *, is_denied: bool) -> AskrowError:
+        """For `unreachable`, where the server did answer."""
+        if is_denied:
+            return SetupError(f"The account for the database {self.name} lacks a grant: {self.words(error)}")
+        return Unavailable(f"The database {self.name} failed to describe itself: {self.words(error)}")
+
     def words(self, error: BaseException) -> str:
         """The driver's message, as one short sentence."""
         line = (without_secrets(str(error)).strip() or type(error).__name__).splitlines()[0]

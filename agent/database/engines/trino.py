@@ -134,6 +134,8 @@ class Trino(Engine):
             return SetupError(
                 f"The database {self.name} refused the account: {self.words(error)} Check its URL and options."
             )
+        if name := getattr(error, "error_name", ""):
+            return self.own_query_failed(error, is_denied=name == "PERMISSION_DENIED")
         return super().unreachable(error)
 
     def words(self, error: BaseException) -> str:

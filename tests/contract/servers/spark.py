@@ -89,9 +89,9 @@ class Session:
                     rows.append((*named, kind, optional(table.comment()), "somebody"))
                 elif kind == "VIEW":
                     rows.append((*named, None))
-        self.spark.createDataFrame(
-            arrow(rows, INFORMATION[name].count(",") + 1), INFORMATION[name]
-        ).createOrReplaceTempView(name + "_")
+        names = [column.split()[0] for column in INFORMATION[name].split(",")]
+        frame = self.spark.createDataFrame(arrow(rows, len(names)).rename_columns(names), INFORMATION[name])
+        frame.createOrReplaceTempView(name + "_")
         return name + "_"
 
 
@@ -122,12 +122,13 @@ if __name__ == "__main__":
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
             "spark.scheduler.mode": "FAIR",
             "spark.sql.warehouse.dir": folder,
             "spark.sql.session.timeZone": "UTC",
             "spark.sql.shuffle.partitions": "1",
         }
-        spark = SparkSession.builder.master("local[4]").config(map=settings).getOrCreate()
+        spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
         spark.sparkContext.setLogLevel("OFF")
         with FakeDatabricks(Path(folder), Session, int(sys.argv[1])) as workspace:
             print(f"databricks://token:good-token@{workspace.address}?{workspace.query}", flush=True)
