@@ -58,6 +58,13 @@ def with_learned_keys(tables: Sequence[Table], keys: Iterable[tuple[TableId, For
     return list(by_id.values())
 
 
+def row_key(table: Table) -> str | None:
+    """The one column that tells its rows apart. Warehouses seldom declare it, so there it is told by its name."""
+    if table.primary_key or table.is_view:
+        return table.primary_key[0] if len(table.primary_key) == 1 and table.column(table.primary_key[0]) else None
+    return next((column.name for _, column in _key_names(table)), None)
+
+
 def is_named_like_a_key(column: str) -> bool:
     return "".join(words(column)[-1:]) in _KEY_WORDS
 

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from agent.core.table import Cell, Heading
 from agent.database.checked import CheckedQuery
+from agent.database.keys import row_key
 from agent.database.schema import ColumnId, Table
 from agent.entities.filters import Filter, Target
 from agent.entities.live import UNREADABLE, LiveTable
@@ -45,8 +46,7 @@ class People:
 
     @property
     def _key(self) -> str | None:
-        key = self._table.primary_key
-        return key[0] if self.one_a_row and len(key) == 1 and self._table.column(key[0]) else None
+        return row_key(self._table) if self.one_a_row else None
 
     def named(self, targets: Sequence[Target], *, labelled: bool = False) -> list[Person]:
         key = self._key

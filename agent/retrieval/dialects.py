@@ -20,7 +20,8 @@ _ADVICE = {
     ),
     "clickhouse": (
         "Names and functions are case-sensitive. An alias hides the column of its name in the whole SELECT, so give "
-        "it another. Read arrays with ARRAY JOIN. Use uniqExact, as uniq is an estimate. No SETTINGS or FORMAT."
+        "it another. Read arrays with ARRAY JOIN. Use uniqExact, as uniq is an estimate. No SETTINGS or FORMAT. "
+        "Write UNION ALL or UNION DISTINCT, in a subquery if it is to be ordered or limited."
     ),
     "trino": (
         "Write dates as DATE '2026-01-31', and date_diff('day', a, b). Read arrays with CROSS JOIN UNNEST(x) AS u (e). "

@@ -6,11 +6,14 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+from sqlglot import exp
 
+from agent.calendar.calendar import Calendar
 from agent.core.errors import BadQuery, QueryFailed, QueryTimeout, Refused
 from agent.core.table import ResultTable
 from agent.database.rights import Rights
 from agent.database.schema import ForeignKey, TableId
+from agent.metrics.grains import GRAINS, start_of
 
 ANYONE = Rights()
 TABLES = {
@@ -92,6 +95,14 @@ def test_ordinary_analytics_pass(database, any_database, sql, expected):
     if "UNION SELECT" in sql and database.dialect == "clickhouse":
         pytest.skip("its ORDER BY and LIMIT belong to the last part of a union")
     assert rows(database, sql) == expected
+
+
+def test_days_are_grouped_by_the_companys_calendar(database):
+    calendar = Calendar(today=date(2025, 1, 1), week_start="sunday", fiscal_year_start=2)
+    hired, dialect = exp.column("hired"), database.dialect
+    starts = ", ".join(f"{start_of(hired, grain, calendar, dialect).sql(dialect)} AS by_{grain}" for grain in GRAINS)
+    [found] = rows(database, f"SELECT {starts} FROM people WHERE id = 1")
+    assert [str(day)[:10] for day in found] == ["2024-03-05", "2024-03-03", "2024-03-01", "2024-02-01", "2024-02-01"]
 
 
 def test_names_are_matched_and_quoted(database):

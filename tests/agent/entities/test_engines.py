@@ -17,7 +17,7 @@ from agent.search.embedded import EmbeddedIndex
 @pytest.fixture(scope="module")
 def crew(any_database, tmp_path_factory):
     any_database.execute(
-        "CREATE TABLE crew (id INTEGER PRIMARY KEY, first_name VARCHAR(40), last_name VARCHAR(40), city CHAR(20))",
+        "CREATE TABLE crew (id INTEGER, first_name VARCHAR(40), last_name VARCHAR(40), city CHAR(20))",
         "INSERT INTO crew VALUES (1, 'Ismael', 'Sciarra', 'São Paulo'), (2, 'Bjørn', 'O''Connell', 'Sao Paulo'),"
         " (3, 'Omar', 'Haddad', 'Oslo'), (4, 'Omar', 'Haddad', 'Lima')",
     )
