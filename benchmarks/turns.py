@@ -84,11 +84,16 @@ def _make_due(stack, count):
 def claim_costs(folder):
     """Redis's own time for a claim, by how many are waiting."""
     with PrivateRedis(folder) as server, connect(RedisSettings(url=server.url)) as client:
-        inbox, added = Inbox(client, WorkerSettings()), 0
-        for waiting in (1000, 50_000):
-            for number in map(str, range(added, added := waiting)):
-                place = Place(platform="slack", workspace="T", channel="C", thread=number)
-                inbox.add(Job.of(Message(id=number, place=place, user=number[-3:], text="?", addressed=True)))
+        settings = WorkerSettings()
+        inbox, added = Inbox(client, settings), 0
+        for waiting in (1000, 30_000):
+            for first in range(added, added := waiting, 250):
+                with client.pipeline(transaction=False) as batch:
+                    for number in map(str, range(first, first + 250)):
+                        place = Place(platform="slack", workspace="T", channel="C", thread=number)
+                        message = Message(id=number, place=place, user=number[-3:], text="?", addressed=True)
+                        Inbox(batch, settings).add(Job.of(message))
+                    batch.execute()
             inbox.claim()
             client.config_resetstat()
             for _ in range(500):
