@@ -45,7 +45,7 @@ def rows(database, sql, **options):
 
 
 def test_reads_columns_keys_and_views(database, any_database):
-    tables = {table.id.name.lower(): table for table in database.schema(ANYONE).tables}
+    tables = {table.id.name.lower().replace("_", " "): table for table in database.schema(ANYONE).tables}
     people, teams = tables["people"], tables["teams"]
     assert [column.kind for column in people.columns] == ["integer", "text", "decimal", "date", "integer"]
     if "keys" not in any_database.lacks:

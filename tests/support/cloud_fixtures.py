@@ -36,7 +36,7 @@ def snowflake():
 @pytest.fixture
 def bigquery():
     with closing(FakeBigQuery()) as fake:
-        fake.on(r"\.TABLES", table("dataset table type ddl", ("shop", "events", "BASE TABLE", None)))
+        fake.on("table_type FROM", table("dataset table type", ("shop", "events", "BASE TABLE")))
         columns = [
             (1, "day", "DATE", "YES", "NO", "YES", None),
             (2, "amount", "INT64", "YES", "NO", "NO", None),

@@ -9,12 +9,14 @@ import gzip
 import json
 import sys
 from contextlib import suppress
+from importlib import import_module
 
 import uvicorn
-from fakesnow import server
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
+
+server = import_module("fakesnow.server")  # The package has a function of the same name.
 
 
 def failure(code, message):

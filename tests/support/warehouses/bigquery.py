@@ -30,6 +30,8 @@ class Scratch(Warehouse):
 
     def translated(self, tree):
         for table in tree.find_all(exp.Table):
+            # The emulator takes no space in a table's name.
+            table.set("this", exp.to_identifier(table.name.replace(" ", "_")))
             table.set("db", exp.to_identifier(self.dataset.dataset_id))
             table.set("catalog", exp.to_identifier(self.dataset.project, quoted=True))
         return super().translated(tree)

@@ -22,7 +22,8 @@ Select: TypeAlias = Callable[[str, str | None], list[Any]]
 _DATASETS_AT_ONCE = 100
 _STORED = 1
 _QUERIES = {
-    "tables": "table_type, IF(table_type = 'MATERIALIZED VIEW', ddl, NULL) FROM {}.TABLES",
+    "tables": "table_type FROM {}.TABLES",
+    "materialized": "ddl FROM {}.TABLES WHERE table_type = 'MATERIALIZED VIEW'",
     "views": "view_definition FROM {}.VIEWS",
     "columns": "ordinal_position, column_name, data_type, is_nullable, is_hidden, is_partitioning_column, "
     "clustering_ordinal_position FROM {}.COLUMNS",
@@ -32,7 +33,7 @@ _QUERIES = {
     "keys": "ordinal_position, constraint_name, column_name, position_in_unique_constraint FROM {}.KEY_COLUMN_USAGE",
     "targets": "table_catalog, constraint_schema, constraint_name FROM {}.CONSTRAINT_COLUMN_USAGE",
 }
-_OPTIONAL = ("descriptions", "keys", "targets")
+_OPTIONAL = ("materialized", "descriptions", "keys", "targets")
 
 
 def quoted(*parts: str) -> str:
@@ -69,11 +70,11 @@ class Projects:
             for part, rows in self._in_region(project, location, some) or self._in_datasets(project, location, some):
                 found[part] += rows
         listing = Listing(self._name, self._dataset)
-        definitions = {(dataset, name): text for dataset, name, text in found["views"]}
+        definitions = {(dataset, name): text for dataset, name, text in (*found["views"], *found["materialized"])}
         options = {(self._id(project, *row[:2]), row[2]): row[3] for row in found["options"]}
-        for dataset, name, kind, ddl in found["tables"]:
+        for dataset, name, kind in found["tables"]:
             description = options.get((self._id(project, dataset, name), "description"))
-            definition = definitions.get((dataset, name)) or ddl or "" if "VIEW" in kind else None
+            definition = definitions.get((dataset, name)) or "" if "VIEW" in kind else None
             listing.add_table(self._place(project, dataset), name, description and _text(description), definition)
         described = _descriptions(found["descriptions"])
         partitions, clusters = defaultdict(list), defaultdict(list)

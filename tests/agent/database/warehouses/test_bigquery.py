@@ -32,8 +32,8 @@ def connect(bigquery):
 
 
 def test_the_schema_has_fields_partitions_descriptions_and_keys(bigquery, connect):
-    kinds = ("shop", "events", "BASE TABLE", None), ("shop", "stores", "BASE TABLE", None), ("shop", "v", "VIEW", None)
-    bigquery.on(r"\.TABLES", table("dataset table type ddl", *kinds))
+    kinds = ("shop", "events", "BASE TABLE"), ("shop", "stores", "BASE TABLE"), ("shop", "v", "VIEW")
+    bigquery.on("table_type FROM", table("dataset table type", *kinds))
     more = [
         ("shop", "stores", None, "_PARTITIONTIME", "TIMESTAMP", "YES", "YES", "YES", None),
         ("shop", "stores", 1, "number", "INT64", "NO", "NO", "NO", None),
@@ -71,10 +71,10 @@ def test_5000_tables_take_as_many_round_trips_as_one(bigquery, connect):
     few = trips(1)
     names = [(f"d{at % 250}", f"t{at}") for at in range(5000)]
     bigquery.datasets |= {dataset: "EU" for dataset, _ in names}
-    bigquery.on(r"\.TABLES", table("dataset table type ddl", *((*name, "BASE TABLE", None) for name in names)))
+    bigquery.on("table_type FROM", table("dataset table type", *((*name, "BASE TABLE") for name in names)))
     column = 1, "a", "STRING", "YES", "NO", "NO", None
     bigquery.on(r"\.COLUMNS", table(BIGQUERY_COLUMNS, *((*name, *column) for name in names)))
-    assert trips(5000) == few and few[0] == 7
+    assert trips(5000) == few and few[0] == 8
     assert all("`region-eu`" in job["query"]["query"] for job in bigquery.jobs)
 
 
@@ -102,12 +102,13 @@ def test_a_job_carries_its_limits_labels_and_typed_values(bigquery, connect):
     assert [each["parameterType"]["type"] for each in job["query"]["queryParameters"]] == ["DATE", "STRING"]
 
 
-def test_rows_come_a_page_at_a_time(bigquery, connect):
+def test_rows_come_a_page_at_a_time(bigquery, connect, monkeypatch):
+    monkeypatch.setattr("agent.database.engines.bigquery.engine._PAGE_ROWS", 1000)
     database = connect()
-    bigquery.on("events", [{"amount": at} for at in range(60_000)])
+    bigquery.on("events", [{"amount": "x" * 600}] * 3000)
     rows = database.stream(database.check("SELECT amount FROM events", ANYONE), seconds=60)
     bigquery.requests.clear()
-    assert next(rows) == (0,)
+    assert next(rows) == ("x" * 600,)
     assert sum("/queries/" in each["path"] for each in bigquery.requests) == 1
     rows.close()
 

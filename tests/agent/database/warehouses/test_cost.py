@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from agent.config.cost import CostSettings
 from agent.config.databases import DatabaseSettings, RoleSettings
-from agent.core.errors import DailyLimit, OverLimit, QueryFailed, SetupError, TooCostly, Unavailable
+from agent.core.errors import DailyLimit, OverLimit, Postponed, QueryFailed, SetupError, TooCostly, Unavailable
 from agent.core.question import Asker
 from agent.core.records import FolderRecords
 from agent.core.work import in_background
@@ -23,6 +23,7 @@ from agent.database.databases import Databases
 from agent.database.default_filters.definitions import validate_filters
 from agent.database.rights import Rights, role_rights
 from bot.cli.usage import command as usage
+from tests.support.cloud_fixtures import BIGQUERY_COLUMNS
 from tests.support.fake_clouds import Failure, table
 from tests.support.scripted_model import answer
 from workers.queue.inbox import Inbox
@@ -133,7 +134,7 @@ def test_background_work_has_a_cap_of_its_own(connect, scans):
     database = connect(background_per_day="9 GiB")
     with in_background():
         assert a_day(database) and a_day(database)
-        with pytest.raises(DailyLimit, match="background_per_day"):
+        with pytest.raises(Postponed, match="background_per_day"):
             a_day(database)
     assert a_day(database) and spent(scans) == 12
 
@@ -206,3 +207,13 @@ def test_checking_a_default_filter_scans_nothing_and_never_stops_a_worker(entry,
     database = Database("shop", DatabaseSettings(**entry, default_filters={"events": "amount > 0"}))
     validate_filters(database)
     assert bigquery.requests[-1]["body"]["configuration"]["query"]["query"].endswith("LIMIT 0")
+
+
+def test_a_wildcard_over_the_limit_names_the_suffix(connect, bigquery):
+    shards = [("shop", f"hits_2025010{day}") for day in (1, 2, 3)]
+    bigquery.on("table_type FROM", table("dataset table type", *((*one, "BASE TABLE") for one in shards)))
+    column = 1, "amount", "INT64", "YES", "NO", "NO", None
+    bigquery.on(r"\.COLUMNS", table(BIGQUERY_COLUMNS, *((*one, *column) for one in shards)))
+    database = connect()
+    with pytest.raises(OverLimit, match="_TABLE_SUFFIX"):
+        database.run(database.check("SELECT sum(amount) FROM `shop.hits_*`", ANYONE))
