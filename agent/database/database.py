@@ -78,6 +78,7 @@ class Database:
             self.manifest_file = ManifestFile(path, LastGood(owner, home, shared))
         self.additions: Callable[[], Additions] = Additions
         self._before_use = before_use
+        self._home = home
         self._scans = scans
         self._shared = shared
         self._follows = False
@@ -85,7 +86,7 @@ class Database:
 
     @cached_property
     def _engine(self) -> Engine:
-        return open_engine(self.name, self.settings)
+        return open_engine(self.name, self.settings, self._home)
 
     @cached_property
     def meter(self) -> Meter | None:

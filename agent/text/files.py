@@ -1,6 +1,7 @@
 """Text files as people save them: any common encoding, with or without a byte order mark, and any line ending."""
 
 import re
+from contextlib import suppress
 from json import detect_encoding
 from pathlib import Path
 
@@ -54,6 +55,9 @@ def is_wide(start: bytes) -> bool:
 
 
 def _decoded(content: bytes, source: str) -> str:
+    if not is_wide(content):
+        with suppress(UnicodeDecodeError):  # Nothing else is valid UTF-8 by chance, and guessing is slow.
+            return content.decode()
     unicode = detect_encoding(content)  # Left to itself, chardet can swap the bytes of UTF-16 that has no mark.
     named = ("ascii", unicode, *_WESTERN, *(_OTHER_SCRIPTS if _OTHER_SCRIPT.search(content) else ()))
     found = chardet.detect(content, include_encodings=named, max_bytes=len(content) + 1, compat_names=False)

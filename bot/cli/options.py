@@ -22,7 +22,9 @@ config_option = click.option(
     help="The settings file. Default: ASKROW_CONFIG, else askrow.toml in this folder.",
 )
 database_option = click.option(
-    "--database", metavar="URL", help="A SQLAlchemy URL, or the path of a SQLite or DuckDB file."
+    "--database",
+    metavar="URL",
+    help="A SQLAlchemy URL, or the path of SQLite, DuckDB, CSV, Excel or Parquet data.",
 )
 
 

@@ -5,10 +5,12 @@ import re
 from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
-_FILE_URL = re.compile(r"((?:sqlite|duckdb)(?:\+\w+)?:///)([^?]*)(.*)", re.DOTALL | re.IGNORECASE)
+_FILE_URL = re.compile(r"((?:sqlite|duckdb|files)(?:\+\w+)?:///)([^?]*)(.*)", re.DOTALL | re.IGNORECASE)
 # In TOML's double quotes, data\new.db is valid and holds a line break. No real path does.
 _ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r", "\b": "\\b", "\f": "\\f"})
 _DATABASE_SUFFIXES = {".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".duckdb": "duckdb", ".ddb": "duckdb"}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq")
+_WITH_OPTIONS = re.compile(r"(.+?)(\?\w+=[^/]*)?", re.DOTALL)
 
 
 def anchored_path(text: str, folder: Path) -> str:
@@ -24,6 +26,10 @@ def anchored_url(url: str, folder: Path) -> str:
     url = url.strip(" ")
     if "://" not in url and (engine := _DATABASE_SUFFIXES.get(Path(url).suffix.lower())):
         return f"{engine}:///{_in_url(anchored_path(url, folder))}"
+    if "://" not in url and (bare := _WITH_OPTIONS.fullmatch(url)):
+        path = anchored_path(bare[1], folder)
+        if path.lower().endswith(_TABLE_SUFFIXES) or os.path.isdir(path):  # noqa: PTH112 - pathlib's raises for a long text.
+            return f"files:///{_in_url(path)}{bare[2] or ''}"
     if not (match := _FILE_URL.fullmatch(url)):
         return url
     scheme, path, options = match.groups()
@@ -39,7 +45,7 @@ def _in_url(path: str) -> str:
 
 
 def database_file(url: str) -> Path | None:
-    """The file of a SQLite or DuckDB URL."""
+    """The file or folder of a URL that names one."""
     match = _FILE_URL.fullmatch(url)
     return Path(unquote(match[2]).removeprefix("file:")) if match and match[2] else None
 

@@ -92,7 +92,7 @@ class DuckDB(Engine):
 
     def schema_marker(self) -> str:
         """Opening the file would lock its writer out."""
-        return stamp_of(existing_file(self.name, self.url))
+        return stamp_of(self.file())
 
     def states(self) -> dict[TableId, TableState]:
         """Only the file as a whole tells of a change."""

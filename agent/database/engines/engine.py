@@ -6,6 +6,7 @@ import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -63,6 +64,8 @@ class Engine(ABC):
     """What its vendor charges for, if using it costs money."""
     limits_scans: ClassVar[bool] = False
     """Whether it has `estimate`, or obeys `Session.scan_limit`. At that limit, `failure` gives OverLimit."""
+    home: Path | None = None
+    """Where it may keep files."""
 
     def __init__(self, name: str, url: URL, settings: DatabaseSettings) -> None:
         self.name = name

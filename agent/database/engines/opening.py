@@ -3,6 +3,7 @@
 import re
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 
 from sqlalchemy.engine import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -15,6 +16,7 @@ from agent.database.engines.engine import Engine
 _ENGINES = {
     "sqlite": ("sqlite", "SQLite", "sqlite"),
     "duckdb": ("duckdb", "DuckDB", "duckdb"),
+    "files": ("tabular", "Tabular", "files"),
     "postgresql": ("postgresql", "PostgreSQL", "postgresql+psycopg"),
     "postgres": ("postgresql", "PostgreSQL", "postgresql+psycopg"),
     "mysql": ("mysql", "MySQL", "mysql+pymysql"),
@@ -33,7 +35,7 @@ _ODBC = ("mssql", "mssql+pyodbc", "mssql+mssqlpython")
 _AT_AFTER_THE_PASSWORD = re.compile(r"[^/]*//[^:/]*:[^@]*@[^?]*(\?[^=]*)?@")
 
 
-def open_engine(name: str, settings: DatabaseSettings) -> Engine:
+def open_engine(name: str, settings: DatabaseSettings, home: Path | None = None) -> Engine:
     """Does not connect."""
     text = settings.url.get_secret_value().strip()
     try:
@@ -53,6 +55,7 @@ def open_engine(name: str, settings: DatabaseSettings) -> Engine:
     elif module == "redshift" and _is_for_psycopg(url):
         module, kind, driver = "generic", "Generic", url.drivername
     engine: Engine = getattr(import_module(f"{__package__}.{module}"), kind)(name, url.set(drivername=driver), settings)
+    engine.home = home
     if settings.catalogs and not engine.has_catalogs:
         raise SetupError(
             f"`databases.{name}.catalogs` is for Trino, Databricks, Snowflake and BigQuery. "

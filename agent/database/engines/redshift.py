@@ -56,13 +56,13 @@ class Redshift(Engine):
         import redshift_connector
 
         url = self.url
-        given = {"user": url.username, "password": url.password, "host": url.host, "port": url.port}
+        given: dict[str, Any] = {"user": url.username, "password": url.password, "host": url.host, "port": url.port}
         options = given | {"database": url.database} | typed(self.options, signature(redshift_connector.connect))
         mode = options.pop("sslmode", "verify-full")
         options |= {"ssl": False} if mode == "disable" else {"sslmode": _SSL_MODES.get(mode, mode)}
-        defaults = {"application_name": "askrow", "timeout": max(self.wait_seconds, CONNECT_SECONDS)}
+        defaults: dict[str, Any] = {"application_name": "askrow", "timeout": max(self.wait_seconds, CONNECT_SECONDS)}
         # The driver would remember the columns of a FETCH by its text, which is the same for every query.
-        fixed = {"max_prepared_statements": 0, "numeric_to_float": False}
+        fixed: dict[str, Any] = {"max_prepared_statements": 0, "numeric_to_float": False}
         connection = redshift_connector.connect(**{**defaults, **options, **fixed})
         connection.autocommit = True
         return connection
@@ -99,7 +99,7 @@ class Redshift(Engine):
         shut_down(connection._usock.fileno())
 
     def is_lost(self, error: Any, session: Session) -> bool:
-        from redshift_connector import InterfaceError
+        from redshift_connector.error import InterfaceError
 
         if details := _details(error):
             return str(details.get("C")).startswith(_LOST) or details.get("S") == "FATAL"

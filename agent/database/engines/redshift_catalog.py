@@ -79,7 +79,8 @@ def _tables(engine: Engine, default: str, listed: list[list[str]], schemas: list
         return []
     marks = ", ".join(["%s"] * len(schemas))
     definitions = {(schema, name): text for schema, name, text in engine.ask(_VIEWS.format(marks=marks), schemas)}
-    nested, partitions, sort_keys = {}, defaultdict(list), defaultdict(list)
+    nested, sort_keys = {}, defaultdict(list)
+    partitions: dict[tuple[str, str], list[str]] = defaultdict(list)
     # With no right to one external schema's catalog, this fails as a whole.
     for schema, name, column, spelled, position in engine.ask_if_allowed(_EXTERNAL):
         nested[schema, name, column] = spelled if "<" in spelled else ""

@@ -1,5 +1,6 @@
 """Redshift, in a database of its own. With a `postgresql://` URL, that server stands in for it."""
 
+import re
 from contextlib import closing
 
 from sqlalchemy import make_url
@@ -28,7 +29,8 @@ class Scratch(Warehouse):
 
     def execute(self, *statements):
         if self.stand_in:
-            return self.send(*statements)
+            # Redshift folds even quoted names.
+            return self.send(*(re.sub(r'"[^"]*"', lambda name: name[0].lower(), sql) for sql in statements))
         return super().execute(*statements)
 
     def send(self, *statements):
