@@ -41,6 +41,10 @@ def current_tag() -> Tag:
     return Tag(re.sub(r"[^a-z0-9_-]", "_", question_id.get().lower())[:32], _background.get())
 
 
+def is_background() -> bool:
+    return _background.get()
+
+
 def current_budget() -> Budget | None:
     """Background work has none, even if a question started it."""
     return None if _background.get() else _budget.get()

@@ -15,7 +15,7 @@ from agent.core.errors import Postponed, SetupError, Unavailable
 from agent.core.files import digest
 from agent.core.records import Records, parsed
 from agent.core.values import Value
-from agent.core.work import current_tag
+from agent.core.work import is_background
 from agent.database.engines.engine import Engine
 from agent.database.engines.states import UNKNOWN, TableState
 from agent.database.guard.guard import Guard
@@ -68,7 +68,7 @@ class Changes:
 
     def require_awake(self) -> None:
         """Raises Postponed in background work that would wake a warehouse."""
-        if current_tag().background and time.monotonic() - self._awake_at > _AWAKE_SECONDS:
+        if is_background() and time.monotonic() - self._awake_at > _AWAKE_SECONDS:
             if self._engine.asleep() and not self.is_in_use():
                 raise Postponed(f"The warehouse of {self._engine.name} is asleep.")
             self._awake_at = time.monotonic()

@@ -17,7 +17,7 @@ from agent.core.errors import DailyLimit, Postponed, QueryFailed, SchemaChanged
 from agent.core.files import digest
 from agent.core.records import Records
 from agent.core.table import Cell, Heading, ResultTable, Row
-from agent.core.work import current_tag
+from agent.core.work import is_background
 from agent.database.additions import Additions
 from agent.database.catalog import Catalog
 from agent.database.changes import Changes
@@ -296,7 +296,7 @@ class Database:
         self.changes.require_awake()
         if self._follows:
             self._hold_to_fresh_schema(query)
-        if not current_tag().background:
+        if not is_background():
             self.changes.note_use()
         metering: Metering = unmetered
         if self.meter:
@@ -318,7 +318,7 @@ class Database:
                 self.refresh()
             raise
         except DailyLimit as error:
-            if current_tag().background:
+            if is_background():
                 raise Postponed(str(error)) from None
             raise
         except QueryFailed:

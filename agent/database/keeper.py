@@ -11,7 +11,7 @@ from contextlib import nullcontext, suppress
 
 from agent.core.backlog import ends_within
 from agent.core.errors import AskrowError, SetupError, Unavailable
-from agent.core.work import current_tag
+from agent.core.work import is_background
 from agent.database.engines.engine import Engine
 from agent.database.engines.reflection import Reading
 from agent.database.readings import SharedReading, Taken
@@ -141,7 +141,7 @@ class Follower(Keeper):
         self._asked_at = self._next_marker = -math.inf
 
     def review(self) -> Review:
-        if is_asked := not current_tag().background:
+        if is_asked := not is_background():
             self._asked_at = time.time()
         if self.current is None:
             self._await(-math.inf)
@@ -151,7 +151,7 @@ class Follower(Keeper):
         return self.current
 
     def after_unknown_name(self) -> Review | None:
-        if not current_tag().background:
+        if not is_background():
             marker = self._marker()
             if marker != self._taken.marker if marker else self._age > self._reread_seconds:
                 with suppress(Unavailable, SetupError):
@@ -192,7 +192,7 @@ class Follower(Keeper):
     def _await(self, since: float, seconds: float = math.inf) -> bool:
         """Whether a reading that began after `since` is in hand within `seconds`."""
         deadline = time.monotonic() + seconds
-        if current_tag().background:
+        if is_background():
             ends_within(self._start(None))
         while not self._has(since):
             self._require_awake()

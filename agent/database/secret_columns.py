@@ -1,6 +1,7 @@
 """Columns that hold credentials, which nobody can read unless settings say so."""
 
 import re
+from functools import lru_cache
 
 from agent.database.schema import Column
 from agent.text.words import words
@@ -19,9 +20,14 @@ _ABOUT_A_SECRET = frozenset({"is", "has", "needs", "requires", "uses", "must", "
 
 def is_secret(column: Column) -> bool:
     """Goes by how the name ends: `password_hash` is one, `password_changed_at` and `token_count` are not."""
-    name = words(column.name)
-    if not name or name[0] in _ABOUT_A_SECRET or column.kind in ("boolean", "date", "timestamp", "time"):
+    return _is_secret(column.name, column.kind)
+
+
+@lru_cache(maxsize=50_000)
+def _is_secret(column: str, kind: str) -> bool:
+    name = words(column)
+    if not name or name[0] in _ABOUT_A_SECRET or kind in ("boolean", "date", "timestamp", "time"):
         return False
-    if column.kind in ("integer", "decimal", "float"):
+    if kind in ("integer", "decimal", "float"):
         return name[-1] in ("password", "passcode", "otp", "cvv", "cvv2", "cvc")
     return bool(_SECRET.search(" ".join(name)))

@@ -40,6 +40,8 @@ from agent.text.words import words
 
 log = logging.getLogger(__name__)
 
+_MAX_UNINDEXED = 100
+"""Tables outside the index that are looked through for people. Whatever looks like a name is masked anyway."""
 _MAX_CATEGORIES = 200
 """A whole question is compared by meaning only with columns of so few values, which are quick to embed."""
 
@@ -107,7 +109,7 @@ class Names:
         # People whose names are typed exactly must still be recognised, or they would not be masked.
         people = [source for source in changeable if source.person][:5]
         if linker.strangers():
-            people += islice(self._people(pending, rights), 20 if notes else 5)
+            people += islice(self._people(pending[:_MAX_UNINDEXED], rights), 20 if notes else 5)
         if people:
             linker.add(live.newcomers(linker.strangers(), people, self._databases, rights))
         visible = partial(live.visible, databases=self._databases, rights=rights)

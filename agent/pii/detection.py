@@ -104,6 +104,7 @@ def _spelled(name: str) -> str:
     return " ".join(filter(None, (word.rstrip("0123456789") for word in words(name))))
 
 
+@lru_cache(maxsize=20_000)
 def kind_by_name(name: str) -> str | None:
     """What a name says with nothing else to go by."""
     spelled = _spelled(name)

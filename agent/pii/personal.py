@@ -16,7 +16,7 @@ from agent.core.caching import cached_property
 from agent.core.errors import BadQuery, Refused
 from agent.core.files import digest
 from agent.core.records import Records
-from agent.core.work import current_tag
+from agent.core.work import is_background
 from agent.database.catalog import Catalog
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
@@ -286,7 +286,7 @@ class PersonalColumns:
         database, table, began = reading.database, reading.schema.by_id.get(table_id), time.monotonic()
         if not table or not (columns := reading.open_columns(table)):
             return
-        is_awaited = not (is_errand or current_tag().background or database.is_billed)
+        is_awaited = not (is_errand or is_background() or database.is_billed)
         seconds = _SAMPLE_SECONDS if is_awaited else database.settings.timeout_seconds
         findings = sample(database, table, columns, names, seconds, is_errand and self._is_slow(table_id))
         (self._slow.add if time.monotonic() - began > _SLOW_SECONDS else self._slow.discard)(table_id)

@@ -1,6 +1,7 @@
 """Splitting text into words. `WORD` is the plain way, and each other way keeps or splits something more."""
 
 import re
+from functools import lru_cache
 
 from anyascii import anyascii
 
@@ -37,7 +38,15 @@ _LETTERS_OR_DIGITS = re.compile(r"[a-z]+|\d+")
 
 def words(name: str) -> list[str]:
     """The lower-case words of a name in snake case or camel case."""
-    return WORD.findall(_CAMEL_CASE_BOUNDARY.sub(" ", name).lower())
+    # The names of a large schema repeat, and each is split many times. Longer texts are not worth keeping.
+    return list(_words_of_name(name) if len(name) <= 100 else _words_of(name))
+
+
+def _words_of(text: str) -> tuple[str, ...]:
+    return tuple(WORD.findall(_CAMEL_CASE_BOUNDARY.sub(" ", text).lower()))
+
+
+_words_of_name = lru_cache(maxsize=50_000)(_words_of)
 
 
 def term_key(term: str) -> tuple[str, ...]:
