@@ -108,7 +108,7 @@ def test_days_are_grouped_by_the_companys_calendar(database):
 def test_names_are_matched_and_quoted(database):
     query = database.check("SELECT orderid, D.unit_price FROM order_details d", ANYONE)
     assert database.run(query).rows == ((7, 3),)
-    assert database.quote("Unit Price") in query.sql
+    assert database.quote("Unit Price").lower() in query.sql.lower()  # Redshift folds even quoted names.
     table = database.table_sql(TableId("db", "", "Order Details"))
     assert rows(database, f"SELECT {database.quote('group')} FROM {table}") == [("a",)]
 

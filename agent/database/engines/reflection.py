@@ -42,6 +42,8 @@ _KINDS: tuple[tuple[str, Kind], ...] = (
     (r"\w*(blob|binary)|byte|raw|image", "binary"),
 )
 
+warnings.filterwarnings("ignore", "Did not recognize type", SAWarning)
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -105,9 +107,7 @@ def reflect(
     def read(some: list[str]) -> list[Table]:
         return [table for schema in some for table in reader.tables(schema)]
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", SAWarning)  # It warns of each type that it does not know.
-        tables = with_what_views_read(read, schemas, existing if under_views else (), reader.default, dialect)
+    tables = with_what_views_read(read, schemas, existing if under_views else (), reader.default, dialect)
     return Reading(tables, reader.stored(reader.default), (connection.engine.url.database or "").partition("/")[0])
 
 

@@ -70,7 +70,7 @@ def test_a_table_is_the_same_however_it_was_saved(content):
         ("x,1,2026-01-01\ny,2,2026-01-02\n", "  ", 2),
         ("region,2024,2025\nnorth,5,6\n", "region 2024 2025", 1),
         ("region,1,2,3\nnorth,5,6,9\n", "region 1 2 3", 1),
-        ("a,b,c\n,kg,EUR\nx,1,2\ny,3,4\n", "a b kg c EUR", 2),
+        ("a,b,c\n-,kg,EUR\nx,1,2\ny,3,4\n", "a b kg c EUR", 2),
         ("amount\n1,5\n2,25\n", "amount", 2),
         ("name,city,note\nAna,,\nBo,Oslo,new\nCy,,\n", "name city note", 3),
         ("a,b\n", "a b", 0),
