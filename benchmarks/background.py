@@ -10,6 +10,7 @@ import argparse
 import itertools
 import random
 import sqlite3
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager
@@ -50,7 +51,10 @@ class Run:
     def ask(self, text, expected="There are"):
         began, slack = time.monotonic(), self.stack.slack
         asked = slack.ask(text)
-        return self.until(lambda: any(expected in str(reply) for reply in slack.replies(asked)), began)
+        took = self.until(lambda: any(expected in str(reply) for reply in slack.replies(asked)), began)
+        if took.startswith("over"):
+            print(f"{text} got {[reply['text'] for reply in slack.replies(asked)]}", file=sys.stderr)
+        return took
 
     def until(self, condition, began=None):
         began = began or time.monotonic()
@@ -112,8 +116,10 @@ def table(folder, running, scale):
             time.sleep(11)  # The release reads the schema again only after ten seconds.
             [(before,)] = database.execute(sessions)
             database.execute("CREATE TABLE refunds (id INTEGER, reason TEXT)")
-            run.stack.model.say(answer("SELECT count(*) AS n FROM refunds", "There are {n} refunds."))
-            yield "  about a table that was just made", run.ask("How many refunds are there?", "refunds.")
+            usual, about_refunds = run.stack.model.respond, "SELECT count(*) + 1 AS n FROM refunds"
+            run.stack.model.respond = lambda request: answer(about_refunds, "With mine, it is {n}.")
+            yield "  about a table that was just made", run.ask("How many refunds are there?", "With mine")
+            run.stack.model.respond = usual
             yield "  the next question", run.ask("How many orders are there by now?")
             time.sleep(5)
             yield "  connections meanwhile", str(database.execute(sessions)[0][0] - before - 2)
