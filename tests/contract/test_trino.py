@@ -25,7 +25,8 @@ def admin(scratch):
 
 @pytest.fixture(scope="module")
 def database(admin):
-    return admin.open(catalogs=["tpch"], schemas=[*admin.settings["schemas"], "tpch.tiny"])
+    # The first query of tpch waits for it to make 300 MB of text.
+    return admin.open(catalogs=["tpch"], schemas=[*admin.settings["schemas"], "tpch.tiny"], timeout_seconds=200)
 
 
 def rows(database, sql, rights=ANYONE):

@@ -101,11 +101,12 @@ class Databricks(Engine):
         from databricks.sql.common.unified_http_client import UnifiedHttpClient
         from databricks.sql.utils import build_client_context
 
-        given = self._arguments | {"_socket_timeout": CONNECT_SECONDS, "_retry_stop_after_attempts_count": 1}
+        given: dict[str, Any] = self._arguments | {"_socket_timeout": CONNECT_SECONDS, "_retry_stop_after_attempts_count": 1}
         host, path = given.pop("server_hostname"), given["http_path"].partition("?")[0].rstrip("/")
         api = "2.1/clusters/get?cluster_id=" if "protocolv1" in path else "2.0/sql/warehouses/"
         headers: dict[str, str] = {}
-        with UnifiedHttpClient(build_client_context(host, __version__, **given)) as http:
+        context = build_client_context(host, __version__, **given)
+        with UnifiedHttpClient(context) as http:  # type: ignore[no-untyped-call]
             try:
                 get_python_sql_connector_auth_provider(host, http, **given).add_headers(headers)
                 address = f"https://{host}:{given['_port']}/api/{api}{path.rpartition('/')[2]}"
@@ -115,8 +116,8 @@ class Databricks(Engine):
 
     def execute(self, session: Session, statement: Statement) -> Rows:
         self._set_zone(session, statement.time_zone)
-        sql, *values = arguments(statement, "qmark")
-        session.stream = cursor = self._run(session, f"{session.tag.comment} {sql}", *values, limit=session.limit)
+        sql, values, *_ = *arguments(statement, "qmark"), None
+        session.stream = cursor = self._run(session, f"{session.tag.comment} {sql}", values, session.limit)
         return Rows([column[0] for column in cursor.description], _rows(cursor, statement.time_zone))
 
     def fetch_all(self, session: Session, sql: str, parameters: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote_plus
 
@@ -165,7 +165,8 @@ class Trino(Engine):
             return auth.KerberosAuthentication(**_parsed(options["kerberos"]))
         if "cert" in options and "key" in options:
             return auth.CertificateAuthentication(options["cert"], options["key"])
-        if token := token_source(self.name, options):
+        if source := token_source(self.name, options):
+            token: Callable[[], str] = source
 
             class Renewed(auth.Authentication):
                 def set_http_session(self, http_session: Any) -> Any:
