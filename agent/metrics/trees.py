@@ -29,6 +29,10 @@ def sql_of(tree: exp.Expr, dialect: str) -> str:
         # BigQuery compares no TIMESTAMP with a DATE. For these two operators, its date gives the same rows.
         if _is_worked_out_date(test.expression):
             test.set("this", exp.Date(this=test.this))
+    for kind in list(kept.find_all(exp.DataType)) if dialect == "redshift" else ():
+        # The same as the VARCHAR(MAX) that sqlglot would write, in a form that every reader of SQL takes.
+        if kind.is_type("text") and not kind.expressions:
+            kind.replace(exp.DataType.build("VARCHAR(65535)"))
     return kept.sql(dialect, copy=False, comments=False)
 
 
