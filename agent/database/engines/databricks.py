@@ -101,7 +101,10 @@ class Databricks(Engine):
         from databricks.sql.common.unified_http_client import UnifiedHttpClient
         from databricks.sql.utils import build_client_context
 
-        given: dict[str, Any] = self._arguments | {"_socket_timeout": CONNECT_SECONDS, "_retry_stop_after_attempts_count": 1}
+        given: dict[str, Any] = self._arguments | {
+            "_socket_timeout": CONNECT_SECONDS,
+            "_retry_stop_after_attempts_count": 1,
+        }
         host, path = given.pop("server_hostname"), given["http_path"].partition("?")[0].rstrip("/")
         api = "2.1/clusters/get?cluster_id=" if "protocolv1" in path else "2.0/sql/warehouses/"
         headers: dict[str, str] = {}

@@ -85,6 +85,8 @@ def _is_a_warehouses_word(tokens: list[Token], at: int, syntax: set[str], gramma
         return True  # Calls are checked by their text.
     if word in ("sysdate", "systimestamp") and _name_of(grammar) in ("oracle", "redshift"):
         return tokens[at].token_type is not TokenType.IDENTIFIER
+    if word == "max" and before is TokenType.L_PAREN and "max" in syntax and _name_of(grammar) in ("tsql", "redshift"):
+        return tokens[at - 2].token_type in (TokenType.VARCHAR, TokenType.NVARCHAR, TokenType.VARBINARY)  # A length.
     if word in ("first", "last") and before is TokenType.FROM and tokens[at - 2].token_type is TokenType.R_PAREN:
         return tokens[min(at + 1, len(tokens) - 1)].text.lower() in ("ignore", "respect", "over")
     if tokens[at].token_type is TokenType.IDENTIFIER:

@@ -253,3 +253,8 @@ def test_the_generic_path_reads_checks_and_stops(scratch, monkeypatch):
     endless = "WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT max(n) FROM r"
     with pytest.raises(QueryTimeout):
         database.query(endless, ANYONE, seconds=0.1)
+
+
+@pytest.mark.parametrize("dialect", ["tsql", "redshift"])
+def test_text_of_any_length_can_be_cast_to(dialect):
+    assert "VARCHAR(MAX)" in guard_for(dialect).check("SELECT CAST(n AS VARCHAR(MAX)) FROM staff", ANYONE, {}).executed
