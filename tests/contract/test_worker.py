@@ -130,6 +130,22 @@ def test_a_long_result_is_cut_and_says_so(ask):
     assert "first 2,000 rows" in said
 
 
+def test_a_metric_is_sliced_by_time_and_by_a_joined_table(ask):
+    where = [{"dimension": "region", "values": ["north"]}]
+    call = tool("query_metrics", metrics=["revenue"], grain="month", where=where, during="2025-05-01..2025-07-01")
+    said = ask("Revenue in the north by month?", call, "It fell.")
+    assert "1,200" in said and "900" in said
+
+
+def test_why_finds_the_customer_who_stopped(ask, stack):
+    check = {"sql": "SELECT count(*) AS n, count(*) > 0 AS holds FROM sales", "says": "There are {n} sales."}
+    report = tool("report", finding="{r2.full_name} stopped: {r2.before} of {r1.before}.", check=check)
+    said = ask("Why did revenue fall in June 2025?", tool("why", figure="revenue", during="June 2025"), report)
+    assert "Margaret Okafor stopped: 300" in said and "of 2,100" in said
+    assert "Okafor" not in stack.model.sent
+
+
+# These come last, as Spark lets a cancelled task finish the row that it is on.
 def test_a_slow_query_is_stopped_at_its_time_limit(ask, stack, any_database):
     said = ask("Multiply them all.", answer(ENDLESS.format("numerals")))
     assert "stopped after" in said + stack.model.sent
@@ -147,18 +163,3 @@ def test_stop_ends_the_query_on_the_server(stack, any_database):
     slack.press(progress, "Stop", user=asker["user"])
     slack.wait_for_reply(thread, "Stopped.")
     slack.wait_for(lambda: not any_database.running(), 15)
-
-
-def test_a_metric_is_sliced_by_time_and_by_a_joined_table(ask):
-    where = [{"dimension": "region", "values": ["north"]}]
-    call = tool("query_metrics", metrics=["revenue"], grain="month", where=where, during="2025-05-01..2025-07-01")
-    said = ask("Revenue in the north by month?", call, "It fell.")
-    assert "1,200" in said and "900" in said
-
-
-def test_why_finds_the_customer_who_stopped(ask, stack):
-    check = {"sql": "SELECT count(*) AS n, count(*) > 0 AS holds FROM sales", "says": "There are {n} sales."}
-    report = tool("report", finding="{r2.full_name} stopped: {r2.before} of {r1.before}.", check=check)
-    said = ask("Why did revenue fall in June 2025?", tool("why", figure="revenue", during="June 2025"), report)
-    assert "Margaret Okafor stopped: 300" in said and "of 2,100" in said
-    assert "Okafor" not in stack.model.sent

@@ -128,7 +128,7 @@ if __name__ == "__main__":
             "spark.sql.session.timeZone": "UTC",
             "spark.sql.shuffle.partitions": "1",
         }
-        spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+        spark = SparkSession.builder.master("local[4]").config(map=settings).getOrCreate()
         spark.sparkContext.setLogLevel("OFF")
         with FakeDatabricks(Path(folder), Session, int(sys.argv[1])) as workspace:
             print(f"databricks://token:good-token@{workspace.address}?{workspace.query}", flush=True)
