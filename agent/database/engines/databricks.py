@@ -77,6 +77,8 @@ class Databricks(Engine):
     def connect(self, seconds: float) -> _Connection:
         from databricks import sql
 
+        if signing := self._arguments.get("credentials_provider"):
+            signing()()  # During a request, the driver would take a refused sign-in for a fault of the network.
         limit = self._time_limit(0)
         driver = sql.connect(
             **{"_retry_stop_after_attempts_duration": self.wait_seconds, "_retry_delay_max": 5} | self._arguments,
@@ -206,7 +208,6 @@ class Databricks(Engine):
 
 
 def _signing(token: Callable[[], str]) -> Callable[[], dict[str, str]]:
-    token()  # During a request, the driver would take a refused sign-in for a fault of the network.
     return lambda: {"Authorization": f"Bearer {token()}"}
 
 

@@ -53,6 +53,11 @@ _IN_A_NAME = re.compile(r"[\w$]|[^\x00-\x7f]")
 def plain_text(sql: str, tokens: list[Token], spelling: Spelling) -> str:
     """Without comments and unusual spaces, and with a space wherever a server might read two tokens as one."""
     edits = list(_between(sql, tokens, spelling.dialect in QUOTING))
+    if spelling.dialect in ("databricks", "spark"):
+        # Spark would take 'O''Neil' for two texts and join them, without the quote.
+        pairs = (pair for pair in pairwise(tokens) if all(one.token_type is TokenType.STRING for one in pair))
+        doubled = {after.start for before, after in pairs if sql[before.end : after.start + 1] == "''"}
+        edits = [Edit(edit.start - 1, edit.end + 1, r"\'") if edit.start in doubled else edit for edit in edits]
     for token in tokens:
         written = sql[token.start : token.end + 1]
         if token.token_type in _QUOTED_TOKENS or _is_suffixed(token, written, spelling.dialect):

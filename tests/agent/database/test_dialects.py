@@ -258,3 +258,11 @@ def test_the_generic_path_reads_checks_and_stops(scratch, monkeypatch):
 @pytest.mark.parametrize("dialect", ["tsql", "redshift"])
 def test_text_of_any_length_can_be_cast_to(dialect):
     assert "VARCHAR(MAX)" in guard_for(dialect).check("SELECT CAST(n AS VARCHAR(MAX)) FROM staff", ANYONE, {}).executed
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [("'O''Neil'", r"'O\'Neil'"), ("''''", r"'\''"), ("'a''''b'", r"'a\'\'b'"), ("''", "''"), ("'a' 'b'", "'a' 'b'")],
+)
+def test_a_doubled_quote_stays_a_quote_on_databricks(written, sent):
+    assert guard_for("databricks").check(f"SELECT {written} AS a", ANYONE, {}).executed == f"SELECT {sent} AS a"
