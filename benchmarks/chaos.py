@@ -5,6 +5,9 @@ python -m benchmarks.chaos [--questions 1000] [--sentinel] [--upgrade-from CHECK
 An upgrade comes first, since the first release cannot follow a failover: its processes are given the primary's own
 address, and the new ones Sentinel's. Workers and the bot are replaced one by one, between 10% and 30% of the questions.
 Then the primary is killed, switched over by an operator, and killed again. Processes are killed throughout.
+
+Redis is set up as docs/redis.md says, so nothing may go wrong. --no-pause and --min-replicas 0 depart from that: what
+is then lost or doubled during a failover is counted apart, as explained by asynchronous replication.
 """
 
 import argparse
@@ -12,23 +15,30 @@ import resource
 import sys
 import tempfile
 import time
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
 
 from bot.cli.terminal import print_table
 from bot.demo.company import create
-from tests.support.chaos import NO_LIMITS, run_chaos
+from tests.support.chaos import NO_LIMITS, Edges, run_chaos
 from tests.support.redis_servers import Sentinels
 from tests.support.stack import Stack, released_in
 
 _EACH = 5
+_DURABLE = ("appendonly yes", "appendfsync always")
+_KINDS = {
+    "lost": "Lost",
+    "doubled": "Doubled",
+    "out of order": "Out of order",
+    "other": "Apologies, stray placeholders and statuses",
+}
 
 
 class Rollout:
     """Which release each process runs. One that is killed comes back as it was."""
 
-    def __init__(self, stack, checkout):
-        self._stack = stack
+    def __init__(self, stack, checkout, edges):
+        self._stack, self._edges = stack, edges
         self._old = released_in(checkout) if checkout else {}
         if checkout and isinstance(stack.redis, Sentinels):
             self._old |= {"ASKROW_REDIS_URL": stack.redis.nodes[0].url, "ASKROW_REDIS_MIN_REPLICAS": None}
@@ -58,6 +68,7 @@ class Rollout:
         self._start_worker(new=True)
         old[0].stop(patience=60)
         self._stack.workers.remove(old[0])
+        self._edges.mixed_until = time.time()
 
     def _upgrade_bot(self):
         self._stack.bot.stop()
@@ -66,14 +77,14 @@ class Rollout:
 
 
 class Failovers:
-    def __init__(self, sentinels, pause):
-        self._switch_over = partial(sentinels.switch_over, pause)
-        self._sentinels = sentinels
+    def __init__(self, sentinels, pause, confirmed, edges):
+        self._edges = edges
+        self._sentinels, self._pause, self._confirmed = sentinels, pause, confirmed
         self._begun = False
 
     def events(self):
-        steps = [(0.45, "failover", self._crash), (0.6, "switchover", self._switch_over)]
-        return [*steps, (0.75, "failover", self._crash)]
+        crash = "failover from a killed primary", self._crash
+        return [(0.45, *crash), (0.6, "planned switchover", self._switch_over), (0.75, *crash)]
 
     def kill_redis(self, stack, rng):
         """A restart from the append-only file. Once failovers have begun, it is a replica that restarts."""
@@ -85,7 +96,25 @@ class Failovers:
 
     def _crash(self):
         self._begun = True
-        self._sentinels.fail_over().start()
+        with self._failing_over(safely=self._confirmed):
+            self._sentinels.fail_over().start()
+
+    def _switch_over(self):
+        with self._failing_over(safely=self._confirmed and self._pause):
+            self._sentinels.switch_over(self._pause)
+
+    @contextmanager
+    def _failing_over(self, safely):
+        self._sentinels.settle()
+        start = time.time() - 1  # For the replicas' lag.
+        yield
+        if not safely:
+            # Unconfirmed writes go to the old primary until it is told. Confirmed ones end when its replicas leave.
+            if self._confirmed:
+                time.sleep(3)
+            else:
+                self._sentinels.settle()
+            self._edges.lossy.append((start, time.time()))
 
 
 def main():
@@ -103,22 +132,25 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         tally, rows = _run((options.logs or Path(name)).absolute(), options)
     print_table(["Measure", "Count"], [(name, f"{count:,}") for name, count in rows.items()], right=[False, True])
-    sys.exit(bool(tally.lost or tally.doubled or tally.out_of_order or tally.other_replies))
+    for case in tally.cases:
+        print(*case)
+    sys.exit(bool(tally.unexplained))
 
 
 def _run(folder, options):
     # Some answers are slower than this, so statuses and placeholders meet the faults.
     env, sentinels = NO_LIMITS | {"ASKROW_WORKERS_PLACEHOLDER_SECONDS": "0.5"}, None
     if options.sentinel:
-        sentinels = Sentinels(folder / "redis", "appendonly yes", replicas=2)
+        sentinels = Sentinels(folder / "redis", *_DURABLE, f"min-replicas-to-write {options.min_replicas}", replicas=2)
         env["ASKROW_REDIS_MIN_REPLICAS"] = str(options.min_replicas)
     folder.mkdir(parents=True, exist_ok=True)
     url = f"sqlite:///{create(folder / 'company.sqlite')}"
     stack = Stack(folder, url, env=env, workers=2, concurrency=8, append_only=True, redis=sentinels)
-    rollout = Rollout(stack, options.upgrade_from)
+    edges = Edges()
+    rollout = Rollout(stack, options.upgrade_from, edges)
     kills, events = {"worker": rollout.kill_worker, "bot": rollout.kill_bot}, rollout.events()
     if sentinels:
-        failovers = Failovers(sentinels, pause=not options.no_pause)
+        failovers = Failovers(sentinels, pause=not options.no_pause, confirmed=bool(options.min_replicas), edges=edges)
         kills["Redis"], events = failovers.kill_redis, events + failovers.events()
     with stack:
         started = time.monotonic()
@@ -132,6 +164,7 @@ def _run(folder, options):
             kills=kills,
             events=events,
             investigated=options.investigations,
+            edges=edges,
         )
         return tally, {
             "Questions": tally.questions,
@@ -142,10 +175,11 @@ def _run(folder, options):
             "Model calls": tally.model_calls,
             "Calls for a status": len(stack.slack.called("assistant.threads.setStatus")),
             "Calls to delete a placeholder": len(stack.slack.called("chat.delete")),
-            "Lost": tally.lost,
-            "Doubled": tally.doubled,
-            "Threads out of order": tally.out_of_order,
-            "Apologies, stray placeholders and statuses": tally.other_replies,
+            **{name: tally.unexplained[kind] for kind, name in _KINDS.items()},
+            "Seconds in which a failover could drop writes": round(sum(end - start for start, end in edges.lossy)),
+            "Lost in those": tally.explained["lost"],
+            "Doubled in those": tally.explained["doubled"],
+            "Placeholders left beside an answer during the upgrade": tally.explained["other"],
             "Seconds": round(time.monotonic() - started),
             "CPU seconds of the fake Slack and model": round(sum(resource.getrusage(resource.RUSAGE_SELF)[:2])),
         }

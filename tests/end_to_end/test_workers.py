@@ -109,7 +109,7 @@ def test_nothing_is_lost_doubled_or_reordered_whatever_dies(start_stack):
     env = NO_LIMITS | {"ASKROW_WORKERS_LEASE_SECONDS": "5", "ASKROW_WORKERS_PLACEHOLDER_SECONDS": "0.2"}
     stack = start_stack(env=env, concurrency=3, append_only=True)
     tally = run_chaos(stack, threads=10, each=5, seed=1, fault_seconds=0.7, think_seconds=0.4)
-    assert (tally.questions, tally.lost, tally.doubled, tally.out_of_order, tally.other_replies) == (50, 0, 0, 0, 0)
+    assert (tally.questions, tally.cases) == (50, [])
     assert set(+tally.faults) == {"child", "worker", "bot", "Redis", "Slack"}
 
 

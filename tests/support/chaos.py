@@ -9,18 +9,22 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import psutil
 from redis import RedisError
 
 from bot.demo.slack.reading import text_of
 from tests.support.scripted_model import answer, tool
+from workers.chat import Place
+from workers.queue.jobs import job_id
 
 NO_LIMITS = {"ASKROW_WORKERS_QUESTIONS_PER_MINUTE": "1000000", "ASKROW_WORKERS_QUEUE_DEPTH": "1000000"}
 NO_LIMITS |= {"ASKROW_WORKERS_DAILY_TOKENS": "0"}
 
 _TICKET = re.compile(r"ticket (\d+)")
+_RESULT = re.compile(r'<result name="(r\d+)">')
 _FINDING = "We are short of people."
 _ASKERS = 40
 _MAX_BACKLOG = 200
@@ -49,7 +53,8 @@ def _investigation(request):
     ticket, offered = _ticket_of(request), {each["function"]["name"] for each in request.get("tools", ())}
     if "report" in offered:
         check = {"sql": "SELECT count(*) AS n, count(*) > 0 AS holds FROM departments", "says": "There are {n} teams."}
-        point = {"text": "It counts {people} people, for {reference}.", "result": "r1"}
+        *_, own = _RESULT.findall(str(request["messages"]))  # Those of the thread's earlier answers come first.
+        point = {"text": "It counts {people} people, for {reference}.", "result": own}
         return tool("report", finding=_FINDING, points=[point], check=check)
     if "investigate" in offered:
         return tool("investigate", plan="I will count the people.", queries=[_count_for(ticket)])
@@ -69,17 +74,36 @@ def children_of(worker):
     return psutil.Process(worker.process.pid).children()
 
 
+class Asked(NamedTuple):
+    ticket: int
+    addressed: bool
+    at: float
+    """When the bot first acknowledged it."""
+    job: str = ""
+    """As the logs name it."""
+
+
+@dataclass
+class Edges:
+    """The times at which the docs promise less."""
+
+    lossy: list = field(default_factory=list)
+    """The (start, end) of each failover that can drop writes."""
+    mixed_until: float = 0
+    """A worker of the first release leaves a placeholder behind if it takes over an answer that is posted."""
+
+
 @dataclass
 class Tally:
     questions: int
-    investigations: int
-    lost: int
-    doubled: int
-    out_of_order: int
-    other_replies: int
-    """Apologies, and placeholders and statuses that were left behind."""
     model_calls: int
     faults: Counter
+    investigations: int = 0
+    unexplained: Counter = field(default_factory=Counter)
+    """`lost`, `doubled`, `out of order`, and `other`: apologies, and placeholders and statuses left behind."""
+    explained: Counter = field(default_factory=Counter)
+    """By the run's `Edges`."""
+    cases: list = field(default_factory=list)
 
 
 class _Saboteur:
@@ -125,7 +149,9 @@ class _Saboteur:
         return False
 
 
-def run_chaos(stack, *, threads, each, seed, fault_seconds, think_seconds, kills=None, events=(), investigated=0):
+def run_chaos(
+    stack, *, threads, each, seed, fault_seconds, think_seconds, kills=None, events=(), investigated=0, edges=None
+):
     """Ask `each` questions in each of `threads` threads, with one process killed about every `fault_seconds`.
 
     `kills` replaces ways in `KILLS`. `events` are (share of the questions, name, function), in order: each happens
@@ -148,17 +174,20 @@ def run_chaos(stack, *, threads, each, seed, fault_seconds, think_seconds, kills
 
     def converse(number):
         user, channel = slack.add_user(f"Person {number}"), channels[number % len(channels)]
-        tickets, thread = [100 * number + turn for turn in range(each)], ""
+        tickets, thread, asked = [100 * number + turn for turn in range(each)], "", []
+        place = Place(platform="slack", workspace=slack.team, channel=channel, thread="")
         for ticket in tickets:
             saboteur.wait_for_room()
             if ticket == tickets[-1] and number >= threads - _ASKERS:
                 saboteur.met_each.wait()  # So that even a short run meets every kind of fault.
-            send = slack.say if thread and rng.random() < 0.5 else slack.ask
-            asked = _acknowledged(slack, rng, send, question(ticket), user=user, channel=channel, thread=thread)
-            thread = thread or asked
+            addressed = not thread or rng.random() < 0.5
+            send = slack.ask if addressed else slack.say
+            message, at = _acknowledged(slack, rng, send, question(ticket), user=user, channel=channel, thread=thread)
+            thread = thread or message
+            asked.append(Asked(ticket, addressed, at, job_id(place, message)))
             saboteur.asked.append(ticket)
             time.sleep(rng.uniform(0, 2 * min(fault_seconds, 1)))
-        return thread, tickets
+        return thread, asked
 
     channels = [slack.add_channel(f"chaos-{number}") for number in range(max(1, threads // 10))]
     with ThreadPoolExecutor(1) as beside, ThreadPoolExecutor(min(threads, _ASKERS)) as people:
@@ -170,7 +199,7 @@ def run_chaos(stack, *, threads, each, seed, fault_seconds, think_seconds, kills
         disturbing.result()
     stack.wait_until_idle(280)
     saboteur.faults["Slack"] = sum(call.error == "injected" for call in slack.calls)
-    return _tally(stack, asked, saboteur.faults, len(calls))
+    return _tally(stack, asked, edges or Edges(), saboteur.faults, len(calls))
 
 
 def _spoil(slack, rng):
@@ -197,24 +226,54 @@ def _acknowledged(slack, rng, send, text, **where):
         assert time.monotonic() < deadline, "The bot never acknowledged."
         time.sleep(0.2)
         tries.append(slack.delivery.send("events_api", tries[0].payload, 1, "http_error"))
+    at = time.time()
     for retry in range(rng.randint(0, 2)):
         slack.delivery.send("events_api", tries[0].payload, retry + 1, "http_timeout")
-    return asked
+    return asked, at
 
 
-def _tally(stack, asked, faults, model_calls):
-    lost = doubled = out_of_order = other = reports = 0
-    for thread, tickets in asked.items():
-        texts = [text_of(reply) for reply in stack.slack.replies(thread)]
-        reports += sum(_FINDING in text for text in texts)
-        found = [_TICKET.search(text) for text in texts]
-        answered = [int(match[1]) for match in found if match]
-        lost += len(set(tickets) - set(answered))
-        doubled += len(answered) - len(set(answered))
-        out_of_order += answered != sorted(answered)
-        other += found.count(None) + bool(stack.slack.status(thread))
-    questions = sum(map(len, asked.values()))
-    return Tally(questions, reports, lost, doubled, out_of_order, other, model_calls, faults)
+def judge(asked, replies, lossy=()):
+    """What went wrong in one thread, as (kind, ticket, whether a dropped write explains it).
+
+    `replies` are (ticket, time). Only what was acknowledged or posted within a `lossy` failover is excused,
+    and a follow-up to nothing but questions that were lost so.
+    """
+
+    def is_lossy(at):
+        return any(start <= at <= end for start, end in lossy)
+
+    posted = {}
+    for ticket, at in replies:
+        if ticket in posted:
+            yield "doubled", ticket, is_lossy(posted[ticket])
+        elif ticket < max(posted, default=ticket):
+            yield "out of order", ticket, False
+        posted.setdefault(ticket, at)
+    is_unknown = None  # To the bot, which ignores a thread where nobody has asked it.
+    for one in asked:
+        excused = one.ticket not in posted and (is_lossy(one.at) or bool(is_unknown and not one.addressed))
+        if one.ticket not in posted:
+            yield "lost", one.ticket, excused
+        is_unknown = excused and is_unknown is not False
+
+
+def _tally(stack, threads, edges, faults, model_calls):
+    tally = Tally(sum(map(len, threads.values())), model_calls, faults)
+    for thread, asked in threads.items():
+        replies, wrong = [], [("other", "a status", False)] * bool(stack.slack.status(thread))
+        for reply in stack.slack.replies(thread):
+            text, at = text_of(reply), float(reply["ts"])
+            tally.investigations += _FINDING in text
+            if found := _TICKET.search(text):
+                replies.append((int(found[1]), at))
+            else:
+                is_placeholder = "placeholder" in str(reply.get("metadata")) and "Reference:" not in text
+                wrong.append(("other", text[:80], is_placeholder and at < edges.mixed_until))
+        by_ticket = {one.ticket: one for one in asked}
+        for kind, what, excused in [*wrong, *judge(asked, replies, edges.lossy)]:
+            (tally.explained if excused else tally.unexplained)[kind] += 1
+            tally.cases.append((kind, "explained" if excused else "UNEXPLAINED", thread, by_ticket.get(what, what)))
+    return tally
 
 
 def _kill_child(stack, rng):

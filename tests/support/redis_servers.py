@@ -91,7 +91,7 @@ class _Group:
         with ExitStack() as starting:
             for node in self.everyone:
                 starting.enter_context(node)
-            self._settle()
+            self.settle()
             self._running = starting.pop_all()
         return self
 
@@ -126,7 +126,7 @@ class Sentinels(_Group):
 
     def fail_over(self):
         """Kill the primary, and return it once Sentinel has promoted another."""
-        self._settle()
+        self.settle()
         (old := self.primary).kill()
         self.sentinel.admin.execute_command("SENTINEL", "SET", "main", "down-after-milliseconds", 1000)
         until(lambda: self.primary is not old)
@@ -135,14 +135,16 @@ class Sentinels(_Group):
 
     def switch_over(self, pause=True):
         """As docs/redis.md says. The old primary stays up, and for some seconds does not know that it is replaced."""
-        self._settle()
+        self.settle()
         old = self.primary
         if pause:
             old.admin.client_pause(10_000, all=False)
         until(lambda: self.sentinel.admin.execute_command("SENTINEL", "FAILOVER", "main"))
         until(lambda: self.primary is not old)
 
-    def _settle(self):
+    def settle(self):
+        """Until every other node follows the primary."""
+
         def in_step():
             states = [each for name, each in self.primary.admin.info("replication").items() if name[5:].isdigit()]
             return [each["state"] for each in states] == ["online"] * (len(self.nodes) - 1)
@@ -169,7 +171,7 @@ class Cluster(_Group):
             f"rediss://:{PASSWORD}@localhost:{self.nodes[0].port}?ssl_ca_certs={tls}" if tls else self.nodes[0].url
         )
 
-    def _settle(self):
+    def settle(self):
         first, second = (node.admin for node in self.nodes)
         first.execute_command("CLUSTER", "ADDSLOTS", 0)
         second.execute_command("CLUSTER", "ADDSLOTSRANGE", 1, 16383)

@@ -147,6 +147,7 @@ def desk(redis_url, redis_client, slack, monkeypatch):
     monkeypatch.setenv("ASKROW_REDIS_URL", redis_url)
     monkeypatch.setenv("ASKROW_WORKERS_PLACEHOLDER_SECONDS", "200")
     monkeypatch.setattr(outbox, "_SETTLE_SECONDS", 0)
+    monkeypatch.setattr(outbox, "_IN_FLIGHT_SECONDS", 0)
     desk = Desk(redis_client, slack)
     [desk.receiver, *_] = every = receivers(desk.settings, desk.intake)
     app = application(desk.intake, every)

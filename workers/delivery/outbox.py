@@ -30,6 +30,8 @@ PLACEHOLDER = Reply(text="Working on it…")
 _FINISHED = Reply(text="Finished.")
 _SETTLE_SECONDS = 1.0
 """A post whose connection dropped may take a moment to appear."""
+_IN_FLIGHT_SECONDS = 4.0
+"""A job is tried again as soon as its process dies, when the platform may still be working on its post."""
 
 log = logging.getLogger("workers.outbox")
 
@@ -94,7 +96,7 @@ class Outbox:
         drawn = self._claim.state.drawn
         if reply.charts:
             reply = reply.model_copy(update={"charts": drawn.once(lambda: reply.charts)})
-        post.in_doubt.save(self._claim.age)
+        post.in_doubt.save(self._claim.age + _IN_FLIGHT_SECONDS)
         try:
             with _traced("post", post):
                 message = self._chat.post(place, reply, self._marker(post))

@@ -7,6 +7,10 @@ This takes nothing but the count, and so holds when a whole worker dies and nobo
 
 from enum import IntEnum
 
+from workers.queue.claim import Claim
+from workers.queue.state import JobState
+from workers.store import metrics
+
 MAX_DEATHS = 3
 """A job that this many processes died under, with no other job in them, is taken to be what killed them."""
 
@@ -19,15 +23,24 @@ class Company(IntEnum):
     NONE = 2
 
 
-def company_after(deaths: int) -> Company:
-    return Company(min(deaths, Company.NONE))
+def company_for(job: JobState) -> Company:
+    return Company(min(_suspicion(job), Company.NONE))
 
 
-def blamed(deaths: int) -> int:
-    """How many of these deaths are held against the job."""
-    return max(0, deaths - Company.NONE)
+def blamed(job: JobState) -> int:
+    """How many of its deaths are held against the job."""
+    return max(0, _suspicion(job) - Company.NONE)
 
 
-def after_death(deaths: int, *, own: bool) -> int:
-    """The new count. `own` if no other job can have been the cause, which is held against this one at once."""
-    return (max(deaths, Company.NONE) if own else deaths) + 1
+def count_death(claim: Claim, *, own: bool) -> None:
+    """`own` if no other job can have been the cause, which is held against this one at once.
+
+    That has a field of its own, since a worker of the first release gives a job up when `deaths` reaches three.
+    """
+    if own and (skipped := Company.NONE - company_for(claim.state)):
+        claim.state.died_alone.save(skipped)
+    claim.save("deaths", str(claim.state.deaths + 1), lambda client: metrics.count(client, "takeovers"))
+
+
+def _suspicion(job: JobState) -> int:
+    return job.deaths + (job.died_alone.get() or 0)

@@ -17,14 +17,14 @@ from contextlib import suppress
 from redis import RedisError
 
 from workers.process.answering import Cancel, Ended, Signal
-from workers.process.blame import MAX_DEATHS, Company, after_death, blamed, company_after
+from workers.process.blame import MAX_DEATHS, Company, blamed, company_for, count_death
 from workers.process.child import Child, Running
 from workers.process.sizing import Size
 from workers.process.supervisor import Fork
 from workers.queue.claim import HEARTBEAT_SECONDS, Claim, LeaseLost
 from workers.queue.inbox import Inbox
+from workers.queue.state import JobState
 from workers.settings import WorkerSettings
-from workers.store import metrics
 
 GRACE_SECONDS = 180.0
 """For posts and uploads. A job that runs this long past its budget, or past a "stop", is stuck."""
@@ -122,18 +122,18 @@ class Pool:
 
     def _hand_over(self, claim: Claim) -> None:
         self._claimed_at = time.monotonic()
-        if child := self._place_for(claim.state.deaths):
+        if child := self._place_for(claim.state):
             lease = claim.lease
             child.jobs[lease.token] = Running(claim, time.monotonic() + self._question_seconds + GRACE_SECONDS)
             child.send(lease)
         else:
             self._returns.submit(_give_back, claim, wait=random.uniform(0.5, 1.5))
 
-    def _place_for(self, deaths: int) -> Child | None:
-        company = company_after(deaths)
+    def _place_for(self, job: JobState) -> Child | None:
+        company = company_for(job)
         if company is Company.ANY:
             return min(self._of(company), key=lambda child: (not child.keeps_up, len(child.jobs)), default=None)
-        if 0 < blamed(deaths) < MAX_DEATHS and self._is_trying_one_blamed():
+        if 0 < blamed(job) < MAX_DEATHS and self._is_trying_one_blamed():
             return None
         peers = self._of(company)
         emptiest = min(peers, key=lambda child: len(child.jobs), default=None)
@@ -146,7 +146,7 @@ class Pool:
     def _is_trying_one_blamed(self) -> bool:
         """Running out of memory can end a whole container, so being alone in a process does not clear a job."""
         jobs = (job for child in self._of(Company.NONE) for job in child.jobs.values())
-        return any(blamed(job.claim.state.deaths) and time.monotonic() - job.began < _TURN_SECONDS for job in jobs)
+        return any(blamed(job.claim.state) and time.monotonic() - job.began < _TURN_SECONDS for job in jobs)
 
     def _replenish(self) -> None:
         while not self._stopping and len(self._of(Company.ANY)) < self._size.processes:
@@ -172,8 +172,7 @@ class Pool:
             own = len(child.jobs) == 1 and not child.has_stuck_thread
             for job in child.jobs.values():
                 log.warning("interrupted", extra={"question": job.claim.id, "alone": own})
-                deaths = after_death(job.claim.state.deaths, own=own) if child.ready else None
-                self._returns.submit(_give_back, job.claim, deaths)
+                self._returns.submit(_give_back, job.claim, died=child.ready, own=own)
             child.jobs.clear()
             self._changed.notify_all()
         child.close()
@@ -221,7 +220,7 @@ class Pool:
             log.error("stuck", extra={"question": claim.id})
             child.has_stuck_thread = True
             child.send(Cancel(token, None))
-            self._returns.submit(_give_back, claim, after_death(claim.state.deaths, own=True))
+            self._returns.submit(_give_back, claim, died=True, own=True)
             self._retire(child, "stuck")
         # Each replacement runs beside the process that it replaces, so few are replaced at a time.
         may_replace = sum(one.draining for one in self._children) < self._size.processes
@@ -240,11 +239,11 @@ class Pool:
         child.draining = True
 
 
-def _give_back(claim: Claim, deaths: int | None = None, wait: float = 0) -> None:
+def _give_back(claim: Claim, *, died: bool = False, own: bool = False, wait: float = 0) -> None:
     """If this fails, the job had ended after all, or its lease runs out."""
     with suppress(LeaseLost, RedisError):
-        if deaths:
-            claim.save("deaths", str(deaths), lambda client: metrics.count(client, "takeovers"))
+        if died:
+            count_death(claim, own=own)
         claim.park(wait)
 
 

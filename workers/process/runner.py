@@ -91,7 +91,7 @@ def _work_on(work: Work) -> float | None:
 def _handle(work: Work) -> None:
     """Ends with the person told something, unless the platform or Redis is in the way."""
     state = work.state
-    if fatal := blamed(state.deaths) >= MAX_DEATHS:
+    if fatal := blamed(state) >= MAX_DEATHS:
         work.list_as_failed(f"{MAX_DEATHS} workers died or ran out of time while working on it.")
     if fatal or state.apologising.done:
         _apologise(work)
@@ -117,7 +117,7 @@ def _handle(work: Work) -> None:
 
 def _apologise(work: Work) -> None:
     work.record("failed", note=work.state.failure.value)
-    if blamed(work.state.deaths) < 2 * MAX_DEATHS:
+    if blamed(work.state) < 2 * MAX_DEATHS:
         notify(
             work,
             "Sorry, something went wrong on my side and I couldn't finish this. "

@@ -17,7 +17,19 @@ from agent.core.journal import Checkpoint
 from agent.core.question import Asker, Turn
 from workers.chat import AttachmentKind, Place, Reply
 from workers.queue.jobs import Job
-from workers.queue.steps import FLAG, POSITIONS, SECONDS, SECONDS_OR_NONE, TEXT, YES_OR_NO, Codec, Steps, Write, as_json
+from workers.queue.steps import (
+    COUNT,
+    FLAG,
+    POSITIONS,
+    SECONDS,
+    SECONDS_OR_NONE,
+    TEXT,
+    YES_OR_NO,
+    Codec,
+    Steps,
+    Write,
+    as_json,
+)
 
 Progress = Literal["", "begun", "failed"]
 EVIDENCE = ("checkpoint", "turn", "drivers", "reported")
@@ -36,6 +48,7 @@ class JobState:
         self.limit = fields.get("limit")  # Whose limit it is over: `person` or `queue`.
         self.cancelled = fields.get("cancelled")  # `stopped`, `withdrawn` or `forgotten`. The heartbeat updates it.
         self.deaths = int(fields.get("deaths", 0))
+        self.died_alone = steps.of("died alone", COUNT)  # How many deaths in company that has spared it.
         self.waits = int(fields.get("waits", 0))
 
         # The steps of any job, in their order.

@@ -30,6 +30,7 @@ class Codec(Generic[T]):
 
 
 TEXT = Codec[str](str, str)
+COUNT = Codec[int](str, int)
 SECONDS = Codec[float](str, float)
 SECONDS_OR_NONE = Codec[float | None](lambda at: "" if at is None else str(at), lambda at: float(at) if at else None)
 YES_OR_NO = Codec[bool](lambda yes: "yes" if yes else "", bool)

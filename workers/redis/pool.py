@@ -29,6 +29,13 @@ _CONNECTIONS = 16
 _QUEUE_SECONDS = 10
 
 
+class _Sentinel(Sentinel):
+    def check_master_state(self, state: dict[str, Any], service_name: str) -> bool:
+        """The Sentinel that leads a failover names the old primary until the end, and as healthy if it is up again."""
+        is_up = super().check_master_state(state, service_name)  # type: ignore[no-untyped-call]
+        return bool(is_up) and "failover_in_progress" not in state["flags"]
+
+
 class _Route:
     """What the connections of one pool know of the way to the primary."""
 
@@ -40,7 +47,7 @@ class _Route:
         tls = {name: value for name, value in address.options.items() if name.startswith("ssl_")}
         waits = {"socket_timeout": _SENTINEL_SECONDS, "socket_connect_timeout": _SENTINEL_SECONDS}
         asking = {"ssl": address.tls, "protocol": 2, **tls, **waits, **address.sentinel_login}
-        self._sentinel = Sentinel(address.hosts, sentinel_kwargs=asking) if address.primary else None
+        self._sentinel = _Sentinel(address.hosts, sentinel_kwargs=asking) if address.primary else None
 
     def candidates(self) -> list[Host]:
         if not self._sentinel:

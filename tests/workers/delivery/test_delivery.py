@@ -5,6 +5,7 @@ import pytest
 from agent.core.answer import Answer
 from agent.core.errors import SetupError
 from bot.demo.slack.reading import buttons_of, text_of
+from workers.delivery import outbox
 from workers.queue.claim import Claim, LeaseLost
 
 DOWN = Answer.saying("failed", "The model is down.").model_copy(update={"retryable": True})
@@ -157,6 +158,25 @@ def test_a_death_before_or_after_any_write_changes_nothing(desk, slack, monkeypa
         if countdown[0] > 0:
             break
     assert 8 < moment < 99
+
+
+def test_a_post_that_was_on_its_way_when_its_process_died_is_given_time_to_appear(desk, slack, monkeypatch):
+    monkeypatch.setattr(outbox, "_IN_FLIGHT_SECONDS", 60)
+    post, on_its_way = desk.chat.post, []
+
+    def die(*arguments):
+        on_its_way.append(arguments)
+        raise desk.Died
+
+    monkeypatch.setattr(desk.chat, "post", die)
+    asked = slack.ask("orders?")
+    desk.step()
+    desk.step()
+    [arguments] = on_its_way
+    post(*arguments)
+    monkeypatch.setattr(outbox, "_SETTLE_SECONDS", -60)
+    desk.drain()
+    assert "Answer to" in only_reply(slack, asked) and len(on_its_way) == 1
 
 
 def test_a_worker_that_was_presumed_dead_can_write_nothing(desk, slack):

@@ -10,10 +10,11 @@ from redis import ResponseError
 from agent.core.errors import Unavailable
 from bot.cli.main import askrow
 from bot.demo.slack.reading import text_of
-from tests.support.redis_servers import Node, refusing
+from tests.support.redis_servers import Node, Sentinels, refusing, until
 from workers.chat import Message, Place
 from workers.process.sweeper import Sweeper
 from workers.queue.wakeups import Wakeups
+from workers.redis.connection import connect, reaching_redis
 from workers.redis.durability import durability_warnings
 from workers.redis.errors import explain, translated
 from workers.redis.installation import unchecked
@@ -63,6 +64,15 @@ def test_an_error_is_known_inside_a_script_of_redis_6_and_quotes_no_command():
     wrapped = ResponseError("Error running script (call to f_1): @user_script:9: @user_script: 9: -MISCONF Redis is")
     assert "disk" in explain(translated(wrapped, tagged=False))
     assert "Zoë" not in explain(ResponseError("Command # 1 (SET a Zoë) of pipeline caused error: WRONGTYPE"))
+
+
+def test_a_primary_that_sentinel_is_replacing_is_not_used_although_it_is_up(tmp_path):
+    endless = 'rename-command SLAVEOF ""'
+    with Sentinels(tmp_path, endless) as sentinels, connect(RedisSettings(url=sentinels.url)) as client:
+        sentinels.sentinel.admin.execute_command("SENTINEL", "SET", "main", "failover-timeout", 60_000)
+        until(lambda: sentinels.sentinel.admin.execute_command("SENTINEL", "FAILOVER", "main"))
+        with pytest.raises(Unavailable, match="No Sentinel names a working primary"), reaching_redis():
+            client.ping()
 
 
 def test_a_managed_service_is_warned_only_of_what_can_be_changed_there(tmp_path):
