@@ -53,7 +53,8 @@ def read(engine: Engine, computed: list[str], *, is_final: bool) -> Reading:
     def tables(some: list[str]) -> list[Table]:
         listing = Listing(engine.name, default)
         wanted = {"schemas": tuple(some or [""]), "kinds": ("", "DEFAULT", *computed)}
-        partitions, orders = defaultdict(list), defaultdict(list)
+        partitions: dict[tuple[str, str], list[str]] = defaultdict(list)
+        orders: dict[tuple[str, str], list[str]] = defaultdict(list)
         for schema, table, name, spelled, comment, partitioning, sorting in engine.ask(_COLUMNS, wanted):
             inner = _unwrapped(spelled)
             nullable = "Nullable(" in spelled.partition(inner)[0]

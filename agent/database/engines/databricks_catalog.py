@@ -106,7 +106,7 @@ def _schemas(engine: Workspace, default: str) -> dict[str, list[str]]:
 
 def _list_unity(engine: Workspace, catalog: str, schemas: list[str], listing: Listing, place: _Place) -> None:
     names = {"catalog": _quoted(catalog), "schemas": ", ".join(map(_literal, schemas))}
-    partitions = defaultdict(list)
+    partitions: dict[tuple[str, str], list[str]] = defaultdict(list)
     for schema, table, name, spelled, nullable, comment, partition in engine.ask(_COLUMNS.format(**names)):
         listing.add_column(place(schema), table, name, spelled, nullable, comment)
         partitions[schema, table] += [name] * (partition is not None)

@@ -58,7 +58,7 @@ class Redshift(Engine):
         url = self.url
         given: dict[str, Any] = {"user": url.username, "password": url.password, "host": url.host, "port": url.port}
         options = given | {"database": url.database} | typed(self.options, signature(redshift_connector.connect))
-        mode = options.pop("sslmode", "verify-full")
+        mode = str(options.pop("sslmode", "verify-full"))
         options |= {"ssl": False} if mode == "disable" else {"sslmode": _SSL_MODES.get(mode, mode)}
         defaults: dict[str, Any] = {"application_name": "askrow", "timeout": max(self.wait_seconds, CONNECT_SECONDS)}
         # The driver would remember the columns of a FETCH by its text, which is the same for every query.

@@ -52,7 +52,7 @@ def any_table(engine: Engine, catalog: str, default: tuple[str, str]) -> str:
 def _tables(engine: Engine, default: str, default_schema: str, catalog: str, schemas: list[str]) -> list[Table]:
     names = {"catalog": _quoted(catalog), "name": _literal(catalog), "schemas": ", ".join(map(_literal, schemas))}
     listing, place = Listing(engine.name, default_schema), partial(in_catalog, "" if catalog == default else catalog)
-    partitions = defaultdict(list)
+    partitions: dict[tuple[str, str], list[str]] = defaultdict(list)
     for schema, table, name, spelled, nullable, comment, more in engine.ask(_COLUMNS.format(**names)):
         listing.add_column(place(schema), table, name, spelled, nullable, comment)
         partitions[schema, table] += [name] * (more == "partition key")

@@ -91,7 +91,7 @@ class BigQuery(Engine):
             self.options.get("billing_project_id") or project,
             credentials,
             location=self.options.get("location"),
-            client_info=ClientInfo(user_agent="askrow"),
+            client_info=ClientInfo(user_agent="askrow"),  # type: ignore[no-untyped-call]
             client_options={"api_endpoint": self.options.get("api_endpoint")},
         )
         return _Client(api, project)
