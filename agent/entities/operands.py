@@ -181,7 +181,7 @@ class _Trace:
                 return column.name
             self.sources[relation] = f"{self.database.table_sql(table)} {quote(relation.name)}"
             source = self.query.source(column)
-            self.origins.append(source or ColumnId(table, column.name))
+            self.origins.append(next(iter(self.query.sources(column)), ColumnId(table, column.name)))
             if not source and (place := self._place(column)):
                 return self.spans.text(place)  # The field of a struct.
             return f"{quote(relation.name)}.{quote(self.origins[-1].name)}"

@@ -16,6 +16,7 @@ from agent.core.table import ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.default_filters.applying import Filtered
 from agent.database.rights import UNRESTRICTED
+from agent.entities.unchecked import unchecked_names
 from agent.flows import metrics
 from agent.flows.context import RunContext
 from agent.flows.filtering import disclosed
@@ -71,11 +72,12 @@ def examined(
     found = () if named and draft.is_of_metrics else periods_of(query, database, ctx.today)
     periods = dict.fromkeys((*found, *named))
     date_range = partial(resources.retriever.date_range, rights=ctx.rights)
+    unchecked = () if ctx.runs_stored or draft.verified else unchecked_names(query, table, database)
     evidence = replace(
         evidence,
         periods=tuple(map(ctx.calendar.name, periods)),
         days=frozenset(day for period in periods for day in (period.start, period.last) if 1 < day.year < 9999),
-        warnings=disclose(query, table, database, date_range, ctx.today, filters),
+        warnings=(*disclose(query, table, database, date_range, ctx.today, filters), *unchecked),
     )
     return disclosed(ctx, query, filters, evidence) if filters else evidence
 

@@ -8,7 +8,7 @@ from sqlglot import exp
 from agent.core.caching import cached_property
 from agent.database.checked import SOURCE, CheckedQuery
 from agent.database.schema import ColumnId, Table, TableId
-from agent.sql.lineage import branches, result_position
+from agent.sql.lineage import branches, is_by_name, result_position
 from agent.sql.nodes import Ref, conjuncts, is_aggregate, is_windowed, own_columns, own_nodes, ref, row_limit
 from agent.sql.scopes import Reference, Relation, SelectScope, SharedColumn, record, reference
 from agent.text.formats import phrase
@@ -255,7 +255,7 @@ class Blocks:
 
     def _source(self, relation: Relation) -> Source:
         # The keys of a lateral subquery hold only within one row of what it is joined to.
-        if relation.query and not isinstance(relation.node, exp.Lateral):
+        if relation.query and not isinstance(relation.node, exp.Lateral) and not is_by_name(relation.query):
             blocks = self.branches(relation.query)
             inner = blocks[0] if isinstance(relation.query.unnest(), exp.Select) else None
             return Source(relation, inner=inner, branches=blocks)

@@ -11,6 +11,7 @@ from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId
 from agent.masking.placeholders import PLACEHOLDER, Placeholders, kind_of
 from agent.pii.personal import PersonalColumns
+from agent.sql.nodes import compared_with
 from agent.sql.splice import Edit, replacing, splice
 
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
@@ -63,27 +64,13 @@ def _mask_pivoted(query: CheckedQuery, personal: PersonalColumns, placeholders: 
 def _compared_kind(literal: exp.Expr, query: CheckedQuery, personal: PersonalColumns) -> str | None:
     """The kind of the personal column that a literal is compared with."""
     # A field, an element or a wildcard table's column is no stored column, and is as personal as what it comes from.
-    under = (one for node in _compared(literal) for one in query.sources(node))
+    under = (one for node in compared_with(literal) for one in query.sources(node))
     return next(filter(None, map(personal.kind, under)), None)
 
 
 def compared_columns(literal: exp.Expr, query: CheckedQuery) -> list[ColumnId]:
     """The stored columns that a literal is compared with."""
-    return list(filter(None, map(query.source, _compared(literal))))
-
-
-def _compared(literal: exp.Expr) -> list[exp.Column]:
-    test = literal.find_ancestor(exp.Predicate, exp.Case, exp.Select)
-    if isinstance(test, exp.Case):
-        test = test.this if literal.arg_key == "this" and isinstance(literal.parent, exp.If) else None
-    if test is None or isinstance(test, exp.Select):
-        return []
-
-    def decides(node: exp.Expr) -> bool:
-        """The condition of a CASE picks a value, and is not itself compared."""
-        return node is not test and node.arg_key == "this" and isinstance(node.parent, exp.Case | exp.If)
-
-    return [node for node in test.walk(prune=decides) if isinstance(node, exp.Column) and not decides(node)]
+    return list(filter(None, map(query.source, compared_with(literal))))
 
 
 def _is_threshold(literal: exp.Expr) -> bool:

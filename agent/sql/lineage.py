@@ -19,7 +19,16 @@ def definitions(column: exp.Expr) -> list[exp.Expr]:
     Following them in turn always ends, in a recursive query too.
     """
     output = reference(column).output
-    return [select.selects[output.position].unalias() for select in branches(output.query)] if output else []
+    if output is None or is_by_name(output.query):
+        return []
+    return [select.selects[output.position].unalias() for select in branches(output.query)]
+
+
+def is_by_name(query: exp.Expr) -> bool:
+    """Then a column has no one place in the branches."""
+    query = query.unnest()
+    sides = (query.this, query.expression) if isinstance(query, exp.SetOperation) else ()
+    return bool(query.args.get("by_name")) or any(map(is_by_name, sides))
 
 
 def unaliased(node: exp.Expr) -> exp.Expr:

@@ -61,3 +61,17 @@ def row_limit(query: exp.Expr) -> int | None:
     if count is None:
         return 1
     return int(count.name) if isinstance(count, exp.Literal) and count.is_int else None
+
+
+def compared_with(literal: exp.Expr) -> list[exp.Column]:
+    test = literal.find_ancestor(exp.Predicate, exp.Case, exp.Select)
+    if isinstance(test, exp.Case):
+        test = test.this if literal.arg_key == "this" and isinstance(literal.parent, exp.If) else None
+    if test is None or isinstance(test, exp.Select):
+        return []
+
+    def decides(node: exp.Expr) -> bool:
+        """The condition of a CASE picks a value, and is not itself compared."""
+        return node is not test and node.arg_key == "this" and isinstance(node.parent, exp.Case | exp.If)
+
+    return [node for node in test.walk(prune=decides) if isinstance(node, exp.Column) and not decides(node)]

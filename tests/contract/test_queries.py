@@ -92,6 +92,8 @@ def test_the_schema_is_the_same_object_until_it_changes(database, any_database):
 def test_ordinary_analytics_pass(database, any_database, sql, expected):
     if "RECURSIVE" in sql and "recursion" in any_database.lacks:
         pytest.skip("the engine has no recursive queries")
+    if "WINDOW" in sql and "named windows" in any_database.lacks:
+        pytest.skip("the engine has no named windows")
     if "UNION SELECT" in sql and database.dialect == "clickhouse":
         pytest.skip("its ORDER BY and LIMIT belong to the last part of a union")
     assert rows(database, sql) == expected

@@ -4,13 +4,12 @@ sqlglot's `qualify` is not used, as it lets unknown tables and some unknown colu
 and the place of names, which edits need.
 """
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from sqlglot import exp
 
-from agent.core.errors import BadQuery, Refused
+from agent.core.errors import BadQuery
 from agent.database.catalog import Catalog
 from agent.database.guard import row_makers
 from agent.database.guard.aliases import Aliases
@@ -24,7 +23,6 @@ from agent.database.guard.scope import (
     Field,
     Formula,
     Scope,
-    UnknownName,
     blend,
     by_position,
     read_from,
@@ -32,8 +30,10 @@ from agent.database.guard.scope import (
     widened,
 )
 from agent.database.guard.shapes import of_value
+from agent.database.guard.stars import StarChanges
 from agent.database.guard.syntax import Parsed
 from agent.database.schema import ColumnId, TableId
+from agent.sql.lineage import branches
 from agent.sql.scopes import Output, SelectScope
 
 _NO_LATERAL_ALIASES = ("sqlite", "postgres", "mysql", "oracle", "tsql", "bigquery", "trino")
@@ -59,6 +59,7 @@ class _Binder:
         self._dialect = catalog.spelling.dialect
         self._from = FromClause(sql, catalog, hidden, home, self.binding, self.query, self.value)
         self._aliases = Aliases(self.value)
+        self._stars = StarChanges(self._lookup, catalog.spelling, self.binding, self.value, self._projection)
 
     def query(self, node: exp.Expr, outer: Scope, recursing: Cte | None = None) -> list[Field]:
         clause = node.args.get("with_")
@@ -116,6 +117,8 @@ class _Binder:
             marked = (replace(one, shows=mark, needs=mark) for one, mark in zip(left, marks, strict=True))
             recursing.fields = renamed(marked, recursing.columns)
         right = self.query(node.expression, outer)
+        if node.args.get("by_name"):
+            left, right = self._aligned(node, left, right)
         left, right = by_position(left), by_position(right)
         if any(one.spreads for one in (*left, *right)) and len(left) != len(right):
             right = [blend("", right)] * len(left)
@@ -125,6 +128,18 @@ class _Binder:
         if node.args.get("distinct") or not isinstance(node, exp.Union):
             self.binding.steer(fields)
         return read_from(fields, node)
+
+    def _aligned(self, node: exp.SetOperation, left: list[Field], right: list[Field]) -> list[list[Field]]:
+        """The two sides of a set operation BY NAME, with an empty column for each that a side lacks."""
+        key = str if self._dialect == "snowflake" else str.casefold
+        first, second = ({key(one.name): one for one in side if one.name and not one.spreads} for side in (left, right))
+        in_brackets = any(isinstance(one, exp.Paren) for select in branches(node) for one in select.selects)
+        if len(first) < len(left) or len(second) < len(right) or in_brackets:
+            raise BadQuery("BY NAME needs a name of its own for each column. Give them with AS.")
+        names = list(first if node.side == "LEFT" else first | second)
+        if node.kind == "INNER":
+            names = [name for name in first if name in second]
+        return [[side.get(name) or Field((second | first)[name].name) for name in names] for side in (first, second)]
 
     def _settled(self, fields: list[Field], cte: Cte) -> list[Field]:
         """A recursive query's columns, with all that can flow into each over any number of rounds."""
@@ -156,9 +171,11 @@ class _Binder:
         for view in node.args.get("laterals") or ():
             scope.columns = [*scope.columns, *self._from.item(view, scope, conditions)]
         outputs: list[Field] = []
+        excluded = [column.this for column in node.args.get("exclude") or ()]  # Redshift's, after the whole list.
         for projection in node.expressions:
             if isinstance(projection, exp.Star | exp.Column | exp.Dot) and projection.is_star:
                 fields = self._star(projection, scope)
+                fields = [one for one in fields if not any(self._lookup.matching(name, [one]) for name in excluded)]
                 self.binding.stars.append((projection, fields))
             elif fields := self._generated(projection, scope):
                 self.binding.stars.append((projection, fields))
@@ -168,6 +185,8 @@ class _Binder:
             outputs += fields
             if self._dialect not in _NO_LATERAL_ALIASES:
                 scope.aliases = outputs
+        if any(self._lookup.matching(name, outputs) for name in excluded):
+            raise BadQuery("EXCLUDE can only leave out columns of *. Take the others out of the list.")
         if not outputs and not isinstance(node.find_ancestor(exp.Exists, exp.Select), exp.Exists):
             raise BadQuery("The SELECT has no columns.")
         scope.aliases = outputs = read_from(outputs, node)
@@ -205,7 +224,9 @@ class _Binder:
 
     def _projection(self, node: exp.Expr, scope: Scope, output: Output) -> Field:
         found = replace(self._aliases.declared_by(node) or self.value(node.unalias(), scope), spreads=False)
-        if isinstance(node.unalias(), exp.Explode) and self._dialect == "duckdb":
+        if isinstance(inner := node.unalias().unnest(), exp.Column | exp.Dot | exp.Star) and inner.is_star:
+            found = replace(found, spreads=True)  # Some servers expand `(t.*)` and `t.* AS (a, b)`.
+        elif isinstance(node.unalias(), exp.Explode) and self._dialect == "duckdb":
             # There `unnest` also makes columns of a struct.
             whole = of_value(node.unalias().this, self.binding.shapes)
             found = replace(found, spreads=not (whole and whole.kind == "array" and not node.unalias().expressions))
@@ -237,28 +258,12 @@ class _Binder:
         elif isinstance(node, exp.Column):
             self.binding.seen.add(id(node))
             fields, star = self._qualified_star(node, scope), node.this
-        elif self._dialect == "clickhouse" and (shared := [one.name for one in scope.shared]):
+        elif self._dialect == "clickhouse" and scope.shared:
+            shared = [one.name for one in scope.shared]
             # Its versions differ in where they put these columns, so another column's values could go unmasked.
             if shared != [one.name for one in scope.sources[0].fields[: len(shared)]]:
                 raise BadQuery("After a join with USING, list the columns instead of *.")
-        if pattern := star.args.get("ilike"):
-            like = "".join({"%": ".*", "_": "."}.get(letter, re.escape(letter)) for letter in pattern.name)
-            fields = [one for one in fields if re.fullmatch(like, one.name, re.IGNORECASE)]
-        among = Scope(sources=scope.sources, columns=fields)
-        for column in star.args.get("except_") or ():
-            left_out = self.value(column, among)
-            fields = [one for one in fields if one is not left_out]
-        for change in (*(star.args.get("replace") or ()), *(star.args.get("rename") or ())):
-            if not isinstance(change, exp.Alias):
-                raise BadQuery("After REPLACE or RENAME, write each change as something AS name.")
-            old = change.args["alias"] if change.arg_key == "replace" else change.this
-            new = self._projection(change, scope, Output(change, 0))
-            if not (changed := self._lookup.matching(old.this if isinstance(old, exp.Column) else old, fields)):
-                self._lookup.refuse_hidden(old, scope.sources)
-                raise UnknownName(f"* has no column {old.name} to change. If it is a struct's field, list the fields.")
-            self.binding.rewritten[id(new)] = change
-            fields = [new if one is changed[0] else one for one in fields]
-        return fields
+        return self._stars.applied(star, fields, scope)
 
     def _qualified_star(self, node: exp.Column, scope: Scope) -> list[Field]:
         struct = self._lookup.path(node.parts[:-1], scope)
@@ -311,8 +316,6 @@ class _Binder:
 
     def _column(self, node: exp.Column, scope: Scope) -> Field:
         self.binding.seen.add(id(node))
-        if self._dialect == "clickhouse" and _is_all_of_a_list(node):
-            raise Refused("After IN, a name by itself means a table. Write IN (SELECT …), has(array, x) or =.")
         if self._dialect == "clickhouse" and (found := self._aliases.named(node, scope)):
             if node.table:
                 found = Field(shows=found.shows, needs=found.needs)
@@ -325,9 +328,23 @@ class _Binder:
 
     def _arrow_operands(self, node: exp.Expr, scope: Scope) -> list[Field]:
         """In a function's arguments, the parser takes the JSON operator of `column -> 'key'` for a lambda."""
-        if not isinstance(node, exp.Lambda) or self._dialect not in _NO_LAMBDAS:
+        if not isinstance(node, exp.Lambda):
             return []
+        if self._dialect not in _NO_LAMBDAS:
+            return list(self._past_parameters(node, scope))
         return [self._lookup.column(exp.Column(this=name.copy()), scope) for name in node.expressions]
+
+    def _past_parameters(self, function: exp.Lambda, scope: Scope) -> Iterator[Field]:
+        """The columns that a server could mean by a name that the parser takes for a lambda's parameter."""
+        parameters = {name.name: self._read(name) for name in function.expressions}
+        for name in function.this.find_all(exp.Identifier):
+            if name.name in parameters and not isinstance(name.parent, exp.Column):
+                starts_path = isinstance(name.parent, exp.Dot) and name.arg_key == "this"
+                for level in scope.outwards():
+                    if self._read(name) != parameters[name.name]:
+                        yield from self._lookup.matching(name, [*level.columns, *level.aliases])
+                    for source in self._lookup.matching(name, level.sources) if starts_path else ():
+                        yield from source.fields
 
 
 def _dotted(call: exp.Anonymous) -> str:
@@ -336,13 +353,6 @@ def _dotted(call: exp.Anonymous) -> str:
     has_package = isinstance(dot, exp.Dot) and call.arg_key == "expression"
     package = dot.this.name if dot and has_package else "net" if isinstance(dot, exp.NetFunc) else ""
     return f"{package}.{call.name}".lstrip(".").lower()
-
-
-def _is_all_of_a_list(column: exp.Expr) -> bool:
-    while isinstance(column.parent, exp.Paren | exp.Alias):
-        column = column.parent
-    test = column.parent
-    return isinstance(test, exp.In) and column.arg_key != "this" and len(test.expressions) < 2
 
 
 def _mark(cte: Cte, position: int) -> ColumnId:

@@ -7,6 +7,7 @@ from sqlglot import exp
 from agent.core.errors import BadQuery, ForeignSyntax, Refused
 
 READ_ONLY = "I can only read data, not change it. Ask a question, or send a single SELECT."
+_NO_HINTS = "Locks and hints are not allowed. Send a plain SELECT."
 
 # fmt: off
 _ALLOWED = (
@@ -27,12 +28,13 @@ _SESSION = (
     exp.SessionUser, exp.CurrentRole, exp.CurrentCatalog, exp.CurrentSchema, exp.DynamicIdentifier, exp.Columns,
 )
 # fmt: on
+_OF_SET_OPERATIONS = {"this", "expression", "with_", "distinct", "order", "limit", "offset", "by_name", "side", "kind"}
 _ALLOWED_PARTS: dict[type[exp.Expr], set[str]] = {
     exp.Table: {"this", "db", "catalog", "alias", "joins", "ordinality", "only", "sample", "pivots"},
     exp.Star: {"except_", "replace", "rename", "ilike"},
     exp.Select: {
         *("with_", "kind", "expressions", "distinct", "from_", "joins", "laterals", "prewhere", "where", "connect"),
-        *("group", "having", "windows", "qualify", "order", "limit", "offset", "sample"),
+        *("group", "having", "windows", "qualify", "order", "limit", "offset", "sample", "exclude"),
     },
     exp.Join: {
         "this",
@@ -45,9 +47,12 @@ _ALLOWED_PARTS: dict[type[exp.Expr], set[str]] = {
         "on",
         "using",
         "match_condition",
+        "hint",
     },
-    exp.Group: {"expressions", "grouping_sets", "cube", "rollup", "all"},
-    exp.Union: {"this", "expression", "with_", "distinct", "order", "limit", "offset"},
+    exp.Group: {"expressions", "grouping_sets", "cube", "rollup", "all", "totals"},
+    exp.Union: _OF_SET_OPERATIONS,
+    exp.Intersect: _OF_SET_OPERATIONS,
+    exp.Except: _OF_SET_OPERATIONS,
 }
 _JOINS = {"", "NATURAL", "LEFT", "RIGHT", "INNER", "OUTER", "CROSS"}
 _JOIN_WORDS = {"sqlite": {*_JOINS, "FULL"}, "postgres": {*_JOINS, "FULL"}, "mysql": {*_JOINS, "STRAIGHT_JOIN"}}
@@ -58,8 +63,8 @@ def check_nodes(tree: exp.Expr, dialect: str) -> None:
     for node in tree.walk():
         if isinstance(node, exp.Into | exp.Insert | exp.Update | exp.Delete | exp.Merge):
             raise Refused(READ_ONLY)
-        if isinstance(node, exp.Lock | exp.Hint | exp.WithTableHint):
-            raise Refused("Locks and hints are not allowed. Send a plain SELECT.")
+        if isinstance(node, exp.Lock | exp.Hint) or (isinstance(node, exp.Table) and node.args.get("hints")):
+            raise Refused(_NO_HINTS)
         if isinstance(node, _SESSION) and not _is_search_language(node):
             raise Refused(f"{_shown(node, dialect)} is not allowed. A query can only read tables.")
         if isinstance(node, exp.Pivot):
@@ -95,6 +100,13 @@ def _check_disguises(node: exp.Expr, dialect: str) -> None:
     """Syntax that the parser takes for something more harmless than the server does."""
     if isinstance(node, exp.In) and node.args.get("field") and dialect == "sqlite":
         raise Refused("IN followed by a table's name is not allowed. Write IN (SELECT ...).")
+    is_named = isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier)
+    if dialect == "tsql" and is_named and node.alias_column_names:  # As in FROM t a (TABLOCKX).
+        raise Refused(_NO_HINTS)
+    if isinstance(node, exp.SetOperation):
+        by_name = node.args.get("by_name")
+        if dialect not in ("bigquery", "snowflake", "duckdb") if by_name else node.side or node.kind:
+            raise BadQuery(f"This database has no such {node.key.upper()}. Give both sides the same columns in order.")
     may_call = dialect == "postgres" or (dialect == "redshift" and isinstance(node.this, exp.Paren))
     if isinstance(node, exp.Dot) and may_call and not isinstance(node.right, exp.Func):
         raise Refused("(value).name is not allowed, as it can call a function. Write to_jsonb(value) ->> 'name'.")

@@ -1,6 +1,6 @@
 """Resolves what a FROM clause reads: tables, subqueries, joins, arrays and pivots."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -9,7 +9,7 @@ from agent.core.errors import Refused
 from agent.database.catalog import Catalog
 from agent.database.guard import row_makers, wildcards
 from agent.database.guard.functions import BEFORE_BRACKETS_IN_WAREHOUSES, is_known
-from agent.database.guard.lookup import Hidden, Lookup
+from agent.database.guard.lookup import Hidden, Lookup, span
 from agent.database.guard.pivots import Pivoting
 from agent.database.guard.scope import (
     Binding,
@@ -212,12 +212,13 @@ class FromClause:
             array, counter = item.expressions[0], item.args.get("offset") or counter
             # The parser puts a bare path in UNNEST itself.
             if isinstance(array, exp.Column) and not self._sql[: array.parts[0].meta["start"]].rstrip().endswith("("):
-                self._lookup.refuse_table_like(array.parts)
+                alias = self._bare_path(array.parts, alias)
             whole = self._value(array, scope)
         elif isinstance(item, exp.Alias | exp.Column) and isinstance(path := item.unalias(), exp.Column):
-            self._lookup.refuse_table_like(path.parts)
+            alias = self._bare_path(path.parts, alias)
             whole = self._value(path, scope)
         elif isinstance(item, exp.Table) and item.db and (inside := self._lookup.path_in_from(item.parts, scope)):
+            alias = self._bare_path(item.parts, alias)
             self._binding.seen.add(id(item))
             whole = inside
         else:
@@ -232,6 +233,13 @@ class FromClause:
             fields.append(Field(self._read(counter) if isinstance(counter, exp.Identifier) else "offset", shape=PLAIN))
         relation = Relation(name, node, tuple(one.name for one in fields))
         return Source(relation, [replace(one, relation=relation) for one in fields])
+
+    def _bare_path(self, parts: Sequence[exp.Expr], alias: exp.Expr | None) -> exp.Expr:
+        """The name of its elements, which is its last part unless it has an alias."""
+        self._lookup.refuse_table_like(parts)
+        implied = "" if alias else self._catalog.spelling.quote(parts[-1].name)
+        self._binding.arrays.append((span(*parts, text=""), implied))
+        return alias or parts[-1]
 
     def _function(self, node: exp.Expr, call: exp.Expr, alias: exp.TableAlias | None, scope: Scope) -> Source:
         name = self.called(call)

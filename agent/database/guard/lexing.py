@@ -6,11 +6,11 @@ from itertools import pairwise
 
 from sqlglot.tokenizer_core import Token, TokenType
 
-from agent.core.errors import BadQuery
+from agent.core.errors import BadQuery, ForeignSyntax
 from agent.database.spelling import Spelling
 from agent.sql.splice import Edit, splice
 
-TEXT_TOKENS = {kind for kind in TokenType if kind.name.endswith("STRING")}
+TEXT_TOKENS = {kind for kind in TokenType if kind.name == "STRING" or kind.name.endswith("_STRING")}
 _QUOTED_TOKENS = TEXT_TOKENS | {TokenType.IDENTIFIER}
 _BITS = r"[bx]'[0-9a-f]*'|0[bx][0-9a-f]+"
 _POSTGRESQL = (
@@ -60,6 +60,9 @@ def plain_text(sql: str, tokens: list[Token], spelling: Spelling) -> str:
         edits = [Edit(edit.start - 1, edit.end + 1, r"\'") if edit.start in doubled else edit for edit in edits]
     for token in tokens:
         written = sql[token.start : token.end + 1]
+        if spelling.dialect == "redshift" and token.token_type in TEXT_TOKENS and "\\'" in written:
+            standard = re.sub(r"(?s)\\.", lambda pair: "''" if pair[0] == "\\'" else pair[0], written)
+            edits.append(Edit(token.start, token.end + 1, standard))
         if token.token_type in _QUOTED_TOKENS or _is_suffixed(token, written, spelling.dialect):
             continue
         if " " in token.text and re.search(r"[^\w\s]", written):
@@ -110,7 +113,14 @@ def check_quoting(sql: str, tokens: list[Token], dialect: str) -> None:
             _check_unquoted(token, written, dialect)
             agreed = not re.search(r"""^\$|['"`\\]|--|/\*""", written)
         if not agreed:
-            raise BadQuery("The query quotes something in a way that is not supported. Write text as '…'.")
+            raise not_as_written(
+                "The query quotes something in a way that is not supported. Write text as '…'.", dialect
+            )
+
+
+def not_as_written(message: str, dialect: str) -> BadQuery:
+    """On a warehouse, a saved query may still pass once it is generated anew."""
+    return ForeignSyntax(message, dialect) if dialect in WAREHOUSES else BadQuery(message)
 
 
 def _check_unquoted(token: Token, written: str, dialect: str) -> None:

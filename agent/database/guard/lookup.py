@@ -21,7 +21,10 @@ Hidden = Mapping[TableId | ColumnId, str]
 Named = TypeVar("Named", Field, Source, Cte)
 
 ROW_IDS = frozenset({"rowid", "oid", "_rowid_", "_rowid"})
-_ORACLE_WORDS = frozenset({"rownum", "level", "sysdate", "systimestamp", "connect_by_isleaf", "connect_by_iscycle"})
+_OWN_WORDS = {
+    "oracle": ("rownum", "level", "sysdate", "systimestamp", "connect_by_isleaf", "connect_by_iscycle"),
+    "snowflake": ("level",),
+}
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.Glob, exp.Is, exp.In, exp.Between)
 WITH_STRUCTS = ("duckdb", "bigquery", "databricks", "spark", "trino", "athena", "presto", "clickhouse", "redshift")
 _LISTED = 40
@@ -125,17 +128,16 @@ class Lookup:
                 shape = whole.shape
                 for part in inside:
                     shape = shape and shape.field(part.name)
-                found.append(_part_of([whole], shape))
-        return _part_of(found, found[0].shape) if found else None
+                is_stored = whole.origin and whole.relation and not whole.output
+                found.append(replace(_part_of([whole], shape), relation=whole.relation if is_stored else None))
+        return (_part_of(found, found[0].shape) if found[1:] else found[0]) if found else None
 
     def path_in_from(self, parts: Sequence[exp.Expr], scope: Scope) -> Field | None:
         """What looks like a table's name is a path to an array if it starts with an alias of the query."""
         if not (owners := [one for level in scope.outwards() for one in self.matching(parts[0], level.sources)]):
             return None
         self.refuse_hidden(parts[1], owners)
-        if found := self.path(parts, scope):
-            self.refuse_table_like(parts)
-        return found
+        return self.path(parts, scope)
 
     def refuse_table_like(self, parts: Sequence[exp.Expr]) -> None:
         """Were the server to read a table of that name, it would be one that no rule was applied to."""
@@ -144,6 +146,9 @@ class Lookup:
         is_schema = any(catalog.schema_of(table).casefold() == first.casefold() for table in catalog.tables)
         if is_system or (len(parts) > 1 and is_schema) or (len(parts) > 2 and catalog.if_read(first)):
             raise BadQuery(f"In FROM, {first} could be an alias or a schema. Give the table another alias.")
+        if self._dialect == "redshift" and not re.fullmatch(r"[A-Za-z]\d*", first):
+            # Nothing there marks a path as one, and the account may reach schemas and databases that were not read.
+            raise BadQuery(f"In FROM, {first} could be an alias or a schema. Use an alias of one letter.")
 
     def candidates(self, node: exp.Column, scope: Scope) -> list[Field]:
         """The columns that a name could reach, were there no alias of that name."""
@@ -201,9 +206,17 @@ class Lookup:
             return widened(_whole_row(rows[0]), unknown)
         word = "" if node.this.args.get("quoted") else node.name.lower()
         is_word = is_date_part(word) and isinstance(node.parent, exp.Anonymous)
-        if unknown or is_word or (word in _ORACLE_WORDS and self._dialect == "oracle"):
+        is_word |= word in ("nfc", "nfd", "nfkc", "nfkd") and self._is_in_normalize(node)
+        if unknown or is_word or (word in _OWN_WORDS.get(self._dialect, ()) and self._has_own_words(node)):
             return _part_of(unknown)
         return self._row_id(node, sources) or self._nearest(node, scope, loosely) or self._missing(node, sources, scope)
+
+    def _is_in_normalize(self, node: exp.Column) -> bool:
+        call = node.parent
+        return isinstance(call, exp.Normalize) or (isinstance(call, exp.Anonymous) and "normalize" in call.name.lower())
+
+    def _has_own_words(self, node: exp.Column) -> bool:
+        return self._dialect == "oracle" or bool(node.parent_select and node.parent_select.args.get("connect"))
 
     def _nearest(self, node: exp.Column, scope: Scope, key: Callable[[str], str]) -> Field | None:
         passed: list[Field] = []

@@ -181,6 +181,8 @@ class Binding:
     """The columns that name their table's schema."""
     headings: list[tuple[exp.Expr, Field]] = field(default_factory=list)
     """The values that PIVOT makes names of, each with the column that holds it."""
+    arrays: list[tuple[Edit, str]] = field(default_factory=list)
+    """The places of the bare paths to arrays in FROM, each with the alias that it only implies."""
     constants: list[str] = field(default_factory=list)
     """The names that ClickHouse's WITH gives to values."""
     shapes: dict[int, Shape | None] = field(default_factory=dict)

@@ -13,7 +13,8 @@ from sqlglot.tokenizer_core import Token, TokenType
 from agent.core.errors import BadQuery, ForeignSyntax, Refused
 from agent.database.guard.forms import READ_ONLY, check_nodes
 from agent.database.guard.functions import BEFORE_BRACKETS, BEFORE_BRACKETS_IN_WAREHOUSES, functions_of, is_known
-from agent.database.guard.lexing import QUOTING, TEXT_TOKENS, WAREHOUSES, check_quoting, plain_text
+from agent.database.guard.lexing import QUOTING, TEXT_TOKENS, WAREHOUSES, check_quoting, not_as_written, plain_text
+from agent.database.guard.pipes import has_pipes
 from agent.database.guard.unread import call_around, unread
 from agent.database.spelling import Spelling, nearest
 from agent.sql.splice import Edit, splice
@@ -39,9 +40,9 @@ _TRANSLATED = {
 """Syntax that these engines lack. A query with some could not run as it is written, so it is generated anew."""
 _STARTS_A_STATEMENT = re.compile(
     r"(?i)alter|backup|begin|break|bulk|checkpoint|close|commit|continue|create|dbcc|deallocate|declare|delete|deny|"
-    r"drop|dump|exec|execute|goto|grant|if|insert|kill|load|merge|open|print|raiserror|readtext|reconfigure|restore|"
-    r"return|revert|revoke|rollback|save|set|setuser|shutdown|trigger|truncate|update|updatetext|use|waitfor|while|"
-    r"writetext"
+    r"drop|dump|exec|execute|fetch|goto|grant|if|insert|kill|load|merge|open|print|raiserror|readtext|reconfigure|"
+    r"restore|return|revert|revoke|rollback|save|set|setuser|shutdown|trigger|truncate|update|updatetext|use|waitfor|"
+    r"while|writetext"
 )
 """SQL Server needs no semicolon before these, where the parser may see an alias."""
 _UNKNOWN_TO_THE_PARSER = "askrow as written "
@@ -78,12 +79,15 @@ def read_query(sql: str, spelling: Spelling, functions: Collection[str], *, from
         first = parse(splice(first.sql, brackets), spelling)
     if spelling.dialect == "bigquery" and (names := list(_in_backticks(first))):
         first = parse(splice(first.sql, names), spelling)
+    if spelling.dialect == "clickhouse" and (edits := list(_clickhouses_shorthand(first))):
+        first = parse(splice(first.sql, edits), spelling)
     check_nodes(first.tree, spelling.dialect)
     if spelling.dialect == "mysql" and any(token.token_type is TokenType.DPIPE for token in first.tokens):
         # Meant as joining text, it would give 0 or 1 and no error.
         raise BadQuery("On MySQL, || does not join text. Write CONCAT(a, b), or OR.")
     # Regenerating can change a query's meaning. It is left for the engines whose way of reading text is not known here.
     is_foreign = any(token.token_type in _TRANSLATED.get(spelling.dialect, ()) for token in first.tokens)
+    is_foreign |= spelling.dialect in WAREHOUSES and has_pipes(first.tokens)
     keeps_text = from_server or (spelling.dialect in _KEEP_TEXT and not is_foreign)
     clean = plain_text(first.sql, first.tokens, spelling) if keeps_text else _regenerated(first, spelling)
     parsed = first
@@ -96,7 +100,8 @@ def read_query(sql: str, spelling: Spelling, functions: Collection[str], *, from
         check_quoting(parsed.sql, parsed.tokens, spelling.dialect)
         if parsed.unread:
             word = parsed.tokens[parsed.unread[0]]
-            raise BadQuery(f"The SQL at line {word.line}, column {word.col} is not supported. Write it more plainly.")
+            message = f"The SQL at line {word.line}, column {word.col} is not supported. Write it more plainly."
+            raise not_as_written(message, spelling.dialect)
     _check_statements(parsed, spelling.dialect)
     if spelling.dialect in _BEFORE_TEXT:
         _check_typed_text(parsed.tokens, spelling)
@@ -203,6 +208,19 @@ def _in_backticks(parsed: Parsed) -> Iterator[Edit]:
                 raise BadQuery("Write the whole name of a table with a dash or a star in backticks.")
 
 
+def _clickhouses_shorthand(parsed: Parsed) -> Iterator[Edit]:
+    """Spells out `IN name` for a name that WITH gives to a query, and drops FORMAT, which the driver chooses."""
+    queries = {cte.alias for cte in parsed.tree.find_all(exp.CTE) if not cte.args.get("scalar")}
+    for test in parsed.tree.find_all(exp.In) if queries else ():
+        name = test.args.get("field")
+        if isinstance(name, exp.Column) and not name.table and name.name in queries:
+            start, end = name.this.meta["start"], name.this.meta["end"] + 1
+            yield Edit(start, end, f"(SELECT * FROM {parsed.sql[start:end]})")
+    is_formatted = any(query.args.get("format") for query in parsed.tree.find_all(exp.Query))
+    if is_formatted and parsed.tokens[-2].token_type is TokenType.FORMAT:
+        yield Edit(parsed.tokens[-2].start, len(parsed.sql), "")
+
+
 def _unreadable(error: Exception, tokens: list[Token]) -> BadQuery | Refused:
     if any(token.token_type is TokenType.INTO for token in tokens):
         return Refused(READ_ONLY)
@@ -236,7 +254,9 @@ def is_dual(table: exp.Table) -> bool:
 
 def _check_statements(parsed: Parsed, dialect: str) -> None:
     """Ways to start another statement, or to change the query's order, that the parser reads as part of one query."""
-    for token in parsed.tokens:
+    for token, following in pairwise([*parsed.tokens, parsed.tokens[0]]):
+        if f"{token.text} {following.text}".lower() in ("merge join", "fetch first", "fetch next"):
+            continue
         if dialect == "tsql" and _STARTS_A_STATEMENT.fullmatch(parsed.sql, token.start, token.end + 1):
             raise Refused(f"{token.text.upper()} would start another statement. If it is a name, put it in brackets.")
         if dialect == "snowflake" and token.token_type is TokenType.DARROW:

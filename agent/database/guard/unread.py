@@ -29,7 +29,7 @@ without wrapper zone
 _KNOWN = frozenset((*_SYNTAX.split(), *_UNITS, *(f"{unit}s" for unit in _UNITS)))
 _WAREHOUSE_SYNTAX = """
 approximate connect_by_root conversion count default directed fill first include interpolate max min overflow prior
-siblings start step truncate block nocycle
+siblings start step truncate block nocycle totals corresponding strict
 """
 _OF_WAREHOUSES = frozenset(_WAREHOUSE_SYNTAX.split())
 _BEFORE_TABLES = {TokenType.FROM, TokenType.JOIN, TokenType.TABLE}
@@ -81,7 +81,7 @@ def _is_a_warehouses_word(tokens: list[Token], at: int, syntax: set[str], gramma
         return True
     if before in (TokenType.DOTCOLON, TokenType.QDCOLON) or (before is TokenType.L_BRACKET and word == "*"):
         return True
-    if re.match(r"(safe \. net|safe|net) \. \w+ \(", " ".join(one.text.lower() for one in tokens[at : at + 6])):
+    if re.match(r"(safe \. net|safe|net|ml) \. \w+ \(", " ".join(one.text.lower() for one in tokens[at : at + 6])):
         return True  # Calls are checked by their text.
     if word in ("sysdate", "systimestamp") and _name_of(grammar) in ("oracle", "redshift"):
         return tokens[at].token_type is not TokenType.IDENTIFIER
@@ -92,6 +92,12 @@ def _is_a_warehouses_word(tokens: list[Token], at: int, syntax: set[str], gramma
     if tokens[at].token_type is TokenType.IDENTIFIER:
         return "." in word and set(word.split(".")) <= syntax  # BigQuery's `dataset.table`.column.
     after = tokens[at + 1] if at + 1 < len(tokens) else None
+    if word == "max" and before is TokenType.L_PAREN:
+        return tokens[at - 2].text.lower() in ("varchar", "nvarchar", "varbinary", "varying")
+    if word in ("lateral", "fn") and at + 2 < len(tokens) and tokens[at + 2].token_type is TokenType.L_PAREN:
+        return word == "lateral" or before is TokenType.L_BRACE
+    if word == "key" and _called(tokens, at).startswith("json_object") and after and not _is_sign(after):
+        return _name_of(grammar) in ("oracle", "trino")
     if (word in _OF_WAREHOUSES and not (_is_sign(tokens[at - 1]) and _is_sign(after))) or _is_in_a_type(
         tokens, at, grammar
     ):
@@ -135,7 +141,7 @@ def _starts_lost_value(sql: str, tokens: list[Token], at: int, placed: set[int],
             break
         depth += _DEPTH.get(token.token_type, 0)
         argument.append(token)
-    if len(argument) < 2:
+    if len(argument) < 2 or re.fullmatch(r"(?i)(n?varchar|varbinary)\(max\)", "".join(one.text for one in argument)):
         return False
     try:
         [value] = grammar.parser().parse_into(exp.Condition, argument, sql)
@@ -155,7 +161,8 @@ def _may_name_something(tokens: list[Token], at: int, syntax: set[str], grammar:
     if kind in (TokenType.STAR, TokenType.HASH):
         return starts_value
     if word == "columns":
-        return _called(tokens, at) != "json_table" or starts_value
+        calls = (name.text.lower() for name in call_around(tokens, at))
+        return next((name for name in calls if name != "columns"), "") != "json_table" or starts_value
     if kind in (TokenType.SESSION_PARAMETER, TokenType.OBJECT_IDENTIFIER):
         return word != "regconfig"
     is_call = after is not None and after.token_type is TokenType.L_PAREN  # Calls are checked by their text.

@@ -39,7 +39,7 @@ approx_top_k_combine approx_top_k_estimate approximate_count_distinct approximat
 array_union_agg array_unique_agg arrayagg bitand_agg bitor_agg bitxor_agg bit_and_agg bit_or_agg bit_xor_agg boolxor_agg
 bitmap_bit_position bitmap_bucket_number bitmap_construct_agg bitmap_count bitmap_or_agg conditional_change_event
 conditional_true_event hash_agg hll hll_accumulate hll_combine hll_estimate hll_export hll_import minhash
-minhash_combine object_agg objectagg
+minhash_combine object_agg objectagg sys_connect_by_path
 bit_not bitnot bitor bitxor bitshiftleft bitshiftright getbit booland boolnot boolor boolxor div0null equal_null
 greatest_ignore_nulls least_ignore_nulls haversine normal randstr seq1 seq2 seq4 seq8 uniform zipf
 base64_decode_binary base64_decode_string base64_encode collate collation compress decompress_binary decompress_string
@@ -85,6 +85,8 @@ timestamp_bucket unix_date unix_micros unix_millis unix_seconds
 array_first array_includes array_includes_all array_includes_any array_last array_max array_min array_sum array_avg
 float64 int64 json_array_append json_array_insert json_extract_array json_extract_string_array json_flatten
 json_query_array json_value_array lax_bool lax_float64 lax_int64 lax_string s2_cellidfrompoint s2_coveringcellids
+ml.bucketize ml.distance ml.lp_norm ml.max_abs_scaler ml.min_max_scaler ml.ngrams ml.quantile_bucketize
+ml.robust_scaler ml.standard_scaler
 """, _prefixed("net.", """
 host ip_from_string ip_net_mask ip_to_string ip_trunc ipv4_from_int64 ipv4_to_int64 public_suffix reg_domain
 safe_ip_from_string

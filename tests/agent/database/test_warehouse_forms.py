@@ -75,6 +75,13 @@ trino SELECT u.*, home.town, reduce(kids, 0, (s, k) -> s + k.age, s -> s) FROM s
 trino SELECT age, day_of_week(hired), CAST(ROW(n) AS ROW(a bigint)).a FROM staff, UNNEST(kids) AS u (name, age) ⇒ kids hired n
 tsql SELECT TOP 3 [a], p.* FROM (SELECT n, city, email FROM staff) s PIVOT (max(email) FOR city IN ([a], [b])) p ⇒ email n email email
 tsql SELECT j.x, s.value, CONVERT(varchar(10), hired, 120), TRY_CONVERT(int, city), DATEPART(iso_week, hired), DATEDIFF(dd, hired, GETDATE()) FROM staff CROSS APPLY OPENJSON(doc) WITH (x int '$.x') j OUTER APPLY STRING_SPLIT(email, '@') s ⇒ doc email hired city hired hired
+tsql SELECT a.n, CONVERT(varchar(max), b.city) FROM staff a INNER MERGE JOIN staff b ON a.n = b.n ORDER BY 1 OFFSET 1 ROWS FETCH NEXT 2 ROWS ONLY ⇒ n city
+snowflake SELECT level, sys_connect_by_path(city, '/') FROM staff START WITH n = 1 CONNECT BY PRIOR n = n ⇒ - city
+snowflake SELECT * RENAME (n AS email, email AS n) FROM (SELECT n, email FROM staff) ⇒ n email
+bigquery SELECT * EXCEPT (n), NORMALIZE(city, NFKC) FROM (SELECT n, city FROM staff) a, (SELECT n, email FROM staff) b ⇒ city email city
+redshift SELECT *, n + 1 AS m EXCLUDE (city) FROM (SELECT n, city, email FROM staff) ⇒ n email n
+clickhouse SELECT city, sum(n) FROM staff GROUP BY city WITH TOTALS ⇒ city n
+trino SELECT json_object(KEY 'a' VALUE email) FROM staff ⇒ email
 oracle SELECT * FROM (SELECT n, city, email FROM staff) PIVOT (max(email) AS m FOR city IN ('a' AS a)) ⇒ n email
 oracle SELECT listagg(city, ',' ON OVERFLOW TRUNCATE) WITHIN GROUP (ORDER BY city), max(email) KEEP (DENSE_RANK FIRST ORDER BY n), trunc(sysdate) FROM staff START WITH n = 1 CONNECT BY NOCYCLE PRIOR n = n ⇒ city email -
 """
@@ -115,16 +122,29 @@ bigquery SELECT * FROM hr.INFORMATION_SCHEMA.TABLES
 bigquery SELECT 1 FROM (SELECT [1] AS secret) hr, hr.secret
 bigquery SELECT * FROM `hr.se*`
 bigquery SELECT * FROM `\x73ecret`
-bigquery FROM staff |> SELECT n
+bigquery FROM staff |> LIMIT 3 |> WHERE n > 1
+bigquery FROM staff |> LIMIT 5 OFFSET 2 |> LIMIT 4 OFFSET 3
+bigquery FROM staff |> LIMIT 3 |> SELECT rank() OVER (ORDER BY n) AS r
+bigquery FROM staff |> SELECT DISTINCT city
+bigquery FROM staff |> DISTINCT |> AGGREGATE count(*) AS c
+bigquery FROM staff |> AGGREGATE count(*) AS c DESC GROUP BY city |> LIMIT 1
+bigquery FROM staff |> AGGREGATE count(*) AS c GROUP AND ORDER BY city
+bigquery FROM staff a |> WHERE a.n > 1 |> RIGHT JOIN staff b ON a.n = b.n |> SELECT b.n
+bigquery SELECT city FROM staff |> WHERE city = 'a'
+bigquery FROM staff |> SELECT pay
+bigquery SELECT * REPLACE (1 AS n) FROM (SELECT n FROM staff) a, (SELECT n FROM staff) b
+snowflake SELECT n, n FROM staff UNION ALL BY NAME SELECT n FROM staff
+trino SELECT n, email FROM staff UNION ALL CORRESPONDING SELECT email, n FROM staff
 databricks SELECT reflect('java.lang.System', 'getenv')
 databricks SELECT '${env:HOME}'
 databricks SELECT * FROM csv.`/etc/passwd`
 databricks SELECT TRANSFORM (n) USING 'cat' FROM staff
 redshift SELECT x FROM (SELECT array(1) AS pg_user) pg_catalog, pg_catalog.pg_user x
-redshift SELECT 'a\', pay FROM staff --'
+redshift SELECT k.age FROM staff unread_schema, unread_schema.kids k
+redshift SELECT n, city EXCLUDE (n) FROM staff
 clickhouse SELECT 1 AS readonly SETTINGS readonly = 0
-clickhouse SELECT 1 AS secret WHERE 1 IN secret
-clickhouse SELECT 1 AS secret WHERE 1 NOT IN ((secret))
+clickhouse SELECT 1 WHERE 1 IN secret
+clickhouse SELECT 1 FROM (WITH secret AS (SELECT 1) SELECT 2) WHERE 1 IN secret
 clickhouse SELECT 1 AS secret, in(1, secret)
 clickhouse SELECT 1 AS secret, notIn(1, secret)
 clickhouse SELECT * FROM merge('hr', 'secret')
@@ -133,11 +153,18 @@ clickhouse SELECT dictGet('d', 'a', 1), sleep(1)
 clickhouse SELECT * APPLY (sleep) FROM staff
 clickhouse WITH 5 AS n SELECT city FROM staff
 clickhouse SELECT city AS email, email AS city FROM staff
-clickhouse SELECT n FROM staff FORMAT JSON
+clickhouse SELECT * FROM (SELECT n FROM staff FORMAT JSON)
 clickhouse SELECT * FROM staff a JOIN staff b USING (city)
 clickhouse SELECT 1 AS ‘a
 trino SELECT * FROM TABLE(system.query(query => 'SELECT 1'))
 tsql SELECT n FROM staff SHUTDOWN
+tsql SELECT 1shutdown
+tsql SELECT 0xAshutdown
+tsql SELECT n FROM staff FETCH other
+tsql SELECT n FROM staff SELECT n FROM staff
+tsql SELECT n FROM staff a (SELECT n FROM staff)
+tsql SELECT n FROM staff a (TABLOCKX)
+tsql SELECT n FROM staff a (TABLOCKX, x)
 tsql SELECT * FROM next(1)
 tsql SELECT n FROM staff OPTION (MAXDOP 9)
 oracle SELECT n FROM staff @elsewhere
@@ -159,6 +186,13 @@ trino WITH m AS (SELECT date_trunc('month', hired) AS d FROM staff) SELECT 1 FRO
 clickhouse SELECT City, sum(N) AS Pay FROM Staff GROUP BY CITY HAVING Pay > 1 ⇒ SELECT city, sum(n) AS Pay FROM
 clickhouse SELECT s.n FROM staff AS s FINAL SAMPLE 1/10 WHERE 1 ⇒ FROM hr.staff FINAL SAMPLE 1/10) staff WHERE (n > 1)) askrow_rows) AS s  WHERE 1
 bigquery SELECT * FROM staff TABLESAMPLE SYSTEM (1 PERCENT) WHERE _PARTITIONDATE > '2026-01-01' ⇒ SELECT * EXCEPT (_PARTITIONDATE) FROM (SELECT n, email, city, hired, home, kids, doc, _PARTITIONDATE FROM
+oracle SELECT n FROM staff WHERE hired IN ('01-JAN-26', '9-feb-75', '03-Dec-1949') AND city = '01-JAN-26' ⇒ (DATE '2026-01-01', DATE '1975-02-09', DATE '1949-12-03') AND city = '01-JAN-26'
+oracle SELECT TO_DATE('01-JAN-26'), CAST('02-JAN-26' AS DATE), TO_DATE('03-JAN-26', 'RR-MON-DD') FROM staff ⇒ TO_DATE(DATE '2026-01-01'), CAST(DATE '2026-01-02' AS DATE), TO_DATE('03-JAN-26', 'RR-MON-DD')
+redshift SELECT 'a\\', pay FROM staff --' ⇒ SELECT 'a'', pay FROM staff --'
+clickhouse SELECT 1 AS secret WHERE 1 IN secret OR 1 NOT IN ((secret)) ⇒ 1 IN coalesce(secret) OR 1 NOT IN ((coalesce(secret)))
+clickhouse SELECT arrayMap(secret -> 1 IN secret, [1]) ⇒ 1 IN coalesce(secret)
+clickhouse WITH c AS (SELECT 1) SELECT 1 IN c FORMAT JSON ⇒ SELECT 1 IN (SELECT * FROM askrow_cte_1 c)
+bigquery SELECT kids.age FROM staff s, s.kids ⇒ , UNNEST(s.kids) kids
 snowflake SELECT doc:asker_email FROM staff WHERE email = :asker_email ⇒ SELECT doc:asker_email FROM
 """
 
@@ -167,6 +201,22 @@ snowflake SELECT doc:asker_email FROM staff WHERE email = :asker_email ⇒ SELEC
 def test_the_server_is_sent_what_was_meant(dialect, case):
     sql, part = case.split(" ⇒ ")
     assert any(part in piece.replace("\n", "") for piece in guard_for(dialect).check(sql, ROLE, {}).statement.pieces)
+
+
+TRACED = """
+snowflake SELECT n, email FROM staff UNION ALL BY NAME SELECT city AS email, hired, n FROM staff ⇒ n city+email hired
+bigquery SELECT n, email FROM staff UNION ALL CORRESPONDING SELECT city AS email, hired FROM staff ⇒ city+email
+bigquery SELECT n, email FROM staff LEFT UNION ALL BY NAME SELECT city AS email, hired FROM staff ⇒ n city+email
+bigquery FROM staff |> EXTEND lower(email) AS e |> WHERE n > 1 |> AGGREGATE max(e) AS m GROUP BY city |> ORDER BY m |> LIMIT 3 ⇒ city email
+databricks SELECT transform(kids, s -> s.email) FROM (SELECT kids, email FROM staff) s ⇒ email+kids
+trino SELECT s.* AS (a, b) FROM (SELECT n, email FROM staff) s ⇒ email+n
+"""
+
+
+@pytest.mark.parametrize(("dialect", "case"), cases(TRACED))
+def test_columns_are_traced_where_the_server_puts_them(dialect, case):
+    sql, lineage = case.split(" ⇒ ")
+    assert shown(guard_for(dialect).check(sql, ROLE, {})) == lineage
 
 
 def with_shards(count=3, **settings):

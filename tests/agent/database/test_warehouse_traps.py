@@ -10,6 +10,7 @@ import sqlglot
 from agent.core.errors import BadQuery, Restricted
 from agent.database.default_filters.applying import with_default_filters
 from agent.database.rights import Rights
+from agent.entities.unchecked import unchecked_names
 from agent.lint.advice import advise
 from agent.masking.placeholders import Placeholders
 from agent.masking.sql import compared_columns, mask_literals
@@ -98,6 +99,53 @@ def test_a_personal_value_is_masked_wherever_a_form_puts_it(playing, sql):
     personal, placeholders = PersonalColumns({"db": database}), Placeholders({}, lambda word: False)
     masked = mask_literals(database.check(sql, ANYONE), personal, placeholders, str)
     assert "Bo Ek" not in masked
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_personal"),
+    [
+        ("FROM (SELECT n, team, email FROM staff) PIVOT (max(email) FOR team IN (1, 2))", [False, True, True]),
+        ("FROM (SELECT n, team, email FROM staff) PIVOT (count(email) FOR team IN (1))", [False, False]),
+        ("FROM (SELECT team, n, email FROM staff) PIVOT (sum(n) FOR team IN (1))", [True, False]),
+        ("FROM (SELECT n, email, 'x' AS x FROM staff) UNPIVOT (v FOR k IN (x, email))", [False, False, True]),
+        ("SELECT n, 'x' AS x FROM staff UNION ALL BY NAME SELECT email AS x, n FROM staff", [False, True]),
+        ("SELECT * RENAME (n AS email, email AS n) FROM (SELECT n, email FROM staff)", [False, True]),
+    ],
+)
+def test_a_personal_column_stays_personal_wherever_a_form_puts_it(playing, sql, is_personal):
+    database = playing("duckdb")
+    query, personal = database.check(sql, ANYONE), PersonalColumns({"db": database})
+    assert [any(map(personal.kind, lineage)) for lineage in query.lineage] == is_personal
+    for row in database.run(query).rows:
+        assert all(marked for cell, marked in zip(row, is_personal, strict=True) if "@" in str(cell))
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ("WHERE n > 0 OR size = 0 |> WHERE size < 4 |> SELECT n", (0, 1, 3)),
+        ("ORDER BY size DESC |> LIMIT 2 |> SELECT n", (1, 2)),
+        ("EXTEND rank() OVER (ORDER BY size) AS r |> WHERE r > 2 |> SELECT n", (1, 2)),
+    ],
+)
+def test_pipes_keep_their_meaning(playing, steps, expected):
+    database = playing("bigquery")
+    sent = database.check(f"FROM events_a1 |> {steps}", ANYONE).executed
+    assert on_shards(sent.replace("main.events_a1", "every"), {"a1": SHARDS["a1"]}) == Counter((n,) for n in expected)
+
+
+def test_the_reader_is_told_of_a_name_that_could_not_be_looked_up(playing):
+    database = playing("duckdb")
+
+    def notes(sql):
+        query = database.check(sql, ANYONE)
+        return unchecked_names(query, database.run(query), database)
+
+    [note] = notes("SELECT * FROM teams PIVOT (count(*) FOR title IN ('Old', 'Nwe'))")
+    assert note.startswith("Names in title were not checked")
+    assert notes("SELECT * FROM teams PIVOT (count(*) FOR title IN ('Old', 'New'))") == ()
+    assert notes("SELECT team FROM teams WHERE title = 'Nwe'") == ()
+    assert notes("SELECT team FROM teams UNPIVOT (v FOR k IN (title)) WHERE v = 'Nwe'")
 
 
 def test_a_pivots_values_are_not_taken_for_a_condition_to_repair(playing):

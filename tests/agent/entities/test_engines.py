@@ -54,6 +54,28 @@ def test_repair(crew, condition, expected):
     assert found(crew, sql) == expected
 
 
+STRUCTS = {
+    "duckdb": "{{'town': {}, 'size': 1}}",
+    "clickhouse": "CAST(({}, 1) AS Tuple(town String, size Int8))",
+    "trino": "CAST(ROW({}, 1) AS ROW(town varchar, size integer))",
+    "databricks": "named_struct('town', {}, 'size', 1)",
+}
+
+
+def test_the_field_of_a_struct_is_repaired(crew, any_database):
+    if (struct := STRUCTS.get(crew[0].dialect)) is None:
+        pytest.skip("the engine has no structs")
+    send = getattr(any_database, "send", any_database.execute)
+    table = crew[0].check("SELECT id FROM crew", UNRESTRICTED).executed.split()[-1].removesuffix("crew") + "homes"
+    engine = " ENGINE = Memory" if crew[0].dialect == "clickhouse" else ""
+    rows = (f"SELECT {n} AS id, {struct.format(repr(town))} AS home" for n, town in enumerate(("Leiden", "Rotterdam")))
+    send(f"CREATE TABLE {table}{engine} AS {' UNION ALL '.join(rows)}")
+    crew[0].refresh()
+    for condition in ("home.town = 'Roterdam'", "lower(h.home.town) IN ('roterdam')"):
+        assert found(crew, f"SELECT id FROM homes h WHERE {condition}") == [1]
+    assert found(crew, "WITH x AS (SELECT id, home.town AS t FROM homes) SELECT id FROM x WHERE t = 'Leidne'") == [0]
+
+
 @pytest.mark.parametrize(
     "condition",
     ["last_name = ANY (ARRAY['Scyara', 'OConnell'])", "c.last_name ILIKE ANY (ARRAY['%scyara%', '%nell%'])"],

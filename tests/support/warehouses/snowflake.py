@@ -9,7 +9,7 @@ from tests.support.warehouses import Warehouse
 class Scratch(Warehouse):
     dialect = "snowflake"
     # The connector refuses to work in a process that was forked after its first use, so a worker forks first.
-    lacks = Warehouse.lacks | {"forks"}
+    lacks = Warehouse.lacks | {"forks", "named windows"}
 
     @cached_property
     def connection(self):
