@@ -76,7 +76,7 @@ def test_namesakes_of_two_catalogs_are_joined_and_told_apart():
 @pytest.mark.parametrize("written", ["`my-lake.web.clicks`", "`my-lake`.web.clicks", "my-lake.web.clicks", "clicks"])
 def test_a_bigquery_project_is_named_in_any_of_its_spellings(written):
     query = check(f"SELECT id FROM {written} c", dialect="bigquery", labels=["my-lake.web.clicks"])
-    assert query.executed == "SELECT id FROM `my-lake`.web.clicks AS c"
+    assert query.executed == "SELECT id FROM `my-lake`.web.clicks c"
 
 
 @pytest.mark.parametrize(

@@ -204,5 +204,6 @@ def test_a_wrong_url_names_the_cause_and_creates_nothing(tmp_path, url, kind, me
 @pytest.mark.parametrize(("extra", "module"), [("postgresql", "psycopg"), ("mysql", "pymysql"), ("oracle", "oracledb")])
 def test_a_missing_driver_names_the_extra(monkeypatch, extra, module):
     monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.delitem(sys.modules, "agent.database.engines.mysql_connection", raising=False)
     with pytest.raises(SetupError, match=rf"askrow\[{extra}\]"):
         Database("shop", DatabaseSettings(url=f"{extra}://me@127.0.0.1:{free_port()}/shop")).schema(ANYONE)

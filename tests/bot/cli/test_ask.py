@@ -75,5 +75,6 @@ def test_help_loads_nothing_heavy():
     script = (
         "import sys; from bot.cli.main import askrow; askrow(['--help'], standalone_mode=False); print(*sys.modules)"
     )
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1].split()
+    assert "click" in loaded
     assert not {"pydantic", "sqlalchemy", "langchain_core", "redis"}.intersection(loaded)

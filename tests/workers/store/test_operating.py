@@ -83,7 +83,7 @@ def test_forget_leaves_no_word_of_the_person_and_all_of_the_others(desk, slack, 
     desk.drain()
 
     client = desk.client
-    read = {"string": client.get, "hash": client.hgetall}
+    read = {"string": client.get, "hash": client.hgetall, "set": client.smembers}
     read |= {"list": lambda key: client.lrange(key, 0, -1), "zset": lambda key: client.zrange(key, 0, -1)}
     stored = str([read[client.type(key)](key) for key in client.scan_iter()])
     assert "giraffe" in stored and "zebra" not in stored and "ana@example.com" not in stored

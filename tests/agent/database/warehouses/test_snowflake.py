@@ -83,6 +83,7 @@ def test_a_list_of_columns_that_is_too_long_is_read_by_schema(snowflake, connect
 def test_a_statement_carries_its_limits_tag_and_typed_values(snowflake, connect):
     cells = 7, Typed("10.25", "fixed", scale=2), Typed('{\n  "a": [1]\n}', "object"), Typed('"web"', "variant")
     snowflake.on("FROM.*ORDERS", table("ID AMOUNT EXTRA CHANNEL", cells))
+    snowflake.on("SHOW WAREHOUSES", table("is_current state running auto_suspend", ("Y", "STARTED", 2, 60)))
     database = connect(timeout_seconds=20)
     sql = "SELECT id, amount, extra, extra:channel FROM orders WHERE sold_at > :day AND amount = 1-:less AND id = :pay"
     query = database.check(sql, ANYONE, {"day": date(2026, 1, 2), "less": -1, "pay": Decimal("1.50")})

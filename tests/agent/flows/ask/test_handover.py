@@ -49,7 +49,9 @@ def test_thoughts_go_back_as_they_came_under_an_unchanged_past(start):
     thread, sent, _ = start(claude=(CLAUDE, *replies, answer(COUNT, "{n} people.")))
     assert thread.ask("How many?").text == "5 people."
     first, second, third = (request.body for request in sent)
-    assert first["system"] == third["system"] and first["tools"] == third["tools"]
+    # A cache mark is no part of what the model reads, and one is added once a text has recurred.
+    before, after = ([block | {"cache_control": None} for block in body["system"]] for body in (first, third))
+    assert before == after and first["tools"] == third["tools"]
     assert third["messages"][:1] == first["messages"] and third["messages"][:3] == second["messages"]
     assert [message["content"] for message in third["messages"][1::2]] == [each.body["content"] for each in replies]
 
