@@ -34,7 +34,7 @@ def outlasts(stack, disturb):
 
 def test_sentinel_with_passwords_and_tls_fails_over(start_stack, tmp_path, few_authorities):
     sentinels = Sentinels(tmp_path / "redis", tls=certificate(tmp_path))
-    stack = start_stack(redis=sentinels)
+    stack = start_stack(redis=sentinels, indexed=False)
     assert "redis.min_replicas" in durability_warnings(stack.client)[-1]
     confirmed = connect(RedisSettings(url=sentinels.url, min_replicas=1))
     require_writes(confirmed)
@@ -55,7 +55,7 @@ def test_a_cluster_moves_the_keys_to_another_node(start_stack, cluster):
     class Running(nullcontext):
         url = cluster.url
 
-    stack = start_stack(redis=Running(), env={"ASKROW_REDIS_HASH_TAG": "main"})
+    stack = start_stack(redis=Running(), indexed=False, env={"ASKROW_REDIS_HASH_TAG": "main"})
     outlasts(stack, lambda: cluster.reshard("main"))
     assert sorted(bool(node.admin.keys("*{main}*")) for node in cluster.nodes) == [False, True]
     assert [name for node in cluster.nodes for name in node.admin.scan_iter() if "{main}" not in name] == [

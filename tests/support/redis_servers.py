@@ -128,7 +128,7 @@ class Sentinels(_Group):
         """Kill the primary, and return it once Sentinel has promoted another."""
         self.settle()
         (old := self.primary).kill()
-        self.sentinel.admin.execute_command("SENTINEL", "SET", "main", "down-after-milliseconds", 1000)
+        self.sentinel.admin.execute_command("SENTINEL", "SET", "main", "down-after-milliseconds", 200)
         until(lambda: self.primary is not old)
         self.sentinel.admin.execute_command("SENTINEL", "SET", "main", "down-after-milliseconds", _NEVER)
         return old
