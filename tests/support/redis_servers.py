@@ -124,14 +124,18 @@ class Sentinels(_Group):
         port = int(self.sentinel.admin.execute_command("SENTINEL", "get-master-addr-by-name", "main")[1])
         return next(node for node in self.nodes if node.port == port)
 
-    def fail_over(self):
+    def fail_over(self, seconds=0.2):
         """Kill the primary, and return it once Sentinel has promoted another."""
         self.settle()
         (old := self.primary).kill()
-        self.sentinel.admin.execute_command("SENTINEL", "SET", "main", "down-after-milliseconds", 200)
-        until(lambda: self.primary is not old)
-        self.sentinel.admin.execute_command("SENTINEL", "SET", "main", "down-after-milliseconds", _NEVER)
+        self.replace(old, seconds)
         return old
+
+    def replace(self, old, seconds=0.2):
+        """Let Sentinel notice a primary that has been failing for this long."""
+        self.sentinel.admin.execute_command("SENTINEL", "SET", "main", "down-after-milliseconds", round(1000 * seconds))
+        until(lambda: self.primary is not old, 60 + seconds)
+        self.sentinel.admin.execute_command("SENTINEL", "SET", "main", "down-after-milliseconds", _NEVER)
 
     def switch_over(self, pause=True):
         """As docs/redis.md says. The old primary stays up, and for some seconds does not know that it is replaced."""

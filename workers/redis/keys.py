@@ -61,7 +61,7 @@ class Script:
             pipeline.wait(wanted, _REPLICA_MILLISECONDS)
             result, _, replicas = pipeline.execute()
         if replicas < wanted:
-            # A primary that has been replaced is left by its replicas some ten seconds before Sentinel tells it.
+            # A primary that has been replaced is left by its replicas before it is told.
             cast("Pool", client.connection_pool).look_again()
             raise NoWrites(
                 f"{replicas} of Redis's replicas confirmed a write, and `redis.min_replicas` asks for {wanted}. "

@@ -6,6 +6,8 @@ That is also what lets Celery, which has no transport for clusters, use one.
 
 import ipaddress
 import socket
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -14,26 +16,20 @@ import redis
 from redis.backoff import NoBackoff
 from redis.exceptions import MovedError
 from redis.retry import Retry
-from redis.sentinel import MasterNotFoundError, Sentinel
 
 from agent.core.errors import SetupError
 from workers.redis.address import Address, Host, parse
-from workers.redis.errors import NEEDS_TAG, NoPrimary, NoWrites, WrongKeys, translated
+from workers.redis.errors import NEEDS_TAG, NoWrites, WrongKeys, translated
+from workers.redis.sentinels import Sentinels
 from workers.settings import RedisSettings
 
 TIMEOUT_SECONDS = 2
 """Under the three seconds that Slack waits for an acknowledgement."""
-_SENTINEL_SECONDS = 1
+CHECK_SECONDS = 2
+"""How often a pool that is in use asks the Sentinels whether it still has the primary."""
 _CONNECTIONS = 16
 """Each is held for one command or transaction, so these serve hundreds of threads."""
 _QUEUE_SECONDS = 10
-
-
-class _Sentinel(Sentinel):
-    def check_master_state(self, state: dict[str, Any], service_name: str) -> bool:
-        """The Sentinel that leads a failover names the old primary until the end, and as healthy if it is up again."""
-        is_up = super().check_master_state(state, service_name)  # type: ignore[no-untyped-call]
-        return bool(is_up) and "failover_in_progress" not in state["flags"]
 
 
 class _Route:
@@ -44,30 +40,25 @@ class _Route:
         self.probe = settings.key_prefix if settings.hash_tag else ""
         """A key in Askrow's slot."""
         self.primary: Host | None = None
-        tls = {name: value for name, value in address.options.items() if name.startswith("ssl_")}
-        waits = {"socket_timeout": _SENTINEL_SECONDS, "socket_connect_timeout": _SENTINEL_SECONDS}
-        asking = {"ssl": address.tls, "protocol": 2, **tls, **waits, **address.sentinel_login}
-        self._sentinel = _Sentinel(address.hosts, sentinel_kwargs=asking) if address.primary else None
+        self._sentinels = Sentinels(address) if address.primary else None
+        self._checked_at = time.monotonic()
 
     def candidates(self) -> list[Host]:
-        if not self._sentinel:
-            return list(dict.fromkeys(filter(None, (self.primary, *self.address.hosts))))
-        # The last known primary is no fallback: one that restarts takes writes for a while, and then drops them.
-        try:
-            host, port = self._sentinel.discover_master(self.address.primary)
-        except MasterNotFoundError as error:
-            raise NoPrimary(self._why_none(str(error))) from None
-        return [(host, port)]
+        if self._sentinels:
+            # The last known primary is no fallback: one that restarts takes writes for a while, and then drops them.
+            return [self._sentinels.primary()]
+        return list(dict.fromkeys(filter(None, (self.primary, *self.address.hosts))))
 
-    def _why_none(self, errors: str) -> str:
-        if "Authentication" in errors:
-            return "Sentinel rejected the login. Give its own password in ASKROW_REDIS_URL, as `?sentinel_password=…`."
-        if "CERTIFICATE_VERIFY_FAILED" in errors:
-            return "Sentinel's certificate is not trusted, or is for another host. Check `ssl_ca_certs` in the URL."
-        return (
-            f"No Sentinel names a working primary for `{self.address.primary}`. After a failover that ends by itself. "
-            "If it lasts, check the Sentinels' addresses and that name in ASKROW_REDIS_URL."
-        )
+    def check_now_and_then(self) -> None:
+        """A primary that was replaced while it was cut off, or its disk was full, closes no connection."""
+        if self._sentinels and time.monotonic() - self._checked_at > CHECK_SECONDS:
+            self._checked_at = time.monotonic()
+            # A Sentinel that hangs must not delay an acknowledgement.
+            threading.Thread(target=self._check, args=(self._sentinels,), name="sentinels", daemon=True).start()
+
+    def _check(self, sentinels: Sentinels) -> None:
+        if sentinels.newest() not in (None, self.primary):
+            self.primary = None
 
 
 class _Translating(redis.connection.AbstractConnection):
@@ -98,6 +89,7 @@ class _Unix(_Translating, redis.UnixDomainSocketConnection):
 class _Tcp(_Translating, redis.Connection):
     def connect(self) -> None:
         """A pool calls this each time that it hands the connection out."""
+        self._route.check_now_and_then()
         if self._sock and (self.host, self.port) != self._route.primary:
             self.disconnect()
         self.connect_check_health()

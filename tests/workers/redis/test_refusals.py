@@ -9,14 +9,16 @@ from redis import ResponseError
 
 from agent.core.errors import Unavailable
 from bot.cli.main import askrow
+from bot.demo.local.ports import LOOPBACK
 from bot.demo.slack.reading import text_of
-from tests.support.redis_servers import Node, Sentinels, refusing, until
+from tests.support.redis_servers import PASSWORD, Node, Sentinels, refusing, until
 from workers.chat import Message, Place
 from workers.process.sweeper import Sweeper
 from workers.queue.wakeups import Wakeups
+from workers.redis import pool
 from workers.redis.connection import connect, reaching_redis
 from workers.redis.durability import durability_warnings
-from workers.redis.errors import explain, translated
+from workers.redis.errors import NoWrites, explain, translated
 from workers.redis.installation import unchecked
 from workers.settings import RedisSettings
 
@@ -74,6 +76,35 @@ def test_a_primary_that_sentinel_is_replacing_is_not_used_although_it_is_up(tmp_
         until(lambda: sentinels.sentinel.admin.execute_command("SENTINEL", "FAILOVER", "main"))
         with pytest.raises(Unavailable, match="No Sentinel names a working primary"), reaching_redis():
             client.ping()
+
+
+def test_a_primary_whose_disk_is_full_is_left_for_its_successor(tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "CHECK_SECONDS", 0.05)
+    with Sentinels(tmp_path) as sentinels, connect(RedisSettings(url=sentinels.url)) as client:
+        client.set("answer", "none")
+        with refusing(old := sentinels.primary, "MISCONF"):
+            with pytest.raises(NoWrites, match="MISCONF"):
+                client.set("answer", "held")
+            sentinels.replace(old)
+            until(lambda: client.set("answer", "stored"), 5)
+            assert sentinels.primary.admin.get("answer") == "stored"
+
+
+def test_a_sentinel_that_was_down_is_asked_again_and_the_latest_failover_counts(tmp_path, monkeypatch):
+    def watching(node, epoch):
+        lines = [f"monitor main {LOOPBACK} {node.port} 2", f"config-epoch main {epoch}"]
+        return Node(tmp_path / f"sentinel-{epoch}", *(f"sentinel {line}" for line in lines), sentinel=True)
+
+    old, new = Node(tmp_path / "old"), Node(tmp_path / "new")
+    cut_off, informed = watching(old, 0), watching(new, 1)
+    hosts = f"{LOOPBACK}:{informed.port},{LOOPBACK}:{cut_off.port}"
+    settings = RedisSettings(url=f"redis+sentinel://:{PASSWORD}@{hosts}/main?sentinel_password={PASSWORD}")
+    with old, new, cut_off, unchecked(settings) as client, ThreadPoolExecutor(4) as threads:
+        cut_off.admin.client_pause(100)  # So that all four search at once.
+        assert set(threads.map(lambda _: client.info()["tcp_port"], range(4))) == {old.port}
+        monkeypatch.setattr(pool, "CHECK_SECONDS", 0.05)
+        with informed:
+            until(lambda: client.info()["tcp_port"] == new.port, 5)
 
 
 def test_a_managed_service_is_warned_only_of_what_can_be_changed_there(tmp_path):
