@@ -1,21 +1,22 @@
 """Exactly one reply, in order, while processes are killed, Redis restarts or fails over, and Slack fails.
 
-python -m benchmarks.chaos [--questions 1000] [--sentinel] [--upgrade-from CHECKOUT]
+python -m benchmarks.chaos [--questions 1000] [--sentinel] [--upgrade-from CHECKOUT] [--beside CHECKOUT]
 
 An upgrade comes first, since the first release cannot follow a failover: its processes are given the primary's own
 address, and the new ones Sentinel's. Workers and the bot are replaced one by one, between 10% and 30% of the questions.
 Then the primary is killed, switched over by an operator, and killed again. Processes are killed throughout.
+With --beside, another commit first meets the same kills and faults of Slack by itself, on one Redis.
 
 Redis is set up as docs/redis.md says, so nothing may go wrong. --no-pause and --min-replicas 0 depart from that: what
 is then lost or doubled during a failover is counted apart, as explained by asynchronous replication.
 """
 
 import argparse
-import resource
 import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from bot.cli.terminal import print_table
@@ -26,6 +27,8 @@ from tests.support.stack import Stack, released_in
 
 _EACH = 5
 _DURABLE = ("appendonly yes", "appendfsync always")
+_DOWN_AFTER_SECONDS = (2, 30)
+"""The second is Sentinel's default, and outlasts every lease."""
 _KINDS = {
     "lost": "Lost",
     "doubled": "Doubled",
@@ -83,8 +86,8 @@ class Failovers:
         self._begun = False
 
     def events(self):
-        crash = "failover from a killed primary", self._crash
-        return [(0.45, *crash), (0.6, "planned switchover", self._switch_over), (0.75, *crash)]
+        short, long = (("failover from a killed primary", partial(self._crash, each)) for each in _DOWN_AFTER_SECONDS)
+        return [(0.45, *short), (0.6, "planned switchover", self._switch_over), (0.75, *long)]
 
     def kill_redis(self, stack, rng):
         """A restart from the append-only file. Once failovers have begun, it is a replica that restarts."""
@@ -94,10 +97,10 @@ class Failovers:
         time.sleep(rng.uniform(0, 1))
         node.start()
 
-    def _crash(self):
+    def _crash(self, seconds):
         self._begun = True
         with self._failing_over(safely=self._confirmed):
-            self._sentinels.fail_over().start()
+            self._sentinels.fail_over(seconds).start()
 
     def _switch_over(self):
         with self._failing_over(safely=self._confirmed and self._pause):
@@ -126,20 +129,31 @@ def main():
     parser.add_argument("--min-replicas", type=int, default=1, help="the setting, with --sentinel")
     parser.add_argument("--no-pause", action="store_true", help="switch over without CLIENT PAUSE, which loses some")
     parser.add_argument("--upgrade-from", type=Path, metavar="CHECKOUT", help="of commit 64b4d5f")
+    parser.add_argument("--beside", type=Path, metavar="CHECKOUT", help="of a commit to compare with")
+    parser.add_argument("--beside-questions", type=int, default=1000, help="how many it is asked")
     parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep them here")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    runs = {}
     with tempfile.TemporaryDirectory() as name:
-        tally, rows = _run((options.logs or Path(name)).absolute(), options)
-    print_table(["Measure", "Count"], [(name, f"{count:,}") for name, count in rows.items()], right=[False, True])
-    for case in tally.cases:
-        print(*case)
+        folder = (options.logs or Path(name)).absolute()
+        if options.beside:
+            alone = vars(options) | {"questions": options.beside_questions, "sentinel": False, "upgrade_from": None}
+            runs[options.beside.name] = _run(folder / "beside", argparse.Namespace(**alone), options.beside)
+        tally, _ = runs["This commit"] = _run(folder, options)
+    columns = [counts for _, counts in runs.values()]
+    rows = [(name, *(f"{each.get(name, 0):,}" for each in columns)) for name in columns[-1] | columns[0]]
+    print_table(["Measure", *runs], rows, right=[False, *[True] * len(runs)])
+    for name, (each, _) in runs.items():
+        for case in each.cases:
+            print(f"{name}:", *case)
     sys.exit(bool(tally.unexplained))
 
 
-def _run(folder, options):
+def _run(folder, options, checkout=None):
     # Some answers are slower than this, so statuses and placeholders meet the faults.
     env, sentinels = NO_LIMITS | {"ASKROW_WORKERS_PLACEHOLDER_SECONDS": "0.5"}, None
+    env |= released_in(checkout) if checkout else {}
     if options.sentinel:
         sentinels = Sentinels(folder / "redis", *_DURABLE, f"min-replicas-to-write {options.min_replicas}", replicas=2)
         env["ASKROW_REDIS_MIN_REPLICAS"] = str(options.min_replicas)
@@ -153,7 +167,7 @@ def _run(folder, options):
         failovers = Failovers(sentinels, pause=not options.no_pause, confirmed=bool(options.min_replicas), edges=edges)
         kills["Redis"], events = failovers.kill_redis, events + failovers.events()
     with stack:
-        started = time.monotonic()
+        started, worked = time.monotonic(), time.process_time()
         tally = run_chaos(
             stack,
             threads=options.questions // _EACH,
@@ -181,7 +195,7 @@ def _run(folder, options):
             "Doubled in those": tally.explained["doubled"],
             "Placeholders left beside an answer during the upgrade": tally.explained["other"],
             "Seconds": round(time.monotonic() - started),
-            "CPU seconds of the fake Slack and model": round(sum(resource.getrusage(resource.RUSAGE_SELF)[:2])),
+            "CPU seconds of the fake Slack and model": round(time.process_time() - worked),
         }
 
 
