@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+from redis import RedisError
+
 from agent.core.answer import Answer, Draft
 from agent.core.caching import cached_property
 from agent.core.question import Asker, Question, Turn
@@ -22,6 +24,7 @@ from workers.queue.inbox import Inbox, Quota
 from workers.queue.jobs import Job, button_of, thread_key
 from workers.queue.state import BlindSend, Post
 from workers.queue.steps import Step
+from workers.redis.keys import require_writes
 from workers.settings import TeachingSettings, WorkerSettings
 from workers.store import metrics
 from workers.store.audit import Entry
@@ -132,9 +135,14 @@ class Work:
 
     def can_wait_out(self, outage: Step[float], lasted: float = 0) -> bool:
         """Whether an outage that this job has met, `lasted` seconds ago, is still short enough to keep quiet about."""
+        try:
+            require_writes(self.services.stores.client)
+        except RedisError:
+            return True  # That may be the cause, and nothing can be said until it is over.
+        now = self.claim.age
         # What was overheard waits from its arrival, so that talk cannot hold up a thread message after message.
-        began = outage.once(lambda: 0 if self.overheard else self.claim.age - lasted)
-        return self.claim.age - began < self.services.settings.outage_seconds
+        began = outage.once(lambda: 0 if self.overheard else now - lasted)
+        return now - began < self.services.settings.outage_seconds
 
     def run_queries(self, text: str, drafts: tuple[Draft, ...], **more: Any) -> Answer:
         """With no model, for those who read here, and with the rights that this job's person has now.

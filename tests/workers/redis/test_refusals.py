@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from click.testing import CliRunner
@@ -61,6 +62,24 @@ def test_an_answer_is_held_and_the_cause_is_named(desk, slack, node, state, capl
         running.result()
     assert ["Paid for." in text_of(reply) for reply in slack.replies(asked)] == [True]
     assert len(desk.agent.questions) == 1 and desk.inbox.backlog().waiting == 0 and desk.intake.ready()
+
+
+def test_a_question_that_needed_redis_is_answered_however_long_that_was_away(desk, slack, node):
+    def needing_redis(*_):
+        desk.agent.gives(desk.agent.table("Back."))
+        outage.enter_context(refusing(node, "OOM"))
+        raise Unavailable("Redis is full.")
+
+    desk.set(outage_seconds=0)
+    desk.agent.respond = needing_redis
+    node.admin.config_resetstat()
+    asked = slack.ask("orders?")
+    with ThreadPoolExecutor(1) as worker:
+        with ExitStack() as outage:
+            running = worker.submit(desk.drain)
+            slack.wait_for(lambda: node.admin.info("errorstats").get("errorstat_OOM", {}).get("count", 0) > 2)
+        running.result()
+    assert ["Back." in text_of(reply) for reply in slack.replies(asked)] == [True]
 
 
 def test_an_error_is_known_inside_a_script_of_redis_6_and_quotes_no_command():
