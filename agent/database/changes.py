@@ -46,8 +46,11 @@ class _Used(Value):
 
 
 class Changes:
-    def __init__(self, engine: Engine, guard: Callable[[], Guard], shared: Records | None) -> None:
-        self._engine, self._guard, self._shared = engine, guard, shared
+    def __init__(
+        self, engine: Engine, guard: Callable[[], Guard], count: Callable[[TableId], float], shared: Records | None
+    ) -> None:
+        self._engine, self._guard, self._count, self._shared = engine, guard, count, shared
+        self._counts: dict[TableId, tuple[float, float]] = {}
         self._key = f"used-{address_of(engine.name, engine.settings)}"
         self._states: tuple[Guard, float, Mapping[TableId, TableState]] | None = None
         self._awake_at = self._used_at = -math.inf
@@ -93,7 +96,9 @@ class Changes:
                 parts.append(UNKNOWN)
         markers = sorted(part.marker for part in parts)
         definitions = [guard.catalog.tables[one].definition for one in sorted(seen)]
-        return TableState(digest(markers, definitions) if all(markers) else "", sum(map(_rows, parts)))
+        rows = sum(map(_rows, parts))
+        is_known = all(map(_has_size, parts)) or rows > self._engine.settings.index_max_rows
+        return TableState(digest(markers, definitions) if all(markers) else "", rows if is_known else None)
 
     def look(self, table: TableId) -> Look:
         """Take it before reading, so that a change meanwhile is not missed."""
@@ -109,8 +114,16 @@ class Changes:
         return bool(marker) or age > _WEEK or not self._engine.billing
 
     def is_large(self, table: TableId) -> bool:
-        """Too large to scan for anything but a question."""
+        """Too large to scan for anything but a question, as far as the catalog tells."""
         return _rows(self.state(table)) > self._engine.settings.index_max_rows
+
+    def proves_large(self, table: TableId) -> bool:
+        """Before a scan. Where time is billed and the catalog has no size, rows are counted, which reads no column."""
+        if self._engine.billing != "time" or _has_size(self.state(table)):
+            return self.is_large(table)
+        if table not in self._counts or time.monotonic() - self._counts[table][0] > _STATES_SECONDS:
+            self._counts[table] = time.monotonic(), self._count(table)
+        return self._counts[table][1] > self._engine.settings.index_max_rows
 
     def sample(self, table: TableId, columns: Iterable[str], rows: int) -> tuple[str, bool]:
         """SQL for some rows, and whether they are the first: so that fewer than `rows` are all that there are."""
@@ -148,6 +161,10 @@ class Changes:
 def failed(look: Look, last: Look | None) -> Look:
     """It is tried again at the next refresh, and then after ever longer."""
     return look._replace(failures=1 + (last.failures if last else 0))
+
+
+def _has_size(state: TableState) -> bool:
+    return state.rows is not None or state.bytes is not None
 
 
 def _rows(state: TableState) -> int:

@@ -1,5 +1,6 @@
 """One database, as the rest of Askrow sees it."""
 
+import math
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,7 +14,7 @@ from sqlglot import exp
 
 from agent.config.databases import DatabaseSettings
 from agent.core.caching import cached_property
-from agent.core.errors import DailyLimit, Postponed, QueryFailed, SchemaChanged
+from agent.core.errors import BadQuery, DailyLimit, Postponed, QueryFailed, QueryTimeout, SchemaChanged
 from agent.core.files import digest
 from agent.core.records import Records
 from agent.core.table import Cell, Heading, ResultTable, Row
@@ -41,7 +42,7 @@ from agent.database.guard.scope import UnknownName
 from agent.database.keeper import Follower, Keeper
 from agent.database.keys import with_keys, with_learned_keys
 from agent.database.readings import SharedReading
-from agent.database.rights import Rights
+from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.rules.memory import address_of
 from agent.database.rules.rule import allowed
 from agent.database.rules.watch import Review, RuleWatch
@@ -111,7 +112,7 @@ class Database:
 
     @cached_property
     def changes(self) -> Changes:
-        return Changes(self._engine, lambda: self.guard, self._shared)
+        return Changes(self._engine, lambda: self.guard, self._count, self._shared)
 
     @cached_property
     def _spelling(self) -> Spelling:
@@ -156,7 +157,7 @@ class Database:
         self._keeper.refresh()
 
     def renew(self) -> None:
-        """Like `refresh`, but in a worker a reading that any process has just taken will do."""
+        """Like `refresh`, but in a worker a reading that any process has just taken will do, or any that was billed."""
         self._keeper.renew()
 
     def follow(self) -> None:
@@ -276,6 +277,15 @@ class Database:
         tables = with_learned_keys(tables, self.additions().keys)
         self._project = project
         return self.watch.review(catalog(tables), last, is_own)
+
+    def _count(self, table: TableId) -> float:
+        """Infinite if counting takes too much."""
+        sql = f"SELECT count(*) FROM {self.table_sql(table)}"
+        try:
+            [(rows,)] = self.query(sql, UNRESTRICTED, seconds=_WAREHOUSE_SECONDS).rows
+        except (BadQuery, QueryTimeout):
+            return math.inf
+        return float(str(rows))
 
     def _hold_to_fresh_schema(self, query: CheckedQuery) -> None:
         """A worker checks queries against a reading of any age, but runs none that an overdue one could let through."""

@@ -163,7 +163,8 @@ class Follower(Keeper):
         self._await(time.time())
 
     def renew(self) -> None:
-        self._await(time.time() - min(_RECENT_SECONDS, self._lifetime))
+        """Where a reading is billed, questions alone renew it. An hourly one could keep a warehouse awake for ever."""
+        self._await(-math.inf if self._engine.billing else time.time() - min(_RECENT_SECONDS, self._lifetime))
 
     def await_if_overdue(self) -> None:
         if self._age > self._lifetime:

@@ -18,8 +18,13 @@ class TableValues:
         """Reads some rows of the columns."""
         self._database, self._table, self._columns, self._seconds = database, table, columns, seconds
         self.is_sample = database.changes.is_large(table)
-        most = _SAMPLE_ROWS if self.is_sample else _FIRST_ROWS
-        sql, is_head = database.changes.sample(table, columns, most)
+        self._read(_SAMPLE_ROWS if self.is_sample else _FIRST_ROWS)
+        if not (self._is_whole or self.is_sample) and database.changes.proves_large(table):
+            self.is_sample = True
+            self._read(_SAMPLE_ROWS)
+
+    def _read(self, most: int) -> None:
+        sql, is_head = self._database.changes.sample(self._table, self._columns, most)
         self.rows: list[Row] = [
             tuple(cell[:_CHARACTERS] if isinstance(cell, str) else None for cell in row) for row in self._stream(sql)
         ]

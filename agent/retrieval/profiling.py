@@ -59,7 +59,6 @@ class Profiler:
         self._database = database
         self._definition = table
         self._table = database.table_sql(table.id)
-        self._is_large = database.changes.is_large(table.id)
         self.has_failed = False
         """Some query failed or ran out of time."""
         self._rights = rights
@@ -100,7 +99,7 @@ class Profiler:
             return {}
         cells = {name: [row[at] for row in sample.rows if row[at] is not None] for at, name in enumerate(names)}
         dated = [column.name for column in columns if _holds_dates(column, cells[column.name])]
-        profiles = self._ranges(dated)
+        profiles = self._ranges(dated) if dated and (whole or not self._is_large()) else {}
         for name in names:
             if documents := nested.documents(cells[name]):
                 profiles[name] = self._paths(documents, whole, of_people)
@@ -112,13 +111,13 @@ class Profiler:
 
     def _ranges(self, names: list[str]) -> dict[str, ColumnProfile]:
         quoted = map(self._database.quote, names)
-        result = self._select(", ".join(f"MIN({name}), MAX({name})" for name in quoted), 1) if names else None
+        result = self._select(", ".join(f"MIN({name}), MAX({name})" for name in quoted), 1)
         ends = [_date_text(cell) for cell in result.rows[0]] if result and result.rows else []
         ranges = zip(names, ends[::2], ends[1::2], strict=False)
         return {name: ColumnProfile(first=first, last=last) for name, first, last in ranges if first and last}
 
     def _all_values(self, name: str, sampled: tuple[str | int, ...]) -> ColumnProfile:
-        result = self._select(f"DISTINCT {self._database.quote(name)}", _MAX_VALUES + 2)
+        result = None if self._is_large() else self._select(f"DISTINCT {self._database.quote(name)}", _MAX_VALUES + 2)
         if result is None:
             return ColumnProfile(values=sampled, complete=False)
         return ColumnProfile(values=_listable([row[0] for row in result.rows if row[0] is not None]))
@@ -129,10 +128,11 @@ class Profiler:
         found = self._run(sql, _SAMPLE_ROWS + 1)
         return found, bool(found and is_head and len(found.rows) <= _SAMPLE_ROWS and not found.truncated)
 
+    def _is_large(self) -> bool:
+        return self._database.changes.proves_large(self._definition.id)
+
     def _select(self, what: str, rows: int) -> ResultTable | None:
-        """Of all rows, which a large table is spared."""
-        if self._is_large:
-            return None
+        """Of all rows, which a large table must be spared."""
         return self._run(self._database.changes.limited(f"SELECT {what} FROM {self._table}", rows), rows)
 
     def _run(self, sql: str, rows: int) -> ResultTable | None:

@@ -18,7 +18,10 @@ from agent.database.schema import ColumnId, TableId
 from agent.entities.outcomes import NOT_INDEXED
 from agent.service.agent import Agent
 from agent.service.upkeep import Upkeep
+from tests.support import warehouses
+from tests.support.cloud_fixtures import BIGQUERY_COLUMNS
 from tests.support.conditions import eventually
+from tests.support.fake_clouds import table
 from tests.support.scripted_model import answer, tool
 from workers.store.rules import RedisRuleStore
 
@@ -51,7 +54,7 @@ def process(server, model, redis_client, tmp_path):
     with ExitStack() as stack:
 
         def start(answers=True, database=(), **more):
-            databases = {"db": {"url": server.url, **dict(database)}}
+            databases = {"db": {"url": server.url, **server.settings, **dict(database)}}
             settings = AgentSettings(
                 databases=databases, home=tmp_path / "home", embeddings="none", model=model.env["ASKROW_MODEL"], **more
             )
@@ -228,6 +231,57 @@ def test_a_day_of_refreshes_scans_nothing_that_is_unchanged(process, server, sta
     eventually(scanned_by_a_refresh)
     assert server.engine not in AT_THE_SERVER or not any("people" in sql for sql in statements)
     assert process().names.search("refundd", UNRESTRICTED)[0].value == "refunded"
+
+
+def test_an_idle_day_on_bigquery_runs_no_job_that_is_billed(process, bigquery, later):
+    def state(modified):
+        bigquery.on("__TABLES__", table("dataset table modified rows size", ("shop", "events", modified, 1, 9)))
+
+    def jobs_of_a_refresh():
+        bigquery.requests.clear()
+        later(3600)
+        with closing(process(answers=False, database={"url": bigquery.url, "options": {"anonymous": True}})) as agent:
+            refresh(agent)
+        return [job["query"]["query"] for job in bigquery.jobs if "__TABLES__" not in job["query"]["query"]]
+
+    bigquery.on(r"\.COLUMNS", table(BIGQUERY_COLUMNS, ("shop", "events", 1, "city", "STRING", "YES", "NO", "NO", None)))
+    bigquery.on("SELECT city FROM", table("city", ["Leiden"]))
+    state(1)
+    assert any("SELECT city FROM" in sql for sql in jobs_of_a_refresh())
+    assert not any(jobs_of_a_refresh() for _ in range(24))
+    state(2)
+    assert (jobs := jobs_of_a_refresh()) and all("SELECT city FROM" in sql for sql in jobs)
+
+
+@pytest.mark.parametrize("server", warehouses.URLS, indirect=True)
+def test_an_idle_day_on_a_warehouse_scans_nothing(process, server, statements, readings, later, monkeypatch):
+    def refreshed(seconds=3600):
+        statements.clear()
+        later(seconds)
+        with closing(process(answers=False)) as agent:
+            monkeypatch.setattr(type(agent.databases["db"]._engine), "asleep", lambda engine: False)
+            refresh(agent)
+            return list(statements), agent.databases["db"].is_billed
+
+    scans, is_billed = refreshed()
+    assert scans
+    assert not any(refreshed()[0] for _ in range(24))
+    assert readings.count == (1 if is_billed else 25)
+    server.execute("INSERT INTO orders VALUES ('refunded', '2026-05-06')")
+    refreshed(7 * 86_400)
+    assert process().names.search("refundd", UNRESTRICTED)[0].value == "refunded"
+
+
+@pytest.mark.parametrize(("most", "scans"), [(1, False), (2, True)])
+def test_a_table_of_unknown_size_is_counted_before_a_warehouse_scans_it(process, statements, monkeypatch, most, scans):
+    monkeypatch.setattr("agent.entities.reading._FIRST_ROWS", 1)
+    monkeypatch.setattr("agent.entities.reading._SAMPLE_ROWS", 1)
+    monkeypatch.setattr("agent.retrieval.profiling._SAMPLE_ROWS", 1)
+    monkeypatch.setattr(SQLite, "billing", "time")
+    monkeypatch.setattr(SQLite, "states", lambda engine: {})
+    refresh(process(answers=False, database={"index_max_rows": most}))
+    assert sum("count(*)" in sql for sql in statements) == 3
+    assert any("DISTINCT" in sql for sql in statements) == any("MIN(" in sql for sql in statements) == scans
 
 
 def test_a_sleeping_warehouse_is_left_alone_until_a_question_wakes_it(process, readings, statements, monkeypatch):
