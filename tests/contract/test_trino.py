@@ -40,6 +40,14 @@ def test_nested_values_and_comments_come_whole(database):
     assert rows(database, "SELECT * FROM nation") == [(7, {"name": "Ana", "ages": [30]}, {"s": 1})]
 
 
+def test_a_column_is_listed_once_however_many_schemas_are_read(admin, scratch):
+    other = scratch("trino")
+    other.send("CREATE TABLE apart (n integer)")
+    database = admin.open(schemas=[*admin.settings["schemas"], *other.settings["schemas"]])
+    nation = database.schema(ANYONE).by_id[TableId("db", "", "nation")]
+    assert [column.name for column in nation.columns] == ["id", "boss", "sizes"]
+
+
 def test_two_catalogs_are_joined_under_the_rules_of_both(database):
     sql = (
         "SELECT t.name, count(*) FROM nation n JOIN tpch.tiny.nation t ON t.nationkey = id "

@@ -53,7 +53,9 @@ def _tables(engine: Engine, default: str, default_schema: str, catalog: str, sch
     names = {"catalog": _quoted(catalog), "name": _literal(catalog), "schemas": ", ".join(map(_literal, schemas))}
     listing, place = Listing(engine.name, default_schema), partial(in_catalog, "" if catalog == default else catalog)
     partitions: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for schema, table, name, spelled, nullable, comment, more in engine.ask(_COLUMNS.format(**names)):
+    # Some connectors list every column once for each schema that is asked about.
+    columns = dict.fromkeys(map(tuple, engine.ask(_COLUMNS.format(**names))))
+    for schema, table, name, spelled, nullable, comment, more in columns:
         listing.add_column(place(schema), table, name, spelled, nullable, comment)
         partitions[schema, table] += [name] * (more == "partition key")
     views = {(schema, name): text or "" for schema, name, text in engine.ask(_VIEWS.format(**names))}

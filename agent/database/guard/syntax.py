@@ -34,8 +34,7 @@ _KEEP_TEXT = ("sqlite", *QUOTING)
 _BORROWED = {TokenType.ILIKE, TokenType.DCOLON, TokenType.SEMI, TokenType.ANTI}
 _TRANSLATED = {
     **dict.fromkeys(("tsql", "oracle"), frozenset((*_BORROWED, TokenType.QUALIFY, TokenType.LIMIT))),
-    "trino": frozenset((*_BORROWED, TokenType.QUALIFY)),
-    "bigquery": frozenset(_BORROWED),
+    **dict.fromkeys(("trino", "bigquery"), frozenset(_BORROWED)),
 }
 """Syntax that these engines lack. A query with some could not run as it is written, so it is generated anew."""
 _STARTS_A_STATEMENT = re.compile(

@@ -66,10 +66,9 @@ def test_the_field_of_a_struct_is_repaired(crew, any_database):
     if (struct := STRUCTS.get(crew[0].dialect)) is None:
         pytest.skip("the engine has no structs")
     send = getattr(any_database, "send", any_database.execute)
-    table = crew[0].check("SELECT id FROM crew", UNRESTRICTED).executed.split()[-1].removesuffix("crew") + "homes"
     engine = " ENGINE = Memory" if crew[0].dialect == "clickhouse" else ""
     rows = (f"SELECT {n} AS id, {struct.format(repr(town))} AS home" for n, town in enumerate(("Leiden", "Rotterdam")))
-    send(f"CREATE TABLE {table}{engine} AS {' UNION ALL '.join(rows)}")
+    send(f"CREATE TABLE homes{engine} AS {' UNION ALL '.join(rows)}")
     crew[0].refresh()
     for condition in ("home.town = 'Roterdam'", "lower(h.home.town) IN ('roterdam')"):
         assert found(crew, f"SELECT id FROM homes h WHERE {condition}") == [1]

@@ -1,0 +1,57 @@
+"""Each warehouse's own forms, as the guard rewrites them for a role, give that role's rows on the engine itself."""
+
+import pytest
+
+from agent.core.errors import Restricted
+from agent.database.rights import Rights
+from tests.support import warehouses
+
+ROLE = Rights(hide=("staff.pay",), rows=(("staff", "n > 1"),))
+STAFF = ((1, 10, "Oslo", "Ida"), (2, 20, "Oslo", "Jon"), (3, 30, "Lima", "Eva"))
+KIDS = {
+    "clickhouse": "[CAST(('{}', 7) AS Tuple(name String, age Int8))]",
+    "trino": "ARRAY[CAST(ROW('{}', 7) AS ROW(name varchar, age integer))]",
+    "databricks": "array(named_struct('name', '{}', 'age', 7))",
+}
+FORMS = {
+    "clickhouse": {
+        "SELECT k.name FROM staff ARRAY JOIN kids AS k": [("Eva",), ("Jon",)],
+        "SELECT n FROM staff ORDER BY n LIMIT 1 BY city": [(2,), (3,)],
+        "SELECT city, sumIf(n, n > 0) FROM staff GROUP BY city WITH TOTALS": [("Lima", 3), ("Oslo", 2)],
+        "WITH [1, 2] AS few SELECT n FROM staff WHERE n IN few FORMAT JSON": [(2,)],
+        "WITH few AS (SELECT n - 1 FROM staff) SELECT n FROM staff WHERE n IN few": [(2,)],
+        "SELECT * EXCEPT (kids) REPLACE (n + 1 AS n) FROM staff": [(3, "Oslo"), (4, "Lima")],
+    },
+    "trino": {
+        "SELECT name, o FROM staff CROSS JOIN UNNEST(kids) WITH ORDINALITY AS k (name, age, o)": [
+            ("Eva", 1),
+            ("Jon", 1),
+        ],
+        "SELECT kids[1].name, reduce(kids, n, (s, k) -> s + k.age, s -> s) FROM staff": [("Eva", 10), ("Jon", 9)],
+        "SELECT n FROM staff WHERE date_add('day', n, DATE '2026-01-01') > '2026-01-03'": [(3,)],
+        "SELECT n FROM staff WHERE city ILIKE 'o%'": [(2,)],
+        "SELECT count(*) FROM staff TABLESAMPLE BERNOULLI (100)": [(2,)],
+    },
+    "databricks": {
+        "SELECT k.name FROM staff LATERAL VIEW explode(kids) t AS k": [("Eva",), ("Jon",)],
+        "SELECT inline(kids) FROM staff": [("Eva", 7), ("Jon", 7)],
+        "SELECT * FROM (SELECT n, city FROM staff) PIVOT (sum(n) FOR city IN ('Oslo' AS a, 'Lima' AS b))": [(2, 3)],
+        "SELECT k, v FROM staff UNPIVOT (v FOR k IN (city))": [("city", "Lima"), ("city", "Oslo")],
+        "SELECT * EXCEPT (kids) FROM staff": [(2, "Oslo"), (3, "Lima")],
+        "FROM staff |> WHERE city = 'Oslo' |> AGGREGATE sum(n) AS total": [(2,)],
+    },
+}
+
+
+@pytest.mark.parametrize("engine", [engine for engine in FORMS if engine in warehouses.URLS])
+def test_a_form_gives_a_role_its_own_rows(scratch, engine):
+    admin = scratch(engine)
+    rows = (
+        f"SELECT {n} AS n, {pay} AS pay, '{city}' AS city, {KIDS[engine].format(kid)} AS kids"
+        for n, pay, city, kid in STAFF
+    )
+    admin.send(f"CREATE TABLE staff{' ENGINE = Memory' * (engine == 'clickhouse')} AS {' UNION ALL '.join(rows)}")
+    database = admin.open()
+    assert {sql: sorted(database.query(sql, ROLE).rows) for sql in FORMS[engine]} == FORMS[engine]
+    with pytest.raises(Restricted):
+        database.query("SELECT pay FROM staff", ROLE)
