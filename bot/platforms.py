@@ -1,4 +1,4 @@
-"""The chat platforms that the settings turn on. Each is imported only if it is."""
+"""The chat platforms and the API, as far as settings turn them on. Each is imported only if it is."""
 
 from agent.core.errors import SetupError
 from bot.server import Receiver
@@ -8,7 +8,10 @@ from workers.chat import Chat
 from workers.delivery.rate_limits import RateLimits
 from workers.intake import Intake
 
-_NONE = "No chat platform is set up. Set SLACK_BOT_TOKEN or ASKROW_TEAMS_CLIENT_ID, or try `askrow demo`."
+_NONE = (
+    "No chat platform is set up, and the API is off. Set SLACK_BOT_TOKEN or ASKROW_TEAMS_CLIENT_ID, "
+    "add a key under [api.keys], or try `askrow demo`."
+)
 
 
 def chats(settings: Settings, limits: RateLimits) -> dict[str, Chat]:
@@ -23,7 +26,7 @@ def chats(settings: Settings, limits: RateLimits) -> dict[str, Chat]:
         from bot.teams.chat import TeamsChat
 
         found["teams"] = TeamsChat(settings.teams, limits, settings.redis)
-    if not found:
+    if not (found or settings.api.is_on):
         raise SetupError(_NONE)
     return found
 
@@ -40,6 +43,10 @@ def receivers(settings: Settings, intake: Intake) -> list[Receiver]:
         from bot.teams.receiver import TeamsReceiver
 
         found.append(TeamsReceiver(settings.teams, intake, settings.redis))
+    if settings.api.is_on:
+        from bot.api.receiver import ApiReceiver
+
+        found.append(ApiReceiver(settings, intake))
     if not found:
         raise SetupError(_NONE)
     return found

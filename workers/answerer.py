@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from agent.config.knowledge import SavedQuery
 from agent.core.answer import Answer, Part
 from agent.core.backlog import Chore
+from agent.core.calls import Arguments, Masking, Served
 from agent.core.journal import Journal
 from agent.core.question import Asker, OwnSchedules, Question
 
@@ -28,6 +29,17 @@ class Answerer(Protocol):
         schedules: OwnSchedules | None = None,
     ) -> Answer:
         """Expected failures come back as answers. Raises `Cancelled` soon after `cancelled` is set."""
+        ...
+
+    def serve(
+        self,
+        arguments: Arguments,
+        question: Question,
+        masking: Masking | None,
+        cancelled: threading.Event | None = None,
+        journal: Journal | None = None,
+    ) -> Served:
+        """The same, for a program."""
         ...
 
     def rights_digest(self, asker: Asker) -> str:

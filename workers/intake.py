@@ -1,13 +1,18 @@
 """The way in, for the bot process. A call returns once its event is stored, and raises `Unavailable` if it is not."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import suppress
 
 from opentelemetry.trace import Span, SpanKind
 from redis import RedisError
 
 from agent.core import tracing
+from agent.core.calls import Arguments, Ask
 from agent.core.errors import SetupError
+from agent.core.files import digest
 from agent.core.question import MAX_QUESTION_CHARACTERS
+from workers.callers import Caller
 from workers.chat import Message, Place, Press
 from workers.phrases import is_stop, is_thanks
 from workers.queue.inbox import STOP, Inbox, Quota, Role
@@ -15,9 +20,10 @@ from workers.queue.jobs import Job, button_of, job_id
 from workers.queue.wakeups import Wakeups
 from workers.redis.connection import connect, reaching_redis
 from workers.redis.errors import WrongKeys, explain
-from workers.redis.keys import require_writes
+from workers.redis.keys import key, require_writes
 from workers.settings import RedisSettings, WorkerSettings
 from workers.store import metrics
+from workers.store.results import NEWS, Results, Standing
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +32,7 @@ class Intake:
     def __init__(self, redis: RedisSettings, workers: WorkerSettings) -> None:
         self._client = connect(redis)
         self._inbox = Inbox(self._client, workers)
+        self._results = Results(self._client)
         self._wakeups = Wakeups(redis)
         self._trouble = ""
 
@@ -62,6 +69,37 @@ class Intake:
         job, span = _received(view, version=2)
         with reaching_redis():
             self._added(job, span, self._inbox.add(job))
+
+    def call(self, door: str, caller: Caller, arguments: Arguments, event_id: str) -> tuple[str, str]:
+        """The job's id, and "queued", "duplicate", or the limit that it is over: "person" or "queue"."""
+        place = Place(platform=door, workspace="", channel=caller.credential, direct=True)
+        event_id = f"{caller.id}:{event_id}"
+        thread = (isinstance(arguments, Ask) and arguments.thread) or job_id(place, event_id)
+        place = place.model_copy(update={"thread": digest(caller.id, thread)})
+        message = Message(id=event_id, place=place, user=caller.asker.id, text=arguments.wording, addressed=True)
+        job, span = _received(message, version=2, call=arguments.call, caller=caller)
+        with reaching_redis():
+            outcome = self._inbox.add(job, quota="lookup" if arguments.is_lookup else "question")
+            self._added(job, span, outcome)
+        return job.id, outcome
+
+    def standing(self, caller: Caller, call_id: str) -> Standing | None:
+        """None also for somebody else's call."""
+        with reaching_redis():
+            found = self._results.standing(call_id)
+        return found if found and found.caller.id == caller.id else None
+
+    def cancel(self, standing: Standing) -> None:
+        with reaching_redis():
+            self._inbox.stop(standing.id, standing.caller.asker.id)
+
+    def news_of_calls(self) -> Iterator[str]:
+        """The id of each call that gets further, and "" each quiet second. Ends when Redis is lost."""
+        with suppress(RedisError), self._client.pubsub(ignore_subscribe_messages=True) as news:  # type: ignore[no-untyped-call]
+            news.subscribe(key(self._client, NEWS))
+            while True:
+                message = news.get_message(timeout=1)
+                yield message["data"] if message else ""
 
     def heard_own_post(self, marker: str, message_id: str) -> None:
         with reaching_redis():

@@ -177,8 +177,8 @@ class Resolver:
             return 0
         if isinstance(wanted, int) and 0 < abs(wanted) <= len(table.rows):
             return wanted - 1 if wanted > 0 else len(self._whole(name).table.rows) + wanted
-        label = self.restore(str(wanted)).strip().casefold()
-        fitting = [place for place, row in enumerate(table.rows) if label in labels_of(row, table.headings)]
+        labels = {each.strip().casefold() for each in (str(wanted), self.restore(str(wanted)))}  # Cells may be masked.
+        fitting = [place for place, row in enumerate(table.rows) if labels & labels_of(row, table.headings)]
         if len(fitting) != 1:
             raise Unforeseen(f"fits {len(fitting)} rows, and must fit one. Rows count from 1")
         return fitting[0]

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from pydantic import Field
+
 from agent.core.answer import Answer, Draft, Proposal
 from agent.core.schedules import Watch
 from agent.core.values import Value
@@ -20,6 +22,14 @@ class Asker(Value):
     email: str = ""
     groups: tuple[str, ...] = ()
     timezone: str = "UTC"
+    role: str = Field("", exclude_if=lambda role: not role)
+    """Set where a key names one. It then holds, whichever role lists the asker."""
+
+    @classmethod
+    def known_as(cls, user: str, timezone: str = "UTC", role: str = "") -> "Asker":
+        """By a user id or an e-mail address."""
+        user = user.strip()
+        return cls(id=user, email=user if "@" in user[1:] else "", timezone=timezone, role=role)
 
     @property
     def zone(self) -> ZoneInfo:

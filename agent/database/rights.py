@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from agent.config.databases import RoleSettings
+from agent.core.errors import SetupError
 from agent.core.question import Asker
 
 EVERYONE = "everyone"
@@ -29,6 +30,10 @@ UNRESTRICTED = Rights(role="")
 
 def rights_of(asker: Asker, roles: Mapping[str, RoleSettings]) -> Rights:
     """The rights of the first role that lists the asker, else those of `everyone`."""
+    if asker.role not in ("", EVERYONE, *roles):
+        raise SetupError(f"There is no role {asker.role}. Give bots and workers the same settings.")
+    if asker.role:
+        return role_rights(asker.role, roles.get(asker.role) or RoleSettings(), asker.email)
     for name, role in roles.items():
         if asker.is_among(role.members):
             return role_rights(name, role, asker.email)

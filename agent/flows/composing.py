@@ -69,7 +69,8 @@ def _picked(doubt: AmbiguousName, option: Option) -> Draft:
 
 
 def _failure(ctx: RunContext, failure: QueryFailure) -> Part:
-    text, written = str(failure.error), ctx.gate.mask_error(failure.error, failure.query)
+    written = ctx.gate.mask_error(failure.error, failure.query)
+    text = written if ctx.masking else str(failure.error)
     if isinstance(failure.error, Refused):
         return Part(text=text, written=written)
     if isinstance(failure.error, OverLimit):

@@ -1,6 +1,7 @@
 """One question on its way to an answer: who asks, what they may see, and what has been spent."""
 
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -11,12 +12,14 @@ from agent.config.knowledge import Knowledge, Term
 from agent.core.answer import Draft
 from agent.core.budget import Budget
 from agent.core.caching import cached_property
+from agent.core.calls import Masking
 from agent.core.evidence import Evidence
 from agent.core.journal import Journal, NoJournal
 from agent.core.lesson import Lesson
 from agent.core.question import OwnSchedules, Question, Turn
 from agent.entities.outcomes import Mention
 from agent.flows.resources import Resources
+from agent.masking.gate import Gate
 from agent.saved.arguments import Asking
 from agent.saved.library import Templates
 
@@ -29,6 +32,8 @@ class RunContext:
     journal: Journal = field(default_factory=NoJournal)
     schedules: OwnSchedules | None = None
     """None where nothing can be scheduled, as in a terminal."""
+    masking: Masking | None = None
+    """Set if the asker is a program that must not see personal values."""
 
     def __post_init__(self) -> None:
         question, resources = self.question, self.resources
@@ -38,7 +43,7 @@ class RunContext:
         own = (turn for turn in question.history if turn.asker.id == question.asker.id)
         self.history: tuple[Turn, ...] = tuple(turn for turn in own if turn.answer.rights in ("", self.rights_digest))
         """The asker's own turns under today's rights. Other people's rights, and earlier ones, may be wider."""
-        self.gate = resources.new_gate(self.budget, self.history[-1].answer.stand_ins if self.history else {})
+        self.gate = self.new_gate(self.history[-1].answer.stand_ins if self.history else {})
         self.mentions: list[Mention] = []
         """What the model was told that typed names may mean."""
         self.results: dict[str, Evidence] = {}
@@ -58,6 +63,11 @@ class RunContext:
         self.runs_stored = bool(question.drafts or question.watch)
         """The queries that run now are a person's or a schedule's, and are taken as they are."""
         self._periods: dict[str, dict[str, Period]] = {}
+
+    def new_gate(self, placeholders: Mapping[str, str]) -> Gate:
+        if self.masking is None:
+            return self.resources.new_gate(self.budget, placeholders)
+        return self.resources.new_gate(self.budget, {**placeholders, **self.masking.known}, self.masking.secret)
 
     def forget_results(self) -> None:
         """For a new conversation with the model, in which the thread is told anew."""

@@ -7,12 +7,14 @@ from agent.core.answer import Outlook
 from agent.core.errors import BadQuery
 from agent.core.evidence import Evidence
 from agent.database.checked import CheckedQuery
+from agent.flows import concealing
 from agent.flows.context import RunContext
 
 
 def worked_out(ctx: RunContext, query: CheckedQuery, history: Evidence, outlook: Outlook) -> Evidence:
     """Raises BadQuery for what the query's writer can put right, and Refused for a plain no."""
     ctx.seen.append(history.draft)  # Even a no tells how much history there is.
+    concealing.require_open(ctx, history.table)
     if history.table.truncated:
         raise BadQuery("The history has too many rows. Give one row for each day, week or month.")
     named = ctx.calendar.read(outlook.period) if outlook.period else None

@@ -16,7 +16,7 @@ from agent.database.default_filters.applying import Filtered
 from agent.entities.corrections import corrections
 from agent.entities.outcomes import Absent, Ambiguous, Repaired, Unmatched
 from agent.entities.whole_names import with_whole_names
-from agent.flows import filtering, outlooks
+from agent.flows import concealing, filtering, outlooks
 from agent.flows.context import RunContext
 from agent.flows.drafts import with_moving_dates
 from agent.flows.evidence import examined
@@ -109,6 +109,7 @@ def _check_respelled(ctx: RunContext, draft: Draft, dialect: str) -> PreparedQue
 
 def _check_headings(ctx: RunContext, query: CheckedQuery) -> None:
     """Only cells are masked, and any result may be shown to a model later in its thread."""
+    concealing.check(ctx, query)
     if ctx.gate.masking and any(ctx.resources.personal.shows(lineage) for _, lineage in query.headings):
         raise BadQuery("PIVOT would make column names of personal values. Use GROUP BY, and leave them in rows.")
 
@@ -140,6 +141,7 @@ def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | No
         names = resources.names.repair(
             query, ctx.question.text, ctx.gate.value_embedder, include=include, defined=defined, **intent
         )
+        concealing.note_names(ctx, query, names.unmatched, _told_of(names))
         if not isinstance(names, Repaired):
             return AmbiguousName(draft, query, names)
         repaired = {repair.mention.casefold() for repair in names.repairs}
@@ -157,8 +159,16 @@ def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | No
     return PreparedQuery(draft, query, repairs, names.subjects, notes, advice.faults, unmatched, doubt, filters=filters)
 
 
+def _told_of(names: Repaired | Ambiguous | Absent) -> tuple[str, ...]:
+    return (
+        (*names.notes, names.question.text if names.question else "") if isinstance(names, Repaired) else (names.text,)
+    )
+
+
 def _works_from_the_question(query: CheckedQuery, question: str) -> bool:
     """A query that reads no table could otherwise pass off any number as a result."""
+    if query.sql == question.strip().rstrip(";"):
+        return True
     literals = list(query.tree.find_all(exp.Literal))
     if query.tree.find(exp.CurrentDate, exp.CurrentTimestamp, exp.Placeholder) or any(
         each.name == "now" or days_in([each.name]) for each in literals
@@ -175,6 +185,17 @@ def _edited(ctx: RunContext, query: CheckedQuery, sql: str) -> CheckedQuery:
 
 
 def run(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
+    return concealed(ctx, run_for_code(ctx, outcome, rows))
+
+
+def concealed(ctx: RunContext, outcome: Outcome) -> Outcome:
+    if ctx.masking and isinstance(outcome, PreparedQuery) and outcome.evidence:
+        return replace(outcome, evidence=concealing.result(ctx, outcome.evidence))
+    return outcome
+
+
+def run_for_code(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> Outcome:
+    """With the real cells, whoever asks. It must be `concealed` before it is shown."""
     if not isinstance(outcome, PreparedQuery):
         return outcome
     resources, query, filters = ctx.resources, outcome.query, outcome.filters
@@ -218,7 +239,7 @@ def _run_respelled(ctx: RunContext, rejected: PreparedQuery, rows: int | None) -
     checked = _check_respelled(
         ctx, rejected.draft.model_copy(update={"sql": rejected.query.sql}), rejected.query.dialect
     )
-    outcome = checked and run(ctx, checked, rows)
+    outcome = checked and run_for_code(ctx, checked, rows)
     return outcome if isinstance(outcome, PreparedQuery) else None
 
 

@@ -78,7 +78,7 @@ class Resources:
             backlog,
         )
 
-    def new_gate(self, budget: Budget | None = None, placeholders: Mapping[str, str] = {}) -> Gate:
+    def new_gate(self, budget: Budget | None = None, placeholders: Mapping[str, str] = {}, secret: str = "") -> Gate:
         """The way to the models for one question, or for one piece of indexing."""
         embedder = self.embedder
         if budget and isinstance(embedder, HostedEmbedder):
@@ -92,6 +92,7 @@ class Resources:
             recognise=self._recognise,
             placeholders=placeholders,
             personal_words=self.names.personal_words,
+            secret=secret,
         )
 
     def _recognise(self, text: str) -> Linking:

@@ -20,6 +20,7 @@ from agent.core.evidence import Evidence
 from agent.core.table import Format, Heading, ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.default_filters.asked import asked_for
+from agent.flows import concealing
 from agent.flows.context import RunContext
 from agent.flows.evidence import evidence_of
 from agent.flows.filtering import disclosed
@@ -65,6 +66,7 @@ def why(
 ) -> Why:
     """Calls no model. `include` names default filters to lift. Raises AskrowError."""
     resources = ctx.resources
+    concealing.require_open(ctx)
     defined = _defined(ctx, figure, comparison)
     lifted = (*include, *asked_for(defined, figure.database, resources.row_name))
     naming = Naming(resources.row_name, resources.personal.kind)
@@ -145,7 +147,7 @@ def _evidence(ctx: RunContext, found: Explanation, read: Read, unit: Format) -> 
         days=frozenset(day for period in periods for day in (period.start, period.last)),
         totals=frozenset(at for at, name in enumerate(table.names) if name in formats),
     )
-    return disclosed(ctx, read.query, read.filters, evidence)
+    return concealing.result(ctx, disclosed(ctx, read.query, read.filters, evidence))
 
 
 def _name(figure: Figure) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache
@@ -18,7 +18,7 @@ from agent.masking.database_errors import without_values
 from agent.masking.near_misses import is_a_coincidence
 from agent.masking.placeholders import Placeholders
 from agent.masking.prose import MaskedText, PersonalWords, personal_spans, tagged
-from agent.masking.sql import mask_literals, restore_sql
+from agent.masking.sql import mask_literals, only_compares, restore_sql
 from agent.masking.wording import Wording
 from agent.pii.detection import kind_by_name
 from agent.pii.patterns import Span, find_patterns
@@ -29,6 +29,7 @@ from agent.text.lexicon import usage
 from agent.text.words import WORD
 
 _MAX_CELL_LENGTH = 200
+_LONG_NUMBER = 10**8
 _LIKE_A_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?:,? [^\W\d_][\w'’.-]*){0,3}")
 _FIGURE = re.compile(r"[\d\W]*|\d{4}-\d\d-\d\d[T ][\d:.+Z-]+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -63,13 +64,15 @@ class Masker:
         recognise: Recogniser,
         placeholders: Mapping[str, str],
         personal_words: PersonalWords,
+        secret: str = "",
     ) -> None:
         self.masking = masking
         self._personal = personal
         self._kind_of_column = cache(personal.current_kind)
         self._recognise = recognise
         self._personal_words = personal_words
-        self._placeholders = Placeholders(placeholders, self._in_schema)
+        self._placeholders = Placeholders(placeholders, self._in_schema, secret)
+        self._restored_literals: set[str] = set()
         self._wording = Wording(self._in_schema)
         self._recognised: dict[str, list[Span]] = {}
 
@@ -92,6 +95,20 @@ class Masker:
         return Masked(
             self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *self._echoes(text)])
         )
+
+    def mask_reply(self, text: str) -> Masked:
+        """For the words of an answer whose cells were masked first, so that a figure in them is no personal one."""
+        known = (
+            span
+            for span in self._placeholders.find(text)
+            if (value := text[span.start : span.end]).lower() in self._placeholders.put_back
+            or (not _FIGURE.fullmatch(value) and self._is_meant(text, span))
+        )
+        return Masked(self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *known]))
+
+    def withhold(self, value: str, kind: str = "value") -> None:
+        """Have `mask_reply` replace a stored value that code has put into words, however ordinary it looks."""
+        self._placeholders.restore(self._placeholders.of_stored(value, kind) if value.strip() else "")
 
     def tellable(self, text: str, mentions: Sequence[Mention]) -> tuple[Mention, ...]:
         """The mentions of `text` to tell a model about, each to be written with `remask`.
@@ -146,6 +163,39 @@ class Masker:
 
     def mask_table(self, table: ResultTable) -> list[list[Masked]]:
         """The rows as text. Cells that are not personal are cut short, and lose any personal value inside them."""
+        rows = self._personal_cells(table)
+        # Second, so that a note which repeats a name from another column loses it too.
+        return [
+            [self._open_cell(cell) if masked is None else masked for cell, masked in zip(cells, row, strict=True)]
+            for cells, row in zip(table.rows, rows, strict=True)
+        ]
+
+    def without_personal(self, table: ResultTable, totals: Container[int] = ()) -> ResultTable:
+        """The same table with placeholders in it, for a program. Other cells keep their types and their length."""
+        scrub = cache(self.scrub)
+
+        def kept(cell: Cell, is_total: bool) -> Cell:
+            may_hold_one = isinstance(cell, str | list | dict) or (
+                isinstance(cell, int) and abs(cell) >= _LONG_NUMBER and not is_total
+            )
+            return scrub(text) if may_hold_one and scrub(text := _text(cell)) != text else cell
+
+        rows = tuple(
+            tuple(
+                kept(cell, at in totals) if masked is None or cell is None else masked
+                for at, (cell, masked) in enumerate(zip(cells, row, strict=True))
+            )
+            for cells, row in zip(table.rows, self._personal_cells(table), strict=True)
+        )
+        headings = tuple(
+            Heading(name=self.scrub(each.name), personal=False)
+            if each.personal
+            else each.model_copy(update={"name": self.scrub(each.name)})
+            for each in table.headings
+        )
+        return ResultTable(headings=headings, rows=rows, truncated=table.truncated)
+
+    def _personal_cells(self, table: ResultTable) -> list[list[Masked | None]]:
         kinds = [kind_by_name(heading.name) for heading in table.headings]
         texts = [_text(row[at]) for at, heading in enumerate(table.headings) if heading.prose for row in table.rows]
         prose = {each.original: each.masked for each in self.mask_texts(texts, excerpts=True)}
@@ -153,17 +203,12 @@ class Masker:
         def personal(cell: Cell, heading: Heading, kind: str | None) -> Masked:
             return prose[_text(cell)] if heading.prose else self.mask_value(cell, kind or self._kind_by_look(cell))
 
-        rows = [
+        return [
             [
                 personal(cell, heading, kind) if heading.personal else None
                 for cell, heading, kind in zip(row, table.headings, kinds, strict=True)
             ]
             for row in table.rows
-        ]
-        # Second, so that a note which repeats a name from another column loses it too.
-        return [
-            [self._open_cell(cell) if masked is None else masked for cell, masked in zip(cells, row, strict=True)]
-            for cells, row in zip(table.rows, rows, strict=True)
         ]
 
     def mask_sql(self, query: CheckedQuery) -> Masked:
@@ -186,7 +231,13 @@ class Masker:
         return self._placeholders.restore(text)
 
     def unmask_sql(self, sql: str, dialect: str) -> str:
-        return restore_sql(sql, dialect, self._placeholders) if self._placeholders.texts else sql
+        return (
+            restore_sql(sql, dialect, self._placeholders, self._restored_literals) if self._placeholders.texts else sql
+        )
+
+    def could_unmask(self, query: CheckedQuery) -> bool:
+        """Whether it uses the value behind a placeholder in a way that could bring that value into its result."""
+        return bool(self._restored_literals) and not only_compares(query, self._restored_literals)
 
     @cached_property
     def _vocabularies(self) -> list[frozenset[str]]:

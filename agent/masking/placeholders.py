@@ -1,5 +1,10 @@
-"""The placeholders of one thread, such as Name_A, and the text that each stands for."""
+"""Placeholders, and the text that each stands for.
 
+Those of a thread are numbered: Name_A. Those that a program keeps from call to call are worked out from the value and a
+secret: Name_KQJDHWPZRT. So calls that run side by side agree, and a forgotten one never means somebody else.
+"""
+
+import hmac
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,7 +15,10 @@ from agent.text.words import WORD
 
 _KINDS = "name|email|phone|address|birth|identity|card|account|login|pay|trait|text|number|value"
 # Letters, because a small model takes the 1 of Name_1 for a key.
-_SHAPE = rf"(?<![A-Za-z0-9])(?:{_KINDS.title()})_[A-Z]{{1,4}}(?![A-Za-z0-9])"
+_CONSONANTS, _KEYED_LENGTH = "BCDFGHJKLMNPQRSTVWXZ", 10
+_KEYED = f"[{_CONSONANTS}]{{{_KEYED_LENGTH}}}"
+_SHAPE = rf"(?<![A-Za-z0-9])(?:{_KINDS.title()})_(?:[A-Z]{{1,4}}|{_KEYED})(?![A-Za-z0-9])"
+_KEYED_IN_ANY_CASE = re.compile(f"({_KINDS})_({_KEYED})(?![a-z0-9])", re.IGNORECASE)
 PLACEHOLDER = re.compile(_SHAPE)
 _PLACEHOLDER_IN_ANY_CASE = re.compile(_SHAPE, re.IGNORECASE)
 _WORD_OF_A_NAME = re.compile(r"[^\s,;]+")
@@ -22,6 +30,17 @@ def kind_of(placeholder: str) -> str:
     return placeholder.partition("_")[0].lower()
 
 
+def keyed_in(text: str) -> list[str]:
+    """The placeholders for programs that a text holds, each once."""
+    return list(dict.fromkeys(f"{kind.title()}_{key.upper()}" for kind, key in _KEYED_IN_ANY_CASE.findall(text)))
+
+
+def _keyed(secret: str, kind: str, text: str) -> str:
+    value = f"{kind}:{text.lower() if kind in _CASELESS else text}".encode(errors="replace")
+    digest = hmac.digest(secret.encode(), value, "sha256")
+    return "".join(_CONSONANTS[byte % len(_CONSONANTS)] for byte in digest[:_KEYED_LENGTH])
+
+
 def _letters(number: int) -> str:
     """A for 1, Z for 26, AA for 27."""
     rest, last = divmod(number - 1, 26)
@@ -31,8 +50,11 @@ def _letters(number: int) -> str:
 class Placeholders:
     """`in_schema` tells the names of tables and columns, which no placeholder may be mistaken for."""
 
-    def __init__(self, known: Mapping[str, str], in_schema: Callable[[str], bool]) -> None:
+    def __init__(self, known: Mapping[str, str], in_schema: Callable[[str], bool], secret: str = "") -> None:
         self.texts: dict[str, str] = {}
+        self.put_back: set[str] = set()
+        """In lower case, the values that have taken their placeholders' place in some text."""
+        self._secret = secret
         self._by_text: dict[str, str] = {}
         self._by_lower_case: dict[str, str] = {}
         self._as_stored: set[str] = set()
@@ -93,6 +115,7 @@ class Placeholders:
                     yield Span(start, end, kind_of(self._by_text[value]))
 
     def restore(self, text: str) -> str:
+        self.put_back.update(self.texts[each].lower() for each in PLACEHOLDER.findall(text) if each in self.texts)
         return PLACEHOLDER.sub(lambda found: self.texts.get(found[0], found[0]), text)
 
     def restore_in_any_case(self, text: str) -> str:
@@ -103,6 +126,7 @@ class Placeholders:
             value = self.texts.get(f"{kind.title()}_{letters.upper()}")
             if value is None:
                 return found[0]
+            self.put_back.add(value.lower())
             return value.lower() if found[0].islower() else value.upper() if found[0].isupper() else value
 
         return _PLACEHOLDER_IN_ANY_CASE.sub(real, text)
@@ -119,6 +143,8 @@ class Placeholders:
             return text
         if kind in _CASELESS and text not in self._by_text and (shared := self._by_lower_case.get(text.lower())):
             self._by_text[text] = shared
+        if self._secret and text not in self._by_text:
+            self._add(f"{kind.title()}_{_keyed(self._secret, kind, text)}", text)
         while text not in self._by_text:
             self._issued[kind] += 1
             placeholder = f"{kind.title()}_{_letters(self._issued[kind])}"

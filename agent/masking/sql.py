@@ -1,7 +1,7 @@
 """Placeholders in SQL: in for the literals that are personal, and out again with the right quoting."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from sqlglot import exp, tokenize
 from sqlglot.errors import TokenError
@@ -106,8 +106,21 @@ def _string(text: str, dialect: str) -> str:
     return exp.Literal.string(text).sql(dialect)
 
 
-def restore_sql(sql: str, dialect: str, placeholders: Placeholders) -> str:
-    """Put the real values back. Each becomes a literal or part of one, so no stored text can turn into SQL."""
+def only_compares(query: CheckedQuery, literals: Container[str]) -> bool:
+    """Whether these are only compared with columns. Anywhere else, one could come back as `hex('Name_A')` does."""
+    compared = [replacing(each, "") for each in query.tree.find_all(exp.Literal, exp.National) if _compared(each)]
+    return all(
+        any(edit and edit.start <= token.end and token.start < edit.end for edit in compared)
+        for token in tokenize(query.sql, read=query.dialect)
+        if token.token_type in (*_STRINGS, TokenType.NUMBER) and token.text in literals
+    )
+
+
+def restore_sql(sql: str, dialect: str, placeholders: Placeholders, literals: set[str]) -> str:
+    """Put the real values back. Each becomes a literal or part of one, so no stored text can turn into SQL.
+
+    Those literals are added to `literals`.
+    """
     try:
         tokens = tokenize(sql, read=dialect)
     except TokenError:
@@ -128,6 +141,7 @@ def restore_sql(sql: str, dialect: str, placeholders: Placeholders) -> str:
         else:
             continue
         if real != token.text:
+            literals.update((real, real.removeprefix("-")))
             edits.append(Edit(token.start, token.end + 1, written))
     return splice(sql, edits)
 

@@ -7,8 +7,9 @@ from contextlib import suppress
 from langsmith import tracing_context
 
 from agent.config.knowledge import SavedQuery
-from agent.core.answer import Answer, Part, Status
+from agent.core.answer import Answer, Draft, Part, Status
 from agent.core.caching import cached_property
+from agent.core.calls import Arguments, Masking, OwnSql, Served
 from agent.core.errors import AskrowError, BadQuery, Cancelled, Refused, Unavailable
 from agent.core.journal import Journal, NoJournal
 from agent.core.progress import Progress, quietly
@@ -21,6 +22,7 @@ from agent.flows.ask.dialogue import CannotCallTools
 from agent.flows.ask.graph import answer_with_tools
 from agent.flows.ask.schedule import Schedule
 from agent.flows.audience import is_private
+from agent.flows.calls.serving import Serving
 from agent.flows.context import RunContext
 from agent.flows.investigate.graph import investigate, resumed
 from agent.flows.no_tools.flow import answer_without_tools
@@ -50,6 +52,20 @@ class Agent(Resources):
     ) -> Answer:
         return self.answer_in(RunContext(question, self, cancelled, journal or NoJournal(), schedules))
 
+    def serve(
+        self,
+        arguments: Arguments,
+        question: Question,
+        masking: Masking | None,
+        cancelled: threading.Event | None = None,
+        journal: Journal | None = None,
+    ) -> Served:
+        """For a program. `question` says who asks, and in which thread."""
+        if isinstance(arguments, OwnSql):
+            question = question.model_copy(update={"drafts": (Draft(sql=arguments.sql),)})
+        ctx, serving = RunContext(question, self, cancelled, journal or NoJournal(), None, masking), Serving(arguments)
+        return serving.served(ctx, self.answer_in(ctx, serving))
+
     def compute_metrics(self, asker: Asker, names: Sequence[str], wanted: Slice, include: Sequence[str] = ()) -> Answer:
         """With no model, but with name repair and default filters. `include` lifts some of those."""
 
@@ -73,7 +89,8 @@ class Agent(Resources):
             raise
         except AskrowError as error:
             status: Status = "refused" if isinstance(error, Refused) else "failed"
-            part = Part(text=str(error), written="" if isinstance(error, BadQuery) else str(error))
+            text = ctx.gate.mask_error(error, None) if ctx.masking else str(error)
+            part = Part(text=text, written="" if isinstance(error, BadQuery) else text)
             answer = Answer(status=status, parts=(part,), retryable=isinstance(error, Unavailable))
             private = False
         return answer.model_copy(

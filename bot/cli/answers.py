@@ -5,8 +5,9 @@ from typing import Any
 from agent.core.answer import Answer, Part
 from agent.core.errors import AskrowError, Refused
 from agent.core.table import ResultTable
-from agent.text.formats import is_number, plain, show, title
+from agent.text.formats import is_number, show, title
 from bot.cli.terminal import err, inert, out, print_json, print_table
+from bot.presentation.answer_json import answer_json, parameters_of
 from bot.presentation.grid import rows_to_show
 from bot.presentation.pivot import pivot_of
 from bot.presentation.report import as_line
@@ -20,14 +21,14 @@ def failure(error: AskrowError) -> Answer:
 
 
 def failure_json(error: AskrowError) -> dict[str, Any]:
-    return _answer_json(failure(error))
+    return answer_json(failure(error))
 
 
 def print_answer(answer: Answer, as_json: bool, echo_sql: bool = True) -> bool:
     """Returns whether it is an answer or a question back."""
     succeeded = answer.status in ("answered", "clarify")
     if as_json:
-        print_json(_answer_json(answer))
+        print_json(answer_json(answer))
     elif not succeeded:
         err.print(inert("\n".join(part.text for part in answer.parts)), style="red")
     elif answer.evidence:
@@ -40,42 +41,6 @@ def print_answer(answer: Answer, as_json: bool, echo_sql: bool = True) -> bool:
         for number, choice in enumerate(answer.choices, start=1):
             out.print(f"  {number}. {inert(choice.label)}")
     return succeeded
-
-
-def _answer_json(answer: Answer) -> dict[str, Any]:
-    parts = [_part_json(part) for part in answer.parts]
-    return {
-        "status": answer.status,
-        **parts[0],
-        "choices": [choice.label for choice in answer.choices],
-        "model_calls": len(answer.calls),
-        "input_tokens": answer.input_tokens,
-        "parts": parts,
-        "evidence": [_part_json(part) for part in answer.evidence],
-        "next_questions": answer.next_questions,
-    }
-
-
-def _part_json(part: Part) -> dict[str, Any]:
-    table = part.table
-    return {
-        "text": part.text,
-        "notes": part.notes,
-        "sql": part.query.sql if part.query else None,
-        "parameters": _parameters(part),
-        "columns": table.names if table else [],
-        "rows": [[plain(cell) for cell in row] for row in table.rows] if table else [],
-        "truncated": bool(table and table.truncated),
-        "names": [repair.model_dump() for repair in part.repairs],
-        "sources": [source.model_dump() for source in part.sources],
-        "verified": bool(part.query and part.query.verified),
-        "role": part.role,
-        "cites": part.cites,
-    }
-
-
-def _parameters(part: Part) -> dict[str, Any]:
-    return {name: plain(value) for name, value in part.query.parameters.items()} if part.query else {}
 
 
 def _print_report(answer: Answer) -> None:
@@ -109,7 +74,7 @@ def _print_part(part: Part, echo_sql: bool) -> None:
         out.print(inert(f"Verified: saved query {part.query.verified}."), style="green")
     if part.query and echo_sql:
         out.print(inert(part.query.readable_sql), style="dim")
-        for name, value in _parameters(part).items():
+        for name, value in parameters_of(part).items():
             if f":{name}" in part.query.readable_sql:
                 out.print(inert(f"-- :{name} is {value}"), style="dim")
 

@@ -28,7 +28,7 @@ _COLUMNS = [name for name in Entry.model_fields if name not in ("version", "call
 @json_option
 @with_settings
 def command(settings: Settings, user: str | None, since: datetime | None, csv_file: Path | None, as_json: bool) -> None:
-    """List who asked what in chat. The table shows the latest entries; --csv and --json give them all."""
+    """List who asked what. The table shows the latest entries; --csv and --json give them all."""
     if csv_file and as_json:
         raise click.UsageError("Give --csv or --json, not both.")
     with reaching_redis(), connect(settings.redis) as client:

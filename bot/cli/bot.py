@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on; 0.0.0.0 is all.")
 @with_settings
 def command(settings: Settings, port: int, host: str) -> None:
-    """Receive questions from Slack and Teams, and queue them for `askrow worker`."""
+    """Receive questions from Slack, Teams and programs, and queue them for `askrow worker`."""
     logs.configure()
     with listen(host, port) as listener, exporting(settings.traces):
         intake = Intake(settings.redis, settings.workers)

@@ -13,7 +13,7 @@ from agent.core.errors import AskrowError, SetupError
 from agent.core.progress import Progress
 from bot.cli.options import local_time_zone, with_settings
 from bot.cli.terminal import err, out, progress
-from bot.demo.demo import Demo
+from bot.demo.demo import KEYS, Demo
 from bot.demo.local.ports import LOOPBACK
 from bot.demo.page import serving
 from bot.demo.slack.server import FakeSlack
@@ -56,6 +56,7 @@ def command(settings: Settings, port: int | None, no_browser: bool) -> None:
             try:
                 with progress() as bar:
                     demo.start(bar if err.is_terminal else _line_by_line())
+                out.print(f"For programs: {demo.api_url}/v1/ask and /mcp, with the key {' or '.join(KEYS)}.")
                 out.print(f"Ready. Ask a question at {url}, and press Ctrl-C to stop.")
                 demo.watch()
             except AskrowError as error:

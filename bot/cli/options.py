@@ -46,13 +46,9 @@ def with_asker(handler: Handler) -> Handler:
         "asker",
         metavar="USER",
         default="",
-        callback=lambda context, option, user: _asker(user.strip()),
+        callback=lambda context, option, user: Asker.known_as(user, local_time_zone()),
         help="Ask with the rights of this user id or e-mail address. Default: the role `everyone`.",
     )(handler)
-
-
-def _asker(user: str) -> Asker:
-    return Asker(id=user, email=user if "@" in user[1:] else "", timezone=local_time_zone())
 
 
 def local_time_zone() -> str:

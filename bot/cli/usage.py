@@ -13,6 +13,7 @@ from agent.database.cost.limits import size
 from bot.cli.options import json_option, with_settings
 from bot.cli.terminal import out, print_json, print_table
 from bot.settings.settings import Settings
+from workers.callers import DOORS
 from workers.redis.connection import connect, reaching_redis
 from workers.store.audit import AuditTrail, Entry
 from workers.store.scans import RedisScans
@@ -25,7 +26,7 @@ _SCAN_COUNTS = ("queries", "refused", "bytes", "seconds")
 @json_option
 @with_settings
 def command(settings: Settings, days: int, as_json: bool) -> None:
-    """Report chat's questions, feedback, tokens and cost by model and step, and what warehouses scanned."""
+    """Report questions, feedback, tokens and cost by model and step, programs' calls, and what warehouses scanned."""
     with reaching_redis(), connect(settings.redis) as client:
         usage = _summed(AuditTrail(client, settings.audit).entries(datetime.now(UTC) - timedelta(days)))
         usage["scans"] = _scans(RedisScans(client).spenders(days))
@@ -51,6 +52,13 @@ def command(settings: Settings, days: int, as_json: bool) -> None:
                 for row in rows
             ),
             right=[False, False, *[True] * 7],
+        )
+    if usage["callers"]:
+        out.print()
+        print_table(
+            ["Door", "Credential", "User", "Calls", "Failed or refused", "Tokens"],
+            ([f"{each:,}" if isinstance(each, int) else each for each in row.values()] for row in usage["callers"]),
+            right=[False, False, False, True, True, True],
         )
     if usage["scans"]:
         out.print()
@@ -88,7 +96,13 @@ def _summed(entries: Iterable[Entry]) -> dict[str, Any]:
     questions, feedback = Counter[str](), Counter[str]()
     calls: dict[tuple[str, str], list[ModelCall]] = defaultdict(list)
     verdicts = Counter[tuple[str, str, str]]()
+    callers: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
     for entry in entries:
+        if entry.platform in DOORS:
+            unanswered = int(entry.outcome in ("failed", "refused"))
+            callers[entry.platform, entry.channel, entry.user].update(
+                calls=1, unanswered=unanswered, tokens=entry.tokens
+            )
         if entry.action == "ask" and entry.outcome not in ("taught", "untaught"):
             questions[entry.outcome] += 1
             for call in entry.calls:
@@ -110,4 +124,8 @@ def _summed(entries: Iterable[Entry]) -> dict[str, Any]:
         "good": feedback["good"],
         "wrong": feedback["wrong"],
         "models": models,
+        "callers": [
+            {"door": door, "credential": credential, "user": user, **counts}
+            for (door, credential, user), counts in sorted(callers.items())
+        ],
     }

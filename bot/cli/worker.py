@@ -80,6 +80,7 @@ def _open_services(settings: Settings) -> Services:
         workers,
         Access(client, settings.access),
         settings.teaching,
+        settings.roles,
     )
 
 

@@ -20,6 +20,7 @@ from agent.config.products import CatalogueSettings
 from agent.core.errors import SetupError, Unavailable
 from agent.core.progress import Progress
 from agent.core.question import Asker
+from bot.api.settings import ApiSettings, KeySettings
 from bot.demo import company
 from bot.demo.company_queries import QUERIES
 from bot.demo.handover import hand_over
@@ -44,6 +45,8 @@ _SUGGESTIONS = (
 _HANDBOOK = DocumentSettings(path=Path(__file__).parent / "handbook", description="Leave, expenses, returns and IT")
 _HANDBOOK_SUGGESTION = "How many days of vacation do I get?"
 _PRODUCTS = CatalogueSettings(table="products", text=("product_name", "description"), description="Outdoor gear")
+KEYS = {"demo": False, "demo-masked": True}
+"""Each is its own token, beside whether it is masked."""
 _CONCURRENCY = 2
 # No conversation outlasts the demo, so a running question is not worth waiting for.
 _STOP_SECONDS = 3
@@ -54,7 +57,9 @@ class Demo(ExitStack):
 
     def __init__(self, settings: Settings, stage: Stage, port: int) -> None:
         super().__init__()
+        self.api_url = ""
         self._stage = stage
+        self._port = port
         self._folder = settings.home / "demo" / f"port-{port}"
         self._sample = None if settings.databases or settings.documents else settings.home / "demo" / "company.sqlite"
         self._settings = settings
@@ -78,11 +83,12 @@ class Demo(ExitStack):
 
         report("Starting the bot and a worker")
         env = hand_over(self._on_the_fake(settings, redis.url), self._folder / "askrow.toml")
-        bot, bot_url = self._run("bot", env)
+        bot, bot_url = self._run("bot", env, self._port + 1)
         worker, worker_url = self._run("worker", env)
         bot.wait_until(lambda: _answers(f"{bot_url}/readyz"), 300)
         worker.wait_until(lambda: _answers(f"{worker_url}/healthz"), 300)
         self._stage.slack.connect(bot_url)
+        self.api_url = bot_url
         self._stage.ready.set()
         self._stage.show(task="")
 
@@ -157,10 +163,12 @@ class Demo(ExitStack):
             update={"curators": (CURATOR, *settings.teaching.curators), "channels": channels}
         )
         own = {"slack": fake, "teams": TeamsSettings(), "redis": redis, "workers": workers, "teaching": teaching}
-        return settings.model_copy(update=own)
+        # The page asks for no password either, and both listen on loopback only.
+        keys = {name: KeySettings(token=SecretStr(name), user=CURATOR, masked=masked) for name, masked in KEYS.items()}
+        return settings.model_copy(update=own | {"api": ApiSettings(keys=keys)})
 
-    def _run(self, command: str, env: dict[str, str]) -> tuple[Child, str]:
-        port = free_port()
+    def _run(self, command: str, env: dict[str, str], port: int = 0) -> tuple[Child, str]:
+        port = free_port(port)
         arguments = [sys.executable, "-m", "bot.cli", command, "--port", str(port)]
         child = Child(f"The {command}", arguments, self._folder / f"{command}.log", env)
         self.callback(child.stop, _STOP_SECONDS)

@@ -52,7 +52,7 @@ def examine(settings: Settings, accepted: Sequence[str] = ()) -> Iterator[Findin
     if settings.catalogues:
         yield from _findings("Catalogues", partial(_catalogues, settings, rules))
     checks = {"Redis": _redis, "Index": _index, "Model": _model, "Embeddings": _embeddings}
-    for subject, check in (checks | {"Slack": _slack, "Teams": _teams}).items():
+    for subject, check in (checks | {"Slack": _slack, "Teams": _teams, "API": _api}).items():
         yield from _findings(subject, partial(check, settings))
 
 
@@ -254,7 +254,7 @@ def _catalogues(settings: Settings, rules: RuleStore | None) -> _Results:
 
 
 def _redis(settings: Settings) -> _Results:
-    if "url" not in settings.redis.model_fields_set and not _serves_chat(settings):
+    if "url" not in settings.redis.model_fields_set and not (_serves_chat(settings) or settings.api.is_on):
         yield "skipped", "`askrow bot` and `askrow worker` need one: set ASKROW_REDIS_URL."
         return
     with connect(settings.redis) as client, reaching_redis():
@@ -318,6 +318,15 @@ def _teams(settings: Settings) -> _Results:
     from bot.teams.checkup import problems
 
     yield from _verdict(problems(teams), "The credentials work.")
+
+
+def _api(settings: Settings) -> _Results:
+    if not settings.api.is_on:
+        yield "skipped", "For programs and MCP over HTTP, add a key under [api.keys]."
+        return
+    from bot.api.checkup import findings
+
+    yield from findings(settings)
 
 
 def _serves_chat(settings: Settings) -> bool:

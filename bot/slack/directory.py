@@ -1,6 +1,5 @@
 """Who is asking and who can read, as Slack tells it. A lookup that fails raises: nothing is guessed."""
 
-import re
 import threading
 from collections.abc import Iterable, Iterator
 
@@ -9,20 +8,23 @@ from cachetools import TTLCache, cached
 from agent.core.question import Asker
 from bot.slack.api import Json, SlackApi
 from workers.chat import Misconfigured, Person, Room
+from workers.delivery.identity import SLACK_GROUP
 
 _GROUP_SECONDS = 60
-_GROUP = re.compile(r"S[A-Z0-9]{2,}|@[\w.-]+")
 
 
 class Directory:
     def __init__(self, api: SlackApi, role_members: Iterable[str]) -> None:
         """Slack cannot list a user's groups, so only those among `role_members` are looked up, by id or @handle."""
         self._api = api
-        self._groups = [member for member in dict.fromkeys(role_members) if _GROUP.fullmatch(member)]
+        self._groups = [member for member in dict.fromkeys(role_members) if SLACK_GROUP.fullmatch(member)]
         self.members = cached(TTLCache(1, _GROUP_SECONDS), condition=threading.Condition())(self._members_of_groups)
 
     def person(self, user: str) -> Person:
-        found = self._api.call("users.info", user=user)["user"]
+        """By id, or by e-mail address."""
+        call = self._api.call
+        found = (call("users.lookupByEmail", email=user) if "@" in user else call("users.info", user=user))["user"]
+        user = found["id"] if "@" in user else user
         profile, us = found.get("profile") or {}, self._api.identity
         company = (found.get("enterprise_user") or {}).get("enterprise_id")
         ours = found.get("team_id") == us.team_id or bool(company and company == us.enterprise_id)

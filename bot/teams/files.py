@@ -9,11 +9,11 @@ import httpx
 from microsoft_teams.api.models.file import FileUploadInfo
 from redis import Redis
 
+from bot.addresses import is_private_line
 from bot.presentation.attachments import Attachment
 from bot.teams.api import Json, TeamsApi
 from bot.teams.cards import forms
 from bot.teams.login import TIMEOUT_SECONDS
-from bot.teams.settings import is_private_line
 from workers.chat import Place, Reply
 from workers.redis.connection import reaching_redis
 from workers.redis.keys import key

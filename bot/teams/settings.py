@@ -8,6 +8,7 @@ from pydantic import Field, SecretStr, field_validator
 
 from agent.core.errors import SetupError
 from agent.core.values import Section
+from bot.addresses import is_private_line
 
 _GUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -39,16 +40,6 @@ class TeamsSettings(Section):
     def serves(self, url: str) -> bool:
         """Whether the bot's token may be sent to this address."""
         return is_private_line(url) and urlsplit(url).hostname in self.service_hosts
-
-
-def is_private_line(url: str) -> bool:
-    """Whether what is sent to this address cannot be read on the way: it is HTTPS, or never leaves the machine."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return False
-    plain = parts.username is None and "\\" not in url
-    return plain and (parts.scheme == "https" or (parts.scheme, parts.hostname) == ("http", "127.0.0.1"))
 
 
 def require_id(value: str, name: str) -> None:

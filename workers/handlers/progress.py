@@ -4,9 +4,8 @@ import logging
 
 from agent.core.errors import NoReply, RateLimited, Refused, Unavailable
 from agent.core.journal import Checkpoint
-from workers.chat import Button, Press, Reply
+from workers.chat import Press
 from workers.handlers.work import AwaitsTurn, Postponed, Work
-from workers.queue.inbox import STOP
 
 _WAITING = "The model is busy: its provider is limiting requests. Your question is waiting its turn."
 _NOTICEABLE_SECONDS = 2
@@ -35,11 +34,11 @@ class JobJournal:
 
     def show(self, progress: str) -> None:
         self._work.take_up()
-        self._show(progress)
+        self._work.show_progress(progress)
 
     def show_wait(self, seconds: float) -> None:
         if seconds > _NOTICEABLE_SECONDS and not self._work.overheard:
-            self._show(_WAITING)
+            self._work.show_progress(_WAITING)
 
     def interrupt(self, cause: Unavailable) -> None:
         self._interruption = cause
@@ -58,13 +57,8 @@ class JobJournal:
         if state.answer_outage.done:
             state.answer_outage.save(back_at)  # That outage is over, and this wait is no part of the next.
         if not (is_shown or work.overheard):
-            self._show(_WAITING)
+            self._work.show_progress(_WAITING)
         return AwaitsTurn(cause.seconds)
-
-    def _show(self, progress: str) -> None:
-        work = self._work
-        stop = Button(label="Stop", action=STOP, value=work.job.id)
-        work.waiting.show_progress(work.place, Reply(text=progress, buttons=(stop,)))
 
 
 def stop(work: Work, press: Press) -> None:

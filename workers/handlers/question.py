@@ -1,16 +1,16 @@
 """A question: answer it, store the answer, then deliver it."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 
-from agent.core.answer import DISCARDED, Answer, Choice, Draft, ModelCall, Part
+from agent.core.answer import DISCARDED, Answer, Choice, Draft, Part
 from agent.core.errors import AskrowError, Cancelled, Refused, SetupError, Unavailable
 from agent.core.question import Question, Turn
 from agent.flows.conversation.choices import picked
 from workers.chat import Message, Reply
 from workers.delivery.access import audience_of
 from workers.handlers import offers, scheduling
+from workers.handlers.charging import BUDGET_USED, charge, charge_dropped, charge_postponed, charge_stopped
 from workers.handlers.posting import attach_unasked, post_answer
 from workers.handlers.progress import JobJournal
 from workers.handlers.reporting import report_turn, with_lessons_noted
@@ -22,10 +22,6 @@ from workers.store.stores import Stores
 
 SILENT = "silent"
 """The outcome of a message that was read and was not for the bot."""
-_BUDGET_USED = (
-    "Today's budget for the model is used up. It starts anew at midnight UTC, "
-    "and whoever runs Askrow can raise `workers.daily_tokens`."
-)
 
 
 def ask(work: Work, message: Message, drafts: tuple[Draft, ...] = (), ready: Answer | None = None) -> None:
@@ -81,7 +77,7 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
     if claim.cancelled.is_set():
         raise Cancelled("Stopped.")
     if not drafts and services.stores.tokens.used_up() and not ((pick := typed_choice(work, message)) and pick.drafts):
-        raise Refused(_BUDGET_USED)
+        raise Refused(BUDGET_USED)
     question = Question(
         text=message.text,
         asker=work.asker,
@@ -95,7 +91,7 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
     with nullcontext() if state.overheard else waiting:
         answer = with_lessons_noted(work, _answer_or_failure(work, question, journal))
         if claim.cancelled.is_set():
-            work.save(state.charged, claim.age, lambda stores: _charge(stores, answer.calls))
+            charge_dropped(work, answer.calls)
             raise Cancelled("Stopped.")
         if answer.silent:
             _stay_silent(work, answer)
@@ -106,9 +102,7 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
             turn = Turn(asker=question.asker, text=question.text, answer=_with_reference(answer, work.job.id))
             work.save(state.turn, turn, lambda stores: _keep(stores, work, turn, drafts))
             return turn
-    # The calls of stored evidence count with the answer that is built on it.
-    lost = answer.calls[len(_resumable_calls(work)) :]
-    work.save(state.charged, claim.age, lambda stores: _charge(stores, lost))
+    charge_postponed(work, answer)
     if not (state.overheard or isinstance(postponed, AwaitsTurn)):
         work.waiting.show(work.place, message.text)
     raise postponed
@@ -116,7 +110,7 @@ def _answer(work: Work, message: Message, drafts: tuple[Draft, ...]) -> Turn | N
 
 def _stay_silent(work: Work, answer: Answer) -> None:
     """All that is kept is what it cost."""
-    work.save(work.state.charged, work.claim.age, lambda stores: _charge(stores, answer.calls))
+    charge_dropped(work, answer.calls)
     work.record(SILENT, Turn(asker=work.asker, text="", answer=answer))
 
 
@@ -138,8 +132,7 @@ def _answer_or_failure(work: Work, question: Question, journal: JobJournal) -> A
         answer = work.services.answerer.answer(question, work.claim.cancelled, journal, schedules)
         return work.claim.outlast_redis(partial(_acted_on, work, answer))
     except Cancelled:
-        if work.state.cancelled:
-            work.save(work.state.charged, work.claim.age, lambda stores: _charge(stores, _resumable_calls(work)))
+        charge_stopped(work)
         raise
     except (SetupError, Unavailable) as error:
         return Answer.saying("failed", str(error)).model_copy(update={"retryable": isinstance(error, Unavailable)})
@@ -159,18 +152,7 @@ def _with_reference(answer: Answer, job_id: str) -> Answer:
 
 
 def _keep(stores: Stores, work: Work, turn: Turn, drafts: tuple[Draft, ...]) -> None:
-    _charge(stores, turn.answer.calls)
+    charge(stores, turn.answer.calls)
     follows = work.job.follows if turn.answer.status == "failed" else None
     stores.answers.keep(work.job.id, KeptAnswer(turn=turn, place=work.place, drafts=drafts, follows=follows))
     work.add_to_thread(stores, turn)
-
-
-def _resumable_calls(work: Work) -> tuple[ModelCall, ...]:
-    checkpoint = JobJournal(work).last()
-    return checkpoint.calls if checkpoint else ()
-
-
-def _charge(stores: Stores, calls: Sequence[ModelCall]) -> None:
-    stores.tokens.spend(sum(call.input_tokens + call.output_tokens for call in calls))
-    for call in calls:
-        metrics.count_call(stores.client, call)

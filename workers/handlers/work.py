@@ -11,23 +11,24 @@ from typing import Any, TypeVar
 
 from redis import RedisError
 
+from agent.config.databases import RoleSettings
 from agent.core.answer import Answer, Draft
 from agent.core.caching import cached_property
 from agent.core.question import Asker, Question, Turn
 from workers.answerer import Answerer
-from workers.chat import Chat, Message, Place, Press, Reply, Unreachable
+from workers.chat import Button, Chat, Message, Place, Press, Reply, Unreachable
 from workers.delivery.access import Access, audience_of
 from workers.delivery.outbox import Outbox
 from workers.delivery.waiting import Waiting
 from workers.queue.claim import Claim
-from workers.queue.inbox import Inbox, Quota
+from workers.queue.inbox import STOP, Inbox, Quota
 from workers.queue.jobs import Job, button_of, thread_key
 from workers.queue.state import BlindSend, Post
 from workers.queue.steps import Step
 from workers.redis.keys import require_writes
 from workers.settings import TeachingSettings, WorkerSettings
 from workers.store import metrics
-from workers.store.audit import Entry
+from workers.store.audit import Entry, action_of
 from workers.store.failures import Failure
 from workers.store.stores import Stores
 
@@ -60,6 +61,7 @@ class Services:
     settings: WorkerSettings
     access: Access
     teaching: TeachingSettings = field(default_factory=TeachingSettings)
+    roles: Mapping[str, RoleSettings] = field(default_factory=dict)
 
 
 class Work:
@@ -70,9 +72,18 @@ class Work:
         self.job = job
         self.place = self.state.place.get() or job.event.place
         self.user = job.event.user
-        self.chat = services.chats[self.place.platform]
-        self.outbox = Outbox(self.chat, claim)
-        self.waiting = Waiting(self.chat, claim, self.outbox)
+
+    @cached_property
+    def chat(self) -> Chat:
+        return self.services.chats[self.place.platform]
+
+    @cached_property
+    def outbox(self) -> Outbox:
+        return Outbox(self.chat, self.claim)
+
+    @cached_property
+    def waiting(self) -> Waiting:
+        return Waiting(self.chat, self.claim, self.outbox)
 
     @property
     def asker(self) -> Asker:
@@ -192,6 +203,13 @@ class Work:
         else:
             self.whisper(reply)
 
+    def show_progress(self, progress: str) -> None:
+        stop = Button(label="Stop", action=STOP, value=self.job.id)
+        self.waiting.show_progress(self.place, Reply(text=progress, buttons=(stop,)))
+
+    def end_waiting(self) -> None:
+        self.waiting.end(self.place)
+
     def forward(self, message: Message, quota: Quota = "question", **more: object) -> None:
         """Queue a question in this person's name, behind the others of its thread. `more` are fields of `Job`."""
         job, event = Job.of(message, **more), self.job.event
@@ -203,13 +221,11 @@ class Work:
         """Write the job's line in the audit trail. `turn` is what was answered, or what the button belongs to."""
         if self.state.outcome.done or self.state.cancelled == "forgotten":
             return
-        entry = self._entry(outcome, turn, note)
+        self.save(self.state.outcome, outcome, lambda stores: self._write_outcome(stores, outcome, turn, note))
 
-        def write(stores: Stores) -> None:
-            stores.audit.add(entry)
-            metrics.count(stores.client, "questions", outcome)
-
-        self.save(self.state.outcome, outcome, write)
+    def _write_outcome(self, stores: Stores, outcome: str, turn: Turn | None, note: str) -> None:
+        stores.audit.add(self._entry(outcome, turn, note))
+        metrics.count(stores.client, "questions", outcome)
 
     def list_as_failed(self, reason: str) -> None:
         if self.state.failure.done:
@@ -226,24 +242,15 @@ class Work:
         self.save(self.state.failure, reason, write)
 
     def _entry(self, outcome: str, turn: Turn | None, note: str) -> Entry:
-        event, asker = self.job.event, self.asker
-        answer = turn.answer if turn else Answer.saying("failed", "")
-        calls = () if isinstance(event, Press) else answer.calls
-        return Entry(
-            time=datetime.now(UTC),
-            id=self.job.id,
-            **self.place.model_dump(include={"platform", "workspace", "channel", "thread"}),
-            user=self.user,
-            name=asker.name,
-            email=asker.email,
-            action=event.action if isinstance(event, Press) else "ask",
+        event = self.job.event
+        return Entry.of(
+            self.job.id,
+            self.place,
+            self.asker.model_copy(update={"id": self.user}),
+            turn.answer if turn else Answer.saying("failed", ""),
+            spent=not isinstance(event, Press),
+            action=event.action if isinstance(event, Press) else action_of(self.job.call),
             outcome=outcome,
             question=turn.text if turn else "" if self.overheard else event.text,
-            sql=tuple(query.readable_sql for query in answer.queries),
-            rows=sum(len(part.table.rows) for part in answer.evidence or answer.parts if part.table),
-            private=answer.private,
-            models=tuple(dict.fromkeys(call.model for call in calls)),
-            tokens=sum(call.input_tokens + call.output_tokens for call in calls),
-            calls=answer.calls,
             note=note,
         )

@@ -11,6 +11,7 @@ from agent.core import tracing
 from agent.core.errors import AskrowError, Cancelled, Refused, Unavailable
 from agent.core.work import question_id
 from workers.chat import ChatError, MessageGone, Misconfigured, Reply, TryLater, Unreachable
+from workers.handlers.calls import CallWork
 from workers.handlers.notices import notify
 from workers.handlers.routes import route
 from workers.handlers.work import AwaitsTurn, Postponed, Services, Work
@@ -49,7 +50,7 @@ def _attempt(services: Services, claim: Claim) -> float | None:
         job = claim.state.job.value
     except ValueError:
         job = None
-    if job is None or job.event.place.platform not in services.chats:
+    if job is None or not (job.call or job.event.place.platform in services.chats):
         # During an upgrade, another worker may know the format or the platform.
         log.error("job_not_understood", extra={"platform": job.event.place.platform if job else "unknown"})
         return _MAX_WAIT_SECONDS if claim.age < DELIVERY_SECONDS else None
@@ -60,7 +61,7 @@ def _attempt(services: Services, claim: Claim) -> float | None:
         "askrow.try": 1 + claim.state.waits + claim.state.deaths,
     }
     with tracing.current(tracing.begin("answer", SpanKind.CONSUMER, attributes, job.trace)) as span:
-        wait = _work_on(Work(services, claim, job))
+        wait = _work_on((CallWork if job.call else Work)(services, claim, job))
         outcome = "postponed" if wait is not None else claim.state.outcome.get() or "done"
         span.set_attribute("askrow.outcome", outcome)
         if outcome == "failed":
@@ -97,7 +98,7 @@ def _handle(work: Work) -> None:
         _apologise(work)
         return
     try:
-        route(work)
+        work.serve() if isinstance(work, CallWork) else route(work)
     except Cancelled:
         _cancelled(work)
     except AskrowError as error:
@@ -132,7 +133,7 @@ def _cancelled(work: Work) -> None:
     if not work.state.withdrawn:
         if not work.overheard:
             work.tell("Stopped.")
-    elif not work.chat.reads_back and work.state.reply.placeholder.message_id.done:
+    elif work.state.reply.placeholder.message_id.done and not work.chat.reads_back:
         with suppress(Unreachable):
             work.outbox.send(work.state.reply, work.place, Reply(text="The question was withdrawn."))
 
@@ -140,7 +141,7 @@ def _cancelled(work: Work) -> None:
 def _tidy_up(work: Work) -> None:
     """The thread's next question does not wait long for this."""
     try:
-        work.waiting.end(work.place)
+        work.end_waiting()
     except ChatError as error:
         if work.can_wait_out(work.state.tidying_outage):
             raise
@@ -169,4 +170,4 @@ def _give_up(work: Work, reason: str) -> None:
     work.list_as_failed(reason)
     work.record("failed", note=reason)
     with suppress(ChatError):
-        work.waiting.end(work.place)
+        work.end_waiting()

@@ -36,7 +36,7 @@ SEEN_SECONDS = 26 * 3600
 DOUBLE_CLICK_SECONDS = 2
 
 Role = Literal["addressed", "unaddressed", "overheard", "aside", ""]
-Quota = Literal["question", "press", ""]
+Quota = Literal["question", "press", "lookup", ""]
 """Which of a person's limits a job counts against, if any."""
 
 _UNLESS_MIGRATED = f"""
@@ -107,7 +107,10 @@ elseif quota ~= '' then
     redis.call('SADD', share, id)
     redis.call('EXPIRE', share, 3600)
   end
-  if limit then
+  if limit and ARGV[14] == 'refuse' then
+    redis.call('DEL', seen, job)
+    return limit
+  elseif limit then
     -- A refusal that waited behind the queue would be no use. But a flood of them must not hold up other people.
     redis.call('HSET', job, 'limit', limit)
     lane, urgent = id, redis.call('SET', key('refused:' .. person), 1, 'NX', 'EX', 60)
@@ -229,7 +232,7 @@ class Inbox:
         stop: bool = False,
         button: str = "",
     ) -> str:
-        """Returns "queued", "duplicate" or "ignored".
+        """Returns "queued", "duplicate" or "ignored". A program's call over a limit is not stored, and gives its name.
 
         `role` is a message's part in its thread. One that is `unaddressed` is queued only where the bot has been
         asked, and counts as `overheard` once several people talk there. An `aside` is addressed to someone else, and
@@ -240,7 +243,8 @@ class Inbox:
         what = [job.id, job.lane, dump(job), thread_key(place), user, role, quota]
         limits = [settings.questions_per_minute, settings.queue_depth, settings.thread_seconds]
         person = f"{place.platform}:{place.workspace}:{user}"
-        return str(_ADD.replicated(self._client, *what, person, *limits, "stop" if stop else "", button))
+        how = ["stop" if stop else "", button, "refuse" if job.call else ""]
+        return str(_ADD.replicated(self._client, *what, person, *limits, *how))
 
     def heard_own_post(self, marker: str, message: str) -> None:
         """So that a job whose post is in doubt need not ask the platform."""

@@ -6,9 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from agent.core.answer import Draft
+from agent.core.calls import Call
 from agent.core.question import Turn
 from agent.core.tracing import traceparent
 from agent.core.values import Value
+from workers.callers import Caller
 from workers.chat import Message, Place, Press
 
 RUN = "scheduled"
@@ -33,6 +35,9 @@ class Job(Value):
     """The id of a job that failed. This one's turn takes the place of that one's in the thread."""
     trace: str = Field(default_factory=traceparent, exclude_if=lambda trace: not trace)
     """The span that queued it, if traces are on."""
+    call: Call | None = Field(None, exclude_if=lambda call: call is None)
+    """What a program wants. The reply is then stored for `caller` to fetch, and nothing is posted."""
+    caller: Caller | None = Field(None, exclude_if=lambda caller: caller is None)
 
     @classmethod
     def of(cls, event: Message | Press, **more: object) -> "Job":

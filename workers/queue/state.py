@@ -32,7 +32,7 @@ from workers.queue.steps import (
 )
 
 Progress = Literal["", "begun", "failed"]
-EVIDENCE = ("checkpoint", "turn", "drivers", "reported")
+EVIDENCE = ("checkpoint", "turn", "drivers", "reported", "progress")
 """The fields that hold results, or are saved with copies of them. A forgotten person's job stores none."""
 
 
@@ -81,6 +81,7 @@ class JobState:
         self.whisper = BlindSend(steps, "whisper")
 
         # The steps of single handlers.
+        self.progress = steps.of("progress", TEXT)  # Of a program's call, which has no placeholder to show it in.
         self.open_to_curators = steps.of("open to curators", YES_OR_NO)
         self.reported = steps.of("reported", FLAG)  # Saved with its reports in the curators' queue.
         self.decided = steps.of("decided", as_json(Reply))  # What a curator is told of her decision.

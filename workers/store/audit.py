@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import cast
 
 from redis import Redis
 
-from agent.core.answer import ModelCall
+from agent.core.answer import Answer, ModelCall
+from agent.core.calls import Call, OwnSql
 from agent.core.question import Asker
+from workers.chat import Place
 from workers.redis.keys import key
 from workers.redis.records import Record, dump, load
 from workers.settings import AuditSettings
@@ -27,7 +29,7 @@ class Entry(Record):
     name: str = ""
     email: str = ""
     action: str
-    """`ask`, or the button that was pressed."""
+    """`ask`, the button that was pressed, or the tool that a program called."""
     outcome: str
     question: str = ""
     sql: tuple[str, ...] = ()
@@ -40,9 +42,34 @@ class Entry(Record):
     note: str = ""
     """Why it was refused, or what the person typed after pressing a button."""
 
+    @classmethod
+    def of(cls, job_id: str, place: Place, asker: Asker, answer: Answer, *, spent: bool = True, **more: str) -> "Entry":
+        """`spent` if the answer's model calls were made for this entry. `more` are the other fields."""
+        calls = answer.calls if spent else ()
+        return cls(
+            time=datetime.now(UTC),
+            id=job_id,
+            **place.model_dump(include={"platform", "workspace", "channel", "thread"}),
+            user=asker.id,
+            name=asker.name,
+            email=asker.email,
+            sql=tuple(query.readable_sql for query in answer.queries),
+            rows=sum(len(part.table.rows) for part in answer.evidence or answer.parts if part.table),
+            private=answer.private,
+            models=tuple(dict.fromkeys(call.model for call in calls)),
+            tokens=sum(call.input_tokens + call.output_tokens for call in calls),
+            calls=answer.calls,
+            **more,
+        )
+
     @property
     def asker(self) -> Asker:
         return Asker(id=self.user, email=self.email)
+
+
+def action_of(call: Call | None) -> str:
+    """A person's own SQL is a question like any other, as it is in chat."""
+    return "ask" if call is None or call.tool == OwnSql.tool else call.tool
 
 
 class AuditTrail:

@@ -12,6 +12,8 @@ from workers.store.answers import Answers
 from workers.store.audit import AuditTrail
 from workers.store.failures import Failures
 from workers.store.lessons import LessonStore
+from workers.store.placeholders import Placeholders
+from workers.store.results import Results
 from workers.store.review import ReviewQueue
 from workers.store.scans import RedisScans
 from workers.store.threads import Threads
@@ -23,6 +25,8 @@ class Stores:
         self.client = client
         self.threads = Threads(client, workers)
         self.answers = Answers(client, workers)
+        self.results = Results(client)
+        self.placeholders = Placeholders(client, workers)
         self.tokens = DailyTokens(client, workers)
         self.failures = Failures(client, audit)
         self.audit = AuditTrail(client, audit)
@@ -56,6 +60,8 @@ class Stores:
             "waiting questions": inbox.forget(ids),
             "turns of threads": self.threads.forget(is_them),
             "kept answers": self.answers.forget(is_them),
+            "results of calls": self.results.forget(is_them),
+            "placeholders": self.placeholders.forget(is_them),
             "schedules": self.schedules.forget(is_them),
             "failed questions": self.failures.forget(is_them),
             "reports to curators": self.review.forget(is_them),

@@ -75,6 +75,12 @@ def second_look(ctx: RunContext, context: Context, outcome: Masked) -> list[Mess
     return [system(joined("\n", instructions)), user(joined("\n", lines))]
 
 
+def background(ctx: RunContext, context: Context) -> Iterator[Masked]:
+    """All but the schema and the instructions, for a model that is not Askrow's own."""
+    yield from (*_dates(ctx, context), *_conventions(ctx), *_glossary(ctx), *_restrictions(ctx))
+    yield from filter(None, _leads(ctx, context))
+
+
 def _answering() -> Masked:
     return joined("\n", (fixed(_QUERYING), fixed(SQL_RULES), fixed(_SAYS), fixed(_WRITING), fixed(FIGURES)))
 

@@ -43,7 +43,7 @@ def step(call: ToolCall, response: Masked) -> Step:
 
 
 def make(ctx: RunContext, calls: Sequence[ToolCall], tools: Sequence[Tool | Mistake]) -> list[Made]:
-    """Only the running of queries leaves this thread: the privacy gate and the names of results are not shared."""
+    """Only the running of queries leaves this thread, so placeholders and results are numbered in the calls' order."""
     too_many = Mistake(fixed("That was not run. Make at most {} calls at once.", MAX_CALLS))
     tools = [*tools[:MAX_CALLS], *[too_many] * (len(tools) - MAX_CALLS)]
     started: list[Masked | list[Future[Outcome]]] = []

@@ -27,7 +27,9 @@ from agent.text.keys import twin
 _TREND_ROWS = 6
 
 
-class _Doubted(Exception):
+class Doubted(Exception):
+    """Its figure or its groups did not pass their check."""
+
     def __init__(self, told: Masked) -> None:
         self.told = told
 
@@ -53,7 +55,7 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
     def use(self, ctx: RunContext) -> Masked:
         try:
             return report_why(ctx, self.run(ctx))
-        except _Doubted as doubt:
+        except Doubted as doubt:
             return doubt.told
         except QueryTimeout as error:
             return fixed("{} Fewer dimensions in `by` are quicker.", ctx.gate.mask_error(error, None))
@@ -119,7 +121,7 @@ def _checked(ctx: RunContext, draft: Draft) -> queries.PreparedQuery:
     """With its names repaired, as any query of a model's."""
     outcome = queries.check(ctx, draft)
     if not isinstance(outcome, queries.PreparedQuery):
-        raise _Doubted(report(ctx, outcome))
+        raise Doubted(report(ctx, outcome))
     return outcome
 
 

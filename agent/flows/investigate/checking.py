@@ -28,11 +28,12 @@ class Verdict:
 def run_check(ctx: RunContext, check: Check | None) -> Verdict:
     if check is None:
         return Verdict(told=fixed("It needs a `check`."))
-    outcome = queries.run(ctx, queries.check(ctx, Query(**check.model_dump(exclude={"says"})).draft(ctx)), MAX_ROWS)
-    shown = report(ctx, outcome)
+    checked = queries.check(ctx, Query(**check.model_dump(exclude={"says"})).draft(ctx))
+    outcome = queries.run_for_code(ctx, checked, MAX_ROWS)
+    shown = report(ctx, concealed := queries.concealed(ctx, outcome))
     if not isinstance(outcome, PreparedQuery) or outcome.evidence is None:
         return Verdict(told=fixed("The check did not run. {}", shown))
-    name, table = ctx.name_result(outcome.evidence), outcome.evidence.table
+    name, table = ctx.name_result(queries.results([concealed])[0]), outcome.evidence.table
     test = projections(outcome.query, len(table.headings))[-1]
     if len(table.rows) != 1 or table.rows[0][-1] not in (0, 1) or not (test and test.find(exp.Column, exp.Star)):
         form = fixed("The check must give one row, whose last column is true or false and depends on the data.")

@@ -21,6 +21,7 @@ from agent.core.answer import Answer
 from agent.core.budget import Budget
 from agent.core.errors import BudgetSpent, QueryTimeout, SetupError, Unavailable
 from agent.core.journal import Checkpoint, Step
+from agent.flows import concealing
 from agent.flows.ask import rounds
 from agent.flows.ask.dialogue import CannotCallTools, Dialogue
 from agent.flows.ask.investigate import Investigate
@@ -85,7 +86,7 @@ def _gather(state: State, runtime: _Run) -> Command[Literal["model"]]:
     ctx = runtime.context
     assert state.context is not None
     tools = [parse(ctx, call, TOOLS) for call in state.calls]
-    ctx.journal.show(_progress(ctx, state.context, state.checkpoint, tools))
+    ctx.journal.show(concealing.words(ctx, _progress(ctx, state.context, state.checkpoint, tools)))
     made = rounds.make(ctx, state.calls, tools)
     state.labels |= {
         name: writing.plain_words(ctx, state.context, each.tool.about)
@@ -265,7 +266,7 @@ def resumed(ctx: RunContext) -> Answer | None:
     if checkpoint is None or checkpoint.rights != ctx.rights_digest:
         return None
     ctx.budget.resume(checkpoint.calls, checkpoint.seconds)
-    ctx.gate = ctx.resources.new_gate(ctx.budget, checkpoint.stand_ins)
+    ctx.gate = ctx.new_gate(checkpoint.stand_ins)
     ctx.seen += checkpoint.seen
     ctx.notes += checkpoint.notes
     ctx.facts += checkpoint.facts

@@ -8,6 +8,7 @@ from agent.answers.parts import among
 from agent.core.answer import Draft, Part, Picture
 from agent.core.question import Asker
 from agent.database.schema import Column
+from agent.flows import concealing
 from agent.flows.context import RunContext
 from agent.products.catalogues import Found
 from agent.products.fields import Profile
@@ -62,7 +63,7 @@ def part_for(ctx: RunContext, products: ProductTable, text: str, conditions: Seq
     return Part(
         text=sentence,
         notes=tuple(notes),
-        table=table,
+        table=concealing.table(ctx, table),
         told=not table.rows,
         query=Draft(sql=sql, database=products.database.name, says=caption.replace("{", "(").replace("}", ")")),
         repairs=tuple(repair for each in conditions for repair in each.repairs),

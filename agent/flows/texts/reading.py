@@ -41,7 +41,7 @@ def read(ctx: RunContext, draft: Draft, purpose: Masked, themes: Sequence[Masked
         raise BadQuery("Select the text, and at most one more column, which sets groups apart.")
     _require_permission(ctx, checked.query)
     # One row is enough to find the query's errors, periods and warnings.
-    outcome = queries.run(ctx, checked, rows=1)
+    outcome = queries.run_for_code(ctx, checked, rows=1)
     if not isinstance(outcome, PreparedQuery) or not outcome.evidence:
         return outcome
     query, evidence = outcome.query, outcome.evidence
@@ -78,7 +78,7 @@ def read(ctx: RunContext, draft: Draft, purpose: Masked, themes: Sequence[Masked
         constants=frozenset(),
         totals=frozenset(),
     )
-    return replace(outcome, evidence=found)
+    return queries.concealed(ctx, replace(outcome, evidence=found))
 
 
 def _require_permission(ctx: RunContext, query: CheckedQuery) -> None:

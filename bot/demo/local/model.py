@@ -49,6 +49,12 @@ def chosen_model(
             yield _using(settings, ollama)
 
 
+def with_hosted_model(settings: Settings) -> Settings:
+    """As `chosen_model`, for a caller that must not set the local model up. It may then have none."""
+    hosted = None if settings.model or settings.models else _hosted()
+    return settings.model_copy(update={"model": _HOSTED[hosted]}) if hosted else settings
+
+
 def _say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 

@@ -49,6 +49,7 @@ class WebApi:
             "conversations.replies": ("", self._replies),
             "conversations.open": ("im:write", self._open_direct),
             "users.info": ("users:read", self._user_info),
+            "users.lookupByEmail": ("users:read.email", self._user_by_email),
             "users.conversations": ("channels:read", self._user_channels),
             "usergroups.list": ("usergroups:read", self._groups),
             "usergroups.users.list": ("usergroups:read", self._group_members),
@@ -236,6 +237,13 @@ class WebApi:
         ours = self._workspace.organisation_wide and not user.outsider
         grid = {"enterprise_user": {"id": user.id, "enterprise_id": ORGANISATION}} if ours else {}
         return {"user": {**info, **flags, **grid, "deleted": user.deleted, "profile": profile}}
+
+    def _user_by_email(self, arguments: Json) -> Json:
+        """Slack finds neither those who are deactivated nor those of other organisations."""
+        for user in self._workspace.users.values():
+            if user.email.lower() == str(arguments.get("email")).lower() and not (user.deleted or user.outsider):
+                return self._user_info({"user": user.id})
+        raise Refusal("users_not_found")
 
     def _user_channels(self, arguments: Json) -> Json:
         """Of private channels, only those that the bot is in too."""

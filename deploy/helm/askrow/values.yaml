@@ -45,6 +45,8 @@ autoscaling:
 # Not needed for Slack in Socket Mode. It exposes only the paths that Slack and Teams post to.
 ingress:
   enabled: false
+  # Also the API and MCP, for which `config` must have a key or an issuer. Never /metrics.
+  api: false
   host: ""
   className: ""
   tlsSecret: ""

@@ -128,12 +128,12 @@ def test_the_ways_a_model_writes_a_placeholder():
     placeholders = Placeholders({"Name_A": "O'Brien", "Pay_A": "-5", "Phone_A": "0123"}, lambda word: False)
     written = "SELECT Name_A, \"Name_A\", 'name_a%', 1-Pay_A, Phone_A AS Name_A, 'Name_AB' -- Name_A"
     real = "SELECT 'O''Brien', 'O''Brien', 'o''brien%', 1-(-5), '0123' AS Name_A, 'Name_AB' -- Name_A"
-    assert restore_sql(written, "sqlite", placeholders) == real
+    assert restore_sql(written, "sqlite", placeholders, set()) == real
 
 
 @given(st.text("'\"\\;-/*%$ \na1é", min_size=1), st.sampled_from(["sqlite", "postgres", "mysql", "duckdb", "oracle"]))
 def test_a_stored_value_never_becomes_sql(value, dialect):
-    sql = restore_sql("SELECT 'Text_A', Text_A, 1", dialect, Placeholders({"Text_A": value}, lambda word: False))
+    sql = restore_sql("SELECT 'Text_A', Text_A, 1", dialect, Placeholders({"Text_A": value}, lambda word: False), set())
     selected = sqlglot.parse_one(sql, dialect).selects
     assert selected == [exp.Literal.string(value), exp.Literal.string(value), exp.Literal.number(1)]
 

@@ -19,9 +19,13 @@ spec:
     - host: {{ $host | quote }}
       http:
         paths:
-          {{- range list "/slack/events" "/api/messages" }}
-          - path: {{ . }}
-            pathType: Exact
+          {{- $paths := dict "/slack/events" "Exact" "/api/messages" "Exact" }}
+          {{- if .Values.ingress.api }}
+          {{- $paths = merge $paths (dict "/v1" "Prefix" "/mcp" "Exact" "/openapi.json" "Exact" "/.well-known/oauth-protected-resource" "Prefix") }}
+          {{- end }}
+          {{- range $path, $type := $paths }}
+          - path: {{ $path }}
+            pathType: {{ $type }}
             backend:
               service:
                 name: {{ include "askrow.name" $ }}-bot

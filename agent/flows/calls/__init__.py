@@ -1,0 +1,1 @@
+"""Tools for programs and for other agents' models. None of them calls a model."""

@@ -1,0 +1,214 @@
+"""The routes under /v1. Their docstrings and types are the OpenAPI description."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+from anyio import to_thread
+from fastapi import APIRouter, Depends, Header, Path, Query, Request, Security
+from fastapi.security import HTTPBearer
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import BaseModel, Field
+from starlette.responses import JSONResponse, Response
+
+from agent.core.calls import Arguments, Ask, OwnSql
+from bot.api.calls import Calls
+from bot.api.door import caller_in
+from bot.api.problems import MEDIA_TYPE, Problem
+from bot.presentation.answer_json import AnswerJson, answer_json
+from bot.presentation.attachments import NoAttachment, attachment
+from workers.callers import Caller
+from workers.chat import AttachmentKind
+from workers.store.results import Standing
+
+WAIT_SECONDS = 60
+_CANCEL_SECONDS = 5
+_WAIT = re.compile(r"\bwait\s*=\s*\"?([0-9]{1,9})", re.IGNORECASE)
+
+
+class _Named(BaseModel):
+    id: str
+    thread: str = Field(description="Send it with a follow-up")
+    url: str = Field(description="The path at which the question can be fetched again")
+
+
+class Answered(AnswerJson, _Named, title="Answer"):
+    """The JSON of `askrow ask --json`. A question that was refused or failed is still an answer, with that `status`."""
+
+    cancelled: bool = Field(description="It was stopped. Its `status` is then `failed`")
+
+
+class Pending(_Named):
+    status: Literal["pending"]
+    progress: str = Field(description="What it is doing, if it is long")
+
+
+def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+
+
+_MEANINGS = {
+    400: "The body cannot be read",
+    401: "The key or the token is missing, or is not accepted",
+    403: "The origin is foreign, a scope is lacking, or the caller's role cannot be told",
+    404: "There is no such question of this caller's, or no such file of it",
+    409: "The question has no answer yet",
+    410: "The result for this Idempotency-Key is no longer kept",
+    413: "The body is too large",
+    415: "The body is not JSON",
+    422: "A field is wrong, or the Idempotency-Key was used for another request",
+    429: "Over a limit. `Retry-After` says how long to wait",
+    503: "Redis or the identity provider is down",
+}
+_STANDINGS: dict[int | str, dict[str, Any]] = {
+    200: {"model": Answered, "description": "The answer"},
+    202: {"model": Pending, "description": "It is stored, and has no answer yet. Poll `Location`"},
+}
+
+
+async def _calls(request: Request) -> Calls:
+    calls: Calls = request.app.state.calls
+    return calls
+
+
+async def _caller(request: Request) -> Caller:
+    return caller_in(request)
+
+
+_Calls = Annotated[Calls, Depends(_calls)]
+_Caller = Annotated[Caller, Depends(_caller)]
+
+
+async def _question(calls: _Calls, caller: _Caller, id: Annotated[str, Path(max_length=64)]) -> Standing:
+    calls.require_room(caller)
+    return await calls.find(caller, id)
+
+
+_Question = Annotated[Standing, Depends(_question)]
+_Prefer = Annotated[str, Header(description=f"`respond-async`, or `wait=SECONDS` up to {WAIT_SECONDS}")]
+_Key = Annotated[
+    str,
+    Header(alias="Idempotency-Key", max_length=255, description="For a day, the same key gives the same question"),
+]
+_Part = Annotated[int | None, Query(ge=0, description="A position in `parts`. Default: the first that has rows")]
+_Evidence = Annotated[int | None, Query(ge=0, description="A position in `evidence`, in place of `part`")]
+_BINARY = {"schema": {"type": "string", "format": "binary"}}
+
+router = APIRouter(
+    prefix="/v1",
+    dependencies=[Security(HTTPBearer(auto_error=False, description="A key, or a token of the identity provider"))],
+    responses=_problems(401, 403, 422, 429, 503),
+    generate_unique_id_function=lambda route: route.name,
+)
+
+
+@router.post("/ask", responses=_STANDINGS | _problems(400, 410, 413, 415))
+async def ask(body: Ask, calls: _Calls, caller: _Caller, prefer: _Prefer = "", key: _Key = "") -> Response:
+    """Ask a question in plain words. It waits up to a minute for the answer."""
+    return await _submit(calls, caller, body, prefer, key)
+
+
+@router.post("/sql", responses=_STANDINGS | _problems(400, 410, 413, 415))
+async def run_sql(body: OwnSql, calls: _Calls, caller: _Caller, prefer: _Prefer = "", key: _Key = "") -> Response:
+    """Run a query through the guard and the caller's rights, with no model."""
+    return await _submit(calls, caller, body, prefer, key)
+
+
+@router.get("/questions/{id}", responses=_STANDINGS | _problems(404))
+async def get_question(question: _Question, calls: _Calls, prefer: _Prefer = "") -> Response:
+    """The answer, or how far the question has got. It waits only with `Prefer: wait=SECONDS`."""
+    return _response(await calls.outcome(question, _seconds(prefer, 0)))
+
+
+@router.delete("/questions/{id}", responses=_STANDINGS | _problems(404))
+async def cancel_question(question: _Question, calls: _Calls) -> Response:
+    """Stop a question, and its query. One that has been answered stays as it is."""
+    if question.result is None:
+        await calls.cancel(question)
+    return _response(await calls.outcome(question, _CANCEL_SECONDS))
+
+
+@router.get("/questions/{id}/events", response_class=EventSourceResponse, responses=_problems(404))
+async def follow_question(question: _Question, calls: _Calls) -> AsyncIterator[ServerSentEvent]:
+    """Server-sent events: `progress`, with a Pending, at first and at each step, and then `answer` or `problem`."""
+    shown = None
+    try:
+        async with aclosing(calls.follow(question)) as standings:
+            async for standing in standings:
+                if standing.result or standing.progress != shown:
+                    yield ServerSentEvent(event="answer" if standing.result else "progress", data=_body(standing))
+                shown = standing.progress
+    except Problem as problem:
+        yield ServerSentEvent(event="problem", raw_data=bytes(problem.response.body).decode())
+
+
+@router.get(
+    "/questions/{id}/csv",
+    response_class=Response,
+    responses={200: {"description": "In UTF-8", "content": {"text/csv": {"schema": {"type": "string"}}}}}
+    | _problems(404, 409),
+)
+async def download_csv(question: _Question, part: _Part = None, evidence: _Evidence = None) -> Response:
+    """A result as a file that is safe to open in a spreadsheet."""
+    return await _file(question, "csv", part, evidence)
+
+
+@router.get(
+    "/questions/{id}/chart",
+    response_class=Response,
+    responses={200: {"description": "A picture", "content": {"image/png": _BINARY}}} | _problems(404, 409),
+)
+async def download_chart(question: _Question, part: _Part = None, evidence: _Evidence = None) -> Response:
+    """A result as a chart, if it suits one."""
+    return await _file(question, "chart", part, evidence)
+
+
+async def _submit(calls: Calls, caller: Caller, arguments: Arguments, prefer: str, key: str) -> Response:
+    standing = await calls.submit("api", caller, arguments, key)
+    return _response(await calls.outcome(standing, _seconds(prefer, WAIT_SECONDS)))
+
+
+def _seconds(prefer: str, default: int) -> int:
+    if wait := _WAIT.search(prefer):
+        return min(int(wait[1]), WAIT_SECONDS)
+    return 0 if "respond-async" in prefer.lower() else default
+
+
+def _body(standing: Standing) -> dict[str, Any]:
+    named = {"id": standing.id, "thread": standing.thread, "url": f"/v1/questions/{standing.id}"}
+    if (result := standing.result) is None:
+        return {"status": "pending", "progress": standing.progress, **named}
+    if result.ending == "unidentified":
+        raise Problem(403, result.answer.text)
+    return {**answer_json(result.answer), **named, "cancelled": result.ending == "cancelled"}
+
+
+def _response(standing: Standing) -> Response:
+    body, private = _body(standing), {"Cache-Control": "no-store"}
+    if standing.result:
+        return JSONResponse(body, headers=private)
+    return JSONResponse(body, 202, {"Location": body["url"], "Retry-After": "1", **private})
+
+
+async def _file(standing: Standing, kind: AttachmentKind, part: int | None, evidence: int | None) -> Response:
+    if standing.result is None:
+        raise Problem(409, "The question has no answer yet. Wait for it first.")
+    answer = standing.result.answer
+    if evidence is not None:
+        chosen = answer.evidence[evidence:]
+    elif part is not None:
+        chosen = answer.parts[part:]
+    else:
+        chosen = (*(each for each in (*answer.parts, *answer.evidence) if each.table), *answer.parts)
+    if not chosen:
+        raise Problem(404, "The answer has no result at that position. They count from 0.")
+    try:
+        file = await to_thread.run_sync(attachment, chosen[0], kind)
+    except NoAttachment as error:
+        raise Problem(404, f"There is no such file: {error}") from None
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.filename)}"}
+    media_type = "text/csv" if kind == "csv" else "image/png"
+    return Response(file.content, headers=headers | {"Cache-Control": "no-store"}, media_type=media_type)
