@@ -24,6 +24,7 @@ from unittest.mock import patch
 from agent.config.settings import AgentSettings
 from agent.core.journal import Checkpoint, NoJournal
 from agent.core.question import SHOWN_ROWS, Asker, Audience, Question, Scheduled, Turn
+from agent.masking.placeholders import PLACEHOLDER
 from agent.service.agent import Agent
 from agent.text.formats import phrase
 from benchmarks.personal_columns import read_labels
@@ -33,7 +34,6 @@ DATABASES = ("hr", "chinook", "sakila", "adventureworks")
 MARK = "qxj"
 """In every planted word, so that a piece of one is found too."""
 PLANTED = re.compile(rf"[a-z]*{MARK}[a-z]*|(?<!\d)73\d{{5}}(?!\d)|\b1[5-7]\d\d-\d\d-\d\d", re.IGNORECASE)
-PLACEHOLDER = re.compile(r"\b[A-Z][a-z]+_[A-Z]{1,3}\b")
 IN_MESSAGES = re.compile(r"(?i)(first|last)_?name|phone|email(?!.*id)")
 MESSAGES = (
     "{} cannot sign in.",

@@ -108,7 +108,7 @@ def _string(text: str, dialect: str) -> str:
 
 def only_compares(query: CheckedQuery, literals: Container[str]) -> bool:
     """Whether these are only compared with columns. Anywhere else, one could come back as `hex('Name_A')` does."""
-    compared = [replacing(each, "") for each in query.tree.find_all(exp.Literal, exp.National) if _compared(each)]
+    compared = [replacing(each, "") for each in query.tree.find_all(exp.Literal, exp.National) if compared_with(each)]
     return all(
         any(edit and edit.start <= token.end and token.start < edit.end for edit in compared)
         for token in tokenize(query.sql, read=query.dialect)

@@ -242,7 +242,7 @@ class Inbox:
         place, user, settings = job.event.place, job.event.user, self._settings
         what = [job.id, job.lane, dump(job), thread_key(place), user, role, quota]
         limits = [settings.questions_per_minute, settings.queue_depth, settings.thread_seconds]
-        person = f"{place.platform}:{place.workspace}:{user}"
+        person = f"programs::{user}" if job.call else f"{place.platform}:{place.workspace}:{user}"
         how = ["stop" if stop else "", button, "refuse" if job.call else ""]
         return str(_ADD.replicated(self._client, *what, person, *limits, *how))
 
