@@ -1,12 +1,14 @@
 """A tool's result as a client's model gets it: structured, with its warnings, and small."""
 
 import json
+from decimal import Decimal
 from typing import Any
 
 from pydantic import Field
 
 from agent.core import calls, findings
 from agent.core.answer import Part, Status
+from agent.core.table import Cell
 from agent.core.values import Value
 from agent.text.formats import plain
 from bot.presentation.answer_json import parameters_of
@@ -18,6 +20,7 @@ _ROW_CHARACTERS = 16_000
 """For all the rows of one result: about 4,000 tokens."""
 _CELL_CHARACTERS = 500
 _SQL_CHARACTERS = 2000
+_EXACT_BELOW = 10**12
 
 
 class Told(Value):
@@ -30,6 +33,9 @@ class Rows(Value):
     columns: list[str] = []
     rows: list[list[Any]] = []
     truncated: bool = False
+
+
+class Result(Rows):
     sql: str = ""
     parameters: dict[str, Any] = {}
 
@@ -40,7 +46,7 @@ class Queried(Rows, Told):
 
 class Asked(Told):
     thread: str
-    results: list[Rows] = []
+    results: list[Result] = []
     choices: list[str] = []
     sources: list[str] = []
 
@@ -72,7 +78,7 @@ def structured(standing: Standing) -> dict[str, Any]:
     tables = [answer.evidence[at] for at in cited] or [part for part in answer.parts if part.table]
     if kind not in _FINDINGS:
         room = _ROW_CHARACTERS // max(1, len(tables))
-        results = [_rows(part, room, notes, with_sql=kind is not calls.RunSql) for part in tables]
+        results = [_rows(part, room, notes, with_sql=kind is calls.Ask) for part in tables]
         if kind is calls.Ask:
             sources = [f"{one.source} {one.location}".strip() for part in answer.parts for one in part.sources]
             more |= {"thread": standing.thread} | _filled(results=results, sources=sources)
@@ -88,7 +94,7 @@ def _rows(part: Part, room: int, notes: list[str], *, with_sql: bool) -> dict[st
     assert part.table is not None
     table, rows = part.table, list[list[Any]]()
     for row in table.rows[:MAX_ROWS]:
-        cells = [_short(plain(cell), notes) for cell in row]
+        cells = [_short(_plain(cell), notes) for cell in row]
         if (room := room - len(json.dumps(cells, ensure_ascii=False))) < 0:
             break
         rows.append(cells)
@@ -98,6 +104,13 @@ def _rows(part: Part, room: int, notes: list[str], *, with_sql: bool) -> dict[st
     if with_sql and part.query and len(part.query.sql) <= _SQL_CHARACTERS:
         result |= _filled(sql=part.query.sql, parameters=parameters_of(part))
     return result
+
+
+def _plain(cell: Cell) -> Any:
+    """Some engines divide to twenty places, which only cost tokens. A decimal that would lose cents stays text."""
+    if isinstance(cell, Decimal) and cell.is_finite() and abs(cell) < _EXACT_BELOW:
+        return int(cell) if cell == int(cell) else plain(float(cell))
+    return plain(cell)
 
 
 def _short(cell: Any, notes: list[str]) -> Any:

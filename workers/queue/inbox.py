@@ -289,7 +289,7 @@ class Inbox:
 
     def forget(self, users: set[str]) -> int:
         """Cancel these people's unfinished jobs, erase their results, and forget who they are and where they spoke."""
-        for kind in ("lookup", "share"):
+        for kind in ("lookup", "share", "recent", "refused"):
             for name in self._client.scan_iter(key(self._client, f"{kind}:*"), count=1000):
                 if any(name.endswith(f":{user}") for user in users):
                     self._client.delete(name)

@@ -1,5 +1,6 @@
 """Another agent's queries. They are checked, repaired and filtered as those of Askrow's own model are."""
 
+from dataclasses import replace
 from typing import Any
 
 from agent.core import calls, findings
@@ -64,8 +65,11 @@ def why(ctx: RunContext, call: calls.Why) -> Reply:
 
 def _run(ctx: RunContext, draft: Draft) -> Answer:
     """The caller wrote the query, so it is told what Askrow's own model would be told of its faults."""
-    outcome = queries.run(ctx, queries.check(ctx, draft), MAX_ROWS)
-    return compose(ctx, [outcome], notes=[legible(ctx, each) for each in queries.faults(ctx, [outcome])])
+    outcome = queries.check(ctx, draft)
+    cures = [legible(ctx, each) for each in queries.faults(ctx, [outcome])]
+    if cures and isinstance(outcome, queries.PreparedQuery):
+        outcome = replace(outcome, faults=())
+    return compose(ctx, [queries.run(ctx, outcome, MAX_ROWS)], notes=cures)
 
 
 def _cells(point: Point) -> dict[str, Cell]:

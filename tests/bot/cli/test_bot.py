@@ -10,7 +10,7 @@ from bot.server import listen
 
 
 def test_the_bot_imports_nothing_heavy():
-    code = "import sys, bot.cli.bot, bot.slack.receiver; print(*sys.modules)"
+    code = "import sys, bot.cli.bot, bot.slack.receiver, bot.api.receiver, bot.mcp.http; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"langchain_core", "sqlalchemy", "sqlglot", "numpy", "microsoft_teams", "vl_convert"} & set(imported)
 

@@ -81,7 +81,7 @@ def test_mistakes_go_back_to_the_model_and_results_stay_small(stack):
         many = mcp("run_sql", sql="SELECT order_id FROM orders")
         assert (len(many["rows"]), many["truncated"]) == (100, True)
         wide = mcp(
-            "run_sql", sql="SELECT group_concat(a.description) FROM products a, products b GROUP BY b.product_id"
+            "run_sql", sql="SELECT group_concat(a.description) FROM products a, employees b GROUP BY b.employee_id"
         )
         assert wide["truncated"] and len(json.dumps(wide)) < 18_000 and "Cells are cut" in " ".join(wide["notes"])
         with pytest.raises(MCPError, match="no such tool"):
