@@ -95,7 +95,7 @@ class Intake:
 
     def news_of_calls(self) -> Iterator[str]:
         """The id of each call that gets further, and "" each quiet second. Ends when Redis is lost."""
-        with suppress(RedisError), self._client.pubsub(ignore_subscribe_messages=True) as news:  # type: ignore[no-untyped-call]
+        with suppress(RedisError), self._client.pubsub(ignore_subscribe_messages=True) as news:
             news.subscribe(key(self._client, NEWS))
             while True:
                 message = news.get_message(timeout=1)

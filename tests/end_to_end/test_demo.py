@@ -1,10 +1,15 @@
 """`askrow demo` as a newcomer meets it: real processes and a real browser, with a scripted model."""
 
 import csv
+import json
 import os
+import re
+import shutil
 import signal
 import socket
+import subprocess
 import threading
+from pathlib import Path
 
 import httpx
 import psutil
@@ -159,6 +164,15 @@ def test_a_saved_query_and_its_scheduled_report(page, script, showing):
         redis.zadd("askrow:schedules:due", {schedule: 1})
     assert "15 people work in Shipping." in reply(page, "gets this every Monday", "#room").inner_text()
     assert len(script.requests) == calls
+
+
+def test_the_manuals_curl_works(showing):
+    address = showing[0].wait_for(r"(?<=For programs: )http://127\.0\.0\.1:\d+")
+    curl = re.search(r"(?s)curl .*?\n(?=```)", (Path(__file__).parents[2] / "docs" / "mcp.md").read_text("utf-8"))[0]
+    if not shutil.which("curl"):
+        pytest.skip("no curl on PATH")
+    printed = subprocess.check_output(curl.replace("http://127.0.0.1:8643", address), shell=True)
+    assert json.loads(printed)["text"].endswith("people work in Sales.")
 
 
 def test_the_saved_ranking_leads_with_its_first_row(page):

@@ -95,4 +95,4 @@ def _driver(point: Point) -> findings.Driver:
 def _figure(cell: Cell) -> Any:
     if not is_number(cell):
         return plain(cell)
-    return round(float(cell), 4) if abs(cell) >= 1 else float(f"{float(cell):.4g}")
+    return round(float(cell), 4) if abs(float(cell)) >= 1 else round(float(f"{float(cell):.4g}"), 10) + 0

@@ -65,7 +65,7 @@ def test_where_rows_are_kept_from_models_every_cell_is_masked(converse):
     [
         ("SELECT employee_id FROM employees WHERE last_name = '{}'", [(3,)]),
         ("SELECT employee_id FROM employees WHERE last_name IN ({}, 'Nobody')", [(3,)]),
-        ("SELECT sum(CASE last_name WHEN '{}' THEN 1 END) FROM employees", [(1,)]),
+        ("SELECT employee_id FROM employees WHERE CASE last_name WHEN '{}' THEN 1 END = 1", [(3,)]),
         ("SELECT '{}' FROM employees", None),
         ("SELECT strftime('{}', hire_date) FROM employees", None),
         ("SELECT CASE WHEN salary > 0 THEN hex('{}') END FROM employees", None),
