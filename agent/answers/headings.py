@@ -183,7 +183,7 @@ def _scale(stated: Format, expression: exp.Expr | None, small: bool, query: Chec
 
 def _spelled_out(expression: exp.Expr, query: CheckedQuery) -> list[exp.Expr]:
     """Its nodes, and those behind each column that a subquery computes."""
-    aliases = [alias for alias in query.tree.find_all(exp.Alias) if alias.this is not expression]
+    aliases = [alias for alias in query.find_all(exp.Alias) if alias.this is not expression]
     nodes = list(expression.walk())
     for node in nodes:
         if isinstance(node, exp.Column) and not query.source(node):

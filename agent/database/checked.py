@@ -1,14 +1,20 @@
 """A query that has passed the guard."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
+import sqlglot
 from sqlglot import exp
+from sqlglot.tokenizer_core import Token
 
+from agent.core.caching import cached_property
 from agent.core.table import Cell
 from agent.database.rights import Rights
 from agent.database.schema import ColumnId, Table, TableId
 from agent.sql.scopes import SelectScope
+
+E = TypeVar("E", bound=exp.Expr)
 
 SOURCE = "stored"
 """The key in a node's `meta` that `CheckedQuery.source` and `CheckedQuery.table` read."""
@@ -41,7 +47,10 @@ class CheckedQuery:
     sql: str
     """The text to show, before the role's rules are written into it."""
     tree: exp.Expr = field(repr=False)
-    """Of `sql`, with columns qualified and stars expanded. Names and literals keep their offsets in `meta`."""
+    """Of `sql`, with columns qualified and stars expanded. Names and literals keep their offsets in `meta`.
+
+    Only a copy of it may be edited.
+    """
     scopes: tuple[SelectScope, ...] = field(repr=False)
     """One for each SELECT of `tree`, inner ones first."""
     tables: tuple[TableId, ...]
@@ -57,6 +66,19 @@ class CheckedQuery:
     def executed(self) -> str:
         """The text that is sent."""
         return "".join(f":{piece}" if at % 2 else piece for at, piece in enumerate(self.statement.pieces))
+
+    @cached_property
+    def nodes(self) -> Sequence[exp.Expr]:
+        """Those of `tree`, breadth first. Dozens of checks look through them, and a walk costs more than most."""
+        return tuple(self.tree.walk())
+
+    @cached_property
+    def tokens(self) -> Sequence[Token]:
+        """Those of `sql`."""
+        return sqlglot.tokenize(self.sql, self.dialect)
+
+    def find_all(self, *kinds: type[E]) -> Iterator[E]:
+        return (node for node in self.nodes if isinstance(node, kinds))
 
     def source(self, column: exp.Column) -> ColumnId | None:
         """The stored column that a node of `tree` is, through aliases, subqueries and CTEs."""

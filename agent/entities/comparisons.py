@@ -85,10 +85,9 @@ class Comparison:
 
 
 def comparisons(query: CheckedQuery, database: Database) -> list[Comparison]:
-    nodes = [node for node in query.tree.find_all(*_COMPARISONS) if node.find(exp.Literal, exp.National)]
-    tokens = sqlglot.tokenize(query.sql, query.dialect) if nodes else []
+    nodes = [node for node in query.find_all(*_COMPARISONS) if node.find(exp.Literal, exp.National)]
     # Qualifying can copy an expression, as into GROUP BY, so one place can occur twice.
-    found = {(one.start, one.end): one for node in nodes if (one := _read(node, query, database, tokens))}
+    found = {(one.start, one.end): one for node in nodes if (one := _read(node, query, database, query.tokens))}
     return [found[place] for place in sorted(found)]
 
 
@@ -180,9 +179,9 @@ def _test(node: exp.Expr, side: exp.Expr, others: Sequence[exp.Expr], stored: Se
             column.set(qualifier, None)
         column.set("this", exp.to_identifier(source.name, quoted=True))
     if isinstance(node, exp.In):
-        return exp.In(this=left, expressions=[other.copy() for other in others]).sql(dialect)
+        return exp.In(this=left, expressions=[other.copy() for other in others]).sql(dialect, copy=False)
     kind = exp.EQ if isinstance(node, exp.NEQ) else type(node)
-    return kind(this=left, expression=others[0].copy()).sql(dialect)
+    return kind(this=left, expression=others[0].copy()).sql(dialect, copy=False)
 
 
 def _written_prefix(tokens: Sequence[Token], sql: str) -> str:

@@ -46,7 +46,7 @@ class _Pair(NamedTuple):
 def computed_comparisons(query: CheckedQuery, database: Database, plain: Sequence[Comparison]) -> list[Comparison]:
     """One for each compared text that is not in one of the `plain` comparisons."""
     taken = {id(one.node) for one in plain}
-    pairs = [pair for node in query.tree.walk() if id(node) not in taken for pair in _pairs(node)]
+    pairs = [pair for node in query.nodes if id(node) not in taken for pair in _pairs(node)]
     written = [(pair, texts) for pair in (*pairs, *_shared(query)) if (texts := _texts(pair))]
     spans = Spans(query.sql, query.dialect) if written else None
     found: dict[tuple[int, Operand], Comparison] = {}

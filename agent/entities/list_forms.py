@@ -11,8 +11,8 @@ from agent.sql.splice import Edit, splice
 
 def with_plain_lists(query: CheckedQuery) -> str:
     """The SQL with `= ANY (ARRAY[…])` as IN, and `LIKE ANY (ARRAY[…])` and `(a, b) IN (…)` as runs of OR."""
-    nodes = [node for node in query.tree.find_all(exp.EQ, exp.Like, exp.ILike, exp.In) if _plain(node)]
-    tokens = sqlglot.tokenize(query.sql, query.dialect) if nodes else []
+    nodes = [node for node in query.find_all(exp.EQ, exp.Like, exp.ILike, exp.In) if _plain(node)]
+    tokens = query.tokens if nodes else []
     numbers = {token.end: at for at, token in enumerate(tokens)}
     edits = []
     for node in nodes:

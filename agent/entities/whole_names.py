@@ -20,7 +20,7 @@ def with_whole_names(query: CheckedQuery, mentions: Sequence[Mention]) -> str:
         if word not in alone
     }
     edits = []
-    for test in query.tree.find_all(exp.EQ, exp.In) if wholes else ():
+    for test in query.find_all(exp.EQ, exp.In) if wholes else ():
         source = query.source(test.this) if isinstance(test.this, exp.Column) else None
         for literal in test.expressions or [test.expression]:
             if source and isinstance(literal, exp.Literal) and (whole := wholes.get((source, literal.name.casefold()))):

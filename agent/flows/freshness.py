@@ -40,7 +40,7 @@ def _with_freshness(ctx: RunContext, query: CheckedQuery, evidence: Evidence) ->
 
 
 def _columns(query: CheckedQuery) -> set[ColumnId]:
-    named = (query.source(column) for column in query.tree.find_all(exp.Column))
+    named = (query.source(column) for column in query.find_all(exp.Column))
     shared = (
         ColumnId(table, one.name)
         for scope in query.scopes

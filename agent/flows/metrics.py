@@ -138,7 +138,7 @@ def notes(use: MetricUse | None, query: CheckedQuery, table: ResultTable) -> tup
         return naming(use.names), *use.notes
     adds_up = any(
         is_aggregate(node) and not isinstance(node, exp.Min | exp.Max) and not node.find_ancestor(*_OF_ROWS)
-        for node in query.tree.find_all(exp.Func)
+        for node in query.find_all(exp.Func)
     )
     is_figure = adds_up and any(is_number(cell) for row in table.rows[:20] for cell in row)
     return (*[NOT_A_METRIC] * (is_figure and use.by_model), *use.notes)

@@ -40,7 +40,7 @@ def whole_divisions(linter: Linter) -> Iterator[Repair]:
 
 def short_quotients(linter: Linter) -> Iterator[Repair]:
     """On Trino a quotient has no more decimals than its operands, so `1.0 * 35 / 107` is 0.3."""
-    for division in linter.query.tree.find_all(exp.Div) if linter.query.dialect in _KEEPS_SCALE else ():
+    for division in linter.query.find_all(exp.Div) if linter.query.dialect in _KEEPS_SCALE else ():
         factors = [*_factors(division.this), *_factors(division.expression)]
         decimals = [one for one in factors if isinstance(one, exp.Literal) and re.fullmatch(r"\d+\.0*", one.name)]
         others = [one for one in factors if one not in decimals]
@@ -55,7 +55,7 @@ def _factors(node: exp.Expr) -> list[exp.Expr]:
 
 def whole_averages(linter: Linter) -> Iterator[Repair]:
     """On SQL Server and Redshift, the average of 1 and 2 is 1."""
-    for average in linter.query.tree.find_all(exp.Avg) if linter.query.dialect in ("tsql", "redshift") else ():
+    for average in linter.query.find_all(exp.Avg) if linter.query.dialect in ("tsql", "redshift") else ():
         if _is_whole(linter, average.this) and (span := linter.spans.call(average)):
             opening = span[2] if linter.spans.kind(span[2]) in (TokenType.DISTINCT, TokenType.ALL) else span[1]
             edits = linter.spans.before(opening + 1, "CAST("), linter.spans.before(span[-1], " AS FLOAT)")
@@ -78,7 +78,7 @@ def dropped_remainders(linter: Linter) -> Iterator[Fault]:
 
 def _unmeant(linter: Linter) -> Iterator[exp.Div]:
     typed = Dialect.get_or_raise(linter.query.dialect).TYPED_DIVISION
-    for division in linter.query.tree.find_all(exp.Div) if typed else ():
+    for division in linter.query.find_all(exp.Div) if typed else ():
         outer = division.find_ancestor(exp.Div, exp.Select)
         rounds_another = isinstance(outer, exp.Div) and _rounds(outer.this.unnest(), outer.expression.unnest())
         if _truncates(linter, division) and not rounds_another and not _is_meant(linter, division):
@@ -108,7 +108,7 @@ def _uses(linter: Linter, node: exp.Expr) -> Iterator[exp.Expr]:
     while isinstance(node.parent, exp.Paren | exp.Coalesce | exp.Neg | exp.Abs):
         node = node.parent
     yield node
-    for column in linter.query.tree.find_all(exp.Column) if isinstance(node.parent, exp.Alias) else ():
+    for column in linter.query.find_all(exp.Column) if isinstance(node.parent, exp.Alias) else ():
         if any(definition is node for definition in definitions(column)):
             yield from _uses(linter, column)
 
@@ -188,7 +188,7 @@ def _choices(node: exp.Expr) -> list[exp.Expr]:
 def _is_meant(linter: Linter, division: exp.Div) -> bool:
     """Whether the query relies on the truncation: for rounding, decades, quarters, bands, a median's row, or h:mm."""
     dividend, divisor = division.this.unnest(), division.expression.unnest()
-    remainders = ((one.this.unnest(), one.expression.unnest()) for one in linter.query.tree.find_all(exp.Mod))
+    remainders = ((one.this.unnest(), one.expression.unnest()) for one in linter.query.find_all(exp.Mod))
     if division.find_ancestor(exp.Limit, exp.Offset) or (dividend, divisor) in remainders or _rounds(dividend, divisor):
         return True
     for use in _uses(linter, division):

@@ -16,7 +16,7 @@ _OPERATORS = {TokenType.LTE, TokenType.GTE, TokenType.EQ, TokenType.BETWEEN}
 
 def _endings(linter: Linter) -> Iterator[tuple[exp.Expr, exp.Expr, exp.Expr, bool]]:
     """Each comparison that ends at the start of a day, with its timestamp, its day, and whether the day comes first."""
-    for comparison in linter.query.tree.find_all(exp.LTE, exp.GTE, exp.EQ, exp.Between):
+    for comparison in linter.query.find_all(exp.LTE, exp.GTE, exp.EQ, exp.Between):
         sides = [comparison.this, comparison.args.get("high") or comparison.expression]
         flipped = isinstance(comparison, exp.GTE) or (isinstance(comparison, exp.EQ) and is_day(linter, sides[0]))
         moment, day = reversed(sides) if flipped else sides

@@ -47,7 +47,7 @@ class Linter:
 
     def _remember_text(self) -> None:
         """Extra queries are generated from parts of the tree, and sqlglot writes some calls with another meaning."""
-        for node in self.query.tree.find_all(exp.Func, exp.Interval):
+        for node in self.query.find_all(exp.Func, exp.Interval):
             # A subquery or the name of a result column may mean nothing where the part is put.
             movable = all(reference(column).relation for column in node.find_all(exp.Column))
             if movable and not node.find(exp.Query, exp.AggFunc):
@@ -95,7 +95,7 @@ class Linter:
         parameters = {name: value for name, value in self.query.parameters.items() if name in used}
         spelled = probe.transform(_as_written)
         try:
-            sql = spelled.sql(self.query.dialect)
+            sql = spelled.sql(self.query.dialect, copy=False)
             if self._filters and self._filters.left_out:
                 checked = self.database.check(sql, self.query.rights, parameters)
                 sql = with_default_filters(checked, self.database, self._filters.lifted).query.sql

@@ -158,9 +158,10 @@ def _count(
     if target:
         joins.append(exp.Join(this=block.sources[ref(target).source].node.copy(), side="LEFT", on=column.eq(target)))
     counts = (exp.Count(this=counted.copy()) for counted in (exp.Star(), column, target or column))
-    probe = exp.select(*counts).from_(first)
+    probe = exp.select(*counts).from_(first, copy=False)
     probe.set("joins", joins)
-    return linter.counts(probe.where(*(condition.copy() for condition in conditions)), block.select) or [0, 0, 0]
+    probe.where(*(condition.copy() for condition in conditions), copy=False)
+    return linter.counts(probe, block.select) or [0, 0, 0]
 
 
 def _told(counted: Source, total: int, lost: int, missing: str, covers: bool = False) -> str:

@@ -45,7 +45,7 @@ def check_for_engine(
 def foreign_form(query: CheckedQuery) -> str:
     """The first thing in the query that parses in its dialect but that the database does not have, if any."""
     lacks = _LACKS.get(query.dialect)
-    for token, following in pairwise(sqlglot.tokenize(query.sql, read=query.dialect) if lacks else ()):
+    for token, following in pairwise(query.tokens if lacks else ()):
         if following.token_type == TokenType.L_PAREN and re.fullmatch(f"(?i){lacks}", token.text):
             return f"{token.text.upper()}()"
         typed_date = token.token_type == TokenType.DATE and following.token_type == TokenType.STRING
@@ -59,7 +59,7 @@ def foreign_form(query: CheckedQuery) -> str:
             TokenType.NUMBER,
         ):
             return "INTERVAL without quotes"
-    return "INTERVAL" if query.dialect == "sqlite" and query.tree.find(exp.Interval) else ""
+    return "INTERVAL" if query.dialect == "sqlite" and any(query.find_all(exp.Interval)) else ""
 
 
 def subtracted_dates(linter: Linter) -> Iterator[Repair]:
@@ -72,7 +72,7 @@ def subtracted_dates(linter: Linter) -> Iterator[Repair]:
         values = linter.sample(source)
         return bool(values) and all(is_whole_day(exp.Literal.string(value[:10])) for value in values)
 
-    for difference in linter.query.tree.find_all(exp.Sub) if linter.query.dialect == "sqlite" else ():
+    for difference in linter.query.find_all(exp.Sub) if linter.query.dialect == "sqlite" else ():
         places = [replacing(side, "") for side in (difference.left, difference.right)]
         if all(places) and is_date(difference.left) and is_date(difference.right):
             sql = linter.query.sql
@@ -83,7 +83,7 @@ def subtracted_dates(linter: Linter) -> Iterator[Repair]:
 def with_sorted_outputs(query: CheckedQuery) -> str:
     """Other engines read `ORDER BY id` as the result's `orders.id`. SQLite may find it ambiguous."""
     edits = []
-    for select in query.tree.find_all(exp.Select) if query.dialect == "sqlite" else ():
+    for select in query.find_all(exp.Select) if query.dialect == "sqlite" else ():
         outputs = [item for item in select.expressions if isinstance(item, exp.Column) and item.table]
         keys = select.args["order"].expressions if select.args.get("order") and select.args.get("joins") else ()
         for key in (each.this for each in keys if isinstance(each.this, exp.Column) and not each.this.table):

@@ -14,7 +14,7 @@ _MAX_COUNTED = 50
 
 def ties(linter: Linter, table: ResultTable) -> Iterator[str]:
     top = linter.query.tree.unnest()
-    for query in linter.query.tree.find_all(exp.Select, exp.SetOperation):
+    for query in linter.query.find_all(exp.Select, exp.SetOperation):
         limit = row_limit(query)
         if not limit or not query.args.get("order") or (query is top and len(table.rows) < limit):
             continue
@@ -27,7 +27,7 @@ def ties(linter: Linter, table: ResultTable) -> Iterator[str]:
             yield _told(others, limit, shown=query is top)
     if others := _tied_at_extreme(linter, top):
         yield _told(others, 1, shown=True)
-    for comparison in linter.query.tree.find_all(exp.EQ, exp.LTE, exp.LT):
+    for comparison in linter.query.find_all(exp.EQ, exp.LTE, exp.LT):
         if others := _tied_row_numbers(linter, comparison):
             rows = "row ties" if others == 1 else "rows tie"
             yield f"This rests on a ranking with a tie: {others:,} more {rows} with one that was used."
@@ -47,8 +47,10 @@ def _tied_at_extreme(linter: Linter, query: exp.Expr) -> int:
     if not isinstance(query, exp.Select):
         return 0
     [block] = linter.blocks.branches(query)
+    if block.groups or len(set(block.aggregates)) != 1 or block.aggregates[0].key not in ("max", "min"):
+        return 0
     labels = [item.unalias().copy() for item in query.selects if own_columns(item) and not item.find(exp.AggFunc)]
-    if block.groups or not labels or len(set(block.aggregates)) != 1 or block.aggregates[0].key not in ("max", "min"):
+    if not labels:
         return 0
     extreme = block.aggregates[0]
     at_extreme = exp.paren(extreme.this).eq(rows_of(query).select(extreme.copy(), append=False).subquery())

@@ -31,7 +31,7 @@ def mask_literals(
 ) -> str:
     """The query's text with its personal literals replaced. `mask` is for text that no column speaks for."""
     edits = []
-    for literal in query.tree.find_all(exp.Literal, exp.National, exp.RawString, exp.ByteString):
+    for literal in query.find_all(exp.Literal, exp.National, exp.RawString, exp.ByteString):
         text = literal.name
         kind = _compared_kind(literal, query, personal)
         if isinstance(literal, exp.Literal) and not literal.is_string:
@@ -55,7 +55,7 @@ def _mask_pivoted(query: CheckedQuery, personal: PersonalColumns, placeholders: 
     ]
     masks = {value.casefold(): placeholders.of(value, "value") for value in values}
     pattern = "|".join(rf"(?<![^\W_]){re.escape(one)}(?![^\W_])" for one in sorted(values, key=len, reverse=True))
-    for name in query.tree.find_all(exp.Identifier) if values else ():
+    for name in query.find_all(exp.Identifier) if values else ():
         masked = re.sub(pattern, lambda found: masks.get(found[0].casefold(), ""), name.name, flags=re.IGNORECASE)
         if masked != name.name:
             yield from filter(None, [replacing(name, exp.to_identifier(masked, quoted=True).sql(query.dialect))])

@@ -93,7 +93,7 @@ def _written_in(asking: Asking, template: Template, arguments: Mapping[str, Argu
 
 def _exists(database: Database, query: CheckedQuery, name: str) -> bool:
     """Repair passes over codes and patterns, where any leftover words of the question would pass for a name."""
-    for literal in query.tree.find_all(exp.Literal):
+    for literal in query.find_all(exp.Literal):
         comparison = literal.find_ancestor(exp.Predicate)
         if literal.name != name or comparison is None:
             continue

@@ -68,7 +68,7 @@ class _Maker:
         self._draft, self._repairs, self._query, self._calendar = part.query, part.repairs, query, calendar
         self._subjects = part.subjects
         # GROUP BY may hold a copy of a literal, which is the same place in the text.
-        placed = {each.meta["start"]: each for each in query.tree.find_all(exp.Literal) if "start" in each.meta}
+        placed = {each.meta["start"]: each for each in query.find_all(exp.Literal) if "start" in each.meta}
         self._literals = list(placed.values())
         self._placeholders: dict[int, str] = {}
         self._types: dict[str, ParameterType] = {}
@@ -198,7 +198,7 @@ class _Maker:
         return any(within.search(other.name) for other in others) or self._is_in_a_name(literal.name)
 
     def _is_in_a_name(self, text: str) -> bool:
-        aliases = (alias.alias for alias in self._query.tree.find_all(exp.Alias) if alias.alias != alias.this.name)
+        aliases = (alias.alias for alias in self._query.find_all(exp.Alias) if alias.alias != alias.this.name)
         return any(set(words(text)) <= set(words(re.sub(r"\d+", r"_\g<0>_", alias))) for alias in aliases)
 
     def _is_about_time(self, literal: exp.Literal) -> bool:

@@ -96,7 +96,7 @@ def with_dates(query: CheckedQuery) -> str:
 def placeholders(sql: str, dialect: str) -> list[tuple[str, int, int]]:
     """Each `:name` and where it stands."""
     try:
-        tokens = sqlglot.tokenize(sql, read=dialect)
+        tokens = sqlglot.tokenize(sql, read=dialect) if ":" in sql else []
     except SqlglotError:
         return []
     return [
@@ -152,7 +152,7 @@ def _is_one_sum(query: CheckedQuery) -> bool:
 
 def _guess(blank: str, query: CheckedQuery, database: Database) -> tuple[ParameterType, frozenset[str]]:
     """By the column that the blank is compared with."""
-    for placeholder in query.tree.find_all(exp.Placeholder):
+    for placeholder in query.find_all(exp.Placeholder):
         comparison = placeholder.find_ancestor(exp.Predicate, exp.Select, exp.Add, exp.Sub, exp.Mul, exp.DPipe)
         if placeholder.name != blank or not isinstance(comparison, exp.Predicate) or comparison.find(exp.AggFunc):
             continue

@@ -75,7 +75,7 @@ def _unknown_in(value: object, path: _Path = ()) -> Iterator[tuple[_Path, dict[s
     elif isinstance(value, dict):
         children = value.items()
     elif isinstance(value, BaseModel):
-        children = ((name, getattr(value, name)) for name in type(value).model_fields)
+        children = ((name, getattr(value, name)) for name in value.__pydantic_fields__)
         if value.model_extra:
             yield path, value.model_extra
     for step, child in children:

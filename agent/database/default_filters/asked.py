@@ -58,7 +58,7 @@ def _own_key(database: Database, table: TableId) -> set[str]:
 def _tests(query: CheckedQuery, database: Database) -> dict[exp.Expr, set[ColumnId]]:
     """Each test of one stored table's columns, as it would be written on that table alone."""
     found: dict[exp.Expr, set[ColumnId]] = {}
-    for column in query.tree.find_all(exp.Column):
+    for column in query.find_all(exp.Column):
         test = _test_around(column)
         if test is None or test.find(exp.Query, exp.AggFunc, exp.Window) or _only_excludes(query, database, column):
             continue

@@ -120,7 +120,7 @@ class Guard:
         return [*named, *cleared, *self.also_personal.values()]
 
     def _role(self, rights: Rights) -> tuple[Policy, Rewriter]:
-        rules = replace(rights, email="", channels=(), time_zone="")
+        rules = _rules_of(rights)
         if rules not in self._roles:
             policy = Policy(self._name, self.catalog, self.views, self._settings, rules, self.closures)
             self._roles.setdefault(rules, (policy, Rewriter(self.catalog, self.views, policy, self._functions)))
@@ -145,3 +145,9 @@ class Guard:
             catalog=self.catalog,
             expects=tuple(self.catalog.tables[table] for table in found) if self.closures.any_rule else (),
         )
+
+
+@lru_cache(maxsize=1024)
+def _rules_of(rights: Rights) -> Rights:
+    """Without what differs between the members of a role. Each look at the schema needs it."""
+    return replace(rights, email="", channels=(), time_zone="")

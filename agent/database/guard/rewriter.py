@@ -74,7 +74,7 @@ class Rewriter:
             if rows and dialect == "sqlite" and any(_is_row_id(*pair) for pair in binding.columns):
                 raise Restricted(f"rowid is restricted, as only some rows of {table.id.label} are yours. Use its key.")
             # Without need a table is left alone: a subquery has no key, which GROUP BY may rely on.
-            may_reach = rows or dialect not in _NAMES_ALL_IT_READS or parsed.tree.find(exp.Pivot)
+            may_reach = rows or dialect not in _NAMES_ALL_IT_READS
             hides = len(visible) < len(table.columns) and (may_reach or _may_reach_hidden(parsed, node, table, visible))
             converted = clock.conversions(table, self._quote)
             if moved and (rows or hides or converted):
@@ -228,6 +228,8 @@ def _may_reach_hidden(parsed: Parsed, node: exp.Table, table: Table, visible: li
     """Errs towards yes, and does not rely on how names were resolved."""
     risky = {column.name.casefold() for column in table.columns if column.name not in visible} | ROW_IDS | {"natural"}
     if node.alias_column_names or any(token.text.casefold() in risky for token in parsed.tokens):
+        return True
+    if parsed.tree.find(exp.Pivot):
         return True
     for one in parsed.tree.find_all(exp.Star, exp.Identifier, exp.Subquery):
         if isinstance(one, exp.Star):

@@ -288,11 +288,12 @@ def _check_calls(parsed: Parsed, functions: Collection[str], spelling: Spelling)
     is_warehouse = dialect in WAREHOUSES
     keywords = BEFORE_BRACKETS_IN_WAREHOUSES if is_warehouse or dialect == "duckdb" else BEFORE_BRACKETS
     # Where the parser saw a call and no syntax, a keyword is the name of somebody's own function.
-    calls = {node.meta_get("start") for node in parsed.tree.find_all(exp.Anonymous)}
+    nodes = list(parsed.tree.walk())
+    calls = {node.meta_get("start") for node in nodes if isinstance(node, exp.Anonymous)}
     declared = {
         node.this.meta.get("start")
-        for node in parsed.tree.find_all(exp.TableAlias)
-        if node.this is not None and node.args.get("columns")
+        for node in nodes
+        if isinstance(node, exp.TableAlias) and node.this is not None and node.args.get("columns")
     }
     for index, (token, following) in enumerate(pairwise(tokens)):
         if following.token_type is not TokenType.L_PAREN or token.start in declared:

@@ -139,7 +139,7 @@ def _filters(
     if typed:
         checks.append(_checked(ctx, sliced([figure], Slice(where=tuple(typed), during=during), ctx.calendar).draft))
     # A repair of only case or accents is made without a word.
-    written = [each.name for check in checks for each in check.query.tree.find_all(exp.Literal) if each.is_string]
+    written = [each.name for check in checks for each in check.query.find_all(exp.Literal) if each.is_string]
     stored = {str(v): each for one in typed for v in one.values for each in written if twin(each) == twin(str(v))}
     stored |= {each.mention: each.value for check in checks for each in check.repairs}
     return (replace(each, values=tuple(stored.get(str(value), value) for value in each.values)) for each in typed)
