@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 from weakref import WeakKeyDictionary
 
 from cachetools import TTLCache
@@ -105,7 +105,7 @@ class Errands:
             self._waited[budget] = waited + time.monotonic() - began
 
 
-def ends_within(future: Future[object], seconds: float = math.inf) -> bool:
+def ends_within(future: Future[Any], seconds: float = math.inf) -> bool:
     """Raises if the question is stopped or runs out of time first."""
     budget, deadline = current_budget(), time.monotonic() + seconds
     while not future.done() and (left := deadline - time.monotonic()) > 0:

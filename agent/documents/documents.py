@@ -68,7 +68,7 @@ class Documents:
     ) -> None:
         self._backlog, self._errands = backlog, Errands("documents", 0)
         self.sets = {name: DocumentSet(name, each, home) for name, each in settings.items()}
-        self.reranker = open_reranker(home) if settings else None
+        self.reranker = open_reranker(home, backlog) if settings else None
         self._roles = roles
         self._index = passages
         self._new_gate = new_gate

@@ -4,7 +4,6 @@ It is a six-layer BERT, run from its publisher's weights with NumPy, which spare
 """
 
 import threading
-import time
 from collections.abc import Sequence
 from functools import lru_cache
 from importlib.util import find_spec
@@ -12,33 +11,31 @@ from pathlib import Path
 
 import numpy as np
 
+from agent.core.backlog import Backlog
 from agent.core.errors import Unavailable
+from agent.core.loading import Loading
 from agent.search.vectors import Vectors
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _FILES = ("tokenizer.json", "model.safetensors")
 _LAYERS, _HEADS = 6, 12
 _MAX_TOKENS = 320
-_RETRY_SECONDS = 300
 
 
-def open_reranker(home: Path) -> "Reranker | None":
+def open_reranker(home: Path, backlog: Backlog) -> "Reranker | None":
     """None if the extra is missing. Nothing is loaded until the first passage."""
-    return Reranker(home / "models") if find_spec("tokenizers") and find_spec("safetensors") else None
+    return Reranker(home / "models", backlog) if find_spec("tokenizers") and find_spec("safetensors") else None
 
 
 class Reranker:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, backlog: Backlog | None = None) -> None:
         self._own = folder / MODEL.partition("/")[2]
-        self._network: _Network | None = None
-        self._retry_at = 0.0
-        self._loading = threading.Lock()
+        self._network = Loading("The reranker", self._load, backlog)
         self._scoring = threading.Semaphore(2)  # More at once would take more memory, and be no faster.
 
     def scores(self, question: str, texts: Sequence[str]) -> list[float]:
         """From about -11 for unrelated to 11 for a direct answer. Raises `Unavailable`."""
-        with self._loading:
-            network = self._network = self._network or self._load()
+        network = self._network.get()
         with self._scoring:
             return [network.score(question, text) for text in texts]
 
@@ -46,12 +43,6 @@ class Reranker:
         """From a copy under the home, else Hugging Face's cache, which all homes share."""
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-        failure = Unavailable(
-            f"The reranker {MODEL} could not be loaded from Hugging Face. "
-            f"Check the network, copy it to {self._own}, or set `rerank = false`."
-        )
-        if time.monotonic() < self._retry_at:
-            raise failure
         try:
             if all((self._own / name).is_file() for name in _FILES):
                 return _Network(*(str(self._own / name) for name in _FILES))
@@ -60,8 +51,10 @@ class Reranker:
                 *(at if isinstance(at, str) else hf_hub_download(MODEL, name) for name, at in cached.items())
             )
         except Exception as error:
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
-            raise failure from error
+            raise Unavailable(
+                f"The reranker {MODEL} could not be loaded from Hugging Face. "
+                f"Check the network, copy it to {self._own}, or set `rerank = false`."
+            ) from error
 
 
 class _Network:

@@ -59,11 +59,11 @@ class Resources:
         self.passages = open_passages(settings.home, self.index)
         self.names = Names(self.databases, self.index, self.personal, settings.names, settings.home, backlog)
         self.retriever = Retriever(self.databases, self.personal, settings.home, self.learned.usage, backlog)
-        self.metrics = Metrics(settings, self.databases)
+        self.metrics = Metrics(settings, self.databases, backlog)
         self.models = Models(settings.model, settings.models, settings.router, counts, paces)
         self.library = Library(settings, taught, self.databases)
-        self.term_search = TermSearch(settings.home / "terms")
-        self.embedder = open_embedder(settings.embeddings, settings.home, settings.budget, paces)
+        self.term_search = TermSearch(settings.home / "terms", backlog)
+        self.embedder = open_embedder(settings.embeddings, settings.home, settings.budget, paces, backlog)
         self.documents = Documents(
             settings.documents, settings.roles, self.passages, settings.home, self.new_gate, backlog
         )

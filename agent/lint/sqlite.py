@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-import sqlglot
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 

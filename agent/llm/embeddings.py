@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -13,8 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agent.config.models import ModelSettings
+from agent.core.backlog import Backlog
 from agent.core.budget import MAX_PAUSE_SECONDS, Budget, BudgetSettings
 from agent.core.errors import AskrowError, NoReply, SetupError, Unavailable
+from agent.core.loading import Loading
 from agent.llm.calling import start
 from agent.llm.failover import Failover
 from agent.llm.failures import cannot_start, explain
@@ -28,13 +29,11 @@ if TYPE_CHECKING:
 _LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 _LOCAL_DIMENSIONS = 384
 _LOCAL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "onnx/model.onnx")
-_RETRY_SECONDS = 300
-"""How long a failed download is not tried again, so that a machine with no internet does not wait at each question."""
 _QUESTION_SHARE = 1 / 3
 """Of the time that a question has left."""
 _QUESTION_PATIENCE = 2
 _REST_SECONDS = 60
-_loading = threading.Lock()
+_registering = threading.Lock()
 _running = threading.Semaphore(2)
 """Each run of the local model has working memory of its own, which the runtime never gives back."""
 
@@ -49,13 +48,17 @@ class Embedder(Protocol):
 
 
 def open_embedder(
-    spec: str, home: Path, limits: BudgetSettings | None = None, paces: Paces | None = None
+    spec: str,
+    home: Path,
+    limits: BudgetSettings | None = None,
+    paces: Paces | None = None,
+    backlog: Backlog | None = None,
 ) -> Embedder | None:
     """`spec` is "local", "none" or `provider:model`. Nothing is loaded until the first text."""
     if spec in ("", "none"):
         return None
     if spec == "local":
-        return LocalEmbedder(home / "models") if find_spec("fastembed") else None
+        return LocalEmbedder(home / "models", backlog) if find_spec("fastembed") else None
     return HostedEmbedder(spec, limits or BudgetSettings(), paces or MemoryPaces())
 
 
@@ -68,16 +71,15 @@ def _unit_rows(vectors: Any) -> NDArray[np.float32]:
 class LocalEmbedder:
     name = "all-MiniLM-L6-v2"
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, backlog: Backlog | None = None) -> None:
         self._folder = folder
-        self._model: TextEmbedding | None = None
-        self._retry_at = 0.0
+        self._threads: int | None = None
+        self._model = Loading("The embedding model", self._load, backlog)
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         if not texts:
             return np.zeros((0, _LOCAL_DIMENSIONS), np.float32)
-        with _loading:
-            model = self._model = self._model or self._load()
+        model = self._model.get()
         # By length, since a batch is padded to its longest text.
         order = sorted(range(len(texts)), key=lambda place: len(texts[place]))
         with _running:
@@ -86,18 +88,21 @@ class LocalEmbedder:
 
     def preload(self) -> None:
         """Load the model now, to run on one thread: a worker has a process for each core already."""
-        with _loading, suppress(Unavailable):
-            self._model = self._model or self._load(threads=1)
+        self._threads = 1
+        self._model.start().exception()
 
-    def _load(self, threads: int | None = None) -> "TextEmbedding":
+    def _load(self) -> "TextEmbedding":
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 
         files = self._files()
-        if all(model["model"] != _LOCAL_MODEL for model in TextEmbedding.list_supported_models()):
-            source = ModelSource(hf=_LOCAL_MODEL)
-            TextEmbedding.add_custom_model(_LOCAL_MODEL, PoolingType.MEAN, True, source, _LOCAL_DIMENSIONS)
-        return TextEmbedding(_LOCAL_MODEL, cache_dir=str(self._folder), threads=threads, specific_model_path=str(files))
+        with _registering:
+            if all(model["model"] != _LOCAL_MODEL for model in TextEmbedding.list_supported_models()):
+                source = ModelSource(hf=_LOCAL_MODEL)
+                TextEmbedding.add_custom_model(_LOCAL_MODEL, PoolingType.MEAN, True, source, _LOCAL_DIMENSIONS)
+        return TextEmbedding(
+            _LOCAL_MODEL, cache_dir=str(self._folder), threads=self._threads, specific_model_path=str(files)
+        )
 
     def _files(self) -> Path:
         """The model's folder: one put under the home by hand, else Hugging Face's cache, which all homes share."""
@@ -109,17 +114,13 @@ class LocalEmbedder:
         cached = [try_to_load_from_cache(_LOCAL_MODEL, name) for name in _LOCAL_FILES]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
-        failure = Unavailable(
-            f"The embedding model {_LOCAL_MODEL} could not be downloaded from Hugging Face. "
-            f'Check the network, copy it to {own}, or set `embeddings = "none"`.'
-        )
-        if time.monotonic() < self._retry_at:
-            raise failure
         try:
             paths = [hf_hub_download(_LOCAL_MODEL, name) for name in _LOCAL_FILES]
         except Exception as error:
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
-            raise failure from error
+            raise Unavailable(
+                f"The embedding model {_LOCAL_MODEL} could not be downloaded from Hugging Face. "
+                f'Check the network, copy it to {own}, or set `embeddings = "none"`.'
+            ) from error
         return Path(paths[0]).parent
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from agent.calendar.calendar import Calendar
 from agent.config.metrics import MetricSettings
 from agent.config.settings import AgentSettings
+from agent.core.backlog import Backlog
 from agent.core.caching import cached_property
 from agent.core.errors import AskrowError, BadQuery, Refused, Restricted, SetupError, Unavailable
 from agent.database.databases import Databases
@@ -32,8 +33,8 @@ _MAX_SUGGESTED = 20
 
 
 class Metrics:
-    def __init__(self, settings: AgentSettings, databases: Databases) -> None:
-        self.search = MetricSearch(settings.home / "metrics")
+    def __init__(self, settings: AgentSettings, databases: Databases, backlog: Backlog | None = None) -> None:
+        self.search = MetricSearch(settings.home / "metrics", backlog)
         self._settings = settings
         self._databases = databases
         self._own = {name: SqlMetric.of(name, each, databases) for name, each in settings.metrics.items()}

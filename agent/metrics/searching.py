@@ -1,20 +1,20 @@
 """Which of many metrics a text is about: by their names, synonyms and descriptions, and by meaning."""
 
 import math
-import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from agent.core.backlog import Backlog
 from agent.core.errors import Unavailable
-from agent.core.files import digest
 from agent.llm.embeddings import Embedder
 from agent.metrics.metric import Metric
-from agent.search.vectors import VectorStore, cosines, top
+from agent.search.definitions import DefinitionVectors
+from agent.search.vectors import cosines, top
 from agent.text.terms import alike, question_terms, terms
 from agent.text.words import words
 
@@ -24,10 +24,13 @@ _ALIKE_WEIGHT = 0.6
 
 
 class MetricSearch:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._stores: dict[str, VectorStore] = {}
-        self._embedding = threading.Lock()
+    def __init__(self, folder: Path, backlog: Backlog | None) -> None:
+        self._vectors = DefinitionVectors("metrics", folder, backlog)
+
+    def catch_up(self, metrics: Callable[[], Iterable[Metric]], embedder: Embedder) -> None:
+        """Embeds the metrics, if a question has wanted them."""
+        if self._vectors.are_wanted:
+            self._vectors.rows(list(map(_summary, metrics())), embedder.name, embedder.embed)
 
     def ranked(self, text: str, metrics: Sequence[Metric], embedder: Embedder | None = None) -> list[Metric]:
         """The best first, without those that nothing in the text points to."""
@@ -41,21 +44,16 @@ class MetricSearch:
         return [metrics[at] for at in sorted(range(len(metrics)), key=lambda at: -scores[at]) if scores[at] > 0]
 
     def _by_meaning(self, text: str, metrics: Sequence[Metric], embedder: Embedder) -> dict[int, float]:
-        summaries = [f"{', '.join(_names(each))}. {each.description[:300]}" for each in metrics]
-        with self._embedding:
-            if embedder.name not in self._stores:
-                self._stores[embedder.name] = VectorStore(self._folder / f"{digest(embedder.name)}.npz")
-            store = self._stores[embedder.name]
-            if missing := store.missing(summaries):
-                store.add(missing, embedder.embed(missing))
-                store.keep_only(summaries)
-                store.save()
-            rows = store.rows(summaries)
+        rows = self._vectors.rows(list(map(_summary, metrics)), embedder.name, embedder.embed)
         likeness = cosines(rows, embedder.embed([text])[0])
         # Models differ in scale, so likeness is measured between the typical metric and the best one.
         typical, best = float(np.median(likeness)), float(likeness.max())
         nearest = top(likeness, _BY_MEANING) if best > typical else ()
         return {int(at): (float(likeness[at]) - typical) / (best - typical) for at in nearest}
+
+
+def _summary(metric: Metric) -> str:
+    return f"{', '.join(_names(metric))}. {metric.description[:300]}"
 
 
 def _names(metric: Metric) -> list[str]:

@@ -106,7 +106,7 @@ class Catalogues:
         self._settings, self._databases, self._personal, self._names = settings, databases, personal, names
         self._roles = {EVERYONE: RoleSettings(), **roles}
         self._ranker = Ranker(passages, personal, PictureFiles(home / "index" / "pictures"), backlog)
-        self._picture_model = cache(partial(PictureModel, models=home / "models"))
+        self._picture_model = cache(partial(PictureModel, models=home / "models", backlog=backlog))
         self._profiles: TTLCache[object, Profile] = TTLCache(64, _PROFILE_SECONDS)
         self._lock = threading.Lock()
 

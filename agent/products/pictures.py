@@ -15,7 +15,9 @@ import httpx
 import numpy as np
 
 from agent.config.products import CatalogueSettings
+from agent.core.backlog import Backlog
 from agent.core.errors import SetupError, Unavailable
+from agent.core.loading import Loading
 from agent.core.table import Cell
 from agent.search.vectors import Vectors
 
@@ -28,7 +30,6 @@ _MAX_BYTES = 20_000_000
 _MAX_PIXELS = 50_000_000
 _FETCH_SECONDS = 15
 _THUMBNAIL = (448, 448)
-_RETRY_SECONDS = 300
 _ENCODERS = {
     "Qdrant/clip-ViT-B-32": ("Qdrant/clip-ViT-B-32-vision", "Qdrant/clip-ViT-B-32-text"),
     "jinaai/jina-clip-v1": ("jinaai/jina-clip-v1", "jinaai/jina-clip-v1"),
@@ -111,38 +112,25 @@ def _shrink(source: Path | io.BytesIO, copy: Path) -> None:
 class PictureModel:
     """Embeds pictures and text into one space, inside this process. Nothing is loaded until it is used."""
 
-    def __init__(self, name: str, models: Path) -> None:
+    def __init__(self, name: str, models: Path, backlog: Backlog) -> None:
         if name not in _ENCODERS:
             raise SetupError(f"`image_model` is {name}, but must be {' or '.join(_ENCODERS)}.")
         self.name = name
         self._folder = models / name.rpartition("/")[2]
-        self._loaded: tuple[ImageEmbedding, TextEmbedding] | None = None
-        self._retry_at = 0.0
-        self._lock = threading.Lock()
+        self._halves = Loading("The picture model", self._load, backlog)
 
     def embed_text(self, text: str) -> Vectors:
-        vector: Vectors = _unit(list(self._halves()[1].embed([text])))[0]
+        vector: Vectors = _unit(list(self._halves.get()[1].embed([text])))[0]
         return vector
 
     def embed_pictures(self, paths: Sequence[Path]) -> Vectors:
-        return _unit(list(self._halves()[0].embed(list(paths), batch_size=16)))
-
-    def _halves(self) -> "tuple[ImageEmbedding, TextEmbedding]":
-        with self._lock:
-            self._loaded = self._loaded or self._load()
-            return self._loaded
+        return _unit(list(self._halves.get()[0].embed(list(paths), batch_size=16)))
 
     def _load(self) -> "tuple[ImageEmbedding, TextEmbedding]":
         try:
             from fastembed import ImageEmbedding, TextEmbedding
         except ImportError:
             raise SetupError("Searching pictures needs an extra. Install askrow[embeddings].") from None
-        failure = Unavailable(
-            f"The picture model {self.name} could not be loaded from Hugging Face. Check the network, or copy its "
-            f"halves to {self._folder / 'vision'} and {self._folder / 'text'}."
-        )
-        if time.monotonic() < self._retry_at:
-            raise failure
         own = {half: str(self._folder / half) for half in ("vision", "text") if (self._folder / half).is_dir()}
         (vision, text), cache = _ENCODERS[self.name], str(self._folder.parent)
         try:
@@ -151,8 +139,10 @@ class PictureModel:
                 TextEmbedding(text, cache_dir=cache, specific_model_path=own.get("text")),
             )
         except Exception as error:
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
-            raise failure from error
+            raise Unavailable(
+                f"The picture model {self.name} could not be loaded from Hugging Face. Check the network, or copy its "
+                f"halves to {self._folder / 'vision'} and {self._folder / 'text'}."
+            ) from error
 
 
 def _unit(vectors: object) -> Vectors:

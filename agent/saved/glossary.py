@@ -2,18 +2,19 @@
 
 import logging
 import re
-import threading
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from agent.config.knowledge import Term
+from agent.core.backlog import Backlog
 from agent.core.errors import SetupError, Unavailable
-from agent.core.files import digest
 from agent.llm.embeddings import Embedder
-from agent.search.vectors import Vectors, VectorStore, cosines
+from agent.search.definitions import DefinitionVectors
+from agent.search.vectors import Vectors, cosines
 from agent.text.normal_form import content_words
 from agent.text.stop_words import PARAPHRASE_STOP_WORDS
 from agent.text.terms import stem, terms
@@ -78,12 +79,13 @@ def _shares_only_a_subject(text: str, name: str, term: Term) -> bool:
 
 
 class TermSearch:
-    """Vectors of a glossary's names and entries, by embedding model, kept on disk."""
+    def __init__(self, folder: Path, backlog: Backlog | None = None) -> None:
+        self._vectors = DefinitionVectors("terms", folder, backlog)
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._stores: dict[str, VectorStore] = {}
-        self._embedding = threading.Lock()
+    def catch_up(self, glossary: Mapping[str, Term], embedder: Embedder) -> None:
+        """Embeds the terms, if a question has wanted them."""
+        if self._vectors.are_wanted:
+            self._vectors.rows(list(chain(*_wordings(glossary))), embedder.name, embedder.embed)
 
     def meant(self, glossary: Mapping[str, Term], text: str, embedder: Embedder) -> tuple[str, ...]:
         """The nearest, if it stands far out from the rest. None while the embedding model is down."""
@@ -99,19 +101,14 @@ class TermSearch:
         return (best,) if standing >= least else ()
 
     def _likeness(self, glossary: Mapping[str, Term], text: str, embedder: Embedder) -> Vectors:
-        wordings = [
-            [f"{', '.join((name, *term.synonyms))}: {term.means[:300]}", *_names(name, term)]
-            for name, term in glossary.items()
-        ]
-        texts = [each for one in wordings for each in one]
-        with self._embedding:
-            if embedder.name not in self._stores:
-                self._stores[embedder.name] = VectorStore(self._folder / f"v1-{digest(embedder.name)}.npz")
-            store = self._stores[embedder.name]
-            if missing := store.missing(texts):
-                store.add(missing, embedder.embed(missing))
-                store.keep_only(texts)
-                store.save()
-            rows = store.rows(texts)
+        wordings = _wordings(glossary)
+        rows = self._vectors.rows(list(chain(*wordings)), embedder.name, embedder.embed)
         starts = np.cumsum([0, *map(len, wordings)])[:-1]
         return np.maximum.reduceat(cosines(rows, embedder.embed([text])[0]), starts)
+
+
+def _wordings(glossary: Mapping[str, Term]) -> list[list[str]]:
+    return [
+        [f"{', '.join((name, *term.synonyms))}: {term.means[:300]}", *_names(name, term)]
+        for name, term in glossary.items()
+    ]

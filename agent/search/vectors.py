@@ -64,7 +64,7 @@ class VectorStore:
     def rows(self, texts: Iterable[str]) -> Vectors:
         return np.array([self._vectors[text] for text in texts], np.float32)
 
-    def add(self, texts: Sequence[str], rows: Vectors) -> None:
+    def add(self, texts: Sequence[str], rows: Iterable[Vectors]) -> None:
         self._vectors.update(zip(texts, rows, strict=True))
 
     def keep_only(self, texts: Iterable[str]) -> None:

@@ -35,7 +35,7 @@ class Upkeep:
             "names": settings.databases,
             "documents": settings.documents,
             "catalogues": settings.catalogues,
-            "vectors": settings.databases and resources.embedder is not None,
+            "vectors": resources.embedder is not None,
             "profiles": settings.databases and settings.privacy.show_rows,
         }
         return [chore for chore, needed in needs.items() if needed]
@@ -62,7 +62,10 @@ class Upkeep:
                     resources.catalogues.catch_up(gate.embedder)
                     if changed:
                         resources.catalogues.refresh(embedder=gate.embedder, changed_only=True)
-                case "vectors":
+                case "vectors" if gate.embedder:
+                    library, metrics = resources.library, resources.metrics
+                    resources.term_search.catch_up(library.glossary(library.knowledge()), gate.embedder)
+                    metrics.search.catch_up(lambda: metrics.defined().values(), gate.embedder)
                     resources.retriever.embed(UNRESTRICTED, gate.embedder)
                     for rights in self._roles():
                         resources.retriever.embed(rights, gate.embedder)

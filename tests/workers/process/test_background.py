@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from agent.config.knowledge import Term
 from agent.config.settings import AgentSettings
 from agent.core.answer import Draft
 from agent.core.errors import Cancelled, Postponed, Restricted
@@ -22,6 +23,7 @@ from tests.support import warehouses
 from tests.support.cloud_fixtures import BIGQUERY_COLUMNS
 from tests.support.conditions import eventually
 from tests.support.fake_clouds import table
+from tests.support.letters import Letters
 from tests.support.scripted_model import answer, tool
 from workers.store.rules import RedisRuleStore
 
@@ -325,3 +327,32 @@ def test_of_many_saved_queries_only_those_near_a_question_are_checked(process):
     agent = process(queries={f"q{n}": {"asks": [f"How many orders of kind k{n}?"], "sql": sql} for n in range(200)})
     assert agent.answer(Question(text="How many orders of kind k77?")).status == "answered"
     assert list(agent.library._prepared) == ["q77"]
+
+
+def test_many_terms_and_metrics_are_embedded_in_the_background_and_a_few_on_the_spot(process):
+    class Counting(Letters):
+        name, texts = "letters", ()
+
+        def embed(self, texts):
+            self.texts += tuple(texts)
+            return super().embed(texts)
+
+    defined = {
+        "terms": {f"term {n}": {"means": f"meaning {n}"} for n in range(40)},
+        "metrics": {f"m{n}": {"sql": "SELECT count(*) FROM orders", "description": "a" * n} for n in range(40)},
+    }
+    agent, background, embedder = process(**defined), process(answers=False, **defined), Counting()
+    glossary, metrics = agent.library.glossary(agent.library.knowledge()), list(agent.metrics.defined().values())
+
+    def embedded_by_a_question():
+        embedder.texts = ()
+        agent.term_search.meant(glossary, "banana", embedder)
+        agent.metrics.search.ranked("papaya", metrics, embedder)
+        return embedder.texts
+
+    assert embedded_by_a_question() == ()
+    background.embedder = Counting()
+    Upkeep(background).do("vectors", changed=False)
+    assert embedded_by_a_question() == ("banana", "papaya")
+    glossary = glossary | {"new": Term(means="just taught")}
+    assert set(embedded_by_a_question()) == {"new: just taught", "new", "banana", "papaya"}
