@@ -22,6 +22,7 @@ _TOKEN = re.compile(
     r"|(?P<other>[^\W\d])"
 )
 _PERIOD_NAME = re.compile(r"(?i)[QT][1-4]|[HS][12]|(?:FY|CY|K?W)(?:\d\d|\d{4})")
+_DIGIT = re.compile(r"\d")
 _LIST_MARK = re.compile(r"(?m)^\s*(\d\d?)[.)] ")
 _DATE_UNITS = ("", "st", "nd", "rd", "th", "er", *"年月日년월일")
 _LOCALES = ("en", "de", "fr", "es", "pt", "it", "nl", "sv", "da", "nb", "fi", "pl", "cs", "tr", "ru", "uk", "el", "id")
@@ -159,7 +160,7 @@ def days_in(texts: Iterable[str]) -> frozenset[date]:
 
 def _is_numbered_name(text: str) -> bool:
     """Not a figure that happens to be stored as text."""
-    return bool(re.search(r"\d", text)) and not re.fullmatch(r"\W*[\d,]*\.?\d+\W*", text)
+    return bool(_DIGIT.search(text)) and not re.fullmatch(r"\W*[\d,]*\.?\d+\W*", text)
 
 
 def _number_at(tokens: list[re.Match[str]], at: int) -> _Number | None:

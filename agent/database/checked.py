@@ -1,8 +1,8 @@
 """A query that has passed the guard."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import sqlglot
 from sqlglot import exp
@@ -14,6 +14,7 @@ from agent.database.rights import Rights
 from agent.database.schema import ColumnId, Table, TableId
 from agent.sql.scopes import SelectScope
 
+T = TypeVar("T")
 E = TypeVar("E", bound=exp.Expr)
 
 SOURCE = "stored"
@@ -77,6 +78,16 @@ class CheckedQuery:
         """Those of `sql`."""
         return sqlglot.tokenize(self.sql, self.dialect)
 
+    @cached_property
+    def _worked_out(self) -> dict[str, object]:
+        return {}
+
+    def once(self, name: str, work: Callable[[], T]) -> T:
+        """For a reading of the query that several checks need. They share it, so none may change it."""
+        if name not in self._worked_out:
+            self._worked_out[name] = work()
+        return cast(T, self._worked_out[name])
+
     def find_all(self, *kinds: type[E]) -> Iterator[E]:
         return (node for node in self.nodes if isinstance(node, kinds))
 
@@ -88,7 +99,7 @@ class CheckedQuery:
     def sources(self, column: exp.Column) -> list[ColumnId]:
         """Its `source`, or else the stored columns that can show in it."""
         source = self.source(column)
-        return [source] if source else sorted(column.meta.get(SHOWS, ()))
+        return [source] if source else sorted(column.meta.get(SHOWS) or ())
 
     def table(self, node: exp.Expr) -> TableId | None:
         """The stored table or view that an item of FROM names. None for a CTE, a subquery or a function."""

@@ -53,10 +53,17 @@ class TableId(NamedTuple):
         """The table as people write it."""
         return f"{self.schema.replace(_AFTER_CATALOG, '.')}.{self.name}" if self.schema else self.name
 
+    def __deepcopy__(self, memo: object) -> "TableId":
+        """It cannot change, and sqlglot would otherwise rebuild it for each copy of a node that holds it."""
+        return self
+
 
 class ColumnId(NamedTuple):
     table: TableId
     name: str
+
+    def __deepcopy__(self, memo: object) -> "ColumnId":
+        return self
 
     @property
     def label(self) -> str:

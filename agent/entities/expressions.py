@@ -48,7 +48,7 @@ def computed_comparisons(query: CheckedQuery, database: Database, plain: Sequenc
     taken = {id(one.node) for one in plain}
     pairs = [pair for node in query.nodes if id(node) not in taken for pair in _pairs(node)]
     written = [(pair, texts) for pair in (*pairs, *_shared(query)) if (texts := _texts(pair))]
-    spans = Spans(query.sql, query.dialect) if written else None
+    spans = Spans(query.sql, query.dialect, query.tokens) if written else None
     found: dict[tuple[int, Operand], Comparison] = {}
     for pair, texts in written:
         assert spans is not None

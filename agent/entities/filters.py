@@ -162,7 +162,11 @@ class Filter:
         return each[0] if len(each) == 1 and is_in_a_conjunction else f"({' OR '.join(each)})"
 
 
-def filters(query: CheckedQuery, database: Database) -> list[Filter]:
+def filters(query: CheckedQuery, database: Database) -> Sequence[Filter]:
+    return query.once("filters", lambda: _filters(query, database))
+
+
+def _filters(query: CheckedQuery, database: Database) -> list[Filter]:
     tables = database.schema(query.rights).by_id
     found: list[Filter] = []
     halves: list[Filter] = []

@@ -40,12 +40,12 @@ class Linker:
         self._spellings: list[dict[str, float]] = [{key: 1} for key in self._keys]
         self._found: dict[Stored, None] = {}
         self._runs: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        for first, last in question.runs():
+        for first, last in question.runs:
             self._runs["".join(self._keys[first : last + 1])].append((first, last))
 
     def search(self, lookup: Lookup) -> None:
         countries = list(filter(holds_countries, lookup.sources.values()))[:1]
-        for first, last in self._question.runs():
+        for first, last in self._question.runs:
             # "Show us" is not about the US.
             is_bounded = min(self._roles[first], self._roles[last]) > Role.FUNCTION
             for meant in self._synonyms.of(self._keys[first : last + 1], countries if is_bounded else ()):
@@ -79,7 +79,7 @@ class Linker:
         }
         return [
             self._question.typed(first, last)
-            for first, last in self._question.runs()
+            for first, last in self._question.runs
             if last - first < 3 and {first, last} <= marked and not known.issuperset(self._keys[first : last + 1])
         ][:30]
 

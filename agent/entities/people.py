@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -39,6 +39,7 @@ class People:
     """Those of a whole name."""
     one_a_row: bool
     """Each row is a person, so two rows with one name are two people."""
+    _named: dict[tuple[Target, ...], list[Person]] = field(default_factory=dict)
 
     @property
     def _table(self) -> Table:
@@ -49,6 +50,15 @@ class People:
         return row_key(self._table) if self.one_a_row else None
 
     def named(self, targets: Sequence[Target], *, labelled: bool = False) -> list[Person]:
+        """With `labelled`, namesakes are told apart by more than their keys."""
+        known = self._named.get(tuple(targets))
+        if labelled and (known is None or len(known) >= _MAX_READ or any(one.target.key for one in known)):
+            return self._read(targets, labelled=True)
+        if known is None:
+            known = self._named[tuple(targets)] = self._read(targets, labelled=False)
+        return known
+
+    def _read(self, targets: Sequence[Target], *, labelled: bool) -> list[Person]:
         key = self._key
         details = self._details() if key and labelled else []
         columns = [*self.columns, *([key] if key and key not in self.columns else []), *details]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Set
 from enum import IntEnum
 
+from agent.core.caching import cached_property
 from agent.text import lexicon
 from agent.text.inflection import possible_forms
 from agent.text.keys import split
@@ -51,7 +52,12 @@ class QuestionWords:
         """Whether one name could hold both this word and the one before it."""
         return 0 < at < len(self.words) and not _BREAK.search(self.gap(at))
 
-    def runs(self) -> Iterator[tuple[int, int]]:
+    @cached_property
+    def runs(self) -> list[tuple[int, int]]:
+        """The first and last word of each stretch that one name could be."""
+        return list(self._runs())
+
+    def _runs(self) -> Iterator[tuple[int, int]]:
         for first in range(len(self.words)):
             yield first, first
             for last in range(first + 1, first + _MAX_RUN_WORDS):

@@ -31,6 +31,8 @@ def gather(ctx: RunContext, text: str | None = None, earlier: list[Earlier] | No
     resources, rights, embedder = ctx.resources, ctx.rights, ctx.gate.embedder
     linking = resources.names.link(text, rights, ctx.gate.value_embedder)
     ctx.mentions += linking.mentions
+    if all(database.guard.shows_all(rights) for database in resources.databases.values()):
+        ctx.gate.know(text, linking)
     linking = replace(linking, mentions=ctx.gate.tellable(text, linking.mentions))
     asker = own_row(ctx)
     matched = [column for mention in linking.mentions if is_likely(mention) for column in mention.candidates[0].columns]

@@ -31,7 +31,7 @@ _QUIET_DAYS = 3
 def uncovered_periods(linter: Linter, table: ResultTable, date_range: DateRange, today: date) -> Iterator[str]:
     filters = DateFilters(linter, today)
     current = cache(partial(extent_of, linter))
-    for scan in scans(linter.blocks):
+    for scan in scans(linter):
         asked, groupings = filters.asked(scan), _groupings(linter, scan)
         for column in dict.fromkeys((*(one.column for one in asked), *groupings)):
             own = [one for one in asked if one.column == column]

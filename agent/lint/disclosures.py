@@ -43,7 +43,7 @@ def periods_of(query: CheckedQuery, database: Database, today: date) -> list[Per
 
 def _periods(linter: Linter, today: date) -> list[Period]:
     filters = DateFilters(linter, today)
-    read = [(scan, filters.of_figures(scan)) for scan in scans(linter.blocks) if scan.demand.root]
+    read = [(scan, filters.of_figures(scan)) for scan in scans(linter) if scan.demand.root]
     found = [one for _, figures in read for figure in figures for one in figure]
     limited = [scan for scan, figures in read if any(figures)]
     tables, roots = {scan.source.stored for scan in limited}, {scan.demand.root for scan in limited}

@@ -43,7 +43,7 @@ class Linter:
         """With `filters`, extra queries read the same rows as the query did."""
         self.query, self.database, self._filters = query, database, filters
         self._deadline = time.monotonic() + _LINT_SECONDS
-        unless_broken(self._remember_text, None)
+        query.once("text", lambda: unless_broken(self._remember_text, None))
 
     def _remember_text(self) -> None:
         """Extra queries are generated from parts of the tree, and sqlglot writes some calls with another meaning."""
@@ -59,11 +59,12 @@ class Linter:
 
     @cached_property
     def blocks(self) -> Blocks:
-        return Blocks(self.query, self.database.schema(self.query.rights).by_id)
+        query = self.query
+        return query.once("blocks", lambda: Blocks(query, self.database.schema(query.rights).by_id))
 
     @cached_property
     def spans(self) -> Spans:
-        return Spans(self.query.sql, self.query.dialect)
+        return Spans(self.query.sql, self.query.dialect, self.query.tokens)
 
     def stored(self, node: exp.Expr) -> Column | None:
         """The stored column that a node is."""

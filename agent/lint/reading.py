@@ -27,7 +27,7 @@ def periods_read(query: CheckedQuery, database: Database, today: date) -> dict[T
 
 def _ends(linter: Linter, today: date) -> Iterator[tuple[TableId, date]]:
     filters = DateFilters(linter, today)
-    for scan in scans(linter.blocks):
+    for scan in scans(linter):
         if table := scan.source.stored:
             yield from ((table, _end(figure)) for figure in filters.of_figures(scan))
 

@@ -4,13 +4,13 @@ A filter or a grouping may stand any number of subqueries away from the table. H
 columns, as a planner pushes a condition down.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from agent.lint.blocks import Block, Blocks, Source
-from agent.lint.linter import forget_text
+from agent.lint.linter import Linter, forget_text
 from agent.sql.lineage import unaliased
 from agent.sql.nodes import conjuncts, is_aggregate, own_columns, own_nodes
 from agent.sql.scopes import reference
@@ -40,7 +40,11 @@ class Scan:
     demand: Demand
 
 
-def scans(blocks: Blocks) -> list[Scan]:
+def scans(linter: Linter) -> Sequence[Scan]:
+    return linter.query.once("scans", lambda: _all_scans(linter.blocks))
+
+
+def _all_scans(blocks: Blocks) -> list[Scan]:
     seen: set[Block] = set()
     found = [
         scan for root in blocks.branches(blocks.query.tree) for scan in _scans(blocks, root, Demand(root=root), seen)

@@ -75,11 +75,17 @@ class Masker:
         self._restored_literals: set[str] = set()
         self._wording = Wording(self._in_schema)
         self._recognised: dict[str, list[Span]] = {}
+        self._linked: dict[str, Linking] = {}
 
     @property
     def placeholders(self) -> dict[str, str]:
         """Each placeholder so far and its text, to keep with the thread."""
         return dict(self._placeholders.texts)
+
+    def know(self, text: str, linking: Linking) -> None:
+        """Spares a search for the names in a text. They must have been looked for among all stored values."""
+        spelled = tuple(mention for mention in linking.mentions if not mention.candidates[0].by_meaning)
+        self._linked[text] = replace(linking, mentions=spelled)
 
     def mask(self, text: str) -> Masked:
         """For text that people wrote. Replaces names, patterns, and values that have a placeholder already."""
@@ -288,7 +294,7 @@ class Masker:
         return self._recognised[text]
 
     def _names_in_piece(self, text: str) -> list[Span]:
-        linking = self._recognise(text) if any(map(str.isalpha, text)) else Linking()
+        linking = (self._linked.get(text) or self._recognise(text)) if any(map(str.isalpha, text)) else Linking()
         spans = [span for mention in linking.mentions for span in self._personal_span(text, mention)]
         guessed = self._wording.likely_names(text) if linking.may_miss_people else ()
         return spans + [

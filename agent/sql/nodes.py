@@ -27,7 +27,7 @@ def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
             waiting += [node.expression, node.this]
         elif isinstance(node, exp.Paren | exp.Where | exp.Having | exp.Qualify):
             waiting.append(node.this)
-        elif node != exp.true():
+        elif not (isinstance(node, exp.Boolean) and node.this):
             found.append(node)
     return found
 

@@ -1,12 +1,12 @@
 """Where an expression stands in the text of its query. sqlglot keeps the places of names and literals only."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from agent.sql.splice import Edit
 
@@ -17,9 +17,9 @@ _WIDENINGS = sorted(product(range(7), range(14)), key=sum)
 class Spans:
     """Positions here count tokens, and a span is a `range` of them."""
 
-    def __init__(self, sql: str, dialect: str) -> None:
+    def __init__(self, sql: str, dialect: str, tokens: Sequence[Token] = ()) -> None:
         self._sql, self._dialect = sql, dialect
-        self.tokens = sqlglot.tokenize(sql, dialect)
+        self.tokens = tokens or sqlglot.tokenize(sql, dialect)
         self._at = {token.start: position for position, token in enumerate(self.tokens)}
 
     def kind(self, position: int) -> TokenType | None:

@@ -40,6 +40,10 @@ redis.call('LPOP', key('lane:' .. lane))
 if redis.call('EXISTS', key('lane:' .. lane)) == 1 then redis.call('ZADD', key('due'), now, lane)
 else redis.call('ZREM', key('due'), lane) end
 """)
+_SET = Script(f"""{_HELD}
+redis.call('HSET', key('job:' .. id), ARGV[4], ARGV[5])
+return 1
+""")
 _HOLDS = Script("return redis.call('HGET', key('job:' .. ARGV[1]), ARGV[2]) == ARGV[3]")
 
 
@@ -82,6 +86,10 @@ class Claim:
 
         def write() -> bool:
             nonlocal tried
+            if not also and field not in EVIDENCE:  # One round trip, where a transaction takes three.
+                if not _SET(self._client, self.lease.lane, self.id, self.lease.token, field, value):
+                    raise LeaseLost
+                return True
             with self._client.pipeline() as transaction:
                 transaction.watch(lease)  # type: ignore[no-untyped-call]
                 if transaction.get(lease) != self.lease.token:

@@ -9,10 +9,12 @@ from dataclasses import replace
 from datetime import date, time
 from decimal import Decimal
 from functools import partial
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from agent.core.errors import AskrowError, SetupError, Unavailable
+from agent.core.files import version_of
 from agent.core.table import Cell
 from agent.database.checked import Statement
 from agent.database.engines.engine import Engine, Rows, Session, arguments
@@ -25,15 +27,42 @@ _BUSY_SECONDS = 5
 _SHADOW = re.compile(r"(.+)_(content|data|idx|docsize|config|segments|segdir|stat|node|parent|rowid)")
 
 
+class _Connection(sqlite3.Connection):
+    file: Path
+    version: object
+    """Of the file, when it was opened."""
+
+
 class SQLite(Engine):
     dialect = "sqlite"
     embedded = True
 
     def connect(self, seconds: float) -> sqlite3.Connection:
-        address = f"{existing_file(self.name, self.url).as_uri()}?mode=ro"
-        connection = sqlite3.connect(address, uri=True, timeout=min(seconds, _BUSY_SECONDS), check_same_thread=False)
+        file = existing_file(self.name, self.url)
+        version = version_of(file)
+        connection = sqlite3.connect(
+            f"{file.as_uri()}?mode=ro",
+            uri=True,
+            timeout=min(seconds, _BUSY_SECONDS),
+            check_same_thread=False,
+            factory=_Connection,
+            cached_statements=0,  # The authorizer is asked only while a statement is prepared.
+        )
+        connection.file, connection.version = file, version
         connection.text_factory = partial(str, encoding="utf-8", errors="replace")
         return connection
+
+    def ping(self, connection: _Connection) -> None:
+        if version_of(connection.file) != connection.version:
+            raise ConnectionError("The file may have been replaced.")
+
+    def reset(self, session: Session) -> bool:
+        """Each new connection parses the whole schema. An idle one holds no lock, unless the file has a log."""
+        if session.cursor is not None:
+            session.cursor.close()
+        session.connection.set_authorizer(None)
+        session.connection.rollback()
+        return not Path(f"{session.connection.file}-wal").exists()
 
     def execute(self, session: Session, statement: Statement) -> Rows:
         connection: sqlite3.Connection = session.connection

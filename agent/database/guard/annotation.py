@@ -18,7 +18,7 @@ def annotate(binding: Binding, spelling: Spelling, shown: Callable[[Field], Set[
         return exp.Identifier(this=name, quoted=spelling.quote(name) != name)
 
     def describe(column: exp.Column, field: Field) -> exp.Column:
-        column.meta[SOURCE], column.meta[SHOWS] = field.origin, set() if field.origin else shown(field)
+        column.meta[SOURCE], column.meta[SHOWS] = field.origin, None if field.origin else shown(field)
         record(column, Reference(field.relation, field.output))
         if field.name:
             column.this.set("this", field.name)

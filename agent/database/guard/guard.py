@@ -19,7 +19,7 @@ from agent.database.guard.scope import Binding, Field
 from agent.database.guard.syntax import Parsed
 from agent.database.guard.views import Views
 from agent.database.guard.wildcards import thinned
-from agent.database.rights import Rights
+from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.rules.rule import key_of
 from agent.database.schema import ColumnId, TableId, Target
 
@@ -35,8 +35,16 @@ class Guard:
         self._functions = {function.lower() for function in settings.functions}
         self.views = Views(catalog, self._functions)
         self._roles: dict[Rights, tuple[Policy, Rewriter]] = {}
+        self._unrestricted: dict[Rights, bool] = {}
         self.check_shared = lru_cache(maxsize=256)(lambda sql, rights: self.check(sql, rights, {}))
         """For callers that only run the query: its tree is shared between them."""
+
+    def shows_all(self, rights: Rights) -> bool:
+        """Whether these rights see all that Askrow itself does."""
+        if (rules := _rules_of(rights)) not in self._unrestricted:
+            own, full = self.policy(rules), self.policy(UNRESTRICTED)
+            self._unrestricted[rules] = not own.narrowed and own.hidden.keys() == full.hidden.keys()
+        return self._unrestricted[rules]
 
     def policy(self, rights: Rights) -> Policy:
         return self._role(rights)[0]

@@ -25,6 +25,8 @@ from agent.database.pool.session import Driver, Session
 from agent.database.pool.slots import slots_of
 
 IDLE_SECONDS = 60
+FILE_IDLE_SECONDS = 2
+"""Enough for a question's queries, which come in a row. Windows lets nobody replace a file that is open."""
 LIFE_SECONDS = 600
 """So that a changed password, role or address takes effect under steady use too."""
 PING_SECONDS = 2
@@ -193,9 +195,9 @@ class Pool:
         """Runs while there is any connection."""
         while True:
             time.sleep(self._slots.tick_seconds)
-            now = time.monotonic()
+            now, idle = time.monotonic(), FILE_IDLE_SECONDS if self._driver.embedded else IDLE_SECONDS
             with self._lock:
-                for link in [link for link in self._idle if now - link.idle_since > IDLE_SECONDS]:
+                for link in [link for link in self._idle if now - link.idle_since > idle]:
                     self._retire(link)
                 if self._idle and self._slots.are_wanted():
                     self._retire(self._idle[0])

@@ -21,6 +21,7 @@ from agent.core.work import in_background, question_id, within
 from agent.database.checked import Statement
 from agent.database.engines.history import is_askrows
 from agent.database.engines.opening import open_engine
+from agent.database.engines.sqlite import SQLite
 from agent.database.execution import executing
 from agent.database.pool import pool
 from agent.database.rights import Rights
@@ -176,6 +177,22 @@ def test_a_file_can_be_written_between_queries_and_replaced_during_one(scratch, 
         wait([later], 0.1)
         assert list(reading) == [(1,)]
         assert later.result().rows == ((2,),)
+
+
+@pytest.mark.parametrize(("journal", "opened"), [("DELETE", 1), ("WAL", 2)])
+def test_sqlite_is_opened_once_for_queries_in_a_row_unless_that_would_hold_a_lock(
+    scratch, monkeypatch, journal, opened
+):
+    file, made, connect = scratch("sqlite"), [], SQLite.connect
+    file.execute(f"PRAGMA journal_mode = {journal}", "CREATE TABLE t (n INTEGER)", "INSERT INTO t VALUES (1), (2)")
+    monkeypatch.setattr("agent.database.pool.pool.FILE_IDLE_SECONDS", 600)
+    monkeypatch.setattr(SQLite, "connect", lambda *given: made.append(1) or connect(*given))
+    database = file.open()
+    assert database.query("SELECT n FROM t", Rights(), rows=0).truncated
+    assert len(made) == opened
+    database.refresh()  # The query's authorizer would deny this.
+    file.execute("PRAGMA journal_mode = MEMORY", "UPDATE t SET n = 3")
+    assert database.query("SELECT n FROM t", Rights()).rows == ((3,), (3,))
 
 
 def test_options_reach_the_driver_and_replace_the_urls(server):

@@ -127,6 +127,14 @@ def test_before_there_is_an_index_a_name_is_masked_and_repaired_and_the_answer_s
     assert NOT_INDEXED not in agent.answer(question).parts[0].notes
 
 
+@pytest.mark.parametrize("rule", [{}, {"hide": ["people"]}, {"rows": {"people": "pay > 5"}}])
+def test_a_name_is_masked_whether_or_not_the_asker_may_see_it(process, model, rule):
+    refresh(process(answers=False, roles={"everyone": rule}))
+    model.say(answer("SELECT count(*) AS n FROM orders", "There are {n}."))
+    process(roles={"everyone": rule}).answer(Question(text="how many orders has zhuravliov placed"))
+    assert "Name_A placed" in model.sent and "zhuravliov" not in model.sent.lower()
+
+
 def test_a_sample_that_is_late_or_fails_masks_and_is_taken_again(process, monkeypatch):
     monkeypatch.setattr("agent.pii.personal._PATIENCE_SECONDS", 0.05)
     agent, other, release = process(), process(), threading.Event()
