@@ -28,6 +28,7 @@ def described(
     own = {target: text for rule, text in settings.descriptions.items() for target in catalog.named(rule)}
     retired = {target: text for rule, text in settings.deprecated.items() for target in catalog.named(rule, opens=True)}
     values, preferred = _accepted_values(project, catalog) | stated.values(), stated.preferred()
+    told = {one.table for one in (*texts, *own, *retired, *values) if isinstance(one, ColumnId)}
 
     def said_of(target: Target, comment: str) -> list[str]:
         return [text for text in (own.get(target), texts.get(target), comment) if text is not None]
@@ -48,7 +49,7 @@ def described(
         return replace(
             table,
             comment=_MARK.split(said[0])[0].strip(" ([-–") if reason else _comment(said),
-            columns=tuple(column_of(table, column) for column in table.columns),
+            columns=tuple(column_of(table, column) for column in table.columns) if table.id in told else table.columns,
             deprecated=reason,
             successors=_named_in(reason, table.id, catalog),
             preferred=is_preferred and not reason,

@@ -1,5 +1,6 @@
 """The `askrow` command. A subcommand's module is imported only when it runs, so that `--help` is instant."""
 
+import gc
 import importlib
 import io
 import logging
@@ -8,6 +9,9 @@ import sys
 import click
 
 from agent.core.errors import AskrowError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""At Python's own threshold, the collector keeps walking over the imports, a schema and all waiting questions."""
 
 COMMANDS = {
     "demo": "Run everything on this machine, with a sample database and a chat page.",
@@ -66,6 +70,7 @@ class _InWords(logging.Formatter):
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if logging.lastResort:
         logging.lastResort.setFormatter(_InWords())
     if isinstance(sys.stdout, io.TextIOWrapper):

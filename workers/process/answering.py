@@ -1,6 +1,5 @@
 """An answering process: it runs each job that the dispatcher sends it in a thread of its own."""
 
-import gc
 import logging
 import os
 import threading
@@ -13,9 +12,6 @@ from typing import NamedTuple
 from workers.handlers.work import Services
 from workers.process.runner import run
 from workers.queue.claim import Claim, Lease
-
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
-"""At Python's own threshold, the collector keeps walking over all that the waiting questions hold."""
 
 log = logging.getLogger("workers.worker")
 
@@ -67,7 +63,6 @@ def answer(open_services: Callable[[], Services], warm_up: Callable[[Services], 
             report(Ended(token))
 
     report(Born(os.getpid()))
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     services = open_services()
     with suppress(EOFError, ConnectionError):
         while (order := line.recv()) is not Signal.QUIT:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy
@@ -55,6 +56,7 @@ class Reading:
     """The default one, on an engine that has several."""
 
 
+@lru_cache(maxsize=1024)
 def kind_of(type_name: str) -> Kind:
     return next((kind for pattern, kind in _KINDS if re.match(pattern, type_name, re.IGNORECASE)), "other")
 
