@@ -129,7 +129,8 @@ class Column:
         return self._seems(pattern) and self._all(f"regexp_full_match(v, '{pattern}')")
 
     def _all(self, condition: str) -> bool:
-        return not self._one(f"SELECT v FROM (SELECT DISTINCT v FROM {{}}) WHERE NOT ({condition}) LIMIT 1")
+        # As a filter, the condition would be moved below DISTINCT and worked out for every row.
+        return not self._one(f"SELECT bool_or(NOT ({condition})) FROM (SELECT DISTINCT v FROM {{}})")
 
     def _any_mark(self) -> str:
         if value := self._one("SELECT v FROM {} WHERE regexp_matches(v, '\\d[.,]\\d') LIMIT 1"):

@@ -16,11 +16,13 @@ from agent.database.tabular.columns import Hints
 from agent.database.tabular.grids import sheet_grids, text_grid
 from agent.database.tabular.loading import distinct, load, quoted
 
-_FORMAT = 1
+_FORMAT = 2
 _MAX_FILES = 2000
 _TEXT = (".csv", ".tsv", ".tab")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
+_PIECE = re.compile(r"\w+=|part[-_.]\d|data_\d+[._]|(data-)?[\da-f]{32}|\d{5,}[-_]\d")
+"""How Spark, Hive, Dask, Arrow and DuckDB name the files and folders that make up one table."""
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
@@ -79,6 +81,12 @@ class Copy:
             for entry in sorted(source.iterdir())
         }
         parts = {entry: files for entry, files in parts.items() if files}
+        is_named_so = source.suffix.lower() in _PARQUET
+        if parts and all(
+            files[0].suffix.lower() in _PARQUET and (is_named_so or _PIECE.match(entry.name))
+            for entry, files in parts.items()
+        ):
+            return {source: [file for files in parts.values() for file in files]}
         if not parts:
             raise SetupError(f"{source} holds no CSV, TSV, Excel or Parquet file. Name the folder that they are in.")
         if len(parts) > _MAX_FILES:
@@ -117,6 +125,12 @@ class Copy:
             return distinct([*_tables(connection), plain])[-1]
 
         if files[0].suffix.lower() in _PARQUET:
+            folders = {folder for file in files for folder in file.parents if folder.is_relative_to(self._source)}
+            if any((one / "_delta_log").is_dir() or any(one.glob("metadata/*.metadata.json")) for one in folders):
+                raise SetupError(
+                    f"{entry} holds a Delta or Iceberg table, whose files keep rows that were deleted or replaced. "
+                    "Export it as plain Parquet, or query it through Trino or Databricks."
+                )
             connection.execute(
                 f"CREATE TABLE main.{quoted(free(entry.stem))} AS "
                 "FROM read_parquet(?, union_by_name = true, hive_partitioning = ?)",

@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -96,7 +96,7 @@ def sheet_grids(path: Path) -> Iterator[Grid]:
                 sheet, source = workbook.get_sheet_by_name(about.name), f"{path}, sheet {about.name},"
                 if sheet.total_height * sheet.total_width > _MAX_CELLS:
                     raise SetupError(f"{source} spans over {_MAX_CELLS:,} cells. Delete stray cells, or use Parquet.")
-                rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
+                rows = enumerate(_filled_down(sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges), 1)
                 yield Grid(source, ((number, [_text(cell) for cell in row]) for number, row in rows), sheet=about.name)
     except PasswordError:
         raise SetupError(f"{path} is protected by a password. Save a copy without one.") from None
@@ -104,6 +104,17 @@ def sheet_grids(path: Path) -> Iterator[Grid]:
         raise SetupError(
             f"{path} is no workbook, or is damaged or protected by a password. Open it in Excel, and save it as .xlsx."
         ) from None
+
+
+def _filled_down(
+    rows: list[list[Any]], merged: Iterable[tuple[tuple[int, int], tuple[int, int]]] | None
+) -> list[list[Any]]:
+    """A label that is merged over several rows belongs to each. A number would be counted several times."""
+    for (top, left), (bottom, right) in merged or ():
+        if left == right and top < len(rows) and left < len(rows[top]) and not isinstance(rows[top][left], int | float):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
 
 
 def _text(cell: object) -> str:

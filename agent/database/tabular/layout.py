@@ -38,7 +38,9 @@ def laid_out(grid: Grid, header_row: int | None) -> Layout | None:
     rest = top[at + has_header :]
     if has_header and header_row is None and _is_units([cells for _, cells in rest[:4]]):
         units = zip_longest(layout.names, rest.pop(0)[1][:width], fillvalue="")
-        layout.names = [name if re.fullmatch(MISSING, unit) else f"{name} {unit}".strip() for name, unit in units]
+        layout.names = [
+            name if unit == name or re.fullmatch(MISSING, unit) else f"{name} {unit}".strip() for name, unit in units
+        ]
     layout.records = _records(grid, chain(rest, filled), layout, rest[0][0] if rest else 0)
     if at:
         layout.left_out.append(f"what is above row {top[at][0]}")

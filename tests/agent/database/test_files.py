@@ -162,6 +162,46 @@ def test_a_folder_gives_a_table_for_each_file_and_sheet_and_nothing_else(tmp_pat
         database.run(replace(database.check("SELECT rate FROM book_rates", ANYONE), statement=past_the_guard))
 
 
+def parquet(*files):
+    for file in map(Path, files):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        duckdb.connect().execute(f"COPY (SELECT 1 AS n) TO '{file}' (FORMAT parquet)").close()
+
+
+@pytest.mark.parametrize(
+    ("files", "tables"),
+    [
+        (["sales/part-00000.snappy.parquet", "sales/part-00001.snappy.parquet"], {"sales": 2}),
+        (["sales/year=2025/a.parquet", "sales/year=2026/a.parquet"], {"sales": 2}),
+        (["sales.parquet/a.parquet", "sales.parquet/b.parquet"], {"sales": 2}),
+        (["sales/parts.parquet", "sales/orders.parquet"], {"orders": 1, "parts": 1}),
+    ],
+)
+def test_the_pieces_of_one_parquet_table_are_one_table(files, tables):
+    parquet(*files)
+    database = opened(Path(files[0]).parts[0])
+    assert {table.id.name: len(rows(database, table.id.name)) for table in database.schema(ANYONE).tables} == tables
+
+
+@pytest.mark.parametrize(("given", "log"), [("lake", "_delta_log/0.json"), ("lake/t", "metadata/v1.metadata.json")])
+def test_files_that_keep_deleted_rows_are_refused(given, log):
+    parquet("lake/t/data/a.parquet", f"lake/t/{log}")
+    with pytest.raises(SetupError, match="Delta or Iceberg"):
+        opened(given).schema(ANYONE)
+
+
+def test_a_merged_label_belongs_to_each_of_its_rows_and_a_merged_number_to_one():
+    book = openpyxl.Workbook()
+    top = [["region", "sold", "fee"], [None, "EUR", "EUR"]]
+    for row in [*top, ["South", 3, 6], ["West", 4, 7], ["East", 9, 8], ["North", 1, 5], [None, 2, None]]:
+        book.active.append(row)
+    for cells in ("A1:A2", "A6:A7", "C6:C7"):
+        book.active.merge_cells(cells)
+    book.save("sales.xlsx")
+    table = opened("sales.xlsx").query("SELECT * FROM sales OFFSET 3", ANYONE)
+    assert (table.names, table.rows) == (["region", "sold EUR", "fee EUR"], (("North", 1, 5), ("North", 2, None)))
+
+
 def test_a_changed_file_is_picked_up_and_its_old_copy_removed():
     database = saved("n\n1\n")
     assert rows(database) == [(1,)]
