@@ -2,6 +2,7 @@
 
 from datetime import date
 from decimal import Decimal
+from functools import partial
 
 import pytest
 from sqlalchemy import make_url
@@ -142,6 +143,22 @@ def test_a_marker_changes_with_the_rows_and_not_with_a_merge(admin):
     assert filled.rows == 2 and after("OPTIMIZE TABLE refunds FINAL").marker == filled.marker
     changed = after("ALTER TABLE refunds UPDATE amount = 2 WHERE order_id = 7 SETTINGS mutations_sync = 1")
     assert len({filled.marker, changed.marker, after("TRUNCATE TABLE refunds").marker}) == 3
+
+
+def test_5000_tables_take_as_many_queries_as_one(scratch, monkeypatch):
+    admin, counts = scratch("clickhouse"), []
+    for numbers in (range(1), range(1, 5000)):
+        admin.send(*(f"CREATE TABLE t{number} (id UInt8, name String) ENGINE = Memory" for number in numbers))
+        engine, asked = engine_of(admin), []
+        monkeypatch.setattr(engine, "fetch_all", partial(counted, engine.fetch_all, asked))
+        assert len(engine.read().tables) == numbers.stop == len([one for one in engine.states() if not one.schema])
+        counts.append(len(asked))
+    assert counts == [5, 5]
+
+
+def counted(call, calls, *arguments):
+    calls.append(arguments)
+    return call(*arguments)
 
 
 def test_history_has_the_queries_of_others_and_not_askrows(admin):
