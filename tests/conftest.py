@@ -33,6 +33,10 @@ def pytest_collection_finish():
     gc.freeze()  # What is imported lasts for the whole run, so no collection need walk it.
 
 
+def pytest_sessionfinish():
+    gc.freeze()  # pytest ends with several full collections, of seconds each.
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _no_real_accounts():
     """The developer's own keys and settings never reach a test, so no test can make a paid call."""

@@ -51,10 +51,13 @@ def test_rules_stay_closed_through_a_migration_a_new_machine_and_a_lost_role(sta
     stack.wait_until_idle()
     assert len(files()) == 1
 
+    # One transaction, or the worker, which watches the schema, would at times read a half of it.
     postgresql_database.execute(
+        "BEGIN",
         "ALTER TABLE employees RENAME salary TO pay",
         "ALTER TABLE deals RENAME TO sales",
         "CREATE VIEW deals AS SELECT * FROM sales",
+        "COMMIT",
     )
     for machine in ("running", "new"):
         if machine == "new":
@@ -85,6 +88,7 @@ def test_rules_stay_closed_through_a_migration_a_new_machine_and_a_lost_role(sta
     assert "ours" in told("SELECT title FROM sales")
     assert stack.metric("askrow_broken_rules") == 0
     assert "Every rule names a real" in " ".join(command("doctor").stdout.split())
+    stack.client.delete(*stack.client.keys("askrow:pressed:*"))  # However soon it comes, this is no double click.
     for button in ("CSV", "Chart", "SQL"):
         slack.press(salaries, button, user=ana)
     stack.wait_until_idle()

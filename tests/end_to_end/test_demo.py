@@ -250,7 +250,11 @@ def said(demo, text, words):
     pytest.fail(f"No reply with {words!r} in {state['messages']}")
 
 
-def test_schedules_and_lessons_outlast_even_a_killed_demo_and_no_process_does(own, tmp_path, company_url):
+def test_schedules_and_lessons_outlast_a_kill_and_no_process_outlasts_that_or_ctrl_c(own, tmp_path, company_url):
+    state = httpx.get(f"{own.url}/state", trust_env=False, timeout=60).json()
+    assert state["status"]["database"] == "company"
+    assert state["status"]["suggestions"]
+    assert "cfo@example.com" in [person["name"] for person in state["people"].values()]
     said(own, "sql SELECT count(*) AS n FROM departments", "1 row")
     said(own, "send this every Monday at 9", "09:00")
     said(own, "ok", "Scheduled")
@@ -262,17 +266,11 @@ def test_schedules_and_lessons_outlast_even_a_killed_demo_and_no_process_does(ow
         again.wait_for("Ready")
         said(again, "@Askrow unteach big order", "forgotten")
         assert "Monday" in said(again, "@Askrow schedules", "1. ")
-
-
-def test_ctrl_c_stops_everything(own):
-    state = httpx.get(f"{own.url}/state", trust_env=False, timeout=60).json()
-    assert state["status"]["database"] == "company"
-    assert state["status"]["suggestions"]
-    assert "cfo@example.com" in [person["name"] for person in state["people"].values()]
-    own.process.send_signal(signal.SIGINT)
-    assert own.process.wait(120) == 0
-    assert survivors(own.family) == []
-    assert own.output.endswith("Stopped.\n")
+        family = psutil.Process(again.process.pid).children(recursive=True)
+        again.process.send_signal(signal.SIGINT)
+        assert again.process.wait(120) == 0
+        assert len(family) >= 3 and survivors(family) == []
+        assert again.output.endswith("Stopped.\n")
 
 
 def test_a_child_that_dies_is_named(own):

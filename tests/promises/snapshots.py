@@ -2,6 +2,7 @@
 
 import json
 from fnmatch import fnmatchcase
+from functools import cache
 
 from jsonschema import Draft202012Validator
 
@@ -71,9 +72,16 @@ def records(snapshot):
 
 def unreadable_by_release(found):
     """Why a worker of the release, still running during an upgrade, would reject any of these records."""
-    validators = {name: Draft202012Validator(schema) for name, schema in released("record-schemas.json").items()}
-    return [
-        f"{name} at {error.json_path}: {error.message}"
-        for name, record in found
-        for error in validators[name].iter_errors(json.loads(record))
-    ]
+    return [fault for name, record in found for fault in _faults(name, record)]
+
+
+@cache
+def _faults(name, record):
+    """Tests that share a Redis each check all that is in it."""
+    errors = _validators()[name].iter_errors(json.loads(record))
+    return [f"{name} at {error.json_path}: {error.message}" for error in errors]
+
+
+@cache
+def _validators():
+    return {name: Draft202012Validator(schema) for name, schema in released("record-schemas.json").items()}

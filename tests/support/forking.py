@@ -20,7 +20,7 @@ _FORKS.set_forkserver_preload(
     [
         *("bot.cli.main", "bot.cli.bot", "bot.cli.worker", "bot.slack.receiver", "bot.teams.receiver"),
         *("bot.api.receiver", "bot.mcp.http"),
-        *("langchain.chat_models", "langchain_openai", "openai.resources.chat.chat", "langchain_core.tracers.context"),
+        *("langchain.chat_models", "langchain_core.tracers.context", "tests.support.warming"),
     ]
 )
 
