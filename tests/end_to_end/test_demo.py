@@ -46,7 +46,7 @@ def showing(tmp_path_factory, script):
 def page(showing):
     """The first test does not wait for the demo to be ready, so its question has to."""
     demo, browser = showing
-    page, errors = browser.new_page(), []
+    page, errors = browser.new_page(reduced_motion="reduce"), []  # With no GPU, a spinner takes a core.
     page.on("pageerror", errors.append)
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
     page.set_default_timeout(120_000)

@@ -2,9 +2,11 @@
 
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import sqlglot
+
+from tests.support.conditions import eventually
 
 _RUNNING = {
     "postgresql": "SELECT query FROM pg_stat_activity WHERE state = 'active' AND pid <> pg_backend_pid() "
@@ -58,14 +60,24 @@ class Scratch:
     @contextmanager
     def _cursor(self):
         if self.engine == "duckdb":
-            import duckdb
-
-            with duckdb.connect(self.url.removeprefix("duckdb:///")) as connection:
+            with eventually(partial(_unless_locked, self.url.removeprefix("duckdb:///"))) as connection:
                 yield connection
             return
         engine = _engine(self.url, own_mysql=self.engine == "mysql")
         with engine.connect() as connection, closing(connection.connection.cursor()) as cursor:
             yield cursor
+
+
+def _unless_locked(path):
+    """A worker locks a DuckDB file's writer out while it reads, which it also does in the background."""
+    import duckdb
+
+    try:
+        return duckdb.connect(path)
+    except duckdb.IOException as error:
+        if "Conflicting lock" not in str(error):
+            raise
+        return None
 
 
 @lru_cache(maxsize=16)
