@@ -12,6 +12,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
+from agent.database.schema import Column
 from agent.entities.comparisons import Comparison, Computed
 from agent.entities.operands import Operand, alternatives, is_quantified, operand
 from agent.entities.slots import Repeat, Slot, as_pattern, literal_in, slots
@@ -46,7 +47,7 @@ class _Pair(NamedTuple):
 def computed_comparisons(query: CheckedQuery, database: Database, plain: Sequence[Comparison]) -> list[Comparison]:
     """One for each compared text that is not in one of the `plain` comparisons."""
     taken = {id(one.node) for one in plain}
-    pairs = [pair for node in query.nodes if id(node) not in taken for pair in _pairs(node)]
+    pairs = [pair for node in query.nodes if id(node) not in taken for pair in _pairs(node, query, database)]
     written = [(pair, texts) for pair in (*pairs, *_shared(query)) if (texts := _texts(pair))]
     spans = Spans(query.sql, query.dialect, query.tokens) if written else None
     found: dict[tuple[int, Operand], Comparison] = {}
@@ -60,8 +61,17 @@ def computed_comparisons(query: CheckedQuery, database: Database, plain: Sequenc
     return [_apart(one, starts, is_shared=uses[one.start] > 1) for one in found.values()]
 
 
-def _pairs(node: exp.Expr) -> Iterator[_Pair]:
+def _stored(side: exp.Expr, query: CheckedQuery, database: Database) -> Column | None:
+    source = query.source(side) if isinstance(side, exp.Column) else None
+    table = source and database.schema(query.rights).by_id.get(source.table)
+    return table.column(source.name) if source and table else None
+
+
+def _pairs(node: exp.Expr, query: CheckedQuery, database: Database) -> Iterator[_Pair]:
     name = node.name.lower() if isinstance(node, exp.Anonymous) else node.key
+    if name == "contains":  # Trino's is only for arrays, and DuckDB's for both arrays and text.
+        column = _stored(next(node.iter_expressions(), node), query, database)
+        name = "arraycontains" if query.dialect == "trino" or (column and column.is_array) else name
     if isinstance(node, _EQUALITIES):
         yield from _either_way(node, node.this, node.expression)
     elif isinstance(node, exp.In):
@@ -175,12 +185,9 @@ def _repeat(pair: _Pair, text: exp.Expr, slot: Slot, negated: bool, spans: Spans
 
 def _escape(pair: _Pair, text: exp.Expr, query: CheckedQuery, database: Database, spans: Spans) -> Edit | None:
     side = pair.side.unnest() if isinstance(pair.side, exp.Paren) else pair.side
-    source = query.source(side) if isinstance(side, exp.Column) and text.is_string else None
-    if not source or query.dialect not in ("postgres", "duckdb") or not (anchors := spans.anchors(side)):
-        return None
-    table = database.schema(query.rights).by_id.get(source.table)
-    column = table.column(source.name) if table else None
-    return spans.after(anchors[0], "::text") if column and column.is_enum else None
+    column = _stored(side, query, database) if text.is_string and query.dialect in ("postgres", "duckdb") else None
+    anchors = spans.anchors(side) if column and column.is_enum else None
+    return spans.after(anchors[0], "::text") if anchors else None
 
 
 def _apart(one: Comparison, starts: Sequence[int], *, is_shared: bool) -> Comparison:

@@ -26,6 +26,14 @@ _KEEPS_WHOLE = (
     *(exp.Cast, exp.Coalesce, exp.Lower, exp.Upper, exp.Trim, exp.Collate, exp.Bracket, exp.Explode, exp.Nullif),
     *(exp.Paren, exp.DPipe, exp.Concat, exp.ConcatWs, *_JSON_STEPS),
 )
+_AS_JSON = {
+    **dict.fromkeys(("postgres", "duckdb", "snowflake", "databricks"), "to_json({})"),
+    "bigquery": "TO_JSON_STRING({})",
+    "clickhouse": "toJSONString({})",
+    "redshift": "JSON_SERIALIZE({})",
+    "trino": "json_format(CAST({} AS JSON))",
+}
+"""An array that is cast straight to text has a form of its engine's own, from which its members cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -204,8 +212,8 @@ def _may_be_text(kind: exp.DataType) -> bool:
 
 
 def _as_text(text: str, node: exp.Expr, dialect: str, *, is_container: bool) -> str:
-    if is_container and dialect in ("postgres", "duckdb"):
-        text = f"to_json({text})"
+    if is_container and dialect in _AS_JSON:
+        text = _AS_JSON[dialect].format(text)
     elif not is_container and dialect == "mysql" and isinstance(node, exp.JSONExtract):
         text = f"JSON_UNQUOTE({text})"  # MySQL compares a JSON string without its quotes.
     cast = exp.Cast(this=exp.var(text), to=exp.DataType.build("text")).sql(dialect)

@@ -87,6 +87,7 @@ _TABLE_OF_GOODS = _any_of(
     "menu|dish|dishes|recipe)(?=s?(?: (?:detail|info|list|master|data|dim|category|categories)s?)?$)"
 )
 _COLUMN_OF_GOODS = _any_of("price|msrp|sku|stock|brand|material|^colou?r|^size|heel|barcode|ean|upc")
+_FULL_NAME = _any_of("^full name$")
 _HOLDS_A_PERSON = re.compile(rf"\b(?:(?:{_ROLES})s?|by|assigned to)$")
 _ABOUT_THE_VALUE = re.compile(
     r"^(?:is|has|min|max|minimum|maximum|num|n)\b|"
@@ -146,7 +147,7 @@ def _kind_in_table(table: Table, column: str) -> str | None:
     if _ABOUT_THE_VALUE.search(column):
         return None
     name = _spelled(table.id.name)
-    if _TABLE_OF_PEOPLE.search(name) or any(_BY_NAME["birth"].search(_spelled(each.name)) for each in table.columns):
+    if _TABLE_OF_PEOPLE.search(name) or _has_the_columns_of_people(table):
         for kind, pattern in _IN_TABLES_OF_PEOPLE.items():
             if pattern.search(column):
                 return kind
@@ -154,6 +155,13 @@ def _kind_in_table(table: Table, column: str) -> str | None:
         if tables.search(name) and columns.search(column):
             return kind
     return None
+
+
+def _has_the_columns_of_people(table: Table) -> bool:
+    """No list has every word for people. A country has a full name too, but no way to be reached."""
+    columns = [_spelled(each.name) for each in table.columns]
+    can_be_reached = any(_BY_NAME[kind].search(each) for kind in ("email", "phone") for each in columns)
+    return any(map(_BY_NAME["birth"].search, columns)) or (can_be_reached and any(map(_FULL_NAME.search, columns)))
 
 
 def kind_by_values(column: Column, values: Sequence[str]) -> str | None:
@@ -172,7 +180,9 @@ def kind_by_values(column: Column, values: Sequence[str]) -> str | None:
     if _HOLDS_A_PERSON.search(_spelled(column.name)):
         wordy = sum(bool(_PERSON.fullmatch(value)) for value in values)
         return "name" if full + lone >= len(values) / 10 or wordy >= len(values) / 2 else None
-    return "name" if len(values) >= 3 and max(full, lone) >= len(values) * 0.4 else None
+    # The list of given names is American, so where the column's name agrees, a few of them are enough.
+    share = 0.1 if _FULL_NAME.search(_spelled(column.name)) else 0.4
+    return "name" if len(values) >= 3 and max(full, lone) >= len(values) * share else None
 
 
 def _shapes(value: str) -> set[str]:

@@ -61,7 +61,8 @@ def test_types_are_unwrapped_and_nested_values_come_whole(admin):
     assert [column.kind for column in orders.columns] == kinds.split()
     assert [column.name for column in orders.columns if column.nullable] == ["town"]
     assert orders.column("fruit").labels == ("orange", "it's")
-    assert (orders.comment, orders.column("town").comment) == ("One for each order", "Where to")
+    assert orders.comment.endswith("do not deduplicate. One for each order")
+    assert orders.column("town").comment == "Where to"
     assert (orders.primary_key, orders.partitioned_by, orders.clustered_by) == ((), ("day",), ("id",))
     assert rows(database, "SELECT * FROM orders") == [
         (1, date(2025, 1, 2), "Oslo", "ab", "it's", Decimal("1.25"), ["a"], {"s": 1}, {"name": "Ana", "age": 30}, 2)

@@ -4,6 +4,7 @@ import pytest
 
 from agent.core.errors import Restricted
 from agent.database.rights import Rights
+from agent.entities.filters import filters
 from tests.support import warehouses
 
 ROLE = Rights(hide=("staff.pay",), rows=(("staff", "n > 1"),))
@@ -55,3 +56,20 @@ def test_a_form_gives_a_role_its_own_rows(scratch, engine):
     assert {sql: sorted(database.query(sql, ROLE).rows) for sql in FORMS[engine]} == FORMS[engine]
     with pytest.raises(Restricted):
         database.query("SELECT pay FROM staff", ROLE)
+
+
+TAGS = {
+    "clickhouse": ("['thai', 'vegan']", "has"),
+    "trino": ("ARRAY['thai', 'vegan']", "contains"),
+    "databricks": ("array('thai', 'vegan')", "array_contains"),
+    "duckdb": ("['thai', 'vegan']", "contains"),
+}
+
+
+@pytest.mark.parametrize("engine", [engine for engine in TAGS if engine in (*warehouses.URLS, "duckdb")])
+def test_the_members_of_an_array_are_what_a_name_is_compared_with(scratch, engine):
+    admin, (array, function) = scratch(engine), TAGS[engine]
+    admin.execute(f"CREATE TABLE places{' ENGINE = Memory' * (engine == 'clickhouse')} AS SELECT {array} AS tags")
+    database = admin.open()
+    [found] = filters(database.check(f"SELECT 1 FROM places WHERE {function}(tags, 'vegan')", Rights()), database)
+    assert found.first.computed.operand.read(database, Rights()) == ({"thai", "vegan"}, True)

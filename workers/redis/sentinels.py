@@ -4,7 +4,7 @@ redis-py's own search takes the first answer only, and drops a Sentinel from its
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from redis import Redis, RedisError
 from redis.backoff import NoBackoff
@@ -50,7 +50,7 @@ class Sentinels:
     def _views(self, errors: list[RedisError]) -> Iterator[_View]:
         for sentinel in self._in_order:
             try:
-                state = sentinel.sentinel_masters().get(self._name)
+                state = cast(dict[str, Any], sentinel.sentinel_masters()).get(self._name)
             except RedisError as error:
                 errors.append(error)
                 continue

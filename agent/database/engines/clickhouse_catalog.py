@@ -43,6 +43,8 @@ SELECT database, table, toString(sum(cityHash64(partition_id, last_block, versio
 ) GROUP BY database, table"""
 _WRAPPED = re.compile(r"(?:Nullable\(|LowCardinality\(|SimpleAggregateFunction\(\w+, )(.*)\)", re.DOTALL)
 _KEEPS_OLD_ROWS = re.compile("Replacing|Collapsing|Coalescing")
+_NEEDS_FINAL = "Always read it with FINAL, as it keeps old versions of rows."
+_IS_FINAL = "Queries see only the current version of each row, so do not deduplicate."
 
 
 def read(engine: Engine, computed: list[str], *, is_final: bool) -> Reading:
@@ -62,8 +64,8 @@ def read(engine: Engine, computed: list[str], *, is_final: bool) -> Reading:
             partitions[schema, table] += [name] * partitioning
             orders[schema, table] += [name] * sorting
         for schema, name, kind, comment, query in engine.ask(_TABLES, wanted):
-            if _KEEPS_OLD_ROWS.search(kind) and not is_final:
-                comment = f"Always read it with FINAL, as it keeps old versions of rows. {comment}".strip()
+            if _KEEPS_OLD_ROWS.search(kind):
+                comment = f"{_IS_FINAL if is_final else _NEEDS_FINAL} {comment}".strip()
             # Its "primary key" is only an order, and is not unique.
             layout = {"partitioned_by": tuple(partitions[schema, name]), "clustered_by": tuple(orders[schema, name])}
             listing.add_table(schema, name, comment, query if kind.endswith("View") else None, **layout)

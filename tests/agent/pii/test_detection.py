@@ -56,6 +56,14 @@ def test_by_values(values, expected):
     assert kind_by_values(Column("c7", "text", "text"), values) == expected
 
 
+def test_a_full_name_is_a_persons_under_any_word_for_people():
+    name, email = (Column(each, "text", "text") for each in ("full_name", "email"))
+    assert kind_by_schema(Table(TableId("d", "", "couriers"), (name, email)), name) == "name"
+    assert kind_by_schema(Table(TableId("d", "", "countries"), (name,)), name) is None
+    assert kind_by_values(name, ["Mateusz Nowak", "Kwame Boateng", "Tariq Aziz", "Eleanor Shaw"]) == "name"
+    assert kind_by_values(name, ["United Kingdom", "New Zealand", "South Africa"]) is None
+
+
 @pytest.mark.parametrize(
     "value",
     [
