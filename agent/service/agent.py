@@ -20,7 +20,6 @@ from agent.database.default_filters.applying import with_default_filters
 from agent.database.default_filters.asked import asked_for
 from agent.flows.ask.dialogue import CannotCallTools
 from agent.flows.ask.graph import answer_with_tools
-from agent.flows.ask.schedule import Schedule
 from agent.flows.audience import is_private
 from agent.flows.calls.serving import Serving
 from agent.flows.context import RunContext
@@ -29,6 +28,7 @@ from agent.flows.no_tools.flow import answer_without_tools
 from agent.flows.resources import Resources
 from agent.flows.schedule.flow import arrange
 from agent.flows.shortcuts import run_drafts, shortcut
+from agent.flows.tools.handovers import Schedule
 from agent.llm.router import Weight
 from agent.metrics.request import Slice
 from agent.saved.generalising import generalise

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from agent.config.models import Step
-from agent.flows.ask import prompt, tools
-from agent.flows.ask.metric_tools import QueryMetrics
-from agent.flows.ask.query_tools import GiveAnswer
-from agent.flows.ask.tool import Tool
+from agent.flows.ask import prompt
 from agent.flows.context import RunContext
 from agent.flows.retrieving import Context
+from agent.flows.tools.base import Tool
+from agent.flows.tools.metrics import QueryMetrics
+from agent.flows.tools.registry import definitions
+from agent.flows.tools.sql import GiveAnswer
 from agent.llm.prompt import Masked, Message, ModelReply, Prompt, tool_result, user
 from agent.masking.text import fixed, joined, without_thoughts
 
@@ -43,7 +44,7 @@ class Dialogue:
         filters = any(database.has_default_filters for database in databases)
         called = {call["name"] for reply in self._replies for call in reply.tool_calls}
         again = [tool for tool in (GiveAnswer, QueryMetrics) if tool is GiveAnswer or tool.name in called]
-        offered = tools.definitions(again if self._short else self._tools, len(databases) > 1, filters)
+        offered = definitions(again if self._short else self._tools, len(databases) > 1, filters)
 
         def for_model(can_call_tools: bool) -> Prompt:
             if not can_call_tools:

@@ -22,12 +22,13 @@ from agent.core.evidence import Evidence
 from agent.flows import queries
 from agent.flows.ask import looking, prompt, writing
 from agent.flows.ask.dialogue import CannotCallTools, Dialogue
-from agent.flows.ask.tool import Handover, InWords, Plan
-from agent.flows.ask.tools import offered, react
 from agent.flows.composing import choices_for, compose, doubts_in
 from agent.flows.context import RunContext
 from agent.flows.queries import Outcome, QueryFailure
 from agent.flows.retrieving import Context, gather
+from agent.flows.tools.base import Handover, Plan, TextReply
+from agent.flows.tools.dispatch import react
+from agent.flows.tools.registry import offered
 from agent.llm.prompt import Masked, ModelReply
 from agent.masking.text import fixed, joined
 
@@ -49,7 +50,7 @@ class State:
     responses: tuple[Masked, ...] = ()
     """To the calls of `reply`, should the model be asked again."""
     plan: Plan = field(default_factory=Plan)
-    words: InWords | None = None
+    words: TextReply | None = None
     outcomes: tuple[Outcome, ...] = ()
     """Of the latest plan."""
     advised: tuple[Outcome, ...] = ()
@@ -96,7 +97,7 @@ def _act(state: State, runtime: _Run) -> Command[Literal["model", "check", "writ
     effect, update = reaction.effect, {"responses": reaction.responses}
     if isinstance(effect, Answer | Handover):
         return _end(effect)
-    if isinstance(effect, InWords):
+    if isinstance(effect, TextReply):
         return Command(goto="write", update=update | {"words": effect})
     if isinstance(effect, Plan):
         effect = effect.after(state.plan, state.settled)

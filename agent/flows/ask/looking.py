@@ -11,12 +11,12 @@ from agent.entities.outcomes import Unmatched
 from agent.flows import metrics
 from agent.flows.ask import writing
 from agent.flows.ask.dialogue import Dialogue
-from agent.flows.ask.reporting import report
-from agent.flows.ask.tool import Plan
 from agent.flows.context import RunContext
 from agent.flows.hints import is_withheld
 from agent.flows.queries import AmbiguousName, Outcome, PreparedQuery
 from agent.flows.retrieving import Context
+from agent.flows.tools.base import Plan
+from agent.flows.tools.responses import report
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from agent.database.rights import UNRESTRICTED
 from agent.flows import lessons
 from agent.flows.ask.thread import asked, recounted
-from agent.flows.ask.tool import Tool
 from agent.flows.context import RunContext
 from agent.flows.hints import hint
 from agent.flows.past_queries import past_queries
 from agent.flows.retrieving import Context
+from agent.flows.tools.base import Tool
 from agent.llm.prompt import Masked, Message, system, user
 from agent.masking.text import fixed, joined
 

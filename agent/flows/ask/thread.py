@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from agent.core.answer import Choice, Part
 from agent.core.question import SHOWN_ROWS
 from agent.flows import metrics
-from agent.flows.ask.reporting import show_result
 from agent.flows.context import RunContext
 from agent.flows.conversation.earlier import Earlier, names_in
 from agent.flows.evidence import evidence_of
 from agent.flows.filtering import as_written
+from agent.flows.tools.responses import show_result
 from agent.llm.prompt import Masked, Message, assistant, user
 from agent.masking.text import clipped, fixed, joined, quoted
 

@@ -13,10 +13,10 @@ from agent.core.answer import Part
 from agent.core.evidence import Evidence
 from agent.core.table import ResultTable
 from agent.flows.ask.known import known_for
-from agent.flows.ask.tool import GAP, InWords
 from agent.flows.context import RunContext
 from agent.flows.queries import AmbiguousName, Outcome, PreparedQuery
 from agent.flows.retrieving import Context
+from agent.flows.tools.base import GAP, TextReply
 
 _OWN = "own"
 
@@ -47,7 +47,7 @@ def plain(ctx: RunContext, context: Context, evidence: Evidence, notes: Sequence
     return part_for(evidence, stored_words(evidence), notes=notes)
 
 
-def in_words(ctx: RunContext, context: Context, words: InWords, posted: Sequence[Evidence]) -> list[Part]:
+def in_words(ctx: RunContext, context: Context, words: TextReply, posted: Sequence[Evidence]) -> list[Part]:
     """The reply, above each result that it rests on. `posted` are those that were meant to be posted."""
     names = [ctx.name_result(evidence) for evidence in posted]
     results = ctx.results
@@ -88,7 +88,7 @@ def _follows_documents(context: Context) -> bool:
     return bool(backed) and not backed[-1].results
 
 
-def asides(ctx: RunContext, context: Context, replies: Sequence[InWords]) -> list[Part]:
+def asides(ctx: RunContext, context: Context, replies: Sequence[TextReply]) -> list[Part]:
     """Words that came beside queries, and so cannot be about their results."""
     parts = []
     for words in replies:

@@ -8,15 +8,15 @@ from agent.core.answer import Answer, Draft
 from agent.core.errors import BadQuery
 from agent.core.table import Cell
 from agent.flows import queries
-from agent.flows.ask.metric_tools import QueryMetrics
-from agent.flows.ask.query_tools import Query
-from agent.flows.ask.tool import Plan
-from agent.flows.ask.why_tool import Doubted, ExplainChange
 from agent.flows.calls.reply import Reply, legible
 from agent.flows.composing import compose
 from agent.flows.context import RunContext
 from agent.flows.reports import Passage, report_of
 from agent.flows.shortcuts import run_drafts
+from agent.flows.tools.base import Plan
+from agent.flows.tools.metrics import QueryMetrics
+from agent.flows.tools.sql import Query
+from agent.flows.tools.why import Doubted, ExplainChange
 from agent.flows.why import Point
 from agent.text.formats import is_number, plain, show
 

@@ -6,12 +6,12 @@ from sqlglot import exp
 
 from agent.answers.headings import projections
 from agent.flows import queries
-from agent.flows.ask.query_tools import Query
-from agent.flows.ask.reporting import report
-from agent.flows.ask.rounds import MAX_ROWS
 from agent.flows.context import RunContext
 from agent.flows.investigate.tools import Check
 from agent.flows.queries import PreparedQuery
+from agent.flows.tools.responses import report
+from agent.flows.tools.rounds import MAX_ROWS
+from agent.flows.tools.sql import Query
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 

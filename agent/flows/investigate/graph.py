@@ -22,12 +22,7 @@ from agent.core.budget import Budget
 from agent.core.errors import BudgetSpent, QueryTimeout, SetupError, Unavailable
 from agent.core.journal import Checkpoint, Step
 from agent.flows import concealing
-from agent.flows.ask import rounds
 from agent.flows.ask.dialogue import CannotCallTools, Dialogue
-from agent.flows.ask.investigate import Investigate
-from agent.flows.ask.reply_tools import AskUser, Decline, Reply
-from agent.flows.ask.tool import Handover, InWords, Tool
-from agent.flows.ask.tools import NOT_JSON, Mistake, parse
 from agent.flows.ask.writing import in_words
 from agent.flows.audience import is_open
 from agent.flows.context import RunContext
@@ -37,6 +32,11 @@ from agent.flows.investigate.checking import Verdict, run_check
 from agent.flows.investigate.prompt import LAST_CALL
 from agent.flows.investigate.tools import TOOLS, Report, RunQuery, offered
 from agent.flows.retrieving import Context, gather
+from agent.flows.tools import rounds
+from agent.flows.tools.base import Handover, TextReply, Tool
+from agent.flows.tools.dispatch import NOT_JSON, ToolError, parse
+from agent.flows.tools.handovers import Investigate
+from agent.flows.tools.replies import AskUser, Decline, Reply
 from agent.llm.prompt import Masked, ModelReply
 from agent.masking.text import fixed, joined, text_of
 from agent.text.inflection import counted
@@ -87,7 +87,7 @@ def _gather(state: State, runtime: _Run) -> Command[Literal["model"]]:
     assert state.context is not None
     tools = [parse(ctx, call, TOOLS) for call in state.calls]
     ctx.journal.show(concealing.words(ctx, _progress(ctx, state.context, state.checkpoint, tools)))
-    made = rounds.make(ctx, state.calls, tools)
+    made = rounds.run_calls(ctx, state.calls, tools)
     state.labels |= {
         name: writing.plain_words(ctx, state.context, each.tool.about)
         for each in made
@@ -110,7 +110,7 @@ def _model(state: State, runtime: _Run) -> Command[Literal["gather", "conclude",
         dialogue.add(joined("\n", (prompt.so_far(ctx, state.checkpoint), remark)))
     reply = dialogue.ask()
     calls, invalid = _calls_in(reply), len(reply.invalid_tool_calls)
-    ending: Tool | Mistake | None
+    ending: Tool | ToolError | None
     if is_last and (reports := [call for call in calls if call["name"] == Report.name]):
         ending = parse(ctx, reports[0], TOOLS)  # The calls beside it can no longer be made.
     else:
@@ -163,7 +163,7 @@ def _tested(state: State, ctx: RunContext, report: Report) -> Verdict:
 
 def _in_words(state: State, ctx: RunContext, words: object) -> Command[Any]:
     """A question back, or a refusal."""
-    assert isinstance(words, InWords) and state.context is not None
+    assert isinstance(words, TextReply) and state.context is not None
     try:
         parts = in_words(ctx, state.context, words, ())
     except Unfit as unfit:
@@ -208,7 +208,7 @@ def _out_of_budget(budget: Budget) -> str:
     return f"The budget ran out after {used}. Ask something narrower, or have `[budget]` raised."
 
 
-def _progress(ctx: RunContext, context: Context, checkpoint: Checkpoint, tools: Sequence[Tool | Mistake]) -> str:
+def _progress(ctx: RunContext, context: Context, checkpoint: Checkpoint, tools: Sequence[Tool | ToolError]) -> str:
     """The model's words can name what only the asker may see, so some audiences get only a count."""
     done = f"{counted(len(checkpoint.results), 'result')} so far." if checkpoint.results else ""
     if not is_open(ctx):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from agent.core.journal import Checkpoint
 from agent.flows.ask import prompt
 from agent.flows.ask.prompt import FIGURES, SQL_RULES
-from agent.flows.ask.tool import Tool
 from agent.flows.context import RunContext
 from agent.flows.retrieving import Context
+from agent.flows.tools.base import Tool
 from agent.llm.prompt import Masked, Message
 from agent.masking.text import fixed, joined
 

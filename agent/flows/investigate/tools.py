@@ -6,15 +6,14 @@ from pydantic import BaseModel, Field
 
 from agent.core.answer import ChartKind
 from agent.core.table import Format
-from agent.flows.ask.investigate import Investigate
-from agent.flows.ask.query_tools import GiveAnswer, Preview, Query
-from agent.flows.ask.reply_tools import Pick, Reply, StaySilent
-from agent.flows.ask.schedule import Schedule
-from agent.flows.ask.search_documents import SearchDocuments
-from agent.flows.ask.search_products import SearchCatalogue
-from agent.flows.ask.tool import Effect, InWords, Plan, Tool
-from agent.flows.ask.tools import TOOLS as _ASKING
 from agent.flows.context import RunContext
+from agent.flows.tools.base import Effect, Plan, TextReply, Tool
+from agent.flows.tools.documents import SearchDocuments
+from agent.flows.tools.handovers import Investigate, Schedule
+from agent.flows.tools.products import SearchCatalogue
+from agent.flows.tools.registry import TOOLS as _ASKING
+from agent.flows.tools.replies import Pick, Reply, StaySilent
+from agent.flows.tools.sql import GiveAnswer, Preview, Query
 from agent.llm.prompt import Masked
 
 MAX_POINTS = 4
@@ -67,7 +66,7 @@ class Report(Tool):
     )
 
     def use(self, ctx: RunContext) -> Effect:
-        return InWords(self.finding)
+        return TextReply(self.finding)
 
 
 TOOLS: dict[str, type[Tool]] = _ASKING | {tool.name: tool for tool in (RunQuery, Report)}

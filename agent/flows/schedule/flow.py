@@ -12,18 +12,19 @@ from agent.core.errors import BadQuery
 from agent.core.question import Scheduled
 from agent.flows.ask import writing
 from agent.flows.ask.dialogue import Dialogue
-from agent.flows.ask.query_tools import GiveAnswer, Preview
-from agent.flows.ask.reply_tools import AskUser, Decline, Pick, Reply, StaySilent
-from agent.flows.ask.rounds import make
-from agent.flows.ask.search_documents import SearchDocuments
-from agent.flows.ask.search_products import SearchCatalogue
-from agent.flows.ask.tool import Handover, InWords, Tool
-from agent.flows.ask.tools import NOT_JSON, TOOLS, Mistake, parse, use
 from agent.flows.context import RunContext
 from agent.flows.retrieving import Context, gather
 from agent.flows.schedule import prompt
 from agent.flows.schedule.proposing import numbered, proposed
 from agent.flows.schedule.tools import Cancel, Confirm, Propose
+from agent.flows.tools.base import Handover, TextReply, Tool
+from agent.flows.tools.dispatch import NOT_JSON, ToolError, parse, use
+from agent.flows.tools.documents import SearchDocuments
+from agent.flows.tools.products import SearchCatalogue
+from agent.flows.tools.registry import TOOLS
+from agent.flows.tools.replies import AskUser, Decline, Pick, Reply, StaySilent
+from agent.flows.tools.rounds import run_calls
+from agent.flows.tools.sql import GiveAnswer, Preview
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined, text_of
 
@@ -64,7 +65,7 @@ class _Arranging:
         """An ending counts only if every query beside it has run."""
         tools = [parse(self._ctx, call, _TOOLS) for call in calls]
         endings = [at for at, tool in enumerate(tools) if isinstance(tool, _ENDINGS)]
-        made = make(self._ctx, calls, tools)
+        made = run_calls(self._ctx, calls, tools)
         responses = [each.response for each in made]
         self._latest = [name for each in made for name in each.results] or self._latest
         if len(endings) > 1:
@@ -82,7 +83,7 @@ class _Arranging:
         outcome = self.act(calls)
         return [] if isinstance(outcome, Answer) else outcome
 
-    def _ended(self, tool: Tool | Mistake) -> Answer:
+    def _ended(self, tool: Tool | ToolError) -> Answer:
         ctx, schedules = self._ctx, self._schedules
         if isinstance(tool, Propose):
             before = numbered(schedules, tool.changes) if tool.changes else None
@@ -94,7 +95,7 @@ class _Arranging:
         if isinstance(tool, Confirm):
             return _only(self._confirmed())
         words = use(ctx, tool)
-        assert isinstance(words, InWords)
+        assert isinstance(words, TextReply)
         told = [text for each in schedules for text in (each.proposal.title, each.description)]
         context = replace(self._context, text=" ".join((self._context.text, *told)))
         first, *others = writing.in_words(ctx, context, words, ())

@@ -9,10 +9,10 @@ from agent.core.question import Scheduled
 from agent.core.schedules import Watched
 from agent.flows.ask import prompt
 from agent.flows.ask.prompt import FIGURES, SQL_RULES
-from agent.flows.ask.tool import Tool
 from agent.flows.context import RunContext
 from agent.flows.hints import mask_query
 from agent.flows.retrieving import Context
+from agent.flows.tools.base import Tool
 from agent.llm.prompt import Masked, Message, user
 from agent.masking.text import fixed, joined
 

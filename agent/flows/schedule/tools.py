@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from agent.core.recurrence import Frequency, Recurrence
 from agent.core.schedules import Direction, Per, Side
 from agent.core.table import Format
-from agent.flows.ask.tool import Effect, Tool
 from agent.flows.context import RunContext
+from agent.flows.tools.base import Effect, Tool
 from agent.masking.text import fixed
 
 Weekday = Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]

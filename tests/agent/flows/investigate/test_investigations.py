@@ -325,7 +325,7 @@ def test_a_check_may_name_its_own_threshold_and_no_other_querys(converse, model)
 
 
 def test_a_point_that_rests_on_a_cut_result_says_so(converse, model, monkeypatch):
-    monkeypatch.setattr("agent.flows.ask.rounds.MAX_ROWS", 2)
+    monkeypatch.setattr("agent.flows.tools.rounds.MAX_ROWS", 2)
     point = {"text": "Tents sell.", "result": "r3"}
     model.say(begin(BY_YEAR, BY_COUNTRY, "SELECT item FROM order_lines"), report(points=[point]))
     text = converse().ask("Why did sales fall?").parts[1].text

@@ -4,10 +4,10 @@ from pydantic import Field
 
 from agent.core.errors import BadQuery
 from agent.core.lesson import MAX_LESSON_CHARACTERS, MAX_MESSAGE_LESSONS, MAX_TERM_CHARACTERS, Lesson
-from agent.flows.ask.tool import Effect, Tool
 from agent.flows.context import RunContext
 from agent.flows.conversation.earlier import earlier_turns
 from agent.flows.lessons import teaching_turns
+from agent.flows.tools.base import Effect, Tool
 from agent.masking.text import fixed
 from agent.text.figures import is_grounded
 from agent.text.words import term_key

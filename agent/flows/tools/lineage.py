@@ -9,8 +9,8 @@ from agent.core.question import Asker
 from agent.database.database import Database
 from agent.database.lineage.account import Line, NoSuchTable, has_lineage, lineage_of
 from agent.database.schema import ColumnId
-from agent.flows.ask.tool import Effect, Tool
 from agent.flows.context import RunContext
+from agent.flows.tools.base import Effect, Tool
 from agent.llm.prompt import Masked
 from agent.masking.text import clipped, fixed, joined
 from agent.pii.detection import kind_by_name

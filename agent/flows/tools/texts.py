@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from agent.database.schema import ColumnId
-from agent.flows.ask.query_tools import Query
-from agent.flows.ask.reporting import report
-from agent.flows.ask.tool import Effect, Tool
 from agent.flows.context import RunContext
 from agent.flows.queries import results
 from agent.flows.texts.labelling import MAX_THEMES
 from agent.flows.texts.reading import NotRead, read
+from agent.flows.tools.base import Effect, Tool
+from agent.flows.tools.responses import report
+from agent.flows.tools.sql import Query
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 from agent.pii import free_text

@@ -8,11 +8,11 @@ from agent.core.answer import ChartKind, Draft
 from agent.core.table import Format
 from agent.entities.outcomes import NOT_INDEXED, Mention
 from agent.flows import filtering, queries
-from agent.flows.ask.reporting import report
-from agent.flows.ask.tool import Effect, Plan, Tool
 from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of, restored
 from agent.flows.hints import hint
+from agent.flows.tools.base import Effect, Plan, Tool
+from agent.flows.tools.responses import report
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed
 from agent.saved.arguments import draft_for

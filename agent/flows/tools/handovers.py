@@ -1,10 +1,11 @@
-"""The tool by which a model makes a question an investigation."""
+"""The tools by which a model passes a question on to the flow of investigations, or to that of schedules."""
 
 from pydantic import Field
 
-from agent.flows.ask.tool import Effect, Plan, Tool
 from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of
+from agent.flows.tools.base import Effect, Plan, Tool
+from agent.masking.text import fixed
 
 
 class Investigate(Tool):
@@ -21,3 +22,17 @@ class Investigate(Tool):
 
     def use(self, ctx: RunContext) -> Effect:
         return Plan(tuple(draft_of(ctx, sql) for sql in self.queries))
+
+
+class Schedule(Tool):
+    """To set up, confirm, change, list or cancel a recurring report, digest or alert. Gives more tools."""
+
+    name = "schedule"
+    hands_over = True
+
+    @classmethod
+    def offered(cls, ctx: RunContext) -> bool:
+        return ctx.schedules is not None and bool(ctx.resources.databases)
+
+    def use(self, ctx: RunContext) -> Effect:
+        return fixed("")

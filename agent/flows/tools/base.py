@@ -16,7 +16,7 @@ GAP = "I could not answer the rest of your message. Ask it by itself."
 
 
 @dataclass(frozen=True)
-class InWords:
+class TextReply:
     """A reply that the model wrote, with its references and placeholders, and that has yet to be checked."""
 
     text: str
@@ -35,7 +35,7 @@ class Plan:
     parts: tuple[Part, ...] = ()
     bare: bool = False
     """The model wrote nothing but SQL, so a plain label will do."""
-    asides: tuple[InWords, ...] = ()
+    asides: tuple[TextReply, ...] = ()
     """Words for a part of the message that needs no query."""
 
     @property
@@ -66,7 +66,7 @@ class Handover:
     calls: tuple[ToolCall, ...]
 
 
-Effect: TypeAlias = Masked | Plan | InWords | Answer
+Effect: TypeAlias = Masked | Plan | TextReply | Answer
 """Text goes back to the model, and an empty one holds no reply up. An `Answer` ends the question."""
 
 

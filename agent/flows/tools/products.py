@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from agent.flows.ask.tool import Effect, Plan, Tool
 from agent.flows.context import RunContext
 from agent.flows.products.search import Request, search_products, searchable
+from agent.flows.tools.base import Effect, Plan, Tool
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed
 

@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field
 
 from agent.core.answer import ChartKind
 from agent.flows import metrics
-from agent.flows.ask.tool import Effect, Plan, Tool
 from agent.flows.context import RunContext
 from agent.flows.drafts import restored
+from agent.flows.tools.base import Effect, Plan, Tool
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 from agent.metrics.grains import Grain

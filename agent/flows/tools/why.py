@@ -11,10 +11,10 @@ from agent.calendar.periods import NamedPeriod
 from agent.core.answer import Draft
 from agent.core.errors import BadQuery, QueryTimeout
 from agent.flows import queries
-from agent.flows.ask.reporting import report, show_result
-from agent.flows.ask.tool import Tool
 from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of
+from agent.flows.tools.base import Tool
+from agent.flows.tools.responses import report, show_result
 from agent.flows.why import Why, trend, why
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined

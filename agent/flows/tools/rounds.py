@@ -12,11 +12,11 @@ from agent.core.answer import Answer
 from agent.core.errors import AskrowError
 from agent.core.journal import Step
 from agent.flows import queries
-from agent.flows.ask.reporting import report
-from agent.flows.ask.tool import InWords, Plan, Tool
-from agent.flows.ask.tools import Mistake, use
 from agent.flows.context import RunContext
 from agent.flows.queries import Outcome, PreparedQuery
+from agent.flows.tools.base import Plan, TextReply, Tool
+from agent.flows.tools.dispatch import ToolError, use
+from agent.flows.tools.responses import report
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 
@@ -28,9 +28,9 @@ MAX_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class Made:
+class ToolResult:
     call: ToolCall
-    tool: Tool | Mistake
+    tool: Tool | ToolError
     response: Masked
     results: tuple[str, ...] = ()
     """The names of those that its queries gave."""
@@ -42,9 +42,9 @@ def step(call: ToolCall, response: Masked) -> Step:
     return Step(tool=call["name"], arguments=json.dumps(call["args"], ensure_ascii=False), response=response)
 
 
-def make(ctx: RunContext, calls: Sequence[ToolCall], tools: Sequence[Tool | Mistake]) -> list[Made]:
+def run_calls(ctx: RunContext, calls: Sequence[ToolCall], tools: Sequence[Tool | ToolError]) -> list[ToolResult]:
     """Only the running of queries leaves this thread, so placeholders and results are numbered in the calls' order."""
-    too_many = Mistake(fixed("That was not run. Make at most {} calls at once.", MAX_CALLS))
+    too_many = ToolError(fixed("That was not run. Make at most {} calls at once.", MAX_CALLS))
     tools = [*tools[:MAX_CALLS], *[too_many] * (len(tools) - MAX_CALLS)]
     started: list[Masked | list[Future[Outcome]]] = []
     pool = ThreadPoolExecutor(_AT_ONCE, "query")
@@ -63,23 +63,25 @@ def make(ctx: RunContext, calls: Sequence[ToolCall], tools: Sequence[Tool | Mist
         pool.shutdown(cancel_futures=True)
 
 
-def _start(ctx: RunContext, tool: Tool | Mistake, pool: ThreadPoolExecutor) -> Masked | list[Future[Outcome]]:
+def _start(ctx: RunContext, tool: Tool | ToolError, pool: ThreadPoolExecutor) -> Masked | list[Future[Outcome]]:
     match effect := use(ctx, tool):
-        case Mistake():
+        case ToolError():
             return effect.told
         case Plan():
             checked = [queries.check(ctx, draft) for draft in effect.drafts]
             return [pool.submit(copy_context().run, queries.run, ctx, each, MAX_ROWS) for each in checked]
-        case InWords() | Answer():
+        case TextReply() | Answer():
             return fixed("That was not posted. Read the other results first.")
     return effect
 
 
-def _finish(ctx: RunContext, call: ToolCall, tool: Tool | Mistake, started: Masked | list[Future[Outcome]]) -> Made:
+def _finish(
+    ctx: RunContext, call: ToolCall, tool: Tool | ToolError, started: Masked | list[Future[Outcome]]
+) -> ToolResult:
     if isinstance(started, str):
-        return Made(call, tool, started)
+        return ToolResult(call, tool, started)
     outcomes = [future.result() for future in started]
     response = joined("\n", (report(ctx, outcome) for outcome in outcomes))
     names = tuple(map(ctx.name_result, queries.results(outcomes)))
     is_whole = all(isinstance(each, PreparedQuery) and not (each.unmatched or each.faults) for each in outcomes)
-    return Made(call, tool, response, names, is_whole)
+    return ToolResult(call, tool, response, names, is_whole)

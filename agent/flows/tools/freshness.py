@@ -4,9 +4,9 @@ from pydantic import Field
 
 from agent.database.freshness.freshness import ALL_TIME
 from agent.database.freshness.wording import notes_for
-from agent.flows.ask.tool import Effect, Tool
 from agent.flows.context import RunContext
 from agent.flows.freshness import onlookers
+from agent.flows.tools.base import Effect, Tool
 from agent.masking.text import fixed, quoted
 from agent.text.lists import listed
 

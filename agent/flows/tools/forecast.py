@@ -7,9 +7,9 @@ from pydantic import Field
 from agent.core.answer import Measure, Outlook
 from agent.core.errors import BadQuery
 from agent.core.table import Format
-from agent.flows.ask.query_tools import Query
-from agent.flows.ask.tool import Effect, Plan, Tool
 from agent.flows.context import RunContext
+from agent.flows.tools.base import Effect, Plan, Tool
+from agent.flows.tools.sql import Query
 from agent.metrics.figure import Figure
 from agent.metrics.grains import Grain
 from agent.metrics.request import Slice

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from agent.flows.ask.tool import Effect, Plan, Tool
 from agent.flows.context import RunContext
 from agent.flows.documents.graph import answer_from
 from agent.flows.documents.search import search_documents
+from agent.flows.tools.base import Effect, Plan, Tool
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed
 

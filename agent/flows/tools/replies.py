@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from agent.core.answer import Answer, Choice
-from agent.flows.ask.tool import Effect, InWords, Plan, Tool
 from agent.flows.context import RunContext
 from agent.flows.conversation.choices import open_choices
 from agent.flows.shortcuts import run_drafts
+from agent.flows.tools.base import Effect, Plan, TextReply, Tool
 from agent.masking.placeholders import PLACEHOLDER
 from agent.masking.text import fixed
 
@@ -19,7 +19,7 @@ class Reply(Tool):
     explains: bool = Field(False, description="It tells how the last query works")
 
     def use(self, ctx: RunContext) -> Effect:
-        return InWords(self.text, explains=self.explains)
+        return TextReply(self.text, explains=self.explains)
 
 
 class AskUser(Tool):
@@ -34,7 +34,7 @@ class AskUser(Tool):
             Choice(label=ctx.gate.unmask(label), personal=tuple(map(ctx.gate.unmask, PLACEHOLDER.findall(label))))
             for label in dict.fromkeys(filter(None, map(str.strip, self.choices)))
         )
-        return InWords(self.question, "clarify", choices)
+        return TextReply(self.question, "clarify", choices)
 
 
 class Decline(Tool):
@@ -44,7 +44,7 @@ class Decline(Tool):
     reason: str = Field(min_length=1)
 
     def use(self, ctx: RunContext) -> Effect:
-        return InWords(self.reason, "refused")
+        return TextReply(self.reason, "refused")
 
 
 class Pick(Tool):
