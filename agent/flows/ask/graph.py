@@ -44,8 +44,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class State:
-    context: Context | None = None
-    dialogue: Dialogue | None = None
+    context: Context
+    dialogue: Dialogue
     reply: ModelReply | None = None
     responses: tuple[Masked, ...] = ()
     """To the calls of `reply`, should the model be asked again."""
@@ -72,15 +72,7 @@ _Run: TypeAlias = Runtime[RunContext]
 _ModelOrEnd: TypeAlias = Command[Literal["model", "__end__"]]
 
 
-def _retrieve(state: State, runtime: _Run) -> Command[Literal["model"]]:
-    ctx = runtime.context
-    context, tools = gather(ctx), offered(ctx)
-    dialogue = Dialogue(ctx, context, tools, prompt.opening(ctx, context, tools))
-    return Command(goto="model", update={"context": context, "dialogue": dialogue})
-
-
 def _model(state: State, runtime: _Run) -> Command[Literal["act", "__end__"]]:
-    assert state.dialogue is not None
     try:
         return Command(goto="act", update={"reply": state.dialogue.ask()})
     except (BudgetSpent, Unavailable, SetupError, CannotCallTools) as error:
@@ -92,7 +84,7 @@ def _model(state: State, runtime: _Run) -> Command[Literal["act", "__end__"]]:
 
 def _act(state: State, runtime: _Run) -> Command[Literal["model", "check", "write", "__end__"]]:
     ctx = runtime.context
-    assert state.reply is not None and state.dialogue is not None
+    assert state.reply is not None
     reaction = react(ctx, state.reply, may_retry=not state.repairs)
     effect, update = reaction.effect, {"responses": reaction.responses}
     if isinstance(effect, Answer | Handover):
@@ -116,7 +108,6 @@ def _act(state: State, runtime: _Run) -> Command[Literal["model", "check", "writ
 
 def _repeated(state: State, ctx: RunContext, plan: Plan, responses: tuple[Masked, ...]) -> Command[Any]:
     """The same queries do not go back twice. New words for a result that the model has read are its reply."""
-    assert state.context is not None
     if state.outcomes is not state.looked_at:
         return Command(goto="check", update={"responses": responses, "plan": plan, "repairs": MAX_REPAIRS})
     note = _UNCHECKED if state.doubted else ""
@@ -162,7 +153,6 @@ def _run(state: State, runtime: _Run) -> Command[Literal["model", "judge", "__en
 
 def _judge(state: State, runtime: _Run) -> _ModelOrEnd:
     ctx = runtime.context
-    assert state.context is not None and state.dialogue is not None
     verdict = looking.judge(ctx, state.context, state.plan, state.outcomes)
     if not verdict.needs_look or state.looks >= MAX_LOOKS:
         return _end(_composed(state, ctx, state.outcomes, verdict.parts, _UNCHECKED if verdict.doubted else ""))
@@ -173,7 +163,7 @@ def _judge(state: State, runtime: _Run) -> _ModelOrEnd:
 
 def _write(state: State, runtime: _Run) -> _ModelOrEnd:
     ctx, words = runtime.context, state.words
-    assert words is not None and state.context is not None and state.dialogue is not None
+    assert words is not None
     outcomes = state.looked_at
     try:
         told = writing.in_words(ctx, state.context, words, queries.results(outcomes))
@@ -197,7 +187,6 @@ def _write(state: State, runtime: _Run) -> _ModelOrEnd:
 
 def _send_back(state: State, ctx: RunContext, problems: Sequence[Masked]) -> dict[str, Any] | None:
     """The update that gives the model another try. None if there is no need, or it has had its tries."""
-    assert state.dialogue is not None
     if not problems or state.repairs >= MAX_REPAIRS:
         return None
     queries.record(ctx, success=False)
@@ -208,7 +197,6 @@ def _send_back(state: State, ctx: RunContext, problems: Sequence[Masked]) -> dic
 
 
 def _plainly(state: State, ctx: RunContext, note: str) -> Answer:
-    assert state.context is not None
     told = [writing.plain(ctx, state.context, evidence) for evidence in queries.results(state.looked_at)]
     return _composed(state, ctx, state.looked_at, told, note if told or _themes(ctx) else "")
 
@@ -221,7 +209,6 @@ def _themes(ctx: RunContext) -> list[Evidence]:
 def _composed(
     state: State, ctx: RunContext, outcomes: Sequence[Outcome], told: Sequence[Part], note: str = ""
 ) -> Answer:
-    assert state.context is not None
     if not any(part.table and part.query and part.query.themes for part in told):
         told = [*told, *(writing.plain(ctx, state.context, evidence) for evidence in _themes(ctx))]
     found = [*state.plan.parts, *writing.asides(ctx, state.context, state.plan.asides)]
@@ -234,13 +221,15 @@ def _end(answer: Answer | Handover) -> Command[Any]:
 
 
 _builder = StateGraph(State, context_schema=RunContext)
-for _node in (_retrieve, _model, _act, _check, _run, _judge, _write):
+for _node in (_model, _act, _check, _run, _judge, _write):
     _builder.add_node(_node.__name__.removeprefix("_"), _node)
-_GRAPH = _builder.add_edge(START, "retrieve").compile()
+_GRAPH = _builder.add_edge(START, "model").compile()
 
 
 def answer_with_tools(ctx: RunContext) -> Answer | Handover:
+    context, tools = gather(ctx), offered(ctx)
+    state = State(context, Dialogue(ctx, context, tools, prompt.opening(ctx, context, tools)))
     # The budget ends a question long before this many steps.
     steps = 5 * ctx.budget.limits.model_calls + 10
-    answer: Answer | Handover = _GRAPH.invoke(State(), {"recursion_limit": steps}, context=ctx)["answer"]
+    answer: Answer | Handover = _GRAPH.invoke(state, {"recursion_limit": steps}, context=ctx)["answer"]
     return answer

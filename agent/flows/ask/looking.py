@@ -41,49 +41,51 @@ class Verdict:
 def judge(ctx: RunContext, context: Context, plan: Plan, outcomes: Sequence[Outcome]) -> Verdict:
     verdict = Verdict()
     for outcome, sentence in zip_longest(outcomes, plan.sentences, fillvalue=None):
-        others_need_look, verdict.needs_look = verdict.needs_look, False
         if isinstance(outcome, AmbiguousName):
             # Only the asker can tell apart names that the model may not see.
             names = outcome.about.unmatched
             if not all(is_withheld(ctx, name.columns) for name in names):
+                verdict.needs_look = True
                 _ask_about_names(verdict, names)
         elif isinstance(outcome, PreparedQuery):
-            _judge_result(ctx, context, verdict, outcome, sentence or "", plan.bare)
-            if not verdict.needs_look:
+            if _judge_result(ctx, context, verdict, outcome, sentence or "", plan.bare):
+                verdict.needs_look = True
+            else:
                 verdict.settled.append((outcome.draft, sentence or ""))
-        verdict.needs_look |= others_need_look
     return verdict
 
 
 def _judge_result(
     ctx: RunContext, context: Context, verdict: Verdict, outcome: PreparedQuery, sentence: str, bare: bool
-) -> None:
+) -> bool:
+    """Adds the result's part and remarks to the verdict, and tells whether it needs a look."""
     evidence = outcome.evidence
     assert evidence is not None
-    approved = evidence.draft.approved
+    approved, needs_look = evidence.draft.approved, False
     if outcome.unmatched and (outcome.doubt or ctx.shows_rows) and not evidence.draft.exact:
+        needs_look = True
         _ask_about_names(verdict, outcome.unmatched, has_rows=not evidence.found_nothing)
     if evidence.is_empty or (evidence.found_nothing and ctx.shows_rows and not approved):
-        verdict.needs_look = True
+        needs_look = True
         if not evidence.draft.exact:
             verdict.needs_schema = True
             verdict.remarks.append(fixed(_NOTHING))
     if ctx.shows_rows and not approved:
-        verdict.needs_look |= bool(evidence.warnings or outcome.unmatched) or not (sentence or bare)
+        needs_look |= bool(evidence.warnings or outcome.unmatched) or not (sentence or bare)
     try:
         if sentence or approved:
             verdict.parts.append(writing.foreseen(ctx, context, evidence, sentence))
-            return
+            return needs_look
     except Unfit as unfit:
-        verdict.needs_look |= ctx.shows_rows
+        needs_look |= ctx.shows_rows
         verdict.doubted |= not isinstance(unfit, Unforeseen)
         if ctx.shows_rows and not evidence.is_empty:
             verdict.remarks.append(fixed("Your sentence was not posted. {}", ctx.gate.remask(str(unfit))))
     verdict.parts.append(writing.plain(ctx, context, evidence))
+    return needs_look
 
 
 def _ask_about_names(verdict: Verdict, names: Sequence[Unmatched], *, has_rows: bool = False) -> None:
-    verdict.needs_look = True
     if any(name.nearest for name in names):
         verdict.remarks.append(fixed(_NAMES))
     elif not has_rows:

@@ -50,11 +50,13 @@ _UNWRITTEN = "The model's report did not pass the check of its figures."
 
 @dataclass
 class State:
+    context: Context
+    dialogue: Dialogue
     checkpoint: Checkpoint
-    calls: Sequence[ToolCall] = ()
+    labels: dict[str, str]
+    """What each result is about. All steps share this one, so that it outlasts a step that fails."""
+    calls: Sequence[ToolCall]
     """To be made next."""
-    context: Context | None = None
-    dialogue: Dialogue | None = None
     responses: Sequence[Masked] = ()
     """To the calls of the model's last reply."""
     invalid: int = 0
@@ -63,28 +65,14 @@ class State:
     revisions: int = 0
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     """Of each check that has run."""
-    labels: dict[str, str] = field(default_factory=dict)
-    """What each result is about. All steps share this one, so that it outlasts a step that fails."""
     answer: Answer | None = None
 
 
 _Run: TypeAlias = Runtime[RunContext]
 
 
-def _retrieve(state: State, runtime: _Run) -> Command[Literal["gather"]]:
-    ctx = runtime.context
-    context = gather(ctx, also=ctx.gate.unmask(state.checkpoint.plan))
-    ctx.forget_results()
-    opening = prompt.opening(ctx, context, offered(ctx))
-    ctx.results |= state.checkpoint.results
-    return Command(
-        goto="gather", update={"context": context, "dialogue": Dialogue(ctx, context, offered(ctx), opening)}
-    )
-
-
 def _gather(state: State, runtime: _Run) -> Command[Literal["model"]]:
     ctx = runtime.context
-    assert state.context is not None
     tools = [parse(ctx, call, TOOLS) for call in state.calls]
     ctx.journal.show(concealing.words(ctx, _progress(ctx, state.context, state.checkpoint, tools)))
     made = rounds.run_calls(ctx, state.calls, tools)
@@ -101,7 +89,6 @@ def _gather(state: State, runtime: _Run) -> Command[Literal["model"]]:
 
 def _model(state: State, runtime: _Run) -> Command[Literal["gather", "conclude", "__end__"]]:
     ctx, dialogue = runtime.context, state.dialogue
-    assert dialogue is not None
     is_last = _is_last_call(ctx.budget)
     remark = fixed(LAST_CALL) if is_last else fixed("")
     if dialogue.has_begun:
@@ -132,7 +119,7 @@ def _calls_in(reply: ModelReply) -> list[ToolCall]:
 
 def _conclude(state: State, runtime: _Run) -> Command[Literal["model", "__end__"]]:
     ctx, context, report = runtime.context, state.context, state.ending
-    assert context is not None and report is not None
+    assert report is not None
     if not isinstance(report, Report):
         return _in_words(state, ctx, report.use(ctx))
     verdict = _tested(state, ctx, report)
@@ -163,7 +150,7 @@ def _tested(state: State, ctx: RunContext, report: Report) -> Verdict:
 
 def _in_words(state: State, ctx: RunContext, words: object) -> Command[Any]:
     """A question back, or a refusal."""
-    assert isinstance(words, TextReply) and state.context is not None
+    assert isinstance(words, TextReply)
     try:
         parts = in_words(ctx, state.context, words, ())
     except Unfit as unfit:
@@ -197,7 +184,7 @@ def _is_last_call(budget: Budget) -> bool:
     limits, last = budget.limits, next(call for call in reversed(budget.calls) if call.step != "read")
     slowest = max(call.seconds for call in budget.calls)
     return (
-        len(budget.calls) + 1 >= limits.model_calls
+        budget.calls_left <= 1
         or budget.tokens + 1.5 * (last.input_tokens + last.output_tokens) >= limits.tokens
         or limits.seconds - budget.seconds < max(_RESERVE * limits.seconds, 2.5 * slowest)
     )
@@ -249,15 +236,15 @@ def _end(answer: Answer) -> Command[Any]:
 
 
 _builder = StateGraph(State, context_schema=RunContext)
-for _node in (_retrieve, _gather, _model, _conclude):
+for _node in (_gather, _model, _conclude):
     _builder.add_node(_node.__name__.removeprefix("_"), _node)
-_GRAPH = _builder.add_edge(START, "retrieve").compile()
+_GRAPH = _builder.add_edge(START, "gather").compile()
 
 
 def investigate(ctx: RunContext, handover: Handover) -> Answer:
     begun = (parse(ctx, call, TOOLS) for call in handover.calls)
     plan = next((each.plan for each in begun if isinstance(each, Investigate)), "")
-    return _run(ctx, State(Checkpoint(rights=ctx.rights_digest, plan=plan), handover.calls))
+    return _run(ctx, Checkpoint(rights=ctx.rights_digest, plan=plan), handover.calls)
 
 
 def resumed(ctx: RunContext) -> Answer | None:
@@ -272,19 +259,26 @@ def resumed(ctx: RunContext) -> Answer | None:
     ctx.facts += checkpoint.facts
     ctx.told_in_private = checkpoint.told_in_private
     ctx.lessons = checkpoint.lessons
-    return _run(ctx, State(checkpoint, labels=dict(checkpoint.labels)))
+    return _run(ctx, checkpoint)
 
 
-def _run(ctx: RunContext, state: State) -> Answer:
+def _run(ctx: RunContext, checkpoint: Checkpoint, calls: Sequence[ToolCall] = ()) -> Answer:
     ctx.budget.limits = limits = ctx.resources.settings.budget.for_investigations
+    labels = dict(checkpoint.labels)
     try:
+        context = gather(ctx, also=ctx.gate.unmask(checkpoint.plan))
+        ctx.forget_results()
+        tools = offered(ctx)
+        dialogue = Dialogue(ctx, context, tools, prompt.opening(ctx, context, tools))
+        ctx.results |= checkpoint.results
+        state = State(context, dialogue, checkpoint, labels, calls)
         answer: Answer = _GRAPH.invoke(state, {"recursion_limit": 3 * limits.model_calls + 10}, context=ctx)["answer"]
     except (BudgetSpent, QueryTimeout, SetupError) as error:
-        return writing.unconcluded(ctx, state.labels, str(error))
+        return writing.unconcluded(ctx, labels, str(error))
     except CannotCallTools:
-        return writing.unconcluded(ctx, state.labels, "The model that is left cannot call tools.")
+        return writing.unconcluded(ctx, labels, "The model that is left cannot call tools.")
     except Unavailable as outage:
         if not writing.gathered(ctx):
             raise
-        return writing.interrupted(ctx, state.labels, str(outage))
+        return writing.interrupted(ctx, labels, str(outage))
     return answer

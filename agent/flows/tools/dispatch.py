@@ -62,7 +62,7 @@ def react(ctx: RunContext, reply: ModelReply, may_retry: bool) -> Reaction:
         responses = tuple(
             unread if isinstance(each, TextReply) else told for each, told in zip(effects, responses, strict=True)
         )
-    if faulty and may_retry and any(isinstance(each, TextReply) for each in endings):
+    if faulty and may_retry and (plans or any(isinstance(each, TextReply) for each in endings)):
         return Reaction(responses, None, understood=False)
     if not plans:
         return Reaction(
@@ -70,8 +70,6 @@ def react(ctx: RunContext, reply: ModelReply, may_retry: bool) -> Reaction:
             endings[0] if endings else None,
             understood=not all(isinstance(each, ToolError) for each in effects),
         )
-    if faulty and may_retry:
-        return Reaction(responses, None, understood=False)
     parts = [part for each in effects if isinstance(each, Plan | Answer) for part in each.parts if part.text]
     plan = Plan(
         tuple(draft for each in plans for draft in each.drafts),
