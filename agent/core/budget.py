@@ -65,6 +65,10 @@ class Budget:
         return sum(call.input_tokens + call.output_tokens for call in self.calls)
 
     @property
+    def calls_left(self) -> int:
+        return self.limits.model_calls - len(self.calls)
+
+    @property
     def patience(self) -> float:
         """How long to wait for a rate limit. A question that has cost nothing yet does better to wait in its queue."""
         left = max(0, MAX_PAUSE_SECONDS - self._paused)
@@ -101,7 +105,7 @@ class Budget:
     def allow_model_call(self) -> None:
         """Raises if one more call would be over the limits."""
         self.seconds_left()
-        if len(self.calls) >= self.limits.model_calls:
+        if self.calls_left <= 0:
             raise BudgetSpent(
                 f"I found no answer in {self.limits.model_calls} model calls. Ask something narrower, "
                 "or have `budget.model_calls` raised."

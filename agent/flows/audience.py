@@ -33,6 +33,11 @@ def is_open(ctx: RunContext) -> bool:
     return _is_among_equals(ctx) or _has_public_rights(ctx)
 
 
+def onlookers(ctx: RunContext) -> list[Rights]:
+    """The rights of whoever else may read the reply."""
+    return [] if _is_among_equals(ctx) else [ctx.resources.rights(Asker())]
+
+
 def _is_among_equals(ctx: RunContext) -> bool:
     channel = ctx.question.audience.channel
     return not channel or channel in ctx.rights.channels
@@ -49,9 +54,7 @@ def _public(ctx: RunContext) -> Rights:
 
 def may_be_shown(ctx: RunContext, draft: Draft) -> bool:
     """Whether the model can be told of a query that it did not ask for, without making its answer private."""
-    channel = ctx.question.audience.channel
-    public = ctx.resources.rights(Asker(timezone=ctx.question.asker.timezone))
-    return not channel or channel in ctx.rights.channels or _same_for(public, ctx, draft)
+    return _is_among_equals(ctx) or _same_for(_public(ctx), ctx, draft)
 
 
 def _follows_a_private_turn(ctx: RunContext, answer: Answer) -> bool:
@@ -62,10 +65,7 @@ def _follows_a_private_turn(ctx: RunContext, answer: Answer) -> bool:
 
 def _same_for(public: Rights, ctx: RunContext, draft: Draft) -> bool:
     try:
-        own, others = (
-            ctx.resources.databases.check(draft.sql, rights, draft.parameters, draft.database)
-            for rights in (ctx.rights, public)
-        )
+        own, others = (ctx.resources.check(draft, rights) for rights in (ctx.rights, public))
     except AskrowError:
         return False
     return own.statement == others.statement

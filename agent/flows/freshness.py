@@ -5,12 +5,11 @@ from dataclasses import replace
 from sqlglot import exp
 
 from agent.core.evidence import Evidence
-from agent.core.question import Asker
 from agent.database.checked import CheckedQuery
 from agent.database.freshness.freshness import ALL_TIME
 from agent.database.freshness.wording import notes_for
-from agent.database.rights import Rights
 from agent.database.schema import ColumnId
+from agent.flows.audience import onlookers
 from agent.flows.context import RunContext
 from agent.lint.linter import unless_broken
 from agent.lint.reading import periods_read
@@ -18,12 +17,6 @@ from agent.lint.reading import periods_read
 
 def with_freshness(ctx: RunContext, query: CheckedQuery, evidence: Evidence) -> Evidence:
     return unless_broken(lambda: _with_freshness(ctx, query, evidence), evidence)
-
-
-def onlookers(ctx: RunContext) -> list[Rights]:
-    """The rights of whoever else may read the reply."""
-    channel = ctx.question.audience.channel
-    return [ctx.resources.rights(Asker())] if channel and channel not in ctx.rights.channels else []
 
 
 def _with_freshness(ctx: RunContext, query: CheckedQuery, evidence: Evidence) -> Evidence:

@@ -84,7 +84,7 @@ def check(ctx: RunContext, draft: Draft, allowances: Allowances | None = None) -
     if not _is_a_persons(ctx, draft):
         return _check_and_repair(ctx, draft, allowances)
     try:
-        query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
+        query = ctx.resources.check(draft, ctx.rights)
         _check_headings(ctx, query)
         filters = filtering.filtered(ctx, draft, query) if takes_filters else None
     except ForeignSyntax as error:
@@ -100,7 +100,7 @@ def _check_respelled(ctx: RunContext, draft: Draft, dialect: str) -> PreparedQue
     """No model is there to correct a person's query that is in another engine's SQL, so it gets one more try."""
     own = draft.model_copy(update={"sql": respelled(draft.sql, dialect)})
     try:
-        query = ctx.resources.databases.check(own.sql, ctx.rights, own.parameters, own.database)
+        query = ctx.resources.check(own, ctx.rights)
         _check_headings(ctx, query)
     except (BadQuery, Refused):
         return None
@@ -211,9 +211,8 @@ def run_for_code(ctx: RunContext, outcome: Outcome, rows: int | None = None) -> 
             query = ran if sent is query else database.check(query.sql, query.rights, query.parameters)
     except (BadQuery, Refused, QueryTimeout) as error:
         if isinstance(error, QueryFailed):
-            ctx.seen.append(
-                outcome.draft.model_copy(update={"sql": sent.sql})
-            )  # A database's error can quote a stored value.
+            # A database's error can quote a stored value.
+            ctx.seen.append(outcome.draft.model_copy(update={"sql": sent.sql}))
             if (
                 _is_a_persons(ctx, outcome.draft)
                 and sent is query

@@ -7,19 +7,21 @@ from datetime import datetime
 
 from agent.calendar.calendar import Calendar
 from agent.config.settings import AgentSettings
+from agent.core.answer import Draft
 from agent.core.backlog import Backlog
 from agent.core.budget import Budget
 from agent.core.errors import SetupError
 from agent.core.files import digest
 from agent.core.progress import Progress, quietly
 from agent.core.question import Asker
+from agent.database.checked import CheckedQuery
 from agent.database.databases import Databases
 from agent.database.default_filters.definitions import validate_filters
 from agent.database.freshness.freshness import Freshness
 from agent.database.rights import UNRESTRICTED, Rights, rights_of
 from agent.database.rules.memory import RuleStore
 from agent.database.schema import TableId
-from agent.documents.documents import Documents
+from agent.documents.documents import Documents, Indexed
 from agent.entities.names import Names
 from agent.entities.outcomes import Linking
 from agent.history.store import LearnedStore
@@ -101,9 +103,7 @@ class Resources:
 
     def refresh_sources(self, progress: Progress = quietly) -> None:
         """Bring the index of documents and catalogues up to date, and log what was left out."""
-        for indexed in self.documents.refresh(progress):
-            for problem in indexed.problems:
-                log.warning("Documents in %s: %s", indexed.name, problem)
+        log_problems(self.documents.refresh(progress))
         self.catalogues.refresh(progress, self.new_gate().embedder)
 
     def require_database(self) -> None:
@@ -120,6 +120,10 @@ class Resources:
             database.schema(UNRESTRICTED)
             validate_filters(database)
         self.catalogues.validate()
+
+    def check(self, draft: Draft, rights: Rights) -> CheckedQuery:
+        """Through the guard alone: with no name repair and no default filters."""
+        return self.databases.check(draft.sql, rights, draft.parameters, draft.database)
 
     def rights(self, asker: Asker) -> Rights:
         return replace(rights_of(asker, self.settings.roles), time_zone=asker.zone.key)
@@ -148,3 +152,9 @@ class Resources:
         self.passages.close()
         self.index.close()
         self.databases.close()
+
+
+def log_problems(sets: list[Indexed]) -> None:
+    for indexed in sets:
+        for problem in indexed.problems:
+            log.warning("Documents in %s: %s", indexed.name, problem)

@@ -19,9 +19,9 @@ from agent.metrics.request import Slice
 from agent.metrics.trees import START, Bounds
 
 MAX_PERIODS = 60
+"""For a figure that is worked out anew for each."""
 LONGEST_HISTORY = MAX_PERIODS - 4
 """Of a period that moves, which needs steps to spare at its ends."""
-"""For a figure that is worked out anew for each."""
 _MAX_NAME_LENGTH = 50
 
 

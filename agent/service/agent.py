@@ -116,7 +116,7 @@ class Agent(Resources):
         """The saved query that a verified answer becomes, and its SQL with the values written in."""
         assert part.query is not None
         draft, rights = part.query.without_filters(), self.rights(question.asker)
-        query = self.databases.check(draft.sql, rights, draft.parameters, draft.database)
+        query = self.check(draft, rights)
         database = self.databases[query.database]
         query = database.check(inlined(query.sql, database, draft.parameters), rights)
         calendar = self.calendar(question.asker)

@@ -49,7 +49,7 @@ class Curation:
     def _reads_all_rows(self, query: Draft, rights: Rights) -> bool:
         """A query on rows that these rights do not all show may name one of them."""
         try:
-            return not self._resources.databases.check(query.sql, rights, query.parameters, query.database).narrowed
+            return not self._resources.check(query, rights).narrowed
         except (BadQuery, Refused):
             return False
 

@@ -10,8 +10,7 @@ from agent.core.backlog import Chore
 from agent.core.errors import AskrowError, Postponed, Unavailable
 from agent.core.work import in_background
 from agent.database.rights import EVERYONE, UNRESTRICTED, Rights, role_rights
-from agent.documents.documents import Indexed
-from agent.flows.resources import Resources
+from agent.flows.resources import Resources, log_problems
 
 _FOLLOW_SECONDS = 0.5
 _RETRY_SECONDS = 10
@@ -57,7 +56,7 @@ class Upkeep:
                 case "names":
                     self._each_database(lambda name: self._index_names(name, changed))
                 case "documents":
-                    _log_problems(resources.documents.refresh() if changed else resources.documents.catch_up())
+                    log_problems(resources.documents.refresh() if changed else resources.documents.catch_up())
                 case "catalogues":
                     resources.catalogues.catch_up(gate.embedder)
                     if changed:
@@ -137,9 +136,3 @@ class Upkeep:
                 errors.append(error)
         if errors:
             raise min(errors, key=lambda error: isinstance(error, Postponed))
-
-
-def _log_problems(sets: list[Indexed]) -> None:
-    for indexed in sets:
-        for problem in indexed.problems:
-            log.warning("Documents in %s: %s", indexed.name, problem)

@@ -99,6 +99,6 @@ def may_query(ctx: RunContext, part: Part) -> bool:
 def _checked(ctx: RunContext, part: Part, rights: Rights) -> CheckedQuery | None:
     assert part.query is not None
     try:
-        return ctx.resources.databases.check(part.query.sql, rights, part.query.parameters, part.query.database)
+        return ctx.resources.check(part.query, rights)
     except (BadQuery, Refused):
         return None

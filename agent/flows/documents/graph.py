@@ -52,7 +52,7 @@ def _retrieve(state: State, runtime: _Run) -> Command[Literal["grade"]]:
 def _grade(state: State, runtime: _Run) -> Command[Literal["write", "rewrite", "__end__"]]:
     ctx, found = runtime.context, state.passages
     kept = [each for each in found if each.score >= GOOD_ENOUGH]
-    if found and _calls_left(ctx) > 1:
+    if found and ctx.budget.calls_left > 1:
         reply = _ask(ctx, "grade", prompts.grade(*_masked(ctx, state)))
         numbers = set() if support.declines(reply) else set(re.findall(r"\d+", reply))
         graded = [each for number, each in enumerate(found, 1) if str(number) in numbers]
@@ -63,7 +63,7 @@ def _grade(state: State, runtime: _Run) -> Command[Literal["write", "rewrite", "
         ctx.resources.models.record(state.rewrite, bool(kept))
     if kept:
         return Command(goto="write", update={"passages": tuple(kept)})
-    again = not state.rewrite and _calls_left(ctx) > _CALLS_AFTER_A_REWRITE
+    again = not state.rewrite and ctx.budget.calls_left > _CALLS_AFTER_A_REWRITE
     return Command(goto="rewrite" if again else "__end__")
 
 
@@ -75,7 +75,7 @@ def _rewrite(state: State, runtime: _Run) -> Command[Literal["retrieve"]]:
 
 def _write(state: State, runtime: _Run) -> Command[Literal["check", "__end__"]]:
     ctx = runtime.context
-    if not _calls_left(ctx):
+    if not ctx.budget.calls_left:
         return Command(goto="__end__", update={"part": quotation(state.passages[0])})
     draft = _ask(ctx, "write", prompts.write(*_masked(ctx, state), state.fault), escalate=bool(state.fault))
     return Command(goto="__end__") if support.declines(draft) else Command(goto="check", update={"draft": draft})
@@ -89,7 +89,7 @@ def _check(state: State, runtime: _Run) -> Command[Literal["write", "__end__"]]:
     if not answer or not places or not all(0 <= place < len(passages) for place in places):
         fault: Masked | None = fixed("it does not cite the passages by their numbers.")
     else:
-        evidence, reviewed = [passages[place] for place in places], _calls_left(ctx) > 0
+        evidence, reviewed = [passages[place] for place in places], ctx.budget.calls_left > 0
         # "Do we get 30 days?" must not make 30 a fact, unless a model is there to read what is said of it.
         fault = ctx.gate.scrub(support.fault(answer, [*evidence, question] if reviewed else evidence))
         if reviewed and not fault:
@@ -97,7 +97,7 @@ def _check(state: State, runtime: _Run) -> Command[Literal["write", "__end__"]]:
     ctx.resources.models.record(wrote, not fault)
     if not fault:
         return Command(goto="__end__", update={"part": citing(ctx.gate.unmask(answer), state.passages, places)})
-    if state.fault or _calls_left(ctx) < 2:
+    if state.fault or ctx.budget.calls_left < 2:
         return Command(goto="__end__", update={"part": quotation(state.passages[0])})
     return Command(goto="write", update={"fault": fault})
 
@@ -120,10 +120,6 @@ def _ask(ctx: RunContext, step: Step, prompt: Prompt, escalate: bool = False) ->
 
 def _record(ctx: RunContext, success: bool) -> None:
     ctx.resources.models.record(ctx.budget.calls[-1], success)
-
-
-def _calls_left(ctx: RunContext) -> int:
-    return ctx.budget.limits.model_calls - len(ctx.budget.calls)
 
 
 _builder = StateGraph(State, context_schema=RunContext)

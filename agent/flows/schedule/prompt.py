@@ -54,7 +54,7 @@ def _lines(ctx: RunContext, number: int, one: Scheduled, in_detail: bool) -> Ite
     for draft in proposal.drafts if in_detail else ():
         with suppress(BadQuery, Refused):
             draft = draft.without_filters()
-            query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
+            query = ctx.resources.check(draft, ctx.rights)
             yield fixed("   {}", mask_query(ctx, query, [repair.value for repair in draft.repairs]))
     for watched in proposal.watch.figures if proposal.watch and in_detail else ():
         with suppress(BadQuery, Refused):

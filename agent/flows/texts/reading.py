@@ -64,7 +64,7 @@ def read(ctx: RunContext, draft: Draft, purpose: Masked, themes: Sequence[Masked
     if not all(any(text.rows[at] for text in texts) for at in range(len(groups))):
         raise NotRead("Too few tokens were left to read the texts. Have `budget.tokens` raised.")
     labelled = label(ctx, texts, purpose, themes)
-    if not labelled and _calls_left(ctx) > 1:
+    if not labelled and ctx.budget.calls_left > 1:
         labelled = label(ctx, texts, purpose, themes)
     if not labelled:
         raise NotRead("The model did not sort the texts in a form that I can count, so I have no themes.")
@@ -96,14 +96,10 @@ def _require_permission(ctx: RunContext, query: CheckedQuery) -> None:
         )
 
 
-def _calls_left(ctx: RunContext) -> int:
-    return ctx.budget.limits.model_calls - len(ctx.budget.calls)
-
-
 def _room(ctx: RunContext) -> int:
     """The tokens that the texts may take. One call must be left for the reply."""
-    if _calls_left(ctx) < 2:
+    if ctx.budget.calls_left < 2:
         raise NotRead("Too few model calls were left to read the texts. Have `budget.model_calls` raised.")
-    left = ctx.budget.limits.tokens - sum(call.input_tokens + call.output_tokens for call in ctx.budget.calls)
+    left = ctx.budget.limits.tokens - ctx.budget.tokens
     room = min(_MAX_TOKENS, int(left * _SHARE_OF_BUDGET))
     return room if room >= _LEAST_TOKENS else 0

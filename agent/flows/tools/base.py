@@ -8,9 +8,11 @@ from typing import ClassVar, TypeAlias
 from langchain_core.messages import ToolCall
 from pydantic import BaseModel
 
+from agent.calendar.periods import NamedPeriod
 from agent.core.answer import Answer, Choice, Draft, Part, Status
 from agent.flows.context import RunContext
 from agent.llm.prompt import Masked
+from agent.metrics.written import read_period
 
 GAP = "I could not answer the rest of your message. Ask it by itself."
 
@@ -86,3 +88,8 @@ class Tool(BaseModel, ABC):
 
     @abstractmethod
     def use(self, ctx: RunContext) -> Effect: ...
+
+
+def period_of(ctx: RunContext, argument: str) -> NamedPeriod | None:
+    """A model may spell one as it would a parameter: `last_month`. Raises BadQuery."""
+    return read_period(argument.replace("_", " "), ctx.calendar) if argument.strip() else None

@@ -4,8 +4,8 @@ from pydantic import Field
 
 from agent.database.freshness.freshness import ALL_TIME
 from agent.database.freshness.wording import notes_for
+from agent.flows.audience import onlookers
 from agent.flows.context import RunContext
-from agent.flows.freshness import onlookers
 from agent.flows.tools.base import Effect, Tool
 from agent.masking.text import fixed, quoted
 from agent.text.lists import listed

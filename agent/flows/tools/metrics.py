@@ -8,12 +8,11 @@ from agent.core.answer import ChartKind
 from agent.flows import metrics
 from agent.flows.context import RunContext
 from agent.flows.drafts import restored
-from agent.flows.tools.base import Effect, Plan, Tool
+from agent.flows.tools.base import Effect, Plan, Tool, period_of
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 from agent.metrics.grains import Grain
 from agent.metrics.request import Filter, Operator, Slice
-from agent.metrics.written import read_period
 
 _BRIEFING = """\
 The company has defined metrics. If one is what is asked, call `query_metrics` rather than write SQL, once for each \
@@ -64,7 +63,7 @@ class QueryMetrics(Tool):
             yield fixed(_MORE)
 
     def use(self, ctx: RunContext) -> Effect:
-        period = read_period(self.during.replace("_", " "), ctx.calendar) if self.during.strip() else None
+        period = period_of(ctx, self.during)
         filters = tuple(each.filter(ctx) for each in self.where)
         wanted = Slice(tuple(self.by), self.grain, filters, period, tuple(self.order), self.limit)
         chosen = {

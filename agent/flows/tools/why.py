@@ -13,7 +13,7 @@ from agent.core.errors import BadQuery, QueryTimeout
 from agent.flows import queries
 from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of
-from agent.flows.tools.base import Tool
+from agent.flows.tools.base import Tool, period_of
 from agent.flows.tools.responses import report, show_result
 from agent.flows.why import Why, trend, why
 from agent.llm.prompt import Masked
@@ -21,7 +21,6 @@ from agent.masking.text import fixed, joined
 from agent.metrics.drafting import sliced
 from agent.metrics.figure import Figure
 from agent.metrics.request import Filter, Slice
-from agent.metrics.written import read_period
 from agent.text.keys import twin
 
 _TREND_ROWS = 6
@@ -61,7 +60,7 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
             return fixed("{} Fewer dimensions in `by` are quicker.", ctx.gate.mask_error(error, None))
 
     def run(self, ctx: RunContext) -> Why:
-        during, against = _period(ctx, self.during), _period(ctx, self.against)
+        during, against = period_of(ctx, self.during), period_of(ctx, self.against)
         text, checks = self.figure.strip(), []
         if text.lstrip("(` \n").lower().startswith(("select", "with", "sql")) and text.split()[1:]:
             checks.append(_checked(ctx, draft_of(ctx, text)))
@@ -111,10 +110,6 @@ def report_why(ctx: RunContext, found: Why) -> Masked:
         lines += (fixed("Over time, with the first driver as `slice`:"), show_result(ctx, over_time, _TREND_ROWS))
     lines += [fixed("A slice shows where it happened, and does not prove why.")] * bool(slices)
     return joined("\n", lines)
-
-
-def _period(ctx: RunContext, text: str) -> NamedPeriod | None:
-    return read_period(text.replace("_", " "), ctx.calendar) if text.strip() else None
 
 
 def _checked(ctx: RunContext, draft: Draft) -> queries.PreparedQuery:
