@@ -149,7 +149,10 @@ class UseSavedQuery(Tool):
         template = ctx.templates.named(self.query)
         if template is None:
             return fixed("There is no saved query of that name.")
-        typed = {blank: ctx.gate.unmask(str(value).removesuffix(".0")) for blank, value in self.arguments.items()}
+        typed = {
+            blank: ctx.gate.unmask(value) if isinstance(value, str) else str(value).removesuffix(".0")
+            for blank, value in self.arguments.items()
+        }
         draft = draft_for(template, typed, ctx.asking, ctx.resources.names)
         if isinstance(draft, str):
             return fixed("{} Write the query yourself.", ctx.gate.scrub(draft))

@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from datetime import date
 
 import pytest
@@ -86,6 +88,19 @@ def test_the_model_can_use_one_as_a_tool(converse, model):
     [part] = converse(queries=QUERIES).ask("Roughly how many people work in finanse these days?").parts
     assert (part.text, part.query.verified) == ("3 people work in Finance.", "")
     assert "headcount(department: name)" in model.sent
+
+
+@pytest.mark.parametrize(("argument", "sold"), [("Widget 2.0", 5), (2.0, 7)])
+def test_only_a_number_loses_its_decimal_zero(converse, model, tmp_path, argument, sold):
+    with closing(sqlite3.connect(tmp_path / "goods.sqlite")) as connection:
+        connection.executescript(
+            "CREATE TABLE products (title TEXT, sold INTEGER);"
+            "INSERT INTO products VALUES ('Widget 2', 3), ('Widget 2.0', 5), ('2', 7);"
+        )
+    queries = {"sold": {"asks": ["Sales of {title}"], "sql": "SELECT sold FROM products WHERE title = :title"}}
+    model.say(tool("saved_query", query="sold", arguments={"title": argument}))
+    thread = converse(url=f"sqlite:///{tmp_path}/goods.sqlite", queries=queries)
+    assert thread.ask("How did the new one do?").parts[0].table.rows == ((sold,),)
 
 
 def test_roles_hold(converse, model):
