@@ -84,8 +84,7 @@ class Metrics:
 
     def figure(self, text: str, rights: Rights, time: str = "", database: str = "") -> Figure:
         """From a metric's name or a SELECT of one figure. Raises BadQuery, Refused, Restricted or SetupError."""
-        first, *rest = text.replace("(", " ").lower().split() or [""]
-        if rest and (first in ("select", "with") or first.startswith(("--", "/*"))):
+        if is_query(text):
             return read_figure(MetricSettings(sql=text, time=time, database=database), self._databases, rights)
         return self.named(text.strip(), rights).figure(rights, time)
 
@@ -154,6 +153,12 @@ class Metrics:
             return metric.outline(rights)
         except (BadQuery, Refused, SetupError) as error:
             return error
+
+
+def is_query(figure: str) -> bool:
+    """Whether a figure is given as SQL, and not as a metric's name, label or synonym."""
+    first, *rest = figure.replace("(", " ").lower().split() or [""]
+    return bool(rest) and (first in ("select", "with") or first.startswith(("--", "/*")))
 
 
 def _broken(metric: Metric, error: AskrowError) -> str:

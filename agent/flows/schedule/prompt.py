@@ -15,6 +15,7 @@ from agent.flows.retrieving import Context
 from agent.flows.tools.base import Tool
 from agent.llm.prompt import Masked, Message, user
 from agent.masking.text import fixed, joined
+from agent.metrics.metrics import is_query
 
 _ARRANGING = """\
 The message is about a schedule. Runs use no model, so work out now what is to run, and call `propose`.
@@ -64,7 +65,7 @@ def _lines(ctx: RunContext, number: int, one: Scheduled, in_detail: bool) -> Ite
 
 def _figure(ctx: RunContext, watched: Watched) -> str:
     """Only the query's own columns tell that a number or a date in it is personal."""
-    if "select" not in watched.figure.lower():
+    if not is_query(watched.figure):
         return watched.figure
     query = ctx.resources.databases.check(watched.figure, ctx.rights, {"today": ctx.today}, watched.database)
     return mask_query(ctx, query, ())

@@ -12,7 +12,7 @@ from agent.core.answer import Draft
 from agent.core.errors import BadQuery, QueryTimeout
 from agent.flows import queries
 from agent.flows.context import RunContext
-from agent.flows.drafts import draft_of
+from agent.flows.drafts import draft_of, sql_in
 from agent.flows.tools.base import Tool, period_of
 from agent.flows.tools.responses import report, show_result
 from agent.flows.why import Why, trend, why
@@ -20,6 +20,7 @@ from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 from agent.metrics.drafting import sliced
 from agent.metrics.figure import Figure
+from agent.metrics.metrics import is_query
 from agent.metrics.request import Filter, Slice
 from agent.text.keys import twin
 
@@ -62,7 +63,7 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
     def run(self, ctx: RunContext) -> Why:
         during, against = period_of(ctx, self.during), period_of(ctx, self.against)
         text, checks = self.figure.strip(), []
-        if text.lstrip("(` \n").lower().startswith(("select", "with", "sql")) and text.split()[1:]:
+        if is_query(sql_in(text) or text):
             checks.append(_checked(ctx, draft_of(ctx, text)))
             text = checks[0].query.sql
         figure = ctx.resources.metrics.figure(text, ctx.rights, self.time)

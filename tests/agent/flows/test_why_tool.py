@@ -55,3 +55,17 @@ def test_a_figure_that_cannot_be_shared_out_goes_back_to_the_model(converse, mod
     model.say(tool("why", figure="SELECT max(amount) FROM sales", during="June 2025"), tool("decline", reason="No."))
     converse(url=url).ask("Why did the largest sale fall?")
     assert "cannot be shared out" in model.sent
+
+
+@pytest.mark.parametrize("synonym", ["SQL revenue", "withheld revenue", "selected sales"])
+def test_a_metric_whose_name_starts_like_sql_is_still_a_metric(converse, model, url, synonym):
+    model.say(tool("why", figure=synonym, during="June 2025"), report("It fell to {r1.after}."))
+    thread = converse(url=url, metrics={"revenue": {"sql": FIGURE, "synonyms": [synonym]}})
+    assert thread.ask("Why did it fall in June 2025?").text == "It fell to 2,100.00."
+
+
+@pytest.mark.parametrize("form", ["-- The north\n{}", "```sql\n{}\n```"])
+def test_names_are_repaired_in_a_figure_that_is_commented_or_fenced(converse, model, url, form):
+    sql = f"{FIGURE} JOIN customers ON id = customer_id WHERE region = 'north'"
+    model.say(tool("why", figure=form.format(sql), during="June 2025"), report("It fell to {r1.after}."))
+    assert converse(url=url).ask("Why did the north fall in June 2025?").text == "It fell to 900.00."
