@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import Literal, TypeAlias
 
 from dateutil.relativedelta import relativedelta
 
@@ -29,21 +30,30 @@ _PART = rf"{_BASIS}(?P<part>q[1-4]|h[12])"
 _MONTH = f"(?P<month>{'|'.join(MONTHS)})"
 
 _Words = dict[str, str]
+Basis: TypeAlias = Literal["fiscal", "calendar"]
 
 
 @dataclass(frozen=True)
 class Calendar:
-    """Quarters, halves and years are fiscal unless they are called calendar. A year's bare number is the calendar's."""
-
     today: date
     fiscal_year_start: int = 1
     """The number of the first month. A fiscal year is named for the year in which it ends."""
     week_start: str = "monday"
     zone: tzinfo = UTC
     """The one in which it is `today`."""
+    basis: Basis = "fiscal"
+    """Of quarters, halves and years that are called neither. A year's bare number is always the calendar's."""
 
     def on(self, day: date) -> "Calendar":
         return replace(self, today=day)
+
+    def as_in(self, words: str) -> "Calendar":
+        """With the basis that the words state, if they state one."""
+        stated = re.search(r"\b(fiscal|calendar)\b", plainly(words))
+        return replace(self, basis="fiscal" if stated[0] == "fiscal" else "calendar") if stated else self
+
+    def first_month(self, basis: str = "") -> int:
+        return 1 if (basis or self.basis) == "calendar" else self.fiscal_year_start
 
     def read(self, text: str) -> NamedPeriod | None:
         """The period that the whole text names. What people read in two ways, such as 01/02/2024, names none."""
@@ -55,7 +65,7 @@ class Calendar:
         except (ValueError, OverflowError):
             return None
         if self.fiscal_year_start != 1:
-            text = re.sub(r"(?i)^(this|current|last|previous) (?=(?:quarter|half|year)$)", r"\1 fiscal ", text)
+            text = re.sub(r"(?i)^(this|current|last|previous) (?=(?:quarter|half|year)$)", rf"\1 {self.basis} ", text)
         return found and found._replace(words=text)
 
     def before(self, period: NamedPeriod) -> NamedPeriod | None:
@@ -82,13 +92,10 @@ class Calendar:
                 return found
         return None
 
-    def _first_month(self, basis: str) -> int:
-        return 1 if basis == "calendar" else self.fiscal_year_start
-
     def _whole(self, unit: str, basis: str, day: date, offset: int = 0) -> NamedPeriod:
         """The unit that holds a day, or one that many further on."""
         if unit in _MONTHS_IN:
-            months_in = (day.month - self._first_month(basis)) % _MONTHS_IN[unit]
+            months_in = (day.month - self.first_month(basis)) % _MONTHS_IN[unit]
             day = date(day.year, day.month, 1) - relativedelta(months=months_in)
         elif unit == "week":
             day -= timedelta(days=(day.weekday() - _WEEKDAYS.index(self.week_start)) % 7)
@@ -124,7 +131,7 @@ class Calendar:
             is_whole = words["which"] or not words["years"]
             found = self._whole("year", basis, self.today, _OFFSETS[words["which"] or "this"])
             return found._replace(moves=bool(words["which"])) if is_whole else None
-        first = self._first_month(basis)
+        first = self.first_month(basis)
         found = self._whole("year", basis, date(int(words["year"]) - (first > 1), first, 1))
         return None if words["which"] else found._replace(moves=False)
 

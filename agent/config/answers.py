@@ -11,6 +11,9 @@ from agent.core.values import Section
 class AnswerSettings(Section):
     currency: str = Field("", description="ISO 4217 code of money columns, such as `EUR`.")
     fiscal_year_start: int = Field(1, ge=1, le=12, description="The month in which the fiscal year starts.")
+    periods: Literal["fiscal", "calendar"] = Field(
+        "fiscal", description="What people mean by a quarter, a half or a year that they call neither."
+    )
     week_start: Literal["monday", "saturday", "sunday"] = Field("monday", description="The first day of a week.")
     asker_column: str = Field(
         "",
@@ -29,7 +32,7 @@ class AnswerSettings(Section):
             raise ValueError("write the currency's code of three letters, such as EUR, USD or GBP")
         return code
 
-    @field_validator("week_start", mode="before")
+    @field_validator("periods", "week_start", mode="before")
     @classmethod
     def _in_any_case(cls, given: object) -> object:
         return given.strip().lower() if isinstance(given, str) else given

@@ -130,8 +130,8 @@ class Resources:
 
     def calendar(self, asker: Asker) -> Calendar:
         """The company's, as of the asker's today."""
-        answers = self.settings.answers
-        return Calendar(datetime.now(asker.zone).date(), answers.fiscal_year_start, answers.week_start, asker.zone)
+        answers, today = self.settings.answers, datetime.now(asker.zone).date()
+        return Calendar(today, answers.fiscal_year_start, answers.week_start, asker.zone, answers.periods)
 
     def rights_digest(self, asker: Asker) -> str:
         """The same for two askers, or for one at two times, only if settings let them see the same."""

@@ -34,6 +34,7 @@ def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calen
     if other := next((each for each in figures if each.database is not database), None):
         raise BadQuery(f"{figures[0].name} and {other.name} are in different databases. Ask for them one by one.")
     wanted = replace(wanted, by=tuple(dict.fromkeys(wanted.by)))
+    calendar = calendar.as_in(wanted.during.words if wanted.during else "").as_in(wanted.stated_grain)
     names = [each.name for each in figures]
     keys = _headings(wanted, names)
     parts = [
@@ -73,7 +74,7 @@ def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calen
 def _as_arguments(wanted: Slice) -> dict[str, Any]:
     where = [{"dimension": each.dimension, "op": each.operator, "values": list(each.values)} for each in wanted.where]
     arguments = {
-        "by": list(wanted.by),
+        "by": [*filter(None, [wanted.stated_grain]), *wanted.by],
         "grain": wanted.grain,
         "where": where,
         "during": wanted.during and wanted.during.words,

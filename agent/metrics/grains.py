@@ -39,10 +39,10 @@ _STARTS: dict[str, Mapping[Grain, str]] = {
 
 
 def start_of(time: exp.Expr, grain: Grain, calendar: Calendar, dialect: str) -> exp.Expr:
-    """The first day of the week, month or fiscal quarter or year that holds a date or a timestamp."""
+    """The first day of the week, month, quarter or year that holds a date or a timestamp."""
     if grain == "week" and (days := _WEEKDAYS.index(calendar.week_start)):
         return shifted(_start(shifted(time, -days, "day", dialect), grain, dialect), days, "day", dialect)
-    if months := (calendar.fiscal_year_start - 1) % MONTHS_IN.get(grain, 1):
+    if months := (calendar.first_month() - 1) % MONTHS_IN.get(grain, 1):
         # SQLite runs the 31st of a month over into the next.
         earlier = shifted(_start(time, "month", dialect) if dialect == "sqlite" else time, -months, "month", dialect)
         return shifted(_start(earlier, grain, dialect), months, "month", dialect)

@@ -24,7 +24,7 @@ from agent.metrics.drafting import Compiled, sliced
 from agent.metrics.figure import Figure
 from agent.metrics.metric import Metric, Outline, SqlMetric
 from agent.metrics.reading import read_figure
-from agent.metrics.request import Slice
+from agent.metrics.request import STATED_GRAINS, Slice
 from agent.metrics.searching import MetricSearch
 
 MAX_METRICS = 12
@@ -96,8 +96,8 @@ class Metrics:
             raise BadQuery(f"Name between 1 and {MAX_METRICS} metrics.")
         metrics = list(dict.fromkeys(self.named(name, rights) for name in names))
         outlines = [outline for _, outline in self.usable(rights, metrics)]
-        timeless = {name for each in outlines if not each.time for name in each.dimensions}
-        figures, wanted = [each.sliceable(rights) for each in metrics], wanted.with_grain_apart(timeless)
+        columns = {name for each in outlines for name in each.dimensions if not each.time or name in STATED_GRAINS}
+        figures, wanted = [each.sliceable(rights) for each in metrics], wanted.with_grain_apart(columns)
         compiled = sliced(figures, wanted, calendar)
         check_together(figures, wanted, rights, calendar, include)
         return compiled._replace(draft=compiled.draft.model_copy(update={"include": tuple(include)}))
@@ -124,7 +124,7 @@ class Metrics:
         self, layers: tuple[SemanticLayer | None, ...], accepted: tuple[tuple[str, MetricSettings], ...]
     ) -> dict[str, Metric]:
         answers = self._settings.answers
-        calendar = Calendar(date.min, answers.fiscal_year_start, answers.week_start)
+        calendar = Calendar(date.min, answers.fiscal_year_start, answers.week_start, basis=answers.periods)
         defined: dict[str, Metric] = dict(self._own)
         for database, layer in zip(self._manifests, layers, strict=True):
             for name, metric in layer.metrics.items() if layer else ():

@@ -11,6 +11,9 @@ from agent.metrics.grains import GRAINS, Grain
 Operator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">=", "contains"]
 Scalar: TypeAlias = str | int | float | bool | None
 
+_OF_A_YEAR: tuple[Grain, ...] = ("quarter", "year")
+STATED_GRAINS = {f"{basis}_{grain}": grain for basis in ("fiscal", "calendar") for grain in _OF_A_YEAR}
+
 
 @dataclass(frozen=True)
 class Filter:
@@ -31,20 +34,28 @@ class Slice:
     order: tuple[str, ...] = ()
     """Columns of the result, with a minus sign before those that descend. By default time, then the largest first."""
     limit: int | None = None
+    stated_grain: str = ""
+    """Such as `fiscal_year`. Otherwise quarters and years are of the kind that `during` states, or the usual one."""
 
     def with_grain_apart(self, columns: Container[str] = ()) -> "Slice":
         """With `month` or dbt's `metric_time__month` taken from `by` for the grain, unless it is among `columns`."""
-        names = {name: grain for grain in GRAINS for name in (grain, f"metric_time__{grain}")}
+        names = {name: grain for grain in GRAINS for name in (grain, f"metric_time__{grain}")} | STATED_GRAINS
         names["metric_time"] = self.grain or "day"
         found = {name: names[name.lower()] for name in self.by if name.lower() in names and name not in columns}
         grains = {*found.values(), *filter(None, [self.grain])}
-        if len(grains) > 1:
-            raise BadQuery(f"A result has one time grain, so choose among {' and '.join(sorted(grains))}.")
+        stated = {name.lower() for name in found} & STATED_GRAINS.keys()
+        for choices in (grains, stated):
+            if len(choices) > 1:
+                raise BadQuery(f"A result has one time grain, so choose among {' and '.join(sorted(choices))}.")
+        order = (
+            term.replace("metric_time__", "").replace("metric_time", min(grains, default="")) for term in self.order
+        )
         return replace(
             self,
             by=tuple(name for name in self.by if name not in found),
             grain=next(iter(grains), None),
+            stated_grain=min(stated, default=self.stated_grain),
             order=tuple(
-                term.replace("metric_time__", "").replace("metric_time", min(grains, default="")) for term in self.order
+                term.replace(term.lstrip("-"), min(grains)) if term.lstrip("-") in stated else term for term in order
             ),
         )

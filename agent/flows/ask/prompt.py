@@ -92,8 +92,9 @@ def _conventions(ctx: RunContext) -> Iterator[Masked]:
         month = ctx.gate.scrub(calendar.month_name[settings.fiscal_year_start])
         yield fixed(
             "The fiscal year starts in {} and is named for the year in which it ends. Quarters, halves and years "
-            "are fiscal unless called calendar.",
+            "are {}.",
             month,
+            fixed("fiscal unless called calendar" if settings.periods == "fiscal" else "calendar unless called fiscal"),
         )
     if settings.currency:
         yield fixed("Money is in {}.", ctx.gate.scrub(settings.currency))

@@ -18,6 +18,7 @@ _BRIEFING = """\
 The company has defined metrics. If one is what is asked, call `query_metrics` rather than write SQL, once for each \
 thing asked. Its columns are named as the grain, `by` (after the last dot) and the metrics. If none fits as it is \
 defined, or a dimension is lacking, write SQL that keeps to these definitions."""
+_STATED_GRAINS = "`by` also takes fiscal_quarter, fiscal_year, calendar_quarter and calendar_year."
 _MORE = "`find_metrics` gives other metrics, and all of a metric's dimensions."
 
 
@@ -58,6 +59,8 @@ class QueryMetrics(Tool):
     def briefing(cls, ctx: RunContext) -> Iterator[Masked]:
         shown = metrics.shortlist(ctx)
         yield fixed(_BRIEFING)
+        if ctx.calendar.fiscal_year_start != 1:
+            yield fixed(_STATED_GRAINS)
         yield from metrics.described(ctx, shown.metrics)
         if shown.leaves_out:
             yield fixed(_MORE)

@@ -49,6 +49,15 @@ def test_the_usual_names_of_periods(dates, names):
     assert read == dict.fromkeys(read, dates)
 
 
+def test_a_company_may_mean_the_calendars_quarters_unless_it_says_fiscal():
+    calendar = Calendar(FISCAL.today, 2, basis="calendar")
+    for name in ("this year", "last quarter", "Q3", "Q2 2025", "H1 last year", "YTD", "next half"):
+        assert calendar.read(name).dates == Calendar(FISCAL.today).read(name).dates
+    for name in ("FY26", "Q3 FY2027", "FYTD", "last fiscal quarter", "fiscal Q3"):
+        assert calendar.read(name) == FISCAL.read(name)
+    assert calendar.read("last quarter").words == "last calendar quarter"
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

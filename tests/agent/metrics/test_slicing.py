@@ -65,6 +65,21 @@ def test_grains_are_those_of_the_calendar(any_shop, first_month, first_day):
         assert any_shop.rows("sold", grain, calendar=calendar) == sorted(expected.items())
 
 
+@pytest.mark.parametrize("basis", ["fiscal", "calendar"])
+def test_a_grain_is_of_the_kind_that_it_or_the_period_states(shop, basis):
+    calendar = Calendar(date(2026, 2, 15), 2, basis=basis)
+
+    def first_days(*by, **options):
+        return {row[0][5:] for row in shop.rows("sold", *by, calendar=calendar, **options)}
+
+    assert first_days("year") == first_days(f"{basis}_year") == {"02-01" if basis == "fiscal" else "01-01"}
+    assert first_days("fiscal_year", order=("-fiscal_year",)) == first_days("year", during="FY26") == {"02-01"}
+    assert first_days("calendar_year") == first_days("year", during="calendar 2025") == {"01-01"}
+    assert shop.draft("sold", "fiscal_quarter").metrics.slicing == {"by": ["fiscal_quarter"], "grain": "quarter"}
+    with pytest.raises(BadQuery, match="choose among calendar_year and fiscal_year"):
+        shop.draft("sold", "fiscal_year", "calendar_year")
+
+
 def test_balances_stand_at_each_periods_end_beside_other_metrics(any_shop):
     assert any_shop.rows("held ever sales retention", "month", during="2025-01-20..2025-04-01") == [
         ("2025-01-01", 17, 100, 1, None),
