@@ -6,16 +6,18 @@ import socket
 import threading
 import webbrowser
 from contextlib import suppress
+from pathlib import Path
 
 import click
 
 from agent.core.errors import AskrowError, SetupError
 from agent.core.progress import Progress
 from bot.cli.options import local_time_zone, with_settings
-from bot.cli.terminal import err, out, progress
+from bot.cli.terminal import err, inert, out, progress
 from bot.demo.demo import KEYS, Demo
 from bot.demo.local.ports import LOOPBACK
 from bot.demo.page import serving
+from bot.demo.sample import write_copy
 from bot.demo.slack.server import FakeSlack
 from bot.demo.stage import Stage
 from bot.settings.settings import Settings
@@ -33,12 +35,21 @@ _ACK_SECONDS = 15
     help=f"The chat page's port. Default: {_USUAL_PORT}, or any if that is taken.",
 )
 @click.option("--no-browser", is_flag=True, help="Print the page's address, and do not open it.")
+@click.option(
+    "--sample-to",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Only write the sample company and its askrow.toml into this folder, for the other commands.",
+)
 @with_settings
-def command(settings: Settings, port: int | None, no_browser: bool) -> None:
+def command(settings: Settings, port: int | None, no_browser: bool, sample_to: Path | None) -> None:
     """Run everything on this machine, with a chat page. Needs no Slack workspace and no key.
 
     With no database in the flags or settings, it makes a sample company. Ctrl-C stops it all.
     """
+    if sample_to:
+        _write_sample(sample_to.expanduser())
+        return
     if os.name != "posix":
         raise SetupError("The demo needs Redis and Celery, which do not run on Windows. Run it inside WSL.")
     _stop_on_signals()
@@ -64,6 +75,12 @@ def command(settings: Settings, port: int | None, no_browser: bool) -> None:
                 raise
         demo.remove_logs()
     err.print("Stopped.")
+
+
+def _write_sample(folder: Path) -> None:
+    for path in write_copy(folder):
+        err.print(inert(f"{path} was there already, and is left as it is."))
+    out.print(inert(f"The sample company is in {folder}. In that folder, try: askrow metrics"))
 
 
 def _stop_on_signals() -> None:

@@ -11,11 +11,13 @@ from typing import TypeAlias
 
 from anyascii import anyascii
 
-from bot.demo.company_facts import CITIES, DEPARTMENTS, FIRST_NAMES, LAST_NAMES, PRODUCTS, SEASON
+from bot.demo.company_facts import CITIES, DEPARTMENTS, FIRST_NAMES, LAST_NAMES, PRODUCTS, TEST_ACCOUNTS
+from bot.demo.company_trade import Customer, trade
 
 _Row: TypeAlias = tuple[str | int | float | None, ...]
 
-_VERSION = 1
+_VERSION = 2
+_SEED = 1
 _CUSTOMERS = 240
 _SCHEMA = """
 CREATE TABLE departments (
@@ -40,7 +42,8 @@ CREATE TABLE customers (
     customer_name TEXT NOT NULL,
     email TEXT NOT NULL UNIQUE,
     city TEXT NOT NULL,
-    country TEXT NOT NULL
+    country TEXT NOT NULL,
+    is_test BOOLEAN NOT NULL
 );
 CREATE TABLE products (
     product_id INTEGER PRIMARY KEY,
@@ -57,7 +60,18 @@ CREATE TABLE orders (
     order_date DATE NOT NULL,
     quantity INTEGER NOT NULL,
     amount DECIMAL(10, 2) NOT NULL,
-    status TEXT NOT NULL
+    status TEXT NOT NULL,
+    channel TEXT NOT NULL
+);
+CREATE TABLE tickets (
+    ticket_id INTEGER PRIMARY KEY,
+    customer_id INTEGER NOT NULL REFERENCES customers (customer_id),
+    product_id INTEGER REFERENCES products (product_id),
+    opened_on DATE NOT NULL,
+    topic TEXT NOT NULL,
+    status TEXT NOT NULL,
+    rating INTEGER,
+    message TEXT NOT NULL
 );
 """
 
@@ -76,9 +90,17 @@ def create(path: Path, today: date | None = None) -> Path:
             for table, rows in _tables(today).items():
                 database.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
         draft.replace(path)
+    except sqlite3.OperationalError as error:
+        raise OSError(0, str(error)) from None
     finally:
         draft.unlink(missing_ok=True)
     return path
+
+
+def is_sample(path: Path) -> bool:
+    """Whether `create` wrote the file, on any day."""
+    version, day = divmod(_stamp_of(path) or 0, 1_000_000)
+    return 1 <= version <= _VERSION and day > date(2000, 1, 1).toordinal()
 
 
 def _stamp_of(path: Path) -> int | None:
@@ -90,19 +112,23 @@ def _stamp_of(path: Path) -> int | None:
 
 
 def _tables(today: date) -> dict[str, list[_Row]]:
-    chance = random.Random(_VERSION)
+    chance = random.Random(_SEED)
     surnames = chance.sample(LAST_NAMES, len(LAST_NAMES))
     staff = [(chance.choice(FIRST_NAMES), surname) for surname in surnames]
     shoppers = [(first, last) for first in FIRST_NAMES for last in LAST_NAMES if (first, last) not in staff]
+    employees = list(_employees(chance, staff, today))
+    customers = list(_customers(chance, chance.sample(shoppers, _CUSTOMERS)))
+    orders, tickets = trade(customers, today)
     return {
         "departments": [(number, name, city, number) for number, (name, city, *_) in enumerate(DEPARTMENTS, 1)],
-        "employees": [(number, *row) for number, row in enumerate(_employees(chance, staff, today), 1)],
-        "customers": list(_customers(chance, chance.sample(shoppers, _CUSTOMERS))),
+        "employees": [(number, *row) for number, row in enumerate(employees, 1)],
+        "customers": [*customers],
         "products": [
             (number, *product, 0 if number % 13 == 0 else chance.randint(4, 320))
             for number, product in enumerate(PRODUCTS, 1)
         ],
-        "orders": [(number, *row) for number, row in enumerate(_orders(today), 1001)],
+        "orders": [(number, *row) for number, row in enumerate(orders, 1001)],
+        "tickets": [(number, *row) for number, row in enumerate(tickets, 1)],
     }
 
 
@@ -130,28 +156,13 @@ def _employees(chance: random.Random, names: list[tuple[str, str]], today: date)
                 yield employee(names.pop(), title, pay, years, number, number)
 
 
-def _customers(chance: random.Random, names: list[tuple[str, str]]) -> Iterator[_Row]:
+def _customers(chance: random.Random, names: list[tuple[str, str]]) -> Iterator[Customer]:
     for number, (first, last) in enumerate(names, 1):
         city, country, _ = chance.choices(CITIES, [share for *_, share in CITIES])[0]
-        yield number, f"{first} {last}", _email(first, last, "example.net"), city, country
-
-
-def _orders(today: date) -> Iterator[_Row]:
-    """Two whole years and this one. Each day has its own seed, so yesterday's orders are the same tomorrow."""
-    opening = date(today.year - 2, 1, 1)
-    popularity = [price**-0.4 for _, _, price, _ in PRODUCTS]
-    for elapsed in range((today - opening).days + 1):
-        day = opening + timedelta(days=elapsed)
-        chance = random.Random(day.toordinal())
-        age = (today - day).days
-        for _ in range(max(1, round(SEASON[day.month - 1] * (2.4 + elapsed / 600) * chance.uniform(0.5, 1.5)))):
-            # A few customers order often, and the last few never have.
-            customer = 1 + int((_CUSTOMERS - 8) * chance.random() ** 1.5)
-            product = chance.choices(range(len(PRODUCTS)), popularity)[0]
-            quantity = chance.choices((1, 2, 3, 4), (70, 20, 7, 3))[0]
-            fate = chance.choices(("delivered", "returned", "cancelled"), (92, 5, 3))[0]
-            status = "pending" if age < 2 else "shipped" if age < 7 else fate
-            yield customer, product + 1, day.isoformat(), quantity, quantity * PRODUCTS[product][2], status
+        yield Customer(number, f"{first} {last}", _email(first, last, "example.net"), city, country, is_test=False)
+    for number, name in enumerate(TEST_ACCOUNTS, len(names) + 1):
+        first, last = name.split()
+        yield Customer(number, name, _email(first, last, "example.com"), "Seattle", "United States", is_test=True)
 
 
 def _email(first: str, last: str, domain: str) -> str:

@@ -111,5 +111,49 @@ PRODUCTS = (
     ("Beacon Satellite Messenger", "Electronics", 299.00, "Sends texts and an SOS where there is no phone signal."),
 )
 
-# How busy each month is, January first: a summer season, then gifts.
-SEASON = (0.7, 0.65, 0.85, 1.0, 1.25, 1.4, 1.35, 1.15, 0.95, 0.85, 1.2, 1.45)
+TEST_ACCOUNTS = ("QA Checkout", "QA Warehouse", "Load Test")
+
+# How busy a day of each month is, January first. The summer season is mild, so that it hides nothing that is planted.
+SEASON = (0.97, 1.04, 0.96, 1.01, 1.0, 1.07, 1.06, 1.03, 1.04, 0.99, 1.01, 0.99)
+
+# What customers write, by topic. `{product}` is the one that they ordered, and `{days}` a small number.
+MESSAGES = {
+    "delivery": (
+        "My {product} has not moved on the tracking page for {days} days.",
+        "The courier says that the parcel was delivered, but there is nothing at my door.",
+        "The box was crushed when it came, and the {product} inside is scuffed.",
+        "I leave on a trip in {days} days. Can the {product} be sent by express?",
+        "I gave you my old address by mistake. Is it too late to change it?",
+    ),
+    "product": (
+        "What is the best way to clean the {product}?",
+        "The {product} broke after {days} outings. Is that under warranty?",
+        "Do you sell spare parts for the {product}?",
+        "The {product} is a lot darker than in your photos.",
+    ),
+    "payment": (
+        "I was charged twice for the {product}.",
+        "Could you send me an invoice in my company's name?",
+        "My discount code was accepted, but I still paid the full price.",
+    ),
+    "returns": (
+        "I sent the {product} back {days} days ago and have had no refund.",
+        "The {product} was a gift, and they have one already. How do I return it?",
+        "The return label for the {product} will not print.",
+        "I ordered the {product} by mistake and would like to send it back.",
+    ),
+}
+FAILED_CHECKOUT = (
+    "The app says that my ZIP code is invalid when I try to pay. It is the one that I have always used.",
+    "Since the app updated, checkout rejects my ZIP code. I tried {days} times and gave up.",
+    "I cannot pay in the app: the billing address form will not take a five-digit postal code.",
+    "My card works everywhere else, but your app stops at the billing address with an error.",
+)
+TOO_SMALL = (
+    "The {product} run at least a size small. My toes hit the front.",
+    "I ordered my usual size and can hardly get the {product} on.",
+    "These are far tighter than your size chart says. I need to swap them for a bigger pair.",
+    "Blisters after {days} miles, because the {product} are too narrow.",
+)
+OPENINGS = ("", "", "Hello. ", "Hi there. ", "Good morning. ")
+CLOSINGS = ("", "", " Thanks.", " Please help.", " Can you look into it?")

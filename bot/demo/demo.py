@@ -7,29 +7,23 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from datetime import date
-from importlib.util import find_spec
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
-from agent.config.databases import DatabaseSettings
-from agent.config.documents import DocumentSettings
-from agent.config.products import CatalogueSettings
 from agent.core.errors import SetupError, Unavailable
 from agent.core.progress import Progress
 from agent.core.question import Asker
 from bot.api.settings import ApiSettings, KeySettings
-from bot.demo import company
-from bot.demo.company_queries import QUERIES
+from bot.demo import company, sample
 from bot.demo.handover import hand_over
 from bot.demo.local.child import Child
 from bot.demo.local.model import LOCAL, chosen_model
 from bot.demo.local.ports import LOOPBACK, free_port
 from bot.demo.local.redis import PrivateRedis
 from bot.demo.stage import CURATOR, Stage
-from bot.settings.locations import anchored_url
 from bot.settings.settings import Settings
 from bot.slack.settings import SlackSettings
 from bot.teams.settings import TeamsSettings
@@ -42,9 +36,7 @@ _SUGGESTIONS = (
     "What are the top 5 sellers of last month?",
     "Find me something light for running, under $150",
 )
-_HANDBOOK = DocumentSettings(path=Path(__file__).parent / "handbook", description="Leave, expenses, returns and IT")
 _HANDBOOK_SUGGESTION = "How many days of vacation do I get?"
-_PRODUCTS = CatalogueSettings(table="products", text=("product_name", "description"), description="Outdoor gear")
 KEYS = {"demo": False, "demo-masked": True}
 """Each is its own token, beside whether it is masked."""
 _CONCURRENCY = 2
@@ -61,7 +53,7 @@ class Demo(ExitStack):
         self._stage = stage
         self._port = port
         self._folder = settings.home / "demo" / f"port-{port}"
-        self._sample = None if settings.databases or settings.documents else settings.home / "demo" / "company.sqlite"
+        self._sample = None if settings.databases or settings.documents else settings.home / "demo"
         self._settings = settings
         self._checks: list[Callable[[], None]] = []
 
@@ -100,7 +92,7 @@ class Demo(ExitStack):
                 check()
             if self._sample and day != date.today():
                 day = date.today()
-                company.create(self._sample, day)
+                company.create(self._sample / sample.DATABASE, day)
             time.sleep(0.2)
 
     def remove_logs(self) -> None:
@@ -111,18 +103,16 @@ class Demo(ExitStack):
             self.remove_logs()
             self._folder.mkdir(0o700, parents=True)
             if self._sample:
-                company.create(self._sample)
+                sample.write_own_copy(self._sample)
         except OSError as error:
             raise SetupError(f"Cannot write in {self._settings.home}: {error.strerror}. Set ASKROW_HOME.") from None
         if not self._sample:
             self._stage.show(database=", ".join((*self._settings.databases, *self._settings.documents)))
             return self._settings
-        documents = {"handbook": _HANDBOOK} if all(map(find_spec, ("bs4", "docx", "pypdf"))) else {}
-        suggestions = _SUGGESTIONS + (_HANDBOOK_SUGGESTION,) * len(documents)
+        settings = sample.with_sample(self._settings, self._sample)
+        suggestions = _SUGGESTIONS + (_HANDBOOK_SUGGESTION,) * len(settings.documents)
         self._stage.show(database="Sample company", suggestions=suggestions)
-        sample = DatabaseSettings(url=SecretStr(anchored_url(str(self._sample), Path.cwd())))
-        sources = {"databases": {"company": sample}, "documents": documents, "catalogues": {"products": _PRODUCTS}}
-        return self._settings.model_copy(update={**sources, "queries": QUERIES | self._settings.queries})
+        return settings
 
     def _kept_folder(self) -> Path | None:
         """Where schedules and lessons are kept, apart for each set of databases. None if another demo is using it."""

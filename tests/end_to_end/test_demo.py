@@ -74,13 +74,14 @@ def press(message, label):
 
 
 def test_a_question_and_its_follow_up(page, script):
-    script.say(answer(MANAGER.format("Scyara"), SAYS), answer(MANAGER.format("Gruenberg"), SAYS))
+    script.say(answer(MANAGER.format("Gruenberg"), SAYS))
     page.get_by_role("button", name="Who is the manager of Scyara?").click()
     first = reply(page, "The manager of Ismael Sciarra is Nancy Gruenberg.")
     assert "Scyara" in first.inner_text()
-    assert "'Sciarra'" in first.locator("pre").inner_text()
     type_in(page, "and her manager?", "Reply")
-    reply(page, "The manager of Nancy Gruenberg is Margaret Okafor.")
+    assert (
+        "'Gruenberg'" in reply(page, "The manager of Nancy Gruenberg is Margaret Okafor.").locator("pre").inner_text()
+    )
     type_in(page, "thanks!", "Reply")
     page.locator("#thread .reaction").wait_for()
 
