@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from agent.entities import ranking
-from agent.entities.lookup import Lookup, Stored
+from agent.entities.index.lookup import Lookup, Stored
+from agent.entities.matching.scoring import SAME_LETTERS, Fit, fit
+from agent.entities.matching.spelling import same_consonants
 from agent.entities.outcomes import Mention
 from agent.entities.question_words import QuestionWords, Role
 from agent.entities.ranking import Scored
-from agent.entities.scoring import SAME_LETTERS, Fit, fit
-from agent.entities.spelling import same_consonants
 from agent.entities.synonyms import Synonyms, holds_countries
 from agent.text import lexicon
 from agent.text.inflection import is_plural

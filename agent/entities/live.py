@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from agent.core.errors import BadQuery, QueryTimeout, Refused
+from agent.core.errors import QueryTimeout
 from agent.core.table import ResultTable
 from agent.database.database import Database
 from agent.database.rights import Rights
 from agent.database.schema import TableId
-from agent.entities.lookup import Stored
-from agent.entities.sources import Source
+from agent.entities.index.lookup import Stored
+from agent.entities.index.reading import UNREADABLE
+from agent.entities.index.sources import Source
 
-UNREADABLE = (BadQuery, Refused, QueryTimeout)
 TIMEOUT_SECONDS = 5
 _SMALL_SOURCE_VALUES = 50_000
 """A source of no more values than this is quick to search for ones that are newer than the index."""

@@ -16,20 +16,21 @@ from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import ColumnId, Schema, TableId
-from agent.entities import discovery, live, ranking
-from agent.entities.indexing import Report
-from agent.entities.intent import Intent
+from agent.entities import live, ranking
+from agent.entities.index import discovery
+from agent.entities.index.indexing import Report
+from agent.entities.index.sources import Source
+from agent.entities.index.store import Indexed, Store
 from agent.entities.linking import Linker
-from agent.entities.list_forms import with_plain_lists
+from agent.entities.literals.list_forms import with_plain_lists
 from agent.entities.outcomes import NOT_CHECKED, NOT_INDEXED, Absent, Ambiguous, Candidate, Linking, Mention, Repaired
 from agent.entities.personal_words import newer_than_index, stored_in
 from agent.entities.question_words import QuestionWords, Role
 from agent.entities.ranking import MAX_CANDIDATES, Scored
-from agent.entities.repair import Repair
-from agent.entities.resolving import Resolver
+from agent.entities.repair.intent import Intent
+from agent.entities.repair.repair import Repair
+from agent.entities.repair.resolving import Resolver
 from agent.entities.semantic import RELATED, SYNONYMOUS, SemanticValueSearch
-from agent.entities.sources import Source
-from agent.entities.store import Indexed, Store
 from agent.entities.synonyms import Synonyms
 from agent.llm.embeddings import Embedder
 from agent.pii.personal import PersonalColumns

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.entities import live
-from agent.entities.lookup import Lookup
-from agent.entities.sources import Source
+from agent.entities.index.lookup import Lookup
+from agent.entities.index.sources import Source
 from agent.pii.personal import PersonalColumns
 from agent.text import lexicon
 from agent.text.keys import keys, split

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from agent.entities import rules
-from agent.entities.discovery import is_code
-from agent.entities.lookup import Lookup, Stored
+from agent.entities.index.discovery import is_code
+from agent.entities.index.lookup import Lookup, Stored
+from agent.entities.matching import rules
+from agent.entities.matching.scoring import NICKNAME, SAME_LETTERS, Fit, fit, likelihood
 from agent.entities.outcomes import Candidate
-from agent.entities.scoring import NICKNAME, SAME_LETTERS, Fit, fit, likelihood
 from agent.entities.synonyms import Synonyms
 from agent.text.keys import keys, twin
 from agent.text.lexicon import nicknames

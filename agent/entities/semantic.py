@@ -15,11 +15,10 @@ from agent.core.backlog import Backlog
 from agent.core.files import digest, version_of
 from agent.database.database import Database
 from agent.database.schema import TableId
-from agent.entities.live import UNREADABLE
-from agent.entities.lookup import Stored
+from agent.entities.index.lookup import Stored
+from agent.entities.index.reading import UNREADABLE, TableValues
+from agent.entities.index.sources import Source, collection_of
 from agent.entities.ranking import MAX_CANDIDATES, Scored, best_first
-from agent.entities.reading import TableValues
-from agent.entities.sources import Source, collection_of
 from agent.llm.embeddings import Embedder
 from agent.pii.personal import PersonalColumns
 from agent.search.vectors import Vectors, VectorStore, cosines

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from agent.entities.sources import Source
+from agent.entities.index.sources import Source
 from agent.text.keys import keys, twin
 from agent.text.stop_words import FILLERS
 from agent.text.words import words as words_of

@@ -14,7 +14,7 @@ from agent.core.evidence import Evidence
 from agent.core.table import ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId
-from agent.entities.filters import filters
+from agent.entities.literals.filters import filters
 from agent.entities.outcomes import Unmatched
 from agent.flows.context import RunContext
 from agent.flows.conversation.earlier import names_in

@@ -16,7 +16,7 @@ from agent.core.table import ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.default_filters.applying import Filtered
 from agent.database.rights import UNRESTRICTED
-from agent.entities.unchecked import unchecked_names
+from agent.entities.repair.unchecked import unchecked_names
 from agent.flows import metrics
 from agent.flows.context import RunContext
 from agent.flows.filtering import disclosed

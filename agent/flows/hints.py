@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId
-from agent.entities.filters import filters
+from agent.entities.literals.filters import filters
 from agent.entities.outcomes import Candidate, Unmatched
 from agent.flows.context import RunContext
 from agent.flows.filtering import kept_first

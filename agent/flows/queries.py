@@ -13,9 +13,9 @@ from agent.core.errors import AskrowError, BadQuery, ForeignSyntax, QueryFailed,
 from agent.core.evidence import Evidence
 from agent.database.checked import CheckedQuery
 from agent.database.default_filters.applying import Filtered
-from agent.entities.corrections import corrections
 from agent.entities.outcomes import Absent, Ambiguous, Repaired, Unmatched
-from agent.entities.whole_names import with_whole_names
+from agent.entities.repair.corrections import corrections
+from agent.entities.repair.whole_names import with_whole_names
 from agent.flows import concealing, filtering, outlooks
 from agent.flows.context import RunContext
 from agent.flows.drafts import with_moving_dates

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from agent.entities.matching.rules import Nearness, nearness
 from agent.entities.outcomes import Candidate, Mention
-from agent.entities.rules import Nearness, nearness
 from agent.masking.wording import Wording
 from agent.text.keys import keys
 from agent.text.lexicon import commonness, is_given_name

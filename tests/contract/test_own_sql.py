@@ -4,7 +4,7 @@ import pytest
 
 from agent.core.errors import Restricted
 from agent.database.rights import Rights
-from agent.entities.filters import filters
+from agent.entities.literals.filters import filters
 from tests.support import warehouses
 
 ROLE = Rights(hide=("staff.pay",), rows=(("staff", "n > 1"),))

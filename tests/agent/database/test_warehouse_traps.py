@@ -10,7 +10,7 @@ import sqlglot
 from agent.core.errors import BadQuery, Restricted
 from agent.database.default_filters.applying import with_default_filters
 from agent.database.rights import Rights
-from agent.entities.unchecked import unchecked_names
+from agent.entities.repair.unchecked import unchecked_names
 from agent.lint.advice import advise
 from agent.masking.placeholders import Placeholders
 from agent.masking.sql import compared_columns, mask_literals

@@ -2,9 +2,9 @@
 
 import pytest
 
-from agent.entities.corrections import corrections
 from agent.entities.outcomes import Mention
-from agent.entities.whole_names import with_whole_names
+from agent.entities.repair.corrections import corrections
+from agent.entities.repair.whole_names import with_whole_names
 
 
 @pytest.mark.parametrize(

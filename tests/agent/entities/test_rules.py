@@ -2,8 +2,8 @@
 
 import pytest
 
+from agent.entities.matching.rules import settle
 from agent.entities.outcomes import Repaired
-from agent.entities.rules import settle
 
 
 @pytest.fixture

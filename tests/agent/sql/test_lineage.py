@@ -11,7 +11,7 @@ from sqlglot import exp
 from agent.config.databases import DatabaseSettings
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
-from agent.entities.comparisons import comparisons
+from agent.entities.literals.comparisons import comparisons
 from agent.lint.advice import advise
 from agent.sql.lineage import definitions, result_position, unaliased
 from agent.sql.scopes import reference, scope_of

@@ -172,7 +172,7 @@ def test_a_new_table_is_read_once_for_all_and_costs_no_other_table_a_query(
     assert TableId("db", "", "refunds") in other.databases["db"].schema(UNRESTRICTED).by_id
     assert readings.count == 2
 
-    monkeypatch.setattr("agent.entities.store._QUICK_SECONDS", 0)
+    monkeypatch.setattr("agent.entities.index.store._QUICK_SECONDS", 0)
     Upkeep(background).take_up()
     Upkeep(background).do("names", changed=False)
     assert all("refunds" in sql for sql in statements) and readings.count == 2
@@ -200,7 +200,7 @@ def test_an_overdue_schema_holds_up_only_a_query_that_rules_bear_on(process, ser
 
 
 def test_indexing_goes_on_where_a_killed_process_left_it(process, statements, monkeypatch):
-    monkeypatch.setattr("agent.entities.indexing._BATCH_SECONDS", (1e-9, 1e-9))
+    monkeypatch.setattr("agent.entities.index.indexing._BATCH_SECONDS", (1e-9, 1e-9))
 
     def killed(label, done, total):
         if done:
@@ -284,8 +284,8 @@ def test_an_idle_day_on_a_warehouse_scans_nothing(process, server, statements, r
 
 @pytest.mark.parametrize(("most", "scans"), [(1, False), (2, True)])
 def test_a_table_of_unknown_size_is_counted_before_a_warehouse_scans_it(process, statements, monkeypatch, most, scans):
-    monkeypatch.setattr("agent.entities.reading._FIRST_ROWS", 1)
-    monkeypatch.setattr("agent.entities.reading._SAMPLE_ROWS", 1)
+    monkeypatch.setattr("agent.entities.index.reading._FIRST_ROWS", 1)
+    monkeypatch.setattr("agent.entities.index.reading._SAMPLE_ROWS", 1)
     monkeypatch.setattr("agent.retrieval.profiling._SAMPLE_ROWS", 1)
     monkeypatch.setattr(SQLite, "billing", "time")
     monkeypatch.setattr(SQLite, "states", lambda engine: {})
@@ -309,7 +309,7 @@ def test_a_sleeping_warehouse_is_left_alone_until_a_question_wakes_it(process, r
 
 
 def test_a_large_table_is_only_sampled_and_its_people_stay_masked(process, server, statements, monkeypatch):
-    monkeypatch.setattr("agent.entities.reading._SAMPLE_ROWS", 1)
+    monkeypatch.setattr("agent.entities.index.reading._SAMPLE_ROWS", 1)
     monkeypatch.setattr("agent.retrieval.profiling._SAMPLE_ROWS", 1)
     large = dict.fromkeys((TableId("db", "", name) for name in ("people", "orders")), TableState("1", 10**9))
     monkeypatch.setattr(SQLite, "states", lambda engine: large)

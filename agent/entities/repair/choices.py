@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agent.database.database import Database
-from agent.entities.compared import Compared, Pick, by_value
-from agent.entities.filters import Filter, Target
+from agent.entities.literals.filters import Filter, Target
 from agent.entities.outcomes import Ambiguous, Option
 from agent.entities.ranking import MAX_CANDIDATES
+from agent.entities.repair.compared import Compared, Pick, by_value
 from agent.sql.splice import Edit, splice
 from agent.text.keys import twin
 from agent.text.lists import listed

@@ -13,12 +13,11 @@ from agent.database.changes import Look, failed
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import Table, TableId
-from agent.entities import discovery
-from agent.entities import sources as catalog
-from agent.entities.live import UNREADABLE
-from agent.entities.plans import Plan, stamp_of
-from agent.entities.reading import TableValues
-from agent.entities.sources import CATALOG, SEPARATOR, Catalog, Source, digest
+from agent.entities.index import discovery
+from agent.entities.index import sources as catalog
+from agent.entities.index.plans import Plan, stamp_of
+from agent.entities.index.reading import UNREADABLE, TableValues
+from agent.entities.index.sources import CATALOG, SEPARATOR, Catalog, Source, digest
 from agent.pii.detection import kind_by_name
 from agent.pii.personal import PersonalColumns
 from agent.search.protocol import Index, Writer

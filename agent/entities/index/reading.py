@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.core.table import Row
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import TableId
 
+UNREADABLE = (BadQuery, Refused, QueryTimeout)
 _FIRST_ROWS = 1_000
 _SAMPLE_ROWS = 20_000
 _CHARACTERS = 2_000

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from agent.entities import discovery, fragments, rules
-from agent.entities.filters import Target
+from agent.entities.index import discovery
+from agent.entities.index.sources import Source
+from agent.entities.literals.filters import Target
 from agent.entities.live import LiveTable
-from agent.entities.rules import Nearness
-from agent.entities.sources import Source
+from agent.entities.matching import fragments, rules
+from agent.entities.matching.rules import Nearness
 from agent.entities.synonyms import Synonyms, holds_countries, is_country
 from agent.text.keys import keys, twin
 from agent.text.words import words as words_of

@@ -17,7 +17,7 @@ from agent.core.values import Value
 from agent.database.changes import Look
 from agent.database.database import Database
 from agent.database.schema import ColumnId, TableId
-from agent.entities.spelling import codes
+from agent.entities.matching.spelling import codes
 from agent.text.keys import keys
 from agent.text.stop_words import FILLERS
 

@@ -7,7 +7,7 @@ from agent.database.database import Database
 from agent.database.engines import files
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import TableId
-from agent.entities.sources import Catalog, digest, file_of
+from agent.entities.index.sources import Catalog, digest, file_of
 
 
 class Plan:

@@ -17,18 +17,20 @@ from agent.database.database import Database
 from agent.database.default_filters.applying import keeping
 from agent.database.rights import Rights
 from agent.database.schema import ColumnId, TableId
-from agent.entities import discovery, fragments, ranking, rules
-from agent.entities.comparisons import Computed
-from agent.entities.deciding import Resolution, decide, with_all_likely
-from agent.entities.filters import Filter, Target
-from agent.entities.intent import Intent
+from agent.entities import ranking
+from agent.entities.index import discovery
+from agent.entities.index.lookup import Lookup, Stored
+from agent.entities.index.sources import Source
+from agent.entities.index.store import Store
+from agent.entities.literals.comparisons import Computed
+from agent.entities.literals.filters import Filter, Target
+from agent.entities.literals.operands import Operand
 from agent.entities.live import LiveTable
-from agent.entities.lookup import Lookup, Stored
-from agent.entities.operands import Operand
-from agent.entities.rules import Nearness
-from agent.entities.scoring import fit
-from agent.entities.sources import Source
-from agent.entities.store import Store
+from agent.entities.matching import fragments, rules
+from agent.entities.matching.rules import Nearness
+from agent.entities.matching.scoring import fit
+from agent.entities.repair.deciding import Resolution, decide, with_all_likely
+from agent.entities.repair.intent import Intent
 from agent.entities.synonyms import Synonyms
 from agent.text.keys import keys, twin
 

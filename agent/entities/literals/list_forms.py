@@ -5,7 +5,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from agent.database.checked import CheckedQuery
-from agent.entities.comparisons import widened
+from agent.entities.literals.comparisons import widened
 from agent.sql.splice import Edit, splice
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from rapidfuzz.distance import OSA, Postfix, Prefix
 
-from agent.entities.spelling import similarity
+from agent.entities.matching.spelling import similarity
 from agent.text import lexicon
 from agent.text.keys import NUMERALS, is_label
 from agent.text.stop_words import FILLERS

@@ -12,8 +12,8 @@ from sqlglot.tokenizer_core import Token, TokenType
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.schema import Column, ColumnId, TableId
-from agent.entities.operands import Operand
-from agent.entities.slots import Slot
+from agent.entities.literals.operands import Operand
+from agent.entities.literals.slots import Slot
 from agent.sql.lineage import unaliased
 from agent.sql.scopes import reference, scope_of
 

@@ -12,8 +12,9 @@ from agent.core.table import Cell, Heading
 from agent.database.checked import CheckedQuery
 from agent.database.keys import row_key
 from agent.database.schema import ColumnId, Table
-from agent.entities.filters import Filter, Target
-from agent.entities.live import UNREADABLE, LiveTable
+from agent.entities.index.reading import UNREADABLE
+from agent.entities.literals.filters import Filter, Target
+from agent.entities.live import LiveTable
 from agent.pii.personal import PersonalColumns
 from agent.text.formats import phrase, show
 from agent.text.keys import twin

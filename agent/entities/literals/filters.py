@@ -11,9 +11,9 @@ from sqlglot import exp
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.schema import ColumnId, TableId
-from agent.entities.comparisons import Comparison, comparisons
-from agent.entities.discovery import name_pairs
-from agent.entities.expressions import computed_comparisons
+from agent.entities.index.discovery import name_pairs
+from agent.entities.literals.comparisons import Comparison, comparisons
+from agent.entities.literals.expressions import computed_comparisons
 from agent.sql.splice import Edit
 from agent.text.formats import phrase, table_phrase
 from agent.text.keys import twin

@@ -5,7 +5,7 @@ from sqlglot import exp
 from agent.core.table import ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
-from agent.entities.filters import filters
+from agent.entities.literals.filters import filters
 from agent.sql.nodes import compared_with
 from agent.text.formats import phrase
 from agent.text.lists import listed

@@ -11,7 +11,7 @@ from agent.core.table import Row
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import ColumnId, Table, TableId
-from agent.entities.sources import Source
+from agent.entities.index.sources import Source
 from agent.pii.personal import PersonalColumns
 from agent.text.words import words
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from agent.core.caching import cached_property
 from agent.database.schema import ColumnId
-from agent.entities.deciding import Resolution
-from agent.entities.filters import Filter, Target
-from agent.entities.live import UNREADABLE
+from agent.entities.index.reading import UNREADABLE
+from agent.entities.index.sources import Source
+from agent.entities.literals.filters import Filter, Target
 from agent.entities.outcomes import Unmatched
-from agent.entities.people import People, Person
 from agent.entities.ranking import MAX_CANDIDATES
-from agent.entities.resolving import same_but_for_case
-from agent.entities.sources import Source
+from agent.entities.repair.deciding import Resolution
+from agent.entities.repair.people import People, Person
+from agent.entities.repair.resolving import same_but_for_case
 from agent.pii.personal import PersonalColumns
 from agent.text.keys import twin
 

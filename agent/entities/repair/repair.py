@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 from agent.core.answer import NameMatch
 from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId, TableId
-from agent.entities.choices import Choices
-from agent.entities.compared import Compared
-from agent.entities.deciding import Resolution
-from agent.entities.filters import Filter, filters
-from agent.entities.live import UNREADABLE
+from agent.entities.index.reading import UNREADABLE
+from agent.entities.index.sources import Source
+from agent.entities.literals.filters import Filter, filters
 from agent.entities.outcomes import NOT_CHECKED, NOT_INDEXED, Absent, Ambiguous, Repaired
-from agent.entities.people import People
-from agent.entities.resolving import MAX_SOUGHT, Resolver, same_but_for_case
-from agent.entities.sources import Source
+from agent.entities.repair.choices import Choices
+from agent.entities.repair.compared import Compared
+from agent.entities.repair.deciding import Resolution
+from agent.entities.repair.people import People
+from agent.entities.repair.resolving import MAX_SOUGHT, Resolver, same_but_for_case
 from agent.pii.personal import PersonalColumns
 from agent.text.formats import phrase
 from agent.text.keys import keys, twin

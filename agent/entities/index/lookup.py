@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from agent.entities.scoring import alike
-from agent.entities.sources import SEPARATOR, Source, bucket_group, bucket_keys, whole_key, word_key
-from agent.entities.spelling import codes
+from agent.entities.index.sources import SEPARATOR, Source, bucket_group, bucket_keys, whole_key, word_key
+from agent.entities.matching.scoring import alike
+from agent.entities.matching.spelling import codes
 from agent.search.protocol import Entry, Index
 from agent.text import lexicon
 from agent.text.keys import keys

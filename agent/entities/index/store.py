@@ -18,10 +18,10 @@ from agent.core.progress import Progress, quietly
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.schema import Schema, TableId
-from agent.entities.indexing import Indexer, Report
-from agent.entities.lookup import Lookup
-from agent.entities.plans import Plan, stamp_of
-from agent.entities.sources import CATALOG, Catalog, Source, collection_of
+from agent.entities.index.indexing import Indexer, Report
+from agent.entities.index.lookup import Lookup
+from agent.entities.index.plans import Plan, stamp_of
+from agent.entities.index.sources import CATALOG, Catalog, Source, collection_of
 from agent.pii.personal import PersonalColumns
 from agent.search.protocol import Index
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from rapidfuzz import fuzz, process
 
-from agent.entities import rules
+from agent.entities.matching import rules
 from agent.text.keys import keys, split, twin
 from agent.text.stop_words import FILLERS
 

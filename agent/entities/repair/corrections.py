@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agent.core.answer import NameMatch
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
-from agent.entities.filters import filters
+from agent.entities.literals.filters import filters
 from agent.entities.outcomes import Mention
 from agent.text.keys import keys
 

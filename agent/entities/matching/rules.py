@@ -8,8 +8,8 @@ from itertools import combinations
 
 from rapidfuzz.distance import OSA
 
-from agent.entities.scoring import alike, fit, rejoined, significant
-from agent.entities.spelling import same_consonants, same_sound, similarity
+from agent.entities.matching.scoring import alike, fit, rejoined, significant
+from agent.entities.matching.spelling import same_consonants, same_sound, similarity
 from agent.text import lexicon
 from agent.text.inflection import is_plural
 from agent.text.keys import is_label, keys, spelled_out, twin

@@ -13,9 +13,9 @@ from sqlglot.tokenizer_core import TokenType
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.schema import Column
-from agent.entities.comparisons import Comparison, Computed
-from agent.entities.operands import Operand, alternatives, is_quantified, operand
-from agent.entities.slots import Repeat, Slot, as_pattern, literal_in, slots
+from agent.entities.literals.comparisons import Comparison, Computed
+from agent.entities.literals.operands import Operand, alternatives, is_quantified, operand
+from agent.entities.literals.slots import Repeat, Slot, as_pattern, literal_in, slots
 from agent.sql.scopes import Output, Reference, Relation, record
 from agent.sql.spans import Spans
 from agent.sql.splice import Edit
