@@ -127,8 +127,7 @@ def _is_stored_date(expression: exp.Expr, query: CheckedQuery, database: Databas
 
 def _stored_column(expression: exp.Expr | None, query: CheckedQuery, database: Database) -> Column | None:
     stored = query.source(expression) if isinstance(expression, exp.Column) else None
-    table = stored and database.schema(query.rights).by_id.get(stored.table)
-    return table.column(stored.name) if stored and table else None
+    return database.schema(query.rights).column(stored)
 
 
 def _is_time_of_day(expression: exp.Expr | None, query: CheckedQuery, database: Database) -> bool:

@@ -160,3 +160,7 @@ class Schema:
     @cached_property
     def by_id(self) -> dict[TableId, Table]:
         return {table.id: table for table in self.tables}
+
+    def column(self, column: ColumnId | None) -> Column | None:
+        table = self.by_id.get(column.table) if column else None
+        return table.column(column.name) if table and column else None

@@ -34,8 +34,7 @@ def _with_stored_spelling(query: CheckedQuery, database: Database) -> str:
 
 
 def _stored_twin(column: ColumnId, typed: str, query: CheckedQuery, database: Database) -> str | None:
-    table = database.schema(query.rights).by_id.get(column.table)
-    stored = table and table.column(column.name)
+    stored = database.schema(query.rights).column(column)
     if not stored or stored.kind not in ("text", "other"):
         return None
     name = database.quote(column.name)

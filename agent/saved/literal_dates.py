@@ -175,6 +175,5 @@ def _takes_a_date(literal: exp.Literal, query: CheckedQuery, schema: Schema) -> 
     if query.dialect in ("sqlite", "mysql") or (isinstance(parent, exp.Cast) and parent.to.is_type("date")):
         return True
     columns = map(date_column, parent.iter_expressions()) if isinstance(parent, exp.Predicate) else ()
-    sources = filter(None, (query.source(column) for column in columns if column))
-    stored = (schema.by_id[each.table].column(each.name) for each in sources if each.table in schema.by_id)
+    stored = (schema.column(query.source(column)) for column in columns if column)
     return any(column and column.kind in ("date", "timestamp") for column in stored)

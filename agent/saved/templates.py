@@ -157,8 +157,7 @@ def _guess(blank: str, query: CheckedQuery, database: Database) -> tuple[Paramet
         if placeholder.name != blank or not isinstance(comparison, exp.Predicate) or comparison.find(exp.AggFunc):
             continue
         for node in comparison.find_all(exp.Column):
-            source = query.source(node)
-            column = source and database.schema(UNRESTRICTED).by_id[source.table].column(source.name)
+            column = database.schema(UNRESTRICTED).column(query.source(node))
             if column and column.kind == "text":
                 return "name", frozenset(map(singular, words(blank) + words(column.name))) - {"name"}
             compared = (side for side in comparison.iter_expressions() if date_column(side) is node)

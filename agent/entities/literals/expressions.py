@@ -62,9 +62,7 @@ def computed_comparisons(query: CheckedQuery, database: Database, plain: Sequenc
 
 
 def _stored(side: exp.Expr, query: CheckedQuery, database: Database) -> Column | None:
-    source = query.source(side) if isinstance(side, exp.Column) else None
-    table = source and database.schema(query.rights).by_id.get(source.table)
-    return table.column(source.name) if source and table else None
+    return database.schema(query.rights).column(query.source(side)) if isinstance(side, exp.Column) else None
 
 
 def _pairs(node: exp.Expr, query: CheckedQuery, database: Database) -> Iterator[_Pair]:

@@ -101,7 +101,7 @@ def operand(
     side: exp.Expr, query: CheckedQuery, database: Database, spans: Spans, inside: tuple[str, ...] | None
 ) -> Operand | None:
     """None if no stored text, and nothing that is made into text, stands behind it."""
-    tables = database.schema(query.rights).by_id
+    schema = database.schema(query.rights)
     selects, origins, known, is_whole, is_askable = [], [], [], True, True
     parts = alternatives(side)
     for part in parts:
@@ -112,8 +112,7 @@ def operand(
             continue
         trace = _Trace(query, database, spans)
         text = trace.text(part)
-        stored = (tables[one.table].column(one.name) for one in trace.origins if one.table in tables)
-        columns = [column for column in stored if column]
+        columns = list(filter(None, map(schema.column, trace.origins)))
         is_textual = not columns or any(column.kind in ("text", "json", "other") for column in columns)
         if not trace.origins or (isinstance(part, exp.Column) and not is_textual):
             continue

@@ -67,5 +67,5 @@ def _readable(ctx: RunContext) -> list[ColumnId]:
         column
         for database in ctx.resources.retriever.reachable(ctx.rights)
         for column in sorted(free_text.listed(database))
-        if (table := database.schema(ctx.rights).by_id.get(column.table)) and table.column(column.name)
+        if database.schema(ctx.rights).column(column)
     ]

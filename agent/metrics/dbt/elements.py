@@ -106,8 +106,7 @@ class Elements:
             source = self._source(sql, item.model)
         except (BadQuery, Refused):
             return None
-        table = self._database.schema(self._rights).by_id.get(source.table) if source else None
-        column = table.column(source.name) if table and source else None
+        column = self._database.schema(self._rights).column(source)
         kind: Kind = "date" if item.grain else column.kind if column else "other"
         return Element(item, sql, " ".join((defined.get("description") or "").split()), source, kind)
 
