@@ -3,8 +3,9 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from agent.core.backlog import Backlog, ends_within
@@ -52,3 +53,15 @@ class Loading(Generic[T]):
         except BaseException as error:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             loaded.set_exception(error)
+
+
+def model_folder(repository: str, files: Sequence[str], own: Path) -> Path:
+    """`own` if the files were put there by hand, else Hugging Face's cache, which all homes share. It may download."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if all((own / name).is_file() for name in files):
+        return own
+    paths = [try_to_load_from_cache(repository, name) for name in files]
+    if not all(isinstance(path, str) for path in paths):
+        paths = [hf_hub_download(repository, name) for name in files]
+    return Path(str(paths[0])).parents[files[0].count("/")]

@@ -13,7 +13,7 @@ import numpy as np
 
 from agent.core.backlog import Backlog
 from agent.core.errors import Unavailable
-from agent.core.loading import Loading
+from agent.core.loading import Loading, model_folder
 from agent.search.vectors import Vectors
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -40,16 +40,9 @@ class Reranker:
             return [network.score(question, text) for text in texts]
 
     def _load(self) -> "_Network":
-        """From a copy under the home, else Hugging Face's cache, which all homes share."""
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
         try:
-            if all((self._own / name).is_file() for name in _FILES):
-                return _Network(*(str(self._own / name) for name in _FILES))
-            cached = {name: try_to_load_from_cache(MODEL, name) for name in _FILES}
-            return _Network(
-                *(at if isinstance(at, str) else hf_hub_download(MODEL, name) for name, at in cached.items())
-            )
+            folder = model_folder(MODEL, _FILES, self._own)
+            return _Network(*(str(folder / name) for name in _FILES))
         except Exception as error:
             raise Unavailable(
                 f"The reranker {MODEL} could not be loaded from Hugging Face. "

@@ -15,7 +15,7 @@ from agent.config.models import ModelSettings
 from agent.core.backlog import Backlog
 from agent.core.budget import MAX_PAUSE_SECONDS, Budget, BudgetSettings
 from agent.core.errors import AskrowError, NoReply, SetupError, Unavailable
-from agent.core.loading import Loading
+from agent.core.loading import Loading, model_folder
 from agent.llm.calling import start
 from agent.llm.failover import Failover
 from agent.llm.failures import cannot_start, explain
@@ -62,7 +62,7 @@ def open_embedder(
     return HostedEmbedder(spec, limits or BudgetSettings(), paces or MemoryPaces())
 
 
-def _unit_rows(vectors: Any) -> NDArray[np.float32]:
+def unit_rows(vectors: Any) -> NDArray[np.float32]:
     rows = np.asarray(vectors, dtype=np.float32)
     unit: NDArray[np.float32] = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-12))
     return unit
@@ -83,7 +83,7 @@ class LocalEmbedder:
         # By length, since a batch is padded to its longest text.
         order = sorted(range(len(texts)), key=lambda place: len(texts[place]))
         with _running:
-            vectors = _unit_rows(list(model.embed([texts[place] for place in order], batch_size=32)))
+            vectors = unit_rows(list(model.embed([texts[place] for place in order], batch_size=32)))
         return vectors[np.argsort(order)]
 
     def preload(self) -> None:
@@ -105,23 +105,14 @@ class LocalEmbedder:
         )
 
     def _files(self) -> Path:
-        """The model's folder: one put under the home by hand, else Hugging Face's cache, which all homes share."""
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
         own = self._folder / self.name
-        if all((own / name).is_file() for name in _LOCAL_FILES):
-            return own
-        cached = [try_to_load_from_cache(_LOCAL_MODEL, name) for name in _LOCAL_FILES]
-        if all(isinstance(path, str) for path in cached):
-            return Path(str(cached[0])).parent
         try:
-            paths = [hf_hub_download(_LOCAL_MODEL, name) for name in _LOCAL_FILES]
+            return model_folder(_LOCAL_MODEL, _LOCAL_FILES, own)
         except Exception as error:
             raise Unavailable(
                 f"The embedding model {_LOCAL_MODEL} could not be downloaded from Hugging Face. "
                 f'Check the network, copy it to {own}, or set `embeddings = "none"`.'
             ) from error
-        return Path(paths[0]).parent
 
 
 class HostedEmbedder:
@@ -205,7 +196,7 @@ class _Request:
 
     def receive(self, sent: Future[list[list[float]]]) -> NDArray[np.float32]:
         try:
-            return _unit_rows(sent.result())
+            return unit_rows(sent.result())
         except Exception as error:
             raise explain(error, self._endpoint) from None
 

@@ -7,14 +7,12 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from agent.core.backlog import Backlog
 from agent.core.errors import Unavailable
 from agent.llm.embeddings import Embedder
 from agent.metrics.metric import Metric
 from agent.search.definitions import DefinitionVectors
-from agent.search.vectors import cosines, top
+from agent.search.vectors import cosines, standouts
 from agent.text.terms import alike, question_terms, terms
 from agent.text.words import words
 
@@ -45,11 +43,7 @@ class MetricSearch:
 
     def _by_meaning(self, text: str, metrics: Sequence[Metric], embedder: Embedder) -> dict[int, float]:
         rows = self._vectors.rows(list(map(_summary, metrics)), embedder.name, embedder.embed)
-        likeness = cosines(rows, embedder.embed([text])[0])
-        # Models differ in scale, so likeness is measured between the typical metric and the best one.
-        typical, best = float(np.median(likeness)), float(likeness.max())
-        nearest = top(likeness, _BY_MEANING) if best > typical else ()
-        return {int(at): (float(likeness[at]) - typical) / (best - typical) for at in nearest}
+        return standouts(cosines(rows, embedder.embed([text])[0]), _BY_MEANING)
 
 
 def _summary(metric: Metric) -> str:

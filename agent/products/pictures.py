@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote, urlsplit
 
 import httpx
-import numpy as np
 
 from agent.config.products import CatalogueSettings
 from agent.core.backlog import Backlog
 from agent.core.errors import SetupError, Unavailable
 from agent.core.loading import Loading
 from agent.core.table import Cell
+from agent.llm.embeddings import unit_rows
 from agent.search.vectors import Vectors
 
 if TYPE_CHECKING:
@@ -120,11 +120,11 @@ class PictureModel:
         self._halves = Loading("The picture model", self._load, backlog)
 
     def embed_text(self, text: str) -> Vectors:
-        vector: Vectors = _unit(list(self._halves.get()[1].embed([text])))[0]
+        vector: Vectors = unit_rows(list(self._halves.get()[1].embed([text])))[0]
         return vector
 
     def embed_pictures(self, paths: Sequence[Path]) -> Vectors:
-        return _unit(list(self._halves.get()[0].embed(list(paths), batch_size=16)))
+        return unit_rows(list(self._halves.get()[0].embed(list(paths), batch_size=16)))
 
     def _load(self) -> "tuple[ImageEmbedding, TextEmbedding]":
         try:
@@ -143,9 +143,3 @@ class PictureModel:
                 f"The picture model {self.name} could not be loaded from Hugging Face. Check the network, or copy its "
                 f"halves to {self._folder / 'vision'} and {self._folder / 'text'}."
             ) from error
-
-
-def _unit(vectors: object) -> Vectors:
-    rows = np.asarray(vectors, dtype=np.float32)
-    unit: Vectors = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-12))
-    return unit

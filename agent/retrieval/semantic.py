@@ -5,15 +5,13 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-
 from agent.core.backlog import Backlog
 from agent.core.files import digest, version_of
 from agent.core.progress import Progress, quietly
 from agent.database.schema import Table, TableId
 from agent.llm.embeddings import Embedder
 from agent.retrieval.keywords import Signal
-from agent.search.vectors import VectorStore, cosines, top
+from agent.search.vectors import VectorStore, cosines, standouts
 from agent.text.words import words
 
 _FORMAT = 2
@@ -48,12 +46,8 @@ class SemanticTableSearch:
         if not tables or len(tables) < _LEAST_SHARE * len(summaries):
             return []
         likeness = cosines(store.rows(map(summaries.__getitem__, tables)), embedder.embed([text])[0])
-        # Models differ in scale, so likeness is measured between the typical table and the best one.
-        typical, best = float(np.median(likeness)), float(likeness.max())
-        if best <= typical:
-            return []
-        standing = {tables[at]: (float(likeness[at]) - typical) / (best - typical) for at in top(likeness, 20)}
-        return [{table: 0.45 * share**2 for table, share in standing.items() if share > 0}]
+        signal = {tables[at]: 0.45 * share**2 for at, share in standouts(likeness, 20).items() if share > 0}
+        return [signal] if signal else []
 
     def embed(
         self, summaries: Mapping[TableId, str], embedder: Embedder, progress: Progress = quietly, seconds: float = 1e9

@@ -31,6 +31,13 @@ def top(scores: Vectors, limit: int) -> NDArray[np.intp]:
     return best[np.argsort(-scores[best], kind="stable")]
 
 
+def standouts(likeness: Vectors, limit: int) -> dict[int, float]:
+    """The best places, each scored from 0 for the typical row to 1 for the best, since models differ in scale."""
+    typical, best = float(np.median(likeness)), float(likeness.max())
+    nearest = top(likeness, limit) if best > typical else ()
+    return {int(at): (float(likeness[at]) - typical) / (best - typical) for at in nearest}
+
+
 class VectorStore:
     """Texts and their vectors from one embedding model, kept in a file so that each text is embedded once.
 
