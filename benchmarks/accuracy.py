@@ -18,12 +18,13 @@ from agent.config.models import ModelSettings
 from agent.config.privacy import PrivacySettings
 from agent.config.settings import AgentSettings
 from agent.core.errors import AskrowError, SetupError
+from agent.core.files import digest
 from agent.core.progress import quietly
 from agent.core.question import Asker
 from agent.database.rights import UNRESTRICTED
 from agent.evaluation.cases import Expectation, read_cases
 from agent.evaluation.references import reference_for
-from agent.evaluation.results import Journal, fingerprint, summarise
+from agent.evaluation.results import Journal, summarise
 from agent.evaluation.running import run_case
 from agent.llm.embeddings import open_embedder
 from agent.service.agent import Agent
@@ -108,7 +109,7 @@ class Contest:
                 break
             # They take turns to go first, since a server answers faster when it has just seen a like prompt.
             for system in systems[number % len(systems) :] + systems[: number % len(systems)]:
-                key = f"{system} {fingerprint(self.model.model, self.options.seconds, case.database, case.turns)}"
+                key = f"{system} {digest(self.model.model, self.options.seconds, case.database, case.turns)}"
                 if key not in journal.done:
                     journal.add(key, [self.ask(system, case)])
                 [result] = journal.done[key]

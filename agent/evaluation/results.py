@@ -1,6 +1,5 @@
 """What came of each question, kept on disk as it comes so that a run can be resumed."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -59,10 +58,6 @@ def summarise(results: Sequence[Result]) -> Summary:
         output_tokens=fmean(result.output_tokens for result in results),
         seconds=fmean(result.seconds for result in results),
     )
-
-
-def fingerprint(*texts: object) -> str:
-    return hashlib.sha256(repr(texts).encode()).hexdigest()[:24]
 
 
 class _Entry(Value):

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from agent.core.answer import Answer
 from agent.core.errors import BadQuery, QueryTimeout, Refused, SetupError, Unavailable
+from agent.core.files import digest
 from agent.core.progress import Progress
 from agent.core.question import SHOWN_ROWS, Asker, Question, Turn
 from agent.evaluation.cases import Case
 from agent.evaluation.references import reference_for
-from agent.evaluation.results import Journal, Result, fingerprint
+from agent.evaluation.results import Journal, Result
 from agent.evaluation.scoring import Reference, difference
 from agent.service.agent import Agent
 
@@ -47,7 +48,7 @@ def keys_of(cases: Sequence[Case]) -> list[str]:
     for case in cases:
         content = case.model_dump_json(exclude={"line"})
         seen[content] += 1
-        keys.append(fingerprint(content, seen[content]))
+        keys.append(digest(content, seen[content]))
     return keys
 
 

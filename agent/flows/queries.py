@@ -21,7 +21,8 @@ from agent.flows.context import RunContext
 from agent.flows.drafts import with_moving_dates
 from agent.flows.evidence import examined
 from agent.flows.freshness import with_freshness
-from agent.lint.advice import Fault, advise
+from agent.lint.advice import advise
+from agent.lint.findings import Fault
 from agent.lint.sqlite import check_for_engine
 from agent.llm.prompt import Masked
 from agent.llm.router import Weight

@@ -17,8 +17,6 @@ from agent.lint.not_in import lists_with_nulls
 from agent.lint.sqlite import subtracted_dates
 from agent.sql.splice import splice
 
-__all__ = ["FAULTS", "REPAIRS", "Advice", "Fault", "advise"]
-
 REPAIRS = (subtracted_dates, whole_averages, short_quotients, whole_divisions, dropped_days, lists_with_nulls)
 _OF_JOINS = (unrelated_joins, fan_outs, miscounts)
 _OTHERS = (dropped_remainders, doubtful_ends, deprecated_tables)

@@ -7,13 +7,12 @@ from itertools import pairwise
 from sqlglot import exp
 
 from agent.calendar.periods import Period
-from agent.calendar.units import end_of, start_of
+from agent.calendar.units import MONTHS_IN, end_of, start_of
 from agent.core.table import Cell
 from agent.database.schema import ColumnId
 from agent.lint.linter import Linter
 
 _RECENT_DAYS = 13
-_MONTHS = {"year": 12, "quarter": 3, "month": 1}
 
 
 @dataclass(frozen=True)
@@ -66,4 +65,6 @@ def _calendar_unit(days: list[date]) -> str | None:
     same_day = len({day.day for day in days}) == 1 and (len(days) > 1 or days[0].day == 1)
     if not (month_ends or same_day or (len(steps) > 1 and len(set(steps)) == 1 and steps[0] > 0)):
         return None
-    return next(unit for unit, months in _MONTHS.items() if all(step % months == 0 for step in steps or [1]))
+    return next(
+        unit for unit, months in reversed(MONTHS_IN.items()) if all(step % months == 0 for step in steps or [1])
+    )

@@ -6,12 +6,11 @@ from typing import Literal, TypeAlias, get_args
 from sqlglot import exp
 
 from agent.calendar.calendar import Calendar
+from agent.calendar.units import DAYS_IN, MONTHS_IN
 from agent.metrics.trees import filled
 
 Grain: TypeAlias = Literal["day", "week", "month", "quarter", "year"]
 GRAINS: tuple[Grain, ...] = get_args(Grain)
-MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
-DAYS_IN = {"day": 1, "week": 7}
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _STARTS: dict[str, Mapping[Grain, str]] = {

@@ -1,5 +1,6 @@
 """One figure's SELECT, by dimensions and time, for some filters and a period."""
 
+import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -9,12 +10,13 @@ from sqlglot import exp
 from agent.calendar.calendar import Calendar
 from agent.calendar.parameters import name_for
 from agent.calendar.periods import NamedPeriod
+from agent.calendar.units import DAYS_IN, MONTHS_IN
 from agent.core.errors import BadQuery
 from agent.database.database import Database
 from agent.metrics.conditions import condition
 from agent.metrics.dimensions import Dimension, identifier
 from agent.metrics.figure import Figure
-from agent.metrics.grains import DAYS_IN, GRAINS, MONTHS_IN, Grain, as_date, shifted, start_of
+from agent.metrics.grains import GRAINS, Grain, as_date, shifted, start_of
 from agent.metrics.request import Slice
 from agent.metrics.trees import START, Bounds
 
@@ -113,9 +115,8 @@ def _parts(
     count = (days - 2) // DAYS_IN[grain] + 2 if grain in DAYS_IN else round(days / 30.5 / MONTHS_IN[grain]) + 2
     if grain in MONTHS_IN and not period.moves:
         last = end - timedelta(days=1)
-        count = ((last.year - start.year) * 12 + last.month - start.month + MONTHS_IN[grain] - 1) // MONTHS_IN[
-            grain
-        ] + 1
+        months = (last.year - start.year) * 12 + last.month - start.month
+        count = math.ceil(months / MONTHS_IN[grain]) + 1
     if count > MAX_PERIODS:
         raise BadQuery(
             f"{name} is worked out anew for each {grain}, and at most {MAX_PERIODS} times. "

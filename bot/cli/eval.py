@@ -8,9 +8,10 @@ from pathlib import Path
 import click
 
 from agent.core.errors import AskrowError
+from agent.core.files import digest
 from agent.core.question import Asker
 from agent.evaluation.cases import Case, read_cases
-from agent.evaluation.results import Journal, Result, Summary, fingerprint, summarise
+from agent.evaluation.results import Journal, Result, Summary, summarise
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.taught import taught_in_chat
 from bot.cli.terminal import err, inert, out, print_json, progress
@@ -82,7 +83,7 @@ def _run(file: Path, cases: list[Case], settings: Settings, asker: Asker, restar
         ):
             models = chosen.model or ", ".join(model.model for model in chosen.models.values())
             urls = [database.url.get_secret_value() for database in settings.databases.values()]
-            run = fingerprint(
+            run = digest(
                 str(file.resolve()), models, urls, settings.model_dump_json(), taught.model_dump_json(), asker.id
             )
             journal = Journal(settings.home / "evaluations" / f"{run}.jsonl")

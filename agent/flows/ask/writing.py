@@ -42,9 +42,9 @@ def foreseen(ctx: RunContext, context: Context, evidence: Evidence, written: str
     return part_for(_kept(ctx, context, evidence, says), words_of(sentence, _OWN, evidence), written=written)
 
 
-def plain(ctx: RunContext, context: Context, evidence: Evidence, notes: Sequence[str] = ()) -> Part:
+def plain(ctx: RunContext, context: Context, evidence: Evidence) -> Part:
     evidence = _kept(ctx, context, evidence)
-    return part_for(evidence, stored_words(evidence), notes=notes)
+    return part_for(evidence, stored_words(evidence))
 
 
 def in_words(ctx: RunContext, context: Context, words: TextReply, posted: Sequence[Evidence]) -> list[Part]:
