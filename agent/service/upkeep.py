@@ -1,7 +1,7 @@
 """A worker's background work, and how its answering processes keep up with it."""
 
 import logging
-import threading
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
@@ -78,21 +78,21 @@ class Upkeep:
         with in_background():
             self._keep_up(False)
 
-    def follow(self, *, unasked: bool, stopped: threading.Event | None = None) -> None:
+    def follow(self, *, unasked: bool) -> None:
         """Runs beside an answering process's questions. With `unasked`, what is missing is made before one needs it."""
-        stopped, warm = stopped or threading.Event(), object()
+        warm = object()
         with in_background():
-            while not stopped.is_set():
+            while True:
                 try:
                     if (guards := self._keep_up(unasked)) != warm and (any(guards) or not guards):
                         warm = guards
                         self._warm_up(unasked)
                 except AskrowError:
-                    stopped.wait(_RETRY_SECONDS)  # A question meets the same trouble, and reports it.
+                    time.sleep(_RETRY_SECONDS)  # A question meets the same trouble, and reports it.
                 except Exception:
                     log.exception("refresh_failed")
-                    stopped.wait(_RETRY_SECONDS)
-                stopped.wait(_FOLLOW_SECONDS)
+                    time.sleep(_RETRY_SECONDS)
+                time.sleep(_FOLLOW_SECONDS)
 
     def _keep_up(self, unasked: bool) -> list[object]:
         for name in self._resources.databases:
