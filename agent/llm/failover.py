@@ -11,7 +11,7 @@ from opentelemetry.trace import Span
 from agent.core import tracing
 from agent.core.budget import Budget
 from agent.core.errors import AskrowError, BudgetSpent, NoReply, RateLimited, SetupError
-from agent.llm.failures import Outage, TooMany
+from agent.llm.failures import Outage, TooManyRequests
 from agent.llm.pacing import Pacer, Turn
 
 T = TypeVar("T", covariant=True)
@@ -37,7 +37,7 @@ class Request(Protocol[T]):
     def send(self) -> Future[Any]: ...
 
     def receive(self, sent: Future[Any]) -> T | None:
-        """None if it is to be sent again. Raises `Outage`, `TooMany` or `SetupError`."""
+        """None if it is to be sent again. Raises `Outage`, `TooManyRequests` or `SetupError`."""
 
     def failed(self, error: AskrowError) -> None:
         """The model is down, is wrongly set up or hangs."""
@@ -148,7 +148,7 @@ class Failover(Generic[T]):
             try:
                 with tracing.current(self._spans.pop(sent)):
                     reply = request.receive(sent)
-            except TooMany as error:
+            except TooManyRequests as error:
                 request.pacer.slow_down(turn, error.wait)
                 self._limited[request] = time.monotonic() + (error.wait or 0)
             except (Outage, SetupError) as error:

@@ -45,7 +45,7 @@ class Outage(Unavailable):
         self.wait = wait
 
 
-class TooMany(Outage):
+class TooManyRequests(Outage):
     """One call was over a rate limit."""
 
 
@@ -149,7 +149,7 @@ def _over_limit(error: Exception, model: str) -> AskrowError:
         return SetupError(f"{model} has used up its quota for now. Raise it at the provider, or choose another model.")
     if wait is None and (delay := re.search(r"retryDelay\W+(\d{1,3}(?:\.\d+)?)s", said)):
         wait = float(delay[1])
-    return TooMany(f"{model} is over its rate limit.", wait)
+    return TooManyRequests(f"{model} is over its rate limit.", wait)
 
 
 def _response(error: BaseException) -> Any:

@@ -17,15 +17,15 @@ import duckdb
 
 from benchmarks.drivers.asking import ask, slices
 
-_BREADTHS = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50)
+_CARDINALITIES = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50)
 _NAMES = [f"dimension_{letter}" for letter in "abcdefghijkl"]
 _CAUSE = {"dimension_b": "value 1", "dimension_d": "value 2", "dimension_f": "value 0"}
 
 
 def _build(file: Path, rows: int, months: int) -> None:
     columns = ", ".join(
-        f"'value ' || (hash(i * 16 + {at}) % {breadth}) AS {name}"
-        for at, (name, breadth) in enumerate(zip(_NAMES, _BREADTHS, strict=True))
+        f"'value ' || (hash(i * 16 + {at}) % {cardinality}) AS {name}"
+        for at, (name, cardinality) in enumerate(zip(_NAMES, _CARDINALITIES, strict=True))
     )
     inside = " AND ".join(f"{name} = '{value}'" for name, value in _CAUSE.items())
     with closing(duckdb.connect(file)) as connection:

@@ -9,7 +9,7 @@ from agent.analysis.drivers.contrasts import divide
 from agent.analysis.drivers.cube import Floats, Sum
 from agent.analysis.drivers.gathering import Gathered
 from agent.analysis.drivers.history import read_history
-from agent.analysis.drivers.sums import Adder
+from agent.analysis.drivers.sums import Aggregator
 from agent.core.table import Cell
 
 _RARER = 3
@@ -20,16 +20,16 @@ _STEPS = 7
 _SURE = 3.0
 
 
-def ageing(adder: Adder, gathered: Gathered, timing: Timing) -> list[Axis]:
+def ageing(aggregator: Aggregator, gathered: Gathered, timing: Timing) -> list[Axis]:
     """Those with values that are found in the newest rows only, where they displace the others and add nothing.
 
     Only for a sum or a count of a period that has just ended. At most one query.
     """
-    source, cube = adder.source, gathered.cube
+    source, cube = aggregator.source, gathered.cube
     is_recent = (
         timing.in_days and timing.before < timing.after and source.today - timing.after.end < length(timing.after)
     )
-    if adder.shape.ratio or not source.is_dated or not is_recent:
+    if aggregator.shape.ratio or not source.is_dated or not is_recent:
         return []
     young: dict[Axis, list[Cell]] = {}
     for at, axis in enumerate(gathered.axes):
@@ -41,7 +41,7 @@ def ageing(adder: Adder, gathered: Gathered, timing: Timing) -> list[Axis]:
     if not young:
         return []
     conditions = [exp.or_(*(axis.equals(source.figure, each) for each in values)) for axis, values in young.items()]
-    history = read_history(adder, timing, [axis.dimension for axis in young], conditions)
+    history = read_history(aggregator, timing, [axis.dimension for axis in young], conditions)
     buckets = [each for period in timing.pair for each in history.buckets(period)]
     return [
         axis

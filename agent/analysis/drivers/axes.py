@@ -39,7 +39,7 @@ class Axis:
     """A dimension that is searched."""
 
     dimension: Dimension
-    breadth: int
+    cardinality: int
     """How many values it has, at the least."""
     labels: tuple[Dimension, ...] = ()
     """The columns that name what its values are keys of."""
@@ -47,13 +47,13 @@ class Axis:
     """Its values are single things, such as accounts, and not kinds of thing."""
 
     @classmethod
-    def as_given(cls, dimension: Dimension, breadth: int) -> "Axis":
-        return cls(dimension, breadth, is_entity=_tells_apart(dimension) and breadth > _FEW)
+    def as_given(cls, dimension: Dimension, cardinality: int) -> "Axis":
+        return cls(dimension, cardinality, is_entity=_tells_apart(dimension) and cardinality > _FEW)
 
     @property
     def is_wide(self) -> bool:
         """Only the values that moved most are looked at."""
-        return self.is_entity or self.breadth > _MANY
+        return self.is_entity or self.cardinality > _MANY
 
     @property
     def name(self) -> str:

@@ -61,7 +61,7 @@ class Cube:
     shape: Shape
     values: Sequence[Sequence[Cell]]
     """By dimension, the value that each code stands for. The first is a filler for `POOLED`."""
-    breadths: Sequence[int]
+    cardinalities: Sequence[int]
     """By dimension, how many values it has, the pooled ones included."""
     codes: NDArray[np.intp]
     """By dimension and cell."""

@@ -70,10 +70,10 @@ def explain(
     found = survey(source, sides, chosen, naming)
     notes = list(figure.notes if sides[1].period else ())
     if timing:
-        history = read_history(found.adder, timing)
+        history = read_history(found.aggregator, timing)
         timing, cut = like_for_like(source, history)
         if timing != history.timing:
-            history, sides = read_history(found.adder, timing), (Side(timing.before), Side(timing.after))
+            history, sides = read_history(found.aggregator, timing), (Side(timing.before), Side(timing.after))
         total, reality = history.of([timing.pair]), judge(source, history)
         notes += [*cut, *unlike(source, history)]
         per_day = length_matters(source, history)
@@ -83,14 +83,14 @@ def explain(
     if empty := _empty(total, timing):
         return Explanation(tables, timing, tables.overall(()), Reality(), notes=(*notes, empty), has_rows=False)
     stretch = timing.stretch if timing and source.is_dated else 1.0
-    if not timing and not found.adder.shape.ratio:
+    if not timing and not found.aggregator.shape.ratio:
         reality = replace(reality, expected=float(total[1, Sum.N, 0] / total[0, Sum.N, 0]))
     gathered = gather(found, sides, total, stretch)
-    if timing and not chosen and (aged := ageing(found.adder, gathered, timing)):
+    if timing and not chosen and (aged := ageing(found.aggregator, gathered, timing)):
         gathered = gathered.without(aged)
         notes.append(_AGEING.format(listed([each.name for each in aged])))
     candidates = search(gathered.cube, reality.expected, budget.seconds_left)
-    drivers, large = sift(found.adder, gathered, candidates, timing, reality)
+    drivers, large = sift(found.aggregator, gathered, candidates, timing, reality)
 
     def measured(one: Finding) -> Driver:
         return Driver(one.where, tables.driver(one.where), one.relation, one.since, one.seasonal)
@@ -134,7 +134,7 @@ def sides_of(figure: Figure, groups: Groups) -> tuple[Side, Side]:
 
 
 def _total(found: Survey, sides: Sequence[Side]) -> Floats:
-    grouped = found.adder.grouped(sides)
+    grouped = found.aggregator.grouped(sides)
     total = np.zeros((2, len(Sum), 1))
     total[grouped.sides, :, 0] = grouped.sums.T
     return total

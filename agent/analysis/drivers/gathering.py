@@ -17,7 +17,7 @@ from agent.analysis.drivers.contrasts import deviations, divide, rest_of
 from agent.analysis.drivers.cube import POOLED, Cube, Floats, Sum, cube_of
 from agent.analysis.drivers.noise import strength
 from agent.analysis.drivers.source import Side
-from agent.analysis.drivers.sums import Adder
+from agent.analysis.drivers.sums import Aggregator
 from agent.analysis.drivers.survey import Survey
 from agent.core.errors import BadQuery
 from agent.core.table import Cell
@@ -48,44 +48,46 @@ class Gathered(NamedTuple):
 
     def without(self, dropped: Sequence[Axis]) -> "Gathered":
         cube, kept = self.cube, [at for at, each in enumerate(self.axes) if each not in dropped]
-        values, breadths = [cube.values[at] for at in kept], [cube.breadths[at] for at in kept]
-        cube = replace(cube, values=values, breadths=breadths, codes=cube.codes[kept])
+        values, cardinalities = [cube.values[at] for at in kept], [cube.cardinalities[at] for at in kept]
+        cube = replace(cube, values=values, cardinalities=cardinalities, codes=cube.codes[kept])
         searched = [each for each in self.searched if each not in dropped]
         return Gathered(cube, [self.axes[at] for at in kept], self.movers, searched)
 
 
 def gather(found: Survey, sides: Sequence[Side], total: Floats, stretch: float) -> Gathered:
     """`stretch` is how many times as long the later side is."""
-    adder, settings = found.adder, found.adder.source.figure.database.settings
-    row_bytes = _CELL_BYTES * (len(found.axes) + len(adder.shape.sums) + 1)
+    aggregator, settings = found.aggregator, found.aggregator.source.figure.database.settings
+    row_bytes = _CELL_BYTES * (len(found.axes) + len(aggregator.shape.sums) + 1)
     room = min(2 * _MAX_CELLS, settings.max_rows, settings.max_bytes // row_bytes)
-    movers = {each: _movers(adder, sides, each, total, stretch) for each in found.axes if each.is_wide}
+    movers = {each: _movers(aggregator, sides, each, total, stretch) for each in found.axes if each.is_wide}
     kept = {
         each: [one.value for one in moved][: _KEPT_ENTITIES if each.is_entity else None]
         for each, moved in movers.items()
     }
     kept = {each: values for each, values in kept.items() if values}
     narrow = [each for each in found.axes if not each.is_wide]
-    most = min(found.rows or math.inf, 2 * math.prod(each.breadth for each in narrow))
+    most = min(found.rows or math.inf, 2 * math.prod(each.cardinality for each in narrow))
     axes = [*narrow, *kept]
-    cube = _read(adder, sides, axes, kept, room) if most <= room else None
+    cube = _read(aggregator, sides, axes, kept, room) if most <= room else None
     if cube is None:
-        narrow, focus = _screen(adder, sides, narrow, room)
+        narrow, focus = _screen(aggregator, sides, narrow, room)
         axes = [*focus, *kept]
-        cube = _read(adder, sides, axes, focus | kept, room)
+        cube = _read(aggregator, sides, axes, focus | kept, room)
     if cube is None:
         raise BadQuery("The slices do not fit in the database's `max_rows` and `max_bytes`. Name fewer dimensions.")
     useful = _useful(cube, axes)
-    cube = replace(cube, breadths=[max(own, axis.breadth) for own, axis in zip(cube.breadths, axes, strict=True)])
+    cube = replace(
+        cube, cardinalities=[max(own, axis.cardinality) for own, axis in zip(cube.cardinalities, axes, strict=True)]
+    )
     dropped = [each for at, each in enumerate(axes) if at not in useful]
     return Gathered(cube, axes, movers, [*narrow, *movers]).without(dropped)
 
 
 def _read(
-    adder: Adder, sides: Sequence[Side], axes: Sequence[Axis], kept: Mapping[Axis, Sequence[Cell]], room: int
+    aggregator: Aggregator, sides: Sequence[Side], axes: Sequence[Axis], kept: Mapping[Axis, Sequence[Cell]], room: int
 ) -> Cube | None:
     """Of an axis in `kept`, the other values are pooled. None if it does not fit."""
-    figure = adder.source.figure
+    figure = aggregator.source.figure
 
     def coded(axis: Axis) -> exp.Expr:
         tests = (axis.equals(figure, value) for value in kept[axis])
@@ -93,11 +95,11 @@ def _read(
         return exp.Case(ifs=ifs, default=exp.Literal.number(POOLED))
 
     columns = [coded(each) if each in kept else figure.column(each.dimension) for each in axes]
-    grouped = adder.grouped(sides, [each.dimension for each in axes], columns, room)
+    grouped = aggregator.grouped(sides, [each.dimension for each in axes], columns, room)
     if grouped.truncated:
         return None
     keys = [_one_spelling(each) for each in grouped.keys] if figure.dialect in ("mysql", "tsql") else grouped.keys
-    cube = cube_of(adder.shape, keys, grouped.sides, grouped.sums)
+    cube = cube_of(aggregator.shape, keys, grouped.sides, grouped.sums)
     values = list(cube.values)
     for at, axis in enumerate(axes):
         if axis in kept:
@@ -112,7 +114,7 @@ def _one_spelling(values: Sequence[Cell]) -> tuple[Cell, ...]:
 
 
 def _screen(
-    adder: Adder, sides: Sequence[Side], axes: Sequence[Axis], room: int
+    aggregator: Aggregator, sides: Sequence[Side], axes: Sequence[Axis], room: int
 ) -> tuple[list[Axis], dict[Axis, list[Cell]]]:
     """The axes that could be read, and the values of each that are worth reading together."""
     ranked: list[tuple[float, Axis, Cell]] = []
@@ -121,7 +123,7 @@ def _screen(
         if not blocks:
             break
         block = blocks.pop(0)
-        cube = _read(adder, sides, block, {}, room)
+        cube = _read(aggregator, sides, block, {}, room)
         if cube is None:  # Its first rows had fewer values than the others.
             blocks += [block[: len(block) // 2], block[len(block) // 2 :]] if block[1:] else []
             continue
@@ -135,7 +137,7 @@ def _screen(
     focus: dict[Axis, list[Cell]] = {}
     for _, axis, value in sorted(ranked, key=lambda each: -each[0]):
         wider = focus | {axis: [*focus.get(axis, ()), value]}
-        if math.prod(min(len(values) + 1, each.breadth) for each, values in wider.items()) <= min(
+        if math.prod(min(len(values) + 1, each.cardinality) for each, values in wider.items()) <= min(
             _FOCUS_CELLS, room // 8
         ):
             focus = wider
@@ -144,8 +146,8 @@ def _screen(
 
 def _blocks(axes: Sequence[Axis], cells: int) -> list[list[Axis]]:
     blocks: list[list[Axis]] = []
-    for axis in sorted(axes, key=lambda each: -each.breadth):
-        block = next((b for b in blocks if math.prod(each.breadth for each in b) * axis.breadth <= cells), None)
+    for axis in sorted(axes, key=lambda each: -each.cardinality):
+        block = next((b for b in blocks if math.prod(each.cardinality for each in b) * axis.cardinality <= cells), None)
         if block is None:
             blocks.append([axis])
         else:
@@ -172,9 +174,9 @@ def _same(one: np.ndarray, other: np.ndarray) -> bool:
     return len(counts) == 1 and len(np.unique(one * (other.max() + 1) + other)) in counts
 
 
-def _movers(adder: Adder, sides: Sequence[Side], axis: Axis, total: Floats, stretch: float) -> list[Mover]:
-    source, x, w = adder.source, total[:, Sum.X, 0], total[:, Sum.W, 0]
-    if adder.shape.ratio:
+def _movers(aggregator: Aggregator, sides: Sequence[Side], axis: Axis, total: Floats, stretch: float) -> list[Mover]:
+    source, x, w = aggregator.source, total[:, Sum.X, 0], total[:, Sum.W, 0]
+    if aggregator.shape.ratio:
         terms = [
             f"(x - {rate:.15e} * w) * {scale:.15e}"
             for rate, scale in zip(divide(x, w), divide(np.ones(2), w), strict=True)

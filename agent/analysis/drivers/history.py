@@ -14,7 +14,7 @@ from agent.analysis.drivers.contrasts import deviations
 from agent.analysis.drivers.cube import Floats, Mask, Shape, Sum
 from agent.analysis.drivers.noise import strength
 from agent.analysis.drivers.source import Side
-from agent.analysis.drivers.sums import Adder
+from agent.analysis.drivers.sums import Aggregator
 from agent.calendar.calendar import Calendar
 from agent.calendar.periods import Period
 from agent.core.errors import BadQuery
@@ -116,10 +116,10 @@ class History:
 
 
 def read_history(
-    adder: Adder, timing: Timing, dimensions: Sequence[Dimension] = (), conditions: Sequence[exp.Expr] = ()
+    aggregator: Aggregator, timing: Timing, dimensions: Sequence[Dimension] = (), conditions: Sequence[exp.Expr] = ()
 ) -> History:
     """One query."""
-    source = adder.source
+    source = aggregator.source
     is_divisible = source.is_dated and not source.measure.distinct
     earlier = timing.earlier()[: None if source.is_dated else _MAX_SEPARATE]
     periods = [each for pair in (timing.pair, *earlier, timing.year_ago() or ()) for each in pair]
@@ -127,13 +127,15 @@ def read_history(
     flags = [exp.case().when(each, "1").else_("0") for each in conditions]
     if is_divisible and timing.in_days and not source.ticks and sum(length(each).days for each in spans) <= _MAX_DAYS:
         day = start_of(source.figure.time_column(), "day", Calendar(source.today), source.figure.dialect)
-        grouped = adder.grouped([Side(each) for each in runs(spans)], dimensions, [*flags, day])
+        grouped = aggregator.grouped([Side(each) for each in runs(spans)], dimensions, [*flags, day])
         starts = [each.start.isoformat() for each in spans]
         positions = [max(bisect_right(starts, str(each)[:10]) - 1, 0) for each in grouped.keys.pop()]
     else:
-        grouped = adder.grouped([Side(each) for each in spans], dimensions, flags)
+        grouped = aggregator.grouped([Side(each) for each in spans], dimensions, flags)
         positions = grouped.sides
     if grouped.truncated:
         raise BadQuery("The figure's history does not fit in the database's `max_rows`. Have that raised.")
     marks = np.array(grouped.keys, dtype=bool).reshape(len(flags), len(positions))
-    return History(timing, adder.shape, spans, is_divisible, np.array(positions, dtype=np.intp), marks, grouped.sums)
+    return History(
+        timing, aggregator.shape, spans, is_divisible, np.array(positions, dtype=np.intp), marks, grouped.sums
+    )

@@ -91,7 +91,7 @@ class _Field:
         singles = together(narrower(self.cube))
         strongest = np.zeros(len(self.cube.values))
         np.maximum.at(strongest, singles.dimensions[0], strength(self._deviations(singles.sums)))
-        paired = np.argsort(-strongest / np.log(np.array(self.cube.breadths) + 2), kind="stable")[:_PAIRED]
+        paired = np.argsort(-strongest / np.log(np.array(self.cube.cardinalities) + 2), kind="stable")[:_PAIRED]
         return together([singles, *(split(self.cube, pair) for pair in combinations(paired.tolist(), 2))])
 
     @cached_property
@@ -117,7 +117,7 @@ class _Field:
 
     def _costs(self, slices: Slices) -> Floats:
         choices = np.log([max(math.comb(len(self.cube.values), depth), 1) for depth in range(MAX_DEPTH + 1)])
-        return np.asarray(np.log([*self.cube.breadths, 1])[slices.dimensions].sum(axis=0) + choices[slices.depths])
+        return np.asarray(np.log([*self.cube.cardinalities, 1])[slices.dimensions].sum(axis=0) + choices[slices.depths])
 
     def _material(self, sums: Floats) -> tuple[Floats, Floats]:
         """The deviations that go with an effect worth telling, and that effect."""
@@ -169,7 +169,7 @@ class _Field:
         sums = self.sums(slice_)
         found, effect = self._material(sums)
         cost = math.log(math.comb(len(self.cube.values), len(slice_)))
-        cost += sum(math.log(self.cube.breadths[each]) for each, _ in slice_)
+        cost += sum(math.log(self.cube.cardinalities[each]) for each, _ in slice_)
         return Candidate(slice_, found[:, 0], dispersion.at(sums)[:, 0], cost, float(effect[0]), core=slice_)
 
     def _spread(self, core: Slice, wider: Slice, others: Sequence[Slice] = ()) -> float:

@@ -14,7 +14,7 @@ from agent.analysis.drivers.history import History, read_history
 from agent.analysis.drivers.noise import against_history
 from agent.analysis.drivers.reality import Reality
 from agent.analysis.drivers.search import Candidate, Relation
-from agent.analysis.drivers.sums import Adder
+from agent.analysis.drivers.sums import Aggregator
 from agent.analysis.drivers.tables import Where, condition_of
 from agent.core.table import Cell
 
@@ -37,7 +37,7 @@ class Finding:
 
 
 def sift(
-    adder: Adder, gathered: Gathered, candidates: list[Candidate], timing: Timing | None, reality: Reality
+    aggregator: Aggregator, gathered: Gathered, candidates: list[Candidate], timing: Timing | None, reality: Reality
 ) -> tuple[list[Finding], list[Finding]]:
     """The drivers, best first, and the large accounts that are not among them."""
     cube = gathered.cube
@@ -55,7 +55,9 @@ def sift(
     if timing and sure:
         slices = list(dict.fromkeys(one for each, _ in sure for one in (each.core, *each.without)))
         dimensions = [axis.dimension for each in slices for axis, _ in where(each)]
-        history = read_history(adder, timing, dimensions, [condition_of(adder.source, where(each)) for each in slices])
+        history = read_history(
+            aggregator, timing, dimensions, [condition_of(aggregator.source, where(each)) for each in slices]
+        )
         flags = dict(zip(slices, history.flags, strict=True))
         sure = [_over_time(*each, history, flags) for each in sure]
     sure = [pair for pair in sure if pair[0].surprise >= bar]

@@ -23,7 +23,7 @@ class Grouped(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Adder:
+class Aggregator:
     source: Source
     shape: Shape
     size: float = 1

@@ -8,7 +8,7 @@ from sqlglot import exp
 from agent.analysis.drivers.axes import Axis, Naming, plausible, sensible
 from agent.analysis.drivers.cube import Shape
 from agent.analysis.drivers.source import Read, Side, Source
-from agent.analysis.drivers.sums import Adder
+from agent.analysis.drivers.sums import Aggregator
 from agent.core.answer import Draft
 from agent.metrics.dimensions import Dimension
 
@@ -22,7 +22,7 @@ _SMALL_COUNTS, _SMALL_MEAN = 0.01, 100
 
 
 class Survey(NamedTuple):
-    adder: Adder
+    aggregator: Aggregator
     axes: list[Axis]
     rows: int | None
     """On both sides together. None if there are many."""
@@ -50,7 +50,11 @@ def survey(source: Source, sides: Sequence[Side], chosen: Sequence[Dimension], n
     left_out = [each.name for each in (*narrow[_MAX_NARROW:], *wide[_MAX_WIDE:]) if len(each.dimension.hops) < 2]
     is_whole = max(later, rows - later) < _SAMPLE_ROWS
     return Survey(
-        _adder(source, read), narrow[:_MAX_NARROW] + wide[:_MAX_WIDE], rows if is_whole else None, left_out, read.draft
+        _aggregator(source, read),
+        narrow[:_MAX_NARROW] + wide[:_MAX_WIDE],
+        rows if is_whole else None,
+        left_out,
+        read.draft,
     )
 
 
@@ -79,7 +83,7 @@ def _sample(source: Source, sides: Sequence[Side], candidates: Sequence[Dimensio
     return exp.select(*measures).from_(exp.union(*parts, distinct=False, copy=False).subquery("sampled", copy=False))
 
 
-def _adder(source: Source, read: Read) -> Adder:
+def _aggregator(source: Source, read: Read) -> Aggregator:
     measure, low, high = source.measure, read.number("low") or 0, read.number("high") or 0
     is_whole = measure.distinct or not read.number("fraction")
     # Money in cents is whole too, but is seldom a few cents.
@@ -88,4 +92,4 @@ def _adder(source: Source, read: Read) -> Adder:
     events = measure.w is not None and are_counts and (read.number("room") or 0) >= 0 and measure.kind != "quantile"
     sizes = measure.kind in ("sum", "average", "quantile") and not events and (low != high or measure.kind != "sum")
     # Amounts are skewed, so the typical one lies below their mean.
-    return Adder(source, Shape(measure.w is not None, sizes, events), (read.number("mean") or 1) * 0.7)
+    return Aggregator(source, Shape(measure.w is not None, sizes, events), (read.number("mean") or 1) * 0.7)

@@ -7,7 +7,7 @@ from agent.database.database import Database
 from agent.entities.literals.filters import Filter, Target
 from agent.entities.outcomes import Ambiguous, Option
 from agent.entities.ranking import MAX_CANDIDATES
-from agent.entities.repair.compared import Compared, Pick, by_value
+from agent.entities.repair.compared_name import ComparedName, Pick, by_value
 from agent.sql.splice import Edit, splice
 from agent.text.keys import twin
 from agent.text.lists import listed
@@ -21,13 +21,13 @@ _REWRITTEN = ("widened", "repaired")
 class Choices:
     sql: str
     database: Database
-    names: Sequence[Compared]
+    names: Sequence[ComparedName]
     repairs_are_shown: bool
     """If they are not, an option leaves other slips as typed, so that they are repaired and shown once it is picked."""
 
-    def written(self, chosen: Mapping[Compared, Sequence[Target]], *, listed: bool = False) -> str:
+    def written(self, chosen: Mapping[ComparedName, Sequence[Target]], *, listed: bool = False) -> str:
         """The query with these values for these names."""
-        by_filter: dict[Filter, list[Compared]] = {}
+        by_filter: dict[Filter, list[ComparedName]] = {}
         for one in self.names:
             by_filter.setdefault(one.found, []).append(one)
         edits: list[Edit] = []
@@ -42,7 +42,7 @@ class Choices:
         escapes = [one for one in escapes if not any(edit.start < one.start < edit.end for edit in edits)]
         return splice(self.sql, edits + escapes)
 
-    def namesakes(self, one: Compared) -> Ambiguous:
+    def namesakes(self, one: ComparedName) -> Ambiguous:
         name, count = one.name, one.count(one.name.targets)
         options = self._options(one, one.picks(name.targets, MAX_CANDIDATES, each_person=True))
         shared = name.typed if one.found.either and name.kind == "held" else name.targets[0].text.strip()
@@ -51,7 +51,7 @@ class Choices:
             (*options, Option(ALL, self.written({one: name.targets}, listed=True))),
         )
 
-    def about_one(self, one: Compared) -> Ambiguous:
+    def about_one(self, one: ComparedName) -> Ambiguous:
         """Its text only asks: the caller says first what is wrong with the name."""
         options = self._options(one, one.picks(one.nearest, MAX_CANDIDATES, each_person=one.wants_one))
         likely = one.name.likely
@@ -62,7 +62,7 @@ class Choices:
         ask = "Did you mean this one?" if len(options) == 1 else "Did you mean one of these?"
         return Ambiguous(ask if options else "", options)
 
-    def about_all(self, doubts: Sequence[Compared]) -> Ambiguous:
+    def about_all(self, doubts: Sequence[ComparedName]) -> Ambiguous:
         """One question for the doubtful members of a query's lists. Each option settles every one of them."""
         distinct = list({twin(one.name.typed): one for one in doubts}.values())
         everything = Option(ALL, self.written({one: one.name.likely for one in doubts}, listed=True))
@@ -81,12 +81,12 @@ class Choices:
             ask = "Do you mean all of them? If not, ask again with more of each name."
         return Ambiguous("\n".join([*map(_may_be, distinct), ask]), tuple(options))
 
-    def _options(self, one: Compared, picks: Sequence[Pick]) -> tuple[Option, ...]:
+    def _options(self, one: ComparedName, picks: Sequence[Pick]) -> tuple[Option, ...]:
         return tuple(
             Option(pick.label, self.written({one: pick.targets}, listed=pick.listed), pick.personal) for pick in picks
         )
 
-    def _with_value(self, doubts: Sequence[Compared], value: str) -> str:
+    def _with_value(self, doubts: Sequence[ComparedName], value: str) -> str:
         """A query may hold one list twice."""
         chosen = {
             one: [target for target in one.name.likely if twin(target.text) == twin(value)] or _nearest(one)
@@ -94,7 +94,7 @@ class Choices:
         }
         return self.written(chosen, listed=True)
 
-    def _kept(self, one: Compared, is_for_a_pick: bool) -> Sequence[Target]:
+    def _kept(self, one: ComparedName, is_for_a_pick: bool) -> Sequence[Target]:
         name = one.name
         if name.kind == "held" or (name.is_found and self.repairs_are_shown):
             return name.targets
@@ -102,12 +102,12 @@ class Choices:
         return [] if name.exact and is_for_a_pick and not name.is_found else [one.found.as_typed(name.typed)]
 
 
-def _nearest(one: Compared) -> Sequence[Target]:
+def _nearest(one: ComparedName) -> Sequence[Target]:
     """Values that are equally near are all the nearest, since to take one of them would be a guess."""
     return one.name.likely if one.name.is_tied else by_value(one.name.likely)[0]
 
 
-def _may_be(one: Compared) -> str:
+def _may_be(one: ComparedName) -> str:
     values = [f"“{spellings[0].text.strip()}”" for spellings in by_value(one.name.likely)]
     count = f"any of {len(values):,}: " if len(values) > 1 else ""
     return f"“{one.name.typed}” may be {count}{listed(values, 'or')}."

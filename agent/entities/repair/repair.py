@@ -12,7 +12,7 @@ from agent.entities.index.sources import Source
 from agent.entities.literals.filters import Filter, filters
 from agent.entities.outcomes import NOT_CHECKED, NOT_INDEXED, Absent, Ambiguous, Repaired
 from agent.entities.repair.choices import Choices
-from agent.entities.repair.compared import Compared
+from agent.entities.repair.compared_name import ComparedName
 from agent.entities.repair.deciding import Resolution
 from agent.entities.repair.people import People
 from agent.entities.repair.resolving import MAX_SOUGHT, Resolver, same_but_for_case
@@ -69,7 +69,7 @@ class Repair:
             unannounced=tuple(dict.fromkeys(self._unannounced)),
         )
 
-    def _resolve(self) -> list[Compared]:
+    def _resolve(self) -> list[ComparedName]:
         resolved: dict[Filter, list[Resolution]] = {}
         defined = set(self.resolver.intent.defined)
         asked = (
@@ -87,7 +87,7 @@ class Repair:
                 self._notes.append(f"Names in {found.place} were not checked against the stored ones.")
         sizes = Counter(_list_of(found) for found, names in resolved.items() for _ in names)
         return [
-            Compared(
+            ComparedName(
                 found,
                 name,
                 self._people(found) if len(names) <= MAX_SOUGHT or not name.is_found else None,
@@ -108,7 +108,7 @@ class Repair:
         live, columns = self.resolver.kept_rows(found.table), found.pair or own
         return People(self.query, found, live, self.personal, columns, one_a_row=columns == own)
 
-    def _is_shared(self, one: Compared, sql: str) -> bool:
+    def _is_shared(self, one: ComparedName, sql: str) -> bool:
         """Several people bear the name, and nothing says that all are meant or leaves only one of them."""
         if not one.people or one.everyone or one.found.first.is_pattern or len(one.bearers) < 2:
             return False
@@ -122,13 +122,17 @@ class Repair:
         return not one.people.is_narrowed_to_one(None if one.in_a_list else edited)
 
     def _doubt(
-        self, names: Sequence[Compared], missing: Sequence[Compared], shared: Sequence[Compared], choices: Choices
+        self,
+        names: Sequence[ComparedName],
+        missing: Sequence[ComparedName],
+        shared: Sequence[ComparedName],
+        choices: Choices,
     ) -> Ambiguous | Absent | None:
         """What keeps the query from running. A pattern that matches nothing is a fair search, so it raises no doubt."""
         open_ = [one for one in missing if not one.found.first.is_pattern and not one.name.exact]
         wanted = [one for one in names if not one.found.first.excludes]
         nothing_is_there = all(one in open_ and one.name.kind == "absent" for one in wanted)
-        lists: dict[Hashable, list[Compared]] = {}
+        lists: dict[Hashable, list[ComparedName]] = {}
         for one in names:
             lists.setdefault(_list_of(one.found), []).append(one)
         unfound = [members for members in lists.values() if all(one in open_ for one in members)]
@@ -144,7 +148,7 @@ class Repair:
                 return Ambiguous(f"Nothing in {members[0].found.place} is exactly {typed}. {ask.text}", ask.options)
         return next((choices.namesakes(one) for one in shared if one.wants_one), None)
 
-    def _no_such(self, names: Sequence[Compared]) -> str:
+    def _no_such(self, names: Sequence[ComparedName]) -> str:
         found = names[0].found
         seen = " that you may see" if self.resolver.database.narrows(found.table, self.query.rights) else ""
         rows, place = "the rows of " if seen else "", found.place
@@ -152,9 +156,9 @@ class Repair:
             place = f"the {phrase(found.columns[0])} column of {place}"
         return f"There is no such name as {_quoted(_typed(names), 'or')} in {rows}{place}{seen}"
 
-    def _tell_missing(self, missing: Sequence[Compared], doubts: Sequence[Compared]) -> None:
+    def _tell_missing(self, missing: Sequence[ComparedName], doubts: Sequence[ComparedName]) -> None:
         """A count or a sum does not show which members of a list it lacks, so each of them is named."""
-        lost: dict[tuple[Hashable, bool], list[Compared]] = {}
+        lost: dict[tuple[Hashable, bool], list[ComparedName]] = {}
         for one in missing:
             name = one.name
             if one.in_a_list:
@@ -176,7 +180,7 @@ class Repair:
             effect = f"nothing is left out for {them}" if found.first.excludes else f"the result does not cover {them}"
             self._notes.append(f"{fact}, so {effect}.")
 
-    def _tell_found(self, one: Compared, is_shared: bool) -> None:
+    def _tell_found(self, one: ComparedName, is_shared: bool) -> None:
         found, name = one.found, one.name
         verb = "left out" if found.first.excludes else "included"
         spellings = list(dict.fromkeys(target.text for target in name.targets))
@@ -195,7 +199,7 @@ class Repair:
         if not found.first.excludes and (name.source or one.people):
             self._subjects.append(value)
 
-    def _tell_repair(self, one: Compared, value: str, columns: tuple[str, ...]) -> None:
+    def _tell_repair(self, one: ComparedName, value: str, columns: tuple[str, ...]) -> None:
         """Case alone is not worth a word, and nor is a slip that the model made in a name which the asker got right."""
         found, name, stored = one.found, one.name, one.name.targets[0]
         match = NameMatch(
@@ -223,7 +227,7 @@ def _list_of(found: Filter) -> Hashable:
     return id(found.alternatives), found.table, found.pair or found.columns, found.place
 
 
-def _missing(names: Sequence[Compared]) -> list[Compared]:
+def _missing(names: Sequence[ComparedName]) -> list[ComparedName]:
     """Those that match nothing. A name that is tried in two ways, and found in one of them, is not missing."""
     found = {(id(one.found.alternatives), twin(one.name.typed)) for one in names if one.name.is_found}
     return [
@@ -233,7 +237,7 @@ def _missing(names: Sequence[Compared]) -> list[Compared]:
     ]
 
 
-def _ask(members: Sequence[Compared], choices: Choices) -> Ambiguous:
+def _ask(members: Sequence[ComparedName], choices: Choices) -> Ambiguous:
     doubts = [one for one in members if one.name.likely]
     return choices.about_all(doubts) if len(members) > 1 and doubts else choices.about_one(members[0])
 
@@ -242,7 +246,7 @@ def _holds(text: str, name: str) -> bool:
     return f" {' '.join(keys(name))} " in f" {' '.join(keys(text))} "
 
 
-def _typed(names: Sequence[Compared]) -> list[str]:
+def _typed(names: Sequence[ComparedName]) -> list[str]:
     """Each once, though a query may compare it twice."""
     return list(dict.fromkeys(one.name.typed for one in names))
 

@@ -33,7 +33,7 @@ class Pick(NamedTuple):
 
 
 @dataclass(eq=False)
-class Compared:
+class ComparedName:
     found: Filter
     name: Resolution
     people: People | None
