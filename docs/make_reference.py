@@ -3,27 +3,34 @@
 import inspect
 import json
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import click
-from pydantic import SecretStr
+from pydantic import ByteSize, SecretStr
 from pydantic.fields import FieldInfo
 
 from bot.cli.main import askrow
 from bot.settings.settings import Settings
-from bot.settings.shape import alternatives, every_setting, is_list, is_mapping
+from bot.settings.shape import Place, alternatives, every_setting, is_list, is_mapping, is_section, kinds_at
 from bot.settings.variables import CONFIG, DATABASE_URL, setting_variables
 
 PAGE = Path(__file__).with_name("reference.md")
 
-_KINDS = {str: "text", SecretStr: "secret", int: "whole number", float: "number", bool: "true or false", Path: "path"}
+_KINDS = {
+    str: "text",
+    SecretStr: "secret",
+    int: "whole number",
+    float: "number",
+    bool: "true or false",
+    Path: "path",
+    ByteSize: "size",
+}
 _OPENING = """\
 # Reference
 
-Every command and setting. [Settings](settings.md) says where settings are read from.
-This page is written by `python -m docs.make_reference`.
+This page lists every command and setting. [Settings](settings.md) says where settings are read from, and the
+[contents](README.md) lead to guides with examples. `python -m docs.make_reference` writes the page from the code.
 
 ## Commands
 
@@ -63,10 +70,12 @@ def _settings() -> Iterator[str]:
     variables: dict[tuple[str, ...], list[str]] = {}
     for name, place in setting_variables().items():
         variables.setdefault(place, []).append(f"`{name}`")
-    top_first = sorted(every_setting(Settings), key=lambda setting: len(setting[0]) > 1)
-    for table, settings in groupby(top_first, key=lambda setting: setting[0][:-1]):
+    tables: dict[Place, list[tuple[Place, FieldInfo]]] = {(): []}
+    for place, field in every_setting(Settings):
+        tables.setdefault(place[:-1], []).append((place, field))
+    for table, settings in tables.items():
         yield f"### [{'.'.join(table)}]\n" if table else "### Top level\n"
-        yield f"{Settings.model_fields[table[0]].description}\n" if table else "These go above the first table.\n"
+        yield f"{_description(table)}\n" if table else "These go above the first table.\n"
         rows = [
             [
                 f"`{place[-1]}`",
@@ -79,6 +88,12 @@ def _settings() -> Iterator[str]:
         ]
         width = 5 if any(row[-1] for row in rows) else 4
         yield from _table(["Key", "Type", "Default", "Meaning", "Variable"][:width], [row[:width] for row in rows])
+
+
+def _description(table: Place) -> str:
+    """The table's own, or else that of the nearest table around it that has one."""
+    fields = [kind.model_fields[str(table[-1])] for kind in kinds_at(Settings, table[:-1]) if is_section(kind)]
+    return next((field.description for field in fields if field.description), "") or _description(table[:-1])
 
 
 def _kind(annotation: Any) -> str:

@@ -151,8 +151,10 @@ class DatabaseSettings(Section):
         description="By table, the SQL condition for the rows that count unless a question asks for the others: "
         '`{ accounts = "NOT is_test" }`. See [default filters](default-filters.md).',
     )
-    freshness: FreshnessSettings = Field(default_factory=FreshnessSettings)
-    cost: CostSettings = Field(default_factory=CostSettings)
+    freshness: FreshnessSettings = Field(
+        default_factory=FreshnessSettings, description="How to tell that data is late."
+    )
+    cost: CostSettings = Field(default_factory=CostSettings, description="Limits on what queries scan.")
     time_zone: Annotated[str, AfterValidator(_known_zone)] = Field(
         "",
         description="The zone of timestamps that are stored without one, such as `UTC`, so that days can be the "

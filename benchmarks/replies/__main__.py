@@ -52,11 +52,11 @@ def _parser() -> argparse.ArgumentParser:
     insights.add_argument("--tables", type=int, default=10, help="how many, drawn from those with an odd N (10)")
     insights.add_argument("--seed", type=int, default=1)
     plans = parts.add_parser("schedules", parents=[shared], help="requests for reports and alerts")
-    plans.add_argument("file", type=Path, help="one request a line, as docs/evaluation.md describes")
+    plans.add_argument("file", type=Path, help="one request a line, as benchmarks/README.md describes")
     plans.add_argument("--config", type=Path, required=True, help="the settings")
     plans.add_argument("--database", metavar="URL", help="replaces the URL in the settings")
     talk = parts.add_parser("conversations", parents=[shared], help="conversations with expected outcomes")
-    talk.add_argument("file", type=Path, help="one conversation a line, as docs/evaluation.md describes")
+    talk.add_argument("file", type=Path, help="one conversation a line, as benchmarks/README.md describes")
     talk.add_argument("--config", type=Path, help="the settings (askrow.toml beside the file)")
     talk.add_argument("--database", metavar="URL", help="replaces the URL in the settings")
     talk.add_argument(

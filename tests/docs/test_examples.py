@@ -1,6 +1,7 @@
 """The manual's examples.
 
 A page's `console` blocks run in order, in a folder whose askrow.toml names the demo's sample company, on a fixed day.
+A block that is labelled `console sample` starts from the sample's own settings, with its metrics and filters.
 In the output that a block shows, `...` stands for any text, and the amount of white space does not count.
 A block that is labelled with a file's name, as in `csv history.csv`, is written to that folder first, and one that is
 labelled `toml askrow.toml` is added to the settings. Label a block `console not-run` if it needs a model or Redis.
@@ -25,6 +26,7 @@ from agent.calendar.calendar import Calendar
 from agent.core.errors import AskrowError
 from bot.cli.main import askrow
 from bot.demo import company
+from bot.demo.sample import DATABASE, write_copy
 from bot.settings.loading import load_settings
 from bot.settings.variables import CONFIG, DATABASE_URL, setting_variables
 from tests.support.manual import PAGES, blocks, code_spans, name_of, transcript
@@ -64,22 +66,25 @@ def _run(command):
 
 @pytest.fixture(scope="module")
 def sample(tmp_path_factory):
-    return company.create(tmp_path_factory.mktemp("manual") / "company.sqlite", DAY)
+    folder = tmp_path_factory.mktemp("manual")
+    write_copy(folder)
+    company.create(folder / DATABASE, DAY)
+    return folder
 
 
 @pytest.fixture
-def settings(sample, model, monkeypatch):
-    shutil.copy(sample, "company.sqlite")
+def sample_settings(sample, model, monkeypatch):
+    shutil.copytree(sample, Path.cwd(), dirs_exist_ok=True)
     monkeypatch.setenv("ASKROW_EMBEDDINGS", "none")
     monkeypatch.setattr("bot.cli.options.local_time_zone", lambda: "UTC")
     make = Calendar.__init__
     monkeypatch.setattr(Calendar, "__init__", lambda self, today, *rest, **more: make(self, DAY, *rest, **more))
-    return {"databases": {"company": {"url": "company.sqlite"}}}
+    return tomllib.loads(Path("askrow.toml").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(map(_runs, blocks(page)))], ids=name_of)
-def test_commands_print_what_the_page_shows(page, settings, model):
-    wrong = []
+def test_commands_print_what_the_page_shows(page, sample_settings, model):
+    settings, wrong = {"databases": {"company": {"url": DATABASE}}}, []
     for block in blocks(page):
         if block.label == "askrow.toml":
             settings = _merged(settings, tomllib.loads(block.text))
@@ -87,7 +92,8 @@ def test_commands_print_what_the_page_shows(page, settings, model):
             Path(block.label).parent.mkdir(parents=True, exist_ok=True)
             Path(block.label).write_text(block.text, "utf-8")
         elif _runs(block):
-            Path("askrow.toml").write_text(tomli_w.dumps(settings), "utf-8")
+            base = sample_settings if block.label == "sample" else {}
+            Path("askrow.toml").write_text(tomli_w.dumps(_merged(base, settings)), "utf-8")
             for command, shown in transcript(block):
                 printed = _run(command)
                 if not _shows(shown, printed):
