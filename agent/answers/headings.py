@@ -80,12 +80,22 @@ def _guess(name: str, expression: exp.Expr | None, small: bool, query: CheckedQu
 
 def _is_share(said: list[str], expression: exp.Expr, small: bool, query: CheckedQuery) -> bool:
     """Whether it divides one figure by another, and is scaled by 100 or named as a part of a whole."""
-    nodes = _spelled_out(expression, query)
-    divides = any(isinstance(node, exp.Div) and node.right.find(exp.Column, exp.Count) for node in nodes)
+    nodes = spelled_out(expression, query)
+    divides = any(
+        (isinstance(node, exp.Div) and node.right.find(exp.Column, exp.Count))
+        or (isinstance(node, exp.Avg) and _is_zero_or_one(node.this))
+        for node in nodes
+    )
     if not divides or {"per", "cents", "index"}.intersection(said):
         return False
     named = bool(_PART.intersection(said)) or ("rate" in said and _counts(expression))
     return (named and small) or (_scales_up(nodes) and (named or not _MONEY.intersection(said[-1:])))
+
+
+def _is_zero_or_one(value: exp.Expr) -> bool:
+    """The average of such values is the share of rows that pass a test."""
+    outside_tests = value.walk(prune=lambda node: isinstance(node, exp.Predicate))
+    return _counts(value) and all(node.to_py() in (0, 1) for node in outside_tests if node.is_number)
 
 
 def _scales_up(nodes: list[exp.Expr]) -> bool:
@@ -159,7 +169,7 @@ def _scale(stated: Format, expression: exp.Expr | None, small: bool, query: Chec
     """Whether a share is out of 100 or out of 1. Writers often get this wrong, so the query decides where it can."""
     if expression is None:
         return stated
-    nodes = _spelled_out(expression, query)
+    nodes = spelled_out(expression, query)
     if _scales_up(nodes):
         return "percent"
     stored = list({source for node in nodes if isinstance(node, exp.Column) and (source := query.source(node))})
@@ -180,7 +190,7 @@ def _scale(stated: Format, expression: exp.Expr | None, small: bool, query: Chec
     return "percent" if is_number(largest) and largest > 1 else "fraction"
 
 
-def _spelled_out(expression: exp.Expr, query: CheckedQuery) -> list[exp.Expr]:
+def spelled_out(expression: exp.Expr, query: CheckedQuery) -> list[exp.Expr]:
     """Its nodes, and those behind each column that a subquery computes."""
     aliases = [alias for alias in query.find_all(exp.Alias) if alias.this is not expression]
     nodes = list(expression.walk())

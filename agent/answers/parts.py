@@ -63,11 +63,19 @@ def stored_words(evidence: Evidence) -> Words:
 
 def renamed(text: str, repairs: Sequence[NameMatch]) -> str:
     """With each stored name in the place of the one that was typed."""
+    text = as_stored(text, [repair.value for repair in repairs])
     mentions = [repair.mention for repair in repairs]
     for repair in repairs:
         # A code, such as FR for France, reads worse than what was typed.
         if mentions.count(repair.mention) == 1 and not (repair.value.isupper() and len(repair.value) <= 3):
             text = replaced(text, repair.mention, repair.value)
+    return text
+
+
+def as_stored(text: str, names: Sequence[str]) -> str:
+    """A masked word comes back in the asker's case, also where it is a part of one of these longer names."""
+    for name in names:
+        text = replaced(text, name, name) if " " in name else text
     return text
 
 
@@ -84,11 +92,12 @@ def replaced(text: str, typed: str, stored: str) -> str:
 
 def part_for(evidence: Evidence, words: Words, *, written: str = "", notes: Sequence[str] = ()) -> Part:
     draft, table = evidence.draft, evidence.table
+    said = (words.text, evidence.summary * _gives_the_forecast(words.text, evidence))
     chart = chart_for(table, draft.chart) if draft.chart or (wants_chart(table) and not words.told) else None
     return Part(
         text=among_narrowed(evidence.narrowed, words.text),
         written=written,
-        notes=tuple(dict.fromkeys(note for note in (*notes, *_notes(evidence, chart)) if note and note != words.text)),
+        notes=tuple(dict.fromkeys(note for note in (*notes, *_notes(evidence, chart)) if note and note not in said)),
         table=table,
         told=words.told,
         chart=chart,
@@ -99,6 +108,14 @@ def part_for(evidence: Evidence, words: Words, *, written: str = "", notes: Sequ
         seconds=evidence.seconds,
         late=evidence.late,
     )
+
+
+def _gives_the_forecast(text: str, evidence: Evidence) -> bool:
+    """With its range, which are the last three cells of the first row."""
+    outlook, table = evidence.draft.outlook, evidence.table
+    if not (outlook and table.rows) or outlook.unusual:
+        return False
+    return all(holds_name(text, show(cell, table.headings[-1])) for cell in table.rows[0][-3:])
 
 
 def among_narrowed(tables: Sequence[str], sentence: str) -> str:

@@ -107,6 +107,10 @@ class Heading(Value):
     """Free text that a model may read once the personal details inside it are masked."""
     sample: int = 0
     """For counts within a sample, its size. They are shown with it, so that none can be read as a total."""
+    grain: Literal["", "month", "quarter", "year"] = ""
+    """Set if each date stands for the period that it starts."""
+    first_month: int = 1
+    """Of the year to which those periods belong."""
 
 
 class ResultTable(Value):

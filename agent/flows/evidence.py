@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 from sqlglot import exp
 
 from agent.answers.headings import projections, with_headings
+from agent.answers.periods import with_periods
 from agent.answers.sentences import slot_formats
 from agent.calendar import parameters
+from agent.calendar.calendar import Calendar
 from agent.calendar.periods import Period
 from agent.core.answer import Draft
 from agent.core.evidence import Evidence
@@ -60,6 +62,8 @@ def examined(
     resources, database = ctx.resources, ctx.resources.databases[query.database]
     formats = slot_formats(draft.says) | draft.formats
     table = with_headings(table, query, database, resources.personal, formats, resources.settings.answers.currency)
+    stated = (*draft.blanks.values(), *(draft.metrics.slicing.get("by", ())[:1] if draft.metrics else ()))
+    table = with_periods(table, query, reduce(Calendar.as_in, stated, ctx.calendar))
     evidence = replace(
         evidence_of(draft, query, table),
         notes=(*metrics.notes(draft.metrics, query, table), *[_LEFT_OUT] * _star_leaves_out(ctx, query)),

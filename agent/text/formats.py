@@ -20,6 +20,7 @@ _SPELLED_OUT = {"avg": "average", "qty": "quantity", "num": "number of", "cnt": 
 AGGREGATE_WORDS = {"count": "number of", "sum": "total", "avg": "average", "min": "lowest", "max": "highest"}
 _AGGREGATE = re.compile(r"(?i)(?P<function>count|sum|avg|min|max)\s*\(\s*(?:\*|(?:\w+\.)?(?P<column>\w+))\s*\)")
 _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?")
+_FIRST_OF_MONTH = re.compile(r"([12]\d{3})-(0[1-9]|1[0-2])(?:-01(?:[ T]00:00:00(?:\.0+)?(?:[+-]\d\d:\d\d)?)?)?")
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
@@ -48,10 +49,24 @@ def title(name: str) -> str:
     return text[0].upper() + text[1:]
 
 
+def first_of_month(cell: Cell) -> date | None:
+    found = _FIRST_OF_MONTH.fullmatch(str(cell)) if isinstance(cell, date | str) else None
+    return date(int(found[1]), int(found[2]), 1) if found else None
+
+
+def _show_period(start: date, heading: Heading) -> str:
+    if heading.grain == "month":
+        return f"{start:%B %Y}"
+    year = str(start.year) if heading.first_month == 1 else f"FY{start.year + (start.month >= heading.first_month)}"
+    return year if heading.grain == "year" else f"Q{(start.month - heading.first_month) % 12 // 3 + 1} {year}"
+
+
 def show(cell: Cell, heading: Heading) -> str:
     """Readable, and never empty."""
     if cell is None:
         return NOTHING
+    if heading.grain and (start := first_of_month(cell)):
+        return _show_period(start, heading)
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if is_number(cell):

@@ -8,7 +8,7 @@ from agent.core.table import ResultTable
 from agent.text.formats import is_number, show, title
 from bot.cli.terminal import err, inert, out, print_json, print_table
 from bot.presentation.answer_json import answer_json, parameters_of
-from bot.presentation.grid import rows_to_show
+from bot.presentation.grid import for_reading
 from bot.presentation.pivot import pivot_of
 from bot.presentation.report import as_line
 
@@ -60,9 +60,9 @@ def _print_report(answer: Answer) -> None:
 
 def _print_part(part: Part, echo_sql: bool) -> None:
     out.print(inert(part.text), style="bold")
-    if (table := part.table) and table.rows and not (part.told and echo_sql):
+    if (table := for_reading(part)) and table.rows and not (part.told and echo_sql):
         out.print()
-        _print_rows(table, rows_to_show(part, _MAX_ROWS), may_pivot=echo_sql)
+        _print_rows(table, _MAX_ROWS, may_pivot=echo_sql)
         out.print()
     for repair in part.repairs:
         out.print(inert(f"Read “{repair.mention}” as {repair.value}."), style="yellow")

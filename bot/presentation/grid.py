@@ -15,6 +15,7 @@ from bot.presentation.text import line, width
 _WIDEST_SINGLE_ROW = 4
 _HEADING_CHARACTERS = 40
 _ROWS_OF_HISTORY = 3
+_FORECAST_COLUMNS = 5
 _FEWEST_TO_SORT = 6
 
 
@@ -45,12 +46,18 @@ class Grid:
         return "\n".join(map(aligned, [self.headings, ["-" * room for room in widths], *self.rows]))
 
 
-def rows_to_show(part: Part, most: int) -> int:
-    """Of a forecast or a search for unusual periods, those rows and a few more. The chart has the history."""
-    if not (part.table and part.query and (outlook := part.query.outlook)):
-        return most
-    found = sum(row[-1] is True if outlook.unusual else row[2] is not None for row in part.table.rows)
-    return min(most, (found or _ROWS_OF_HISTORY) if outlook.unusual else found + _ROWS_OF_HISTORY)
+def for_reading(part: Part) -> ResultTable | None:
+    """Of a forecast or a search for unusual periods, what was found. The chart and the file have the history."""
+    table, outlook = part.table, part.query and part.query.outlook
+    if not (table and outlook):
+        return table
+    if outlook.unusual:
+        found = sum(row[-1] is True for row in table.rows)
+        return table.model_copy(update={"rows": table.rows[: found or _ROWS_OF_HISTORY]})
+    # In the order of time, and without the total, which belongs to no row and is given in words.
+    rows = table.rows[: sum(row[2] is not None for row in table.rows) + _ROWS_OF_HISTORY]
+    headings = table.headings[:_FORECAST_COLUMNS]
+    return ResultTable(headings=headings, rows=tuple(row[:_FORECAST_COLUMNS] for row in reversed(rows)))
 
 
 def grid_of(table: ResultTable, rows: int, columns: int, cell_characters: int) -> Grid | None:

@@ -8,7 +8,7 @@ from itertools import chain, repeat
 from agent.core.answer import Part, Picture
 from agent.core.question import SHOWN_ROWS
 from agent.text.inflection import counted
-from bot.presentation.grid import Grid, extent, grid_of, rows_to_show, sortable_grid
+from bot.presentation.grid import Grid, extent, for_reading, grid_of, sortable_grid
 from bot.presentation.report import as_line
 from bot.presentation.text import clip, line
 from workers.chat import Button, Reply
@@ -156,10 +156,10 @@ def _has_grid(part: Part) -> bool:
 
 
 def _grid(part: Part, size: _Size, may_sort: bool) -> Grid | None:
-    if not (part.table and _has_grid(part)):
+    if not ((table := for_reading(part)) and _has_grid(part)):
         return None
-    whole = sortable_grid(part.table, rows_to_show(part, size.sortable), size.columns, size.cell) if may_sort else None
-    return whole or grid_of(part.table, rows_to_show(part, size.rows), size.columns, size.cell)
+    whole = sortable_grid(table, size.sortable, size.columns, size.cell) if may_sort else None
+    return whole or grid_of(table, size.rows, size.columns, size.cell)
 
 
 def _section(part: Part, size: _Size, may_sort: bool = False) -> Section:
@@ -211,8 +211,8 @@ def _quiet_line(part: Part, grid: Grid | None, limit: int) -> str:
         f"Where {', '.join(part.filters)}" if part.filters else "",
     ]
     facts = [line(fact, limit // 4) for fact in facts]
-    if part.table:
-        facts.append(extent(part.table, grid))
+    if table := for_reading(part):
+        facts.append(extent(table, grid))
     if part.seconds > 0:
         facts.append(f"{part.seconds:.1f} s" if part.seconds >= 1 else f"{max(1, round(part.seconds * 1000))} ms")
     return " · ".join(filter(None, facts))

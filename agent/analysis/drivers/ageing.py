@@ -14,7 +14,8 @@ from agent.core.table import Cell
 
 _RARER = 3
 """A value is young if it was this many times rarer in the earlier period."""
-_LEAST_PART = 0.05
+_LEAST_PART = 0.005
+"""Of the later period's rows. The longer it is, the smaller a part of it is young."""
 _MAX_TESTED = 6
 _STEPS = 7
 _SURE = 3.0
@@ -31,13 +32,14 @@ def ageing(aggregator: Aggregator, gathered: Gathered, timing: Timing) -> list[A
     )
     if aggregator.shape.ratio or not source.is_dated or not is_recent:
         return []
-    young: dict[Axis, list[Cell]] = {}
+    found: list[tuple[float, Axis, list[Cell]]] = []
     for at, axis in enumerate(gathered.axes):
         [codes], sums = cube.by(at)
         before, after = divide(sums[:, Sum.N], cube.total[:, Sum.N])
         is_young = after > _RARER * before
-        if not axis.is_wide and after[is_young].sum() >= _LEAST_PART and len(young) < _MAX_TESTED:
-            young[axis] = [cube.values[at][code] for code in codes[is_young]]
+        if not axis.is_wide and (part := after[is_young].sum()) >= _LEAST_PART:
+            found.append((part, axis, [cube.values[at][code] for code in codes[is_young]]))
+    young = {axis: values for _, axis, values in sorted(found, key=lambda each: -each[0])[:_MAX_TESTED]}
     if not young:
         return []
     conditions = [exp.or_(*(axis.equals(source.figure, each) for each in values)) for axis, values in young.items()]

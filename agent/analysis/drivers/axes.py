@@ -111,6 +111,9 @@ def sensible(figure: Figure, counts: Mapping[Dimension, int], rows: int, naming:
         twins = [each for each in described if counts.get(each, 0) >= least]
         is_own = bool(key.source and key.source.table == table and not key.hops)
         is_row = is_own and counts[key] >= rows
+        if not is_own and (labels or any(each.kind == "text" for each in twins)):
+            # A depot goes by its town, not by its number of doors, which nearly tells depots apart too.
+            restated |= {each for each in described if each.kind == "integer" and counts.get(each, 0) > least * _NEARLY}
         if labels or counts[key] > _FEW:
             restated |= {*labels, *twins}
         elif any(not each.is_key for each in twins):

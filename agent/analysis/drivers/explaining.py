@@ -31,10 +31,7 @@ from agent.text.lists import listed
 
 _MOST = 0.5
 """A change of which one account holds this much is no season."""
-_AGEING = (
-    "The search leaves out {}. The newest rows have values there that only take the place of the usual ones, "
-    "as when a value changes with a row's age."
-)
+_AGEING = "I did not count {} as a cause: recent rows seem to differ there only because they are new."
 _DISTINCT = "One thing can be counted in several slices, so their shares need not add up to the whole change."
 _QUANTILE = (
     "A median or percentile is no sum of parts, so a share is how much of the change goes when the slice is left out."

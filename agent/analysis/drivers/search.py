@@ -273,7 +273,7 @@ class _Field:
             "narrower": (
                 part.slice
                 for part, share, weight in parts
-                if share >= max((1 + weight) / 2, _MOST if part.surprise > _LEANS else _BULK)
+                if weight < _NEARLY_ALL and share >= max((1 + weight) / 2, _MOST if part.surprise > _LEANS else _BULK)
             ),
             "rival": filter(is_rival, self.leading),
         }

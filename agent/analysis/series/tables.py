@@ -36,7 +36,8 @@ def worked_out(
         Heading(name=name, personal=figure.personal) if name == "unusual" else figure.model_copy(update={"name": name})
         for name in names
     )
-    headings = (time.model_copy(update={"name": series.grain, "format": "date"}), own, *added)
+    by_month = {"grain": "month"} if series.grain == "month" else {}
+    headings = (time.model_copy(update={"name": series.grain, "format": "date"} | by_month), own, *added)
     # A model is shown warnings, and these name the dates at which the history ends or jumps.
     account = (*told, *series.notes)
     warnings, notes = ((), account) if time.personal else (account, ())

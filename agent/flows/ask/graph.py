@@ -15,6 +15,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
+from agent.answers.parts import as_stored
 from agent.answers.references import Unfit
 from agent.core.answer import Answer, Draft, Part
 from agent.core.errors import BudgetSpent, SetupError, Unavailable
@@ -181,6 +182,7 @@ def _write(state: State, runtime: _Run) -> _ModelOrEnd:
         return _end(_composed(state, ctx, outcomes, told))
     # The model's words take the place of code's own question, whose choices have their queries ready.
     choices = words.choices or choices_for(doubts_in([writing.vetted(ctx, state.context, each) for each in outcomes]))
+    told = [part.model_copy(update={"text": as_stored(part.text, [each.label for each in choices])}) for part in told]
     answer = _composed(state, ctx, [each for each in outcomes if isinstance(each, QueryFailure)], told)
     return _end(answer.model_copy(update={"status": "clarify" if choices else words.status, "choices": choices}))
 

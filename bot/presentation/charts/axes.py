@@ -59,7 +59,8 @@ def _short_dates(labels: list[str]) -> list[str]:
 
 def labels_of(cells: list[Cell], heading: Heading, letters: int = 32) -> list[str]:
     """Short labels. Different values that read alike once cut are numbered, or their marks would merge."""
-    plain = heading.model_copy(update={"format": "identifier"}) if is_time(heading, cells) else heading
+    as_dates = {"format": "identifier", "grain": "" if heading.grain == "month" else heading.grain}
+    plain = heading.model_copy(update=as_dates) if is_time(heading, cells) else heading
     labels: dict[str, str] = {}
     used: Counter[str] = Counter()
     for cell in cells:

@@ -217,7 +217,30 @@ def test_a_value_that_only_young_rows_have_is_no_driver_but_one_that_adds_rows_i
     ctx = start(daily(scratch, date(2025, 10, 1), date(2025, 11, 30), tickets))
     told = ask(ctx, "SELECT count(*) FROM items", "November 2025")
     assert [each.where for each in told.found.drivers] == [{"topic": "new"}]
-    assert told.notes[0].startswith("The search leaves out step.")
+    assert told.notes[0].startswith("I did not count step as a cause")
+
+
+def test_young_rows_are_no_driver_of_a_long_period_of_which_they_are_a_small_part(scratch, start):
+    def orders(day):
+        return [("a", "open" if day > date(2025, 11, 26) else "done", 1)] * (12 if day.month < 8 else 10)
+
+    ctx = start(daily(scratch, date(2025, 4, 1), date(2025, 11, 30), orders))
+    told = ask(ctx, "SELECT count(*) FROM items", "2025-08-01..2025-12-01")
+    assert not told.found.drivers and any(note.startswith("I did not count step") for note in told.notes)
+
+
+def test_a_row_of_a_small_table_goes_by_its_name_and_not_by_a_number_that_it_happens_to_have(scratch, start):
+    database, days = scratch("sqlite"), [date(2025, 9, 1) + timedelta(at) for at in range(61)]
+    depots = [(at, f"Town {letter}", 10 + min(at, 6)) for at, letter in enumerate("ABCDEFGH")]
+    loads = [(str(day), at, 10 if (at, day.month) == (2, 10) else 50 + day.day % 3) for day in days for at in range(8)]
+    database.execute(
+        "CREATE TABLE depots (id INTEGER PRIMARY KEY, name TEXT, doors INTEGER)",
+        "CREATE TABLE loads (made_on DATE, depot_id INTEGER REFERENCES depots, amount INTEGER)",
+        f"INSERT INTO depots VALUES {', '.join(map(str, depots))}",
+        f"INSERT INTO loads VALUES {', '.join(map(str, loads))}",
+    )
+    told = ask(start(database.url), "SELECT avg(amount) FROM loads", "October 2025")
+    assert [list(each.where.values()) for each in told.found.drivers] == [["Town C"]]
 
 
 @pytest.mark.parametrize(("swing", "verdict"), [(5, "seasonal"), (70, "usual")])

@@ -2,6 +2,8 @@
 
 import pytest
 
+from agent.answers.parts import renamed
+from agent.core.answer import NameMatch
 from tests.support.scripted_model import answer
 
 CHANGE = (
@@ -116,3 +118,38 @@ def test_a_cut_result_says_so(converse, model, shop_url):
 def test_the_least_of_dates_is_the_earliest(converse, model):
     model.say("SELECT min(hire_date), max(salary) FROM employees")
     assert converse().ask("Tell me").text == "Earliest hire date: 2015-09-07; highest salary: 245,000.00."
+
+
+@pytest.mark.parametrize(
+    ("column", "answers", "expected"),
+    [
+        ("date('2024-02-09', 'start of month') AS month", {}, "February 2024"),
+        ("'2024-02' AS order_month", {}, "February 2024"),
+        ("'2024-04-01' AS quarter", {}, "Q2 2024"),
+        ("'2024-04-01' AS quarter", {"fiscal_year_start": 4}, "Q1 FY2025"),
+        ("'2024-04-01' AS quarter", {"fiscal_year_start": 4, "periods": "calendar"}, "Q2 2024"),
+        ("'2024-04-01' AS fiscal_quarter", {"fiscal_year_start": 4, "periods": "calendar"}, "Q1 FY2025"),
+        ("'2024-01-01' AS year", {"fiscal_year_start": 4}, "2024"),
+        ("'2023-04-01' AS year", {"fiscal_year_start": 4, "periods": "calendar"}, "FY2024"),
+        ("'2024-02-01' AS quarter", {}, "2024-02-01"),
+        ("'2024-02-02' AS month", {}, "2024-02-02"),
+        ("'2024-02-01' AS hired_on", {}, "2024-02-01"),
+    ],
+)
+def test_the_first_day_of_a_period_goes_by_the_periods_name(told, column, answers, expected):
+    sql, name = f"SELECT {column}, count(*) AS n FROM orders", column.split()[-1]
+    assert told(sql, f"It was {{{name}}}.", answers=answers) == f"It was {expected}."
+
+
+@pytest.mark.parametrize(("scale", "name"), [("100.0 * ", "large"), ("", "large_rate")])
+def test_the_average_of_a_test_is_a_share(told, scale, name):
+    sql = f"SELECT {scale}avg(CASE WHEN order_id = 11008 THEN 1 ELSE 0 END) AS {name} FROM orders"
+    assert told(sql, f"It is {{{name}}}.") == "It is 25%."
+
+
+def test_a_name_in_another_case_is_put_right_and_not_repeated():
+    repair = NameMatch(
+        mention="food service", value="Lakeshore Food Service LLC", table="t", columns=(), score=1, sure=True
+    )
+    assert renamed("lakeshore Food Service LLC paid.", [repair]) == "Lakeshore Food Service LLC paid."
+    assert renamed("Food service paid.", [repair]) == "Lakeshore Food Service LLC paid."

@@ -10,6 +10,7 @@ import pytest
 from agent.calendar.units import shifted
 from agent.core.answer import Draft
 from agent.core.question import Asker, Question
+from bot.presentation.grid import for_reading
 from tests.support.scripted_model import tool
 
 HISTORY = "SELECT month, sum(amount) AS revenue FROM sales GROUP BY 1"
@@ -44,6 +45,16 @@ def test_a_forecast_has_its_range_method_and_error_whatever_the_model_writes_and
 
     model.say(tool("reply", text="The low end is {total_low[1]}."))
     assert thread.ask("And at worst?").text == f"The low end is ${low:,f}."
+
+
+def test_a_forecast_is_read_in_the_order_of_time_and_its_total_is_told_once(thread, model):
+    asked = tool("forecast", sql=HISTORY, measure="flow", period="next quarter")
+    model.say(asked, tool("reply", text="Expect {total[1]}, between {total_low[1]} and {total_high[1]}."))
+    [part] = thread.ask("What will revenue be next quarter?").parts
+    table = for_reading(part)
+    assert table.names == ["month", "revenue", "forecast", "low", "high"] and table.headings[0].grain == "month"
+    assert list(table.rows) == sorted(table.rows) and [row[2] for row in table.rows].count(None) == 3
+    assert not any("80% range of" in note for note in part.notes)
 
 
 def test_a_wrong_shape_is_repaired_and_too_little_history_is_a_plain_no(thread, model):
