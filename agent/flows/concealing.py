@@ -7,11 +7,13 @@ the end are the names that code or a model put into words, and the SQL.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date
+from functools import partial
 
 from agent.core.answer import Answer, Choice, Draft, NameMatch, Part, Source
 from agent.core.errors import AskrowError, BadQuery, Refused
 from agent.core.evidence import Evidence
-from agent.core.table import ResultTable
+from agent.core.table import Cell, ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.schema import ColumnId
 from agent.entities.literals.filters import filters
@@ -21,6 +23,7 @@ from agent.flows.conversation.earlier import names_in
 from agent.flows.hints import is_withheld, mask_query
 
 _QUOTED = re.compile("“([^“”]+)”")
+_DAY = re.compile(r"'(\d{4}-\d\d-\d\d[^']*)'")
 _ALL_MASKED = (
     "Every cell is masked, because `privacy.show_rows = false` keeps rows from models and this caller is masked."
 )
@@ -55,6 +58,14 @@ def check(ctx: RunContext, query: CheckedQuery) -> None:
         raise BadQuery("A placeholder can only be compared with a column. To label a result, select that column.")
 
 
+def has_masked_day(ctx: RunContext, draft: Draft) -> bool:
+    """Then its periods cannot be told: "the time up to 1 January 1962" would give away a birthday."""
+    if ctx.masking is None:
+        return False
+    bound = (each for each in draft.parameters.values() if isinstance(each, date))
+    return any(map(ctx.gate.placeholder_of, (*_DAY.findall(draft.sql), *bound)))
+
+
 def note_names(ctx: RunContext, query: CheckedQuery, unmatched: Sequence[Unmatched], told: Iterable[str]) -> None:
     """Name repair quotes stored values in what it tells. Those of personal columns are to be masked there."""
     if ctx.masking is None:
@@ -73,33 +84,44 @@ def note_names(ctx: RunContext, query: CheckedQuery, unmatched: Sequence[Unmatch
             ctx.gate.withhold(value, _kind(ctx, personal))
 
 
-def words(ctx: RunContext, text: str) -> str:
-    return ctx.gate.mask_reply(text) if ctx.masking else text
+def words(ctx: RunContext, text: str, shown: str = "") -> str:
+    return ctx.gate.mask_reply(text, shown) if ctx.masking else text
+
+
+def readable_sql(ctx: RunContext, draft: Draft) -> str:
+    return _query(ctx, draft, ()).sql if ctx.masking else draft.readable_sql
 
 
 def for_the_thread(ctx: RunContext, answer: Answer) -> Answer:
     """With its words masked. Its queries keep their real values, to be run again."""
     if ctx.masking is None:
         return answer
+    answer = answer.model_copy(update={"parts": _rows(ctx, answer.parts), "evidence": _rows(ctx, answer.evidence)})
+    # Once a model has read the question, each name in it has a placeholder.
+    open_texts = {ctx.question.text} if ctx.budget.calls else set()
     for part in (*answer.parts, *answer.evidence):
+        if part.table:
+            open_texts.update(cell for row in part.table.rows for cell in row if isinstance(cell, str))
         for repair in part.repairs:
-            if is_withheld(ctx, columns := _columns(ctx, repair)) or not columns:
-                ctx.gate.withhold(repair.value, _kind(ctx, columns))
+            if _is_open(ctx, repair):
+                open_texts.update((repair.mention, repair.value))
+            else:
+                ctx.gate.withhold(repair.value, _kind(ctx, _columns(ctx, repair)))
     for choice in answer.choices:
         for value in (choice.label,) if choice.personal is None and choice.drafts else choice.personal or ():
             ctx.gate.withhold(value, "name")
+        open_texts.update([choice.label] * (choice.personal == ()))
+    said = partial(words, ctx, shown="\n".join(open_texts))
 
     def masked(part: Part) -> Part:
-        rows = part.table and table(ctx, part.table) if _is_unmasked(part.table) else part.table
-        notes = tuple(words(ctx, note) for note in part.notes)
-        return part.model_copy(update={"text": words(ctx, part.text), "notes": notes, "table": rows})
+        return part.model_copy(update={"text": said(part.text), "notes": tuple(map(said, part.notes))})
 
     return answer.model_copy(
         update={
             "parts": tuple(map(masked, answer.parts)),
             "evidence": tuple(map(masked, answer.evidence)),
-            "choices": tuple(each.model_copy(update={"label": words(ctx, each.label)}) for each in answer.choices),
-            "next_questions": tuple(words(ctx, each) for each in answer.next_questions),
+            "choices": tuple(each.model_copy(update={"label": said(each.label)}) for each in answer.choices),
+            "next_questions": tuple(map(said, answer.next_questions)),
         }
     )
 
@@ -111,10 +133,7 @@ def for_the_caller(ctx: RunContext, answer: Answer) -> Answer:
         return Part(
             **{name: getattr(part, name) for name in ("text", "notes", "table", "chart", "tables", "role", "cites")},
             query=part.query and _query(ctx, part.query, names_in(part)),
-            repairs=tuple(
-                each.model_copy(update={"mention": words(ctx, each.mention), "value": words(ctx, each.value)})
-                for each in part.repairs
-            ),
+            repairs=tuple(_repair(ctx, each) for each in part.repairs),
             sources=tuple(
                 Source(source=words(ctx, each.source), location=words(ctx, each.location)) for each in part.sources
             ),
@@ -132,25 +151,41 @@ def for_the_caller(ctx: RunContext, answer: Answer) -> Answer:
 
 
 def _query(ctx: RunContext, draft: Draft, names: Sequence[str]) -> Draft:
-    def masked(sql: str) -> str:
-        if ctx.masking is None or not sql:
-            return sql
-        try:
-            return mask_query(
-                ctx, ctx.resources.databases.check(sql, ctx.rights, draft.parameters, draft.database), names
-            )
-        except AskrowError:
-            return ctx.gate.remask(sql)
+    if ctx.masking is None:
+        return Draft(sql=draft.sql, parameters=draft.parameters, verified=draft.verified)
+    try:
+        query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
+        sql = mask_query(ctx, query, names, own=True)
+    except AskrowError:
+        sql = ctx.gate.mask_reply(draft.sql)
+    hides_days = has_masked_day(ctx, draft)
 
-    parameters = {
-        name: ctx.gate.remask(value) if ctx.masking and isinstance(value, str) else value
-        for name, value in draft.parameters.items()
-    }
-    return Draft(sql=masked(draft.sql), parameters=parameters, verified=draft.verified)
+    def bound(value: Cell) -> Cell:
+        if hides_days and isinstance(value, date):  # A period ends on the day after.
+            return ctx.gate.mask_value(value)
+        return ctx.gate.placeholder_of(value) or (words(ctx, value) if isinstance(value, str) else value)
+
+    parameters = {name: bound(value) for name, value in draft.parameters.items()}
+    return Draft(sql=ctx.gate.mask_restored(sql), parameters=parameters, verified=draft.verified)
 
 
-def _is_unmasked(rows: ResultTable | None) -> bool:
-    return rows is not None and any(each.personal for each in rows.headings)
+def _repair(ctx: RunContext, match: NameMatch) -> NameMatch:
+    shown = f"{match.mention}\n{match.value}" if ctx.masking and _is_open(ctx, match) else ""
+    return match.model_copy(update={name: words(ctx, getattr(match, name), shown) for name in ("mention", "value")})
+
+
+def _rows(ctx: RunContext, parts: Sequence[Part]) -> tuple[Part, ...]:
+    """In case some flow has not masked its result."""
+    return tuple(
+        part.model_copy(update={"table": table(ctx, part.table)})
+        if part.table and any(each.personal for each in part.table.headings)
+        else part
+        for part in parts
+    )
+
+
+def _is_open(ctx: RunContext, match: NameMatch) -> bool:
+    return bool(columns := _columns(ctx, match)) and not is_withheld(ctx, columns)
 
 
 def _columns(ctx: RunContext, match: NameMatch) -> list[ColumnId]:

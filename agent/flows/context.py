@@ -105,7 +105,9 @@ class RunContext:
 
     @property
     def asking(self) -> Asking:
-        return Asking(self.question.text, self.rights, self.calendar)
+        """A masked caller's placeholders fill a saved question's blanks as their values would."""
+        text = self.gate.unmask(self.question.text) if self.masking else self.question.text
+        return Asking(text, self.rights, self.calendar)
 
     def periods_in(self, text: str) -> dict[str, Period]:
         """Those whose dates a model is told."""

@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import replace
-from functools import partial, reduce
+from datetime import date
+from functools import reduce
 
 from sqlglot import exp
 
@@ -18,8 +19,9 @@ from agent.core.table import ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.default_filters.applying import Filtered
 from agent.database.rights import UNRESTRICTED
+from agent.database.schema import ColumnId
 from agent.entities.repair.unchecked import unchecked_names
-from agent.flows import metrics
+from agent.flows import concealing, metrics
 from agent.flows.context import RunContext
 from agent.flows.filtering import disclosed
 from agent.lint.disclosures import disclose, periods_of
@@ -74,8 +76,12 @@ def examined(
     named = _named_periods(ctx, draft)
     # How a metric's definition uses the two ends of its period is no news to the reader.
     found = () if named and draft.is_of_metrics else periods_of(query, database, ctx.today)
-    periods = dict.fromkeys((*found, *named))
-    date_range = partial(resources.retriever.date_range, rights=ctx.rights)
+    hides_days = concealing.has_masked_day(ctx, evidence.draft)
+    periods = dict.fromkeys(() if hides_days else (*found, *named))
+
+    def date_range(column: ColumnId) -> tuple[date, date] | None:
+        return None if hides_days else resources.retriever.date_range(column, ctx.rights)
+
     unchecked = () if ctx.runs_stored or draft.verified else unchecked_names(query, table, database)
     evidence = replace(
         evidence,

@@ -66,11 +66,11 @@ def mask_name(ctx: RunContext, value: str, columns: Collection[ColumnId]) -> Mas
     return ctx.gate.mask_value(value, kind) if kind else ctx.gate.scrub(value)
 
 
-def mask_query(ctx: RunContext, query: CheckedQuery, names: Collection[str]) -> Masked:
+def mask_query(ctx: RunContext, query: CheckedQuery, names: Collection[str], *, own: bool = False) -> Masked:
     """`names` are the stored ones that it filters on. Repair or a pick may have taken them from a row."""
     computed = (one for one in filters(query, ctx.resources.databases[query.database]) if one.first.computed)
     hidden = [text for one in computed if is_withheld(ctx, one.origins) for text in (*one.members, *one.first.texts)]
-    return ctx.gate.mask_strings(ctx.gate.mask_sql(query), hidden if ctx.shows_rows else [*hidden, *names])
+    return ctx.gate.mask_strings(ctx.gate.mask_sql(query, own=own), hidden if ctx.shows_rows else [*hidden, *names])
 
 
 def _place(ctx: RunContext, columns: Sequence[ColumnId]) -> Masked:

@@ -18,7 +18,7 @@ from agent.masking.database_errors import without_values
 from agent.masking.near_misses import is_a_coincidence
 from agent.masking.placeholders import Placeholders
 from agent.masking.prose import MaskedText, PersonalWords, personal_spans, tagged
-from agent.masking.sql import mask_literals, only_compares, restore_sql
+from agent.masking.sql import mask_literals, mask_restored, only_compares, restore_sql
 from agent.masking.wording import Wording
 from agent.pii.detection import kind_by_name
 from agent.pii.patterns import Span, find_patterns
@@ -74,7 +74,7 @@ class Masker:
         self._placeholders = Placeholders(placeholders, self._in_schema, secret)
         self._restored_literals: set[str] = set()
         self._wording = Wording(self._in_schema)
-        self._recognised: dict[str, list[Span]] = {}
+        self._recognised: dict[tuple[str, bool], list[Span]] = {}
         self._linked: dict[str, Linking] = {}
 
     @property
@@ -102,15 +102,36 @@ class Masker:
             self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *self._echoes(text)])
         )
 
-    def mask_reply(self, text: str) -> Masked:
-        """For the words of an answer whose cells were masked first, so that a figure in them is no personal one."""
-        known = (
-            span
-            for span in self._placeholders.find(text)
-            if (value := text[span.start : span.end]).lower() in self._placeholders.put_back
-            or (not _FIGURE.fullmatch(value) and self._is_meant(text, span))
-        )
-        return Masked(self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *known]))
+    def mask_reply(self, text: str, shown: str = "") -> Masked:
+        """For the words of an answer whose cells were masked first, so that a figure in them is no personal one.
+
+        They hold a stored name only by mishap, so none is guessed at, and neither "May" nor what stands in `shown` is
+        taken for one.
+        """
+        put_back = self._placeholders.put_back
+
+        def is_personal(span: Span) -> bool:
+            value = text[span.start : span.end]
+            return (
+                value in put_back
+                or value[0].lower() + value[1:] in put_back
+                or (not _FIGURE.fullmatch(value) and self._is_meant(text, span))
+            )
+
+        def is_a_name(value: str) -> bool:
+            is_ordinary = " " not in value and self._wording.is_ordinary(value)
+            return not (is_ordinary or re.search(rf"(?<!\w){re.escape(value)}(?!\w)", shown))
+
+        names = (span for span in self._names_in(text, guess=False) if is_a_name(text[span.start : span.end]))
+        known = filter(is_personal, self._placeholders.find(text))
+        return Masked(self._placeholders.replace(text, [*find_patterns(text), *names, *known]))
+
+    def mask_restored(self, sql: str) -> Masked:
+        """Replaces the literals that have a placeholder, however short they are."""
+        return Masked(mask_restored(sql, self._placeholders))
+
+    def placeholder_of(self, cell: Cell) -> str | None:
+        return self._placeholders.known(_text(cell))
 
     def withhold(self, value: str, kind: str = "value") -> None:
         """Have `mask_reply` replace a stored value that code has put into words, however ordinary it looks."""
@@ -193,11 +214,11 @@ class Masker:
             )
             for cells, row in zip(table.rows, self._personal_cells(table), strict=True)
         )
+        # A column that has no alias is named by its expression, with the real values in it.
+        names = (self.scrub(each if WORD.fullmatch(each) else self.mask_restored(each)) for each in table.names)
         headings = tuple(
-            Heading(name=self.scrub(each.name), personal=False)
-            if each.personal
-            else each.model_copy(update={"name": self.scrub(each.name)})
-            for each in table.headings
+            Heading(name=name, personal=False) if each.personal else each.model_copy(update={"name": name})
+            for each, name in zip(table.headings, names, strict=True)
         )
         return ResultTable(headings=headings, rows=rows, truncated=table.truncated)
 
@@ -217,10 +238,11 @@ class Masker:
             for row in table.rows
         ]
 
-    def mask_sql(self, query: CheckedQuery) -> Masked:
+    def mask_sql(self, query: CheckedQuery, *, own: bool = False) -> Masked:
+        """`own` if it goes back to whoever had it written. A city there is then not taken for somebody's name."""
         if not self.masking:
             return Masked(query.sql)
-        return self.scrub(mask_literals(query, self._personal, self._placeholders, self.mask))
+        return self.scrub(mask_literals(query, self._personal, self._placeholders, self.scrub if own else self.mask))
 
     def mask_error(self, error: AskrowError, query: CheckedQuery | None) -> Masked:
         message = str(error)
@@ -284,19 +306,19 @@ class Masker:
         text = self.scrub(_text(cell)) if isinstance(cell, str | list | dict) else _text(cell)
         return Masked(text if len(text) <= _MAX_CELL_LENGTH else text[:_MAX_CELL_LENGTH] + "…")
 
-    def _names_in(self, text: str) -> list[Span]:
-        if text not in self._recognised:
-            self._recognised[text] = [
+    def _names_in(self, text: str, guess: bool = True) -> list[Span]:
+        if (text, guess) not in self._recognised:
+            self._recognised[text, guess] = [
                 Span(offset + span.start, offset + span.end, span.kind)
                 for offset, piece in _pieces(text)
-                for span in self._names_in_piece(piece)
+                for span in self._names_in_piece(piece, guess)
             ]
-        return self._recognised[text]
+        return self._recognised[text, guess]
 
-    def _names_in_piece(self, text: str) -> list[Span]:
+    def _names_in_piece(self, text: str, guess: bool) -> list[Span]:
         linking = (self._linked.get(text) or self._recognise(text)) if any(map(str.isalpha, text)) else Linking()
         spans = [span for mention in linking.mentions for span in self._personal_span(text, mention)]
-        guessed = self._wording.likely_names(text) if linking.may_miss_people else ()
+        guessed = self._wording.likely_names(text) if guess and linking.may_miss_people else ()
         return spans + [
             Span(start, end, "name")
             for start, end in guessed

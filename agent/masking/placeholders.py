@@ -23,7 +23,7 @@ PLACEHOLDER = re.compile(_SHAPE)
 _PLACEHOLDER_IN_ANY_CASE = re.compile(_SHAPE, re.IGNORECASE)
 _WORD_OF_A_NAME = re.compile(r"[^\s,;]+")
 _CASELESS = ("name", "email")
-"""Kinds whose values are the same in any case, and so share a placeholder."""
+"""Kinds whose values are the same in any case, and so share a numbered placeholder."""
 
 
 def kind_of(placeholder: str) -> str:
@@ -35,9 +35,9 @@ def keyed_in(text: str) -> list[str]:
     return list(dict.fromkeys(f"{kind.title()}_{key.upper()}" for kind, key in _KEYED_IN_ANY_CASE.findall(text)))
 
 
-def _keyed(secret: str, kind: str, text: str) -> str:
-    value = f"{kind}:{text.lower() if kind in _CASELESS else text}".encode(errors="replace")
-    digest = hmac.digest(secret.encode(), value, "sha256")
+def _keyed(secret: str, text: str) -> str:
+    """Not by kind, which a column's alias can change. By case, or "De Haan" would change what "de la Cruz" meant."""
+    digest = hmac.digest(secret.encode(), text.encode(errors="replace"), "sha256")
     return "".join(_CONSONANTS[byte % len(_CONSONANTS)] for byte in digest[:_KEYED_LENGTH])
 
 
@@ -53,7 +53,7 @@ class Placeholders:
     def __init__(self, known: Mapping[str, str], in_schema: Callable[[str], bool], secret: str = "") -> None:
         self.texts: dict[str, str] = {}
         self.put_back: set[str] = set()
-        """In lower case, the values that have taken their placeholders' place in some text."""
+        """The values that have taken their placeholders' place in some text."""
         self._secret = secret
         self._by_text: dict[str, str] = {}
         self._by_lower_case: dict[str, str] = {}
@@ -115,7 +115,7 @@ class Placeholders:
                     yield Span(start, end, kind_of(self._by_text[value]))
 
     def restore(self, text: str) -> str:
-        self.put_back.update(self.texts[each].lower() for each in PLACEHOLDER.findall(text) if each in self.texts)
+        self.put_back.update(self.texts[each] for each in PLACEHOLDER.findall(text) if each in self.texts)
         return PLACEHOLDER.sub(lambda found: self.texts.get(found[0], found[0]), text)
 
     def restore_in_any_case(self, text: str) -> str:
@@ -126,8 +126,9 @@ class Placeholders:
             value = self.texts.get(f"{kind.title()}_{letters.upper()}")
             if value is None:
                 return found[0]
-            self.put_back.add(value.lower())
-            return value.lower() if found[0].islower() else value.upper() if found[0].isupper() else value
+            value = value.lower() if found[0].islower() else value.upper() if found[0].isupper() else value
+            self.put_back.add(value)
+            return value
 
         return _PLACEHOLDER_IN_ANY_CASE.sub(real, text)
 
@@ -144,7 +145,7 @@ class Placeholders:
         if kind in _CASELESS and text not in self._by_text and (shared := self._by_lower_case.get(text.lower())):
             self._by_text[text] = shared
         if self._secret and text not in self._by_text:
-            self._add(f"{kind.title()}_{_keyed(self._secret, kind, text)}", text)
+            self._add(f"{kind.title()}_{_keyed(self._secret, text)}", text)
         while text not in self._by_text:
             self._issued[kind] += 1
             placeholder = f"{kind.title()}_{_letters(self._issued[kind])}"
@@ -155,7 +156,7 @@ class Placeholders:
     def _add(self, placeholder: str, text: str) -> None:
         self.texts[placeholder] = text
         self._by_text[text] = placeholder
-        if kind_of(placeholder) in _CASELESS:
+        if kind_of(placeholder) in _CASELESS and not self._secret:
             self._by_lower_case.setdefault(text.lower(), placeholder)
         if first := WORD.search(text):
             self._by_first_token.setdefault(first[0].lower(), []).append((text, first.start()))

@@ -23,6 +23,7 @@ _STRINGS = (
     TokenType.HEREDOC_STRING,
 )
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
+_LITERAL = re.compile(r"(?<!\w)(?:N?'((?:[^']|'')*)'|(?<!\.)-?\d+(?:\.\d+)?(?![\w.]))")
 _BETWEEN_WILDCARDS = re.compile(r"[^%]+")
 
 
@@ -42,6 +43,21 @@ def mask_literals(
         if masked != text and (edit := replacing(literal, masked)):
             edits.append(edit)
     return splice(query.sql, (*edits, *_mask_pivoted(query, personal, placeholders)))
+
+
+def mask_restored(text: str, placeholders: Placeholders) -> str:
+    """For SQL that has no tree: a query that cannot be read, or the expression that names a column."""
+
+    def masked(found: re.Match[str]) -> str:
+        if found[1] is None:
+            is_restored = found[0] in placeholders.put_back or len(found[0]) > 2
+            return (is_restored and placeholders.known(found[0])) or found[0]
+        value = found[1].replace("''", "'")
+        restored = (span for span in placeholders.find(value) if value[span.start : span.end] in placeholders.put_back)
+        hidden = placeholders.known(value) or placeholders.replace(value, restored)
+        return found[0] if hidden == value else "'{}'".format(hidden.replace("'", "''"))
+
+    return _LITERAL.sub(masked, text)
 
 
 def _mask_pivoted(query: CheckedQuery, personal: PersonalColumns, placeholders: Placeholders) -> Iterator[Edit]:

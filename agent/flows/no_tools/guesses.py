@@ -7,6 +7,7 @@ from rapidfuzz.distance import OSA
 
 from agent.core.answer import Answer, Choice, Draft, Part
 from agent.core.question import Turn
+from agent.flows import concealing
 from agent.flows.context import RunContext
 from agent.flows.conversation.asker import own_row
 from agent.flows.conversation.choices import picked
@@ -115,7 +116,7 @@ def _last_queries(ctx: RunContext) -> tuple[Draft, ...]:
 def _explanation(ctx: RunContext) -> Answer:
     """A small model cannot put a query into words, so the asker gets the query, or the sources."""
     parts = [
-        Part(text=f"I ran this query: {draft.readable_sql}", query=draft)
+        Part(text=f"I ran this query: {concealing.readable_sql(ctx, draft)}", query=draft)
         for draft in _last_queries(ctx)
         if ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
     ]
