@@ -3,6 +3,7 @@
 import signal
 import socket
 import sys
+import threading
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Protocol
@@ -20,6 +21,8 @@ from workers.intake import Intake
 MAX_BODY_BYTES = 1_000_000
 NOT_STORED = "I can't take that right now, because my queue is down. Please try again in a minute."
 """For a command or a press, which no platform sends a second time."""
+STOPPING = threading.Event()
+"""Set once the bot takes no more requests, so that those which only wait can end before they are cut off."""
 
 
 class Receiver(Protocol):
@@ -84,6 +87,12 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        STOPPING.set()
+        await super().shutdown(sockets)
+
+
 def serve(app: Starlette, listener: socket.socket) -> None:
     """Until SIGTERM or Ctrl-C. Requests in progress are finished first."""
     config = uvicorn.Config(
@@ -99,4 +108,4 @@ def serve(app: Starlette, listener: socket.socket) -> None:
     # Once it has shut down, uvicorn raises the signal again, which would make an orderly stop look like a failure.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
-    uvicorn.Server(config).run([listener])
+    _Server(config).run([listener])

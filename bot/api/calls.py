@@ -6,15 +6,16 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+from contextlib import aclosing, contextmanager, suppress
+from typing import Literal, TypeVar
 
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 
 from agent.core.calls import Arguments
 from agent.core.errors import AskrowError
 from agent.core.files import digest
 from bot.api.problems import Problem
+from bot.server import STOPPING
 from workers.callers import Caller
 from workers.intake import Intake
 from workers.settings import WorkerSettings
@@ -24,6 +25,7 @@ T = TypeVar("T")
 
 MAX_WAITING = 100
 """Requests of one caller that wait at once, at one bot."""
+_REDIS_THREADS = 16
 _POLL_SECONDS = 1
 """In case news is lost, or Redis's account may not subscribe."""
 _NOT_FOUND = "There is no such question of yours. A result is kept for a day, and a large one for an hour."
@@ -37,6 +39,9 @@ class Calls:
         self._per_minute = workers.questions_per_minute
         self._bells: dict[str, list[Callable[[], object]]] = {}
         self._waiting = Counter[str]()
+        # Not the default pool, in which Slack's events are acknowledged.
+        self._redis_threads = CapacityLimiter(_REDIS_THREADS)
+        self._rendering = {"chart": CapacityLimiter(1), "rows": CapacityLimiter(1)}
         self._closed = threading.Event()
         threading.Thread(target=self._listen, name="news", daemon=True).start()
 
@@ -44,16 +49,15 @@ class Calls:
         self._closed.set()
 
     async def submit(self, door: str, caller: Caller, arguments: Arguments, idempotency_key: str = "") -> Standing:
-        self.require_room(caller)
         event_id = digest(idempotency_key) if idempotency_key else uuid.uuid4().hex
-        call_id, outcome = await _in_redis(lambda: self._intake.call(door, caller, arguments, event_id))
+        call_id, outcome = await self._in_redis(lambda: self._intake.call(door, caller, arguments, event_id))
         if outcome == "person":
             raise Problem(429, f"One user may make {self._per_minute} such calls a minute. Wait a little.", _after(10))
         if outcome == "queue":
             raise Problem(429, "Too many questions are waiting. Try again in a minute.", _after(60))
         if outcome == "queued":
             return Standing(call_id, caller, arguments.call)
-        earlier = await _in_redis(lambda: self._intake.standing(caller, call_id))
+        earlier = await self._in_redis(lambda: self._intake.standing(caller, call_id))
         if earlier is None:
             raise Problem(410, "The result for this Idempotency-Key is no longer kept. Send a new key.")
         if earlier.call != arguments.call:
@@ -61,30 +65,40 @@ class Calls:
         return earlier
 
     async def find(self, caller: Caller, call_id: str) -> Standing:
-        if found := await _in_redis(lambda: self._intake.standing(caller, call_id)):
+        if found := await self._in_redis(lambda: self._intake.standing(caller, call_id)):
             return found
         raise Problem(404, _NOT_FOUND)
 
     async def cancel(self, standing: Standing) -> None:
-        await _in_redis(lambda: self._intake.cancel(standing))
+        await self._in_redis(lambda: self._intake.cancel(standing))
+
+    async def render(self, caller: Caller, kind: Literal["chart", "rows"], act: Callable[[], T]) -> T:
+        """For what takes much time and memory. One of each kind is made at a time."""
+        with self._counted(caller):
+            return await to_thread.run_sync(act, limiter=self._rendering[kind])
+
+    def has_room(self, caller: Caller) -> bool:
+        return self._waiting[caller.id] < MAX_WAITING
 
     def require_room(self, caller: Caller) -> None:
-        if self._waiting[caller.id] >= MAX_WAITING:
+        if not self.has_room(caller):
             raise Problem(429, f"{MAX_WAITING} of your requests are waiting. Poll instead of waiting.", _after(10))
 
     async def outcome(self, standing: Standing, seconds: float) -> Standing:
-        """As soon as it has a result, or else as it stands after so long."""
+        """As soon as it has a result, or else as it stands after so long, or when the bot stops."""
         if seconds and standing.result is None:
             with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    async for latest in self.follow(standing):
+                async with asyncio.timeout(seconds), aclosing(self.follow(standing)) as standings:
+                    async for latest in standings:
                         standing = latest
+                        if STOPPING.is_set():
+                            break
         return standing
 
     async def follow(self, standing: Standing) -> AsyncGenerator[Standing, None]:
         """At each change and each quiet second, and last with its result. An outage of Redis is waited out."""
         if standing.result is None:
-            with self._bell(standing) as bell:
+            with self._counted(standing.caller), self._bell(standing) as bell:
                 while (standing := await self._again(standing)).result is None:
                     yield standing
                     with suppress(TimeoutError):
@@ -100,6 +114,20 @@ class Calls:
                 raise
             return standing
 
+    async def _in_redis(self, act: Callable[[], T]) -> T:
+        try:
+            return await to_thread.run_sync(act, limiter=self._redis_threads)
+        except AskrowError:
+            raise Problem(503, "Askrow's queue is down. Try again in a minute.", _after(10)) from None
+
+    @contextmanager
+    def _counted(self, caller: Caller) -> Iterator[None]:
+        self._waiting[caller.id] += 1
+        try:
+            yield
+        finally:
+            self._waiting -= Counter([caller.id])
+
     @contextmanager
     def _bell(self, standing: Standing) -> Iterator[asyncio.Event]:
         loop, bell = asyncio.get_running_loop(), asyncio.Event()
@@ -110,11 +138,9 @@ class Calls:
 
         bells = self._bells.setdefault(standing.id, [])
         bells.append(ring)
-        self._waiting[standing.caller.id] += 1
         try:
             yield bell
         finally:
-            self._waiting -= Counter([standing.caller.id])
             bells.remove(ring)
             if not bells:
                 del self._bells[standing.id]
@@ -127,13 +153,6 @@ class Calls:
                 for ring in tuple(self._bells.get(call_id, ())):
                     ring()
             time.sleep(_POLL_SECONDS)
-
-
-async def _in_redis(act: Callable[[], T]) -> T:
-    try:
-        return await to_thread.run_sync(act)
-    except AskrowError:
-        raise Problem(503, "Askrow's queue is down. Try again in a minute.", _after(10)) from None
 
 
 def _after(seconds: int) -> dict[str, str]:

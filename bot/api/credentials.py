@@ -4,7 +4,7 @@ import hmac
 from hashlib import sha256
 from typing import Any
 
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 
 from agent.core.errors import Unavailable
 from agent.core.question import Asker
@@ -15,6 +15,8 @@ from bot.api.tokens import BadToken, LacksScope, Tokens
 from workers.callers import Caller
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
+_TOKEN_THREADS = 4
+"""A pool of their own, so that tokens which wait for a slow provider hold up neither keys nor chat."""
 
 
 def caller_of(name: str, key: KeySettings) -> Caller:
@@ -28,6 +30,7 @@ class Credentials:
         remember(secrets.values())
         self._keys = [(_hashed(secrets[name]), caller_of(name, key)) for name, key in settings.keys.items()]
         self._tokens = Tokens(settings) if settings.issuer else None
+        self._threads = CapacityLimiter(_TOKEN_THREADS)
 
     async def caller(self, authorization: str, resource: str) -> Caller:
         """`resource` is the path whose metadata a refusal points to. Raises `Problem`."""
@@ -41,7 +44,7 @@ class Credentials:
         try:
             if self._tokens is None:
                 raise BadToken("That key is not known. Whoever runs Askrow lists keys under [api.keys].")
-            return await to_thread.run_sync(self._tokens.caller, token)
+            return await to_thread.run_sync(self._tokens.caller, token, limiter=self._threads)
         except LacksScope as error:
             raise self._refusal(403, str(error), resource, "insufficient_scope") from None
         except BadToken as error:

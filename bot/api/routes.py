@@ -3,10 +3,10 @@
 import re
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from functools import partial
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
-from anyio import to_thread
 from fastapi import APIRouter, Depends, Header, Path, Query, Request, Security
 from fastapi.security import HTTPBearer
 from fastapi.sse import EventSourceResponse, ServerSentEvent
@@ -19,18 +19,22 @@ from bot.api.door import caller_in
 from bot.api.problems import MEDIA_TYPE, Problem
 from bot.presentation.answer_json import AnswerJson, answer_json
 from bot.presentation.attachments import NoAttachment, attachment
+from bot.server import STOPPING
 from workers.callers import Caller
 from workers.chat import AttachmentKind
 from workers.store.results import Standing
 
-WAIT_SECONDS = 60
+WAIT_SECONDS = 58
+"""Just under the minute after which nginx and most load balancers give up on a silent request."""
+_MANY_CELLS = 10_000
+_STOPPING = "This bot is stopping, and the question goes on. Follow it again."
 _CANCEL_SECONDS = 5
 _WAIT = re.compile(r"\bwait\s*=\s*\"?([0-9]{1,9})", re.IGNORECASE)
 
 
 class _Named(BaseModel):
     id: str
-    thread: str = Field(description="Send it with a follow-up")
+    thread: str = Field(description="Send it with a follow-up. A query of /v1/sql cannot be followed up")
     url: str = Field(description="The path at which the question can be fetched again")
 
 
@@ -47,7 +51,14 @@ class Pending(_Named):
 
 def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+    return {
+        status: {"description": _MEANINGS[status], "content": content} | _headers(*_HEADERS.get(status, ()))
+        for status in statuses
+    }
+
+
+def _headers(*names: str) -> dict[str, Any]:
+    return {"headers": {name: {"schema": {"type": "string"}, "required": True} for name in names}} if names else {}
 
 
 _MEANINGS = {
@@ -63,9 +74,11 @@ _MEANINGS = {
     429: "Over a limit. `Retry-After` says how long to wait",
     503: "Redis or the identity provider is down",
 }
+_HEADERS = {202: ("Location", "Retry-After"), 401: ("WWW-Authenticate",), 429: ("Retry-After",), 503: ("Retry-After",)}
 _STANDINGS: dict[int | str, dict[str, Any]] = {
     200: {"model": Answered, "description": "The answer"},
-    202: {"model": Pending, "description": "It is stored, and has no answer yet. Poll `Location`"},
+    202: {"model": Pending, "description": "It is stored, and has no answer yet. Poll `Location`"}
+    | _headers(*_HEADERS[202]),
 }
 
 
@@ -83,11 +96,15 @@ _Caller = Annotated[Caller, Depends(_caller)]
 
 
 async def _question(calls: _Calls, caller: _Caller, id: Annotated[str, Path(max_length=64)]) -> Standing:
-    calls.require_room(caller)
     return await calls.find(caller, id)
 
 
+async def _room(calls: _Calls, caller: _Caller) -> None:
+    calls.require_room(caller)
+
+
 _Question = Annotated[Standing, Depends(_question)]
+_MUST_WAIT = [Depends(_room)]
 _Prefer = Annotated[str, Header(description=f"`respond-async`, or `wait=SECONDS` up to {WAIT_SECONDS}")]
 _Key = Annotated[
     str,
@@ -120,7 +137,9 @@ async def run_sql(body: OwnSql, calls: _Calls, caller: _Caller, prefer: _Prefer 
 @router.get("/questions/{id}", responses=_STANDINGS | _problems(404))
 async def get_question(question: _Question, calls: _Calls, prefer: _Prefer = "") -> Response:
     """The answer, or how far the question has got. It waits only with `Prefer: wait=SECONDS`."""
-    return _response(await calls.outcome(question, _seconds(prefer, 0)))
+    if (seconds := _seconds(prefer, 0)) and question.result is None:
+        calls.require_room(question.caller)
+    return await _response(calls, question, seconds)
 
 
 @router.delete("/questions/{id}", responses=_STANDINGS | _problems(404))
@@ -128,47 +147,58 @@ async def cancel_question(question: _Question, calls: _Calls) -> Response:
     """Stop a question, and its query. One that has been answered stays as it is."""
     if question.result is None:
         await calls.cancel(question)
-    return _response(await calls.outcome(question, _CANCEL_SECONDS))
+    return await _response(calls, question, _CANCEL_SECONDS if calls.has_room(question.caller) else 0)
 
 
-@router.get("/questions/{id}/events", response_class=EventSourceResponse, responses=_problems(404))
+@router.get(
+    "/questions/{id}/events", response_class=EventSourceResponse, dependencies=_MUST_WAIT, responses=_problems(404)
+)
 async def follow_question(question: _Question, calls: _Calls) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events: `progress`, with a Pending, at first and at each step, and then `answer` or `problem`."""
     shown = None
     try:
         async with aclosing(calls.follow(question)) as standings:
             async for standing in standings:
+                if STOPPING.is_set() and standing.result is None:
+                    raise Problem(503, _STOPPING)
                 if standing.result or standing.progress != shown:
-                    yield ServerSentEvent(event="answer" if standing.result else "progress", data=_body(standing))
+                    data = (await _response(calls, standing)).body
+                    event = "answer" if standing.result else "progress"
+                    yield ServerSentEvent(event=event, raw_data=_one_line(data))
                 shown = standing.progress
     except Problem as problem:
-        yield ServerSentEvent(event="problem", raw_data=bytes(problem.response.body).decode())
+        yield ServerSentEvent(event="problem", raw_data=_one_line(problem.response.body))
 
 
 @router.get(
     "/questions/{id}/csv",
     response_class=Response,
+    dependencies=_MUST_WAIT,
     responses={200: {"description": "In UTF-8", "content": {"text/csv": {"schema": {"type": "string"}}}}}
     | _problems(404, 409),
 )
-async def download_csv(question: _Question, part: _Part = None, evidence: _Evidence = None) -> Response:
+async def download_csv(question: _Question, calls: _Calls, part: _Part = None, evidence: _Evidence = None) -> Response:
     """A result as a file that is safe to open in a spreadsheet."""
-    return await _file(question, "csv", part, evidence)
+    return await _file(calls, question, "csv", part, evidence)
 
 
 @router.get(
     "/questions/{id}/chart",
     response_class=Response,
+    dependencies=_MUST_WAIT,
     responses={200: {"description": "A picture", "content": {"image/png": _BINARY}}} | _problems(404, 409),
 )
-async def download_chart(question: _Question, part: _Part = None, evidence: _Evidence = None) -> Response:
+async def download_chart(
+    question: _Question, calls: _Calls, part: _Part = None, evidence: _Evidence = None
+) -> Response:
     """A result as a chart, if it suits one."""
-    return await _file(question, "chart", part, evidence)
+    return await _file(calls, question, "chart", part, evidence)
 
 
 async def _submit(calls: Calls, caller: Caller, arguments: Arguments, prefer: str, key: str) -> Response:
-    standing = await calls.submit("api", caller, arguments, key)
-    return _response(await calls.outcome(standing, _seconds(prefer, WAIT_SECONDS)))
+    if seconds := _seconds(prefer, WAIT_SECONDS):
+        calls.require_room(caller)
+    return await _response(calls, await calls.submit("api", caller, arguments, key), seconds)
 
 
 def _seconds(prefer: str, default: int) -> int:
@@ -186,14 +216,30 @@ def _body(standing: Standing) -> dict[str, Any]:
     return {**answer_json(result.answer), **named, "cancelled": result.ending == "cancelled"}
 
 
-def _response(standing: Standing) -> Response:
+def _one_line(body: bytes | memoryview) -> str:
+    """Some clients take these three for the end of a line, and JSON leaves them as they are."""
+    text = bytes(body).decode()
+    return text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+
+
+async def _response(calls: Calls, standing: Standing, seconds: int = 0) -> Response:
+    standing = await calls.outcome(standing, seconds)
+    parts = (*standing.result.answer.parts, *standing.result.answer.evidence) if standing.result else ()
+    if sum(len(part.table.rows) * len(part.table.headings) for part in parts if part.table) < _MANY_CELLS:
+        return _rendered(standing)
+    return await calls.render(standing.caller, "rows", partial(_rendered, standing))
+
+
+def _rendered(standing: Standing) -> Response:
     body, private = _body(standing), {"Cache-Control": "no-store"}
     if standing.result:
         return JSONResponse(body, headers=private)
     return JSONResponse(body, 202, {"Location": body["url"], "Retry-After": "1", **private})
 
 
-async def _file(standing: Standing, kind: AttachmentKind, part: int | None, evidence: int | None) -> Response:
+async def _file(
+    calls: Calls, standing: Standing, kind: AttachmentKind, part: int | None, evidence: int | None
+) -> Response:
     if standing.result is None:
         raise Problem(409, "The question has no answer yet. Wait for it first.")
     answer = standing.result.answer
@@ -206,7 +252,9 @@ async def _file(standing: Standing, kind: AttachmentKind, part: int | None, evid
     if not chosen:
         raise Problem(404, "The answer has no result at that position. They count from 0.")
     try:
-        file = await to_thread.run_sync(attachment, chosen[0], kind)
+        file = await calls.render(
+            standing.caller, "rows" if kind == "csv" else "chart", partial(attachment, chosen[0], kind)
+        )
     except NoAttachment as error:
         raise Problem(404, f"There is no such file: {error}") from None
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.filename)}"}

@@ -31,7 +31,8 @@ class OverHttp:
 
     async def _run(self, context: Context, arguments: Arguments) -> AsyncGenerator[Standing, None]:
         assert isinstance(context.request, Request)
-        standing = await self._calls.submit("mcp", caller_in(context.request), arguments)
+        self._calls.require_room(caller := caller_in(context.request))
+        standing = await self._calls.submit("mcp", caller, arguments)
         try:
             async with aclosing(self._calls.follow(standing)) as standings:
                 async for standing in standings:

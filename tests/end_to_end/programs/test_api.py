@@ -4,12 +4,16 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
+import httpx
 import pytest
 from httpx_sse import connect_sse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.api.calls import MAX_WAITING
 from tests.support.scripted_model import Failure, answer, tool
 
 COUNT = answer("SELECT count(*) AS n FROM employees", "There are {n} employees.")
@@ -116,6 +120,51 @@ def test_an_investigation_streams_masked_progress_and_can_be_stopped(stack, clie
     assert (last.event, last.json()["cancelled"], last.json()["text"]) == ("answer", True, "Stopped.")
 
 
+def test_a_caller_with_too_many_waiting_requests_can_still_queue_poll_and_cancel(stack, client, held):
+    held(COUNT)
+    http = client("open")
+    url = ask(http, headers=LATER).headers["location"]
+    unlimited = httpx.Limits(max_connections=None)
+    with (
+        httpx.Client(base_url=http.base_url, headers=http.headers, limits=unlimited, verify=False) as many,
+        ExitStack() as opened,
+    ):
+        streams = [
+            opened.enter_context(connect_sse(many, "GET", f"{url}/events")).iter_sse() for _ in range(MAX_WAITING)
+        ]
+        assert {next(each).event for each in streams} == {"progress"}
+        for refused in (ask(http), http.get(url, headers=WAIT), http.get(f"{url}/events"), http.get(f"{url}/chart")):
+            assert "Poll instead" in problem(refused, 429)
+        assert sql(client("bo"), "SELECT 1").status_code == 200
+        assert [each.status_code for each in (http.get(url), sql(http, "SELECT 1", LATER))] == [202, 202]
+        assert http.delete(url).status_code in (200, 202)
+        assert all(list(each)[-1].json()["cancelled"] for each in streams)
+
+
+def test_a_large_result_is_the_same_as_json_and_as_an_event(client):
+    http = client("open")
+    given = sql(
+        http, "SELECT a.employee_id, 'a\u2028b\x85c' AS x FROM employees a, employees b, products LIMIT 6000"
+    ).json()
+    with connect_sse(http, "GET", f"{given['url']}/events") as stream:
+        assert [each.json() for each in stream.iter_sse()] == [given] and len(given["rows"]) == 6000
+
+
+def test_a_bot_that_stops_hands_back_the_questions_that_it_waits_for(stack, client, held):
+    held(COUNT)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(ask, client("open"))
+        assert held.arrived.wait(60)
+        [queued] = stack.client.zrange("askrow:waiting", 0, -1)
+        with connect_sse(client("open"), "GET", f"/v1/questions/{queued}/events") as stream:
+            stack.bot.stop(patience=30)
+            stack.start_bot()
+            last = list(stream.iter_sse())[-1]
+    assert (waiting.result().status_code, last.event, last.json()["status"]) == (202, "problem", 503)
+    held.release()
+    assert client("open").get(waiting.result().headers["location"], headers=WAIT).json()["status"] == "answered"
+
+
 def test_an_idempotency_key_gives_the_same_question(stack, client):
     stack.model.respond, once = lambda request: COUNT, {"Idempotency-Key": "first"}
     first, second = (ask(client("open"), headers=once).json() for _ in range(2))
@@ -198,6 +247,7 @@ def test_a_client_that_is_generated_from_the_description_does_a_whole_job(stack,
 def test_schemathesis_finds_no_server_error_and_nothing_that_the_description_lacks(stack):
     stack.model.respond = lambda request: "I only answer questions about data."
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    checks += ",response_headers_conformance"
     options = ["-H", "Authorization: Bearer bo-token", "-c", checks, "-n", "5", "--seed", "1", "--phases", "fuzzing"]
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"http://127.0.0.1:{stack.port}/openapi.json", *options]
     ran = subprocess.run(command, capture_output=True, text=True, check=False)
