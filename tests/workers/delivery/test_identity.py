@@ -35,3 +35,12 @@ def test_a_caller_has_the_role_that_they_have_in_slack(user, member):
 
 def test_slack_is_not_asked_where_it_could_add_nothing():
     assert role_of(ANA, pytest.fail, finance=["bo@example.com"]) == "everyone"
+
+
+@pytest.mark.parametrize("known_by_address", [True, False])
+def test_a_role_that_may_list_the_caller_as_only_teams_knows_them_is_a_refusal(known_by_address):
+    own, other = (ANA.id, "6e0b7c1a-52d4-4f0e-9a3b-1c2d3e4f5a6b")[:: 1 if known_by_address else -1]
+    with pytest.raises(Unidentified, match="name a role"):
+        role_of(Asker.known_as(own), lambda user: IN_SLACK, interns=[other])
+    assert role_of(Asker.known_as(own), None, interns=[other, own]) == "interns"
+    assert role_of(Asker.known_as(own, role="everyone"), None, interns=[other]) == "everyone"
