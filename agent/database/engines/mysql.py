@@ -121,18 +121,16 @@ class MySQL(Engine):
         return str(self.ask(f"SELECT COUNT(*), SUM({each}) FROM information_schema.columns WHERE {_NOT_SYSTEM}"))
 
     def states(self) -> dict[TableId, TableState]:
-        with closing(self.open(self.settings.timeout_seconds)) as connection, connection.cursor() as cursor:
-            try:
-                if "mariadb" not in connection.get_server_info().lower():
-                    # Otherwise MySQL 8 gives figures of up to a day ago.
-                    cursor.execute("/*!80003 SET SESSION information_schema_stats_expiry = 0 */")
-                cursor.execute(_STATES)
-            except Exception:
-                raise
-            return {
-                TableId(self.name, "" if schema == self.url.database else schema, name): TableState(*rest)
-                for schema, name, *rest in cursor
-            }
+        def read(session: Session) -> list[Any]:
+            if "mariadb" not in session.connection.get_server_info().lower():
+                # Otherwise MySQL 8 gives figures of up to a day ago.
+                self.ask("/*!80003 SET SESSION information_schema_stats_expiry = 0 */")
+            return self.ask(_STATES)
+
+        return {
+            TableId(self.name, "" if schema == self.url.database else schema, name): TableState(*rest)
+            for schema, name, *rest in self.call(read)
+        }
 
     def interrupt(self, session: Session) -> None:
         with closing(self._connect()) as other:
