@@ -19,7 +19,7 @@ from agent.database.checked import Statement
 from agent.database.engines import redshift_catalog as catalog
 from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Rows, Session, narrowed, shut_down
 from agent.database.engines.history import PastQuery
-from agent.database.engines.options import typed
+from agent.database.engines.options import is_on, typed
 from agent.database.engines.reflection import Reading
 from agent.database.engines.states import TableState
 from agent.database.schema import TableId
@@ -39,7 +39,7 @@ class Redshift(Engine):
     def __init__(self, name: str, url: URL, settings: DatabaseSettings) -> None:
         super().__init__(name, url, settings)
         is_named_so = ".redshift-serverless." in (url.host or "") or "serverless_work_group" in self.options
-        self.billing = "time" if is_named_so or str(self.options.get("is_serverless")).lower() == "true" else ""
+        self.billing = "time" if is_named_so or is_on(self.options.get("is_serverless")) else ""
 
     def asleep(self) -> bool:
         """Serverless bills any query for a minute at least, and cannot be asked for free whether it is awake."""

@@ -179,6 +179,12 @@ def test_options_are_typed_for_the_driver_and_serverless_is_never_woken(monkeypa
     assert seen["db_groups"] == ["a", "b"] and engine.asleep()
 
 
+@pytest.mark.parametrize(("value", "is_billed"), [("true", True), ("1", True), ("on", True), ("false", False)])
+def test_serverless_behind_a_custom_domain_is_known_by_its_option(value, is_billed):
+    engine = open_engine("db", DatabaseSettings(url=f"redshift://ana@warehouse.example/dev?is_serverless={value}"))
+    assert engine.asleep() is is_billed
+
+
 def test_a_url_for_psycopg_stays_on_the_generic_path(monkeypatch):
     with pytest.raises(SetupError, match="sqlalchemy-redshift"):
         open_engine("db", DatabaseSettings(url="redshift+psycopg2://host/dev"))
