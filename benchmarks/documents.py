@@ -18,8 +18,8 @@ import numpy as np
 from agent.config.search import WeaviateSettings
 from agent.config.settings import AgentSettings
 from agent.core.question import Asker, Question
-from agent.search.opening import open_index
-from agent.search.passages import Passage, open_passages
+from agent.search.opening import open_index, open_passages
+from agent.search.passages import Passage
 from agent.service.agent import Agent
 from bot.cli.terminal import print_table, progress
 from bot.demo.local.model import chosen_model

@@ -36,8 +36,7 @@ from agent.products.catalogues import Catalogues
 from agent.retrieval.retriever import Retriever
 from agent.saved.glossary import TermSearch
 from agent.saved.library import Library, Taught
-from agent.search.opening import open_index
-from agent.search.passages import open_passages
+from agent.search.opening import open_index, open_passages
 
 log = logging.getLogger(__name__)
 

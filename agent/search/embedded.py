@@ -6,13 +6,12 @@ import sqlite3
 import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence, Set
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
-from agent.core.errors import SetupError, Unavailable
+from agent.core.errors import Unavailable
 from agent.search.protocol import Change, Entry, Keys, Writer
+from agent.search.sqlite_files import FAILURES, connect, discard, is_damage, locked, transaction, unreadable, unwritable
 
 _FORMAT = 1
 _TABLES = (
@@ -29,8 +28,6 @@ WHERE postings MATCH ? AND grp IN (SELECT value FROM json_each(?)) LIMIT ?"""
 
 
 class EmbeddedIndex:
-    """A write is one transaction in WAL mode, so readers in any process neither wait for it nor see a part of it."""
-
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         # By process and inode too, so that neither a fork nor a replaced file is served by an old connection.
@@ -47,42 +44,35 @@ class EmbeddedIndex:
                 return list(map(Entry._make, connection.execute(_FIND, (match, json.dumps(list(groups)), limit))))
         except (FileNotFoundError, NotADirectoryError):
             return []
-        except (sqlite3.Error, OSError) as error:
+        except FAILURES as error:
             if "no such table" in str(error):
                 return []
-            if _is_damage(error):
+            if is_damage(error):
                 self._discard(collection)
                 return []
-            raise Unavailable(f"The index in {self._folder} cannot be read ({error}).") from error
+            raise unreadable(self._folder, error) from error
 
     @contextmanager
     def writing(self, collection: str, *, anew: bool) -> Iterator[Writer]:
         path = self._path(collection)
         try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(path.with_suffix(".lock")), closing(_connect(path)) as connection:
-                connection.execute("PRAGMA journal_mode = WAL")
-                connection.execute("PRAGMA synchronous = NORMAL")
-                connection.execute("PRAGMA secure_delete = FAST")
-                connection.execute("BEGIN IMMEDIATE")
+            with locked(path), transaction(path) as connection:
                 if anew or not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
                     for statement in _TABLES:
                         connection.execute(statement)
                 yield _Writer(connection)
-                connection.execute("COMMIT")
-                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        except (sqlite3.Error, OSError) as error:
-            if _is_damage(error):
+        except FAILURES as error:
+            if is_damage(error):
                 self._discard(collection)
                 raise Unavailable("The index was damaged and has been removed. Run `askrow index`.") from error
-            raise self._unwritable(error) from error
+            raise unwritable(self._folder, error) from error
 
     def ping(self) -> None:
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self._folder).close()
         except OSError as error:
-            raise self._unwritable(error) from error
+            raise unwritable(self._folder, error) from error
 
     def close(self) -> None:
         for (process, _, _), connections in list(self._idle.items()):
@@ -99,7 +89,7 @@ class EmbeddedIndex:
         try:
             connection = idle.pop()
         except IndexError:
-            connection = _connect(path)
+            connection = connect(path)
         try:
             yield connection
         except BaseException:
@@ -108,16 +98,8 @@ class EmbeddedIndex:
         idle.append(connection)
 
     def _discard(self, collection: str) -> None:
-        """An index is derived data, so a damaged one is removed and built again."""
         self.close()
-        for suffix in ("", "-wal", "-shm"):
-            with suppress(OSError):
-                Path(f"{self._path(collection)}{suffix}").unlink()
-
-    def _unwritable(self, error: Exception) -> SetupError:
-        return SetupError(
-            f"The index cannot be written in {self._folder} ({error}). Set ASKROW_HOME to a writable folder with room."
-        )
+        discard(self._path(collection))
 
 
 class _Writer:
@@ -141,11 +123,3 @@ class _Writer:
         run_many("INSERT INTO entries (grp, keys, text) VALUES (?, ?, ?)", rows)
         run("INSERT INTO postings (rowid, keys) SELECT id, keys FROM entries WHERE id > ? ORDER BY id", (last,))
         return Change(len(new), len(gone))
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=10, isolation_level=None, check_same_thread=False)
-
-
-def _is_damage(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

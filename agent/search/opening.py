@@ -4,6 +4,8 @@ from pathlib import Path
 
 from agent.config.search import WeaviateSettings
 from agent.search.embedded import EmbeddedIndex
+from agent.search.passages import PassageIndex
+from agent.search.passages_embedded import EmbeddedPassages
 from agent.search.protocol import Index
 
 
@@ -14,3 +16,14 @@ def open_index(home: Path, weaviate: WeaviateSettings) -> Index:
     from agent.search.weaviate_index import WeaviateIndex  # Weaviate's client takes a second to import.
 
     return WeaviateIndex(weaviate)
+
+
+def open_passages(home: Path, index: Index) -> PassageIndex:
+    """Passages are kept where `index` is, and share its connection."""
+    if isinstance(index, EmbeddedIndex):
+        return EmbeddedPassages(home / "index")
+    from agent.search.passages_weaviate import WeaviatePassages
+    from agent.search.weaviate_index import WeaviateIndex
+
+    assert isinstance(index, WeaviateIndex)
+    return WeaviatePassages(index.connection)

@@ -5,13 +5,12 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from agent.core.progress import Progress, quietly
-from agent.search.protocol import Change, Index
+from agent.search.protocol import Change
 from agent.search.vectors import Vectors
 from agent.text.terms import terms
 
@@ -69,20 +68,6 @@ class PassageIndex(Protocol):
         """Best first. By keywords alone with no vector, by vectors alone with no text. `among` lists allowed ids."""
 
     def close(self) -> None: ...
-
-
-def open_passages(home: Path, index: Index) -> PassageIndex:
-    """Passages are kept where `index` is, and share its connection."""
-    from agent.search.embedded import EmbeddedIndex
-    from agent.search.passages_embedded import EmbeddedPassages
-
-    if isinstance(index, EmbeddedIndex):
-        return EmbeddedPassages(home / "index")
-    from agent.search.passages_weaviate import WeaviatePassages
-    from agent.search.weaviate_index import WeaviateIndex
-
-    assert isinstance(index, WeaviateIndex)
-    return WeaviatePassages(index.connection)
 
 
 def storage_name(collection: str) -> str:

@@ -10,10 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
-from agent.core.errors import SetupError, Unavailable
 from agent.core.progress import Progress, quietly
 from agent.search.passages import (
     MAX_KEYWORDS,
@@ -27,6 +25,7 @@ from agent.search.passages import (
     with_vectors,
 )
 from agent.search.protocol import Change
+from agent.search.sqlite_files import FAILURES, connect, discard, is_damage, locked, transaction, unreadable, unwritable
 from agent.search.vectors import Vectors, cosines, top
 
 _FORMAT = 1
@@ -55,8 +54,6 @@ class _Loaded:
 
 
 class EmbeddedPassages:
-    """A sync is one transaction in WAL mode, so readers in any process neither wait for it nor see a part of it."""
-
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._loaded: dict[str, _Loaded] = {}
@@ -74,28 +71,20 @@ class EmbeddedPassages:
     ) -> Change:
         path, wanted = self._path(collection), by_digest(passages)
         try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(path.with_suffix(".lock")):
+            with locked(path):
                 anew = not self.built(collection, embedding_name) or anew
-                with closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as connection:
-                    for setting in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = FAST"):
-                        connection.execute(f"PRAGMA {setting}")
-                    connection.execute("BEGIN IMMEDIATE")
+                with transaction(path) as connection:
                     for statement in _TABLES if anew else ():
                         connection.execute(statement)
                     change = _write(connection, wanted, embed, progress)
                     if anew or any(change):
                         connection.execute("DELETE FROM state")
                         connection.execute("INSERT INTO state VALUES (?, ?)", (embedding_name, secrets.token_hex(8)))
-                    connection.execute("COMMIT")
-                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
                     return change
-        except (sqlite3.Error, OSError) as error:
-            self._discard_if_damaged(path, error)
-            raise SetupError(
-                f"The index cannot be written in {self._folder} ({error}). "
-                "Set ASKROW_HOME to a writable folder with room."
-            ) from error
+        except FAILURES as error:
+            if is_damage(error):
+                discard(path)
+            raise unwritable(self._folder, error) from error
 
     def built(self, collection: str, embedding_name: str | None = None) -> bool:
         with suppress(_NotBuilt), self._reading(collection) as connection:
@@ -136,13 +125,15 @@ class EmbeddedPassages:
         try:
             if not path.is_file():
                 raise _NotBuilt
-            with closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as connection:
+            with closing(connect(path)) as connection:
                 connection.execute("BEGIN")
                 yield connection
-        except (sqlite3.Error, OSError) as error:
-            if "no such table" in str(error) or self._discard_if_damaged(path, error):
-                raise _NotBuilt from error
-            raise Unavailable(f"The index in {self._folder} cannot be read ({error}).") from error
+        except FAILURES as error:
+            if is_damage(error):
+                discard(path)
+            elif "no such table" not in str(error):
+                raise unreadable(self._folder, error) from error
+            raise _NotBuilt from error
 
     def _load(self, collection: str, connection: sqlite3.Connection) -> _Loaded:
         (version,) = connection.execute("SELECT version FROM state").fetchone()
@@ -159,14 +150,6 @@ class EmbeddedPassages:
                 vectors = np.frombuffer(packed, np.float32).reshape(len(numbers), width)
                 loaded = self._loaded[collection] = _Loaded(version, np.array(numbers, np.int64), places, vectors)
             return loaded
-
-    def _discard_if_damaged(self, path: Path, error: Exception) -> bool:
-        """An index is derived data, so a damaged one is removed and built again."""
-        damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-        for suffix in ("", "-wal", "-shm") if damaged else ():
-            with suppress(OSError):
-                Path(f"{path}{suffix}").unlink()
-        return damaged
 
 
 class _NotBuilt(Exception):

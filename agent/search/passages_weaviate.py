@@ -1,7 +1,7 @@
 """Passages in Weaviate, found by its hybrid search."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -11,9 +11,7 @@ from weaviate import WeaviateClient
 from weaviate.classes.config import Configure, DataType, Property, StopwordsPreset, Tokenization
 from weaviate.classes.data import DataObject
 from weaviate.classes.query import Filter, HybridFusion, MetadataQuery
-from weaviate.exceptions import WeaviateQueryError
 
-from agent.core.errors import Unavailable
 from agent.core.progress import Progress, quietly
 from agent.search.passages import (
     MAX_KEYWORDS,
@@ -28,7 +26,7 @@ from agent.search.passages import (
 )
 from agent.search.protocol import Change
 from agent.search.vectors import Vectors
-from agent.search.weaviate_collections import alias_of, insert, replacing, target_of
+from agent.search.weaviate_collections import alias_of, delete, insert, replacing, search_alias, target_of
 from agent.search.weaviate_connection import WeaviateConnection
 
 _FORMAT = 1
@@ -107,14 +105,7 @@ class WeaviatePassages:
             )
             return [_hit(one, vector) for one in found.objects]
 
-        def search(client: WeaviateClient) -> list[Hit]:
-            try:
-                return fetch(client)
-            except WeaviateQueryError:
-                # Either it was never built, or the alias moved on while the search was under way.
-                return fetch(client) if target_of(client, alias) else []
-
-        return self._connection.read(search)
+        return search_alias(self._connection, alias, fetch)
 
     def close(self) -> None:
         self._connection.close()
@@ -129,8 +120,7 @@ class WeaviatePassages:
         for batch in with_vectors(new, embed, progress):
             insert(self._connection, target, [_object(*each) for each in batch])
         gone = [one for one in stored if one.hex not in wanted]
-        for start in range(0, len(gone), _PAGE):
-            self._connection.call(partial(_delete, target, gone[start : start + _PAGE]))
+        delete(self._connection, target, gone)
         return Change(len(new), len(gone))
 
 
@@ -144,11 +134,6 @@ def _target(collection: str, embedding_name: str | None, client: WeaviateClient)
 def _ids(target: str, after: UUID | None, client: WeaviateClient) -> list[UUID]:
     page = client.collections.use(target).query.fetch_objects(limit=_PAGE, after=after, return_properties=[])
     return [one.uuid for one in page.objects]
-
-
-def _delete(target: str, ids: Sequence[UUID], client: WeaviateClient) -> None:
-    if failed := client.collections.use(target).data.delete_many(Filter.by_id().contains_any(list(ids))).failed:
-        raise Unavailable(f"Weaviate did not remove {failed} of {len(ids)} passages. Check its log.")
 
 
 def _object(digest: str, passage: Passage, vector: Vectors | None) -> DataObject[Any, None]:

@@ -2,18 +2,24 @@
 
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
+from uuid import UUID
 
 from weaviate import WeaviateClient
 from weaviate.classes.data import DataObject
-from weaviate.exceptions import UnexpectedStatusCodeError
+from weaviate.classes.query import Filter
+from weaviate.exceptions import UnexpectedStatusCodeError, WeaviateQueryError
 
 from agent.core.errors import AskrowError, Unavailable
 from agent.search.weaviate_connection import NoRoom, WeaviateConnection
 
+T = TypeVar("T")
+
 _ABANDONED_SECONDS = 24 * 3600
+_DELETED_AT_ONCE = 2_000
 
 
 def alias_of(collection: str) -> str:
@@ -51,6 +57,32 @@ def insert(connection: WeaviateConnection, collection: str, objects: Sequence[Da
     if errors:
         reason = next(iter(errors.values())).message[:200]
         raise Unavailable(f"Weaviate did not store {len(errors)} of {len(objects)} entries ({reason}). Check its log.")
+
+
+def delete(connection: WeaviateConnection, collection: str, ids: Sequence[UUID]) -> None:
+    def delete_some(some: Sequence[UUID], client: WeaviateClient) -> None:
+        if (
+            failed := client.collections.use(collection)
+            .data.delete_many(Filter.by_id().contains_any(list(some)))
+            .failed
+        ):
+            raise Unavailable(f"Weaviate did not remove {failed} of {len(some)} entries. Check its log.")
+
+    for start in range(0, len(ids), _DELETED_AT_ONCE):
+        connection.call(partial(delete_some, ids[start : start + _DELETED_AT_ONCE]))
+
+
+def search_alias(connection: WeaviateConnection, alias: str, fetch: Callable[[WeaviateClient], list[T]]) -> list[T]:
+    """What `fetch` finds under the alias. Nothing if no collection was ever built for it."""
+
+    def search(client: WeaviateClient) -> list[T]:
+        try:
+            return fetch(client)
+        except WeaviateQueryError:
+            # Either it was never built, or the alias moved on while the search was under way.
+            return fetch(client) if target_of(client, alias) else []
+
+    return connection.read(search)
 
 
 def _swap(client: WeaviateClient, alias: str, name: str) -> None:

@@ -11,12 +11,10 @@ from weaviate import WeaviateClient
 from weaviate.classes.config import Configure, DataType, Property, StopwordsPreset, Tokenization
 from weaviate.classes.data import DataObject
 from weaviate.classes.query import Filter
-from weaviate.exceptions import WeaviateQueryError
 
 from agent.config.search import WeaviateSettings
-from agent.core.errors import Unavailable
 from agent.search.protocol import Change, Entry, Keys, Writer
-from agent.search.weaviate_collections import alias_of, insert, replacing, target_of
+from agent.search.weaviate_collections import alias_of, delete, insert, replacing, search_alias, target_of
 from agent.search.weaviate_connection import NoRoom, WeaviateConnection
 
 _BATCH, _BATCH_BYTES = 2_000, 4_000_000
@@ -58,14 +56,7 @@ class WeaviateIndex:
             found = query.fetch_objects(filters=where, limit=limit, return_properties=["group", "text"]).objects
             return [Entry(str(one.properties["group"]), str(one.properties["text"])) for one in found]
 
-        def search(client: WeaviateClient) -> list[Entry]:
-            try:
-                return fetch(client)
-            except WeaviateQueryError:
-                # Either it was never built, or the alias moved on while the search was under way.
-                return fetch(client) if target_of(client, alias) else []
-
-        return self.connection.read(search)
+        return search_alias(self.connection, alias, fetch)
 
     @contextmanager
     def writing(self, collection: str, *, anew: bool) -> Iterator[Writer]:
@@ -113,8 +104,7 @@ class _Writer:
         for _, of_like_length in groupby(sorted(sorted(new), key=len), key=lambda text: len(text).bit_length()):
             for batch in _batches(of_like_length):
                 insert(self._connection, self._collection, [_object(group, text, keys) for text in batch])
-        for start in range(0, len(gone), _BATCH):
-            self._connection.call(partial(self._delete, ids=gone[start : start + _BATCH]))
+        delete(self._connection, self._collection, gone)
         return Change(len(new), len(gone))
 
     def delete_other_groups(self) -> None:
@@ -124,11 +114,6 @@ class _Writer:
             lambda client: client.collections.use(self._collection).data.delete_many(others).successful
         ):
             pass
-
-    def _delete(self, client: WeaviateClient, ids: Sequence[UUID]) -> None:
-        done = client.collections.use(self._collection).data.delete_many(Filter.by_id().contains_any(list(ids)))
-        if done.failed:
-            raise Unavailable(f"Weaviate did not remove {done.failed} of {len(ids)} entries. Check its log.")
 
     def _texts(self, group: str, buckets: range) -> Iterator[str]:
         where = Filter.by_property("group").equal(group)

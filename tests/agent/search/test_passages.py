@@ -6,8 +6,8 @@ import pytest
 
 from agent.config.search import WeaviateSettings
 from agent.core.errors import Unavailable
-from agent.search.opening import open_index
-from agent.search.passages import Passage, open_passages
+from agent.search.opening import open_index, open_passages
+from agent.search.passages import Passage
 
 PASSAGES = [Passage("a", "Running shoes", {"page": "1"}), Passage("b", "A warm hat"), Passage("c", "Café chairs")]
 AXES = dict(zip("abcd", np.eye(4, dtype=np.float32), strict=True))
