@@ -69,6 +69,16 @@ def parsed(kind: type[_M], text: str | bytes | None) -> _M | None:
         return None
 
 
+def parsed_or_empty(kind: type[_M], text: str | None, name: str, cure: str) -> _M:
+    """For a record that cannot be made again. Raises SetupError, which starts with `name`, if it cannot be read."""
+    try:
+        return kind.model_validate_json(text) if text else kind()
+    except ValidationError as error:
+        if any(detail["loc"] == ("version",) for detail in error.errors()):
+            raise SetupError(f"{name} was written by a newer Askrow. Upgrade this one.") from None
+        raise SetupError(f"{name} is damaged. {cure}") from None
+
+
 def packed(content: bytes) -> str:
     """For the bulk of a record that grows with the number of tables, and repeats itself."""
     return base64.b64encode(zlib.compress(content, 3)).decode()

@@ -22,3 +22,9 @@ class Section(BaseModel):
     """A table of askrow.toml. Each field's description is its entry in the settings reference."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True)
+
+
+class Extensible(Value):
+    """Part of a record that several releases rewrite in turn. A newer one's fields are dumped again as they came."""
+
+    model_config = ConfigDict(extra="allow")

@@ -3,9 +3,8 @@
 from typing import Literal, TypeAlias
 
 import tomli_w
-from pydantic import ConfigDict
 
-from agent.core.values import Value
+from agent.core.values import Extensible
 from agent.database.schema import ForeignKey, TableId
 
 Name: TypeAlias = tuple[str, str]
@@ -13,11 +12,7 @@ Name: TypeAlias = tuple[str, str]
 Status: TypeAlias = Literal["waiting", "accepted", "dismissed"]
 
 
-class _Kept(Value):
-    model_config = ConfigDict(extra="allow")
-
-
-class Entry(_Kept):
+class Entry(Extensible):
     """One query, whatever its values were. It holds nothing personal."""
 
     sql: str
@@ -27,7 +22,7 @@ class Entry(_Kept):
     """By source. Two sources may tell of the same runs, so these are never added up."""
 
 
-class Ledger(_Kept):
+class Ledger(Extensible):
     """Only `askrow learn` reads it."""
 
     version: Literal[1] = 1
@@ -35,7 +30,7 @@ class Ledger(_Kept):
     """By shape."""
 
 
-class TableUse(_Kept):
+class TableUse(Extensible):
     table: Name
     queries: int
     runs: int
@@ -45,7 +40,7 @@ class TableUse(_Kept):
     """How many queries name each."""
 
 
-class Join(_Kept):
+class Join(Extensible):
     table: Name
     columns: tuple[str, ...]
     target: Name
@@ -58,14 +53,14 @@ class Join(_Kept):
         return ForeignKey(self.columns, TableId(database, *self.target), self.target_columns, declared=False)
 
 
-class Example(_Kept):
+class Example(Extensible):
     sql: str
     title: str = ""
     tables: tuple[Name, ...]
     runs: int = 1
 
 
-class Proposal(_Kept):
+class Proposal(Extensible):
     """A default filter or a metric. It does nothing unless it is accepted."""
 
     id: str
@@ -94,7 +89,7 @@ class Proposal(_Kept):
         return tomli_w.dumps({"metrics": {self.name: {key: value for key, value in metric.items() if value}}})
 
 
-class Learned(_Kept):
+class Learned(Extensible):
     """What every worker reads."""
 
     version: Literal[1] = 1

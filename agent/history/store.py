@@ -10,12 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import ValidationError
-
 from agent.config.metrics import MetricSettings
 from agent.core.caching import cached_property
 from agent.core.errors import AskrowError, BadQuery, Refused, SetupError, Unavailable
-from agent.core.records import FolderRecords, Records
+from agent.core.records import FolderRecords, Records, parsed_or_empty
 from agent.database.additions import Additions
 from agent.database.databases import Databases
 from agent.database.rights import UNRESTRICTED, Rights
@@ -164,13 +162,5 @@ class LearnedStore:
 
 
 def _parsed(kind: type[_R], text: str | None, database: str) -> _R:
-    try:
-        return kind.model_validate_json(text) if text else kind()
-    except ValidationError as error:
-        if any(detail["loc"] == ("version",) for detail in error.errors()):
-            raise SetupError(
-                f"What is learned about {database} was written by a newer Askrow. Upgrade this one."
-            ) from None
-        raise SetupError(
-            f"What is learned about {database} is damaged. Run `askrow learn --forget`, and learn again."
-        ) from None
+    cure = "Run `askrow learn --forget`, and learn again."
+    return parsed_or_empty(kind, text, f"What is learned about {database}", cure)

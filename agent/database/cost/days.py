@@ -4,18 +4,11 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
 from typing import Literal
 
-from pydantic import ConfigDict, ValidationError
-
-from agent.core.errors import SetupError
-from agent.core.records import Records
-from agent.core.values import Value
+from agent.core.records import Records, parsed_or_empty
+from agent.core.values import Extensible
 
 
-class _Kept(Value):
-    model_config = ConfigDict(extra="allow")
-
-
-class Spender(_Kept):
+class Spender(Extensible):
     """Who ran queries on a database, and what they came to."""
 
     database: str
@@ -38,7 +31,7 @@ class Spender(_Kept):
         return self.model_copy(update=sums | {"email": other.email or self.email})
 
 
-class Reservation(_Kept):
+class Reservation(Extensible):
     database: str
     background: bool
     bytes: int
@@ -46,7 +39,7 @@ class Reservation(_Kept):
     """If it is not settled by then, its process has died, and all of it stays spent."""
 
 
-class Day(_Kept):
+class Day(Extensible):
     version: Literal[1] = 1
     spenders: tuple[Spender, ...] = ()
     reservations: dict[str, Reservation] = {}
@@ -75,12 +68,5 @@ def change_day(records: Records, day: date, change: Callable[[Day], Day]) -> Non
 
 
 def _parsed(text: str | None, day: date) -> Day:
-    try:
-        return Day.model_validate_json(text) if text else Day()
-    except ValidationError as error:
-        if any(detail["loc"] == ("version",) for detail in error.errors()):
-            raise SetupError(f"The count of scans on {day} was written by a newer Askrow. Upgrade this one.") from None
-        raise SetupError(
-            f"The count of scans on {day} is damaged. Delete askrow:scans:{day} in Redis, "
-            f"or else scans/{day}.json in ASKROW_HOME."
-        ) from None
+    cure = f"Delete askrow:scans:{day} in Redis, or else scans/{day}.json in ASKROW_HOME."
+    return parsed_or_empty(Day, text, f"The count of scans on {day}", cure)

@@ -1,8 +1,6 @@
 """What was last read from one of dbt's files, for the times when dbt leaves that file broken."""
 
-import base64
 import logging
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import Literal, TypeVar
 
 from agent.core.errors import AskrowError
 from agent.core.files import digest
-from agent.core.records import FolderRecords, Records
+from agent.core.records import FolderRecords, Records, packed, unpacked
 from agent.core.values import Value
 
 _T = TypeVar("_T")
@@ -36,17 +34,16 @@ class LastGood:
             try:
                 # Every process reads the file when it starts, and a copy can take megabytes.
                 if place.read(f"{key}-digest") != f'"{mark}"' or not place.revision(key):
-                    packed = base64.b64encode(zlib.compress(text.encode(), 1)).decode()
-                    _write(place, key, _Copy(packed=packed).model_dump_json())
+                    _write(place, key, _Copy(packed=packed(text.encode())).model_dump_json())
                     _write(place, f"{key}-digest", f'"{mark}"')
             except AskrowError as error:
                 log.warning("No copy of dbt's %s was kept. %s", part, error)
 
     def read(self, part: str, parse: Callable[[bytes], _T]) -> _T | None:
         for place in self._places:
-            with suppress(AskrowError, ValueError, KeyError, zlib.error):
+            with suppress(AskrowError, ValueError, KeyError):
                 copy = _Copy.model_validate_json(place.read(self._key(part)) or "")
-                return parse(zlib.decompress(base64.b64decode(copy.packed)))
+                return parse(unpacked(copy.packed))
         return None
 
     def _key(self, part: str) -> str:

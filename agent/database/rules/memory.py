@@ -4,22 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
-from pydantic import ConfigDict, ValidationError
 from sqlalchemy import make_url
 
 from agent.config.databases import DatabaseSettings
 from agent.core.errors import SetupError
 from agent.core.files import digest, save
 from agent.core.problems import RuleProblem
-from agent.core.records import Records
-from agent.core.values import Value
+from agent.core.records import Records, parsed_or_empty
+from agent.core.values import Extensible
 
 
-class _Kept(Value):
-    model_config = ConfigDict(extra="allow")
-
-
-class Cover(_Kept):
+class Cover(Extensible):
     """A table as it was last seen, and what a rule covered in it."""
 
     schema_name: str
@@ -32,7 +27,7 @@ class Cover(_Kept):
     covered: tuple[str, ...] = ()
 
 
-class Coverage(_Kept):
+class Coverage(Extensible):
     """That a rule has one means that it has matched."""
 
     matched: tuple[Cover, ...] = ()
@@ -44,7 +39,7 @@ class Coverage(_Kept):
     """What lies under its views and may stay open."""
 
 
-class Record(_Kept):
+class Record(Extensible):
     version: Literal[1] = 1
     tables: tuple[str, ...] = ()
     """A fingerprint of each, to tell which are new or changed."""
@@ -88,16 +83,9 @@ class Memory:
         copies = [self._shared.read(key)] if self._shared else []
         copies += [_read(self._home / "rules" / f"{key}.json")] if self._home else []
         text = next(filter(None, copies), self._last)
-        try:
-            record = Record.model_validate_json(text) if text else Record()
-        except ValidationError as error:
-            place = f"askrow:rules:{key} in Redis" if self._shared and copies[0] else f"{self._home}/rules/{key}.json"
-            if any(detail["loc"] == ("version",) for detail in error.errors()):
-                raise SetupError(f"{place} was written by a newer Askrow. Upgrade this one.") from None
-            raise SetupError(
-                f"{place}, which says what the rules of {self._name} covered, is damaged. "
-                "Check the rules against the schema yourself, and then delete it."
-            ) from None
+        place = f"askrow:rules:{key} in Redis" if self._shared and copies[0] else f"{self._home}/rules/{key}.json"
+        cure = f"It says what the rules of {self._name} covered. Check them against the schema, and then delete it."
+        record = parsed_or_empty(Record, text, place, cure)
         self._last = text
         return record, all(copy == text for copy in copies)
 
