@@ -34,7 +34,6 @@ from agent.database.descriptions import described
 from agent.database.engines.engine import Engine
 from agent.database.engines.history import PastQuery
 from agent.database.engines.opening import open_engine
-from agent.database.engines.reflection import Reading
 from agent.database.execution import capped, executing
 from agent.database.guard.guard import Guard
 from agent.database.guard.rewriter import FENCES
@@ -46,7 +45,7 @@ from agent.database.rights import UNRESTRICTED, Rights
 from agent.database.rules.memory import address_of
 from agent.database.rules.rule import allowed
 from agent.database.rules.watch import Review, RuleWatch
-from agent.database.schema import Schema, Table, TableId
+from agent.database.schema import Reading, Schema, Table, TableId
 from agent.database.spelling import Spelling
 from agent.database.stated import Stated
 

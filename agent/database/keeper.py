@@ -13,9 +13,9 @@ from agent.core.backlog import ends_within
 from agent.core.errors import AskrowError, SetupError, Unavailable
 from agent.core.work import is_background
 from agent.database.engines.engine import Engine
-from agent.database.engines.reflection import Reading
 from agent.database.readings import SharedReading, Taken
 from agent.database.rules.watch import Review
+from agent.database.schema import Reading
 
 # An unknown name may be a new one, so it makes the schema be read again: but not so often that reading takes more
 # than a small share of the time.

@@ -15,9 +15,8 @@ from agent.core.files import digest
 from agent.core.leases import leased
 from agent.core.records import Records, packed, parsed, unpacked
 from agent.core.values import Value
-from agent.database.engines.reflection import Reading
 from agent.database.rules.memory import address_of
-from agent.database.schema import Column, ForeignKey, Table
+from agent.database.schema import Column, ForeignKey, Reading, Table
 
 
 class Taken(Value):

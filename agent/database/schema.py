@@ -148,6 +148,18 @@ class Table:
         return list(rows) == [(column.name, self.definition) for column in self.columns]
 
 
+@dataclass(frozen=True)
+class Reading:
+    """A schema as an engine reports it, before settings, dbt and rights are applied."""
+
+    tables: list[Table]
+    default_schema: str
+    database: str = ""
+    """What the server calls the database."""
+    catalog: str = ""
+    """The default one, on an engine that has several."""
+
+
 @dataclass(frozen=True, eq=False)
 class Schema:
     """One reading of a database. It compares by identity, so what is derived from it can be cached by it."""

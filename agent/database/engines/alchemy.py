@@ -11,7 +11,8 @@ from sqlalchemy.pool import NullPool, StaticPool
 from agent.config.databases import DatabaseSettings
 from agent.database.engines.engine import Engine, Session
 from agent.database.engines.options import revealed
-from agent.database.engines.reflection import Reading, reflect
+from agent.database.engines.reflection import reflect
+from agent.database.schema import Reading
 
 
 class AlchemyEngine(Engine):

@@ -13,12 +13,12 @@ from agent.config.databases import DatabaseSettings
 from agent.core.errors import AskrowError, OverLimit, QueryFailed, SetupError
 from agent.database.checked import Statement
 from agent.database.engines import clickhouse_catalog
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Rows, Session, arguments
+from agent.database.engines.cursors import Rows, arguments
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session
 from agent.database.engines.history import PastQuery
-from agent.database.engines.reflection import Reading
 from agent.database.engines.states import TableState
 from agent.database.engines.tokens import TOKEN_OPTIONS, token_source
-from agent.database.schema import Table, TableId
+from agent.database.schema import Reading, Table, TableId
 
 # Each with what goes wrong, in silence, under ClickHouse's default.
 _CURES = {

@@ -15,8 +15,7 @@ from agent.core.errors import SetupError, Unavailable
 from agent.database.engines.catalogs import chosen_catalogs, read_catalogs
 from agent.database.engines.engine import Session
 from agent.database.engines.listing import Listing
-from agent.database.engines.reflection import Reading
-from agent.database.schema import Table, in_catalog
+from agent.database.schema import Reading, Table, in_catalog
 
 _COLUMNS = """
 SELECT table_schema, table_name, column_name, full_data_type, is_nullable = 'YES', comment, partition_index

@@ -13,13 +13,14 @@ from sqlalchemy.engine import URL
 from agent.config.databases import DatabaseSettings
 from agent.core.errors import AskrowError, SetupError, Unavailable
 from agent.database.checked import Statement
+from agent.database.engines.catalogs import chosen_schemas, with_what_views_read
+from agent.database.engines.cursors import Rows, arguments, narrowed, rows_of
 from agent.database.engines.duckdb_versions import OneVersion
-from agent.database.engines.engine import Engine, Rows, Session, arguments, narrowed, rows_of
+from agent.database.engines.engine import Engine, Session
 from agent.database.engines.files import existing_file, stamp_of
 from agent.database.engines.listing import Listing
-from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
 from agent.database.engines.states import TableState
-from agent.database.schema import Table, TableId
+from agent.database.schema import Reading, Table, TableId
 
 _LOCKED_DOWN: dict[str, Any] = {
     "enable_external_access": False,

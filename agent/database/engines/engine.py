@@ -2,14 +2,12 @@
 
 import os
 import re
-import socket
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
-import numpy as np
 from sqlalchemy.engine import URL
 from sqlalchemy.sql.compiler import RESERVED_WORDS
 from sqlglot.dialects.dialect import Dialect
@@ -18,15 +16,15 @@ from agent.config.databases import DatabaseSettings
 from agent.core.errors import AskrowError, QueryFailed, SchemaChanged, SetupError, Unavailable
 from agent.core.secrets import remember, without_secrets
 from agent.database.checked import Statement
+from agent.database.engines.cursors import Rows
 from agent.database.engines.history import PastQuery
 from agent.database.engines.options import revealed, secrets_of
-from agent.database.engines.reflection import Reading
 from agent.database.engines.states import TableState
 from agent.database.pool.lease import current_lease
 from agent.database.pool.patience import Patience
 from agent.database.pool.pool import Pool
 from agent.database.pool.session import Session as Session
-from agent.database.schema import Table, TableId
+from agent.database.schema import Reading, Table, TableId
 
 T = TypeVar("T")
 
@@ -37,16 +35,10 @@ _LEAST_WAIT_SECONDS = 2
 _BACKGROUND_SECONDS = 300
 """For one of the engine's own queries that nobody waits for, such as for all the columns of a large warehouse."""
 
-_MARKS = {"named": ":{name}", "pyformat": "%({name})s", "format": "%s", "qmark": "?", "numeric": ":{number}"}
 _WRONG_SETUP = re.compile(
     r"(?i)authentication|password|access denied|login failed|does not exist|unknown database|pg_hba|invalid|"
     r"permission denied|not permitted|unexpected keyword|certificate|does not support ssl"
 )
-
-
-class Rows(NamedTuple):
-    names: list[str]
-    rows: Iterable[Any]
 
 
 class Engine(ABC):
@@ -268,42 +260,3 @@ class Engine(ABC):
 def beside(package: str | None) -> str:
     """Askrow is usually installed as a tool, where a plain `pip install` would not reach it."""
     return f"Install {package} beside Askrow: add `--with '{package}'` to `uv tool install`, or use `pipx inject`."
-
-
-def arguments(statement: Statement, paramstyle: str, values: Mapping[str, Any] | None = None) -> tuple[Any, ...]:
-    """For `cursor.execute`. With no parameters the SQL goes alone, so that `%` is just a character."""
-    if len(statement.pieces) == 1:
-        return statement.pieces
-    values = statement.values if values is None else values
-    mark = _MARKS.get(paramstyle, paramstyle)
-    percent = "%%" if "%" in mark else "%"
-    sql = "".join(
-        mark.format(name=piece, number=at // 2 + 1) if at % 2 else piece.replace("%", percent)
-        for at, piece in enumerate(statement.pieces)
-    )
-    return sql, dict(values) if "{name}" in mark else [values[name] for name in statement.pieces[1::2]]
-
-
-def fetch(cursor: Any) -> Iterator[Any]:
-    """One row at a time, so that the cap on bytes sees each before the next is made."""
-    while (row := cursor.fetchone()) is not None:
-        yield row
-
-
-def rows_of(cursor: Any) -> Rows:
-    return Rows([str(column[0]) for column in cursor.description], fetch(cursor))
-
-
-def narrowed(rows: Iterable[Any], narrow: Sequence[bool]) -> Iterable[Any]:
-    """Drivers widen a float of four bytes, which turns 19.99 into 19.989999771118164."""
-
-    def as_stored(cell: Any, is_narrow: bool) -> Any:
-        return float(str(np.float32(cell))) if is_narrow and cell is not None else cell
-
-    return (tuple(map(as_stored, row, narrow)) for row in rows) if any(narrow) else rows
-
-
-def shut_down(descriptor: int) -> None:
-    """For `sever`. Unlike closing the socket, it wakes the thread that waits on it."""
-    with socket.socket(fileno=socket.dup(descriptor)) as copy:
-        copy.shutdown(socket.SHUT_RDWR)

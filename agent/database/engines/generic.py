@@ -10,14 +10,8 @@ from agent.config.databases import DatabaseSettings
 from agent.core.errors import SetupError
 from agent.database.checked import Statement
 from agent.database.engines.alchemy import AlchemyEngine
-from agent.database.engines.engine import (
-    GRACE_SECONDS,
-    Rows,
-    Session,
-    arguments,
-    beside,
-    rows_of,
-)
+from agent.database.engines.cursors import Rows, arguments, rows_of
+from agent.database.engines.engine import GRACE_SECONDS, Session, beside
 from agent.database.spelling import nearest
 
 _DIALECTS = {"mssql": "tsql", "awsathena": "athena", "cockroachdb": "postgres"}

@@ -4,10 +4,30 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
-from agent.database.engines.reflection import kind_of
-from agent.database.schema import Column, ForeignKey, Table, TableId
+from agent.database.schema import Column, ForeignKey, Kind, Table, TableId
+
+_KINDS: tuple[tuple[str, Kind], ...] = (
+    (r".*\[\d*\]|array|struct|map|union|interval|\w*range|point", "other"),
+    (r"bool|tinyint\(1\)|bit$|bit\(1\)", "boolean"),
+    (r"uuid|uniqueidentifier", "uuid"),
+    (r"json|variant|super", "json"),
+    (r"timestamp|(small)?datetime", "timestamp"),
+    (r"date", "date"),
+    (r"time", "time"),
+    (r"(unsigned )?u?(tiny|small|medium|big|huge)? ?int|(big|small)?serial|year|number\(\d+(, ?0)?\)", "integer"),
+    (r"(big)?(dec|num)|(small)?money", "decimal"),
+    (r"real|float|double|binary_(float|double)", "float"),
+    (r"enum|set\b|\w*( varying)? ?(char|text|clob|string)", "text"),
+    (r"\w*(blob|binary)|byte|raw|image", "binary"),
+)
+
+
+@lru_cache(maxsize=1024)
+def kind_of(type_name: str) -> Kind:
+    return next((kind for pattern, kind in _KINDS if re.match(pattern, type_name, re.IGNORECASE)), "other")
 
 
 class Listing:

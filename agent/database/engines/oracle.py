@@ -9,12 +9,12 @@ from typing import Any
 from agent.core.errors import AskrowError, SetupError, Unavailable
 from agent.database.checked import Statement
 from agent.database.engines import oracle_catalog as catalog
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Rows, Session, arguments, rows_of
+from agent.database.engines.cursors import Rows, arguments, rows_of
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session
 from agent.database.engines.history import PastQuery
 from agent.database.engines.options import is_on, typed
-from agent.database.engines.reflection import Reading
 from agent.database.engines.states import TableState
-from agent.database.schema import TableId
+from agent.database.schema import Reading, TableId
 
 _BATCH = 500
 # Without FX, '01-JAN-26' would be taken for a day in the year 1.

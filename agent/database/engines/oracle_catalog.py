@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from agent.core.errors import SetupError
+from agent.database.engines.catalogs import chosen_schemas, with_what_views_read
 from agent.database.engines.engine import Engine
 from agent.database.engines.history import PastQuery, is_tag
 from agent.database.engines.listing import Listing
-from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
 from agent.database.engines.states import TableState
-from agent.database.schema import Table, TableId
+from agent.database.schema import Reading, Table, TableId
 
 _DEFAULT = "SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')"
 _PEOPLES = "(SELECT username FROM all_users WHERE oracle_maintained = 'N')"

@@ -8,18 +8,11 @@ from agent.core.errors import SetupError
 from agent.core.secrets import without_secrets
 from agent.database.checked import Statement
 from agent.database.engines.alchemy import AlchemyEngine
-from agent.database.engines.engine import (
-    CONNECT_SECONDS,
-    GRACE_SECONDS,
-    Rows,
-    Session,
-    arguments,
-    shut_down,
-)
+from agent.database.engines.cursors import Rows, arguments, shut_down
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Session
 from agent.database.engines.history import PastQuery
-from agent.database.engines.reflection import Reading
 from agent.database.engines.states import TableState
-from agent.database.schema import Table, TableId
+from agent.database.schema import Reading, Table, TableId
 
 _BATCH = 10_000
 # A partition repeats its parent's rows outside any rule about the parent.

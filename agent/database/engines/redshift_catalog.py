@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import partial
 
+from agent.database.engines.catalogs import chosen_schemas, with_what_views_read
 from agent.database.engines.engine import Engine
 from agent.database.engines.history import PastQuery, is_askrows
 from agent.database.engines.listing import Listing
-from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
 from agent.database.engines.states import TableState
-from agent.database.schema import Table, TableId
+from agent.database.schema import Reading, Table, TableId
 
 # It repeats the rows of a materialised view, outside any rule about that.
 _BACKING = re.compile(r"mv_tbl__.+__\d+")

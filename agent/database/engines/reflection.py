@@ -4,98 +4,17 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import sqlalchemy
 from sqlalchemy.engine import Connection, Inspector
 from sqlalchemy.exc import DBAPIError, SAWarning, SQLAlchemyError
 
-from agent.core.errors import SetupError
-from agent.database.schema import Column, ForeignKey, Kind, Table, TableId, catalog_and_schema
-from agent.database.spelling import nearest
-
-# By dialect, beside information_schema.
-_SYSTEM_SCHEMAS = {
-    "postgres": r"pg_.*|_timescaledb_.*|crdb_internal",
-    "redshift": r"pg_.*|catalog_history",
-    "duckdb": r"pg_catalog",
-    "mysql": r"sys|mysql|performance_schema",
-    "oracle": r"sys",
-    "tsql": r"sys|guest|db_.*",
-    "clickhouse": r"system",
-}
-_ANY_SYSTEM_SCHEMA = r"pg_.*|sys|mysql|performance_schema"
-_WITHOUT_SYSTEM_SCHEMAS = ("snowflake", "bigquery", "databricks", "trino")
-_KINDS: tuple[tuple[str, Kind], ...] = (
-    (r".*\[\d*\]|array|struct|map|union|interval|\w*range|point", "other"),
-    (r"bool|tinyint\(1\)|bit$|bit\(1\)", "boolean"),
-    (r"uuid|uniqueidentifier", "uuid"),
-    (r"json|variant|super", "json"),
-    (r"timestamp|(small)?datetime", "timestamp"),
-    (r"date", "date"),
-    (r"time", "time"),
-    (r"(unsigned )?u?(tiny|small|medium|big|huge)? ?int|(big|small)?serial|year|number\(\d+(, ?0)?\)", "integer"),
-    (r"(big)?(dec|num)|(small)?money", "decimal"),
-    (r"real|float|double|binary_(float|double)", "float"),
-    (r"enum|set\b|\w*( varying)? ?(char|text|clob|string)", "text"),
-    (r"\w*(blob|binary)|byte|raw|image", "binary"),
-)
+from agent.database.engines.catalogs import chosen_schemas, with_what_views_read
+from agent.database.engines.listing import kind_of
+from agent.database.schema import Column, ForeignKey, Reading, Table, TableId
 
 warnings.filterwarnings("ignore", "Did not recognize type", SAWarning)
-
-
-@dataclass(frozen=True)
-class Reading:
-    tables: list[Table]
-    default_schema: str
-    database: str = ""
-    """What the server calls the database."""
-    catalog: str = ""
-    """The default one, on an engine that has several."""
-
-
-@lru_cache(maxsize=1024)
-def kind_of(type_name: str) -> Kind:
-    return next((kind for pattern, kind in _KINDS if re.match(pattern, type_name, re.IGNORECASE)), "other")
-
-
-def is_system_schema(schema: str, dialect: str) -> bool:
-    own = "" if dialect in _WITHOUT_SYSTEM_SCHEMAS else _SYSTEM_SCHEMAS.get(dialect, _ANY_SYSTEM_SCHEMA)
-    return bool(schema and re.fullmatch(f"information_schema|{own}", catalog_and_schema(schema)[1], re.IGNORECASE))
-
-
-def chosen_schemas(database: str, wanted: Sequence[str], existing: Iterable[str], dialect: str) -> list[str]:
-    existing = list(existing)
-    if not wanted:
-        return [schema for schema in existing if not is_system_schema(schema, dialect)]
-    by_key = {schema.casefold(): schema for schema in existing}
-    for schema in wanted:
-        if schema.casefold() not in by_key:
-            hint = nearest(schema, existing) or " Correct it or remove it."
-            raise SetupError(f"`databases.{database}.schemas` names {schema}, but there is no such schema.{hint}")
-    return list(dict.fromkeys(schema if schema in existing else by_key[schema.casefold()] for schema in wanted))
-
-
-def with_what_views_read(
-    read: Callable[[list[str]], list[Table]], chosen: list[str], existing: Iterable[str], default: str, dialect: str
-) -> list[Table]:
-    """The tables of the chosen schemas and, marked as unreadable, those elsewhere that their views may read."""
-    tables = found = read(chosen)
-    unread = {schema for schema in existing if not is_system_schema(schema, dialect)} - set(chosen)
-    others: list[Table] = []
-    while (unread or others) and (text := " ".join(table.definition for table in found).casefold().strip()):
-        # By text alone: a table too many does no harm, and one too few leaves a view untraced.
-        if named := {
-            schema for schema in unread if schema == default or catalog_and_schema(schema)[1].casefold() in text
-        }:
-            unread -= named
-            others += read(sorted(named))
-        found = [table for table in others if table.id.name.casefold() in text]
-        others = [table for table in others if table.id.name.casefold() not in text]
-        tables = [*tables, *(replace(table, readable=False) for table in found)]
-    return tables
 
 
 def reflect(

@@ -17,11 +17,12 @@ from agent.core.errors import AskrowError, SetupError, Unavailable
 from agent.core.files import version_of
 from agent.core.table import Cell
 from agent.database.checked import Statement
-from agent.database.engines.engine import Engine, Rows, Session, arguments
+from agent.database.engines.cursors import Rows, arguments
+from agent.database.engines.engine import Engine, Session
 from agent.database.engines.files import existing_file, stamp_of
-from agent.database.engines.reflection import Reading, kind_of
+from agent.database.engines.listing import kind_of
 from agent.database.engines.states import TableState
-from agent.database.schema import Column, ForeignKey, Table, TableId
+from agent.database.schema import Column, ForeignKey, Reading, Table, TableId
 
 _BUSY_SECONDS = 5
 _SHADOW = re.compile(r"(.+)_(content|data|idx|docsize|config|segments|segdir|stat|node|parent|rowid)")

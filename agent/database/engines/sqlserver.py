@@ -16,12 +16,12 @@ from agent.config.databases import DatabaseSettings
 from agent.core.errors import AskrowError, SetupError
 from agent.database.checked import Statement
 from agent.database.engines import sqlserver_catalog as catalog
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Rows, Session, arguments, rows_of
+from agent.database.engines.cursors import Rows, arguments, rows_of
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session
 from agent.database.engines.history import PastQuery
 from agent.database.engines.options import is_on
-from agent.database.engines.reflection import Reading
 from agent.database.engines.states import TableState
-from agent.database.schema import Table, TableId
+from agent.database.schema import Reading, Table, TableId
 
 _DATETIMEOFFSET = -155
 # By default, '2026-01-02' is the first of February for a login whose language is French or British.

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.core.errors import SetupError
+from agent.database.engines.catalogs import chosen_schemas, with_what_views_read
 from agent.database.engines.engine import Engine
 from agent.database.engines.history import PastQuery
 from agent.database.engines.listing import Listing
-from agent.database.engines.reflection import Reading, chosen_schemas, with_what_views_read
 from agent.database.engines.states import TableState
-from agent.database.schema import Table, TableId
+from agent.database.schema import Reading, Table, TableId
 
 _OBJECTS = "sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id"
 _OURS = "o.type IN ('U', 'V') AND o.is_ms_shipped = 0"

@@ -10,11 +10,12 @@ from agent.core.caching import cached_property
 from agent.core.errors import AskrowError, OverLimit, QueryFailed, SetupError
 from agent.database.checked import Statement
 from agent.database.engines import trino_catalog
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Rows, Session, arguments, rows_of
+from agent.database.engines.cursors import Rows, arguments, rows_of
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session
 from agent.database.engines.history import PastQuery, is_tag
 from agent.database.engines.options import is_on
-from agent.database.engines.reflection import Reading
 from agent.database.engines.tokens import TOKEN_OPTIONS, token_source
+from agent.database.schema import Reading
 from agent.database.spelling import nearest
 
 _AS_JSON = ("session_properties", "http_headers", "extra_credential", "client_tags", "roles", "encoding")

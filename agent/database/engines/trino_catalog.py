@@ -8,8 +8,7 @@ from sqlglot import exp
 from agent.database.engines.catalogs import chosen_catalogs, read_catalogs
 from agent.database.engines.engine import Engine
 from agent.database.engines.listing import Listing
-from agent.database.engines.reflection import Reading
-from agent.database.schema import Table, in_catalog
+from agent.database.schema import Reading, Table, in_catalog
 
 _COLUMNS = """
 SELECT table_schema, table_name, column_name, data_type, is_nullable = 'YES', comment, extra_info

@@ -7,9 +7,8 @@ from agent.core.errors import BadQuery, Restricted, SetupError
 from agent.database.catalog import Catalog
 from agent.database.dbt.manifest import Manifest, Node
 from agent.database.dbt.project import Project
-from agent.database.engines.catalogs import chosen_catalogs, read_catalogs
+from agent.database.engines.catalogs import chosen_catalogs, chosen_schemas, read_catalogs
 from agent.database.engines.opening import open_engine
-from agent.database.engines.reflection import chosen_schemas
 from agent.database.guard.guard import Guard
 from agent.database.rights import Rights
 from agent.database.rules.following import Migration, covers_of, fingerprint

@@ -16,7 +16,8 @@ from sqlalchemy import make_url
 from agent.config.databases import DatabaseSettings
 from agent.core.errors import Cancelled, QueryFailed, QueryTimeout, Unavailable
 from agent.core.work import in_background, question_id
-from agent.database.engines.engine import Engine, Rows
+from agent.database.engines.cursors import Rows
+from agent.database.engines.engine import Engine
 from agent.database.execution import executing
 from agent.database.pool import pool, slots
 from tests.support.conditions import eventually

@@ -10,11 +10,10 @@ from google.api_core.exceptions import BadRequest, Forbidden, NotFound
 from sqlglot import exp
 
 from agent.config.databases import DatabaseSettings
-from agent.database.engines.catalogs import read_catalogs
+from agent.database.engines.catalogs import chosen_schemas, read_catalogs
 from agent.database.engines.listing import Listing
-from agent.database.engines.reflection import Reading, chosen_schemas
 from agent.database.engines.states import TableState
-from agent.database.schema import Column, Table, TableId, in_catalog
+from agent.database.schema import Column, Reading, Table, TableId, in_catalog
 
 Select: TypeAlias = Callable[[str, str | None], list[Any]]
 """Runs SQL in a location, and raises Google's errors."""

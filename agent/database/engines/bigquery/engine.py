@@ -17,12 +17,12 @@ from agent.database.checked import Statement
 from agent.database.cost.limits import GIB, Limits
 from agent.database.engines.bigquery.parameters import bound
 from agent.database.engines.bigquery.signing_in import sign_in
-from agent.database.engines.engine import GRACE_SECONDS, Engine, Rows, Session
+from agent.database.engines.cursors import Rows
+from agent.database.engines.engine import GRACE_SECONDS, Engine, Session
 from agent.database.engines.history import PastQuery
 from agent.database.engines.options import is_on
-from agent.database.engines.reflection import Reading
 from agent.database.engines.states import TableState
-from agent.database.schema import TableId
+from agent.database.schema import Reading, TableId
 from agent.database.spelling import nearest
 
 if TYPE_CHECKING:

@@ -12,9 +12,8 @@ from agent.config.databases import DatabaseSettings
 from agent.core.errors import SetupError
 from agent.database.engines.catalogs import chosen_catalogs, read_catalogs
 from agent.database.engines.listing import Listing
-from agent.database.engines.reflection import Reading
 from agent.database.engines.states import TableState
-from agent.database.schema import Column, Kind, Table, TableId, in_catalog
+from agent.database.schema import Column, Kind, Reading, Table, TableId, in_catalog
 
 Select: TypeAlias = Callable[[str], list[dict[str, Any]]]
 """Gives each row by its columns' names in lower case, and raises the connector's errors."""

@@ -13,13 +13,13 @@ from typing import Any
 from agent.core.errors import AskrowError, QueryTimeout, SetupError, Unavailable
 from agent.core.secrets import without_secrets
 from agent.database.checked import Statement
-from agent.database.engines.engine import GRACE_SECONDS, Engine, Rows, Session, arguments, fetch
+from agent.database.engines.cursors import Rows, arguments, fetch
+from agent.database.engines.engine import GRACE_SECONDS, Engine, Session
 from agent.database.engines.history import PastQuery
-from agent.database.engines.reflection import Reading
 from agent.database.engines.snowflake.catalog import TIMED_OUT, Catalogs, quoted
 from agent.database.engines.snowflake.signing_in import connect_arguments
 from agent.database.engines.states import TableState
-from agent.database.schema import TableId
+from agent.database.schema import Reading, TableId
 
 _RESERVED = """account connection current_user database gscluster ilike increment issue lateral match_condition minus
     asof organization qualify regexp revoke rlike row rows sample schema start tablesample trigger try_cast values view
