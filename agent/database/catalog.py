@@ -102,6 +102,12 @@ class Catalog:
         table = self.tables.get(column.table)
         return bool(table and table.readable and (found := table.column(column.name)) and found.readable)
 
+    def keys_of(self, table: TableId) -> list[tuple[str, ...]]:
+        """The columns that tell its rows apart: its stated keys, and then whatever a foreign key points to."""
+        keys = (key for one in self.tables.values() for key in one.foreign_keys if key.target == table)
+        stated = self.tables[table].primary_key, *self.tables[table].unique
+        return [columns for columns in (*stated, *(key.target_columns for key in keys)) if columns]
+
     def hint(self, rule: str) -> str:
         if self.tables_named(f"{rule}.*"):
             return f" Did you mean {rule}.*?"

@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from agent.config.databases import DatabaseSettings
 from agent.core.caching import cached_property
-from agent.core.errors import BadQuery, DailyLimit, Postponed, QueryFailed, QueryTimeout, SchemaChanged
+from agent.core.errors import BadQuery, DailyLimit, Postponed, QueryFailed, QueryTimeout, Refused, SchemaChanged
 from agent.core.files import digest
 from agent.core.records import Records
 from agent.core.table import Cell, Heading, ResultTable, Row
@@ -236,6 +236,15 @@ class Database:
             query = self.check(sql, rights, parameters) if parameters else self.guard.check_shared(sql, rights)
             return self.run(query, rows=rows, seconds=seconds, asked_for=False)
         return self.run(self.check(sql, rights, parameters), rows=rows, seconds=seconds, asked_for=False)
+
+    def probe(
+        self, sql: str, rights: Rights, *, parameters: Mapping[str, Cell] = NO_PARAMETERS, rows: int = 1, seconds: float
+    ) -> tuple[Row, ...] | None:
+        """The rows of a `query` that the caller can do without. None if it is refused, fails or is too slow."""
+        try:
+            return self.query(sql, rights, parameters=parameters, rows=rows, seconds=seconds).rows
+        except (BadQuery, Refused, QueryTimeout):
+            return None
 
     def stream(self, query: CheckedQuery, *, seconds: float) -> Iterator[Row]:
         """Every row, for indexing. The limits in settings do not apply."""

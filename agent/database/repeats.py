@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import Table, TableId
@@ -20,7 +19,5 @@ def has_repeats(database: Database, table: TableId, columns: Sequence[str]) -> b
     names = list(map(database.quote, columns))
     filled = " AND ".join(f"{name} IS NOT NULL" for name in names)
     sql = f"SELECT 1 FROM {database.table_sql(table)} WHERE {filled} GROUP BY {', '.join(names)} HAVING COUNT(*) > 1"
-    try:
-        return bool(database.query(sql, UNRESTRICTED, rows=1, seconds=PROBE_SECONDS).rows)
-    except (BadQuery, Refused, QueryTimeout):
-        return None
+    rows = database.probe(sql, UNRESTRICTED, seconds=PROBE_SECONDS)
+    return None if rows is None else bool(rows)

@@ -1,9 +1,11 @@
 """Columns that hold credentials, which nobody can read unless settings say so."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
-from agent.database.schema import Column
+from agent.database.catalog import Catalog
+from agent.database.schema import Column, ColumnId
 from agent.text.words import words
 
 _SECRET = re.compile(
@@ -16,6 +18,14 @@ _SECRET = re.compile(
     re.VERBOSE,
 )
 _ABOUT_A_SECRET = frozenset({"is", "has", "needs", "requires", "uses", "must", "num", "count"})
+
+
+def secret_columns(catalog: Catalog, not_secret: Iterable[str]) -> set[ColumnId]:
+    """`not_secret` are the rules of that setting."""
+    found = {
+        ColumnId(table.id, one.name) for table in catalog.tables.values() for one in table.columns if is_secret(one)
+    }
+    return found.difference(*(catalog.columns_named(rule, opens=True) for rule in not_secret))
 
 
 def is_secret(column: Column) -> bool:

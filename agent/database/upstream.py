@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from agent.core.graphs import breadth_first
 from agent.database.database import Database
 from agent.database.schema import TableId
 
@@ -25,9 +26,5 @@ def origins_of(database: Database, table: TableId) -> list[Origin]:
         if stored and stored.is_view and (view := guard.views.trace(origin)):
             yield from view.tables
 
-    found: list[Origin] = [table]
-    seen = set(found)
-    for origin in found:
-        found += (new := [one for one in dict.fromkeys(step(origin)) if one not in seen])
-        seen.update(new)
-    return found
+    start: Origin = table
+    return list(breadth_first(start, step))

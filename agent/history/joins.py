@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 
 from sqlglot import exp
 
-from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.core.progress import Progress
 from agent.core.table import Row
 from agent.database.database import Database
@@ -102,7 +101,5 @@ def _is_many_to_one(database: Database, table: Table, key: ForeignKey, target: T
 
 def one_row(database: Database, sql: str) -> Row | None:
     """Of a query that Askrow wrote. None if it fails or is slow."""
-    try:
-        return database.query(sql, UNRESTRICTED, rows=1, seconds=_SECONDS).rows[0]
-    except (BadQuery, Refused, QueryTimeout):
-        return None
+    rows = database.probe(sql, UNRESTRICTED, seconds=_SECONDS)
+    return rows[0] if rows else None

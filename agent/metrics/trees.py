@@ -5,6 +5,8 @@ from typing import NamedTuple
 import sqlglot
 from sqlglot import exp
 
+from agent.sql.dialects import with_colon_parameters
+
 START, END = "period_start", "period_end"
 
 
@@ -24,7 +26,7 @@ class Bounds(NamedTuple):
 
 
 def sql_of(tree: exp.Expr, dialect: str) -> str:
-    kept = tree.transform(lambda node: exp.var(f":{node.name}") if isinstance(node, exp.Placeholder) else node)
+    kept = with_colon_parameters(tree)
     for test in list(kept.find_all(exp.GTE, exp.LT)) if dialect == "bigquery" else ():
         # BigQuery compares no TIMESTAMP with a DATE. For these two operators, its date gives the same rows.
         if _is_worked_out_date(test.expression):

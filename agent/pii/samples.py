@@ -4,14 +4,13 @@ import json
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Literal, NamedTuple, TypeAlias
 
 from pydantic import TypeAdapter
 
-from agent.core.errors import BadQuery, QueryTimeout, Refused, Unavailable
+from agent.core.errors import Unavailable
 from agent.core.records import Records, packed, parsed, unpacked
-from agent.core.table import Row
 from agent.core.values import Value
 from agent.database.database import Database
 from agent.database.readings import account_of
@@ -45,8 +44,9 @@ def sample(
 ) -> Findings | None:
     """None if the rows cannot be read. A mostly empty column takes a query of its own, if it is in `thorough`."""
     began, changes = time.time(), database.changes
+    probe = partial(database.probe, rights=UNRESTRICTED, rows=_ROWS, seconds=seconds)
     sql, is_head = changes.sample(table.id, (column.name for column in columns), _ROWS)
-    rows = _rows(database, sql, seconds)
+    rows = probe(sql)
     if rows is None or not (rows or is_head):
         return None
     findings = {}
@@ -57,7 +57,7 @@ def sample(
                 continue
             name = database.quote(column.name)
             filled = f"SELECT {name} FROM {database.table_sql(table.id)} WHERE {name} IS NOT NULL"
-            cells = [row[0] for row in _rows(database, changes.limited(filled, _ROWS), seconds) or ()] or cells
+            cells = [row[0] for row in probe(changes.limited(filled, _ROWS)) or ()] or cells
         texts = (json.dumps(cell, default=str) if isinstance(cell, dict | list) else str(cell) for cell in cells)
         values = [value for text in texts if (value := text.strip()[:_CHARACTERS])]
         lasts = database.settings.refresh_seconds
@@ -74,13 +74,6 @@ def merged(old: Findings, new: Findings) -> Findings:
         return (True, -finding.at) if finding.kind else (False, finding.at)
 
     return old | {name: max(one, old.get(name, one), key=weight) for name, one in new.items()}
-
-
-def _rows(database: Database, sql: str, seconds: float) -> tuple[Row, ...] | None:
-    try:
-        return database.query(sql, UNRESTRICTED, rows=_ROWS, seconds=seconds).rows
-    except (BadQuery, Refused, QueryTimeout):
-        return None
 
 
 class _Stored(Value):

@@ -8,9 +8,11 @@ from sqlglot.errors import SqlglotError
 def respelled(sql: str, dialect: str) -> str:
     """With other engines' names for functions put into this one's, such as COALESCE for IFNULL."""
     try:
-        tree = sqlglot.parse_one(sql, dialect=dialect)
-        # Parameters keep the guard's spelling, which is not every dialect's own.
-        kept = tree.transform(lambda node: exp.var(f":{node.name}") if isinstance(node, exp.Placeholder) else node)
-        return kept.sql(dialect)
+        return with_colon_parameters(sqlglot.parse_one(sql, dialect=dialect)).sql(dialect)
     except SqlglotError:
         return sql
+
+
+def with_colon_parameters(tree: exp.Expr) -> exp.Expr:
+    """A copy whose parameters are written `:name`, as the guard reads them, and not in the dialect's own way."""
+    return tree.transform(lambda node: exp.var(f":{node.name}") if isinstance(node, exp.Placeholder) else node)

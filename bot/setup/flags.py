@@ -7,9 +7,10 @@ from sqlglot import exp
 
 from agent.config.databases import DefaultFilterSettings
 from agent.core.errors import BadQuery, QueryTimeout, Refused, TooCostly
+from agent.core.graphs import breadth_first
 from agent.database.database import Database
 from agent.database.default_filters.reach import reach_of
-from agent.database.lineage.graph import Graph, reached
+from agent.database.lineage.graph import Graph
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import Column, Table, TableId
 from agent.text.inflection import singular
@@ -46,7 +47,7 @@ def unfiltered_views(database: Database) -> Iterator[tuple[TableId, str]]:
         if not beyond or not (view := database.guard.views.trace(table.id)):
             continue
         # SQL on the way that tests the flag may leave those rows out in its own words.
-        above = (query for one in reached(table.id, graph.parents) for query in graph.queries(one)[:1])
+        above = (query for one in breadth_first(table.id, graph.parents) for query in graph.queries(one)[:1])
         tests = (test for query in above for test in query.find_all(exp.Where, exp.Join, exp.Case, exp.AggFunc))
         tested = {column.name.casefold() for test in tests for column in test.find_all(exp.Column)}
         if missed := [one.name for one in beyond if tested.isdisjoint(map(str.casefold, one.columns))]:

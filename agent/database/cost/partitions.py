@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from agent.database.checked import CheckedQuery
 from agent.database.schema import Table
+from agent.sql.dialects import with_colon_parameters
 
 _MOST_TABLES = 4
 _SHARD = re.compile(r"(.*\D)\d{8}")
@@ -49,6 +50,4 @@ def with_demanded_filters(query: CheckedQuery, tables: Sequence[Table]) -> str:
             )
             least = exp.convert(1 - 2**63 if stored and stored.kind == "integer" else "0001-01-01")
             select.where(exp.or_(column >= least, column.is_(exp.Null())), copy=False)
-    for placeholder in list(tree.find_all(exp.Placeholder)):
-        placeholder.replace(exp.var(f":{placeholder.name}"))
-    return tree.sql(query.dialect)
+    return with_colon_parameters(tree).sql(query.dialect)

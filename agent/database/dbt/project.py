@@ -1,11 +1,12 @@
 """A manifest's nodes, matched to the tables of one reading of a database. It knows nothing of rights."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
 from agent.core.caching import cached_property
+from agent.core.graphs import breadth_first
 from agent.database.catalog import Catalog
 from agent.database.dbt.manifest import DataTest, Exposure, Manifest, Node
 from agent.database.schema import TableId
@@ -58,10 +59,7 @@ class Project:
 
     def upstream(self, node: str) -> list[Node]:
         """All that it is built from, down to the sources, the nearest first."""
-        return self._reached(node, lambda one: self.nodes[one].parents)
-
-    def downstream(self, node: str) -> list[Node]:
-        return self._reached(node, self.children)
+        return [self.nodes[one] for one in breadth_first(node, lambda one: self.nodes[one].parents)][1:]
 
     def _node_for(self, table: TableId) -> Node:
         if table not in self._by_table:
@@ -69,13 +67,6 @@ class Project:
             node = Node(id=key, kind="source", name=name, relation=name, schema_name=table.schema)
             self.nodes[key], self._by_table[table], self._tables[key] = node, node, table
         return self._by_table[table]
-
-    def _reached(self, start: str, step: Callable[[str], Iterable[str]]) -> list[Node]:
-        found, seen = [start], {start}
-        for node in found:
-            found += (new := [one for one in step(node) if one not in seen])
-            seen.update(new)
-        return [self.nodes[one] for one in found[1:]]
 
     @cached_property
     def _tests(self) -> dict[str, list[DataTest]]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sqlglot import exp
 
-from agent.core.errors import BadQuery, QueryTimeout, Refused
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.default_filters.applying import visible_filters
@@ -12,6 +11,7 @@ from agent.database.default_filters.conditions import Conditions
 from agent.database.default_filters.definitions import DefaultFilter
 from agent.database.default_filters.reach import Route, is_open, reach_of
 from agent.database.schema import ColumnId, TableId
+from agent.sql.dialects import with_colon_parameters
 from agent.sql.scopes import scope_of
 from agent.text.keys import twin
 
@@ -50,9 +50,7 @@ def asked_for(
 
 
 def _own_key(database: Database, table: TableId) -> set[str]:
-    tables = database.guard.catalog.tables
-    keys = [key.target_columns for one in tables.values() for key in one.foreign_keys if key.target == table]
-    return {key[0] for key in (tables[table].primary_key, *tables[table].unique, *keys) if len(key) == 1}
+    return {key[0] for key in database.guard.catalog.keys_of(table) if len(key) == 1}
 
 
 def _tests(query: CheckedQuery, database: Database) -> dict[exp.Expr, set[ColumnId]]:
@@ -66,7 +64,7 @@ def _tests(query: CheckedQuery, database: Database) -> dict[exp.Expr, set[Column
         columns = {each for each in sources if each}
         owners = {each.table for each in test.find_all(exp.Column)}
         if all(sources) and len(owners) == len({each.table for each in columns}) == 1:
-            alone = test.transform(lambda node: _stored(query, node))
+            alone = with_colon_parameters(test.transform(lambda node: _stored(query, node)))
             found |= dict.fromkeys(_members(alone), columns)
     return found
 
@@ -126,8 +124,6 @@ def _members(test: exp.Expr) -> Iterator[exp.Expr]:
 
 
 def _stored(query: CheckedQuery, node: exp.Expr) -> exp.Expr:
-    if isinstance(node, exp.Placeholder):
-        return exp.var(f":{node.name}")
     source = query.source(node) if isinstance(node, exp.Column) else None
     return exp.column(source.name, quoted=True) if source else node
 
@@ -136,8 +132,5 @@ def _any(query: CheckedQuery, database: Database, table: TableId, test: exp.Expr
     """None if the database does not say."""
     where = " AND ".join(filter(None, (f"({test.sql(query.dialect)})", kept)))
     sql = f"SELECT 1 FROM {database.table_sql(table)} WHERE {where}"
-    try:
-        found = database.query(sql, query.rights, parameters=query.parameters, rows=1, seconds=_PROBE_SECONDS)
-    except (BadQuery, Refused, QueryTimeout):
-        return None
-    return bool(found.rows)
+    rows = database.probe(sql, query.rights, parameters=query.parameters, seconds=_PROBE_SECONDS)
+    return None if rows is None else bool(rows)

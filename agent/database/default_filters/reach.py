@@ -128,14 +128,8 @@ def _through(guard: Guard, table: TableId, view: View, route: Route) -> Iterator
         first = replace(keys[0], columns=tuple(shown[name] for name in keys[0].columns))
         yield Route(JoinPath(table, (first, *keys[1:])), route.filter)
         return
-    pointed_at = (
-        key.target_columns
-        for one in guard.catalog.tables.values()
-        for key in one.foreign_keys
-        if key.target == below.id
-    )
-    for own in (below.primary_key, *below.unique, *pointed_at):
-        if own and set(own) <= shown.keys():
+    for own in guard.catalog.keys_of(below.id):
+        if set(own) <= shown.keys():
             first = ForeignKey(tuple(shown[name] for name in own), below.id, own, declared=False)
             yield Route(JoinPath(table, (first, *keys)), route.filter)
             return

@@ -12,7 +12,7 @@ from agent.database.guard.views import View, Views
 from agent.database.rights import Rights
 from agent.database.rules.rule import key_of
 from agent.database.schema import NO_REASON, ColumnId, Schema, Table, TableId, Target
-from agent.database.secret_columns import is_secret
+from agent.database.secret_columns import secret_columns
 
 # Where a view's query can stand in for the view, in a WITH clause inside a subquery.
 _CAN_INLINE_VIEWS = ("sqlite", "postgres", "mysql", "duckdb")
@@ -48,8 +48,9 @@ class Policy:
                 self.filters[table_id].append(condition)
                 self.narrowed[table_id] = (table_id,)
         self._has_rules = bool(self.hidden or self.filters)
-        self._cleared = {column for rule in settings.not_secret for column in catalog.columns_named(rule, opens=True)}
-        self._secret_names = self._hide_secrets()
+        secrets = secret_columns(catalog, settings.not_secret)
+        self._hide(secrets, "is restricted: it looks like a secret, and is not in `not_secret`")
+        self._secret_names = {column.name.casefold() for column in secrets}
         self._close(rights, settings)
         unfiltered = self._unfiltered(rights)
         self._has_rules |= any(self.closed.values())
@@ -120,12 +121,6 @@ class Policy:
 
     def _is_open(self, target: Target) -> bool:
         return target not in self.hidden and not (isinstance(target, ColumnId) and target.table in self.hidden)
-
-    def _hide_secrets(self) -> set[str]:
-        tables = self._catalog.tables.values()
-        secrets = {ColumnId(table.id, one.name) for table in tables for one in table.columns if is_secret(one)}
-        self._hide(list(secrets - self._cleared), "is restricted: it looks like a secret, and is not in `not_secret`")
-        return {column.name.casefold() for column in secrets - self._cleared}
 
     def _hold(self, table: Table) -> None:
         """Hold a view to the rules of the tables under it."""

@@ -7,8 +7,9 @@ from itertools import islice
 from sqlglot import exp
 
 from agent.core.errors import BadQuery
+from agent.core.graphs import breadth_first
 from agent.database.database import Database
-from agent.database.lineage.graph import Graph, reached
+from agent.database.lineage.graph import Graph
 from agent.database.lineage.sight import Sight
 from agent.database.rights import Rights
 from agent.database.schema import ColumnId, TableId
@@ -131,7 +132,7 @@ class _Account:
             yield Line("Owner:", node.owner)
 
     def _upstream(self) -> Iterator[Line]:
-        above = list(reached(self._subject, lambda one: filter(self._sight.names, self._graph.parents(one))))
+        above = list(breadth_first(self._subject, lambda one: filter(self._sight.names, self._graph.parents(one))))
         built = [table for table in above if self._graph.parents(table)]
         for table in built[:_MAX_LISTED]:
             names = (one.label if self._sight.names(one) else _RESTRICTED for one in self._graph.parents(table))
@@ -185,7 +186,7 @@ class _Account:
                     yield Line(f"{table.label} feeds the {one.kind or 'exposure'} {one.name}.", details)
 
     def _below(self) -> Iterator[TableId]:
-        found = reached(self._subject, lambda one: filter(self._sight.names, self._graph.children(one)))
+        found = breadth_first(self._subject, lambda one: filter(self._sight.names, self._graph.children(one)))
         return islice(found, _MAX_FOLLOWED)
 
     def _prose(self, text: str) -> str:

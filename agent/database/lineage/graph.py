@@ -1,7 +1,6 @@
 """How tables are built from one another: by dbt, by settings and by views' definitions. It knows nothing of rights."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 
@@ -129,12 +128,3 @@ class Graph:
         if stored := self.catalog.tables.get(table):
             return [column.name for column in stored.columns]
         return next((query.named_selects for query in self.queries(table) if not query.is_star), None)
-
-
-def reached(start: TableId, step: Callable[[TableId], Iterable[TableId]]) -> Iterator[TableId]:
-    """The start, and all that steps lead to from it, the nearest first."""
-    found, seen = [start], {start}
-    for table in found:
-        yield table
-        found += (new := [one for one in step(table) if one not in seen])
-        seen.update(new)

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator
 from sqlglot import exp
 
 from agent.core.caching import cached_property
+from agent.core.graphs import breadth_first
 from agent.database.catalog import Catalog
 from agent.database.guard.policy import Policy
-from agent.database.lineage.graph import Graph, reached
+from agent.database.lineage.graph import Graph
 from agent.database.schema import Column, ColumnId, Table, TableId
 from agent.database.secret_columns import is_secret
 
@@ -77,11 +78,11 @@ class Sight:
     @cached_property
     def _related(self) -> set[TableId]:
         """The subject, what it is built from, and the restricted tables that are built from any of those."""
-        above = set(reached(self._subject, self._graph.parents))
+        above = set(breadth_first(self._subject, self._graph.parents))
         restricted = {one.table for one in self._policy.withheld if isinstance(one, ColumnId)} | {
             *self._policy.narrowed
         }
-        return above | {one for one in restricted if not above.isdisjoint(reached(one, self._graph.parents))}
+        return above | {one for one in restricted if not above.isdisjoint(breadth_first(one, self._graph.parents))}
 
     @cached_property
     def _withheld_columns(self) -> set[ColumnId]:

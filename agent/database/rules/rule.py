@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 from agent.config.databases import DatabaseSettings, RoleSettings, key_columns
 from agent.config.settings import AgentSettings
 from agent.database.catalog import Catalog
-from agent.database.schema import ColumnId, TableId, Target
-from agent.database.secret_columns import is_secret
+from agent.database.schema import TableId, Target
+from agent.database.secret_columns import secret_columns
 
 Kind: TypeAlias = Literal[
     "hide", "deny", "rows", "filter", "personal", "secret", "unlisted", "opens", "describes", "reference"
@@ -96,10 +96,7 @@ def references_of(settings: AgentSettings) -> list[Rule]:
 
 def named_by(rule: Rule, catalog: Catalog, settings: DatabaseSettings) -> set[Target]:
     if rule.kind == "secret":
-        cleared = {column for text in settings.not_secret for column in catalog.columns_named(text, opens=True)}
-        tables = catalog.tables.values()
-        secrets = {ColumnId(table.id, one.name) for table in tables for one in table.columns if is_secret(one)}
-        return {*(secrets - cleared)}
+        return {*secret_columns(catalog, settings.not_secret)}
     if rule.kind == "unlisted":
         return {*(catalog.tables.keys() - allowed(catalog, settings))}
     if rule.kind in ("rows", "filter"):
