@@ -14,7 +14,7 @@ from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.default_filters.wording import left_out_by
 from agent.database.guard.guard import Guard
-from agent.database.guard.rewriter import check_condition
+from agent.database.guard.resolving import check_condition
 from agent.database.guard.scope import UnknownName
 from agent.database.rights import UNRESTRICTED
 from agent.database.schema import TableId

@@ -14,7 +14,8 @@ from agent.database.guard.annotation import annotate
 from agent.database.guard.clock import Clock
 from agent.database.guard.closures import NONE, Closures, columns_under
 from agent.database.guard.policy import Policy
-from agent.database.guard.rewriter import ASKER_EMAIL, SLOT, Rewriter, placeholders, resolve
+from agent.database.guard.resolving import ASKER_EMAIL, placeholders, resolve
+from agent.database.guard.rewriter import SLOT, Rewriter
 from agent.database.guard.scope import Binding, Field
 from agent.database.guard.syntax import Parsed
 from agent.database.guard.views import Views

@@ -6,33 +6,31 @@ joins need no rules of their own, and no mistake in resolving a column can reach
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import pairwise
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from agent.core.errors import AskrowError, BadQuery, Restricted, SetupError
+from agent.core.errors import AskrowError, Restricted, SetupError
 from agent.core.table import Cell
 from agent.database.catalog import Catalog
 from agent.database.guard import wildcards
-from agent.database.guard.binder import bind
 from agent.database.guard.clock import Clock
 from agent.database.guard.grouping import widened_groups
 from agent.database.guard.literals import as_meant
-from agent.database.guard.lookup import ROW_IDS, Hidden, span
+from agent.database.guard.lookup import ROW_IDS, span
 from agent.database.guard.policy import Policy
+from agent.database.guard.resolving import placeholders, resolve_filter
 from agent.database.guard.scope import Binding, Field, Wildcard
 from agent.database.guard.stand_ins import adjustments, check_constants, modifiers
-from agent.database.guard.syntax import Parsed, parse, read_query
+from agent.database.guard.syntax import Parsed
 from agent.database.guard.views import Views
 from agent.database.schema import Table, TableId
-from agent.database.spelling import Spelling
 from agent.sql.splice import Edit, splice
 
 SLOT = "\0"
 """Stands on both sides of a parameter's name. No query can hold it."""
-ASKER_EMAIL = "asker_email"
 
 # A planner that merges a subquery into its query may test the asker's conditions on rows that the filter has not yet
 # removed, and an error would then quote them. None merges, or pushes a condition into, a subquery that ends like this.
@@ -181,43 +179,6 @@ class Rewriter:
             if colon.token_type is TokenType.COLON and name.text in wanted and not (is_path or is_quoted):
                 edits.append(Edit(colon.start, name.end + 1, f"{SLOT}{name.text}{SLOT}"))
         return splice(parsed.sql, (*edits, *further))
-
-
-def resolve(sql: str, catalog: Catalog, hidden: Hidden, functions: Collection[str]) -> tuple[Parsed, Binding]:
-    """Check a query and resolve its names, spelling them as the server needs."""
-    parsed = read_query(sql, catalog.spelling, functions)
-    binding = bind(parsed, catalog, hidden)
-    if binding.respellings:
-        parsed = read_query(splice(parsed.sql, binding.respellings), catalog.spelling, functions)
-        binding = bind(parsed, catalog, hidden)
-    return parsed, binding
-
-
-def resolve_filter(
-    table: Table, conditions: Sequence[str], catalog: Catalog, functions: Collection[str], *, star: bool = False
-) -> tuple[Parsed, Binding]:
-    """The query for the rows of the table that meet the conditions."""
-    for condition in conditions:
-        check_condition(condition, catalog.spelling)
-    where = " AND ".join(f"({condition}\n)" for condition in conditions)
-    columns = "*" if star else ", ".join(catalog.spelling.quote(one.name) for one in table.columns if one.readable)
-    parsed, binding = resolve(f"SELECT {columns} FROM {catalog.sql(table.id)} WHERE {where}", catalog, {}, functions)
-    if unknown := placeholders(parsed) - {ASKER_EMAIL}:
-        raise BadQuery(f"It uses :{min(unknown)}, but only :{ASKER_EMAIL} has a value.")
-    return parsed, binding
-
-
-def placeholders(parsed: Parsed) -> set[str]:
-    return {node.name for node in parsed.tree.find_all(exp.Placeholder)} if ":" in parsed.sql else set()
-
-
-def check_condition(condition: str, spelling: Spelling) -> None:
-    """By itself, since brackets that it closes and opens again would change how it joins the other filters."""
-    if not condition.strip() or condition.split()[0].upper() in ("WHERE", "SELECT"):
-        raise BadQuery("Write a condition alone, such as region = 'EU'.")
-    tokens = parse(f"SELECT {condition}", spelling).tokens
-    if any(token.text == f":{ASKER_EMAIL}" for token in tokens):
-        raise BadQuery(f"Write :{ASKER_EMAIL} without quotes.")
 
 
 def _is_row_id(node: exp.Column, field: Field) -> bool:

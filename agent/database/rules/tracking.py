@@ -8,7 +8,7 @@ from agent.config.databases import DatabaseSettings
 from agent.core.errors import AskrowError
 from agent.database.catalog import Catalog
 from agent.database.guard.closures import Closures
-from agent.database.guard.rewriter import resolve_filter
+from agent.database.guard.resolving import resolve_filter
 from agent.database.guard.views import Views
 from agent.database.rules.following import Migration, covers_of, fingerprint
 from agent.database.rules.memory import Cover, Coverage, Record
