@@ -38,7 +38,6 @@ from agent.database.execution import capped, executing
 from agent.database.guard.guard import Guard
 from agent.database.guard.rewriter import FENCES
 from agent.database.guard.scope import UnknownName
-from agent.database.keeper import Follower, Keeper
 from agent.database.keys import with_keys, with_learned_keys
 from agent.database.readings import SharedReading
 from agent.database.rights import UNRESTRICTED, Rights
@@ -46,6 +45,7 @@ from agent.database.rules.memory import address_of
 from agent.database.rules.rule import allowed
 from agent.database.rules.watch import Review, RuleWatch
 from agent.database.schema import Reading, Schema, Table, TableId
+from agent.database.schema_cache import SchemaCache, WorkerSchemaCache
 from agent.database.spelling import Spelling
 from agent.database.stated import Stated
 
@@ -101,13 +101,13 @@ class Database:
         return bool(self._engine.billing)
 
     @cached_property
-    def _keeper(self) -> Keeper:
+    def _schema_cache(self) -> SchemaCache:
         if not self._shared:
-            return Keeper(self._engine, self._review, None)
+            return SchemaCache(self._engine, self._review, None)
         shared = SharedReading(self._shared, self.name, self.settings, [rule.key for rule in self.watch.rules])
         if self._follows:
-            return Follower(self._engine, self._review, shared, self.changes.require_awake)
-        return Keeper(self._engine, self._review, shared)
+            return WorkerSchemaCache(self._engine, self._review, shared, self.changes.require_awake)
+        return SchemaCache(self._engine, self._review, shared)
 
     @cached_property
     def changes(self) -> Changes:
@@ -131,12 +131,12 @@ class Database:
     @property
     def review(self) -> Review:
         """How the rules fit the schema. Unlike all else here, it is given even if a rule has never matched."""
-        return self._keeper.review()
+        return self._schema_cache.review()
 
     @property
     def dbt(self) -> Project:
         """Read with the schema, and empty where there is no manifest. Rights do not apply to it."""
-        self._keeper.review()
+        self._schema_cache.review()
         return self._project
 
     @property
@@ -153,11 +153,11 @@ class Database:
         return self.guard.policy(rights).schema
 
     def refresh(self) -> None:
-        self._keeper.refresh()
+        self._schema_cache.refresh()
 
     def renew(self) -> None:
         """Like `refresh`, but in a worker a reading that any process has just taken will do, or any that was billed."""
-        self._keeper.renew()
+        self._schema_cache.renew()
 
     def follow(self) -> None:
         """For a worker's process, before first use: share readings of the schema, and keep questions from waiting."""
@@ -165,8 +165,8 @@ class Database:
 
     def keep_up(self, *, unasked: bool) -> Guard | None:
         """Gives the guard, which is another after a change. None until there is a reading."""
-        self._keeper.keep_up(unasked=unasked)
-        return review.guard if (review := self._keeper.current) else None
+        self._schema_cache.keep_up(unasked=unasked)
+        return review.guard if (review := self._schema_cache.current) else None
 
     def narrows(self, table: TableId, rights: Rights) -> bool:
         """Whether a row filter applies, to the table or to one under the view."""
@@ -187,7 +187,7 @@ class Database:
         try:
             return guard.check(sql, rights, parameters)
         except UnknownName as error:
-            newer = self._keeper.after_unknown_name()
+            newer = self._schema_cache.after_unknown_name()
             if newer is None:
                 error.args = (f"{error} If it was made just now, ask again in a moment: the schema is being read.",)
             if newer is None or newer.guard is guard:
@@ -267,7 +267,7 @@ class Database:
         """Forget the schema, and close the idle connections."""
         if "_engine" in vars(self):
             self._engine.pool.close_idle()
-        vars(self).pop("_keeper", None)
+        vars(self).pop("_schema_cache", None)
 
     def _review(self, reading: Reading, last: Review | None, is_own: bool) -> Review:
         def catalog(tables: list[Table]) -> Catalog:
@@ -301,7 +301,7 @@ class Database:
         tables = (guard.catalog.tables.get(table) for table in query.tables)
         # With no rule, only a view or a star can come to show what the query's text does not name.
         if guard.closures.any_rule or _STAR.search(query.sql) or any(not one or one.is_view for one in tables):
-            self._keeper.await_if_overdue()
+            self._schema_cache.await_if_overdue()
         if query.statement.catalog is not self.guard.catalog:
             again = self.guard.check(query.sql, query.rights, query.parameters)
             if (again.statement, again.lineage) != (query.statement, query.lineage):

@@ -87,7 +87,7 @@ class _Run:
             except AskrowError:
                 raise
             except Exception as error:  # Drivers share no base class, and raise built-in errors for some values.
-                raise self._engine.failure(error, self._session) from None
+                raise self._engine.query_error(error, self._session) from None
 
         future = self._lease.submit(explained)
         try:

@@ -12,7 +12,7 @@ from sqlglot.errors import SqlglotError
 from agent.config.databases import DatabaseSettings, key_columns
 from agent.core.errors import SetupError
 from agent.database.catalog import Catalog
-from agent.database.dbt.project import Origin
+from agent.database.dbt.project import BuiltFrom
 from agent.database.schema import ColumnId, ForeignKey, TableId
 from agent.sql.tables import stored_tables
 
@@ -38,14 +38,14 @@ class Stated:
     def preferred(self) -> set[TableId]:
         return {table for rule in self._settings.preferred for table in self._tables("preferred", rule)}
 
-    def origins(self) -> Iterator[Origin]:
+    def origins(self) -> Iterator[BuiltFrom]:
         for rule, given in self._settings.built_from.items():
             for table in self._tables("built_from", rule):
                 if isinstance(given, str):
-                    yield Origin(table, tuple(self._read_by(rule, given, table)), given)
+                    yield BuiltFrom(table, tuple(self._read_by(rule, given, table)), given)
                 else:
                     named = (one for parent in given for one in self._tables("built_from", parent))
-                    yield Origin(table, tuple(dict.fromkeys(one for one in named if one != table)))
+                    yield BuiltFrom(table, tuple(dict.fromkeys(one for one in named if one != table)))
 
     def _read_by(self, rule: str, sql: str, built: TableId) -> Iterator[TableId]:
         try:

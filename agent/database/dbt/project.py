@@ -12,7 +12,7 @@ from agent.database.dbt.manifest import DataTest, Exposure, Manifest, Node
 from agent.database.schema import TableId
 
 
-class Origin(NamedTuple):
+class BuiltFrom(NamedTuple):
     """Where settings say that a table comes from."""
 
     table: TableId
@@ -21,7 +21,7 @@ class Origin(NamedTuple):
 
 
 class Project:
-    def __init__(self, manifest: Manifest, catalog: Catalog, origins: Iterable[Origin] = ()) -> None:
+    def __init__(self, manifest: Manifest, catalog: Catalog, origins: Iterable[BuiltFrom] = ()) -> None:
         self.manifest = manifest
         self.nodes = dict(manifest.nodes)
         """The manifest's, and one for each other table that `origins` name."""

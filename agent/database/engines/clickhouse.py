@@ -152,34 +152,34 @@ class ClickHouse(Engine):
     def account_warnings(self) -> list[str]:
         return self.call(lambda session: [*self._powers(session.connection), *self._refusals(session.connection)])
 
-    def failure(self, error: Exception, session: Session) -> AskrowError:
+    def query_error(self, error: Exception, session: Session) -> AskrowError:
         if getattr(error, "code", None) == _TOO_MANY_BYTES and "bytes to read" in str(error) and session.scan_limit:
             return OverLimit()
         if getattr(error, "code", None) in _SIGN_IN_CODES:
-            return self.unreachable(error)
-        return super().failure(error, session)
+            return self.connection_error(error)
+        return super().query_error(error, session)
 
     def is_lost(self, error: Any, session: Session) -> bool:
         return type(error).__name__ in ("OperationalError", "StreamFailureError") and not error.code
 
-    def unreachable(self, error: Exception) -> AskrowError:
+    def connection_error(self, error: Exception) -> AskrowError:
         if getattr(error, "code", None) in _SIGN_IN_CODES:
             return SetupError(
-                f"The database {self.name} refused the account: {self.words(error)} "
+                f"The database {self.name} refused the account: {self.message_of(error)} "
                 "Check the user, password and database name in its URL, and the account's grants."
             )
         if code := getattr(error, "code", None):
             return self.own_query_failed(error, is_denied=code == _ACCESS_DENIED)
-        return super().unreachable(error)
+        return super().connection_error(error)
 
-    def words(self, error: BaseException) -> str:
+    def message_of(self, error: BaseException) -> str:
         """The server's own, without the driver's preamble, or the whole query that the server repeats."""
         message = str(error).rpartition("DB::Exception: ")[2]
         name = getattr(error, "name", None)
         message = re.sub(
             r"(?s)\.? In scope .*?(?=\. Maybe you meant|$)| \([A-Z_]+\) \((?:version|for url) .*", "", message
         )
-        return super().words(QueryFailed(f"{message.splitlines()[0][:350]} ({name})" if name else message))
+        return super().message_of(QueryFailed(f"{message.splitlines()[0][:350]} ({name})" if name else message))
 
     def _started(self, session: Session, wanted: dict[str, Any]) -> dict[str, Any]:
         """The settings of a new query. A read-only account refuses a query that asks for one that it may not change."""

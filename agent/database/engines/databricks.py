@@ -166,7 +166,7 @@ class Databricks(Engine):
 
         return isinstance(error, RequestError | OSError) or "Invalid SessionHandle" in str(error)
 
-    def unreachable(self, error: Exception) -> AskrowError:
+    def connection_error(self, error: Exception) -> AskrowError:
         status = getattr(error, "context", {}).get("http-code")
         if status in (401, 403, 404):
             return SetupError(
@@ -177,12 +177,12 @@ class Databricks(Engine):
             return self.own_query_failed(error, is_denied="INSUFFICIENT_PERMISSIONS" in str(error))
         if status == 503:
             return Unavailable(f"The warehouse of the database {self.name} is starting. Try again in a few minutes.")
-        return super().unreachable(error)
+        return super().connection_error(error)
 
-    def words(self, error: BaseException) -> str:
+    def message_of(self, error: BaseException) -> str:
         """Without the Java classes that the message has passed through."""
         message = re.sub(r"^(?:(?:[a-z]\w*\.)+\w+: |Error running query: )+", "", str(error))
-        return super().words(QueryFailed(message) if message else error)
+        return super().message_of(QueryFailed(message) if message else error)
 
     def _time_limit(self, seconds: float) -> int:
         """Shorter limits are kept by cancelling, which spares most queries a round trip."""

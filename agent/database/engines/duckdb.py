@@ -110,13 +110,14 @@ class DuckDB(Engine):
     def is_lost(self, error: Exception, session: Session) -> bool:
         return False
 
-    def unreachable(self, error: Exception) -> AskrowError:
+    def connection_error(self, error: Exception) -> AskrowError:
         if isinstance(error, AskrowError | ImportError):
-            return super().unreachable(error)
+            return super().connection_error(error)
         if "lock" in str(error).lower():
             return Unavailable(f"The database {self.name} is locked by a writer. Try again when that has closed it.")
         return SetupError(
-            f"Cannot read {self.url.database}: {self.words(error)} Check that it is a DuckDB file that Askrow may read."
+            f"Cannot read {self.url.database}: {self.message_of(error)} "
+            "Check that it is a DuckDB file that Askrow may read."
         )
 
     def reflect(self, session: Session) -> Reading:

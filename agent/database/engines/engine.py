@@ -55,7 +55,7 @@ class Engine(ABC):
     billing: Literal["bytes", "time", ""] = ""
     """What its vendor charges for, if using it costs money."""
     limits_scans: ClassVar[bool] = False
-    """Whether it has `estimate`, or obeys `Session.scan_limit`. At that limit, `failure` gives OverLimit."""
+    """Whether it has `estimate`, or obeys `Session.scan_limit`. At that limit, `query_error` gives OverLimit."""
     home: Path | None = None
     """Where it may keep files."""
 
@@ -83,7 +83,7 @@ class Engine(ABC):
         try:
             return self.connect(seconds)
         except Exception as error:
-            raise self.unreachable(error) from None
+            raise self.connection_error(error) from None
 
     @abstractmethod
     def connect(self, seconds: float) -> Any:
@@ -196,7 +196,7 @@ class Engine(ABC):
             try:
                 return work(session)
             except Exception as error:
-                raise self.unreachable(error) from None
+                raise self.connection_error(error) from None
 
         if (held := current_lease.get()) and held.driver is self:
             return explained(held.session)
@@ -212,16 +212,16 @@ class Engine(ABC):
                 )
             return future.result()
 
-    def failure(self, error: Exception, session: Session) -> AskrowError:
+    def query_error(self, error: Exception, session: Session) -> AskrowError:
         """What a statement's error means."""
         if self.is_lost(error, session):
             return Unavailable(f"The connection to the database {self.name} was lost. Try again in a moment.")
-        return QueryFailed(f"The database rejected the query: {self.words(error)}")
+        return QueryFailed(f"The database rejected the query: {self.message_of(error)}")
 
     def is_lost(self, error: Any, session: Session) -> bool:
         return isinstance(error, ConnectionError)
 
-    def unreachable(self, error: Exception) -> AskrowError:
+    def connection_error(self, error: Exception) -> AskrowError:
         """What an error in connecting means."""
         if isinstance(error, AskrowError):
             return error
@@ -230,7 +230,7 @@ class Engine(ABC):
             return SetupError(
                 f"The database {self.name} needs a driver. {cure if self.install else beside(error.name)}"
             )
-        cause = without_secrets(self.words(getattr(error, "orig", None) or error), self._secrets)
+        cause = without_secrets(self.message_of(getattr(error, "orig", None) or error), self._secrets)
         if _WRONG_SETUP.search(cause) or isinstance(error, TypeError | ValueError):
             return SetupError(
                 f"Cannot connect to the database {self.name}: {cause} "
@@ -241,12 +241,12 @@ class Engine(ABC):
         )
 
     def own_query_failed(self, error: Exception, *, is_denied: bool) -> AskrowError:
-        """For `unreachable`, where the server did answer."""
+        """For `connection_error`, where the server did answer."""
         if is_denied:
-            return SetupError(f"The account for the database {self.name} lacks a grant: {self.words(error)}")
-        return Unavailable(f"The database {self.name} failed to describe itself: {self.words(error)}")
+            return SetupError(f"The account for the database {self.name} lacks a grant: {self.message_of(error)}")
+        return Unavailable(f"The database {self.name} failed to describe itself: {self.message_of(error)}")
 
-    def words(self, error: BaseException) -> str:
+    def message_of(self, error: BaseException) -> str:
         """The driver's message, as one short sentence."""
         line = (without_secrets(str(error)).strip() or type(error).__name__).splitlines()[0]
         return line[:400].rstrip(". ") + "."

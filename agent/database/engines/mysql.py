@@ -154,8 +154,8 @@ class MySQL(Engine):
     def is_lost(self, error: Exception, session: Session) -> bool:
         return bool(error.args) and error.args[0] in _LOST
 
-    def words(self, error: BaseException) -> str:
-        return super().words(Exception(error.args[1]) if len(error.args) == 2 else error)
+    def message_of(self, error: BaseException) -> str:
+        return super().message_of(Exception(error.args[1]) if len(error.args) == 2 else error)
 
     def reflect(self, session: Session) -> Reading:
         """From information_schema: SQLAlchemy needs a round trip a table, and fails on a view without SHOW VIEW."""
@@ -218,7 +218,7 @@ class MySQL(Engine):
                 cursor.execute(f"SELECT * FROM {_DIGESTS} WHERE digest_text IS NOT NULL AND count_star > sum_errors")
             except pymysql.Error as error:
                 if error.args[0] != _DENIED:
-                    raise self.unreachable(error) from None
+                    raise self.connection_error(error) from None
                 grantee = "'{}'@'{}'".format(*account.rsplit("@", 1))
                 raise SetupError(
                     f"The account for the database {self.name} may not read past queries. "

@@ -93,17 +93,17 @@ class Oracle(Engine):
             session.cursor.close()
         return True
 
-    def failure(self, error: Exception, session: Session) -> AskrowError:
+    def query_error(self, error: Exception, session: Session) -> AskrowError:
         if str(error).startswith("ORA-01466"):
             return Unavailable(
                 f"A table in the database {self.name} has only just been altered. Try again in a moment."
             )
-        return super().failure(error, session)
+        return super().query_error(error, session)
 
     def is_lost(self, error: Any, session: Session) -> bool:
         return bool(error.args and getattr(error.args[0], "is_session_dead", False))
 
-    def unreachable(self, error: Exception) -> AskrowError:
+    def connection_error(self, error: Exception) -> AskrowError:
         if isinstance(error, AskrowError):
             return error
         if "DPY-3001" in str(error):
@@ -111,12 +111,14 @@ class Oracle(Engine):
                 f"The database {self.name} needs Oracle's client libraries, as for native network encryption. "
                 "Install Oracle Instant Client, and set `thick_mode = true` in the database's options."
             )
-        return super().unreachable(ValueError(self.words(error)) if _WRONG_SETUP.search(str(error)) else error)
+        return super().connection_error(
+            ValueError(self.message_of(error)) if _WRONG_SETUP.search(str(error)) else error
+        )
 
-    def words(self, error: BaseException) -> str:
+    def message_of(self, error: BaseException) -> str:
         """The cause of a failed connection is on the second line."""
         lines = (line for line in str(error).splitlines() if not line.startswith("Help:"))
-        return super().words(Exception(re.sub(r" \(CONNECTION_ID=[^)]*\)", "", " ".join(lines))))
+        return super().message_of(Exception(re.sub(r" \(CONNECTION_ID=[^)]*\)", "", " ".join(lines))))
 
     def reflect(self, session: Session) -> Reading:
         return catalog.read(self)

@@ -216,11 +216,11 @@ class PostgreSQL(AlchemyEngine):
     def is_lost(self, error: Exception, session: Session) -> bool:
         return bool(session.connection.broken)
 
-    def words(self, error: BaseException) -> str:
+    def message_of(self, error: BaseException) -> str:
         details = getattr(error, "diag", None)
         if details and details.message_primary:
             return f"{without_secrets(details.message_primary)[:400]}. {details.message_hint or ''}".strip()
-        return super().words(error).removeprefix("connection failed: ")
+        return super().message_of(error).removeprefix("connection failed: ")
 
     def history(self) -> list[PastQuery]:
         """Askrow's own are DECLARE statements, which the statistics never merge with a plain query of their shape."""

@@ -105,12 +105,12 @@ class Redshift(Engine):
             return str(details.get("C")).startswith(_LOST) or details.get("S") == "FATAL"
         return isinstance(error, InterfaceError | OSError)
 
-    def words(self, error: BaseException) -> str:
+    def message_of(self, error: BaseException) -> str:
         details = _details(error)
         # Under "Assert" or "Invalid input", the cause is in a block of details.
         cause = re.search(r"(?m)^\s*context:\s*(\S.*)", details.get("D", ""))
         parts = [details.get("M"), cause and cause[1], details.get("H")] if details else error.args
-        return super().words(Exception(": ".join(str(part) for part in parts if part)))
+        return super().message_of(Exception(": ".join(str(part) for part in parts if part)))
 
     def reserved_words(self) -> Iterable[str]:
         return {*super().reserved_words(), "qualify", "pivot", "unpivot"}

@@ -99,21 +99,22 @@ class SQLite(Engine):
     def interrupt(self, session: Session) -> None:
         session.connection.interrupt()
 
-    def failure(self, error: Exception, session: Session) -> AskrowError:
+    def query_error(self, error: Exception, session: Session) -> AskrowError:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_NOTADB", "SQLITE_CORRUPT")):
-            return self.unreachable(error)
-        return super().failure(error, session)
+            return self.connection_error(error)
+        return super().query_error(error, session)
 
     def is_lost(self, error: Exception, session: Session) -> bool:
         return False
 
-    def unreachable(self, error: Exception) -> AskrowError:
+    def connection_error(self, error: Exception) -> AskrowError:
         if isinstance(error, AskrowError):
             return error
         if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
             return Unavailable(f"The database {self.name} is locked by a writer. Try again in a moment.")
         return SetupError(
-            f"Cannot read {self.url.database}: {self.words(error)} Check that it is a SQLite file that Askrow may read."
+            f"Cannot read {self.url.database}: {self.message_of(error)} "
+            "Check that it is a SQLite file that Askrow may read."
         )
 
     def reflect(self, session: Session) -> Reading:

@@ -117,19 +117,19 @@ class SQLServer(Engine):
         dialect = self.url.get_dialect()
         return bool(dialect(dbapi=dialect.import_dbapi()).is_disconnect(error, None, None))  # type: ignore[call-arg]
 
-    def unreachable(self, error: Exception) -> AskrowError:
+    def connection_error(self, error: Exception) -> AskrowError:
         if "Failed to load the driver" in str(error):
             return SetupError(
                 f"The driver for the database {self.name} lacks a system library. "
                 "On Debian and Ubuntu, install libltdl7, libkrb5-3 and libgssapi-krb5-2."
             )
         if not isinstance(error, AskrowError) and _WRONG_SETUP.search(str(error)):
-            error = ValueError(self.words(error))
-        return super().unreachable(error)
+            error = ValueError(self.message_of(error))
+        return super().connection_error(error)
 
-    def words(self, error: BaseException) -> str:
+    def message_of(self, error: BaseException) -> str:
         text = getattr(error, "ddbc_error", "") or (error.args[1] if len(error.args) == 2 else error)
-        return super().words(Exception(_DRIVERS_PREFIX.sub("", " ".join(str(text).split()))))
+        return super().message_of(Exception(_DRIVERS_PREFIX.sub("", " ".join(str(text).split()))))
 
     def reflect(self, session: Session) -> Reading:
         return catalog.read(self)

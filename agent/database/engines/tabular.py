@@ -55,7 +55,7 @@ class Tabular(DuckDB):
         try:
             return self._copy.stamp()
         except OSError as error:
-            raise self.unreachable(error) from None
+            raise self.connection_error(error) from None
 
     def reflect(self, session: Session) -> Reading:
         for problem in self.account_warnings():
@@ -65,7 +65,7 @@ class Tabular(DuckDB):
     def account_warnings(self) -> list[str]:
         return [f"Left out of the database {self.name}: {one}" for one in self.call(lambda _: self._copy.problems())]
 
-    def unreachable(self, error: Exception) -> AskrowError:
+    def connection_error(self, error: Exception) -> AskrowError:
         if isinstance(error, AskrowError | ImportError):
-            return Engine.unreachable(self, error)
-        return SetupError(f"Cannot read {self._source}: {self.words(error)} Check that Askrow may read it.")
+            return Engine.connection_error(self, error)
+        return SetupError(f"Cannot read {self._source}: {self.message_of(error)} Check that Askrow may read it.")

@@ -110,12 +110,12 @@ class Trino(Engine):
         catalogs = dict.fromkeys((self._place[0], *map(str.lower, self.settings.catalogs)))
         return self.too_powerful(f"it can write to {name}" for name in self.call(lambda s: [*self._open(s, catalogs)]))
 
-    def failure(self, error: Exception, session: Session) -> AskrowError:
+    def query_error(self, error: Exception, session: Session) -> AskrowError:
         if getattr(error, "error_name", "") == "EXCEEDED_SCAN_LIMIT" and session.scan_limit:
             return OverLimit()
         if "set system session property" in str(error) or _is_refused(error):
-            return self.unreachable(error)
-        return super().failure(error, session)
+            return self.connection_error(error)
+        return super().query_error(error, session)
 
     def is_lost(self, error: Any, session: Session) -> bool:
         kinds = {kind.__name__ for kind in type(error).__mro__}
@@ -125,22 +125,22 @@ class Trino(Engine):
             and not getattr(error, "error_name", "")
         )
 
-    def unreachable(self, error: Exception) -> AskrowError:
+    def connection_error(self, error: Exception) -> AskrowError:
         if "set system session property" in str(error):
             return SetupError(
-                f"The account for the database {self.name} may not limit its own queries: {self.words(error)} "
+                f"The account for the database {self.name} may not limit its own queries: {self.message_of(error)} "
                 "Let it set query_max_run_time and query_max_scan_physical_bytes in Trino's access control."
             )
         if _is_refused(error):
             return SetupError(
-                f"The database {self.name} refused the account: {self.words(error)} Check its URL and options."
+                f"The database {self.name} refused the account: {self.message_of(error)} Check its URL and options."
             )
         if name := getattr(error, "error_name", ""):
             return self.own_query_failed(error, is_denied=name == "PERMISSION_DENIED")
-        return super().unreachable(error)
+        return super().connection_error(error)
 
-    def words(self, error: BaseException) -> str:
-        return super().words(QueryFailed(message) if (message := getattr(error, "message", "")) else error)
+    def message_of(self, error: BaseException) -> str:
+        return super().message_of(QueryFailed(message) if (message := getattr(error, "message", "")) else error)
 
     def _cursor(self, session: Session, zone: str = "", scan_limit: int | None = None) -> Any:
         from trino.dbapi import Connection

@@ -298,10 +298,14 @@ def test_oracles_markers_history_and_errors(oracle):
     oracle.answers |= {"sqlarea": [("SELECT 1", 2, "askrow"), ("SELECT 2", 3, None)], "role_tab_privs": [("UPDATE",)]}
     assert [query.own for query in engine.history()] == [True, False] and "UPDATE" in engine.account_warnings()[0]
     down = "DPY-6005: cannot connect to database (CONNECTION_ID=a==).\n"
-    refused = engine.unreachable(RuntimeError(f"{down}[Errno 111] Connection refused"))
+    refused = engine.connection_error(RuntimeError(f"{down}[Errno 111] Connection refused"))
     assert isinstance(refused, Unavailable) and "database. [Errno 111] Connection refused" in str(refused)
-    assert isinstance(engine.unreachable(RuntimeError(f'{down}DPY-6001: Service "x" is not registered')), SetupError)
-    assert "thick_mode = true" in str(engine.unreachable(RuntimeError(f"{down}DPY-3001: Native Network Encryption")))
+    assert isinstance(
+        engine.connection_error(RuntimeError(f'{down}DPY-6001: Service "x" is not registered')), SetupError
+    )
+    assert "thick_mode = true" in str(
+        engine.connection_error(RuntimeError(f"{down}DPY-3001: Native Network Encryption"))
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from agent.config.databases import DatabaseSettings
 from agent.core.errors import AskrowError, OverLimit, QueryFailed, QueryTimeout, SetupError, Unavailable
 from agent.database.checked import Statement
 from agent.database.cost.limits import GIB, Limits
+from agent.database.engines.bigquery.auth import sign_in
 from agent.database.engines.bigquery.parameters import bound
-from agent.database.engines.bigquery.signing_in import sign_in
 from agent.database.engines.cursors import Rows
 from agent.database.engines.engine import GRACE_SECONDS, Engine, Session
 from agent.database.engines.history import PastQuery
@@ -178,7 +178,7 @@ class BigQuery(Engine):
 
         return self.too_powerful(self.call(powers))
 
-    def failure(self, error: Exception, session: Session) -> AskrowError:
+    def query_error(self, error: Exception, session: Session) -> AskrowError:
         from google.api_core.exceptions import GoogleAPICallError
         from google.auth.exceptions import GoogleAuthError
 
@@ -193,33 +193,33 @@ class BigQuery(Engine):
         lacks_data = cause == "accessDenied" and "bigquery.jobs.create" not in str(error)
         is_the_querys = isinstance(error, GoogleAPICallError) and error.code != 401 and bool(cause)
         if lacks_data or (is_the_querys and cause not in (*_BUSY, *_FOR_AN_OPERATOR)):
-            return super().failure(error, session)
+            return super().query_error(error, session)
         if isinstance(error, ValueError | OverflowError) and not isinstance(error, GoogleAuthError | OSError):
-            return super().failure(error, session)
-        return self.unreachable(error)
+            return super().query_error(error, session)
+        return self.connection_error(error)
 
-    def unreachable(self, error: Exception) -> AskrowError:
+    def connection_error(self, error: Exception) -> AskrowError:
         if isinstance(error, AskrowError | ImportError):
-            return super().unreachable(error)
+            return super().connection_error(error)
         from google.api_core.exceptions import ClientError
         from google.auth.exceptions import GoogleAuthError, TransportError
 
         from agent.database.engines.bigquery.catalog import reason
 
         error = getattr(error, "cause", None) or error
-        said = f"the database {self.name}: {self.words(error)}"
+        said = f"the database {self.name}: {self.message_of(error)}"
         if isinstance(error, GoogleAuthError) and not (isinstance(error, TransportError) or error.retryable):
             return SetupError(f"Cannot sign in to {said} Give it `credentials_path`, or default credentials.")
         if isinstance(error, ClientError) and reason(error) not in _BUSY and error.code != 429:
             return SetupError(f"Cannot use {said} Check the project in its URL, and the account's roles and quotas.")
         if isinstance(error, ValueError | TypeError) and not isinstance(error, OSError):
-            return super().unreachable(error)
+            return super().connection_error(error)
         return Unavailable(f"Cannot reach {said} Try again in a moment.")
 
-    def words(self, error: BaseException) -> str:
+    def message_of(self, error: BaseException) -> str:
         """Without the address and the job, which Google puts around it."""
         told = (each.get("message") for each in getattr(error, "errors", ()) if isinstance(each, dict))
-        return super().words(Exception(next(filter(None, told), None) or str(error) or type(error).__name__))
+        return super().message_of(Exception(next(filter(None, told), None) or str(error) or type(error).__name__))
 
     def _start(
         self,

@@ -16,8 +16,8 @@ from agent.database.checked import Statement
 from agent.database.engines.cursors import Rows, arguments, fetch
 from agent.database.engines.engine import GRACE_SECONDS, Engine, Session
 from agent.database.engines.history import PastQuery
+from agent.database.engines.snowflake.auth import connect_arguments
 from agent.database.engines.snowflake.catalog import TIMED_OUT, Catalogs, quoted
-from agent.database.engines.snowflake.signing_in import connect_arguments
 from agent.database.engines.states import TableState
 from agent.database.schema import Reading, TableId
 
@@ -133,19 +133,19 @@ class Snowflake(Engine):
     def account_warnings(self) -> list[str]:
         return self.call(self._warnings)
 
-    def failure(self, error: Exception, session: Session) -> AskrowError:
+    def query_error(self, error: Exception, session: Session) -> AskrowError:
         code = getattr(error, "errno", None)
         if code == TIMED_OUT:
             return QueryTimeout("Snowflake stopped the query at its own time limit. Ask something narrower.")
         if code in (_NO_WAREHOUSE, _OVER_QUOTA):
-            return self.unreachable(error)
-        return super().failure(error, session)
+            return self.connection_error(error)
+        return super().query_error(error, session)
 
     def is_lost(self, error: Any, session: Session) -> bool:
         code, state = getattr(error, "errno", None), getattr(error, "sqlstate", None) or ""
         return code in _SESSION_ENDED or state.startswith("08") or type(error).__name__ == "OperationalError"
 
-    def unreachable(self, error: Exception) -> AskrowError:
+    def connection_error(self, error: Exception) -> AskrowError:
         code, state = getattr(error, "errno", None), getattr(error, "sqlstate", None)
         if code == _NO_WAREHOUSE:
             return SetupError(
@@ -153,17 +153,21 @@ class Snowflake(Engine):
                 "grant the role USAGE on it, and let it resume by itself."
             )
         if code == _OVER_QUOTA:
-            return SetupError(f"A resource monitor has suspended the warehouse of {self.name}. {self.words(error)}")
+            return SetupError(
+                f"A resource monitor has suspended the warehouse of {self.name}. {self.message_of(error)}"
+            )
         if code == TIMED_OUT or code in _SESSION_ENDED:
-            return Unavailable(f"Cannot reach the database {self.name}: {self.words(error)}")
+            return Unavailable(f"Cannot reach the database {self.name}: {self.message_of(error)}")
         if state == "28000" or type(error).__name__ == "ProgrammingError":
-            return SetupError(f"Cannot use the database {self.name}: {self.words(error)} Check its URL and options.")
-        return super().unreachable(error)
+            return SetupError(
+                f"Cannot use the database {self.name}: {self.message_of(error)} Check its URL and options."
+            )
+        return super().connection_error(error)
 
-    def words(self, error: BaseException) -> str:
+    def message_of(self, error: BaseException) -> str:
         """The first line alone says only "SQL compilation error"."""
         message = without_secrets(str(getattr(error, "raw_msg", None) or error), self._secrets)
-        return super().words(Exception(" ".join(message.split())))
+        return super().message_of(Exception(" ".join(message.split())))
 
     def _run(
         self, session: Session, sql: str, parameters: Any = None, *, zone: str = "", rows: int | None = None

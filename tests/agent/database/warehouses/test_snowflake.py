@@ -14,7 +14,7 @@ from agent.config.databases import DatabaseSettings
 from agent.core.errors import Cancelled, OverLimit, QueryFailed, SetupError
 from agent.core.work import in_background
 from agent.database.database import Database
-from agent.database.engines.snowflake.signing_in import connect_arguments
+from agent.database.engines.snowflake.auth import connect_arguments
 from agent.database.engines.states import TableState
 from agent.database.rights import Rights
 from agent.database.schema import ForeignKey, TableId, in_catalog

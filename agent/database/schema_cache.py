@@ -29,7 +29,7 @@ _RECENT_SECONDS = 60
 log = logging.getLogger(__name__)
 
 
-class Keeper:
+class SchemaCache:
     """Reads in the thread that finds the schema too old."""
 
     def __init__(
@@ -122,7 +122,7 @@ class Keeper:
         self._tried_at = time.time()
 
 
-class Follower(Keeper):
+class WorkerSchemaCache(SchemaCache):
     """In a worker: takes up the readings of others, and reads on a thread of its own if it is first to need one."""
 
     _shared: SharedReading
