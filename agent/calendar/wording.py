@@ -33,15 +33,5 @@ def period_name(period: Period) -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
-def period_phrase(period: Period) -> str:
-    """The name with its preposition."""
-    if period.end == date.max:
-        return f"on or after {day_name(period.start)}"
-    if period.start == date.min:
-        return f"on or before {day_name(period.last)}"
-    name = period_name(period)
-    return f"{'on' if period.start == period.last else 'from' if ' to ' in name else 'in'} {name}"
-
-
 def _month_name(day: date) -> str:
     return f"{MONTH_NAMES[day.month - 1]} {day.year}"

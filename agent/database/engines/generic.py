@@ -19,13 +19,7 @@ _PACKAGES = {
     "redshift": "sqlalchemy-redshift",
     "awsathena": "pyathena[sqlalchemy]",
 }
-_TIME_LIMITS = {
-    "redshift": "SET statement_timeout = {seconds}000",
-    "postgres": "SET statement_timeout = {seconds}000",
-}
-_TIME_ZONES = {
-    **dict.fromkeys(("redshift", "postgres"), "SET timezone = '{zone}'"),
-}
+_TAKE_POSTGRESQL_SETTINGS = ("redshift", "postgres")
 
 
 class Generic(AlchemyEngine):
@@ -64,10 +58,10 @@ class Generic(AlchemyEngine):
         if self.url.get_driver_name() == "pyodbc":
             connection.timeout = seconds  # Only cursors that are made after this have it.
         session.cursor = connection.cursor()
-        for setting in filter(
-            None, (_TIME_LIMITS.get(self.dialect), statement.time_zone and _TIME_ZONES.get(self.dialect))
-        ):
-            session.cursor.execute(setting.format(seconds=seconds, zone=statement.time_zone))
+        if self.dialect in _TAKE_POSTGRESQL_SETTINGS:
+            session.cursor.execute(f"SET statement_timeout = {seconds * 1000}")
+            if statement.time_zone:
+                session.cursor.execute(f"SET timezone = '{statement.time_zone}'")
         sql, *values = arguments(statement, self.alchemy.dialect.paramstyle)
         session.cursor.execute(f"{session.tag.comment} {sql}", *values)
         return rows_of(session.cursor)

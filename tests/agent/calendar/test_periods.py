@@ -4,24 +4,24 @@ from datetime import date, timedelta
 import pytest
 
 from agent.calendar.periods import Period
-from agent.calendar.wording import period_name, period_phrase
+from agent.calendar.wording import period_name
 
 MAY = date(1998, 5, 1)
 
 
 @pytest.mark.parametrize(
-    ("period", "name", "phrase"),
+    ("period", "name"),
     [
-        (Period.around(MAY, "year"), "1998", "in 1998"),
-        (Period.around(MAY, "quarter"), "April to June 1998", "from April to June 1998"),
-        (Period.around(MAY, "week"), "27 April to 3 May 1998", "from 27 April to 3 May 1998"),
-        (Period.around(MAY, "day"), "1 May 1998", "on 1 May 1998"),
-        (Period(start=MAY), "1 May 1998 onwards", "on or after 1 May 1998"),
-        (Period(end=MAY), "the time up to 30 April 1998", "on or before 30 April 1998"),
+        (Period.around(MAY, "year"), "1998"),
+        (Period.around(MAY, "quarter"), "April to June 1998"),
+        (Period.around(MAY, "week"), "27 April to 3 May 1998"),
+        (Period.around(MAY, "day"), "1 May 1998"),
+        (Period(start=MAY), "1 May 1998 onwards"),
+        (Period(end=MAY), "the time up to 30 April 1998"),
     ],
 )
-def test_a_period_in_words(period, name, phrase):
-    assert (period_name(period), period_phrase(period)) == (name, phrase)
+def test_a_period_in_words(period, name):
+    assert period_name(period) == name
 
 
 def test_an_overlap_holds_the_days_that_both_periods_hold():
