@@ -27,6 +27,13 @@ class Place(Value):
     address: str = ""
     """What else the platform needs to reach the place, such as a service or response URL."""
 
+    def top_level(self) -> "Place":
+        """The channel itself, outside any thread."""
+        return self.model_copy(update={"thread": ""})
+
+    def shares_workspace(self, other: "Place") -> bool:
+        return (self.platform, self.workspace) == (other.platform, other.workspace)
+
 
 class Message(Value):
     """Something a person wrote where the bot can hear."""

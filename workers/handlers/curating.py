@@ -172,7 +172,7 @@ def verify(work: Work, press: Press) -> None:
 def _kept(work: Work, press: Press) -> KeptAnswer:
     require_curator(work)
     kept = work.services.stores.answers.get(press.value)
-    if kept is None or (kept.place.platform, kept.place.workspace) != (work.place.platform, work.place.workspace):
+    if kept is None or not kept.place.shares_workspace(work.place):
         raise Refused("I do not have this answer. If it is new, try again in a moment; else ask the question again.")
     if not _is_for_her_role(work, kept):
         raise Refused("This answer rests on data that your role cannot read, so it is for another curator.")

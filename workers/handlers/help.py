@@ -49,7 +49,7 @@ def _help(work: Work, action: str) -> Reply:
 
 def ask_suggestion(work: Work, press: Press) -> None:
     command = press.action == "start"
-    place = press.place.model_copy(update={"thread": ""}) if command else press.place
+    place = press.place.top_level() if command else press.place
     asked = f"{press.id}:suggested"
     message = Message(id=asked, place=place, user=press.user, text=press.value, addressed=True, command=command)
     work.forward(message, echo=True)

@@ -2,7 +2,7 @@
 
 from agent.core.answer import Answer
 from agent.core.question import MAX_QUESTION_CHARACTERS, Turn
-from workers.chat import Message, Reply
+from workers.chat import Reply
 from workers.handlers.work import Work
 
 
@@ -24,7 +24,7 @@ def notify(work: Work, text: str) -> None:
 def _keep(work: Work, text: str) -> None:
     """In the thread, so that "try again" has something to refer to."""
     event, state = work.job.event, work.state
-    if not isinstance(event, Message) or event.command or work.job.drafts or len(event.text) > MAX_QUESTION_CHARACTERS:
+    if not work.job.is_in_thread or work.job.drafts or len(event.text) > MAX_QUESTION_CHARACTERS:
         return
     if state.asker.done and not (state.turn.done or state.remembered.done or state.withdrawn or work.kept_from_model):
         turn = Turn(asker=work.asker, text=event.text, answer=Answer.saying("failed", text))

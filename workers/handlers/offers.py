@@ -24,13 +24,12 @@ def own_schedules(work: Work) -> list[Schedule]:
 
 
 def is_owner(work: Work, schedule: Schedule) -> bool:
-    here, there = work.place, schedule.place
-    return (schedule.owner.id, there.platform, there.workspace) == (work.user, here.platform, here.workspace)
+    return schedule.owner.id == work.user and schedule.place.shares_workspace(work.place)
 
 
 def open_proposal(work: Work) -> Answer | None:
     """The asker's last answer here, if it asked them to confirm something that is still to be done."""
-    own = [turn.answer for turn in work.history if turn.asker.id == work.user]
+    own = [turn.answer for turn in work.own_turns]
     if not own or (proposal := own[-1].proposal) is None:
         return None
     schedules = work.services.stores.schedules
@@ -156,7 +155,7 @@ def _schedule(work: Work, proposal: Proposal, before: Schedule | None, sample: A
             "Themes cannot be scheduled, since a model finds them and a schedule runs with none. "
             "Ask for a count, such as of the texts that mention a word, and schedule that."
         )
-    place, channel = (before.place, before.channel) if before else (work.place.model_copy(update={"thread": ""}), "")
+    place, channel = (before.place, before.channel) if before else (work.place.top_level(), "")
     private = bool(before and before.private) or (sample.private and place.channel == work.place.channel)
     if proposal.channel:
         place, channel = _place(work, proposal.channel)
@@ -194,7 +193,7 @@ def _rests_on_a_secret(work: Work, proposal: Proposal, sample: Answer) -> bool:
 
 def _place(work: Work, typed: str) -> tuple[Place, str]:
     if typed in ("me", "here"):
-        return (work.direct_place if typed == "me" else work.place).model_copy(update={"thread": ""}), ""
+        return (work.direct_place if typed == "me" else work.place).top_level(), ""
     found = work.chat.channel_of(work.place, work.user, typed)
     if found is None:
         raise Refused(f"I find no channel {typed} that we are both in. Join it and add me to it, or ask me there.")

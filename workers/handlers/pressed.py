@@ -12,10 +12,10 @@ def pressed_answer(work: Work, press: Press, *, asker_only: bool = False) -> Kep
     if kept is None:
         raise Refused("I no longer have this answer. Ask the question again for a fresh one.")
     here, there = press.place, kept.place
-    same_workspace = (here.platform, here.workspace) == (there.platform, there.workspace)
     own = press.user == kept.turn.asker.id
     private = kept.turn.answer.private or there.direct
     in_sight = here.channel == there.channel and (there.direct or not private)
-    if not (same_workspace and (in_sight or (own and here.direct))) or (not own and (private or asker_only)):
+    may_use_here = here.shares_workspace(there) and (in_sight or (own and here.direct))
+    if not may_use_here or (not own and (private or asker_only)):
         raise Refused("This button is for the person who asked. Ask me yourself, and I will answer with your rights.")
     return kept

@@ -54,7 +54,7 @@ def _deliver(work: Work, turn: Turn) -> None:
 
 def typed_choice(work: Work, message: Message) -> Choice | None:
     """The choice that the message is the label or the number of, if the asker has a question open."""
-    own = [turn for turn in work.history if turn.asker.id == work.user]
+    own = work.own_turns
     if not picked(message.text, own):
         return None
     # As in the agent, what was offered under other rights no longer counts.

@@ -201,7 +201,7 @@ def _acknowledged(work: Work, message: Message) -> bool:
 
 def _may_be_a_reply(work: Work, message: Message) -> bool:
     """After a question back or an offer, "ok" may mean yes, and "cancel" may be one of the choices."""
-    own = [turn for turn in work.history if turn.asker.id == work.user]
+    own = work.own_turns
     if picked(message.text, own):
         return True
     if not own or is_only_thanks(message.text):

@@ -40,7 +40,7 @@ def in_exact_form(work: Work, message: Message) -> Answer | None:
 
 def _just_shown(work: Work) -> Schedule | None:
     """The asker's schedule that their last turn was a run or the start of."""
-    own = [turn.answer for turn in work.history if turn.asker.id == work.user]
+    own = [turn.answer for turn in work.own_turns]
     if not own or work.overheard or (own[-1].proposal and own[-1].proposal.cancels):
         return None
     schedule = work.services.stores.schedules.get(own[-1].schedule)
@@ -99,7 +99,7 @@ def _last_answered(work: Work) -> tuple[str, Turn] | None:
 
     None if it takes a model to read what "this" is: an investigation, a schedule, or someone else's answer.
     """
-    own = [turn for turn in work.history if turn.asker.id == work.user]
+    own = work.own_turns
     latest = next((turn for turn in reversed(work.history) if turn in own or turn.answer.results), None)
     is_more = latest and (latest not in own or latest.answer.evidence or latest.answer.schedule)
     if is_more and work.services.answerer.reads_any_words:

@@ -106,9 +106,14 @@ class Work:
         threads, place = self.services.stores.threads, self.place
         history = threads.history(thread_key(place), without=self.job.retries)
         if not history and place.direct and place.thread:
-            history = threads.history(thread_key(place.model_copy(update={"thread": ""})), without=self.job.retries)
+            history = threads.history(thread_key(place.top_level()), without=self.job.retries)
         follows = self.job.follows
         return (*history, follows) if follows and history[-1:] != (follows,) else history
+
+    @property
+    def own_turns(self) -> list[Turn]:
+        """Those of `history` that this job's person asked."""
+        return [turn for turn in self.history if turn.asker.id == self.user]
 
     @property
     def is_bystander(self) -> bool:
@@ -116,7 +121,7 @@ class Work:
         event = self.job.event
         if not isinstance(event, Message) or event.addressed or self.state.is_request.get():
             return False
-        return all(turn.asker.id != self.user for turn in self.history)
+        return not self.own_turns
 
     @cached_property
     def direct_place(self) -> Place:
@@ -140,7 +145,7 @@ class Work:
         """Direct messages are also one running conversation, which a new thread there carries on, but for lessons."""
         stores.threads.append(thread_key(self.place), turn, self.job.id, replaces=self.job.retries)
         if self.place.direct and self.place.thread:
-            running = thread_key(self.place.model_copy(update={"thread": ""}))
+            running = thread_key(self.place.top_level())
             untaught = turn.model_copy(update={"answer": turn.answer.model_copy(update={"lessons": ()})})
             stores.threads.append(running, untaught, self.job.id, replaces=self.job.retries)
 
@@ -181,7 +186,7 @@ class Work:
         replied = self.state.reply.message_id.done
         if place.thread == (event.message if isinstance(event, Press) else event.id) and not replied:
             # Slack does not show a whisper in a thread that has no replies yet.
-            place = place.model_copy(update={"thread": ""})
+            place = place.top_level()
         try:
             self.outbox.at_most_once(send, lambda: self.chat.whisper(place, self.user, reply))
         except Unreachable:
@@ -198,7 +203,7 @@ class Work:
     def tell(self, reply: Reply | str) -> None:
         """Say something short: in the thread for a message, and to the person alone for a command or a press."""
         reply = Reply(text=reply) if isinstance(reply, str) else reply
-        if isinstance(self.job.event, Message) and not self.job.event.command:
+        if self.job.is_in_thread:
             self.reply(reply)
         else:
             self.whisper(reply)

@@ -44,11 +44,14 @@ class Job(Value):
         return cls.model_validate({"id": job_id(event.place, event.id), "event": event, **more})
 
     @property
+    def is_in_thread(self) -> bool:
+        """It is a message that others can see, and not a press or a slash command."""
+        return isinstance(self.event, Message) and not self.event.command
+
+    @property
     def lane(self) -> str:
         """Jobs of one lane run in order. A press or a command has its own, and so waits for no question."""
-        if isinstance(self.event, Press) or self.event.command:
-            return self.id
-        return thread_key(self.event.place)
+        return thread_key(self.event.place) if self.is_in_thread else self.id
 
 
 def job_id(place: Place, event_id: str) -> str:

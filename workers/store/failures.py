@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from redis import Redis
 
 from agent.core.question import Asker
-from workers.chat import Message
 from workers.queue.inbox import Inbox, Role
 from workers.queue.jobs import Job, job_id
 from workers.redis.keys import key
@@ -40,7 +39,7 @@ class Failures:
         """Queue it again. The new id comes from the old, so two operators at once cause one reply."""
         job = failure.job
         again = {"id": job_id(job.event.place, f"{job.id}:replay"), "retries": job.id}
-        role: Role = "overheard" if failure.overheard else "addressed" if _in_thread(job) else ""
+        role: Role = "overheard" if failure.overheard else "addressed" if job.is_in_thread else ""
         inbox.add(job.model_copy(update=again), role=role)
         self.drop(failure)
 
@@ -62,7 +61,3 @@ class Failures:
         for failure in going:
             self.drop(failure)
         return len(going)
-
-
-def _in_thread(job: Job) -> bool:
-    return isinstance(job.event, Message) and not job.event.command
