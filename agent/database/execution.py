@@ -16,9 +16,10 @@ from agent.core.errors import AskrowError, BudgetSpent, QueryFailed, QueryTimeou
 from agent.core.table import Cell, Row
 from agent.database.checked import Statement
 from agent.database.cost.meter import Metering, unmetered
-from agent.database.engines.engine import Engine, Session
+from agent.database.engines.engine import Engine
 from agent.database.pool.lease import Lease
 from agent.database.pool.patience import Patience
+from agent.database.pool.session import Session
 
 T = TypeVar("T")
 

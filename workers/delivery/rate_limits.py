@@ -8,10 +8,10 @@ from workers.redis.keys import key
 _TAKE = f"""{NOW}
 local paused = redis.call('PTTL', KEYS[2])
 if paused > 0 then return tostring(paused / 1000) end
-local rate, burst, keep = ARGV[1] / 60, tonumber(ARGV[2]), tonumber(ARGV[3])
+local rate, burst = ARGV[1] / 60, tonumber(ARGV[2])
 local bucket = redis.call('HMGET', KEYS[1], 'tokens', 'at')
 local tokens = bucket[1] and math.min(burst, bucket[1] + math.max(0, now - bucket[2]) * rate) or burst
-if tokens < 1 + keep then return tostring((1 + keep - tokens) / rate) end
+if tokens < 1 then return tostring((1 - tokens) / rate) end
 redis.call('HSET', KEYS[1], 'tokens', tokens - 1, 'at', now)
 redis.call('EXPIRE', KEYS[1], math.ceil(burst / rate) + 1)
 return '0'
@@ -30,10 +30,10 @@ class RateLimits:
         self._take = client.register_script(_TAKE)
         self._pause = client.register_script(_PAUSE)
 
-    def take(self, name: str, per_minute: float, burst: float, keep: float = 0) -> float:
-        """Take a token and return 0, or return the seconds until there is one. `keep` tokens are left for others."""
+    def take(self, name: str, per_minute: float, burst: float) -> float:
+        """Take a token and return 0, or return the seconds until there is one."""
         keys = [key(self._client, f"bucket:{name}"), key(self._client, f"pause:{name}")]
-        return float(self._take(keys, [per_minute, burst, keep]))
+        return float(self._take(keys, [per_minute, burst]))
 
     def wait(self, name: str) -> float:
         """The seconds that are left of a pause. Takes nothing."""

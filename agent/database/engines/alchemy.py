@@ -9,9 +9,10 @@ from sqlalchemy.engine import URL
 from sqlalchemy.pool import NullPool, StaticPool
 
 from agent.config.databases import DatabaseSettings
-from agent.database.engines.engine import Engine, Session
+from agent.database.engines.engine import Engine
 from agent.database.engines.options import revealed
 from agent.database.engines.reflection import reflect
+from agent.database.pool.session import Session
 from agent.database.schema import Reading
 
 

@@ -14,10 +14,11 @@ from agent.core.errors import AskrowError, OverLimit, QueryFailed, SetupError
 from agent.database.checked import Statement
 from agent.database.engines import clickhouse_catalog
 from agent.database.engines.cursors import Rows, arguments
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine
 from agent.database.engines.history import PastQuery
 from agent.database.engines.states import TableState
 from agent.database.engines.tokens import TOKEN_OPTIONS, token_source
+from agent.database.pool.session import Session
 from agent.database.schema import Reading, Table, TableId
 
 # Each with what goes wrong, in silence, under ClickHouse's default.

@@ -15,10 +15,11 @@ from agent.core.errors import AskrowError, QueryFailed, SetupError, Unavailable
 from agent.database.checked import Statement
 from agent.database.engines import databricks_catalog
 from agent.database.engines.cursors import Rows, arguments
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine
 from agent.database.engines.history import PastQuery
 from agent.database.engines.options import is_on
 from agent.database.engines.tokens import TOKEN_OPTIONS, token_source
+from agent.database.pool.session import Session
 from agent.database.schema import Reading
 
 _BATCH_ROWS = 10_000

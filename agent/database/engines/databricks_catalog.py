@@ -13,8 +13,8 @@ from sqlglot import exp
 from agent.config.databases import DatabaseSettings
 from agent.core.errors import SetupError, Unavailable
 from agent.database.engines.catalogs import chosen_catalogs, read_catalogs
-from agent.database.engines.engine import Session
 from agent.database.engines.listing import Listing
+from agent.database.pool.session import Session
 from agent.database.schema import Reading, Table, in_catalog
 
 _COLUMNS = """

@@ -16,10 +16,11 @@ from agent.database.checked import Statement
 from agent.database.engines.catalogs import chosen_schemas, with_what_views_read
 from agent.database.engines.cursors import Rows, arguments, narrowed, rows_of
 from agent.database.engines.duckdb_versions import OneVersion
-from agent.database.engines.engine import Engine, Session
+from agent.database.engines.engine import Engine
 from agent.database.engines.files import existing_file, stamp_of
 from agent.database.engines.listing import Listing
 from agent.database.engines.states import TableState
+from agent.database.pool.session import Session
 from agent.database.schema import Reading, Table, TableId
 
 _LOCKED_DOWN: dict[str, Any] = {

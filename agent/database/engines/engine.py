@@ -23,7 +23,7 @@ from agent.database.engines.states import TableState
 from agent.database.pool.lease import current_lease
 from agent.database.pool.patience import Patience
 from agent.database.pool.pool import Pool
-from agent.database.pool.session import Session as Session
+from agent.database.pool.session import Session
 from agent.database.schema import Reading, Table, TableId
 
 T = TypeVar("T")

@@ -11,7 +11,8 @@ from agent.core.errors import SetupError
 from agent.database.checked import Statement
 from agent.database.engines.alchemy import AlchemyEngine
 from agent.database.engines.cursors import Rows, arguments, rows_of
-from agent.database.engines.engine import GRACE_SECONDS, Session, beside
+from agent.database.engines.engine import GRACE_SECONDS, beside
+from agent.database.pool.session import Session
 from agent.database.spelling import nearest
 
 _DIALECTS = {"mssql": "tsql", "awsathena": "athena", "cockroachdb": "postgres"}

@@ -13,11 +13,12 @@ from agent.core.errors import SetupError
 from agent.database.checked import Statement
 from agent.database.engines.catalogs import chosen_schemas, with_what_views_read
 from agent.database.engines.cursors import Rows, arguments, rows_of, shut_down
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine
 from agent.database.engines.history import PastQuery
 from agent.database.engines.listing import Listing
 from agent.database.engines.options import revealed
 from agent.database.engines.states import TableState
+from agent.database.pool.session import Session
 from agent.database.schema import Reading, Table, TableId
 
 # Other modes change how text is read, and the server must read it as the guard does.

@@ -10,10 +10,11 @@ from agent.core.errors import AskrowError, SetupError, Unavailable
 from agent.database.checked import Statement
 from agent.database.engines import oracle_catalog as catalog
 from agent.database.engines.cursors import Rows, arguments, rows_of
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine
 from agent.database.engines.history import PastQuery
 from agent.database.engines.options import is_on, typed
 from agent.database.engines.states import TableState
+from agent.database.pool.session import Session
 from agent.database.schema import Reading, TableId
 
 _BATCH = 500

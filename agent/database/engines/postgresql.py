@@ -9,9 +9,10 @@ from agent.core.secrets import without_secrets
 from agent.database.checked import Statement
 from agent.database.engines.alchemy import AlchemyEngine
 from agent.database.engines.cursors import Rows, arguments, shut_down
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Session
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS
 from agent.database.engines.history import PastQuery
 from agent.database.engines.states import TableState
+from agent.database.pool.session import Session
 from agent.database.schema import Reading, Table, TableId
 
 _BATCH = 10_000

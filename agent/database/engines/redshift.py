@@ -18,10 +18,11 @@ from agent.core.table import Cell
 from agent.database.checked import Statement
 from agent.database.engines import redshift_catalog as catalog
 from agent.database.engines.cursors import Rows, narrowed, shut_down
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine
 from agent.database.engines.history import PastQuery
 from agent.database.engines.options import is_on, typed
 from agent.database.engines.states import TableState
+from agent.database.pool.session import Session
 from agent.database.schema import Reading, TableId
 
 _BATCH = 1000

@@ -18,10 +18,11 @@ from agent.core.files import version_of
 from agent.core.table import Cell
 from agent.database.checked import Statement
 from agent.database.engines.cursors import Rows, arguments
-from agent.database.engines.engine import Engine, Session
+from agent.database.engines.engine import Engine
 from agent.database.engines.files import existing_file, stamp_of
 from agent.database.engines.listing import kind_of
 from agent.database.engines.states import TableState
+from agent.database.pool.session import Session
 from agent.database.schema import Column, ForeignKey, Reading, Table, TableId
 
 _BUSY_SECONDS = 5

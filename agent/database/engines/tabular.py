@@ -12,7 +12,8 @@ from agent.config.databases import DatabaseSettings
 from agent.core.caching import cached_property
 from agent.core.errors import AskrowError, SetupError
 from agent.database.engines.duckdb import DuckDB
-from agent.database.engines.engine import Engine, Session
+from agent.database.engines.engine import Engine
+from agent.database.pool.session import Session
 from agent.database.schema import Reading
 from agent.database.tabular.columns import Hints
 from agent.database.tabular.copies import Copy

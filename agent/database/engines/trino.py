@@ -11,10 +11,11 @@ from agent.core.errors import AskrowError, OverLimit, QueryFailed, SetupError
 from agent.database.checked import Statement
 from agent.database.engines import trino_catalog
 from agent.database.engines.cursors import Rows, arguments, rows_of
-from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine, Session
+from agent.database.engines.engine import CONNECT_SECONDS, GRACE_SECONDS, Engine
 from agent.database.engines.history import PastQuery, is_tag
 from agent.database.engines.options import is_on
 from agent.database.engines.tokens import TOKEN_OPTIONS, token_source
+from agent.database.pool.session import Session
 from agent.database.schema import Reading
 from agent.database.spelling import nearest
 

@@ -19,11 +19,10 @@ PLACE = Place(platform="slack", workspace="T", channel="C", thread="1")
 MESSAGE = Message(id="1", place=PLACE, user="U", text="orders?", addressed=True)
 
 
-def test_a_bucket_is_shared_and_keeps_a_reserve(redis_client):
+def test_a_bucket_is_shared(redis_client):
     with ThreadPoolExecutor(8) as pool:
-        waits = list(pool.map(lambda _: RateLimits(redis_client).take("k", 0.01, 10, keep=3), range(20)))
-    assert waits.count(0) == 7
-    assert [RateLimits(redis_client).take("k", 0.01, 10) > 0 for _ in range(4)] == [False, False, False, True]
+        waits = list(pool.map(lambda _: RateLimits(redis_client).take("k", 0.01, 10), range(20)))
+    assert waits.count(0) == 10
 
 
 def test_the_longer_pause_stands(redis_client):

@@ -18,10 +18,11 @@ from agent.database.cost.limits import GIB, Limits
 from agent.database.engines.bigquery.auth import sign_in
 from agent.database.engines.bigquery.parameters import bound
 from agent.database.engines.cursors import Rows
-from agent.database.engines.engine import GRACE_SECONDS, Engine, Session
+from agent.database.engines.engine import GRACE_SECONDS, Engine
 from agent.database.engines.history import PastQuery
 from agent.database.engines.options import is_on
 from agent.database.engines.states import TableState
+from agent.database.pool.session import Session
 from agent.database.schema import Reading, TableId
 from agent.database.spelling import nearest
 

@@ -14,11 +14,12 @@ from agent.core.errors import AskrowError, QueryTimeout, SetupError, Unavailable
 from agent.core.secrets import without_secrets
 from agent.database.checked import Statement
 from agent.database.engines.cursors import Rows, arguments, fetch
-from agent.database.engines.engine import GRACE_SECONDS, Engine, Session
+from agent.database.engines.engine import GRACE_SECONDS, Engine
 from agent.database.engines.history import PastQuery
 from agent.database.engines.snowflake.auth import connect_arguments
 from agent.database.engines.snowflake.catalog import TIMED_OUT, Catalogs, quoted
 from agent.database.engines.states import TableState
+from agent.database.pool.session import Session
 from agent.database.schema import Reading, TableId
 
 _RESERVED = """account connection current_user database gscluster ilike increment issue lateral match_condition minus
