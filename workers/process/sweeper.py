@@ -11,8 +11,7 @@ from redis import Redis, RedisError
 
 from workers.queue.inbox import Inbox
 from workers.queue.wakeups import Wakeups
-from workers.redis.connection import OUTAGE_ERRORS
-from workers.redis.errors import explain
+from workers.redis.errors import OUTAGE_ERRORS, explain
 from workers.redis.keys import key
 from workers.store import metrics
 

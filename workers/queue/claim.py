@@ -11,7 +11,7 @@ from redis import Redis, WatchError
 from workers.queue.state import EVIDENCE, JobState
 from workers.queue.steps import Also
 from workers.redis.clock import NOW
-from workers.redis.connection import OUTAGE_ERRORS
+from workers.redis.errors import OUTAGE_ERRORS
 from workers.redis.keys import Script, key, require_writes, settings_of
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from redis import RedisError
 
 from workers.queue.inbox import WAKE_QUEUE, Backlog
 from workers.queue.transport import EagerConnection, broker_url
-from workers.redis.connection import TIMEOUT_SECONDS
+from workers.redis.pool import TIMEOUT_SECONDS
 from workers.settings import RedisSettings
 
 TASK = "askrow.work"

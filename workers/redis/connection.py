@@ -9,10 +9,8 @@ import redis
 from agent.core.errors import SetupError, Unavailable
 from workers.redis.errors import OUTAGE_ERRORS, WrongKeys, explain
 from workers.redis.installation import require_own_keys
-from workers.redis.pool import TIMEOUT_SECONDS, Pool
+from workers.redis.pool import Pool
 from workers.settings import RedisSettings
-
-__all__ = ["OUTAGE_ERRORS", "TIMEOUT_SECONDS", "connect", "reaching_redis"]
 
 
 def connect(settings: RedisSettings) -> redis.Redis:
