@@ -23,7 +23,7 @@ from workers.redis.errors import WrongKeys, explain
 from workers.redis.keys import key, require_writes
 from workers.settings import RedisSettings, WorkerSettings
 from workers.store import metrics
-from workers.store.results import NEWS, Results, Standing
+from workers.store.results import NEWS, Result, Results, Standing
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +88,10 @@ class Intake:
         with reaching_redis():
             found = self._results.standing(call_id)
         return found if found and found.caller.id == caller.id else None
+
+    def whole_result(self, standing: Standing) -> Result | None:
+        with reaching_redis():
+            return self._results.whole(standing.id)
 
     def cancel(self, standing: Standing) -> None:
         with reaching_redis():

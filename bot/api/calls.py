@@ -72,10 +72,10 @@ class Calls:
     async def cancel(self, standing: Standing) -> None:
         await self._in_redis(lambda: self._intake.cancel(standing))
 
-    async def render(self, caller: Caller, kind: Literal["chart", "rows"], act: Callable[[], T]) -> T:
-        """For what takes much time and memory. One of each kind is made at a time."""
-        with self._counted(caller):
-            return await to_thread.run_sync(act, limiter=self._rendering[kind])
+    async def render(self, standing: Standing, kind: Literal["chart", "rows"], act: Callable[[Standing], T]) -> T:
+        """`act` gets the result with all its rows. That takes time and memory, so one of each kind runs at a time."""
+        with self._counted(standing.caller):
+            return await to_thread.run_sync(lambda: act(self._whole(standing)), limiter=self._rendering[kind])
 
     def has_room(self, caller: Caller) -> bool:
         return self._waiting[caller.id] < MAX_WAITING
@@ -114,11 +114,17 @@ class Calls:
                 raise
             return standing
 
+    def _whole(self, standing: Standing) -> Standing:
+        if not (standing.result and standing.result.abridged):
+            return standing
+        with _needing_redis():
+            if result := self._intake.whole_result(standing):
+                return standing._replace(result=result)
+        raise Problem(404, _NOT_FOUND)
+
     async def _in_redis(self, act: Callable[[], T]) -> T:
-        try:
+        with _needing_redis():
             return await to_thread.run_sync(act, limiter=self._redis_threads)
-        except AskrowError:
-            raise Problem(503, "Askrow's queue is down. Try again in a minute.", _after(10)) from None
 
     @contextmanager
     def _counted(self, caller: Caller) -> Iterator[None]:
@@ -153,6 +159,14 @@ class Calls:
                 for ring in tuple(self._bells.get(call_id, ())):
                     ring()
             time.sleep(_POLL_SECONDS)
+
+
+@contextmanager
+def _needing_redis() -> Iterator[None]:
+    try:
+        yield
+    except AskrowError:
+        raise Problem(503, "Askrow's queue is down. Try again in a minute.", _after(10)) from None
 
 
 def _after(seconds: int) -> dict[str, str]:

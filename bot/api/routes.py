@@ -26,7 +26,6 @@ from workers.store.results import Standing
 
 WAIT_SECONDS = 58
 """Just under the minute after which nginx and most load balancers give up on a silent request."""
-_MANY_CELLS = 10_000
 _STOPPING = "This bot is stopping, and the question goes on. Follow it again."
 _CANCEL_SECONDS = 5
 _WAIT = re.compile(r"\bwait\s*=\s*\"?([0-9]{1,9})", re.IGNORECASE)
@@ -224,10 +223,9 @@ def _one_line(body: bytes | memoryview) -> str:
 
 async def _response(calls: Calls, standing: Standing, seconds: int = 0) -> Response:
     standing = await calls.outcome(standing, seconds)
-    parts = (*standing.result.answer.parts, *standing.result.answer.evidence) if standing.result else ()
-    if sum(len(part.table.rows) * len(part.table.headings) for part in parts if part.table) < _MANY_CELLS:
-        return _rendered(standing)
-    return await calls.render(standing.caller, "rows", partial(_rendered, standing))
+    if standing.result and standing.result.abridged:
+        return await calls.render(standing, "rows", _rendered)
+    return _rendered(standing)
 
 
 def _rendered(standing: Standing) -> Response:
@@ -242,6 +240,11 @@ async def _file(
 ) -> Response:
     if standing.result is None:
         raise Problem(409, "The question has no answer yet. Wait for it first.")
+    return await calls.render(standing, "rows" if kind == "csv" else "chart", partial(_download, kind, part, evidence))
+
+
+def _download(kind: AttachmentKind, part: int | None, evidence: int | None, standing: Standing) -> Response:
+    assert standing.result is not None
     answer = standing.result.answer
     if evidence is not None:
         chosen = answer.evidence[evidence:]
@@ -252,9 +255,7 @@ async def _file(
     if not chosen:
         raise Problem(404, "The answer has no result at that position. They count from 0.")
     try:
-        file = await calls.render(
-            standing.caller, "rows" if kind == "csv" else "chart", partial(attachment, chosen[0], kind)
-        )
+        file = attachment(chosen[0], kind)
     except NoAttachment as error:
         raise Problem(404, f"There is no such file: {error}") from None
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.filename)}"}

@@ -1,4 +1,8 @@
-"""The results of programs' calls, kept for them to fetch."""
+"""The results of programs' calls, kept for them to fetch.
+
+askrow:result:ID    the result, or only the first rows of a large one
+askrow:rows:ID      the whole of a large one, which is read only when its turn to be sent has come
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +23,8 @@ NEWS = "calls"
 """The channel that names each call that has ended or got further. It only saves a wait, so a message may be lost."""
 LARGE_CHARACTERS = 100_000
 LARGE_SECONDS = 3600
+FIRST_ROWS = 101
+"""One more than MCP gives, so that it can tell what it leaves out."""
 
 Ending: TypeAlias = Literal["", "cancelled", "unidentified"]
 
@@ -30,6 +36,8 @@ class Result(Record):
     found: dict[str, Any] = {}
     ending: Ending = ""
     """Why there is no answer to the call itself."""
+    abridged: bool = False
+    """Its tables are cut to `FIRST_ROWS`."""
 
 
 class Standing(NamedTuple):
@@ -52,9 +60,17 @@ class Results:
 
     def keep(self, job_id: str, result: Result) -> None:
         """The first one stands. A small one is kept for as long as a second delivery of its call is recognised."""
-        record = dump(result)
-        seconds = LARGE_SECONDS if len(record) > LARGE_CHARACTERS else SEEN_SECONDS
+        record, seconds = dump(result), SEEN_SECONDS
+        if len(record) > LARGE_CHARACTERS:
+            seconds = LARGE_SECONDS
+            self._client.set(key(self._client, f"rows:{job_id}"), record, nx=True, ex=seconds)
+            record = dump(result.model_copy(update={"answer": result.answer.head(FIRST_ROWS), "abridged": True}))
         self._client.set(key(self._client, f"result:{job_id}"), record, nx=True, ex=seconds)
+
+    def whole(self, job_id: str) -> Result | None:
+        """Of one that is `abridged`."""
+        kept = self._client.get(key(self._client, f"rows:{job_id}"))
+        return load(Result, kept) if kept else None
 
     def announce(self, job_id: str) -> None:
         with suppress(RedisError):
@@ -75,4 +91,6 @@ class Results:
     def forget(self, is_them: Callable[[Asker], bool]) -> int:
         found = filter(None, map(self.standing, names(self._client, "result:")))
         theirs = [each.id for each in found if is_them(each.caller.asker)]
+        for job_id in theirs:
+            self._client.delete(key(self._client, f"rows:{job_id}"))
         return sum(self._client.delete(key(self._client, f"result:{job_id}")) for job_id in theirs)

@@ -21,7 +21,8 @@ bot:
   replicas: 2
   resources:
     requests: {cpu: 100m, memory: 128Mi}
-    limits: {memory: 256Mi}
+    # The API draws charts and sends large results from the bot.
+    limits: {memory: 512Mi}
 
 worker:
   # Ignored when autoscaling is enabled.

@@ -141,13 +141,17 @@ def test_a_caller_with_too_many_waiting_requests_can_still_queue_poll_and_cancel
         assert all(list(each)[-1].json()["cancelled"] for each in streams)
 
 
-def test_a_large_result_is_the_same_as_json_and_as_an_event(client):
+def test_a_large_result_comes_whole_by_every_route_and_is_polled_without_its_rows(stack, client):
     http = client("open")
     given = sql(
-        http, "SELECT a.employee_id, 'a\u2028b\x85c' AS x FROM employees a, employees b, products LIMIT 6000"
+        http, "SELECT a.employee_id, 'a\u2028b\x85c, and more' AS x FROM employees a, employees b, products LIMIT 6000"
     ).json()
     with connect_sse(http, "GET", f"{given['url']}/events") as stream:
         assert [each.json() for each in stream.iter_sse()] == [given] and len(given["rows"]) == 6000
+    assert not given["truncated"] and http.get(f"{given['url']}/csv").content.count(b"\n") == 6001
+    assert stack.client.strlen(f"askrow:result:{given['id']}") < 20_000
+    stack.client.delete(f"askrow:rows:{given['id']}")
+    problem(http.get(given["url"]), 404)
 
 
 def test_a_bot_that_stops_hands_back_the_questions_that_it_waits_for(stack, client, held):
@@ -264,8 +268,11 @@ def test_usage_audit_and_forget_cover_callers(stack, client, provider):
     usage = {"door": "api", "credential": "token", "user": "zed@example.com", "calls": 1, "unanswered": 0}
     assert usage | {"tokens": entry["tokens"]} in json.loads(stack.run("usage", "--json"))["callers"]
     assert "zed@example.com" in stack.run("usage")
+    assert len(sql(http, "SELECT o.* FROM orders o, products LIMIT 3000").json()["rows"]) == 3000
+    stack.wait_until_idle()
     assert "Placeholders" in stack.run("forget", "zed@example.com")
     problem(http.get(given["url"]), 404)
+    assert not [name for name in stack.client.scan_iter("askrow:rows:*") if "zed@" in stack.client.get(name)]
     assert not [name for name in stack.client.scan_iter() if b"zed@" in stack.client.dump(name) + name.encode()]
     assert not stack.client.keys(f"*{given['rows'][0][0]}")
 

@@ -7,22 +7,27 @@ from types import SimpleNamespace
 
 from anyio import to_thread
 
+from agent.core.calls import Call
 from agent.core.question import Asker
 from bot.api.calls import MAX_WAITING, Calls
 from workers.callers import Caller
 from workers.settings import WorkerSettings
+from workers.store.results import Standing
 
 
 def test_a_flood_of_charts_holds_up_neither_chat_nor_rows():
     caller, drawn = Caller(credential="key:one", asker=Asker(id="ana")), threading.Event()
+    standing = Standing("id", caller, Call(tool="sql", arguments={}))
 
     async def flood(calls):
-        charts = [asyncio.create_task(calls.render(caller, "chart", drawn.wait)) for _ in range(MAX_WAITING)]
+        charts = [
+            asyncio.create_task(calls.render(standing, "chart", lambda _: drawn.wait())) for _ in range(MAX_WAITING)
+        ]
         try:
             async with asyncio.timeout(30):
                 await asyncio.sleep(0)
                 assert not calls.has_room(caller)
-                assert await to_thread.run_sync(str, 1) == await calls.render(caller, "rows", lambda: "1")
+                assert await to_thread.run_sync(str, 1) == await calls.render(standing, "rows", lambda _: "1")
         finally:
             drawn.set()
         assert all(await asyncio.gather(*charts)) and calls.has_room(caller)
