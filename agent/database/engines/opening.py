@@ -43,7 +43,8 @@ def open_engine(name: str, settings: DatabaseSettings, home: Path | None = None)
     except (ArgumentError, ValueError):
         raise SetupError(
             f"The URL of the database {name} cannot be read. "
-            "Write it like postgresql://user:password@host/database or sqlite:///path/to/file.sqlite."
+            "Write it like postgresql://user:password@host/database or sqlite:///path/to/file.sqlite. "
+            "A path alone must be a folder, or end in .sqlite, .duckdb, .csv, .xlsx, .parquet or the like."
         ) from None
     elsewhere = f"{url.host}{'' if url.password else url.database}"
     if url.host and ("@" in elsewhere or _AT_AFTER_THE_PASSWORD.match(text)):

@@ -16,7 +16,7 @@ from agent.database.tabular.columns import Hints
 from agent.database.tabular.grids import sheet_grids, text_grid
 from agent.database.tabular.loading import distinct, load, quoted
 
-_FORMAT = 2
+_FORMAT = 3
 _MAX_FILES = 2000
 _TEXT = (".csv", ".tsv", ".tab")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

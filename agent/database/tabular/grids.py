@@ -121,4 +121,4 @@ def _text(cell: object) -> str:
     if isinstance(cell, float):
         # Excel keeps 15 digits, so 0.1 + 0.2 is 0.3.
         return f"{cell:.15g}"
-    return cell.isoformat(" ") if isinstance(cell, datetime) else str(cell).strip()
+    return cell.isoformat(" ") if isinstance(cell, datetime) else unicodedata.normalize("NFC", str(cell)).strip()

@@ -202,6 +202,20 @@ def test_a_merged_label_belongs_to_each_of_its_rows_and_a_merged_number_to_one()
     assert (table.names, table.rows) == (["region", "sold EUR", "fee EUR"], (("North", 1, 5), ("North", 2, None)))
 
 
+def test_a_label_in_a_workbook_is_one_value_however_its_accent_is_stored():
+    book = openpyxl.Workbook()
+    for row in [["city", "sold"], ["K\u00f6ln", 1], ["Ko\u0308ln", 2]]:
+        book.active.append(row)
+    book.save("sales.xlsx")
+    assert opened("sales.xlsx").query("SELECT city, sum(sold) FROM sales GROUP BY 1", ANYONE).rows == (("Köln", 3),)
+
+
+@pytest.mark.parametrize("name", ["sales.csv.gz", "sales.parquet.gzip", "sales.json"])
+def test_a_file_of_another_kind_is_refused_with_the_kinds_that_are_read(name):
+    with pytest.raises(SetupError, match=r"end in .*\.csv, \.xlsx, \.parquet"):
+        rows(saved("n\n1\n", name))
+
+
 def test_a_changed_file_is_picked_up_and_its_old_copy_removed():
     database = saved("n\n1\n")
     assert rows(database) == [(1,)]
