@@ -87,7 +87,7 @@ class DatabaseSettings(Section):
     options: dict[str, Annotated[Any, AfterValidator(_concealed)]] = Field(
         {},
         description="Further arguments for the driver, such as a key file or a way to sign in. They replace those in "
-        "the URL's query string. See [connections](connections.md).",
+        "the URL's query string. See [options](databases.md#options).",
     )
     schemas: tuple[str, ...] = Field(
         (),
