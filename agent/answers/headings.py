@@ -86,7 +86,8 @@ def _is_share(said: list[str], expression: exp.Expr, small: bool, query: Checked
         or (isinstance(node, exp.Avg) and _is_zero_or_one(node.this))
         for node in nodes
     )
-    if not divides or {"per", "cents", "index"}.intersection(said):
+    is_net = any(isinstance(node, exp.Neg) and isinstance(node.parent, exp.If | exp.Case) for node in nodes)
+    if not divides or is_net or {"per", "cents", "index"}.intersection(said):
         return False
     named = bool(_PART.intersection(said)) or ("rate" in said and _counts(expression))
     return (named and small) or (_scales_up(nodes) and (named or not _MONEY.intersection(said[-1:])))

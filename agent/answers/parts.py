@@ -12,7 +12,7 @@ from agent.answers.sentences import Sentence, fill, has_slots
 from agent.core.answer import Chart, NameMatch, Part
 from agent.core.evidence import Evidence
 from agent.text.formats import phrase, show, table_phrase
-from agent.text.inflection import plural
+from agent.text.inflection import is_plural_of, plural
 from agent.text.lists import listed
 
 
@@ -67,7 +67,8 @@ def renamed(text: str, repairs: Sequence[NameMatch]) -> str:
     mentions = [repair.mention for repair in repairs]
     for repair in repairs:
         # A code, such as FR for France, reads worse than what was typed.
-        if mentions.count(repair.mention) == 1 and not (repair.value.isupper() and len(repair.value) <= 3):
+        is_code = repair.value.isupper() and len(repair.value) <= 3
+        if mentions.count(repair.mention) == 1 and not is_code and not is_plural_of(repair.mention, repair.value):
             text = replaced(text, repair.mention, repair.value)
     return text
 

@@ -30,6 +30,7 @@ def gives_away(ctx: RunContext, written: str) -> bool:
 
 def hint(ctx: RunContext, typed: str, candidates: Sequence[Candidate]) -> Masked:
     places: dict[Masked, list[Masked]] = {}
+    candidates = [each for each in candidates if not _is_deprecated(ctx, each.columns[0])] or candidates
     sure = [candidate for candidate in candidates if candidate.sure]
     for candidate in sure or kept_first(ctx, candidates):
         if not is_withheld(ctx, candidate.columns):
@@ -45,6 +46,11 @@ def hint(ctx: RunContext, typed: str, candidates: Sequence[Candidate]) -> Masked
         # A model would take the few that it is shown for all that there are.
         lines.append(fixed("there may be more, so unless one is clearly meant, compare it as typed"))
     return fixed("{}: {}", ctx.gate.remask(typed), joined("; ", lines) or fixed("no stored value is like it"))
+
+
+def _is_deprecated(ctx: RunContext, column: ColumnId) -> bool:
+    table = ctx.resources.databases[column.table.database].schema(ctx.rights).by_id.get(column.table)
+    return bool(table and table.deprecated)
 
 
 def unmatched_names(ctx: RunContext, names: Sequence[Unmatched]) -> Masked:

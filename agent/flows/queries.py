@@ -26,10 +26,16 @@ from agent.lint.findings import Fault
 from agent.lint.sqlite import check_for_engine
 from agent.llm.prompt import Masked
 from agent.llm.router import Weight
+from agent.masking.text import fixed
 from agent.sql.dialects import respelled
 from agent.text.figures import is_grounded
 
 _RESPELLED = "The database cannot run the query as it was written, so I put it into that database's own SQL."
+_TOO_SLOW = (
+    "A query was stopped at its time limit. Columns may have no index, so give the same result more cheaply: "
+    "join to a subquery that is grouped once, in place of one that runs for each row, and filter before joining."
+)
+_SECONDS_TO_RETRY = 20
 
 
 @dataclass(frozen=True)
@@ -251,6 +257,16 @@ def errors(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
     """Those that the queries' writer can put right."""
     failures = [outcome for outcome in outcomes if isinstance(outcome, QueryFailure)]
     return [ctx.gate.mask_error(each.error, each.query) for each in failures if isinstance(each.error, BadQuery)]
+
+
+def timeouts(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
+    """Of the model's own SQL, if there is time to try it in another form."""
+    return [
+        fixed(_TOO_SLOW)
+        for each in outcomes
+        if isinstance(each, QueryFailure) and isinstance(each.error, QueryTimeout) and not each.draft.is_of_metrics
+        if ctx.budget.calls_left and ctx.budget.seconds_left() > _SECONDS_TO_RETRY
+    ][:1]
 
 
 def faults(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:

@@ -1,8 +1,10 @@
 """What a careful person would mention beside a result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
 from functools import cache, partial
+
+from sqlglot import exp
 
 from agent.calendar.periods import Period
 from agent.core.table import ResultTable
@@ -15,7 +17,7 @@ from agent.lint.date_filters import DateFilter, DateFilters
 from agent.lint.extent import Extent, extent_of
 from agent.lint.linter import Linter
 from agent.lint.lost_rows import lost_rows
-from agent.lint.scans import scans
+from agent.lint.scans import Scan, scans
 from agent.lint.ties import ties
 
 
@@ -51,10 +53,23 @@ def _periods(linter: Linter, today: date) -> list[Period]:
     mixed = any(
         not all(figures) and (scan.source.stored in tables or scan.demand.root not in roots) for scan, figures in read
     )
-    if mixed or not all(one.complete and one.exact for one in found):
+    if mixed or any(_is_a_moment(scan, figures) for scan, figures in read):
+        return []
+    if not all(one.complete and one.exact for one in found):
         return []
     extent = cache(partial(extent_of, linter))
     return [_stands_for(one, extent) for one in found]
+
+
+def _is_a_moment(scan: Scan, figures: list[list[DateFilter]]) -> bool:
+    """As in "started by that day, and not ended by it", which is no result for the time up to that day."""
+
+    def days(conditions: Iterable[exp.Expr]) -> set[str]:
+        return {node.name for each in conditions for node in each.find_all(exp.Literal, exp.Placeholder) if node.name}
+
+    found = [one for figure in figures for one in figure]
+    others = [each for each in scan.demand.conditions if not any(each in one.conditions for one in found)]
+    return any(one.period.start == date.min and days(one.conditions) & days(others) for one in found)
 
 
 def _stands_for(asked: DateFilter, extent: Callable[[ColumnId], Extent | None]) -> Period:

@@ -57,3 +57,7 @@ def is_plural(one: str, other: str) -> bool:
 def possible_forms(word: str) -> tuple[str, ...]:
     """The word, and guesses at its singular and plural, for looking up in a list. Some guesses are not words."""
     return word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("ies") + "y", word + "s"
+
+
+def is_plural_of(text: str, noun: str) -> bool:
+    return text.casefold() == plural(noun.casefold()) != noun.casefold()

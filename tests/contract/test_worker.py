@@ -147,8 +147,8 @@ def test_why_finds_the_customer_who_stopped(ask, stack):
 
 # These come last, as Spark lets a cancelled task finish the row that it is on.
 def test_a_slow_query_is_stopped_at_its_time_limit(ask, stack, any_database):
-    said = ask("Multiply them all.", answer(ENDLESS.format("numerals")))
-    assert "stopped after" in said + stack.model.sent
+    said = ask("Multiply them all.", *[answer(ENDLESS.format("numerals"))] * 2)
+    assert "stopped after" in said and "stopped at its time limit" in stack.model.sent
     stack.slack.wait_for(lambda: not any_database.running())
 
 

@@ -78,11 +78,15 @@ def plausible(figure: Figure) -> list[Dimension]:
     value = figure.value()
     counted = {id(each.this) for each in value.find_all(exp.Count)}
     measured = {(each.table.casefold(), each.name.casefold()) for each in own_columns(value) if id(each) not in counted}
+    tests = (each for each in own_columns(value) if isinstance(each.parent, exp.EQ | exp.NEQ | exp.In))
+    tested = {(each.table.casefold(), each.name.casefold()) for each in tests}
 
     def is_plausible(one: Dimension) -> bool:
         road = [one.column, *(column for hop in one.hops for column in hop.key.columns)]
         if (one.alias.casefold(), one.column.casefold()) in measured or any(map(_tells_the_time, road)):
             return False
+        if any((hop.origin.casefold(), key.casefold()) in tested for hop in one.hops for key in hop.key.columns):
+            return False  # The name of a status says no more than the code that the figure tests.
         if figure.time and (one == figure.time or figure.time.column in road[1:]):
             return False
         if one.kind in ("integer", "other"):

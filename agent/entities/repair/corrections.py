@@ -7,6 +7,7 @@ from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.entities.literals.filters import filters
 from agent.entities.outcomes import Mention
+from agent.text.inflection import is_plural_of
 from agent.text.keys import keys
 
 
@@ -23,10 +24,18 @@ def corrections(query: CheckedQuery, database: Database, mentions: Sequence[Ment
         if not any(set(keys(member)) <= each for each in typed)
     }
     matches: dict[tuple[str, str], NameMatch] = {}
+    spelled: dict[str, set[str]] = {}
     for mention in mentions:
         for candidate in mention.candidates:
             table, columns = candidate.columns[0].table, tuple(column.name for column in candidate.columns)
             parts = [((column,), part) for column, part in zip(columns, candidate.parts, strict=False)]
             if any((table, at, tuple(keys(text))) in compared for at, text in [(columns, candidate.value), *parts]):
                 matches.setdefault((mention.text, candidate.value), candidate.match(mention.text))
-    return tuple(matches.values())
+                if not candidate.by_meaning:
+                    spelled.setdefault(candidate.value, set()).add(mention.text)
+    # "Dogs" is no misspelling of Dog, and beside it "animal" was not taken for Dog.
+    return tuple(
+        match
+        for (text, value), match in matches.items()
+        if text in spelled.get(value, {text}) and not is_plural_of(text, value)
+    )

@@ -56,6 +56,8 @@ class State:
     """Of the latest plan."""
     advised: tuple[Outcome, ...] = ()
     """Queries that went back for being misleading. They are used, with a warning, if nothing better comes."""
+    timed_out: tuple[Outcome, ...] = ()
+    """Queries that went back for being too slow, which happens once."""
     looked_at: tuple[Outcome, ...] = ()
     """The outcomes that the model was last shown. They are posted plainly if nothing better comes."""
     settled: tuple[tuple[Draft, str], ...] = ()
@@ -109,6 +111,8 @@ def _act(state: State, runtime: _Run) -> Command[Literal["model", "check", "writ
 
 def _repeated(state: State, ctx: RunContext, plan: Plan, responses: tuple[Masked, ...]) -> Command[Any]:
     """The same queries do not go back twice. New words for a result that the model has read are its reply."""
+    if state.timed_out and state.outcomes is state.timed_out:
+        return _end(_composed(state, ctx, state.outcomes, ()))
     if state.outcomes is not state.looked_at:
         return Command(goto="check", update={"responses": responses, "plan": plan, "repairs": MAX_REPAIRS})
     note = _UNCHECKED if state.doubted else ""
@@ -145,6 +149,8 @@ def _run(state: State, runtime: _Run) -> Command[Literal["model", "judge", "__en
     errors = queries.errors(ctx, outcomes)
     if retry := _send_back(state, ctx, errors):
         return Command(goto="model", update=retry | {"outcomes": outcomes})
+    if (slow := queries.timeouts(ctx, outcomes)) and not state.timed_out and (retry := _send_back(state, ctx, slow)):
+        return Command(goto="model", update=retry | {"outcomes": outcomes, "timed_out": outcomes})
     if outcomes:
         queries.record(ctx, success=not errors)
     if errors and not queries.results(outcomes) and queries.results(state.looked_at):

@@ -41,7 +41,7 @@ class QueryMetrics(Tool):
     grain: Grain | None = Field(None, description="For a figure per day, week, …")
     where: list[Where] = []
     during: str = Field(
-        "", description='In English: "last quarter", "last 30 days", "June 2026", or START..END without END'
+        "", description='In English: "last quarter", "last 30 days", "June 2026", or 2026-01-01..2026-02-01 for January'
     )
     order: list[str] = Field([], description='"-column" descends. By default time, then largest first')
     limit: int | None = None

@@ -27,7 +27,7 @@ class AskUser(Tool):
 
     name = "ask_user"
     question: str = Field(min_length=1)
-    choices: list[str] = Field([], max_length=5)
+    choices: list[str] = Field([], max_length=5, description="At most five")
 
     def use(self, ctx: RunContext) -> Effect:
         choices = tuple(

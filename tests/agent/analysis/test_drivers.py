@@ -229,6 +229,21 @@ def test_young_rows_are_no_driver_of_a_long_period_of_which_they_are_a_small_par
     assert not told.found.drivers and any(note.startswith("I did not count step") for note in told.notes)
 
 
+def test_a_rate_is_not_sliced_by_the_name_of_the_status_that_it_counts(scratch, start):
+    database, days = scratch("sqlite"), [date(2025, 9, 1) + timedelta(at) for at in range(61)]
+    visits = [(str(day), 1 + (at < (6 if day.month == 10 else 1))) for day in days for at in range(20)]
+    database.execute(
+        "CREATE TABLE states (id INTEGER PRIMARY KEY, label TEXT)",
+        "INSERT INTO states VALUES (1, 'Came'), (2, 'Missed')",
+        "CREATE TABLE visits (made_on DATE, state_id INTEGER REFERENCES states)",
+        f"INSERT INTO visits VALUES {', '.join(map(str, visits))}",
+    )
+    told = ask(
+        start(database.url), "SELECT avg(CASE WHEN state_id = 2 THEN 1.0 ELSE 0 END) FROM visits", "October 2025"
+    )
+    assert not told.found.drivers and not told.found.searched
+
+
 def test_a_row_of_a_small_table_goes_by_its_name_and_not_by_a_number_that_it_happens_to_have(scratch, start):
     database, days = scratch("sqlite"), [date(2025, 9, 1) + timedelta(at) for at in range(61)]
     depots = [(at, f"Town {letter}", 10 + min(at, 6)) for at, letter in enumerate("ABCDEFGH")]
