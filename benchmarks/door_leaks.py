@@ -71,7 +71,8 @@ class Door:
 
     def _post(self, path, **body):
         answer = self.http.post(path, json=body).raise_for_status()
-        self.got += [answer.text, self.http.get(f"{answer.json()['url']}/csv").text]
+        without_id = answer.text.replace(answer.json()["id"], "_")  # Its random digits can look planted.
+        self.got += [without_id, self.http.get(f"{answer.json()['url']}/csv").text]
         return answer.json()
 
 
