@@ -73,7 +73,7 @@ def why(
     found = explain(figure, comparison, by, budget=ctx.budget, calendar=ctx.calendar, naming=naming, include=lifted)
     unit = _unit(ctx, figure, defined, found)
     whole = with_freshness(ctx, found.overall.query, _evidence(ctx, found, found.overall, unit.format))
-    told = " ".join(filter(None, (verdicts.on_reality(found), verdicts.on_search(found))))
+    told = " ".join(filter(None, (verdicts.on_reality(found), verdicts.on_search(found), *found.method)))
     points = [Point(replace(whole, warnings=(*found.notes, *whole.warnings)), told)]
     for one in (*found.drivers, *found.large):
         told = " ".join((*[_LARGE] * (one in found.large), *verdicts.on_driver(one, found)))
@@ -81,6 +81,7 @@ def why(
     narrowed = dict.fromkeys(table for each in points for table in each.evidence.narrowed)
     notes = (
         *points[0].evidence.warnings,
+        *found.method,
         *whole.notes,
         *whole.filters,
         *[f"Your role sees only some rows of {listed(list(narrowed))}."] * bool(narrowed),

@@ -83,9 +83,10 @@ def explain(
     if not timing and not found.aggregator.shape.ratio:
         reality = replace(reality, expected=float(total[1, Sum.N, 0] / total[0, Sum.N, 0]))
     gathered = gather(found, sides, total, stretch)
+    method = []
     if timing and not chosen and (aged := ageing(found.aggregator, gathered, timing)):
         gathered = gathered.without(aged)
-        notes.append(_AGEING.format(listed([each.name for each in aged])))
+        method.append(_AGEING.format(listed([each.name for each in aged])))
     candidates = search(gathered.cube, reality.expected, budget.seconds_left)
     drivers, large = sift(found.aggregator, gathered, candidates, timing, reality)
 
@@ -99,7 +100,7 @@ def explain(
     notes += [_DISTINCT] * (source.measure.distinct and bool(drivers))
     notes += [_QUANTILE] * (source.measure.kind == "quantile" and bool(drivers))
     if found.left_out:
-        notes.append(f"There was no room to search {listed(found.left_out)}. Name a dimension to have it searched.")
+        method.append(f"There was no room to search {listed(found.left_out)}. Name a dimension to have it searched.")
     return Explanation(
         tables,
         timing,
@@ -110,6 +111,7 @@ def explain(
         tuple(dict.fromkeys(each.name for each in gathered.searched)),
         tuple(notes),
         surveyed=found.draft,
+        method=tuple(method),
     )
 
 

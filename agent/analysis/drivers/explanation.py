@@ -88,6 +88,8 @@ class Explanation:
     """On both sides."""
     surveyed: Draft | None = None
     """A query that reads every dimension that was looked at. Who may not run it may not know what was searched."""
+    method: tuple[str, ...] = ()
+    """What was not searched, and why. It is for whoever asked for the search, and not for the readers of a report."""
 
     @property
     def before(self) -> float | None:

@@ -217,7 +217,7 @@ def test_a_value_that_only_young_rows_have_is_no_driver_but_one_that_adds_rows_i
     ctx = start(daily(scratch, date(2025, 10, 1), date(2025, 11, 30), tickets))
     told = ask(ctx, "SELECT count(*) FROM items", "November 2025")
     assert [each.where for each in told.found.drivers] == [{"topic": "new"}]
-    assert told.notes[0].startswith("I did not count step as a cause")
+    assert told.notes[0].startswith("I did not count step as a cause") and not told.evidence[0].warnings
 
 
 def test_young_rows_are_no_driver_of_a_long_period_of_which_they_are_a_small_part(scratch, start):
