@@ -22,6 +22,7 @@ _REFUSALS = {
         r"(?:tool|function)(?!s? with reasoning_effort| tools with)[\w ]{0,20} (?:is |are )?(?:not |un)supported|"
         r"(?:unsupported|unrecognized|unknown)[\w ]{0,30}:? \W?tools"
     ),
+    "schema": re.compile(r"response_format|json_schema"),
     "temperature": re.compile(r"\btemperature\b"),
     "stop": re.compile(r"['\"`]stop['\"`]|stop_?sequences|(?:parameter|argument)[\w ]{0,12}:? stop\b"),
     "cache marks": re.compile(r"cache_control|cachepoint|prompt caching"),
@@ -105,7 +106,11 @@ class Parameters:
             # With nothing stored, this is how the model's reasoning reaches its next call.
             if self.profile.get("reasoning_output", True) and "include" not in self.refused:
                 options["include"] = ["reasoning.encrypted_content"]
-        return options | self._limit()
+        options |= self._limit()
+        if self.prompt.schema and self.endpoint.speaks_openai and not (self.uses_responses or "schema" in self.refused):
+            held = {"type": "json_schema", "json_schema": {"name": "reply", "schema": self.prompt.schema}}
+            options.setdefault("extra_body", {})["response_format"] = held
+        return options
 
     def refusal(self, error: Exception) -> str | None:
         """What this error refuses, if the call can do without it. What the operator has set is never dropped."""

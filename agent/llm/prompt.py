@@ -46,6 +46,8 @@ class Prompt:
     stop: Sequence[str] = ()
     max_tokens: int | None = None
     """Lowers the model's own `max_tokens` for this call."""
+    schema: dict[str, Any] | None = None
+    """The JSON Schema that the reply is held to, where the server can do that. Its texts must be masked too."""
 
     def tool_definitions(self) -> list[dict[str, Any]]:
         """The tools as JSON, in OpenAI's form, which every LangChain provider accepts."""

@@ -77,6 +77,7 @@ class Gate(Masker):
             )
             messages = convert_to_openai_messages(scrubbed.messages)
             self.sent.append({"model": model, "step": step, "messages": messages, "tools": list(scrubbed.tools)})
+            self.sent[-1] |= {"schema": raw.schema} if raw.schema else {}
             return scrubbed
 
         calls = self._budget.calls

@@ -36,7 +36,7 @@ def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calen
     wanted = replace(wanted, by=tuple(dict.fromkeys(wanted.by)))
     calendar = calendar.as_in(wanted.during.words if wanted.during else "").as_in(wanted.stated_grain)
     names = [each.name for each in figures]
-    keys = _headings(wanted, names)
+    keys = headings_of(wanted, names)
     parts = [
         (partial(slice_figure, each) if isinstance(each, Figure) else each.slice)(wanted, [*keys, each.name], calendar)
         for each in figures
@@ -84,7 +84,7 @@ def _as_arguments(wanted: Slice) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if value}
 
 
-def _headings(wanted: Slice, figures: Sequence[str]) -> list[str]:
+def headings_of(wanted: Slice, figures: Sequence[str]) -> list[str]:
     """Each dimension's last name, or its whole one where two would be alike."""
     headings: list[str] = [wanted.grain] if wanted.grain else []
     steps = [(re.split(r"\.|__", stem.replace('"', "")), grain) for stem, grain in map(with_grain, wanted.by)]

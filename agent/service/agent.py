@@ -25,6 +25,7 @@ from agent.flows.calls.serving import Serving
 from agent.flows.context import RunContext
 from agent.flows.investigate.graph import investigate, resumed
 from agent.flows.no_tools.flow import answer_without_tools
+from agent.flows.no_tools.guesses import without_a_model
 from agent.flows.resources import Resources
 from agent.flows.schedule.flow import arrange
 from agent.flows.shortcuts import run_drafts, shortcut
@@ -36,6 +37,10 @@ from agent.saved.templates import inlined, placeholders, prepare
 from agent.service.curation import Curation
 
 _UNCHECKED = "I skipped some of my usual checks, as they would have scanned more data than is allowed."
+
+
+class _NeedsModel(Exception):
+    pass
 
 
 class Agent(Resources):
@@ -73,6 +78,18 @@ class Agent(Resources):
             return run_drafts(ctx, (self.metrics.draft(names, wanted, ctx.rights, ctx.calendar, include).draft,))
 
         return self.answer_in(RunContext(Question(text=", ".join(names), asker=asker), self), computed)
+
+    def answer_without_a_model(self, question: Question) -> Answer | None:
+        """As for a model that cannot call tools. None if that model would have to be asked."""
+
+        def at_once(ctx: RunContext) -> Answer:
+            if answer := shortcut(ctx) or without_a_model(ctx):
+                return answer
+            raise _NeedsModel
+
+        with suppress(_NeedsModel):
+            return self.answer_in(RunContext(question, self), at_once)
+        return None
 
     def answer_in(self, ctx: RunContext, flow: Callable[[RunContext], Answer | None] = shortcut) -> Answer:
         """For callers that want to look at the run afterwards. What `flow` does not answer goes to a model."""

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,7 +19,7 @@ from bot.cli.inputs import with_inputs
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.taught import taught_in_chat
 from bot.cli.terminal import err, inert, progress
-from bot.demo.local.model import chosen_model
+from bot.demo.local.model import chosen_model, is_local
 from bot.settings.settings import Settings
 from bot.setup.records import readable_records
 from bot.setup.rule_store import shared_rules
@@ -82,14 +83,17 @@ class _Answerer:
         with progress() as report:
             if self._agent is None:
                 rules = shared_rules(self._settings)
-                with closing(Agent(self._settings, rules=rules)) as agent:
+                taught = partial(taught_in_chat, self._settings)
+                with closing(Agent(self._settings, taught=taught, rules=rules)) as agent:
                     agent.validate()
                     with suppress(Unavailable):
                         agent.names.ensure(report)
                     if not question.text.strip():
                         return agent.answer(question)
+                    if is_local(self._settings) and (answer := agent.answer_without_a_model(question)):
+                        return answer
                 chosen = self._stack.enter_context(chosen_model(self._settings, report))
-                agent = Agent(chosen, taught=lambda: taught_in_chat(chosen), rules=rules)
+                agent = Agent(chosen, taught=taught, rules=rules)
                 self._agent = self._stack.enter_context(closing(agent))
             report("Answering", 0, 0)
             ctx = RunContext(question, self._agent, journal=_Shown(report))
@@ -118,4 +122,6 @@ def _lines_of(request: dict[str, Any]) -> Iterator[str]:
     for message in request.get("messages", ()):
         yield from (f"--- {message['role']} ---", str(message["content"]))
         yield from (json.dumps(call, ensure_ascii=False) for call in message.get("tool_calls", ()))
+    if "schema" in request:
+        yield from ("--- schema ---", json.dumps(request["schema"], ensure_ascii=False))
     yield from request.get("texts", ())

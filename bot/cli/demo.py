@@ -69,6 +69,10 @@ def command(settings: Settings, port: int | None, no_browser: bool, sample_to: P
                     demo.start(bar if err.is_terminal else _line_by_line())
                 out.print(f"For programs: {demo.api_url}/v1/ask and /mcp, with the key {' or '.join(KEYS)}.")
                 out.print(f"Ready. Ask a question at {url}, and press Ctrl-C to stop.")
+                if demo.local:
+                    with progress() as bar:
+                        demo.start_local_model(bar if err.is_terminal else _line_by_line())
+                    out.print("The local model is ready too.")
                 demo.watch()
             except AskrowError as error:
                 stage.show(error=str(error))

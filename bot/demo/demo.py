@@ -20,7 +20,7 @@ from bot.api.settings import ApiSettings, KeySettings
 from bot.demo import company, sample
 from bot.demo.handover import hand_over
 from bot.demo.local.child import Child
-from bot.demo.local.model import LOCAL, chosen_model
+from bot.demo.local.model import LocalModel, named_model
 from bot.demo.local.ports import LOOPBACK, free_port
 from bot.demo.local.redis import PrivateRedis
 from bot.demo.stage import CURATOR, Stage
@@ -29,17 +29,13 @@ from bot.slack.settings import SlackSettings
 from bot.teams.settings import TeamsSettings
 from workers.settings import RedisSettings
 
-_SUGGESTIONS = (
-    "Who is the manager of Scyara?",
-    "How many employees are in each department?",
-    "How many customers are in Vancuver?",
-    "What are the top 5 sellers of last month?",
-    "Find me something light for running, under $150",
-)
-_HANDBOOK_SUGGESTION = "How many days of vacation do I get?"
 KEYS = {"demo": False, "demo-masked": True}
 """Each is its own token, beside whether it is masked."""
-_CONCURRENCY = 2
+_CONCURRENCY = 4
+_SET_UP_SECONDS = 6 * 3600
+"""How long a question waits for a model that is still to be downloaded."""
+_MEANWHILE = "The numbered suggestions need no model, and work now. Other questions wait for it."
+_MEANWHILE_ON_OWN_DATA = "Saved questions, metrics and your own SQL work now. Other questions wait for the model."
 # No conversation outlasts the demo, so a running question is not worth waiting for.
 _STOP_SECONDS = 3
 
@@ -50,6 +46,7 @@ class Demo(ExitStack):
     def __init__(self, settings: Settings, stage: Stage, port: int) -> None:
         super().__init__()
         self.api_url = ""
+        self.local: LocalModel | None = None
         self._stage = stage
         self._port = port
         self._folder = settings.home / "demo" / f"port-{port}"
@@ -58,22 +55,19 @@ class Demo(ExitStack):
         self._checks: list[Callable[[], None]] = []
 
     def start(self, progress: Progress) -> None:
-        def report(task: str, done: int = 0, total: int = 0) -> None:
-            progress(task, done, total)
-            self._stage.show(task=task, done=done, total=total)
-
+        """All but the local model. What needs none is answered from here on."""
+        report = self._shown(progress)
         settings = self._with_database()
         self._prepare(settings, report)
         kept = self._kept_folder()
-        report(
-            "Starting Redis" if kept else "Starting Redis. Another demo has this data open, so this one keeps nothing"
-        )
+        starting = "Starting Redis. Another demo has this data open, so this one keeps nothing"
+        report("Starting Redis" if kept else starting, 0, 0)
         redis = self.enter_context(PrivateRedis(self._folder, append_only=bool(kept), data=kept))
         self._checks.append(redis.check)
-        settings = self.enter_context(chosen_model(settings, report, lambda child: self._checks.append(child.check)))
-        self._stage.show(model=settings.model or ", ".join(settings.models), model_is_small=LOCAL in settings.models)
+        settings = named_model(settings) or self._with_local_model(settings)
+        self._stage.show(model=settings.model or ", ".join(settings.models), model_is_small=bool(self.local))
 
-        report("Starting the bot and a worker")
+        report("Starting the bot and a worker", 0, 0)
         env = hand_over(self._on_the_fake(settings, redis.url), self._folder / "askrow.toml")
         bot, bot_url = self._run("bot", env, self._port + 1)
         worker, worker_url = self._run("worker", env)
@@ -84,12 +78,25 @@ class Demo(ExitStack):
         self._stage.ready.set()
         self._stage.show(task="")
 
+    def start_local_model(self, progress: Progress) -> None:
+        """Meanwhile a question that needs it waits, as for any model that is down."""
+        assert self.local is not None
+        shown = self._shown(progress)
+
+        def report(task: str, done: int, total: int) -> None:
+            self._check()
+            shown(task, done, total)
+
+        self._stage.show(meanwhile=_MEANWHILE if self._sample else _MEANWHILE_ON_OWN_DATA)
+        self.local.serve(report)
+        self.local.share()
+        self._stage.show(task="")
+
     def watch(self) -> None:
         """Until a child ends, which raises."""
         day = date.today()
         while True:
-            for check in self._checks:
-                check()
+            self._check()
             if self._sample and day != date.today():
                 day = date.today()
                 company.create(self._sample / sample.DATABASE, day)
@@ -97,6 +104,25 @@ class Demo(ExitStack):
 
     def remove_logs(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _check(self) -> None:
+        for check in self._checks:
+            check()
+
+    def _shown(self, progress: Progress) -> Progress:
+        def report(task: str, done: int, total: int) -> None:
+            progress(task, done, total)
+            self._stage.show(task=task, done=done, total=total)
+
+        return report
+
+    def _with_local_model(self, settings: Settings) -> Settings:
+        self.local = self.enter_context(LocalModel(settings.home))
+        self._checks.append(self.local.check)
+        if not self.local.is_set_up:
+            workers = settings.workers.model_copy(update={"outage_seconds": _SET_UP_SECONDS})
+            settings = settings.model_copy(update={"workers": workers})
+        return self.local.used_in(settings, self.local.ollama)
 
     def _with_database(self) -> Settings:
         try:
@@ -110,8 +136,7 @@ class Demo(ExitStack):
             self._stage.show(database=", ".join((*self._settings.databases, *self._settings.documents)))
             return self._settings
         settings = sample.with_sample(self._settings, self._sample)
-        suggestions = _SUGGESTIONS + (_HANDBOOK_SUGGESTION,) * len(settings.documents)
-        self._stage.show(database="Sample company", suggestions=suggestions)
+        self._stage.show(database="Sample company", tour=sample.tour(), suggestions=sample.suggestions(settings))
         return settings
 
     def _kept_folder(self) -> Path | None:

@@ -60,6 +60,29 @@ def with_sample(settings: Settings, folder: Path) -> Settings:
     return settings.model_copy(update=merged | {"answers": answers})
 
 
+def tour() -> tuple[str, ...]:
+    """Questions in the order in which to try them. Each is a saved question or an exact form, and needs no model."""
+    forecast = ("Forecast revenue for the next 3 months",) if find_spec("statsforecast") else ()
+    return (
+        "Who is the manager of Scyara?",
+        "What was revenue by channel last quarter?",
+        "Why did revenue fall last month?",
+        *forecast,
+        "Send me a monthly digest of revenue, tickets and satisfaction",
+    )
+
+
+def suggestions(settings: Settings) -> tuple[str, ...]:
+    """Further questions, most of which need a model."""
+    return (
+        "Which product category grew the most this year vs last?",
+        "Which product has the highest return rate?",
+        "How many customers are in Vancuver?",
+        "Find me something light for running, under $150",
+        *["How many days of vacation do I get?"] * bool(settings.documents),
+    )
+
+
 def _settings_text() -> str:
     reads_documents = all(map(find_spec, ("bs4", "docx", "pypdf")))
     return (_SOURCE / "company.toml").read_text(encoding="utf-8") + _HANDBOOK * reads_documents

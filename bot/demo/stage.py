@@ -25,6 +25,10 @@ class Status:
     database: str = ""
     model: str = ""
     model_is_small: bool = False
+    meanwhile: str = "Ask now if you like: questions wait."
+    """What can be done while the task runs."""
+    tour: tuple[str, ...] = ()
+    """The suggestions that come first, numbered."""
     suggestions: tuple[str, ...] = ()
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from filelock import FileLock
 
 from bot.demo.slack.reading import text_of
 from tests.support.demo import RunningDemo, chromium, chromium_path, survivors
@@ -272,6 +273,17 @@ def test_schedules_and_lessons_outlast_a_kill_and_no_process_outlasts_that_or_ct
         assert again.process.wait(120) == 0
         assert len(family) >= 3 and survivors(family) == []
         assert again.output.endswith("Stopped.\n")
+
+
+def test_what_needs_no_model_is_answered_while_the_local_one_is_set_up(tmp_path):
+    folder = tmp_path / "home" / "local-model"
+    folder.mkdir(parents=True)
+    # With the lock held, the set-up waits for ever and downloads nothing.
+    with FileLock(folder / "setup.lock"), RunningDemo(tmp_path, env={"ASKROW_EMBEDDINGS": "none"}) as demo:
+        demo.wait_for("Waiting for another Askrow")
+        assert "channel = app" in said(demo, "Why did revenue fall last month?", "Revenue fell")
+        assert "Shall I send" in said(demo, "Send me a monthly digest of revenue and tickets", "Tickets")
+        said(demo, "ok", "Scheduled")
 
 
 def test_a_child_that_dies_is_named(own):

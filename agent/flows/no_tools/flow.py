@@ -1,4 +1,4 @@
-"""The way of a question when the model cannot call tools: code chooses the source, and the model writes one query."""
+"""The way of a question when the model cannot call tools: code chooses the source, and the model a metric or SQL."""
 
 import logging
 from collections.abc import Sequence
@@ -16,11 +16,12 @@ from agent.flows.no_tools.documents import answer_briefly
 from agent.flows.no_tools.guesses import chosen, without_a_model
 from agent.flows.no_tools.hidden import hidden_subject
 from agent.flows.no_tools.intents import chart_asked
+from agent.flows.no_tools.metrics.choosing import from_metrics, is_all_about_metrics
 from agent.flows.no_tools.names import RepairArguments, repair_arguments
 from agent.flows.no_tools.products.requests import requests_in
-from agent.flows.no_tools.prompt import short_prompt
+from agent.flows.no_tools.prompt import short_prompt, standing_alone
 from agent.flows.no_tools.repair.repair import RepairedQuery, check_repaired
-from agent.flows.no_tools.sources import Split, split
+from agent.flows.no_tools.sources import Split, asks_for_a_rule, split
 from agent.flows.products.search import search_products
 from agent.flows.queries import Outcome, QueryFailure
 from agent.flows.retrieving import Context, gather
@@ -48,10 +49,11 @@ def _for_documents(ctx: RunContext) -> Split | None:
     if ctx.resources.databases and not ctx.resources.documents.readable(ctx.rights):
         return None
     try:
-        return split(ctx)
+        routed = split(ctx)
     except (SetupError, Unavailable) as error:
         log.warning("Going on without documents: %s", error)
         return None
+    return None if routed and not asks_for_a_rule(ctx.question.text) and is_all_about_metrics(ctx) else routed
 
 
 def _from_documents(ctx: RunContext, routed: Split) -> Answer | None:
@@ -72,9 +74,13 @@ def _rest_of_message(ctx: RunContext, text: str) -> tuple[Sequence[Outcome], Seq
 
 
 def _from_database(ctx: RunContext) -> Answer:
-    """What the model can put right goes back to it, until it has had its tries or repeats itself."""
     choice = chosen(ctx.question.text, ctx.history)
-    context = gather(ctx, choice.label if choice else None)
+    context = standing_alone(ctx, gather(ctx, choice.label if choice else None))
+    return from_metrics(ctx, context) or _by_sql(ctx, context)
+
+
+def _by_sql(ctx: RunContext, context: Context) -> Answer:
+    """What the model can put right goes back to it, until it has had its tries or repeats itself."""
     mistakes: list[tuple[Masked, Masked]] = []
     misleading: Outcome | None = None
 

@@ -12,6 +12,7 @@ from agent.flows.context import RunContext
 from agent.flows.conversation.asker import own_row
 from agent.flows.conversation.choices import picked
 from agent.flows.no_tools import intents
+from agent.flows.no_tools.metrics.exact import in_exact_form
 from agent.flows.shortcuts import run_drafts
 from agent.text.words import ascii_words
 
@@ -50,6 +51,8 @@ def without_a_model(ctx: RunContext) -> Answer | None:
         return run_drafts(ctx, choice.drafts) if choice.drafts else None
     if ctx.question.overheard and not _is_request(ctx, text):
         return Answer.silence()
+    if answer := in_exact_form(ctx):
+        return answer
     if intents.asks_how(text):
         return _explanation(ctx)
     if intents.asks_only_for_chart(text) and (drafts := _last_queries(ctx)):

@@ -36,7 +36,7 @@ def pointers(ctx: RunContext, context: Context) -> tuple[list[Masked], Masked]:
     question = context.text
     conditions: list[str] = []
     for mention in sorted(context.linking.mentions, key=lambda each: -each.start):
-        if mention.candidates[0].columns[0].table in shown and (written := _as_written(ctx, mention)):
+        if mention.candidates[0].columns[0].table in shown and (written := as_typed_or_stored(ctx, mention)):
             before, after = question[: mention.start], question[mention.end :]
             if (under := _UNDER.search(before)) and _has_manager(ctx, tables, mention):
                 question = f"{before[: under.start()]}has manager_name = '{written}'{after}"
@@ -61,7 +61,7 @@ def _has_manager(ctx: RunContext, tables: Sequence[Table], mention: Mention) -> 
     return any(column.role == "manager" for column in virtual_columns(table, ctx.resources.row_name))
 
 
-def _as_written(ctx: RunContext, mention: Mention) -> str:
+def as_typed_or_stored(ctx: RunContext, mention: Mention) -> str:
     """A doubtful or personal name goes in as typed, so that repair decides about it and shows what it did."""
     best = mention.candidates[0]
     # "Nations" is near Africa in meaning, but it names a table.

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from agent.database.checked import CheckedQuery
 from agent.database.schema import ForeignKey, Table, TableId
@@ -13,6 +14,7 @@ from agent.flows.conversation.earlier import names_in
 from agent.flows.filtering import as_written
 from agent.flows.hints import mask_query
 from agent.flows.no_tools.intents import without_chart
+from agent.flows.no_tools.metrics.vocabulary import stems_of
 from agent.flows.no_tools.pointers import date_column, pointers, qualified
 from agent.flows.no_tools.references import resolved
 from agent.flows.no_tools.repair.virtual import virtual_columns
@@ -36,7 +38,6 @@ _MAX_TOKENS = 200
 
 def short_prompt(ctx: RunContext, context: Context, mistake: tuple[Masked, Masked] | None) -> Prompt:
     """`mistake` is the model's last query and what was wrong with it."""
-    context = _standing_alone(ctx, context)
     tables = context.grounding.focus
     dialect = ctx.resources.databases[tables[0].id.database].dialect if tables else "SQL"
     gate = ctx.gate
@@ -47,7 +48,7 @@ def short_prompt(ctx: RunContext, context: Context, mistake: tuple[Masked, Maske
     schema = list(_schema(ctx, tables, context.text))
     lines = [*map(gate.scrub, schema), *lessons.rules(ctx), *lessons.definitions(ctx, context.text)]
     lines.append(lessons.of_thread(ctx))
-    lines += (metrics.definition(ctx, *found) for found in metrics.relevant(ctx, context.text)[:_MAX_EXAMPLES])
+    lines += islice(_definitions(ctx, context.text), _MAX_EXAMPLES)
     approved = lessons.examples(ctx)[:_MAX_EXAMPLES]
     for example in reversed(approved):
         lines.append(fixed("Example question: {}\nExample SQL: {};", example.question, example.sql))
@@ -74,6 +75,14 @@ def short_prompt(ctx: RunContext, context: Context, mistake: tuple[Masked, Maske
     return Prompt(messages, stop=[";"], max_tokens=_MAX_TOKENS)
 
 
+def _definitions(ctx: RunContext, text: str) -> Iterator[Masked]:
+    """Of the metrics that the text names. The model would copy the conditions of any other."""
+    said = stems_of(text)
+    for metric, outline in metrics.relevant(ctx, text):
+        if any((stems := stems_of(name)) and stems <= said for name in (metric.name, metric.label, *metric.synonyms)):
+            yield metrics.definition(ctx, metric, outline)
+
+
 def _with_dates(ctx: RunContext, query: CheckedQuery) -> CheckedQuery:
     """A small model is given dates to copy, and so its last query must have them too."""
     sql = with_dates(query)
@@ -82,10 +91,11 @@ def _with_dates(ctx: RunContext, query: CheckedQuery) -> CheckedQuery:
     )
 
 
-def _standing_alone(ctx: RunContext, context: Context) -> Context:
+def standing_alone(ctx: RunContext, context: Context) -> Context:
     """The context with at most one earlier turn, and with none if the question can be put without it."""
     usable = [turn for turn in context.earlier if turn.results or (turn.waiting and turn.own)]
-    if not usable:
+    # A report has no one query to build on.
+    if not usable or usable[-1].turn.answer.evidence:
         return replace(context, earlier=[])
     last = usable[-1]
     if (

@@ -83,6 +83,10 @@ def in_its_thread(ctx: RunContext) -> str:
     return f"{last.text} {text}" if last and continues else text
 
 
+def asks_for_a_rule(text: str) -> bool:
+    return bool(_NAMES_A_DOCUMENT.search(text) or _ASKS_FOR_A_RULE.search(text))
+
+
 def _confidence(ctx: RunContext, text: str) -> float:
     if _NAMES_A_DOCUMENT.search(text):
         # A database can have a table of policies.
@@ -115,7 +119,7 @@ def _best_score(ctx: RunContext, text: str) -> float:
 
 def _may_be_for_database(ctx: RunContext, text: str) -> bool:
     """A statement that only sets the scene, such as "My manager is away.", is not."""
-    if _NAMES_A_DOCUMENT.search(text) or _ASKS_FOR_A_RULE.search(text):
+    if asks_for_a_rule(text):
         return _asks_for_rows(ctx, text)
     if _OWN_CASE.match(text) or _STATEMENT.fullmatch(text):
         return False

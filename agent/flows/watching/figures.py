@@ -49,7 +49,7 @@ class _Look:
     def values(self) -> tuple[float | None, float | None]:
         """Now and before. No rows add up to nothing, but of a balance or a rate they say nothing."""
         now, before = _number(self.now), _number(self.before)
-        return (now or 0.0, before or 0.0) if _measure(self.figure) == "flow" else (now, before)
+        return (now or 0.0, before or 0.0) if measure_of(self.figure) == "flow" else (now, before)
 
     @property
     def change(self) -> float | None:
@@ -110,13 +110,13 @@ def _look(ctx: RunContext, watch: Watch, watched: Watched, period: NamedPeriod, 
         history = _run(ctx, figure, Slice(grain=watch.per, during=span))
         rows = [row for row in history.table.rows if str(row[0])[:10] != period.dates.start.isoformat()]
         if (value := look.values[0]) is not None and not history.table.truncated:
-            series = series_of([*rows, (period.dates.start, value)], _measure(figure), ctx.calendar)
+            series = series_of([*rows, (period.dates.start, value)], measure_of(figure), ctx.calendar)
             if series.starts[-1] == period.dates.start:
                 return replace(look, history=replace(history, warnings=()), point=latest(series))
     return look
 
 
-def _measure(figure: Figure) -> Measure:
+def measure_of(figure: Figure) -> Measure:
     if figure.over_time != "within":
         return "balance"
     is_total = not figure.whole and all(each.find(exp.Sum, exp.Count) for each in aggregates_in(figure.value()))

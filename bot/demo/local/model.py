@@ -1,9 +1,10 @@
 """Which model `demo` and `ask` use when settings name none."""
 
 import os
+import socket
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from agent.core.progress import Progress
 from bot.demo.local import smollm
 from bot.demo.local.child import Child
 from bot.demo.local.ollama import Ollama, private_ollama
+from bot.demo.local.ports import LOOPBACK
 from bot.settings.settings import Settings
 
 LOCAL = "smollm2-1.7b"
@@ -25,28 +27,32 @@ _LOCAL_REPLY_TOKENS = 400
 
 
 @contextmanager
-def chosen_model(
-    settings: Settings, progress: Progress, on_server: Callable[[Child], None] | None = None
-) -> Iterator[Settings]:
-    """Settings with a model: their own, else a provider's whose key is set, else the local one, served meanwhile.
+def chosen_model(settings: Settings, progress: Progress) -> Iterator[Settings]:
+    """Settings with a model: their own, else a provider's whose key is set, else the local one, served meanwhile."""
+    if named := named_model(settings):
+        yield named
+        return
+    with LocalModel(settings.home) as local:
+        yield local.used_in(settings, local.of_a_demo() or local.serve(progress))
 
-    A caller that lasts, and watches the server, passes `on_server`. Others then use its server instead of their own.
-    """
+
+def named_model(settings: Settings) -> Settings | None:
+    """Says which model answers. None if that is the local one."""
     if settings.model or settings.models:
         _say(f"Model: {settings.model or ', '.join(settings.models)}")
-        yield settings
-    elif hosted := _hosted():
+        return settings
+    if hosted := _hosted():
         _say(f"Model: {_HOSTED[hosted]}, because {hosted} is set. Set ASKROW_MODEL to choose another.")
-        yield settings.model_copy(update={"model": _HOSTED[hosted]})
-    else:
-        _say(
-            "Model: SmolLM2 1.7B on this machine, because no key is set. It is small: a hosted model answers "
-            "better and faster. To use one, set OPENAI_API_KEY, ANTHROPIC_API_KEY or ASKROW_MODEL."
-        )
-        with _served(settings.home / "local-model", progress, on_server) as ollama:
-            progress("Loading the model", 0, 0)
-            list(ollama.call("generate", model=smollm.NAME))
-            yield _using(settings, ollama)
+        return settings.model_copy(update={"model": _HOSTED[hosted]})
+    _say(
+        "Model: SmolLM2 1.7B on this machine, because no key is set. It is small: a hosted model answers "
+        "better and faster. To use one, set OPENAI_API_KEY, ANTHROPIC_API_KEY or ASKROW_MODEL."
+    )
+    return None
+
+
+def is_local(settings: Settings) -> bool:
+    return not (settings.model or settings.models or _hosted())
 
 
 def with_hosted_model(settings: Settings) -> Settings:
@@ -70,32 +76,56 @@ def _hosted() -> str | None:
     return variable
 
 
-@contextmanager
-def _served(folder: Path, progress: Progress, on_server: Callable[[Child], None] | None) -> Iterator[Ollama]:
-    store = smollm.ensure(folder, progress)
-    if not on_server:
-        for notice in folder.glob("serving.*"):
+class LocalModel(ExitStack):
+    """Its address is known from the start, so that what needs no model can run while it is being set up."""
+
+    def __init__(self, home: Path) -> None:
+        super().__init__()
+        self._folder = home / "local-model"
+        self._child: Child | None = None
+        # Nothing else can take a port that is bound, and until something listens there, a call to it is refused.
+        self._held = self.enter_context(socket.socket())
+        self._held.bind((LOOPBACK, 0))
+        self.ollama = Ollama(self._held.getsockname()[1])
+
+    @property
+    def is_set_up(self) -> bool:
+        return smollm.is_set_up(self._folder)
+
+    def serve(self, progress: Progress) -> Ollama:
+        """Sets it up first, if need be."""
+        store = smollm.ensure(self._folder, progress)
+        self._held.close()
+        _, self._child = self.enter_context(private_ollama(store, self._folder / "ollama.log", self.ollama.port))
+        progress("Loading the model", 0, 0)
+        list(self.ollama.call("generate", model=smollm.NAME))
+        return self.ollama
+
+    def share(self) -> None:
+        """Others then use this server instead of their own."""
+        notice = self._folder / f"serving.{self.ollama.port}"
+        notice.touch()
+        self.callback(notice.unlink, missing_ok=True)
+
+    def of_a_demo(self) -> Ollama | None:
+        for notice in self._folder.glob("serving.*"):
             running = Ollama(int(notice.suffix[1:]))
             if smollm.NAME in (running.models() or ()):
-                yield running
-                return
+                return running
             notice.unlink(missing_ok=True)
-    with private_ollama(store, folder / "ollama.log") as (ollama, child):
-        notice = folder / f"serving.{ollama.port}"
-        if on_server:
-            on_server(child)
-            notice.touch()
-        try:
-            yield ollama
-        finally:
-            notice.unlink(missing_ok=True)
+        return None
 
+    def check(self) -> None:
+        """Raises if the server has ended by itself."""
+        if self._child:
+            self._child.check()
 
-def _using(settings: Settings, ollama: Ollama) -> Settings:
-    model = ModelSettings(
-        model=f"ollama:{smollm.NAME}", base_url=ollama.url, tools=False, max_tokens=_LOCAL_REPLY_TOKENS
-    )
-    budget = settings.budget
-    if "seconds" not in budget.model_fields_set:
-        budget = budget.model_copy(update={"seconds": _LOCAL_SECONDS})
-    return settings.model_copy(update={"models": {LOCAL: model}, "budget": budget})
+    @staticmethod
+    def used_in(settings: Settings, ollama: Ollama) -> Settings:
+        model = ModelSettings(
+            model=f"ollama:{smollm.NAME}", base_url=ollama.url, tools=False, max_tokens=_LOCAL_REPLY_TOKENS
+        )
+        budget = settings.budget
+        if "seconds" not in budget.model_fields_set:
+            budget = budget.model_copy(update={"seconds": _LOCAL_SECONDS})
+        return settings.model_copy(update={"models": {LOCAL: model}, "budget": budget})

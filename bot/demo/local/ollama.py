@@ -56,9 +56,9 @@ class Ollama:
 
 
 @contextmanager
-def private_ollama(folder: Path, log: Path) -> Iterator[tuple[Ollama, Child]]:
+def private_ollama(folder: Path, log: Path, port: int = 0) -> Iterator[tuple[Ollama, Child]]:
     """Serves the models under `folder`, and writes nowhere else."""
-    ollama = Ollama(free_port())
+    ollama = Ollama(port or free_port())
     (folder / "models" / "blobs").mkdir(parents=True, exist_ok=True)
     env = {name: value for name, value in os.environ.items() if not name.startswith("OLLAMA_")} | _OPTIONS
     env |= {"OLLAMA_HOST": f"{LOOPBACK}:{ollama.port}", "OLLAMA_MODELS": str(folder / "models")}

@@ -34,6 +34,10 @@ _TEMPLATE = "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_en
 _HEADER_BYTES = 8_000_000
 
 
+def is_set_up(folder: Path) -> bool:
+    return (folder / _STORE).exists()
+
+
 def ensure(folder: Path, progress: Progress) -> Path:
     """The Ollama folder that holds the model. It appears whole or not at all."""
     store, work = folder / _STORE, folder / "setup"

@@ -6,6 +6,7 @@ import { messageView, statusView } from "./message.js";
 
 const $ = (selector) => document.querySelector(selector);
 const NEAR_THE_END = 80;
+const SUGGESTIONS_BESIDE_MESSAGES = 4;
 
 let state;
 let user = "";
@@ -73,13 +74,22 @@ function draw() {
   const stop = () => act({ do: "stop", message: thread });
   sync($("#working"), [state.working[thread]].filter(Boolean), (status) => statusView(status, stop));
 
-  const offered = direct ? state.prompts : here === state.channels[0].id ? state.status.suggestions : [];
-  const unasked = offered.filter((text) => !messages.some((message) => message.text.endsWith(text)));
-  sync($("#suggestions"), unasked, (text) => el("button", { onclick: () => send(text) }, text));
+  drawSuggestions(here, messages);
   drawHome();
   drawFrame();
   drawStatus(state.status);
   drawModal(state.modal);
+}
+
+function drawSuggestions(here, messages) {
+  const { tour, suggestions } = here === state.channels[0].id ? state.status : { tour: [], suggestions: [] };
+  const unasked = (text) => !messages.some((message) => message.text.endsWith(text));
+  const steps = tour.map((text, at) => ({ text, step: at + 1 })).filter(({ text }) => unasked(text));
+  const others = (direct ? state.prompts : suggestions).filter(unasked).map((text) => ({ text }));
+  // Once the conversation has begun, it needs the room.
+  const shown = [...steps, ...others].slice(0, messages.length ? SUGGESTIONS_BESIDE_MESSAGES : undefined);
+  sync($("#suggestions"), shown, ({ text, step }) =>
+    el("button", { onclick: () => send(text) }, step && el("span.step", { ariaHidden: "true" }, String(step)), text));
 }
 
 function drawHome() {
@@ -110,12 +120,12 @@ function drawFrame() {
   $("#person").value = user;
 }
 
-function drawStatus({ task, done, total, error }) {
+function drawStatus({ task, done, total, error, meanwhile }) {
   $("#status").hidden = !task && !error;
   $("#status").classList.toggle("error", Boolean(error));
   $("#task").textContent = error ? "The demo has stopped." : task;
   const share = total ? `${Math.floor((100 * done) / total)}%. ` : "";
-  $("#task-detail").textContent = error || `${share}Ask now if you like: questions wait.`;
+  $("#task-detail").textContent = error || `${share}${meanwhile}`;
   $("#progress").hidden = Boolean(error);
   if (total) $("#progress").value = done / total;
   else $("#progress").removeAttribute("value");

@@ -12,8 +12,10 @@ from bot.settings.loading import load_settings
 from bot.settings.settings import Settings
 
 
-def askrow(*arguments):
-    return CliRunner().invoke(commands, [str(each) for each in arguments], env={"ASKROW_EMBEDDINGS": "none"})
+def askrow(*arguments, input=None):
+    return CliRunner().invoke(
+        commands, [str(each) for each in arguments], input=input, env={"ASKROW_EMBEDDINGS": "none"}
+    )
 
 
 def test_the_terminal_finds_what_is_planted_with_no_model(tmp_path):
@@ -49,3 +51,17 @@ def test_a_persons_definitions_come_before_the_samples(tmp_path):
     merged = sample.with_sample(own, tmp_path)
     assert (merged.answers.currency, merged.answers.fiscal_year_start) == ("EUR", 2)
     assert merged.metrics["revenue"] == own.metrics["revenue"] and "tickets" in merged.metrics
+
+
+def test_the_tour_is_answered_before_any_model_is_set_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.cli.ask.chosen_model", lambda *arguments: pytest.fail("A model was set up."))
+    sample.write_copy(tmp_path)
+    printed = askrow("ask", "-", "--json", input="\n".join(sample.tour())).stdout
+    name, metric, why, forecast, digest = answers = [json.loads(line) for line in printed.splitlines()]
+    assert {(each["status"], each["model_calls"]) for each in answers} == {("answered", 0)}
+    assert name["text"] == "The manager of Ismael Sciarra is Nancy Gruenberg."
+    assert [row[0] for row in metric["rows"]] == ["app", "web", "store"]
+    assert why["text"].startswith("Revenue fell")
+    assert why["parts"][1]["text"].startswith("channel = app and country = United States")
+    assert "80%" in forecast["text"]
+    assert "topic = payment" in " ".join(part["text"] for part in digest["parts"])

@@ -16,7 +16,7 @@ from agent.core.errors import Cancelled, SetupError
 from agent.core.progress import quietly
 from bot.demo.local import smollm
 from bot.demo.local.download import HubFile
-from bot.demo.local.model import chosen_model
+from bot.demo.local.model import LocalModel, chosen_model
 from bot.demo.local.ollama import Ollama
 from bot.settings.settings import Settings
 
@@ -116,9 +116,13 @@ def test_a_full_disk_is_reported_before_the_download(tmp_path, hub, monkeypatch)
 
 def test_ask_uses_the_server_of_a_running_demo(tmp_path, hub):
     settings = Settings(home=tmp_path / "home")
-    with chosen_model(settings, quietly, on_server=lambda child: None) as demo:
+    with LocalModel(settings.home) as local:
+        demo = local.used_in(settings, local.ollama)
         [model] = demo.models.values()
         server = Ollama(int(model.base_url.rpartition(":")[2]))
+        assert server.models() is None and not local.is_set_up
+        local.serve(quietly)
+        local.share()
         with chosen_model(Settings(home=settings.home, budget={"seconds": 9}), quietly) as ask:
             assert (ask.models, ask.budget.seconds) == (demo.models, 9)
         assert server.models() == [smollm.NAME]

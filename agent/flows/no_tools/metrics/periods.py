@@ -1,0 +1,87 @@
+"""The periods that a question names, as one span of time and as two to compare."""
+
+import re
+from dataclasses import replace
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from agent.analysis.drivers.comparison import holds
+from agent.calendar.calendar import Calendar
+from agent.calendar.mentions import is_relative, names_a_date, periods_in
+from agent.calendar.periods import NamedPeriod, Period
+from agent.flows.no_tools.metrics.plan import COMPARISONS, Plan
+from agent.metrics.grains import GRAINS
+
+_OPEN_ENDED = re.compile(r"(?i)\b(since|before|after|until) (?:the )?$")
+_RANGE = re.compile(r"(?i)\b(?:between|from|through)\b")
+_USUAL_PERIOD = {"why": "last month"}
+_USUAL_COMPARISON = "last 12 complete months"
+
+
+class Times(NamedTuple):
+    rest: str
+    """The question, with blanks where the periods were."""
+    span: NamedPeriod | None = None
+    """None if it names no period, or two that can only be compared."""
+    pair: tuple[NamedPeriod, NamedPeriod | None] | None = None
+    """The later period, and the earlier if it is named too."""
+
+
+def times_in(text: str, calendar: Calendar) -> Times | None:
+    """None if the text says more about time than the calendar can read."""
+    found, rest, edges = periods_in(text, calendar), text, []
+    for typed in found:
+        before, _, after = rest.partition(typed)
+        edges += [edge[1].lower() for edge in _OPEN_ENDED.finditer(before)]
+        rest = before + " " * len(typed) + after
+    periods = list(dict.fromkeys(found.values()))
+    if is_relative(rest) or names_a_date(rest) or len(periods) + len(edges) > 2:
+        return None
+    if not periods:
+        return Times(rest)
+    if edges:
+        return Times(rest, _open_ended(edges[0], periods[0], calendar))
+    if len(periods) == 1:
+        return Times(rest, periods[0], (periods[0], None))
+    earlier, later = sorted(periods, key=lambda each: each.dates.start.isoformat())
+    if earlier.step == later.step:
+        span = calendar.read(f"{earlier.dates.start}..{later.dates.end}") if _RANGE.search(text) else None
+        return Times(rest, span, (later, earlier))
+    # "June against last year" means last year's June.
+    year_ago = calendar.year_ago(later)
+    return Times(rest, None, (later, year_ago)) if year_ago and holds(earlier.dates, year_ago.dates) else None
+
+
+def _open_ended(edge: str, period: NamedPeriod, calendar: Calendar) -> NamedPeriod:
+    start, end = period.dates
+    tomorrow = calendar.today + timedelta(days=1)
+    sides = {
+        "since": (start, tomorrow),
+        "after": (end, tomorrow),
+        "before": (date.min, start),
+        "until": (date.min, end),
+    }
+    return NamedPeriod(Period(*sides[edge]), period.step)
+
+
+def timed(calendar: Calendar, plan: Plan, times: Times, earlier: Plan | None) -> Plan | None:
+    """With the periods that its kind of answer takes. None if it cannot use those of the question."""
+    span, pair = times.span, times.pair
+    if pair and not span and plan.show not in COMPARISONS:
+        return None
+    if not (span or pair) and earlier and earlier.during and plan.show != "forecast":
+        span, pair = earlier.during, (earlier.during, None)
+    is_dated = all(figure.time or figure.takes_period for figure in plan.figures)
+    if not is_dated and (span or plan.show in (*COMPARISONS, "forecast") or set(plan.by) & set(GRAINS)):
+        return None
+    if plan.show == "forecast":
+        is_ahead = not span or (span.words and str(span.dates.last) >= str(calendar.today))
+        return replace(plan, during=span) if is_ahead else None
+    if span and str(span.dates.start)[:10] > str(calendar.today):
+        return None
+    if plan.show not in COMPARISONS:
+        return replace(plan, during=span)
+    usual = calendar.read(_USUAL_PERIOD.get(plan.show, _USUAL_COMPARISON))
+    if pair or not span:
+        return replace(plan, during=pair[0] if pair else usual, against=pair[1] if pair else None)
+    return None
