@@ -99,6 +99,10 @@ class Column:
     def is_array(self) -> bool:
         return self.type.endswith("]") or self.type.upper().startswith(("ARRAY<", "ARRAY("))
 
+    @property
+    def is_map(self) -> bool:
+        return self.type.upper().startswith(("MAP<", "MAP(")) and not self.is_array
+
 
 @dataclass(frozen=True)
 class ForeignKey:

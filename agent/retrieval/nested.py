@@ -1,4 +1,4 @@
-"""The keys and members of JSON documents and arrays, as far as a model may be told of them."""
+"""The keys and members of JSON documents, maps and arrays, as far as a model may be told of them."""
 
 import json
 import re
@@ -14,6 +14,7 @@ _MAX_DEPTH = 4
 _MAX_KEYS = 40
 """An object with more is a map, whose keys are data."""
 _KEY = re.compile(r"[^\W\d](?!.*\d{3})[\w -]{0,39}")
+_FIRST_KEY = re.compile(r'\$\.(?:"([^"]+)"|(\w+))')
 _MEMBER = "[*]"
 
 Path = tuple[str, ...]
@@ -59,6 +60,12 @@ def leaves(values: Sequence[Cell], table: Table, path: Path = ()) -> dict[Path, 
 def written(path: Path) -> str:
     steps = (step if step == _MEMBER else f".{step}" if step.isidentifier() else f'."{step}"' for step in path)
     return "$" + "".join(steps)
+
+
+def first_key(path: str) -> tuple[str, bool]:
+    """Of a written path: the key that it starts with, if any, and whether that is all of it."""
+    found = _FIRST_KEY.match(path)
+    return (found[1] or found[2], found.end() == len(path)) if found else ("", False)
 
 
 def _name(path: Path) -> str:

@@ -35,7 +35,7 @@ class ColumnProfile(Value):
     """The earliest date, written as the column stores it."""
     last: str = ""
     paths: dict[str, tuple[str | int, ...]] = {}
-    """Of JSON or an array: each path, with its values if they are few."""
+    """Of JSON, an array or a map: each path, with its values if they are few."""
 
 
 def worth_profiling(column: Column, table: Table) -> bool:
@@ -49,7 +49,7 @@ def worth_profiling(column: Column, table: Table) -> bool:
 
 
 def _is_nested(column: Column) -> bool:
-    return column.kind == "json" or column.is_array
+    return column.kind == "json" or column.is_array or column.is_map
 
 
 class Profiler:

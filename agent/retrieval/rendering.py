@@ -12,6 +12,7 @@ from agent.database.schema import Column, Table, TableId
 from agent.retrieval.columns import Interest
 from agent.retrieval.families import Family
 from agent.retrieval.fields import LIST, fields_of
+from agent.retrieval.nested import first_key
 from agent.retrieval.outlines import Outline
 from agent.retrieval.profiles import Profile
 from agent.retrieval.profiling import ColumnProfile
@@ -204,6 +205,11 @@ class TableRenderer:
 
         if column.is_array and (members := profile.paths.get("$[*]")) is not None:
             return listed(members) and f"{'members' if profile.complete else 'members include'} {listed(members)}"
+        if column.is_map:  # It is read by key, and a JSON path would mislead.
+            steps = ((*first_key(path), held) for path, held in profile.paths.items())
+            keys = {literal(key): listed(held) if is_all else "" for key, is_all, held in steps if key}
+            shown = ", ".join(f"{key} ({held})" if held else key for key, held in keys.items())
+            return shown and f"keys include {shown}"
         if has_fields:
             verb = "has values" if profile.complete else "has values such as"
             return "; ".join(f"{path[1:]} {verb} {listed(held)}" for path, held in profile.paths.items() if held)

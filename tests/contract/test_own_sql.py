@@ -1,10 +1,16 @@
 """Each warehouse's own forms, as the guard rewrites them for a role, give that role's rows on the engine itself."""
 
+from contextlib import closing
+
 import pytest
 
+from agent.config.databases import DatabaseSettings
 from agent.core.errors import Restricted
-from agent.database.rights import Rights
+from agent.database.databases import Databases
+from agent.database.rights import UNRESTRICTED, Rights
 from agent.entities.literals.filters import filters
+from agent.pii.personal import PersonalColumns
+from agent.retrieval.retriever import Retriever
 from tests.support import warehouses
 
 ROLE = Rights(hide=("staff.pay",), rows=(("staff", "n > 1"),))
@@ -73,3 +79,26 @@ def test_the_members_of_an_array_are_what_a_name_is_compared_with(scratch, engin
     database = admin.open()
     [found] = filters(database.check(f"SELECT 1 FROM places WHERE {function}(tags, 'vegan')", Rights()), database)
     assert found.first.computed.operand.read(database, Rights()) == ({"thai", "vegan"}, True)
+
+
+MAPS = {
+    "clickhouse": "mapFromArrays([{}], [{}])",
+    "trino": "map(ARRAY[{}], ARRAY[{}])",
+    "databricks": "map_from_arrays(array({}), array({}))",
+    "duckdb": "map([{}], [{}])",
+}
+
+
+@pytest.mark.parametrize("engine", [engine for engine in MAPS if engine in (*warehouses.URLS, "duckdb")])
+def test_the_model_is_told_the_keys_of_a_map_unless_they_are_people(scratch, engine, tmp_path):
+    admin = scratch(engine)
+    traits = MAPS[engine].format("'colour', 'lid size', 'api_key'", "'red', 'wide', 'Swordfish'")
+    seen = MAPS[engine].format("'Mary Smith', 'John Brown', 'Peter Gray'", "1, 2, 3")
+    rows = " UNION ALL ".join([f"SELECT {traits} AS traits, {seen} AS seen"] * 3)
+    getattr(admin, "send", admin.execute)(f"CREATE TABLE jars{' ENGINE = Memory' * (engine == 'clickhouse')} AS {rows}")
+    with closing(Databases({"db": DatabaseSettings(url=admin.url, **admin.settings)}, {})) as databases:
+        retriever = Retriever(databases, PersonalColumns(databases), tmp_path)
+        retriever.refresh()
+        text = retriever.ground("jars", UNRESTRICTED).text
+    assert "keys include 'api_key', 'colour' ('red'), 'lid size' ('wide')" in text
+    assert "Swordfish" not in text and "Smith" not in text
