@@ -6,6 +6,7 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+import sqlglot
 from sqlglot import exp
 
 from agent.calendar.calendar import Calendar
@@ -96,10 +97,16 @@ def test_ordinary_analytics_pass(database, any_database, sql, expected):
         pytest.skip("the engine has no named windows")
     if "UNION SELECT" in sql and database.dialect == "clickhouse":
         pytest.skip("its ORDER BY and LIMIT belong to the last part of a union")
+    if ("UNION SELECT" in sql or "EXCEPT" in sql) and "set operations" in any_database.lacks:
+        pytest.skip("the emulator's dry run does not call a UNION or an EXCEPT a SELECT")
+    if database.dialect == "bigquery":  # It wants DISTINCT after UNION and EXCEPT, and a backslash before a quote.
+        sql = sqlglot.transpile(sql, read="postgres", write="bigquery")[0]
     assert rows(database, sql) == expected
 
 
-def test_days_are_grouped_by_the_companys_calendar(database):
+def test_days_are_grouped_by_the_companys_calendar(database, any_database):
+    if "ISO weeks" in any_database.lacks:
+        pytest.skip("the emulator cannot truncate a date to its ISO week")
     calendar = Calendar(today=date(2025, 1, 1), week_start="sunday", fiscal_year_start=2)
     hired, dialect = exp.column("hired"), database.dialect
     starts = ", ".join(f"{start_of(hired, grain, calendar, dialect).sql(dialect)} AS by_{grain}" for grain in GRAINS)

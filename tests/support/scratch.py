@@ -25,7 +25,7 @@ class Scratch:
     settings = {}
     """What its entry in askrow.toml needs beside the URL."""
     lacks = frozenset()
-    """What the contract suite must not expect of it: `keys`, `unique`, `recursion` or `cancel`."""
+    """What the contract suite must not expect of it, such as `keys`, `unique`, `recursion` or `cancel`."""
     short_seconds = 0.2
     """A time limit that is long enough for a query to start."""
 

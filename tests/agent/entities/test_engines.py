@@ -22,7 +22,7 @@ def crew(any_database, tmp_path_factory):
         " (3, 'Omar', 'Haddad', 'Oslo'), (4, 'Omar', 'Haddad', 'Lima')",
     )
     home = tmp_path_factory.mktemp("home")
-    databases = Databases({"db": DatabaseSettings(url=any_database.url)}, {})
+    databases = Databases({"db": DatabaseSettings(url=any_database.url, **any_database.settings)}, {})
     with closing(databases), closing(EmbeddedIndex(home)) as index:
         yield databases["db"], Names(databases, index, PersonalColumns(databases), NameSettings(), home)
 
@@ -51,6 +51,8 @@ def test_repair(crew, condition, expected):
     sql = "SELECT id FROM crew c WHERE " + condition
     if crew[0].dialect == "sqlite":
         sql = sql.replace("CONCAT(first_name, ' ', last_name)", "first_name || ' ' || last_name")
+    if crew[0].dialect == "bigquery":
+        sql = sql.replace("''", "\\'")
     assert found(crew, sql) == expected
 
 
@@ -64,7 +66,7 @@ STRUCTS = {
 
 def test_the_field_of_a_struct_is_repaired(crew, any_database):
     if (struct := STRUCTS.get(crew[0].dialect)) is None:
-        pytest.skip("the engine has no structs")
+        pytest.skip("this test has no struct for the engine")
     send = getattr(any_database, "send", any_database.execute)
     engine = " ENGINE = Memory" if crew[0].dialect == "clickhouse" else ""
     rows = (f"SELECT {n} AS id, {struct.format(repr(town))} AS home" for n, town in enumerate(("Leiden", "Rotterdam")))

@@ -4,6 +4,8 @@
 
 Spark has no Unity Catalog, so information_schema is made here from Spark's own catalog, as Databricks documents it:
 with no text for a view that the account does not own.
+
+The last tests of test_worker.py leave it busy, as a cancelled task runs on inside a cross join. Restart it after them.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""`python run_bqemulator.py PORT`, with `bqemulator` installed.
+"""`python run_bqemulator.py PORT`, with `bqemulator` and `numpy` installed.
 
 It starts without the DuckDB extensions that it would download. It runs a job inside the request that makes it, and
 cannot stop one, so each statement is ended after a few seconds.

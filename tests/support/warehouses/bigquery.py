@@ -1,4 +1,7 @@
-"""The URL names a project in which the account may create datasets."""
+"""The URL names a project in which the account may create datasets.
+
+For the emulator: bigquery://test-project?anonymous=true&api_endpoint=http://127.0.0.1:PORT
+"""
 
 from sqlalchemy import make_url
 from sqlglot import exp
@@ -9,7 +12,11 @@ from tests.support.warehouses import Warehouse
 
 class Scratch(Warehouse):
     dialect = "bigquery"
-    lacks = Warehouse.lacks | {"cancel"}
+
+    @property
+    def lacks(self):
+        is_emulated = "anonymous" in make_url(self.url).query
+        return Warehouse.lacks | ({"cancel", "set operations", "ISO weeks"} if is_emulated else set())
 
     @cached_property
     def client(self):

@@ -1,4 +1,7 @@
-"""The URL names a database in which the role may create schemas."""
+"""The URL names a database in which the role may create schemas.
+
+For the emulator: snowflake://fake:snow@127.0.0.1:PORT/db1?protocol=http
+"""
 
 from sqlalchemy import make_url
 
