@@ -44,4 +44,10 @@ def identified(
     if has_groups:
         why = f"Slack does not know {asker.id}" if in_slack else "there is no Slack here to ask"
         raise Unidentified(f"Roles name Slack user groups, and {why}, so I cannot tell which role applies. {_CURE}")
+    if matters and could_be_known and not in_slack:
+        named = "Slack user id" if asker.email else "e-mail address"
+        raise Unidentified(
+            f"Roles list people by {named}, and there is no Slack here to tell me that of {asker.id}, "
+            f"so I cannot tell which role applies. {_CURE}"
+        )
     return asker

@@ -44,3 +44,10 @@ def test_a_role_that_may_list_the_caller_as_only_teams_knows_them_is_a_refusal(k
         role_of(Asker.known_as(own), lambda user: IN_SLACK, interns=[other])
     assert role_of(Asker.known_as(own), None, interns=[other, own]) == "interns"
     assert role_of(Asker.known_as(own, role="everyone"), None, interns=[other]) == "everyone"
+
+
+@pytest.mark.parametrize(("user", "member"), [("ana@example.com", "U1AB"), ("U1AB", "ana@example.com")])
+def test_a_role_that_may_list_the_caller_as_only_slack_knows_them_is_a_refusal_without_slack(user, member):
+    with pytest.raises(Unidentified, match="no Slack here"):
+        role_of(Asker.known_as(user), None, interns=[member])
+    assert role_of(Asker.known_as(user), lambda user: None, interns=[member]) == "everyone"
