@@ -1,5 +1,5 @@
 # Model-written questions on the demo's sample company, by a model that had read only docs/demo.md.
-# Their dates are those of 31 December 2026.
+# Their dates are those of 31 December 2026. Some kinds of fault that they showed have been fixed since.
 - question: when did Kwame Boateng join the company?
   sql: SELECT hire_date FROM employees WHERE first_name = 'Kwame' AND last_name = 'Boateng'
 - question: Is anything out of stock? Give me the product names

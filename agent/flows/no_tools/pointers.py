@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from agent.calendar.mentions import periods_in
 from agent.database.database import Database
 from agent.database.schema import ColumnId, Table, TableId
 from agent.entities.outcomes import Mention
@@ -122,6 +123,8 @@ def _periods(ctx: RunContext, tables: Sequence[Table], text: str) -> Iterator[st
     date = date_column(tables, text)
     column = qualified(ctx.resources.databases[date.table.database], *date) if date else "date"
     periods = ctx.periods_in(text)
+    # For a month without its year, the model would make a year up.
+    periods |= {typed: each.dates for typed, each in periods_in(text, ctx.calendar).items() if date and typed.isalpha()}
     has_years = any("year" in terms(each.name) for table in tables for each in table.columns)
     if date and not has_years and (fixed := _IN_PERIOD.search(text)):
         named = ctx.calendar.read(fixed[1])

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from agent.analysis.drivers.comparison import Periods
-from agent.analysis.drivers.story import described
 from agent.answers.charts import chart_for
 from agent.core.answer import Answer, Draft, Outlook
 from agent.flows import queries
@@ -98,7 +97,7 @@ def _why(ctx: RunContext, plan: Plan) -> Answer:
     drawn = None
     if (over_time := trend(ctx, told)) and (chart := chart_for(over_time.table, "line")):
         if drivers:
-            title = f"{plan.title}: the slice where {described(told.found.drivers[0])}, and the rest"
+            title = f"{plan.title} in the slice that drove the change, and in the rest"
             chart = chart.model_copy(update={"y": ("slice", "rest"), "title": title})
         results["trend"], drawn = over_time, ("trend", chart)
     ctx.seen += filter(None, [told.found.surveyed])

@@ -119,7 +119,7 @@ def _with_change(plan: Plan, sql: str, keys: Sequence[str]) -> exp.Select:
         return query
     if plan.show != "change":
         query = query.where(exp.not_(exp.paren(change).is_(exp.null()))).limit(plan.limit or 1)
-    return query.order_by(exp.Ordered(this=column("change"), desc=plan.show != "biggest fall"))
+    return query.order_by(exp.Ordered(this=column("change"), desc=plan.show != "decline"))
 
 
 def _sentence(plan: Plan, keys: Sequence[str]) -> str:
@@ -127,5 +127,5 @@ def _sentence(plan: Plan, keys: Sequence[str]) -> str:
         return f"{plan.title} {{change|sign:rose/fell/went}} from {{before}} to {{after}}."
     if len(keys) > 1:
         return f"{plan.title}, in both periods."
-    moved = "rose the least/fell the most/held" if plan.show == "biggest fall" else "rose the most/fell the least/held"
+    moved = "rose the least/fell the most/held" if plan.show == "decline" else "rose the most/fell the least/held"
     return f"{plan.title}: {{{keys[0]}[1]}} {{change[1]|sign:{moved}}}, from {{before[1]}} to {{after[1]}}."

@@ -28,7 +28,7 @@ How many loans were there in May? {"show":"total","metric":"loans"}
 Which town has the most loans? {"show":"highest","metric":"loans","by":"town"}
 List the overdue loans {"show":"rows"}
 What were the fees for each genre? {"show":"total","metric":"fees","by":"genre"}
-Which genre grew fastest in 2021? {"show":"biggest rise","metric":"fees","by":"genre"}
+Which genre grew fastest in 2021? {"show":"growth","metric":"fees","by":"genre"}
 How many maps did we lend in Leeds? {"show":"total","metric":"copies_lent","only":"Leeds"}
 Why did fees drop? {"show":"why","metric":"fees"}
 Which three readers paid the most fees? {"show":"highest","metric":"fees","by":"reader","limit":3}
@@ -36,7 +36,7 @@ How do fees in May compare with April? {"show":"change","metric":"fees"}
 Which month had the fewest loans? {"show":"lowest","metric":"loans","by":"month"}
 Fees outside Leeds {"show":"total","metric":"fees","except":"Leeds"}
 Which genre earns the least in fees? {"show":"lowest","metric":"fees","by":"genre"}
-Which town's loans fell the most? {"show":"biggest fall","metric":"loans","by":"town"}
+Which town's loans fell the most? {"show":"decline","metric":"loans","by":"town"}
 How many loans will we have this year? {"show":"forecast","metric":"loans"}"""
 _MAX_READINGS = 200
 _MAX_TOKENS = 120

@@ -9,9 +9,9 @@ from agent.metrics.request import Filter, Slice
 from agent.text.formats import phrase
 from agent.text.lists import listed
 
-Show: TypeAlias = Literal["total", "highest", "lowest", "change", "biggest rise", "biggest fall", "why", "forecast"]
-RANKINGS: tuple[Show, ...] = ("highest", "lowest", "biggest rise", "biggest fall")
-COMPARISONS: tuple[Show, ...] = ("change", "biggest rise", "biggest fall", "why")
+Show: TypeAlias = Literal["total", "highest", "lowest", "change", "growth", "decline", "why", "forecast"]
+RANKINGS: tuple[Show, ...] = ("highest", "lowest", "growth", "decline")
+COMPARISONS: tuple[Show, ...] = ("change", "growth", "decline", "why")
 
 
 @dataclass(frozen=True)

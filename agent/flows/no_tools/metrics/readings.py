@@ -95,7 +95,7 @@ def _movers(ctx: RunContext, asked: Asked, usable: Container[Metric]) -> list[Pl
     """For "which category grew the most?", which names no figure: those of the first metric that has categories."""
     for metric in filter(usable.__contains__, ctx.resources.metrics.defined().values()):
         plans = _plans(ctx, asked, [metric], None)
-        if movers := [plan for plan in plans if plan.by and plan.show in ("biggest rise", "biggest fall")]:
+        if movers := [plan for plan in plans if plan.by and plan.show in ("growth", "decline")]:
             return movers
     return []
 

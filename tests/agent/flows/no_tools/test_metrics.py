@@ -76,7 +76,7 @@ def test_a_model_with_tools_gets_the_exact_forms_too(converse, model):
         ),
         (
             "Which country shrank the most in 2024 against 2023?",
-            {"show": "biggest fall", "metric": "revenue", "by": "country"},
+            {"show": "decline", "metric": "revenue", "by": "country"},
             [("Ireland", 100.1, 83.5, -16.6, -0.17)],
         ),
         ("How did revenue move in 2024?", {"show": "change", "metric": "revenue"}, [(300.3, 283.5, -16.8, -0.06)]),

@@ -74,6 +74,7 @@ def test_flags_and_periods_are_spelled_out(films, model):
     asked = prompt_for(films, model, "How many dubbed films were released in March 2024?")[-1]
     assert "is dubbed: is_dubbed = 'T'" in asked
     assert "in March 2024: films.released >= '2024-03-01' AND films.released < '2024-04-01'" in asked
+    assert "January: films.released >= " in prompt_for(films, model, "Which films were released in January?")[-1]
 
 
 @pytest.mark.parametrize(
