@@ -94,7 +94,9 @@ def _conventions(ctx: RunContext) -> Iterator[Masked]:
             "The fiscal year starts in {} and is named for the year in which it ends. Quarters, halves and years "
             "are {}.",
             month,
-            fixed("fiscal unless called calendar" if settings.periods == "fiscal" else "calendar unless called fiscal"),
+            fixed("fiscal unless called calendar")
+            if settings.periods == "fiscal"
+            else fixed("calendar unless called fiscal"),
         )
     if settings.currency:
         yield fixed("Money is in {}.", ctx.gate.scrub(settings.currency))
