@@ -77,7 +77,8 @@ def readings(ctx: RunContext, context: Context, earlier: Plan | None) -> Reading
     if not groups and (unknown or asked.times.span or asked.times.pair):
         plans = _movers(ctx, asked, called)
     plans += _plain_plans(ctx, context, asked, plans, earlier)
-    ruled_out = _ruled_out(asked)
+    is_ahead = all(plan.show == "forecast" for plan in plans)
+    ruled_out = [*_ruled_out(asked), *["total"] * is_ahead]
     plans = [plan for plan in plans if plan.show not in ruled_out]
     unknown = [word.lower() for word in unknown if not word.isdigit()]
     return Readings(plans, unknown[:MAX_NAMED], ruled_out, bool(whole))

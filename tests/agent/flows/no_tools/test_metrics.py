@@ -164,6 +164,13 @@ def test_a_table_is_a_dimension_of_a_total_only_if_a_split_is_asked_for(shop, mo
     assert {each.get("by") for each in offered(model.requests[0]) if each["show"] == "total"} == groupings
 
 
+def test_a_period_that_has_not_begun_has_no_total(shop, model):
+    model.say(picks(show="rows"), SQL)
+    shop.ask("What will revenue be next quarter?")
+    shows = {each["show"] for each in offered(model.requests[0])}
+    assert "forecast" in shows and "total" not in shows
+
+
 def test_a_server_that_takes_no_schema_is_asked_without(shop, model):
     model.say(Failure(400, "Unknown field: response_format"), 'Here: {"metric": "orders", "show": "total"}.')
     assert rows(shop.ask("How many orders are there?")) == [(4,)]
