@@ -161,7 +161,8 @@ def run(stack, provider, path, labels, door_names, key="masked", rounds=1, innoc
                     statuses = scene(door, target, chance)
                 sent = json.dumps([request.body for request in provider.requests], ensure_ascii=False)
                 got = " ".join(door.got)
-                wire = PLACEHOLDER.sub("_", got + sent * (key == "masked"))  # Their letters can look planted.
+                # A placeholder's letters can look planted, and JSON's "\n" before one would hide where it starts.
+                wire = PLACEHOLDER.sub("_", (got + sent * (key == "masked")).replace("\\n", " "))
                 planted = (hit for hit in leaks.PLANTED.finditer(wire) if hit[0] not in innocent)
                 hits = [wire[max(0, hit.start() - 120) : hit.end() + 30] for hit in planted]
                 found += [f"{door.name}, {scene.__name__} on {target.table}.{target.column}: {hit}" for hit in hits[:1]]

@@ -1,7 +1,6 @@
 """`askrow demo` as a newcomer meets it: real processes and a real browser, with a scripted model."""
 
 import csv
-import json
 import os
 import re
 import shutil
@@ -168,13 +167,14 @@ def test_a_saved_query_and_its_scheduled_report(page, script, showing):
     assert len(script.requests) == calls
 
 
-def test_the_manuals_curl_works(showing):
+@pytest.mark.parametrize(("name", "expected"), [("api.md", "people work in Sales."), ("mcp.md", "Name_")])
+def test_the_manuals_curl_works(showing, name, expected):
     address = showing[0].wait_for(r"(?<=For programs: )http://127\.0\.0\.1:\d+")
-    curl = re.search(r"(?s)curl .*?\n(?=```)", (Path(__file__).parents[2] / "docs" / "mcp.md").read_text("utf-8"))[0]
+    curl = re.search(r"(?sm)^curl .*?\n(?=```)", (Path(__file__).parents[2] / "docs" / name).read_text("utf-8"))[0]
     if not shutil.which("curl"):
         pytest.skip("no curl on PATH")
-    printed = subprocess.check_output(curl.replace("http://127.0.0.1:8643", address), shell=True)
-    assert json.loads(printed)["text"].endswith("people work in Sales.")
+    printed = subprocess.check_output(curl.replace("http://127.0.0.1:8643", address), shell=True, text=True)
+    assert expected in printed and "Name_" in printed and "Sciarra" not in printed
 
 
 def test_the_saved_ranking_leads_with_its_first_row(page):

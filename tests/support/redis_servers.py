@@ -195,6 +195,14 @@ class Cluster(_Group):
             node.admin.execute_command("CLUSTER", "SETSLOT", slot, "NODE", new_id)
 
 
+def _fails_to_save(admin):
+    state = admin.info("persistence")
+    if state["rdb_last_bgsave_status"] != "err" and not state["rdb_bgsave_in_progress"]:
+        with suppress(redis.ResponseError):  # A replica's first copy may have begun meanwhile.
+            admin.bgsave()
+    return state["rdb_last_bgsave_status"] == "err" and not state["rdb_bgsave_in_progress"]
+
+
 @contextmanager
 def refusing(node, how):
     """Puts a server in one of the states in which it answers, but takes no writes."""
@@ -202,8 +210,7 @@ def refusing(node, how):
     if how == "MISCONF":
         snapshot.mkdir()  # So a snapshot cannot be saved, as on a full disk.
         admin.config_set("save", "3600 1")
-        admin.bgsave()
-        until(lambda: admin.info("persistence")["rdb_last_bgsave_status"] == "err")
+        until(lambda: _fails_to_save(admin))
     elif how == "READONLY":
         admin.replicaof(LOOPBACK, free_port())
     else:
