@@ -4,12 +4,11 @@ from sqlglot import exp
 
 from agent.answers.headings import projections, spelled_out
 from agent.calendar.calendar import Calendar
+from agent.calendar.units import MONTHS_IN
 from agent.core.table import Cell, Heading, ResultTable
 from agent.database.checked import CheckedQuery
 from agent.text.formats import first_of_month
 from agent.text.words import words
-
-_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 
 
 def with_periods(table: ResultTable, query: CheckedQuery, calendar: Calendar) -> ResultTable:
@@ -24,16 +23,16 @@ def with_periods(table: ResultTable, query: CheckedQuery, calendar: Calendar) ->
                 for node in nodes
                 if isinstance(node, exp.DateTrunc | exp.TimestampTrunc) and not node.find_ancestor(exp.Predicate)
             ]
-            grain = next((each for each in (*words(headings[at].name)[-1:], *units) if each in _MONTHS_IN), "")
-            headings[at] = of_grain(headings[at], cells, grain, calendar.as_in(headings[at].name))
+            grain = next((each for each in (*words(headings[at].name)[-1:], *units) if each in MONTHS_IN), "")
+            headings[at] = _of_grain(headings[at], cells, grain, calendar.as_in(headings[at].name))
     return table.model_copy(update={"headings": tuple(headings)})
 
 
-def of_grain(heading: Heading, cells: list[Cell], grain: str, calendar: Calendar) -> Heading:
+def _of_grain(heading: Heading, cells: list[Cell], grain: str, calendar: Calendar) -> Heading:
     """Unchanged, unless every cell is the first day of such a period."""
     starts = list(filter(None, map(first_of_month, cells)))
-    if grain in _MONTHS_IN and len(starts) == len(cells):
+    if grain in MONTHS_IN and len(starts) == len(cells):
         for first in (calendar.first_month(), calendar.fiscal_year_start, 1):
-            if all((start.month - first) % _MONTHS_IN[grain] == 0 for start in starts):
+            if all((start.month - first) % MONTHS_IN[grain] == 0 for start in starts):
                 return heading.model_copy(update={"grain": grain, "first_month": first})
     return heading

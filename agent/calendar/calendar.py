@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from dateutil.relativedelta import relativedelta
 
@@ -30,7 +30,6 @@ _PART = rf"{_BASIS}(?P<part>q[1-4]|h[12])"
 _MONTH = f"(?P<month>{'|'.join(MONTHS)})"
 
 _Words = dict[str, str]
-Basis: TypeAlias = Literal["fiscal", "calendar"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Calendar:
     week_start: str = "monday"
     zone: tzinfo = UTC
     """The one in which it is `today`."""
-    basis: Basis = "fiscal"
+    basis: Literal["fiscal", "calendar"] = "fiscal"
     """Of quarters, halves and years that are called neither. A year's bare number is always the calendar's."""
 
     def on(self, day: date) -> "Calendar":

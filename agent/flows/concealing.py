@@ -154,7 +154,7 @@ def _query(ctx: RunContext, draft: Draft, names: Sequence[str]) -> Draft:
     if ctx.masking is None:
         return Draft(sql=draft.sql, parameters=draft.parameters, verified=draft.verified)
     try:
-        query = ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
+        query = ctx.resources.check(draft, ctx.rights)
         sql = mask_query(ctx, query, names, own=True)
     except AskrowError:
         sql = ctx.gate.mask_reply(draft.sql)

@@ -261,12 +261,10 @@ def errors(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
 
 def timeouts(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
     """Of the model's own SQL, if there is time to try it in another form."""
-    return [
-        fixed(_TOO_SLOW)
-        for each in outcomes
-        if isinstance(each, QueryFailure) and isinstance(each.error, QueryTimeout) and not each.draft.is_of_metrics
-        if ctx.budget.calls_left and ctx.budget.seconds_left() > _SECONDS_TO_RETRY
-    ][:1]
+    failures = (each for each in outcomes if isinstance(each, QueryFailure) and not each.draft.is_of_metrics)
+    timed_out = any(isinstance(each.error, QueryTimeout) for each in failures)
+    may_retry = timed_out and ctx.budget.calls_left and ctx.budget.seconds_left() > _SECONDS_TO_RETRY
+    return [fixed(_TOO_SLOW)] if may_retry else []
 
 
 def faults(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:

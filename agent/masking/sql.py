@@ -124,10 +124,10 @@ def _string(text: str, dialect: str) -> str:
 
 def only_compares(query: CheckedQuery, literals: Container[str]) -> bool:
     """Whether these are only compared with columns. Anywhere else, one could come back as `hex('Name_A')` does."""
-    compared = [replacing(each, "") for each in query.tree.find_all(exp.Literal, exp.National) if compared_with(each)]
+    compared = [replacing(each, "") for each in query.find_all(exp.Literal, exp.National) if compared_with(each)]
     return all(
         any(edit and edit.start <= token.end and token.start < edit.end for edit in compared)
-        for token in tokenize(query.sql, read=query.dialect)
+        for token in query.tokens
         if token.token_type in (*_STRINGS, TokenType.NUMBER) and token.text in literals
     )
 

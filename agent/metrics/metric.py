@@ -56,6 +56,11 @@ class Metric(ABC):
     format: Format
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """All that it goes by. The label may be empty."""
+        return (self.name, self.label, *self.synonyms)
+
+    @property
     @abstractmethod
     def home(self) -> str:
         """Where to mend it."""

@@ -51,7 +51,7 @@ def _summary(metric: Metric) -> str:
 
 
 def _names(metric: Metric) -> list[str]:
-    names = (" ".join(words(name)) for name in (metric.name, metric.label, *metric.synonyms))
+    names = (" ".join(words(name)) for name in metric.names)
     return list(dict.fromkeys(filter(None, names)))
 
 

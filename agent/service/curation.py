@@ -68,7 +68,7 @@ class Curation:
             name, meaning = found
             return f"askrow.toml defines “{name}” as {meaning.rstrip('.')}, and the file wins. Change it there."
         for metric in self._resources.metrics.defined().values():
-            if term_key(term) in map(term_key, (metric.name, metric.label, *metric.synonyms)):
+            if term_key(term) in map(term_key, metric.names):
                 return f"“{term}” is a metric, and its definition comes first. Change it in {metric.home}."
         return ""
 

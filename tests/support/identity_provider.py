@@ -1,30 +1,22 @@
 """An OAuth 2.1 authorisation server on loopback, at which one person is always signed in."""
 
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from tests.support.loopback import LoopbackServer
 
-class IdentityProvider(ThreadingHTTPServer):
+
+class IdentityProvider(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.key = ec.generate_private_key(ec.SECP256R1())
         self.email = "ana@example.com"
         self.fetches = 0
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self.shutdown()
-        self.server_close()
 
     def token(self, aud, key=None, kid="1", algorithm="ES256", **changes):
         claims = {"iss": self.url, "aud": aud, "exp": time.time() + 600, "email": self.email, "scope": "askrow"}

@@ -5,7 +5,9 @@ import select
 import threading
 import zlib
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 SEALED = "c2VhbGVkMTIzNDU2Nzg5MDEy"
 """Stands for a model's signed or encrypted reasoning."""
@@ -42,26 +44,17 @@ def refusal(status, message, **headers):
     return Raw(status, {"error": {"message": message}}, {name.replace("_", "-"): v for name, v in headers.items()})
 
 
-class Provider(ThreadingHTTPServer):
+class Provider(LoopbackServer):
     """`respond(request)` gives text, a `(tool, arguments)` pair, an `Ended`, a `Raw`, `HANG` or `TRICKLE`."""
 
     request_queue_size = 512
 
     def __init__(self, respond=lambda request: "OK"):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.respond = respond
         self.requests = []
         self.hanging = threading.Event()
         self.hung_up = threading.Event()
-        self.url = f"http://127.0.0.1:{self.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self.shutdown()
-        self.server_close()
 
     def handle_error(self, request, client_address):
         """Clients hang up on purpose."""

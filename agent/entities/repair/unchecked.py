@@ -17,7 +17,7 @@ def unchecked_names(query: CheckedQuery, table: ResultTable, database: Database)
         return ()
     texts = [
         (text, column)
-        for text in query.tree.find_all(exp.Literal, exp.National, exp.RawString)
+        for text in query.find_all(exp.Literal, exp.National, exp.RawString)
         if any(map(str.isalpha, text.name)) and not text.is_number
         for column in compared_with(text)
         if not query.source(column) and query.sources(column)

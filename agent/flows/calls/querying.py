@@ -17,7 +17,7 @@ from agent.flows.tools.base import Plan
 from agent.flows.tools.metrics import QueryMetrics
 from agent.flows.tools.sql import Query
 from agent.flows.tools.why import Doubted, ExplainChange
-from agent.flows.why import Point
+from agent.flows.why import NO_PROOF, Point
 from agent.text.formats import is_number, plain, show
 
 MAX_ROWS = 100
@@ -55,7 +55,7 @@ def why(ctx: RunContext, call: calls.Why) -> Reply:
     sides = [ctx.calendar.name(each) for each in timing.pair] if timing else ["the other rows", "the group"]
     lead = Passage("", f"{after} for {sides[1]}, against {before} for {sides[0]}. {whole.verdict}".strip())
     answer = report_of([lead], {str(at): each for at, each in enumerate(told.evidence)})
-    notes = (*told.notes, *["A slice shows where it happened, and does not prove why."] * bool(slices))
+    notes = (*told.notes, *[NO_PROOF] * bool(slices))
     part = answer.parts[0].model_copy(update={"notes": notes, "repairs": whole.evidence.repairs})
     drivers, count = [_driver(each) for each in slices], len(told.found.drivers)
     figures = {name: _figure(_cells(whole)[name]) for name in _NAMED[:2]}

@@ -121,7 +121,7 @@ def _explanation(ctx: RunContext) -> Answer:
     parts = [
         Part(text=f"I ran this query: {concealing.readable_sql(ctx, draft)}", query=draft)
         for draft in _last_queries(ctx)
-        if ctx.resources.databases.check(draft.sql, ctx.rights, draft.parameters, draft.database)
+        if ctx.resources.check(draft, ctx.rights)
     ]
     parts += [
         Part(text="That comes from the documents.", sources=part.sources, restricted=part.restricted)

@@ -79,7 +79,7 @@ def _definitions(ctx: RunContext, text: str) -> Iterator[Masked]:
     """Of the metrics that the text names. The model would copy the conditions of any other."""
     said = stems_of(text)
     for metric, outline in metrics.relevant(ctx, text):
-        if any((stems := stems_of(name)) and stems <= said for name in (metric.name, metric.label, *metric.synonyms)):
+        if any((stems := stems_of(name)) and stems <= said for name in metric.names):
             yield metrics.definition(ctx, metric, outline)
 
 

@@ -15,7 +15,7 @@ from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of, sql_in
 from agent.flows.tools.base import Tool, period_of
 from agent.flows.tools.responses import report, show_result
-from agent.flows.why import Why, trend, why
+from agent.flows.why import NO_PROOF, Why, trend, why
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 from agent.metrics.drafting import sliced
@@ -109,7 +109,7 @@ def report_why(ctx: RunContext, found: Why) -> Masked:
     if over_time := trend(ctx, found):
         ctx.seen.append(over_time.draft)
         lines += (fixed("Over time, with the first driver as `slice`:"), show_result(ctx, over_time, _TREND_ROWS))
-    lines += [fixed("A slice shows where it happened, and does not prove why.")] * bool(slices)
+    lines += [fixed(NO_PROOF)] * bool(slices)
     return joined("\n", lines)
 
 

@@ -15,15 +15,13 @@ from agent.flows.no_tools.metrics.plan import COMPARISONS, RANKINGS, Plan
 from agent.flows.reports import Passage, report_of
 from agent.flows.shortcuts import run_drafts
 from agent.flows.watching.figures import measure_of
-from agent.flows.why import trend, why
+from agent.flows.why import NO_PROOF, trend, why
 from agent.metrics.companions import check_together
 from agent.metrics.drafting import headings_of, sliced
 from agent.metrics.request import Filter, Slice
 from agent.metrics.slicing import LONGEST_HISTORY
 from agent.text.formats import phrase
 from agent.text.lists import listed
-
-_NO_PROOF = "A slice shows where it happened, and does not prove why."
 
 
 def answer_plan(ctx: RunContext, plan: Plan) -> Answer:
@@ -93,7 +91,7 @@ def _why(ctx: RunContext, plan: Plan) -> Answer:
     passages = [Passage("", headline, results=("r0",))]
     for at, (line, name) in enumerate(zip(lines, cited, strict=True)):
         passages.append(Passage("point", line.removeprefix(f"{at + 1}. "), results=(name,)))
-    passages += [Passage("caveat", _NO_PROOF)] * bool(slices)
+    passages += [Passage("caveat", NO_PROOF)] * bool(slices)
     drawn = None
     if (over_time := trend(ctx, told)) and (chart := chart_for(over_time.table, "line")):
         if drivers:

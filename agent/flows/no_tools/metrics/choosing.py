@@ -68,7 +68,7 @@ def is_all_about_metrics(ctx: RunContext) -> bool:
 def _uses_a_term(ctx: RunContext, text: str) -> bool:
     """Of the glossary, such as "big order". What it means is in words, which no plan can follow."""
     defined = ctx.resources.metrics.defined().values()
-    names = {loosely(name) for each in defined for name in (each.name, each.label, *each.synonyms)}
+    names = {loosely(name) for each in defined for name in each.names}
     return any(loosely(term) not in names for term in terms_in(ctx.glossary, text))
 
 

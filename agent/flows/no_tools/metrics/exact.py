@@ -66,7 +66,7 @@ def _plan(ctx: RunContext, text: str, period: NamedPeriod | None) -> Plan | None
 def _figures(ctx: RunContext, text: str) -> tuple[Figure, ...]:
     """Empty unless each item is the name or a synonym of one metric that the asker may use."""
     metrics, figures = ctx.resources.metrics, []
-    known = {loosely(name) for each in metrics.defined().values() for name in (each.name, each.label, *each.synonyms)}
+    known = {loosely(name) for each in metrics.defined().values() for name in each.names}
     for name in _items(text):
         if loosely(name) not in known - {""}:
             return ()

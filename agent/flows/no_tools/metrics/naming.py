@@ -17,7 +17,7 @@ from agent.metrics.metric import Metric
 
 
 def _names(metric: Metric) -> list[set[str]]:
-    return [stems for name in (metric.name, metric.label, *metric.synonyms) if (stems := stems_of(name))]
+    return [stems for name in metric.names if (stems := stems_of(name))]
 
 
 def added_up(value: exp.Expr) -> set[str]:
