@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby, pairwise
-from operator import itemgetter
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 from agent.answers.references import Unfit, Unforeseen
 from agent.answers.sentences import Sentence, Slot
@@ -16,6 +17,14 @@ _SENTENCE_END = re.compile(r"[.!?。](?:\s+|$)|\n")
 _MAX_ROWS = 100
 """Of a longer result, a model has seen only some rows."""
 _Row = tuple[str, int]
+
+
+class _Mention(NamedTuple):
+    kind: Literal["name", "figure", "operand"]
+    row: _Row
+    written: str = ""
+    in_brackets: bool = False
+    """Such a figure belongs to the words before it."""
 
 
 def check_figures(sentence: Sentence, known: Known, results: Mapping[str, Evidence]) -> None:
@@ -93,28 +102,31 @@ def _figures(sentence: Sentence) -> Iterator[tuple[str, Slot, str]]:
             yield str(before), slot, str(after)
 
 
-def _mentions(sentence: Sentence, results: Mapping[str, Evidence]) -> Iterator[list[tuple[str, _Row]]]:
+def _mentions(sentence: Sentence, results: Mapping[str, Evidence]) -> Iterator[list[_Mention]]:
     """For each sentence of the text, in order: the rows that it names, gives a figure of, or calculates with."""
     labels = _labels({name: results[name] for name in sentence.results})
     written = _as_label(" ".join(piece for piece in sentence.pieces if isinstance(piece, str))).casefold()
     # Compiling a pattern is slow, and most sentences spell out no label.
     longest_first = sorted((label for label in labels if label.casefold() in written), key=len, reverse=True)
     spelled = "|".join("[ _-]".join(map(re.escape, label.split(" "))) for label in longest_first) or "(?!)"
-    mentions: list[tuple[str, _Row]] = []
-    for piece in sentence.pieces:
+    mentions: list[_Mention] = []
+    for at, piece in enumerate(sentence.pieces):
         if isinstance(piece, str):
             for found in re.finditer(rf"(?<!\w)({spelled})(?!\w)|{_SENTENCE_END.pattern}", piece, re.IGNORECASE):
                 if found[1]:
-                    mentions += [("name", row) for row in labels.get(_as_label(found[1]), ())]
+                    mentions += [_Mention("name", row) for row in labels.get(_as_label(found[1]), ())]
                 else:
                     yield mentions
                     mentions = []
             continue
         rows = list(dict.fromkeys(place[:2] for place in piece.referent.places))
         if piece.referent.shows_them and not is_number(piece.referent.cell):
-            mentions += [("name", row) for row in rows if not piece.rule]
+            mentions += [_Mention("name", row) for row in rows if not piece.rule]
         elif not all(_is_the_same_in_every_row(results[each.result], each.column) for each in piece.referent.places):
-            mentions += [("figure" if len(rows) == 1 else "operand", row) for row in rows]
+            in_brackets = str(sentence.pieces[at - 1]).endswith("(") and str(sentence.pieces[at + 1]).startswith(")")
+            mentions += [
+                _Mention("figure" if len(rows) == 1 else "operand", row, piece.written, in_brackets) for row in rows
+            ]
     yield mentions
 
 
@@ -148,20 +160,24 @@ def _as_label(text: str) -> str:
     return label.lower() if len(label) > 2 else label
 
 
-def _check_pairing(mentions: list[tuple[str, _Row]]) -> None:
+def _check_pairing(mentions: list[_Mention]) -> None:
     """In any language, a figure can stand beside its own name. Where it stands beside another, it may be swapped."""
-    for result in {row[0] for _, row in mentions}:
-        own = [(kind, row) for kind, row in mentions if row[0] == result]
-        operands = {row for kind, row in own if kind == "operand"}
-        runs = [
-            (kind, list(dict.fromkeys(row for _, row in run)))
-            for kind, run in groupby((each for each in own if each[0] != "operand"), key=itemgetter(0))
-        ]
+    for result in {each.row[0] for each in mentions}:
+        own = [each for each in mentions if each.row[0] == result]
+        operands = {each.row for each in own if each.kind == "operand"}
+        turns = groupby((each for each in own if each.kind != "operand"), key=attrgetter("kind"))
+        runs = [(kind, list(run)) for kind, run in turns]
         # Names and figures take turns. Each run pairs off with the one before it first.
         for (kind, before), (_, after) in pairwise(runs):
-            paired = [row for row in before if row in after]
-            crossed = paired != [row for row in after if row in before]
-            before[:], after[:] = ([row for row in run if row not in paired] for run in (before, after))
-            names, figures = (before, after) if kind == "name" else (after, before)
-            if crossed or (figures and set(names) - operands):
-                raise Unfit("A figure stands beside the name of another row. Put each beside its own name.")
+            before[:] = (each for each in before if not each.in_brackets)
+            first, second = (list(dict.fromkeys(each.row for each in run)) for run in (before, after))
+            paired = [row for row in first if row in second]
+            crossed = paired != [row for row in second if row in first]
+            misplaced = [each for each in (*before, *after) if each.written and (crossed or each.row not in paired)]
+            before[:], after[:] = ([each for each in run if each.row not in paired] for run in (before, after))
+            names = {each.row for each in (before if kind == "name" else after)}
+            if crossed or (misplaced and names - operands):
+                raise Unfit(
+                    f"{misplaced[0].written} stands beside the name of another row. Put it beside its own name, "
+                    "or in a sentence of its own."
+                )

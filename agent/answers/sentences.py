@@ -11,7 +11,7 @@ from decimal import Decimal
 
 from agent.answers.references import Place, Referent, Resolver, Unfit, Unforeseen
 from agent.core.table import Format
-from agent.text.formats import is_number, magnitude, show
+from agent.text.formats import currency_sign, is_number, magnitude, show
 
 _SLOT = re.compile(
     r"(?P<currency>[$€£¥])?\{\s*(?P<reference>(?:\[[^{}\]]*\]|[^{}|:\[])+?)\s*(?::(?P<style>[^{}|]*))?"
@@ -98,7 +98,7 @@ def _pieces(template: str, resolver: Resolver) -> Iterator[str | Slot]:
     signed = {_key(slot) for slot in slots if slot["rule"] == "sign"}
     done = 0
     for slot in slots:
-        yield resolver.restore(template[done : slot.start()])
+        before, done = template[done : slot.start()], slot.end()
         written = f"{{{slot['reference']}}}"
         try:
             referent = resolver.resolve(slot["reference"])
@@ -108,8 +108,13 @@ def _pieces(template: str, resolver: Resolver) -> Iterator[str | Slot]:
             text = resolver.restore(_chosen(slot, referent)) if slot["rule"] else _shown(slot, referent, unsigned)
         except Unfit as unfit:
             raise type(unfit)(f"{written} {unfit}.") from None
+        if code := referent.heading.currency * (not slot["rule"] and is_number(referent.cell)):
+            # Money brings its own currency. The last character of a sign such as CA$ is a part of the slot.
+            sign = re.escape(currency_sign(code).removesuffix(slot["currency"] or "") or code)
+            before = re.sub(rf"(?<!\w)(?:{code}|{sign}) ?$", "", before)
+            done += len(f" {code}") * bool(re.match(rf" {code}\b", template[done:]))
+        yield resolver.restore(before)
         yield Slot(written, text, referent, slot["rule"] or "", unsigned)
-        done = slot.end()
     yield resolver.restore(template[done:])
 
 

@@ -23,5 +23,9 @@ class MetricSettings(Section):
     )
     description: str = Field("", description="What it means, for people and for the model.")
     synonyms: tuple[str, ...] = Field((), description="Other names that people call it by.")
-    format: Format = Field("plain", description="`plain`, `money`, `percent` (12.5) or `fraction` (0.125).")
+    format: Format = Field(
+        "plain",
+        description="`plain`, `money`, `percent` (12.5) or `fraction` (0.125). If you leave it out, money and shares "
+        "are recognised by the metric's name and formula.",
+    )
     database: str = Field("", description="Needed only if its tables are in several databases.")

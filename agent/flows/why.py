@@ -10,7 +10,7 @@ from agent.analysis.drivers import verdicts
 from agent.analysis.drivers.axes import Naming
 from agent.analysis.drivers.comparison import Groups, Periods, length
 from agent.analysis.drivers.explaining import explain, sides_of
-from agent.analysis.drivers.explanation import Explanation
+from agent.analysis.drivers.explanation import Driver, Explanation
 from agent.analysis.drivers.source import Read
 from agent.analysis.drivers.story import Story
 from agent.analysis.drivers.tables import FRACTIONS, IN_ITS_UNIT
@@ -93,7 +93,7 @@ def why(
 
 
 def trend(ctx: RunContext, told: Why) -> Evidence | None:
-    """For a chart: the figure through both periods as `total`, and its first driver as `slice` beside the `rest`."""
+    """For a chart: the figure through both periods, and then that of its first driver and of all other rows."""
     found = told.found
     if not found.timing or not found.timing.in_days or not found.tables.source.is_dated or not found.has_rows:
         return None
@@ -106,7 +106,22 @@ def trend(ctx: RunContext, told: Why) -> Evidence | None:
         period = period._replace(start=period.end - 14 * (length(period) / length(period).days))
     read = found.tables.series(period, grain, ctx.calendar, found.drivers[0].slice if found.drivers else ())
     evidence = _evidence(ctx, found, read, told.points[0].evidence.table.headings[0].format)
-    return replace(evidence, periods=(ctx.calendar.name(period),))
+    names = {"total": _name(found.tables.source.figure), "rest": "all others"}
+    if found.drivers:
+        names["slice"] = _slice_name(ctx, found.drivers[0], told.points[1].evidence.table)
+    headings = (each.model_copy(update={"name": names.get(each.name, each.name)}) for each in evidence.table.headings)
+    table = evidence.table.model_copy(update={"headings": tuple(headings)})
+    return replace(evidence, table=table, periods=(ctx.calendar.name(period),))
+
+
+def _slice_name(ctx: RunContext, driver: Driver, figures: ResultTable) -> str:
+    """By its values if those are texts that a model may see, since only cells are masked and never headings."""
+    values = [each for each in driver.where.values() if isinstance(each, str) and each.strip()]
+    labels = figures.headings[: figures.names.index("before")]
+    is_open = ctx.shows_rows and len(values) == len(driver.where) and not any(each.personal for each in labels)
+    if is_open and ctx.gate.mask(name := ", ".join(values)) == name:
+        return f"“{name}”"
+    return f"that {listed([phrase(axis.name) for axis, _ in driver.slice])}"
 
 
 def _defined(ctx: RunContext, figure: Figure, comparison: Periods | Groups) -> CheckedQuery:
@@ -122,7 +137,7 @@ def _defined(ctx: RunContext, figure: Figure, comparison: Periods | Groups) -> C
 
 def _unit(ctx: RunContext, figure: Figure, defined: CheckedQuery, found: Explanation) -> Heading:
     sample = ResultTable(headings=(Heading(name=figure.name),), rows=((found.before,), (found.after,)))
-    stated = {figure.name: figure.format} if figure.format != "plain" else {}
+    stated = {figure.name: figure.format} if figure.states_format or figure.format != "plain" else {}
     currency = ctx.resources.settings.answers.currency
     return with_headings(sample, defined, figure.database, ctx.resources.personal, stated, currency).headings[0]
 

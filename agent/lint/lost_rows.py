@@ -59,10 +59,10 @@ def _lost_in_averages(linter: Linter, block: Block) -> Iterator[str]:
         probe = rows_of(block.select).select(*counts, append=False)
         total, kept, lost, *filled = linter.counts(probe, block.select) or [0, 0, 0]
         if kept and lost and kept + lost == total and not block.select.args.get("having"):
-            empty = [phrase(column.name) for column, count in zip(columns, filled, strict=True) if count < total]
+            empty = [f"“{phrase(each.name)}”" for each, count in zip(columns, filled, strict=True) if count < total]
             yield (
                 f"The average covers {kept:,} of {total:,} {plural(block.base.noun if block.base else 'row')}: "
-                f"{lost:,} {'has' if lost == 1 else 'have'} no {listed(list(dict.fromkeys(empty)), 'or')}."
+                f"{lost:,} {'has' if lost == 1 else 'have'} no value for {listed(list(dict.fromkeys(empty)), 'or')}."
             )
 
 

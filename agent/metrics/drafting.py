@@ -52,11 +52,14 @@ def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calen
     typed = {str(value) for each in wanted.where for value in each.values}
     defined = (node.name for node in query.find_all(exp.Literal) if node.is_string and node.name not in typed)
     notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
-    codes: dict[str, Format] = {key: "identifier" for key in keys if KEY_WORD.search(key)}
+    formats: dict[str, Format] = {key: "identifier" for key in keys if KEY_WORD.search(key)}
+    for each in figures:
+        if each.format != "plain" or (isinstance(each, Figure) and each.states_format):
+            formats[each.name] = each.format
     draft = Draft(
         sql=sql_of(query, database.dialect),
         database=database.name,
-        formats=codes | {each.name: each.format for each in figures if each.format != "plain"},
+        formats=formats,
         parameters={name: day for name, day in values.items() if name in used},
         blanks=blanks,
         periods="named",

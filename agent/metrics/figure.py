@@ -30,6 +30,8 @@ class Figure:
     time: Dimension | None = None
     over_time: OverTime = "within"
     format: Format = "plain"
+    states_format: bool = False
+    """Its definition gives the format, so that even `plain` is not guessed at."""
     is_metric: bool = False
     whole: str = ""
     """Why it has no dimensions, where it is not a formula of aggregates over one set of rows."""

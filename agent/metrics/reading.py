@@ -44,6 +44,7 @@ def read_figure(definition: MetricSettings, databases: Databases, rights: Rights
         select,
         over_time=definition.over_time,
         format=definition.format,
+        states_format="format" in definition.model_fields_set,
         is_metric=bool(name),
         whole=_why_whole(select),
     )

@@ -116,6 +116,12 @@ def _rounded(number: Decimal) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def currency_sign(currency: str) -> str:
+    from babel.numbers import get_currency_symbol  # Slow to import.
+
+    return get_currency_symbol(currency, locale="en")
+
+
 def _money(amount: Decimal, currency: str) -> str:
     # 1.2E+6 has been rounded, and cents would make it look exact.
     is_round = int(amount.as_tuple().exponent) > 0 and amount.adjusted() < 15

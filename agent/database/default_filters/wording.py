@@ -9,6 +9,7 @@ from agent.text.lists import listed
 from agent.text.words import words
 
 _FLAG_WORDS = ("is", "flag", "flg", "ind", "yn", "fivetran")
+_BITS = {"0": False, "1": True, "N": False, "Y": True}
 _TIME_WORDS = ("at", "on", "date", "time", "ts")
 
 
@@ -33,9 +34,11 @@ def left_out_by(condition: exp.Expr, table: TableId, text: str) -> str:
             if holds and len(quality) == 1 and quality[0].endswith("ed"):
                 return f"{quality[0]} {rows}"
             return f"{rows} {'whose' if holds else 'with no'} {phrase(subject.name)}{' is set' * holds}"
-        is_bit = first.sql() in ("0", "1") and len(values) == 1
+        # N may be a region as well as a no.
+        is_flag = first.name.isdigit() or bool(set(name) & set(_FLAG_WORDS)) or subject.name.lower().endswith("ed")
+        is_bit = is_flag and first.name.upper() in _BITS and len(values) == 1
         if isinstance(first, exp.Boolean) or (is_bit and len(quality) == 1 and not set(name) & {"status", "type"}):
-            drops_marked = holds != (first.sql() in ("TRUE", "1"))
+            drops_marked = holds != (first.this if isinstance(first, exp.Boolean) else _BITS[first.name.upper()])
             if len(quality) == 1:
                 return f"{quality[0]} {rows}" if drops_marked else f"{rows} that are not {quality[0]}"
             return f"{rows} {'' if drops_marked else 'not '}marked “{phrase(subject.name)}”"

@@ -24,13 +24,11 @@ finding answers the question, and each point adds one fact. Claim only what resu
 does not prove why. If nothing stands out, say so.
 `check` is a new query that could refute your finding, such as whether the change is gone without its cause. It runs \
 before the report is posted, and if it does not hold you get its result back."""
-_MONEY = "Put the currency's sign before each reference to money."
 LAST_CALL = "The budget allows no more queries. Call `report` now with what you have, and say what is left open."
 
 
 def opening(ctx: RunContext, context: Context, tools: Sequence[type[Tool]]) -> list[Message]:
-    money = fixed(_MONEY) if ctx.resources.settings.answers.currency else fixed("")
-    task = joined("\n", (fixed(_INVESTIGATING), fixed(SQL_RULES), fixed(_REPORTING), money, fixed(FIGURES)))
+    task = joined("\n", (fixed(_INVESTIGATING), fixed(SQL_RULES), fixed(_REPORTING), fixed(FIGURES)))
     return prompt.opening(ctx, context, tools, task)
 
 

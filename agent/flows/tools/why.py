@@ -24,7 +24,10 @@ from agent.metrics.metrics import is_query
 from agent.metrics.request import Filter, Slice
 from agent.text.keys import twin
 
-_TREND_ROWS = 6
+_COLUMNS = (
+    "`rest` is all outside the drivers. `share` is a driver's part of the whole change, and `unexplained` the part "
+    "that lies outside the drivers, negative if the rest moved the other way."
+)
 
 
 class Doubted(Exception):
@@ -98,9 +101,10 @@ def report_why(ctx: RunContext, found: Why) -> Masked:
     whole, *slices = found.points
     if explanation.timing:
         before, after = (ctx.gate.scrub(ctx.calendar.name(each)) for each in explanation.timing.pair)
-        lines = [fixed("`before` is {}, and `after` is {}. `rest` is all outside the slice.", before, after)]
+        lines = [fixed("`before` is {}, and `after` is {}.", before, after)]
     else:
-        lines = [fixed("`after` is the group, and `before` what it is set against. `rest` is all outside the slice.")]
+        lines = [fixed("`after` is the group, and `before` what it is set against.")]
+    lines += [fixed(_COLUMNS)] * bool(slices)
     lines += (show_result(ctx, whole.evidence), ctx.gate.scrub(whole.verdict))
     lines += (fixed("The reader must be told: {}", ctx.gate.mask(note)) for note in found.notes)
     for number, point in enumerate(slices, start=1):
@@ -108,7 +112,7 @@ def report_why(ctx: RunContext, found: Why) -> Masked:
         lines += (title, show_result(ctx, point.evidence), ctx.gate.scrub(point.verdict))
     if over_time := trend(ctx, found):
         ctx.seen.append(over_time.draft)
-        lines += (fixed("Over time, with the first driver as `slice`:"), show_result(ctx, over_time, _TREND_ROWS))
+        lines += (fixed("Over time, which makes a good chart:"), show_result(ctx, over_time))
     lines += [fixed(NO_PROOF)] * bool(slices)
     return joined("\n", lines)
 

@@ -103,7 +103,8 @@ class DbtMetric(Metric):
 
     def _settings(self, query: exp.Expr | str, time: str = "") -> MetricSettings:
         sql = query if isinstance(query, str) else sql_of(query, self.databases[self.database].dialect)
-        return MetricSettings(sql=sql, time=time, format=self.format, database=self.database)
+        settings = MetricSettings(sql=sql, time=time, database=self.database)
+        return settings if self.format == "plain" else settings.model_copy(update={"format": self.format})
 
     def _formula(self) -> str:
         defined, inputs = self.layer.metrics[self.name], self.layer.inputs(self.name)

@@ -14,10 +14,11 @@ from agent.analysis.drivers.search import search
 from agent.config.settings import AgentSettings
 from agent.core.errors import BadQuery, Cancelled
 from agent.core.question import Asker, Question
+from agent.flows import queries
 from agent.flows.context import RunContext
 from agent.flows.resources import Resources
 from agent.flows.why import trend, why
-from agent.metrics.request import Filter
+from agent.metrics.request import Filter, Slice
 from bot.cli.main import askrow
 
 REVENUE = "SELECT sum(amount) AS revenue FROM sales"
@@ -300,3 +301,25 @@ def test_it_can_be_stopped(start):
 def test_a_period_is_not_compared_with_itself(start):
     with pytest.raises(BadQuery, match="Give two that differ"):
         ask(start(), REVENUE, "June 2025", "2025-06-01..2025-07-01")
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({}, "“O'Neill”"),
+        ({"database": {"personal": ["accounts.region"]}}, "that region"),
+        ({"privacy": {"show_rows": False}}, "that region"),
+    ],
+)
+def test_a_trend_names_its_driver_unless_a_model_may_not_see_it(start, settings, name):
+    ctx = start(**settings)
+    told = ask(ctx, "SELECT sum(amount) AS takings FROM sales WHERE channel IS NULL", by=["region"])
+    assert trend(ctx, told).table.names == ["day", "takings", name, "all others"]
+
+
+@pytest.mark.parametrize(("stated", "shown"), [({}, "percent"), ({"format": "plain"}, "plain")])
+def test_a_metric_that_states_a_plain_format_is_not_taken_for_a_share(start, stated, shown):
+    ctx = start(metrics={"score": {"sql": "SELECT 100.0 * sum(won_count) / count(*) FROM sales", **stated}})
+    assert ask(ctx, "score").evidence[0].table.headings[0].format == shown
+    draft = ctx.resources.metrics.draft(["score"], Slice(), ctx.rights, ctx.calendar).draft
+    assert queries.run(ctx, queries.check(ctx, draft)).evidence.table.headings[0].format == shown

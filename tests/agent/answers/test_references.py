@@ -229,3 +229,38 @@ def test_a_figure_that_every_row_has_may_stand_beside_any_of_them():
 def test_the_first_and_last_of_some_dates(stored):
     days = result([(stored(day),) for day in ("2026-03-09", "2025-11-30", "2026-01-02")], opened="date")
     assert posted("{min(opened)} to {max(opened)}", days) == posted("{opened[2]} to {opened[1]}", days)
+
+
+def test_a_figure_in_brackets_belongs_to_the_words_before_it():
+    assert posted("Next come the French ({revenue[2]}) and Ireland ({revenue[3]}).") == (
+        "Next come the French (390.00) and Ireland (200.00)."
+    )
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "Ireland ({revenue[2]}) and France ({revenue[3]}).",
+        "{revenue[2]} came from Ireland ({orders[3]}).",
+        "Germany has {revenue[1]} and Ireland {revenue[2]}.",
+    ],
+)
+def test_the_writer_is_told_which_figure_is_misplaced(template):
+    with pytest.raises(Unfit, match=r"^\{revenue\[2\]\} stands beside the name of another row"):
+        posted(template)
+
+
+@pytest.mark.parametrize(
+    ("currency", "written", "text"),
+    [
+        ("USD", "${n}", "$5.00"),
+        ("USD", "{n} USD", "$5.00"),
+        ("USD", "USD {n}", "$5.00"),
+        ("CHF", "CHF {n}", "CHF5.00"),
+        ("INR", "₹{n}", "₹5.00"),
+        ("CAD", "CA${n}", "CA$5.00"),
+    ],
+)
+def test_a_currency_is_never_doubled(currency, written, text):
+    table = ResultTable(headings=(Heading(name="n", format="money", currency=currency),), rows=((5,),))
+    assert posted(f"It is {written} now.", Evidence(Draft(sql=""), table)) == f"It is {text} now."

@@ -4,12 +4,15 @@ import random
 from collections import Counter
 
 import pytest
+import sqlglot
 
 from agent.core.errors import BadQuery, SetupError
 from agent.database.default_filters.applying import with_default_filters
 from agent.database.default_filters.asked import asked_for
 from agent.database.default_filters.definitions import filters_of, validate_filters
+from agent.database.default_filters.wording import left_out_by
 from agent.database.rights import Rights
+from agent.database.schema import TableId
 
 ANYONE = Rights()
 FILTERS = {"accounts": "NOT is_test AND deleted_at IS NULL", "invoices": "status <> 'void'"}
@@ -274,3 +277,16 @@ def test_a_range_of_converted_times_still_reaches_the_stored_column(scratch):
     database = events.open(default_filters={"events": "NOT is_test"}, time_zone="UTC")
     found = filtered(database, "SELECT count(*) FROM events WHERE at >= '2024-03-10'", Rights(time_zone="Asia/Tokyo"))
     assert "FROM main.events WHERE at >= '2024-03-0" in found.query.executed
+
+
+@pytest.mark.parametrize(
+    ("keep", "words"),
+    [
+        ("voided <> 'Y'", "voided bills"),
+        ("void_flg = 'N'", "void bills"),
+        ("is_paid = 'Y'", "bills that are not paid"),
+        ("region <> 'N'", "bills whose region is N"),
+    ],
+)
+def test_a_flag_that_is_stored_as_a_letter_reads_as_a_flag(keep, words):
+    assert left_out_by(sqlglot.condition(keep), TableId("shop", "", "bill"), keep) == words

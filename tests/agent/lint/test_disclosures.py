@@ -151,7 +151,7 @@ def test_a_key_that_points_nowhere_loses_its_row_too(scratch):
 
 def test_an_average_says_which_rows_it_skips(any_shop):
     assert notes(any_shop, "SELECT AVG(manager_id) FROM employees") == [
-        "The average covers 3 of 4 employees: 1 has no manager ID."
+        "The average covers 3 of 4 employees: 1 has no value for “manager ID”."
     ]
     assert notes(any_shop, "SELECT AVG(COALESCE(manager_id, 0)) FROM employees") == []
     assert notes(any_shop, "SELECT AVG(budget) FROM departments") == []

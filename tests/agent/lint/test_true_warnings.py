@@ -165,7 +165,7 @@ def test_an_extra_query_means_what_the_query_does(scratch):
         "INSERT INTO t VALUES ('a2x', 1), ('a2x', NULL), ('b2y', NULL), ('c3', 5)",
     )
     assert warnings(made.open(), "SELECT avg(n) FROM t WHERE substr(code, '2') = '2x'") == [
-        "The average covers 1 of 2 ts: 1 has no n."
+        "The average covers 1 of 2 ts: 1 has no value for “n”."
     ]
 
 
