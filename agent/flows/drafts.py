@@ -12,7 +12,6 @@ from agent.masking.placeholders import PLACEHOLDER
 from agent.saved.literal_dates import with_periods_for_dates
 from agent.saved.named_periods import with_named_periods
 
-_THOUGHTS = re.compile(r"<think>.*?</think>", re.DOTALL)
 _FENCED = re.compile(r"```[ \t]*(?:\w*sql\w*|postgres\w*|duckdb)?\s*(.+?)(?:```|$)", re.DOTALL | re.IGNORECASE)
 _STATEMENT = re.compile(
     r"^\s*(?:SQL:\s*)?`?(\(*\s*(?:select\b|with\s+(?:recursive\s+)?\S+\s*(?:\(|as\b)|insert\s+into|update\s+\S+\s+set"
@@ -72,7 +71,6 @@ def only_sql_in(text: str) -> str:
 
 def sql_in(text: str) -> str:
     """The query in a reply that is only SQL, bare or fenced. Empty if there is none."""
-    text = _THOUGHTS.sub("", text)
     fenced = _FENCED.search(text)
     if text.lstrip().startswith(("{", "```json")) and (keyed := _KEYED.search(text)):
         with suppress(ValueError):

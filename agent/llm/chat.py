@@ -1,7 +1,6 @@
 """One chat model, what has been found out about what it accepts, and a request to it."""
 
 import logging
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -22,12 +21,11 @@ from agent.llm.calling import start
 from agent.llm.failures import Outage, Unanswered, cannot_start, declined, explain, too_long
 from agent.llm.pacing import Pacer, Paces
 from agent.llm.parameters import Parameters, uses_responses
-from agent.llm.prompt import Prompt
+from agent.llm.prompt import Prompt, spoken
 from agent.llm.providers import Endpoint
 
 log = logging.getLogger(__name__)
 
-_THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _REST_SECONDS = 30
 """How long a model that failed goes to the back of the line."""
 _REST_AFTER_HANG_SECONDS = 300
@@ -149,7 +147,7 @@ class ChatRequest:
             model.do_without(refused)
             return None
         ending = _ending(reply)
-        is_silent = not (reply.tool_calls or _THOUGHTS.sub("", reply.text).strip())
+        is_silent = not (reply.tool_calls or spoken(reply))
         is_unfinished = is_silent if parameters.is_short else ending == "length"
         if not is_unfinished and ending not in ("refusal", "content_filter", "context_exceeded"):
             return reply, self._receipt(self._step, reply)

@@ -1,5 +1,6 @@
 """What a model is asked. A prompt takes only text that has passed the privacy gate, and mypy holds it to that."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -18,6 +19,12 @@ Message: TypeAlias = MaskedMessage | ModelReply
 
 
 SHARED_LINES = "shared_lines"
+_THOUGHTS = re.compile(r"^(?:\s*<think>.*?(?:</think>|\Z))+", re.DOTALL | re.MULTILINE)
+
+
+def spoken(reply: AIMessage) -> str:
+    """Its text without the thoughts that some models write first, finished or not. A tag within a line is only text."""
+    return _THOUGHTS.sub("", reply.text).strip()
 
 
 def system(text: Masked, varying: Masked | None = None) -> MaskedMessage:

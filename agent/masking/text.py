@@ -1,14 +1,11 @@
 """Putting masked text together with Askrow's own words, so that the whole is masked too."""
 
-import re
 from collections.abc import Iterable
 from datetime import date
 
 from langchain_core.messages import AIMessage
 
-from agent.llm.prompt import Masked, ModelReply
-
-_THOUGHTS = re.compile(r"<think>.*?</think>", re.DOTALL)
+from agent.llm.prompt import Masked, ModelReply, spoken
 
 
 def fixed(words: str, *values: Masked | int | date) -> Masked:
@@ -32,8 +29,7 @@ def quoted(text: Masked) -> Masked:
 
 
 def text_of(reply: ModelReply) -> Masked:
-    """Without the thoughts that some models write before their reply."""
-    return Masked(_THOUGHTS.sub("", reply.text).strip())
+    return Masked(spoken(reply))
 
 
 def without_thoughts(reply: ModelReply) -> ModelReply:

@@ -14,7 +14,6 @@ from agent.flows.drafts import sql_in
         '{"sql": "SELECT a FROM `t`", "says": "All of them."}',
         '```json\n{"note": "x", "query": "SELECT a FROM `t`"}\n```',
         "SQL: SELECT a FROM `t`",
-        "<think>\nSelect which?\n</think>\nSELECT a FROM `t`",
     ],
 )
 def test_sql_is_found(reply):
