@@ -1,6 +1,5 @@
 """The DuckDB file that holds a copy of a file or a folder. Queries meet only that, and no other file."""
 
-import glob
 import re
 import tempfile
 import unicodedata
@@ -15,8 +14,9 @@ from agent.core.files import digest
 from agent.database.tabular.columns import Hints
 from agent.database.tabular.grids import sheet_grids, text_grid
 from agent.database.tabular.loading import distinct, load, quoted
+from agent.database.tabular.parquet import load_parquet
 
-_FORMAT = 3
+_FORMAT = 4
 _MAX_FILES = 2000
 _TEXT = (".csv", ".tsv", ".tab")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -131,11 +131,7 @@ class Copy:
                     f"{entry} holds a Delta or Iceberg table, whose files keep rows that were deleted or replaced. "
                     "Export it as plain Parquet, or query it through Trino or Databricks."
                 )
-            connection.execute(
-                f"CREATE TABLE main.{quoted(free(entry.stem))} AS "
-                "FROM read_parquet(?, union_by_name = true, hive_partitioning = ?)",
-                [[glob.escape(str(file)) for file in files], entry.is_dir()],
-            )
+            load_parquet(connection, files, free(entry.stem), partitioned=entry.is_dir())
             return
         is_workbook = entry.suffix.lower() in _WORKBOOKS
         grids = list(sheet_grids(entry)) if is_workbook else [text_grid(entry, self._hints.delimiter)]

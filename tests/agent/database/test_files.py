@@ -183,6 +183,12 @@ def test_the_pieces_of_one_parquet_table_are_one_table(files, tables):
     assert {table.id.name: len(rows(database, table.id.name)) for table in database.schema(ANYONE).tables} == tables
 
 
+def test_parquet_text_that_is_stored_as_bytes_is_text_and_true_binary_stays():
+    values = r"(encode('Köln'), '\xFF\xD8'::BLOB, '\x00\x01'::BLOB), (NULL, 'a'::BLOB, 'b'::BLOB)"
+    duckdb.connect().execute(f"COPY (FROM (VALUES {values}) t(city, photo, flags)) TO 'sales.parquet'").close()
+    assert rows(opened("sales.parquet")) == [("Köln", b"\xff\xd8", b"\x00\x01"), (None, b"a", b"b")]
+
+
 @pytest.mark.parametrize(("given", "log"), [("lake", "_delta_log/0.json"), ("lake/t", "metadata/v1.metadata.json")])
 def test_files_that_keep_deleted_rows_are_refused(given, log):
     parquet("lake/t/data/a.parquet", f"lake/t/{log}")
