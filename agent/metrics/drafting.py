@@ -24,8 +24,6 @@ from agent.metrics.trees import sql_of
 
 class Compiled(NamedTuple):
     draft: Draft
-    notes: tuple[str, ...] = ()
-    """For the reader, who gets them with the draft's result."""
 
 
 def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calendar) -> Compiled:
@@ -71,7 +69,7 @@ def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calen
             notes=notes,
         ),
     )
-    return Compiled(draft, notes)
+    return Compiled(draft)
 
 
 def _as_arguments(wanted: Slice) -> dict[str, Any]:
