@@ -15,7 +15,8 @@ from agent.core.budget import Budget
 from agent.llm.embeddings import Embedder, LocalEmbedder
 from agent.llm.models import Models
 from agent.llm.prompt import Masked, MaskedMessage, Message, ModelReply, Prompt
-from agent.masking.masker import Masker, Recogniser
+from agent.masking.masker import Masker
+from agent.masking.names import Recogniser
 from agent.masking.placeholders import PLACEHOLDER, kind_of
 from agent.masking.prose import PersonalWords
 from agent.masking.text import without_thoughts

@@ -2,20 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Container, Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import cache
-from typing import TypeAlias
 
 from agent.core.caching import cached_property
 from agent.core.errors import AskrowError, QueryFailed
 from agent.core.table import Cell, Heading, ResultTable
 from agent.database.checked import CheckedQuery
-from agent.entities.outcomes import Candidate, Linking, Mention
+from agent.entities.outcomes import Linking, Mention
 from agent.llm.prompt import Masked
 from agent.masking.database_errors import without_values
-from agent.masking.near_misses import is_a_coincidence
+from agent.masking.names import NameFinder, Recogniser
 from agent.masking.placeholders import Placeholders
 from agent.masking.prose import MaskedText, PersonalWords, personal_spans, tagged
 from agent.masking.sql import mask_literals, mask_restored, only_compares, restore_sql
@@ -33,12 +31,6 @@ _LONG_NUMBER = 10**8
 _LIKE_A_NAME = re.compile(r"[^\W\d_][\w'’.-]*(?:,? [^\W\d_][\w'’.-]*){0,3}")
 _FIGURE = re.compile(r"[\d\W]*|\d{4}-\d\d-\d\d[T ][\d:.+Z-]+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_PIECE_WORDS = 250
-_OVERLAP = 10
-_TIE = 0.05
-"""A person's name that scores within this of a mention's best candidate may be the one that was meant."""
-Recogniser: TypeAlias = Callable[[str], Linking]
-"""Finds the stored values that a text mentions."""
 
 
 def _text(cell: Cell) -> str:
@@ -46,12 +38,8 @@ def _text(cell: Cell) -> str:
     return value if isinstance(value, str) else "NULL" if cell is None else json.dumps(value, ensure_ascii=False)
 
 
-def _pieces(text: str) -> Iterator[tuple[int, str]]:
-    """Overlapping stretches and their offsets, because only the start of a long text is searched for names."""
-    starts = [word.start() for word in WORD.finditer(text)]
-    for first in range(0, max(1, len(starts) - _OVERLAP), _PIECE_WORDS - _OVERLAP):
-        start = starts[first] if first else 0
-        yield start, text[start : starts[first + _PIECE_WORDS] if first + _PIECE_WORDS < len(starts) else None]
+def _kind_by_look(cell: Cell) -> str:
+    return "name" if isinstance(cell, str) and cell[:1].isupper() and _LIKE_A_NAME.fullmatch(cell) else "value"
 
 
 class Masker:
@@ -68,14 +56,11 @@ class Masker:
     ) -> None:
         self.masking = masking
         self._personal = personal
-        self._kind_of_column = cache(personal.current_kind)
-        self._recognise = recognise
         self._personal_words = personal_words
         self._placeholders = Placeholders(placeholders, self._in_schema, secret)
         self._restored_literals: set[str] = set()
         self._wording = Wording(self._in_schema)
-        self._recognised: dict[tuple[str, bool], list[Span]] = {}
-        self._linked: dict[str, Linking] = {}
+        self._names = NameFinder(personal, recognise, self._wording)
 
     @property
     def placeholders(self) -> dict[str, str]:
@@ -84,22 +69,21 @@ class Masker:
 
     def know(self, text: str, linking: Linking) -> None:
         """Spares a search for the names in a text. They must have been looked for among all stored values."""
-        spelled = tuple(mention for mention in linking.mentions if not mention.candidates[0].by_meaning)
-        self._linked[text] = replace(linking, mentions=spelled)
+        self._names.know(text, linking)
 
     def mask(self, text: str) -> Masked:
         """For text that people wrote. Replaces names, patterns, and values that have a placeholder already."""
         if not self.masking:
             return Masked(text)
         known = (span for span in self._placeholders.find(text) if self._is_meant(text, span))
-        return Masked(self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *known]))
+        return Masked(self._placeholders.replace(text, [*find_patterns(text), *self._names.find(text), *known]))
 
     def remask(self, text: str) -> Masked:
         """For text that has been through `unmask`, or was taken out of a sentence: there even "May" is a name."""
         if not self.masking:
             return Masked(text)
         return Masked(
-            self._placeholders.replace(text, [*find_patterns(text), *self._names_in(text), *self._echoes(text)])
+            self._placeholders.replace(text, [*find_patterns(text), *self._names.find(text), *self._echoes(text)])
         )
 
     def mask_reply(self, text: str, shown: str = "") -> Masked:
@@ -122,7 +106,7 @@ class Masker:
             is_ordinary = " " not in value and self._wording.is_ordinary(value)
             return not (is_ordinary or re.search(rf"(?<!\w){re.escape(value)}(?!\w)", shown))
 
-        names = (span for span in self._names_in(text, guess=False) if is_a_name(text[span.start : span.end]))
+        names = (span for span in self._names.find(text, guess=False) if is_a_name(text[span.start : span.end]))
         known = filter(is_personal, self._placeholders.find(text))
         return Masked(self._placeholders.replace(text, [*find_patterns(text), *names, *known]))
 
@@ -138,23 +122,11 @@ class Masker:
         self._placeholders.restore(self._placeholders.of_stored(value, kind) if value.strip() else "")
 
     def tellable(self, text: str, mentions: Sequence[Mention]) -> tuple[Mention, ...]:
-        """The mentions of `text` to tell a model about, each to be written with `remask`.
-
-        Where "May" is left as a month, a hint that it is also somebody's name would give that name away.
-        """
+        """The mentions of `text` to tell a model about, each to be written with `remask`."""
         if not self.masking:
             return tuple(mentions)
         self.mask(text)
-        hidden = self._names_in(text)
-        told = []
-        for mention in mentions:
-            if any(span.start < mention.end and mention.start < span.end for span in hidden):
-                told.append(mention)
-            elif public := [each for each in mention.candidates if not self._kind_of(each)]:
-                best = mention.candidates[0].score
-                if public[0].score >= best - _TIE and not is_a_coincidence(text, mention, public, self._wording):
-                    told.append(replace(mention, candidates=tuple(public)))
-        return tuple(told)
+        return tuple(self._names.tellable(text, mentions))
 
     def scrub(self, text: str) -> Masked:
         """For text made of a schema, of settings or of what a model wrote, and the last defence for a whole prompt.
@@ -228,7 +200,7 @@ class Masker:
         prose = {each.original: each.masked for each in self.mask_texts(texts, excerpts=True)}
 
         def personal(cell: Cell, heading: Heading, kind: str | None) -> Masked:
-            return prose[_text(cell)] if heading.prose else self.mask_value(cell, kind or self._kind_by_look(cell))
+            return prose[_text(cell)] if heading.prose else self.mask_value(cell, kind or _kind_by_look(cell))
 
         return [
             [
@@ -295,50 +267,6 @@ class Masker:
             if (len(value) > 1 and self._placeholders.known(value)) or self._is_distinctive(value):
                 yield span
 
-    def _kind_of(self, candidate: Candidate) -> str | None:
-        return next(filter(None, map(self._kind_of_column, candidate.columns)), None)
-
-    def _kind_by_look(self, cell: Cell) -> str:
-        looks_like_a_name = isinstance(cell, str) and cell[:1].isupper() and _LIKE_A_NAME.fullmatch(cell)
-        return "name" if looks_like_a_name else "value"
-
     def _open_cell(self, cell: Cell) -> Masked:
         text = self.scrub(_text(cell)) if isinstance(cell, str | list | dict) else _text(cell)
         return Masked(text if len(text) <= _MAX_CELL_LENGTH else text[:_MAX_CELL_LENGTH] + "…")
-
-    def _names_in(self, text: str, guess: bool = True) -> list[Span]:
-        if (text, guess) not in self._recognised:
-            self._recognised[text, guess] = [
-                Span(offset + span.start, offset + span.end, span.kind)
-                for offset, piece in _pieces(text)
-                for span in self._names_in_piece(piece, guess)
-            ]
-        return self._recognised[text, guess]
-
-    def _names_in_piece(self, text: str, guess: bool) -> list[Span]:
-        linking = (self._linked.get(text) or self._recognise(text)) if any(map(str.isalpha, text)) else Linking()
-        spans = [span for mention in linking.mentions for span in self._personal_span(text, mention)]
-        guessed = self._wording.likely_names(text) if guess and linking.may_miss_people else ()
-        return spans + [
-            Span(start, end, "name")
-            for start, end in guessed
-            if not any(span.start <= start and end <= span.end for span in spans)
-        ]
-
-    def _personal_span(self, text: str, mention: Mention) -> Iterator[Span]:
-        best = max((candidate.score for candidate in mention.candidates), default=0)
-        kinds = [
-            self._kind_of(each)
-            for each in mention.candidates
-            if each.score >= best - _TIE or mention.text.casefold() in map(str.casefold, each.parts)
-        ]
-        kind = next(filter(None, kinds), None)
-        personal = [each for each in mention.candidates if self._kind_of(each)]
-        if kind is None or is_a_coincidence(text, mention, personal, self._wording):
-            return
-        typed = re.sub(r"['’]s$", "", text[mention.start : mention.end])
-        span = Span(mention.start, mention.start + len(typed), kind)
-        # Austin may be a person or a city, just as Price may be a person or a column.
-        has_another_sense = None in kinds or self._wording.is_ordinary(typed)
-        if not has_another_sense or self._wording.names_a_person(text, span.start, span.end):
-            yield span

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from string import ascii_uppercase
 
-from agent.pii.patterns import Span
+from agent.pii.patterns import Span, merged
 from agent.text.words import WORD
 
 _KINDS = "name|email|phone|address|birth|identity|card|account|login|pay|trait|text|number|value"
@@ -88,16 +88,11 @@ class Placeholders:
         """Put placeholders for the spans. Those that overlap become one, and placeholders already there are kept."""
         present = list(PLACEHOLDER.finditer(text))
         self._reserved.update(found[0] for found in present)
-        merged: list[Span] = []
-        for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-            if any(found.start() <= span.start and span.end <= found.end() for found in present):
-                continue
-            if merged and span.start < merged[-1].end:
-                merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
-            else:
-                merged.append(span)
+        new = (
+            span for span in spans if not any(one.start() <= span.start and span.end <= one.end() for one in present)
+        )
         pieces, done = [], 0
-        for start, end, kind in merged:
+        for start, end, kind in merged(new):
             pieces += [text[done:start], self.of(text[start:end], kind)]
             done = end
         return "".join(pieces) + text[done:]

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from agent.llm.prompt import Masked
 from agent.masking.wording import Wording
-from agent.pii.patterns import Span, find_patterns
+from agent.pii.patterns import Span, find_patterns, merged
 from agent.text.keys import Word, split
 from agent.text.lexicon import commonness, is_given_name, usage
 from agent.text.stop_words import FUNCTION_WORDS, TITLES
@@ -47,18 +47,12 @@ class MaskedText:
 
 def tagged(text: str, spans: Iterable[Span]) -> MaskedText:
     """Spans that overlap become one tag, and so do the words of a name."""
-    merged: list[Span] = []
-    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-        last = merged[-1] if merged else None
-        if last and (
-            span.start < last.end
-            or (span.kind == last.kind == "name" and _WITHIN_A_NAME.fullmatch(text, last.end, span.start))
-        ):
-            merged[-1] = last._replace(end=max(span.end, last.end))
-        else:
-            merged.append(span)
+
+    def are_one_name(first: Span, second: Span) -> bool:
+        return first.kind == second.kind == "name" and bool(_WITHIN_A_NAME.fullmatch(text, first.end, second.start))
+
     pieces, origins, done = [], list[int](), 0
-    for start, end, kind in merged:
+    for start, end, kind in merged(spans, are_one_name):
         pieces += [text[done:start], f"[{kind}]"]
         origins += [*range(done, start), *[start] * len(pieces[-1])]
         done = end

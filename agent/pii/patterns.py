@@ -1,7 +1,7 @@
 """Personal values that can be told by their shape alone."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 
@@ -11,6 +11,17 @@ class Span(NamedTuple):
     start: int
     end: int
     kind: str
+
+
+def merged(spans: Iterable[Span], belong_together: Callable[[Span, Span], bool] = lambda *_: False) -> list[Span]:
+    """In order. Those that overlap or belong together become one, of the first one's kind."""
+    apart: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if apart and (span.start < apart[-1].end or belong_together(apart[-1], span)):
+            apart[-1] = apart[-1]._replace(end=max(span.end, apart[-1].end))
+        else:
+            apart.append(span)
+    return apart
 
 
 _EMAIL = re.compile(r"(?<![\w.+-])\w[\w.+-]{0,63}(?:'[\w.+-]{1,63})?@[\w-]+(?:\.[\w-]+)+")

@@ -1,29 +1,22 @@
 """Which columns hold personal data: what is detected, corrected by settings."""
 
-import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 from agent.config.products import CatalogueSettings
 from agent.core.backlog import Backlog, Errands
-from agent.core.caching import cached_property
-from agent.core.errors import BadQuery, Refused
-from agent.core.files import digest
 from agent.core.records import Records
 from agent.core.work import is_background
-from agent.database.catalog import Catalog
 from agent.database.database import Database
 from agent.database.rights import UNRESTRICTED
-from agent.database.schema import Column, ColumnId, Schema, Table, TableId
+from agent.database.schema import ColumnId, Table, TableId
 from agent.pii.detection import kind_by_schema
+from agent.pii.reading import UNKNOWN, Reading
 from agent.pii.samples import Findings, SharedFindings, merged, sample
-from agent.text.words import words
 
 _SAMPLE_SECONDS = 3
 """For a sample that a question in a terminal waits for, unless it may have to wake a warehouse."""
@@ -32,94 +25,6 @@ _SLOW_SECONDS = 0.5
 _RETRY_SECONDS = 300
 """How long a column that could not be looked into counts as personal before it is tried again."""
 _SHARING_SECONDS = 5
-_UNKNOWN = "value"
-"""The kind of a column that is personal by a setting, or because it has not been looked into."""
-
-
-class _Clue(NamedTuple):
-    """What the schema says about a column."""
-
-    kind: str | None = None
-    under: tuple[ColumnId, ...] = ()
-    """For a view's column, those that it is made of."""
-    is_open: bool = False
-    """Only its values can tell."""
-
-
-@dataclass
-class _Reading:
-    """What is worked out from one reading of a database, with no query."""
-
-    database: Database
-    schema: Schema
-    catalogues: frozenset[TableId]
-    wanted_at: float = -math.inf
-    _clues: dict[TableId, dict[str, _Clue]] = field(default_factory=dict)
-    _keys: dict[TableId, str] = field(default_factory=dict)
-
-    @cached_property
-    def corrections(self) -> list[dict[TableId | ColumnId, int]]:
-        settings = self.database.settings
-        guard = self.database.guard
-        added = _ranks(guard.catalog, settings.personal, opens=False)
-        added |= {target: 2 for targets in guard.also_personal.values() for target in targets}
-        return [added, _ranks(guard.catalog, settings.not_personal, opens=True)]
-
-    def corrected(self, column: ColumnId, kind: str | None) -> str | None:
-        added, removed = (ranks.get(column) or ranks.get(column.table, 0) for ranks in self.corrections)
-        if removed > added:
-            return None
-        return kind or (_UNKNOWN if added else None)
-
-    @cached_property
-    def vocabulary(self) -> frozenset[str]:
-        names = {name for table in self.schema.tables for name in (table.id.name, *(c.name for c in table.columns))}
-        return frozenset(word for name in names for word in (name.casefold(), *words(name)))
-
-    def key(self, table: Table) -> str:
-        """Samples are kept by it, so they outlast any change of the schema that leaves their table as it is."""
-        if table.id not in self._keys:
-            columns = [(column.name, column.type, column.identity) for column in table.columns]
-            self._keys[table.id] = digest(table.id, table.identity, table.definition, columns, self.database.moved_at)
-        return self._keys[table.id]
-
-    def clues(self, table: Table) -> dict[str, _Clue]:
-        if table.id not in self._clues:
-            direct = {} if table.is_view else {column.name: self._clue(table, column) for column in table.columns}
-            self._clues[table.id] = direct or self._trace(table)
-        return self._clues[table.id]
-
-    def open_columns(self, table: Table) -> list[Column]:
-        clues = self.clues(table)
-        return [column for column in table.columns if clues[column.name].is_open]
-
-    def _clue(self, table: Table, column: Column) -> _Clue:
-        kind = kind_by_schema(table, column, table.id in self.catalogues)
-        return _Clue(kind, is_open=not kind and column.kind in ("text", "json", "other"))
-
-    def _trace(self, view: Table) -> dict[str, _Clue]:
-        """A view's column is as personal as those that it is made of, or as a new name for them says."""
-        database = self.database
-        listed = ", ".join(database.quote(column.name) for column in view.columns)
-        lineages: Sequence[frozenset[ColumnId] | None]
-        try:
-            lineages = database.guard.check(
-                f"SELECT {listed} FROM {database.table_sql(view.id)}", UNRESTRICTED, {}
-            ).lineage
-        except (BadQuery, Refused):
-            lineages = [None] * len(view.columns)
-        clues = {}
-        for column, lineage in zip(view.columns, lineages, strict=True):
-            under = tuple(sorted(source for source in lineage or () if source.table != view.id))
-            clue = _Clue()
-            if lineage is None:
-                clue = _Clue(kind_by_schema(view, column) or _UNKNOWN)
-            elif not all(map(database.guard.catalog.can_read, under)):
-                clue = self._clue(view, column)
-            elif under and all(words(source.name) != words(column.name) for source in under):
-                clue = _Clue(self._clue(view, column).kind)
-            clues[column.name] = clue._replace(under=under)
-        return clues
 
 
 class PersonalColumns:
@@ -134,7 +39,7 @@ class PersonalColumns:
     ) -> None:
         self._databases, self._catalogues, self._backlog = databases, catalogues, backlog or Backlog()
         self._shared = {name: SharedFindings(records, one) for name, one in databases.items()} if records else {}
-        self._readings: dict[str, _Reading] = {}
+        self._readings: dict[str, Reading] = {}
         self._found: dict[str, Findings] = {}
         self._failed_at: dict[str, float] = {}
         self._slow: set[TableId] = set()
@@ -207,7 +112,7 @@ class PersonalColumns:
         """For each database, the names of its tables and columns and the words in them, in lower case."""
         return [self._reading(name).vocabulary for name in self._databases]
 
-    def _reading(self, database: str) -> _Reading:
+    def _reading(self, database: str) -> Reading:
         schema = self._databases[database].schema(UNRESTRICTED)
         reading = self._readings.get(database)
         if reading is None or reading.schema is not schema:
@@ -215,7 +120,7 @@ class PersonalColumns:
             named = self._databases[database].guard.catalog.tables_named
             here = (each for each in self._catalogues.values() if each.database in ("", database))
             catalogues = frozenset(table for each in here for table in named(each.table))
-            reading = self._readings[database] = _Reading(self._databases[database], schema, catalogues)
+            reading = self._readings[database] = Reading(self._databases[database], schema, catalogues)
         return reading
 
     def _kind(self, column: ColumnId, at: float | None) -> str | None:
@@ -228,7 +133,7 @@ class PersonalColumns:
             if closed and (found := closed.column(column.name)) and not catalog.can_read(column):
                 # Its values can be seen only in a view, and are looked into there.
                 return reading.corrected(column, kind_by_schema(closed, found))
-            return _UNKNOWN
+            return UNKNOWN
         kind = next(filter(None, (self._kind(source, at) for source in clue.under)), clue.kind)
         if not kind and clue.is_open:
             key = reading.key(table)
@@ -239,7 +144,7 @@ class PersonalColumns:
                     self._sample(table.id, [one.name for one in reading.open_columns(table)])
             finding = self._found.get(key, {}).get(column.name)
             holds = finding and (finding.kind or at is None or at <= finding.at + finding.lasts)
-            kind = finding.kind if finding and holds else _UNKNOWN
+            kind = finding.kind if finding and holds else UNKNOWN
         return reading.corrected(column, kind)
 
     def _due(self, columns: Iterable[ColumnId], at: float) -> dict[TableId, set[str]]:
@@ -250,7 +155,7 @@ class PersonalColumns:
             reading = self._reading(column.table.database)
             table = reading.schema.by_id.get(column.table)
             clue = reading.clues(table).get(column.name) if table else None
-            if not table or not clue or clue.kind or not reading.corrected(column, _UNKNOWN):
+            if not table or not clue or clue.kind or not reading.corrected(column, UNKNOWN):
                 continue
             pending += clue.under
             if clue.is_open:
@@ -265,7 +170,7 @@ class PersonalColumns:
                     due[table.id].add(column.name)
         return due
 
-    def _want_samples(self, reading: _Reading) -> None:
+    def _want_samples(self, reading: Reading) -> None:
         """Seldom, or a table that cannot be sampled would be tried at every question."""
         if time.monotonic() - reading.wanted_at >= _RETRY_SECONDS:
             reading.wanted_at = time.monotonic()
@@ -298,12 +203,3 @@ class PersonalColumns:
     def _keep(self, key: str, findings: Findings) -> None:
         with self._lock:
             self._found[key] = merged(self._found.get(key, {}), findings)
-
-
-def _ranks(catalog: Catalog, rules: Sequence[str], *, opens: bool) -> dict[TableId | ColumnId, int]:
-    """What the rules name: 2 for a column named outright, 1 for a table or a match by wildcard."""
-    ranks: dict[TableId | ColumnId, int] = {}
-    for rule in rules:
-        for named in catalog.named(rule, opens=opens):
-            ranks[named] = max(ranks.get(named, 0), 2 if isinstance(named, ColumnId) and "*" not in rule else 1)
-    return ranks
