@@ -79,6 +79,11 @@ class CheckedQuery:
         return sqlglot.tokenize(self.sql, self.dialect)
 
     @cached_property
+    def literals(self) -> Sequence[exp.Literal]:
+        """One for each that is written in `sql`. GROUP BY may hold a copy of one, and resolving may add others."""
+        return tuple({each.meta["start"]: each for each in self.find_all(exp.Literal) if "start" in each.meta}.values())
+
+    @cached_property
     def _worked_out(self) -> dict[str, object]:
         return {}
 

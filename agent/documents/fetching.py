@@ -1,15 +1,15 @@
 """Fetching a URL that the settings list, within limits on time, size and redirects."""
 
-import threading
 import time
-from concurrent.futures import Future
 from contextlib import closing
+from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import httpx
 
 from agent.core.errors import SetupError, Unavailable
+from agent.core.threads import on_a_thread
 from agent.documents.parsing import KINDS, UNSUPPORTED
 
 TIMEOUT_SECONDS = 20.0
@@ -42,16 +42,8 @@ def too_large(source: str, max_bytes: int) -> SetupError:
 
 def fetch(url: str, max_bytes: int) -> Fetched:
     """Raises `Unavailable` for what may pass, and `SetupError` for what will not."""
-    outcome: Future[Fetched] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(_fetch(url, max_bytes, time.monotonic() + TIMEOUT_SECONDS))
-        except Exception as error:
-            outcome.set_exception(error)
-
     # The client's timeouts are for each read, so they never end a response that trickles.
-    threading.Thread(target=run, name="fetch", daemon=True).start()
+    outcome = on_a_thread("fetch", partial(_fetch, url, max_bytes, time.monotonic() + TIMEOUT_SECONDS))
     try:
         return outcome.result(TIMEOUT_SECONDS)
     except (TimeoutError, httpx.TimeoutException):

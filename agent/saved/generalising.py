@@ -67,9 +67,7 @@ class _Maker:
         self.ask, self._says, self._today = ask, part.query.says or part.query.measures, calendar.today
         self._draft, self._repairs, self._query, self._calendar = part.query, part.repairs, query, calendar
         self._subjects = part.subjects
-        # GROUP BY may hold a copy of a literal, which is the same place in the text.
-        placed = {each.meta["start"]: each for each in query.find_all(exp.Literal) if "start" in each.meta}
-        self._literals = list(placed.values())
+        self._literals = query.literals
         self._placeholders: dict[int, str] = {}
         self._types: dict[str, ParameterType] = {}
 

@@ -57,8 +57,7 @@ def with_periods_for_dates(
     draft: Draft, query: CheckedQuery, schema: Schema, calendar: Calendar, texts: Sequence[str]
 ) -> Draft:
     """`texts` are what led to the query, the latest first. `calendar` is of the day on which it was written."""
-    literals = {each.meta["start"]: each for each in query.find_all(exp.Literal) if "start" in each.meta}
-    dated = [each for each in literals.values() if _is_dated(each, query)]
+    dated = [each for each in query.literals if _is_dated(each, query)]
     named = periods_of(draft, calendar)
     blanks = {name: period.words for name, period in named.items()}
     draft = draft.model_copy(update={"blanks": blanks, "periods": "named"})

@@ -1,10 +1,8 @@
 """A connection to Weaviate whose calls end on time and fail in Askrow's own terms."""
 
 import os
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
@@ -21,6 +19,7 @@ from weaviate.exceptions import (
 
 from agent.config.search import WeaviateSettings
 from agent.core.errors import AskrowError, SetupError, Unavailable
+from agent.core.threads import on_a_thread
 
 Result = TypeVar("Result")
 
@@ -83,17 +82,8 @@ class WeaviateConnection:
 
     def call(self, work: Callable[[WeaviateClient], Result], seconds: float = WRITE_SECONDS) -> Result:
         """The client retries a dead gRPC port for a minute and cannot be interrupted, so it runs in a thread."""
-        outcome: Future[Result] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(work(self._client()))
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, name="weaviate", daemon=True).start()
         try:
-            return outcome.result(seconds)
+            return on_a_thread("weaviate", lambda: work(self._client())).result(seconds)
         except TimeoutError:
             raise self._down(f"gave no answer in {seconds:g} s") from None
         except (WeaviateBaseError, httpx.HTTPError, OSError) as error:

@@ -9,6 +9,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from agent.core.threads import settle
+
 T = TypeVar("T")
 
 
@@ -24,7 +26,7 @@ class Link:
     def submit(self, work: Callable[[], T]) -> Future[T]:
         """Calls are made one at a time, in order."""
         future: Future[T] = Future()
-        self._calls.put(partial(copy_context().run, _settle, future, work))
+        self._calls.put(partial(copy_context().run, settle, future, work))
         return future
 
     def end(self) -> None:
@@ -34,10 +36,3 @@ class Link:
         while call := self._calls.get():
             call()
             del call  # It holds the last rows.
-
-
-def _settle(future: Future[T], work: Callable[[], T]) -> None:
-    try:
-        future.set_result(work())
-    except BaseException as error:
-        future.set_exception(error)
