@@ -23,6 +23,7 @@ from agent.flows.context import RunContext
 from agent.flows.no_tools.products.requests import requests_in
 from agent.flows.products.search import Request, search_products
 from agent.products.filters import Filter
+from agent.products.wording import guessed_kind
 from agent.service.agent import Agent
 
 CASES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
@@ -69,7 +70,7 @@ def measure(agent, rows, cases, tallies, seconds):
         ctx = RunContext(Question(text=asked), agent)
         nearest = (-vectors @ agent.embedder.embed([asked])[0]).argsort()[:SHOWN]
         started = time.perf_counter()
-        given = [Request(text=wanted, filters=list(map(Filter.parse, limits)))]
+        given = [Request(text=wanted, kind=guessed_kind(wanted), filters=list(map(Filter.parse, limits)))]
         ways = {"Filters given": returned(given, ctx), "Vectors alone": [rows[at] for at in nearest]}
         seconds.append(time.perf_counter() - started)
         if guess := requests_in(ctx, asked):

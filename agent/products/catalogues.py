@@ -1,12 +1,12 @@
 """All the configured catalogues. The database decides which rows qualify, and the index only their order."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 from cachetools import LRUCache, TTLCache
 from sqlglot import exp
@@ -30,14 +30,11 @@ from agent.llm.embeddings import Embedder
 from agent.pii.personal import PersonalColumns
 from agent.products.audiences import audience_in
 from agent.products.fields import Profile, profile_of
-from agent.products.filters import MAX_FILTERS, Condition, Filter, condition_for, unfiltered_words
+from agent.products.filters import MAX_FILTERS, Condition, Filter, condition_for
 from agent.products.pictures import PictureFiles, PictureModel
 from agent.products.product_table import ProductTable, open_product_table
 from agent.products.ranking import Ranker, as_text
-from agent.products.relaxing import what_to_relax
-from agent.products.subjects import subject_of
 from agent.search.passages import PassageIndex
-from agent.text.formats import plain
 from agent.text.terms import terms
 
 _MAX_KEYS = 5_000
@@ -198,41 +195,6 @@ class Catalogues:
             self._ranker.ensure_text(products, embedder, progress)
             if model := self._pictures(products):
                 self._ranker.ensure_pictures(products, model, progress)
-
-    def search(
-        self,
-        name: str,
-        text: str,
-        where: Sequence[str],
-        rights: Rights,
-        embedder: Embedder | None,
-        limit: int = 10,
-        tell: Callable[[str], object] = lambda note: None,
-    ) -> list[dict[str, Any]]:
-        """Hits as JSON, best first. `where` holds filters such as `price<100`. `tell` gets what a reader must know."""
-        products = self.product_table(name, rights)
-        conditions = self.conditions(products, [Filter.parse(each) for each in where], text, embedder)
-        found = self.find(products, text, conditions, embedder, limit)
-        notes = [f"Read “{one.mention}” as “{one.value}”." for each in conditions for one in each.repairs]
-        notes += (*(note for each in conditions for note in each.notes), *found.notes)
-        if conditions and not found.scores:
-            subject = subject_of(products, self.profile(products), text, unfiltered_words(text, conditions))
-            notes.append(what_to_relax(products, conditions, subject))
-        for note in filter(None, notes):
-            tell(note)
-        table = products.read(
-            products.select_keyed(products.table.columns, [each.sql for each in conditions], [*found.scores])
-        )
-        rows = [dict(zip(table.names, row, strict=True)) for row in table.rows]
-        return [
-            {
-                "source": products.table.id.label,
-                "text": as_text([row[column.name] for column in products.text]),
-                "score": round(found.scores.get(str(row[products.key.name]), 0), 4),
-                "row": {column: plain(cell) for column, cell in row.items()},
-            }
-            for row in rows
-        ]
 
     def conditions(
         self, products: ProductTable, filters: Sequence[Filter], question: str, embedder: Embedder | None

@@ -24,6 +24,7 @@ _SAMPLE_ROWS = 5_000
 _WORDED_ROWS = 1_000
 _LISTED_VALUES = 30
 _MAX_VALUE_LENGTH = 60
+_LIKE_A_PRICE = ("msrp", "rrp", "cost", "fee", "rent")
 _TYPES: dict[str, FieldType] = {
     "integer": "number", "decimal": "number", "float": "number", "boolean": "boolean", "date": "date",
     "timestamp": "date", "text": "text", "other": "text",
@@ -47,6 +48,10 @@ class Field:
     @property
     def is_category(self) -> bool:
         return 0 < len(self.values) <= 2 * _LISTED_VALUES and max(map(len, self.values)) <= _MAX_VALUE_LENGTH
+
+    @property
+    def is_money(self) -> bool:
+        return self.is_named("price", *_LIKE_A_PRICE)
 
     def is_named(self, *names: str) -> bool:
         return not set(names).isdisjoint(words(self.name))
@@ -72,7 +77,7 @@ class Profile:
 
     @property
     def price(self) -> Field | None:
-        return self._number("price") or self._number("msrp", "rrp", "cost", "fee", "rent")
+        return self._number("price") or self._number(*_LIKE_A_PRICE)
 
     @property
     def stock(self) -> Field | None:

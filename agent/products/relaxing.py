@@ -13,14 +13,17 @@ _MAX_TIPS = 3
 _MAX_DROPPED = 3
 
 
-def what_to_relax(products: ProductTable, conditions: Sequence[Condition], subject: Subject | None = None) -> str:
+def what_to_relax(
+    products: ProductTable, conditions: Sequence[Condition], subject: Subject | None, currency: str
+) -> str:
     """The fewest filters to give up, counting only rows of the subject. Empty if the filters keep none of them out."""
     scopes = {"": ""} if subject is None else _scopes(subject)
     if not conditions or count_fitting(products, conditions, next(iter(scopes), "")):
         return ""
     for size in range(1, min(len(conditions), _MAX_DROPPED) + 1):
         for within, which in scopes.items():
-            if tips := list(islice(_tips(products, conditions, size, within, which), _MAX_TIPS if size == 1 else 1)):
+            found = _tips(products, conditions, size, within, which, currency)
+            if tips := list(islice(found, _MAX_TIPS if size == 1 else 1)):
                 return " ".join(tips)
     return "Try fewer of them." if scopes else "Try other words, or fewer filters."
 
@@ -42,16 +45,18 @@ def _scopes(subject: Subject) -> dict[str, str]:
     return scopes
 
 
-def _tips(products: ProductTable, conditions: Sequence[Condition], size: int, within: str, which: str) -> Iterator[str]:
+def _tips(
+    products: ProductTable, conditions: Sequence[Condition], size: int, within: str, which: str, currency: str
+) -> Iterator[str]:
     for dropped in combinations(conditions, size):
         kept = [each for each in conditions if each not in dropped]
         if count := count_fitting(products, kept, within):
             named = " and ".join(f"“{each.said}”" for each in dropped)
-            closest = _closest(products, dropped[0], _where(kept, within)) if size == 1 else ""
+            closest = _closest(products, dropped[0], _where(kept, within), currency) if size == 1 else ""
             yield f"Without {named}, {count:,}{which} would fit{closest}."
 
 
-def _closest(products: ProductTable, limit: Condition, where: list[str]) -> str:
+def _closest(products: ProductTable, limit: Condition, where: list[str], currency: str) -> str:
     if limit.field.type != "number" or limit.op in ("=", "!="):
         return ""
     function, word = ("MIN", "lowest") if limit.op.startswith("<") else ("MAX", "highest")
@@ -59,5 +64,5 @@ def _closest(products: ProductTable, limit: Condition, where: list[str]) -> str:
     if products.database.dialect == "sqlite":
         where.append(f"TYPEOF({number}) <> 'text'")
     [[value]] = products.read(products.compute(f"{function}({number})", where)).rows
-    heading = Heading(name=limit.field.name, format="money" if limit.field.is_named("price") else "plain")
+    heading = Heading(name=limit.field.name, format="money" if limit.field.is_money else "plain", currency=currency)
     return f", and their {word} {phrase(heading.name)} is {show(value, heading)}" if is_number(value) else ""

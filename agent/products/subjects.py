@@ -7,7 +7,7 @@ from agent.database.schema import Column
 from agent.products.fields import Field, Profile
 from agent.products.product_table import ProductTable
 from agent.products.ranking import as_text
-from agent.products.wording import category_heads, name_head, request_head
+from agent.products.wording import category_heads, name_head
 from agent.text.terms import terms
 
 _MAX_ROWS = 500
@@ -36,9 +36,9 @@ class _Row:
     stems: Set[str]
 
 
-def subject_of(products: ProductTable, profile: Profile, text: str, words: Set[str]) -> Subject | None:
-    """`words` are the stems that no filter stands for. None if the filters are the whole request."""
-    head = request_head(text)
+def subject_of(products: ProductTable, profile: Profile, kind: str, words: Set[str]) -> Subject | None:
+    """`kind` is the thing's noun, and `words` the stems that no filter stands for. None if filters say it all."""
+    head = name_head(kind)
     whole = terms(f"{products.name} {products.table.id.name}")  # In a table of shoes, every row is a shoe.
     if head and head not in whole and (subject := _of_kind(products, profile.kinds, head, words)):
         return subject

@@ -1,4 +1,4 @@
-"""Which words of a request say what is wanted."""
+"""Which words of a request, a product's name or a category say what the thing is."""
 
 import re
 
@@ -21,20 +21,20 @@ def telling_words(text: str) -> set[str]:
     return set(terms(text)) - _EMPTY
 
 
-def is_vague(text: str) -> bool:
-    return text.isascii() and not telling_words(text)
-
-
 def name_head(name: str) -> str:
     """The stem of what a name says that the thing is: "tent" for "Ridge Tent 2P, green", and "peg" for "Tent Pegs"."""
-    said = [word for word in words(_DETAILS.split(name.lower())[0]) if word.isalpha() and len(word) > 2]
-    return stem(said[-1]) if said else ""
+    return stem(_last_noun(name))
 
 
-def request_head(text: str) -> str:
-    """Empty where no kind of thing is named, as in "something light"."""
-    head = name_head(text)
-    return "" if head in _EMPTY or {"something", "anything"}.intersection(words(text)) else head
+def guessed_kind(text: str) -> str:
+    """The noun for what a request wants, where no model has read it. Empty for "something light"."""
+    noun = _last_noun(text)
+    return "" if stem(noun) in _EMPTY or {"something", "anything"}.intersection(words(text)) else noun
+
+
+def _last_noun(text: str) -> str:
+    said = [word for word in words(_DETAILS.split(text.lower())[0]) if word.isalpha() and len(word) > 2]
+    return said[-1] if said else ""
 
 
 def category_heads(value: str) -> set[str]:

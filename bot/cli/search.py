@@ -9,15 +9,19 @@ import click
 from agent.core.errors import Refused, SetupError
 from agent.core.question import MAX_QUESTION_CHARACTERS, Asker, too_long
 from agent.database.rights import Rights
+from agent.flows.products.hits import Hit, find_hits
 from agent.flows.resources import Resources
 from agent.products.filters import Filter
+from agent.text.formats import plain
 from bot.cli.inputs import for_each, with_inputs, with_no
 from bot.cli.options import json_option, with_asker, with_settings
 from bot.cli.terminal import err, inert, out, print_json, progress
 from bot.settings.settings import Settings
 from bot.setup.rule_store import shared_rules
 
-_Search: TypeAlias = Callable[[str], list[dict[str, Any]]]
+_Hit: TypeAlias = tuple[dict[str, Any], dict[str, str]]
+"""Its JSON, and the cells to print under its text."""
+_Search: TypeAlias = Callable[[str], list[_Hit]]
 _HITS = 10
 _SHOWN_CHARACTERS = 300
 _failed = with_no("hits")
@@ -50,7 +54,7 @@ def command(
                 raise Refused(too_long(line).text)
             hits = search(line)
             if as_json:
-                print_json({"hits": hits})
+                print_json({"hits": [hit for hit, _ in hits]})
             else:
                 _show(hits)
 
@@ -68,7 +72,7 @@ def _documents(resources: Resources, name: str, where: tuple[str, ...], rights: 
     for problem in problems:
         err.print(inert(f"Warning: {problem}"))
     return lambda text: [
-        {**found.source.model_dump(), "text": found.body, "score": round(found.score, 4), "row": {}}
+        ({**found.source.model_dump(), "text": found.body, "score": round(found.score, 4), "row": {}}, {})
         for found in documents.search([name], text, rights, resources.new_gate().embedder, _HITS)
     ]
 
@@ -80,17 +84,27 @@ def _catalogue(resources: Resources, name: str, where: tuple[str, ...], rights: 
         Filter.parse(written)  # A slip should not wait for the index to be built.
     with progress() as report:
         catalogues.ensure(catalogues.product_table(name, rights), resources.new_gate().embedder, report)
-    return lambda text: catalogues.search(
-        name, text, where, rights, resources.new_gate().embedder, _HITS, lambda note: err.print(inert(note))
-    )
+
+    def search(text: str) -> list[_Hit]:
+        hits, notes = find_hits(resources, name, text, where, rights, resources.new_gate().embedder, _HITS)
+        for note in notes:
+            err.print(inert(note))
+        return [(_as_json(hit), hit.details) for hit in hits]
+
+    return search
 
 
-def _show(hits: list[dict[str, Any]]) -> None:
+def _as_json(hit: Hit) -> dict[str, Any]:
+    row = {column: plain(cell) for column, cell in hit.row.items()}
+    return {"source": hit.source, "text": hit.text, "score": round(hit.score, 4), "row": row}
+
+
+def _show(hits: list[_Hit]) -> None:
     if not hits:
         out.print("Nothing matches.")
-    for hit in hits:
+    for hit, details in hits:
         place = " · ".join(filter(None, (hit["source"], hit.get("location"))))
-        values = (f"{name}: {value}" for name, value in hit["row"].items() if str(value) not in hit["text"])
+        values = (f"{name}: {value}" for name, value in details.items())
         out.print(inert(f"{hit['score']:.2f}  {place}"), style="bold")
         text = hit["text"].replace("\n", " · " if hit["row"] else " ")
         for line in filter(None, (text, ", ".join(values))):

@@ -24,11 +24,13 @@ _MAX_COLUMNS = 6
 _ONLY_NEAREST = "None of these is described in those words: they are only the nearest that I found."
 
 
-def part_for(ctx: RunContext, products: ProductTable, text: str, conditions: Sequence[Condition], count: int) -> Part:
+def part_for(
+    ctx: RunContext, products: ProductTable, text: str, kind: str, conditions: Sequence[Condition], count: int
+) -> Part:
     """Its query names the rows' keys as well as the filters, so running it again needs no index."""
     resources, started = ctx.resources, time.perf_counter()
     profile, words = resources.catalogues.profile(products), unfiltered_words(text, conditions)
-    subject = subject_of(products, profile, text, words)
+    subject = subject_of(products, profile, kind, words)
     listed = subject.listed if subject else ""
     found = resources.catalogues.find(products, text, conditions, ctx.gate.embedder, count, listed)
     if subject and listed and not found.scores and any(each.field in profile.kinds for each in conditions):
@@ -40,7 +42,8 @@ def part_for(ctx: RunContext, products: ProductTable, text: str, conditions: Seq
         not found.scores if listed else bool(words) and not found.names_saying(words, products)
     )
     found = found if listed else found.without_padding(words, products)
-    tip = what_to_relax(products, conditions, subject) if filtered_out or astray else ""
+    currency = resources.settings.answers.currency
+    tip = what_to_relax(products, conditions, subject, currency) if filtered_out or astray else ""
     notes = [*found.notes, *(note for each in conditions for note in each.notes)]
     notes += [f"{_ONLY_NEAREST} {tip}".strip()] if astray and found.scores else []
     if not words and len(found.scores) == count < (fitting := count_fitting(products, conditions, listed)):
@@ -49,7 +52,7 @@ def part_for(ctx: RunContext, products: ProductTable, text: str, conditions: Seq
     sql = products.select(columns, where) if filtered_out else products.select_keyed(columns, where, [*found.scores])
     query = products.database.check(sql, products.rights)
     table = products.database.run(query, seconds=ctx.budget.seconds_left(), cancelled=ctx.budget.cancelled)
-    table = with_headings(table, query, products.database, resources.personal, {}, resources.settings.answers.currency)
+    table = with_headings(table, query, products.database, resources.personal, {}, currency)
     caption = f"The closest matches for “{text}”:" if text else f"Some {phrase(products.name)} that fit:"
     nothing = f"Nothing in {phrase(products.name)} fits" + (f" “{text}”." if astray else " those filters.")
     sentence = caption if table.rows else f"{nothing} {tip or 'Try other words.'}"

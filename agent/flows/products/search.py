@@ -14,7 +14,6 @@ from agent.products.catalogues import Unmatched
 from agent.products.fields import Profile
 from agent.products.filters import Filter
 from agent.products.product_table import ProductTable
-from agent.products.wording import is_vague
 
 _MAX_CHOICES = 5
 
@@ -22,6 +21,7 @@ _MAX_CHOICES = 5
 class Request(BaseModel):
     catalogue: str = Field("", description="Only if there are several")
     text: str = Field("", max_length=500, description="What is wanted, without what the filters say")
+    kind: str = Field("", max_length=100, description="The noun for it, such as tent, if the asker names one")
     filters: list[Filter] = []
     count: int = Field(5, ge=1, le=20, description="Only if asked for")
 
@@ -56,8 +56,8 @@ def _answer(ctx: RunContext, request: Request) -> Part | Answer:
     products = (
         product_tables[0] if len(product_tables) == 1 else catalogues.product_table(request.catalogue, ctx.rights)
     )
-    text = " ".join(gate.unmask(request.text).split())
-    if is_vague(text) and not request.filters:
+    text = " ".join(gate.unmask(request.text.strip() or request.kind).split())
+    if not text and not request.filters:
         return _what_kind(catalogues.profile(products))
     filters = [
         each.model_copy(update={"values": [gate.unmask(one) if isinstance(one, str) else one for one in each.values]})
@@ -72,4 +72,4 @@ def _answer(ctx: RunContext, request: Request) -> Part | Answer:
         )
         choices = tuple(Choice(label=option.label, personal=option.personal) for option in about.options)
         return Answer(status="clarify", parts=(Part(text=about.text + cure),), choices=choices)
-    return part_for(ctx, products, "" if is_vague(text) else text, conditions, request.count)
+    return part_for(ctx, products, text, gate.unmask(request.kind), conditions, request.count)

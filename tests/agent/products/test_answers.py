@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from agent.core.errors import BadQuery, Restricted, SetupError, Unavailable
 from agent.core.question import Asker, Question
-from agent.database.rights import UNRESTRICTED
+from agent.flows.products.hits import find_hits
 from agent.products.filters import Filter
 from bot.cli.main import askrow
 from tests.support.scripted_model import tool
@@ -17,8 +17,8 @@ BUYERS = {"buyers": {"members": ["BUYER"]}, "everyone": {"hide": ["products.buyi
 WITH_NOTES = {"text": ["title", "description", "buying_notes"]}
 
 
-def wish(text, *filters):
-    return {"text": text, "filters": [Filter.parse(each).model_dump() for each in filters]}
+def wish(text, *filters, kind=""):
+    return {"text": text, "kind": kind, "filters": [Filter.parse(each).model_dump() for each in filters]}
 
 
 def search(*requests):
@@ -30,8 +30,8 @@ def titles(answer, part=0):
 
 
 def hits(thread, text, *where, user="U1", embedder=None):
-    found = thread.agent.catalogues.search("products", text, where, thread.agent.rights(Asker(id=user)), embedder)
-    return [hit["row"]["id"] for hit in found]
+    found, _ = find_hits(thread.agent, "products", text, where, thread.agent.rights(Asker(id=user)), embedder, 10)
+    return [hit.row["id"] for hit in found]
 
 
 def change(path, sql):
@@ -113,7 +113,7 @@ def test_prices_and_rows_are_read_when_asked_and_text_when_refreshed(browse, sto
 
 
 def test_when_nothing_fits_it_says_what_to_relax(browse, model):
-    model.say(search(wish("heels", "category=Boots", "gender=M", "price<20")))
+    model.say(search(wish("heels", "category=Boots", "gender=M", "price<20", kind="heels")))
     assert browse().ask("men's boots under $20").text == (
         "Nothing in products fits those filters. "
         "Without “price is under 20”, 1 with such words would fit, and their lowest price is 150.00."
@@ -206,6 +206,26 @@ def test_the_search_command_shows_repairs_and_what_to_relax(store_file, tmp_path
     )
 
 
+def test_the_search_command_shows_every_other_cell_and_prices_in_the_currency(store_file, tmp_path):
+    change(store_file, "UPDATE products SET title = 'Pump 120', price = 120 WHERE id = 1")
+    (tmp_path / "askrow.toml").write_text(
+        'embeddings = "none"\n[answers]\ncurrency = "EUR"\n[catalogues.shop]\ntable = "products"\ntext = ["title"]'
+    )
+
+    def printed(where):
+        command = ["search", "shop", "pump", "--database", f"sqlite:///{store_file}", "--where", where]
+        return " ".join(CliRunner().invoke(askrow, command).output.split())
+
+    assert all(cell in printed("price=120") for cell in ("id: 1,", "price: €120.00"))
+    assert "their lowest price is €80.00" in printed("price<20")
+
+
+def test_what_a_model_asks_for_is_searched_however_vague_it_sounds(browse, model, store_file):
+    change(store_file, "UPDATE products SET title = 'Gift Card' WHERE id = 1")
+    model.say(search(wish("a gift")))
+    assert titles(browse().ask("I'd like a gift")) == {"Gift Card"}
+
+
 class Recorder:
     name = "recorder"
     down = False
@@ -259,4 +279,4 @@ def test_wrong_settings_are_named(browse, settings, message):
 )
 def test_a_bad_filter_is_refused(browse, where):
     with pytest.raises(BadQuery):
-        browse().agent.catalogues.search("products", "heels", [where], UNRESTRICTED, None)
+        hits(browse(), "heels", where)

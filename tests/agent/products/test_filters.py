@@ -5,6 +5,7 @@ from random import Random
 
 from agent.config.settings import AgentSettings
 from agent.database.rights import UNRESTRICTED
+from agent.flows.products.hits import find_hits
 from agent.flows.resources import Resources
 
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq, "!=": operator.ne}
@@ -59,6 +60,6 @@ def test_exactly_the_rows_that_meet_random_filters_return(any_database, tmp_path
     with closing(Resources(AgentSettings.model_validate(settings))) as resources:
         for _ in range(25):
             where, tests = zip(*(any_filter() for _ in range(chance.randint(1, 3))), strict=True)
-            hits = resources.catalogues.search("lamps", chance.choice(["lamp", ""]), where, UNRESTRICTED, None, 50)
+            hits, _ = find_hits(resources, "lamps", chance.choice(["lamp", ""]), where, UNRESTRICTED, None, 50)
             expected = {row["sku"] for row in rows if all(test(row) for test in tests)}
-            assert {hit["row"]["sku"] for hit in hits} == expected, where
+            assert {hit.row["sku"] for hit in hits} == expected, where

@@ -36,24 +36,30 @@ def camp(request, browse, store_file):
 
 def test_only_tents_are_listed_for_a_tent(camp, model):
     for request in (
-        wish("a tent", "price<400"),
-        wish("waterproof tents for camping", "price<400"),
-        wish("tent", "price<400", "category=Tents & Hammocks"),
+        wish("a tent", "price<400", kind="tent"),
+        wish("waterproof tents for camping", "price<400", kind="tents"),
+        wish("tent", "price<400", "category=Tents & Hammocks", kind="tent"),
+        wish("tent sleeping two", "price<400", kind="Tent"),
     ):
         model.say(search(request))
         assert titles(camp.ask("a tent under $400")) == {"Ridge Tent 2P", "Dome Tent, green"}
 
 
+def test_without_tools_code_picks_the_kind(browse, store_file):
+    change(store_file, CAMP)
+    assert titles(browse(tools=False).ask("I need a tent under $400")) == {"Ridge Tent 2P", "Dome Tent, green"}
+
+
 def test_the_price_that_is_quoted_is_a_tents(camp, model):
     for text, limit, count, lowest in (("a tent", 10, 3, 199), ("tents", 100, 3, 199), ("waterproof tent", 10, 1, 349)):
-        model.say(search(wish(text, f"price<{limit}")))
+        model.say(search(wish(text, f"price<{limit}", kind="tent")))
         answer = camp.ask(f"{text} under ${limit}")
         assert not titles(answer)
         assert answer.text.endswith(f"under {limit}”, {count} would fit, and their lowest price is {lowest}.00.")
 
 
 def test_no_price_is_quoted_for_what_is_not_sold(camp, model):
-    model.say(search(wish("a kayak", "price<10")))
+    model.say(search(wish("a kayak", "price<10", kind="kayak")))
     assert camp.ask("a kayak").text == "Nothing in products fits those filters. Try other words, or fewer filters."
 
 

@@ -13,8 +13,8 @@ from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from agent.config.products import CatalogueSettings
-from agent.database.rights import UNRESTRICTED
 from agent.products.pictures import PictureFiles
+from tests.agent.products.test_answers import hits
 
 MODEL = "Qdrant/clip-ViT-B-32"
 FLOAT, INT64 = 1, 7
@@ -91,7 +91,7 @@ def site(photos):
 
 
 def best(thread, text, *where):
-    return thread.agent.catalogues.search("products", text, where, UNRESTRICTED, None)[0]["row"]["id"]
+    return hits(thread, text, *where)[0]
 
 
 def test_an_answer_carries_its_products_pictures(browse):

@@ -2,6 +2,7 @@
 
 from agent.flows.context import RunContext
 from agent.flows.no_tools.guesses import chosen
+from agent.flows.no_tools.products.subject import request_for
 from agent.flows.no_tools.products.wishes import Wish, continues, wishes_in
 from agent.flows.products.search import Request, searchable
 from agent.products.product_table import ProductTable
@@ -15,9 +16,7 @@ def requests_in(ctx: RunContext, text: str) -> tuple[float, list[Request]] | Non
     guesses = []
     for products in searchable(ctx):
         if wishes := _wishes(ctx, products, text):
-            requests = [
-                Request(catalogue=products.name, text=wish.text, filters=[*wish.kind, *wish.filters]) for wish in wishes
-            ]
+            requests = [request_for(products.name, wish) for wish in wishes]
             guesses.append((min(wish.sureness for wish in wishes), requests))
     return max(guesses, key=lambda guess: guess[0], default=None)
 
