@@ -46,8 +46,8 @@ class Answerer(Protocol):
         """What `Answer.rights` would hold if this person asked now."""
         ...
 
-    def generalise(self, question: Question, part: Part) -> tuple[SavedQuery, str]:
-        """The saved query that a verified answer becomes, and its SQL with the values written in."""
+    def generalise(self, question: Question, part: Part, asked_by: Asker) -> tuple[SavedQuery, str]:
+        """The saved query that an answer to `asked_by` becomes, and its SQL with the values written in."""
         ...
 
     @property

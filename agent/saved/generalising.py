@@ -5,7 +5,7 @@ figures marked as verified, so every doubt leaves it fixed.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
 from sqlglot import exp
@@ -18,6 +18,8 @@ from agent.config.knowledge import ParameterType, SavedQuery
 from agent.core.answer import NameMatch, Part
 from agent.core.errors import Refused
 from agent.database.checked import CheckedQuery
+from agent.database.schema import ColumnId
+from agent.sql.nodes import compared_with
 from agent.sql.splice import replacing, splice
 from agent.text.figures import is_grounded
 from agent.text.inflection import singular
@@ -28,17 +30,16 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _DATE_OR_YEAR = re.compile(r"(?:19|20)\d\d(?:$|[-/%])")
 _COMPARISONS = exp.EQ, exp.GT, exp.GTE, exp.LT, exp.LTE
 _UNITS = frozenset({"day", "week", "month", "quarter", "year", "hour", "minute", "%", "percent"})
-_FOLLOW_UP = re.compile(
-    r"(?i)^\W*(?:and|but|only|just|now|also|same|(?:what|how) about)\b|\b(?:those|these|them|he|she|him|his|her)\b"
-)
-_OWN = re.compile(r"(?i)\b(?:my|mine|myself|to me|(?:do|did|have|am) I)\b")
 
 
-def generalise(question: str, part: Part, query: CheckedQuery, calendar: Calendar) -> SavedQuery:
-    """A literal becomes a parameter where the question names it. Raises Refused if the query holds only for now."""
+def generalise(
+    question: str, part: Part, query: CheckedQuery, calendar: Calendar, own: Mapping[ColumnId, str]
+) -> SavedQuery:
+    """A literal becomes a parameter where the question names it. `own` has the values that mark its asker's rows.
+
+    Raises Refused if the query holds only for now, or only for that person.
+    """
     ask = re.sub(r"[{}]", "", " ".join(question.split()))
-    if _FOLLOW_UP.search(ask):
-        raise Refused("That question leans on an earlier one. Save the query under a question that stands alone.")
     maker = _Maker(ask, part, query, calendar)
     maker.take_all()
     if maker.fixed_dates and any(map(_is_dated, maker.taken_values)):
@@ -52,9 +53,17 @@ def generalise(question: str, part: Part, query: CheckedQuery, calendar: Calenda
             "This query has fixed dates, so it would be wrong on a later day. "
             "Save it under a question that names those dates, or correct the SQL to work them out from today's date."
         )
-    if _OWN.search(ask) and any(isinstance(literal.parent, exp.EQ | exp.In) for literal in maker.fixed):
-        raise Refused("This query is about whoever asked it. Save it under a question that names that person.")
+    if any(_is_own(literal, query, own) for literal in maker.fixed if not set(words(literal.name)) <= set(words(ask))):
+        raise Refused(
+            "This query is about whoever asked it. Correct the SQL to pick that person by name, "
+            "and save it under a question that names them."
+        )
     return maker.saved()
+
+
+def _is_own(literal: exp.Literal, query: CheckedQuery, own: Mapping[ColumnId, str]) -> bool:
+    compared = filter(None, map(query.source, compared_with(literal)))
+    return any(column in own and own[column].casefold() == literal.name.casefold() for column in compared)
 
 
 def _is_dated(literal: exp.Literal) -> bool:

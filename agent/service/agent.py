@@ -23,6 +23,7 @@ from agent.flows.ask.graph import answer_with_tools
 from agent.flows.audience import is_private
 from agent.flows.calls.serving import Serving
 from agent.flows.context import RunContext
+from agent.flows.conversation.asker import own_values
 from agent.flows.investigate.graph import investigate, resumed
 from agent.flows.no_tools.flow import answer_without_tools
 from agent.flows.no_tools.guesses import without_a_model
@@ -129,15 +130,15 @@ class Agent(Resources):
                 return arrange(ctx, answer) if is_schedule else investigate(ctx, answer)
         return answer_without_tools(ctx)
 
-    def generalise(self, question: Question, part: Part) -> tuple[SavedQuery, str]:
-        """The saved query that a verified answer becomes, and its SQL with the values written in."""
+    def generalise(self, question: Question, part: Part, asked_by: Asker) -> tuple[SavedQuery, str]:
+        """The saved query that an answer to `asked_by` becomes, and its SQL with the values written in."""
         assert part.query is not None
         draft, rights = part.query.without_filters(), self.rights(question.asker)
         query = self.check(draft, rights)
         database = self.databases[query.database]
         query = database.check(inlined(query.sql, database, draft.parameters), rights)
-        calendar = self.calendar(question.asker)
-        saved = generalise(question.text, part, query, calendar.on(draft.today or calendar.today))
+        calendar, own = self.calendar(question.asker), own_values(self, asked_by)
+        saved = generalise(question.text, part, query, calendar.on(draft.today or calendar.today), own)
         if draft is not part.query:
             # Only now, so that no value in a filter is taken for one that the question names.
             include = (*draft.include, *asked_for(query, database, self.row_name))

@@ -6,7 +6,7 @@ from agent.core.answer import Answer
 from agent.core.errors import Refused
 from agent.core.question import Audience, Question, Turn
 from workers.chat import Button, Message, Place, Press, Reply, Unreachable
-from workers.handlers.reporting import basis_of, propose_fix, settled_by
+from workers.handlers.reporting import basis_of, is_follow_up, propose_fix, settled_by
 from workers.handlers.results import sql_of
 from workers.handlers.saving import of_query
 from workers.handlers.work import Work
@@ -43,7 +43,7 @@ def _is_for_her_role(work: Work, kept: KeptAnswer) -> bool:
 
 def _with_buttons(work: Work, answer_id: str, kept: KeptAnswer, text: str) -> Reply:
     turn = kept.turn
-    verify = () if _why_not_verify(work, answer_id, turn) else (_verify_button(answer_id, turn.text),)
+    verify = () if _why_not_verify(work, answer_id, turn) else (_verify_button(work, answer_id, kept),)
     return Reply(text=text, code=sql_of(turn.answer), buttons=(*verify, correct_button(answer_id, turn.answer)))
 
 
@@ -64,10 +64,13 @@ def _sql_box(label: str, action: str, value: str, sql: str) -> Button:
     return Button(label=label, action=action, value=value, asks="The right query", prefill=sql)
 
 
-def _verify_button(answer_id: str, question: str) -> Button:
-    return Button(
-        label="Verify", action="verify", value=answer_id, asks=ASKS_QUESTION, prefill=as_first_asked(question)
-    )
+def _verify_button(work: Work, answer_id: str, kept: KeptAnswer) -> Button:
+    return Button(label="Verify", action="verify", value=answer_id, asks=ASKS_QUESTION, prefill=_question(work, kept))
+
+
+def _question(work: Work, kept: KeptAnswer) -> str:
+    """Empty for a follow-up, which the curator must word herself."""
+    return "" if is_follow_up(work, kept.place, kept.turn) else as_first_asked(kept.turn.text)
 
 
 def tell_curators(work: Work, press: Press, kept: KeptAnswer) -> None:
@@ -126,7 +129,7 @@ def correct(work: Work, press: Press) -> None:
     propose_fix(work, wrong, trial)
     work.record("corrected", kept.turn, note=press.text)
     text = "I am posting the correction in its thread. Verify it to have it used from now on."
-    work.whisper(Reply(text=text, code=sql_of(trial.answer), buttons=(_verify_button(posted, kept.turn.text),)))
+    work.whisper(Reply(text=text, code=sql_of(trial.answer), buttons=(_verify_button(work, posted, kept),)))
 
 
 def tried(work: Work, press: Press) -> Turn | None:
@@ -157,11 +160,12 @@ def count_verdict(work: Work, attempt: Attempt, *, good: bool) -> None:
 
 
 def verify(work: Work, press: Press) -> None:
-    turn = _kept(work, press).turn
+    kept = _kept(work, press)
+    turn = kept.turn
     if why := _why_not_verify(work, press.value, turn):
         raise Refused(why)
-    question, right = press.text or as_first_asked(turn.text), Attempt.of(turn)
-    change = of_query(work, question, turn.answer.results[0])
+    question, right = press.text or _question(work, kept), Attempt.of(turn)
+    change = of_query(work, question, turn.answer.results[0], turn.asker)
     change.make(work)
     count_verdict(work, right, good=True)
     work.services.stores.review.remove(settled_by(work, question, right))

@@ -19,7 +19,7 @@ def accept(work: Work, press: Press) -> None:
     if not work.state.decided.done:
         report, item = _pressed(work, press)
         try:
-            changes, remark = _changes(work, report, press.text or report.question)
+            changes, remark = _changes(work, report, press.text or ("" if report.is_follow_up else report.question))
         except Refused as refusal:
             again = Button(
                 label="Reword", action="accept", value=press.value, asks=ASKS_QUESTION, prefill=report.question
@@ -46,7 +46,7 @@ def _changes(work: Work, report: Report, question: str) -> tuple[list[saving.Cha
     changes = [saving.of_lesson(work, report.lesson)] if report.lesson else []
     if report.right and report.right.verifiable:
         try:
-            changes.append(saving.of_query(work, question, report.right.answer.parts[0]))
+            changes.append(saving.of_query(work, question, report.right.answer.parts[0], report.asker))
         except (Refused, BadQuery) as error:
             if not changes:
                 raise Refused(str(error)) from error

@@ -40,7 +40,7 @@ def report_turn(work: Work, turn: Turn) -> None:
     reports = [plain.model_copy(update={"lesson": lesson}) for lesson in answer.lessons]
     if corrected:
         count_against(work, corrected)
-        reports = _with_correction(reports or [plain], corrected, turn)
+        reports = _with_correction(work, reports or [plain], corrected, turn)
     elif not reports and not is_second_try:
         reports = [plain.model_copy(update={"kind": "unanswered", "wrong": Attempt.of(turn)})]
     _file(work, [each.model_copy(update={"id": f"{each.id}-{at}"}) for at, each in enumerate(reports)], corrected)
@@ -60,6 +60,11 @@ def count_against(work: Work, turn: Turn) -> None:
 
 def basis_of(work: Work, kept: KeptAnswer) -> Basis:
     return Basis.of([each.answer for each in (*_before(work, kept.place, kept.turn), kept.turn)])
+
+
+def is_follow_up(work: Work, place: Place, turn: Turn) -> bool:
+    """Whether its thread began with another question. Only a reader can tell whether it leans on that."""
+    return any(as_first_asked(first.text) != as_first_asked(turn.text) for first in _before(work, place, turn)[:1])
 
 
 def propose_fix(work: Work, wrong: Attempt, trial: Turn) -> None:
@@ -111,6 +116,7 @@ def _report(work: Work, kind: Kind, turn: Turn, place: Place, basis: Basis) -> R
         asker=_named(turn.asker),
         place=place,
         question=as_first_asked(turn.text),
+        is_follow_up=is_follow_up(work, place, turn),
         basis=basis,
     )
 
@@ -119,14 +125,16 @@ def _named(asker: Asker) -> Asker:
     return Asker(id=asker.id, name=asker.name, email=asker.email)
 
 
-def _with_correction(reports: Sequence[Report], corrected: Turn, turn: Turn) -> list[Report]:
+def _with_correction(work: Work, reports: Sequence[Report], corrected: Turn, turn: Turn) -> list[Report]:
     """One of them gets the two queries."""
     own = next((each for each in reports if each.lesson and each.lesson.corrects), reports[0])
     wrong, right = Attempt.of(corrected), Attempt.of(turn)
+    reworded = own.lesson and own.lesson.question
     changes = {
         "kind": "lesson" if own.lesson else "wrong",
         "asker": _named(corrected.asker),
-        "question": (own.lesson and own.lesson.question) or as_first_asked(corrected.text),
+        "question": reworded or as_first_asked(corrected.text),
+        "is_follow_up": not reworded and is_follow_up(work, work.place, corrected),
         "reason": turn.text.rpartition(WAS_WRONG)[2],
         "wrong": wrong,
         "right": right if turn.answer.results and right.statements != wrong.statements else None,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agent.core.answer import Part
 from agent.core.errors import Refused
 from agent.core.lesson import MAX_LESSON_CHARACTERS, Lesson
-from agent.core.question import Question
+from agent.core.question import Asker, Question
 from agent.text.words import words
 from workers.handlers.work import Work
 from workers.store.lessons import Example, Lessons, name_for
@@ -50,10 +50,15 @@ def of_lesson(work: Work, lesson: Lesson) -> Change:
     return Change(Lessons(terms={name: text}), said)
 
 
-def of_query(work: Work, text: str, part: Part) -> Change:
-    """Raises Refused if the query holds only for now, or settings answer the question."""
+def of_query(work: Work, text: str, part: Part, asked_by: Asker) -> Change:
+    """Raises Refused if the query holds only for now or for who asked, or settings answer the question."""
+    if not text:
+        raise Refused(
+            "That question came after others in its thread, and may lean on them. "
+            "Give it as someone would ask it in a new thread."
+        )
     answerer, question = work.services.answerer, Question(text=text, asker=work.asker)
-    query, sql = answerer.generalise(question, part)
+    query, sql = answerer.generalise(question, part, asked_by)
     name = name_for(query)
     others = tuple(other for other in answerer.curation.displaced(question, query) if other != name)
     instead = f", in the place of {' and '.join(others)}" if others else ""

@@ -66,6 +66,8 @@ class Report(Record):
     place: Place
     """Where that was asked."""
     question: str
+    is_follow_up: bool = False
+    """It came after other questions, and nobody has worded it to stand alone."""
     basis: Basis
     reason: str = ""
     lesson: Lesson | None = None

@@ -35,7 +35,7 @@ def test_a_models_query_is_filtered_wherever_it_runs_again_and_a_persons_is_not(
     assert again(thread, Draft(sql=part.query.readable_sql)).table.rows == ((2,),)
     assert again(thread, Draft(sql=ORDERS)).table.rows == ((4,),)
 
-    saved, _ = thread.agent.generalise(Question(text="How many orders are there?", asker=Asker()), part)
+    saved, _ = thread.agent.generalise(Question(text="How many orders are there?", asker=Asker()), part, Asker())
     [verified] = start(queries={"orders": saved}).ask("How many orders are there?").parts
     assert (verified.table.rows, verified.notes, verified.query.verified) == (((2,),), (NOTE,), "orders")
 
@@ -52,7 +52,7 @@ def test_a_date_in_a_filter_does_not_keep_an_answer_from_being_verified(converse
     )
     model.say(answer(f"{ORDERS} WHERE order_date < :today AND country = 'France'", "There are {n}."))
     text = "How many orders went to France until today?"
-    saved, _ = thread.agent.generalise(Question(text=text, asker=Asker()), thread.ask(text).parts[0])
+    saved, _ = thread.agent.generalise(Question(text=text, asker=Asker()), thread.ask(text).parts[0], Asker())
     assert "WHERE order_date >= '2024-01-01') orders WHERE order_date < :today AND country = :country" in saved.sql
 
 

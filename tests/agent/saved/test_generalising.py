@@ -4,7 +4,7 @@ import pytest
 
 from agent.core.answer import Draft, Part
 from agent.core.errors import Refused
-from agent.core.question import Question
+from agent.core.question import Asker, Question
 
 TODAY = date(2024, 3, 1)
 COUNT = "SELECT count(*) AS n FROM orders WHERE "
@@ -35,7 +35,7 @@ CASES = [
 
 def generalised(agent, question, sql, says=""):
     part = Part(text="", query=Draft(sql=sql, says=says, today=TODAY))
-    return agent.generalise(Question(text=question), part)[0]
+    return agent.generalise(Question(text=question), part, Asker(email="NG@example.com"))[0]
 
 
 def test_only_what_the_question_names_is_a_blank_and_it_matches_its_own_question(converse):
@@ -54,13 +54,26 @@ def test_only_what_the_question_names_is_a_blank_and_it_matches_its_own_question
     [
         ("Orders last month", COUNT + "order_date BETWEEN '2024-02-01' AND '2024-02-29'", "fixed dates"),
         ("Orders this year", COUNT + "strftime('%Y', order_date) = '2024'", "fixed dates"),
-        ("How many are my orders?", COUNT + "employee_id = 2", "whoever asked"),
-        ("only in 2023", COUNT + IN_2023, "stands alone"),
     ],
 )
 def test_a_query_that_holds_only_for_now_is_not_saved(converse, question, sql, cause):
     with pytest.raises(Refused, match=cause):
         generalised(converse().agent, question, sql)
+
+
+def test_a_query_is_its_askers_own_by_its_sql_and_not_by_its_words(converse):
+    agent = converse(answers={"asker_column": "employees.email"}).agent
+    joined = "SELECT count(*) AS n FROM orders JOIN employees USING (employee_id) WHERE "
+    for sql in (joined + "lower(email) = 'ng@example.com'", COUNT + "employee_id = 2", COUNT + "employee_id IN (2, 3)"):
+        with pytest.raises(Refused, match="whoever asked"):
+            generalised(agent, "¿Cuántos pedidos tengo?", sql)
+    for question, sql in (
+        ("Just tell my boss how many went abroad", COUNT + "country = 'France'"),
+        ("Orders of the house account", COUNT + "employee_id = 1"),
+        ("Orders of a trifle", COUNT + "amount = 2"),
+    ):
+        assert generalised(agent, question, sql).sql == sql
+    assert generalised(agent, "Orders of employee 2", COUNT + "employee_id = 2").blanks
 
 
 @pytest.mark.parametrize("condition", [IN_2023, "order_date >= date('2024-03-01', 'start of year', '-1 year')"])

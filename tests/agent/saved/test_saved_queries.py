@@ -131,7 +131,7 @@ def test_a_verified_answer_serves_other_values(converse, model):
     )
     model.say(answer(sql, "Irelnad bought {total} in 2024."))
     thread = converse()
-    saved, _ = thread.agent.generalise(Question(text=question), thread.ask(question).parts[0])
+    saved, _ = thread.agent.generalise(Question(text=question), thread.ask(question).parts[0], Asker())
     assert sorted(saved.parameters.values()) == ["name", "number", "period"]
     again = converse(queries={"total": saved}).ask("total to France in 2023 over 100")
     assert (again.text, again.calls) == ("France bought 200.2 in 2023.", ())

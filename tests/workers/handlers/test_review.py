@@ -172,6 +172,29 @@ def test_an_answer_that_was_marked_wrong_or_corrected_cannot_be_verified(team, d
     assert not desk.stores.lessons.read().queries
 
 
+def test_a_follow_up_is_verified_only_in_a_curators_words(team, desk):
+    team.ask(QUESTION, gives(ALL))
+    desk.press(team.ask("et sans la France ?", gives(NET), thread=team.thread), "Good", user=team.cy)
+    offer = team.told()
+    assert "sans la France" not in json.dumps(offer)
+    team.press(offer, "Verify")
+    assert "new thread" in text_of(team.told()) and not desk.stores.lessons.read().queries
+    team.press(offer, "Verify", "Just the revenue abroad?")
+    assert [query.asks for query in desk.stores.lessons.read().queries.values()] == [("Just the revenue abroad?",)]
+
+
+def test_a_follow_up_is_accepted_only_in_a_curators_words(team, desk):
+    team.ask(QUESTION, gives(ALL))
+    team.press(team.ask("et sans la France ?", gives(ALL), thread=team.thread), "Wrong")
+    team.press(team.told(), "Correct SQL", NET)
+    assert "sans la France" not in json.dumps(team.told())
+    team.home()
+    assert "new thread" in text_of(team.decide("Accept")) and not desk.stores.lessons.read().queries
+    team.press(team.told(), "Reword", "Revenue abroad?")
+    assert [query.asks for query in desk.stores.lessons.read().queries.values()] == [("Revenue abroad?",)]
+    assert not list(desk.stores.review.filed())
+
+
 def test_settings_win_over_chat_and_the_curator_is_told_so(team, desk):
     team.start(queries={"revenue": {"asks": [QUESTION], "sql": ALL}})
     team.press(team.ask(QUESTION), "Wrong")
