@@ -1,5 +1,8 @@
-"""A local model that is still being downloaded holds up no question in a worker."""
+"""A local model reports to nobody, and holds up no question in a worker while it is being downloaded."""
 
+import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -42,3 +45,13 @@ def test_a_terminal_waits_and_a_failure_stands_for_a_while(monkeypatch, retry_se
         with pytest.raises(Unavailable, match="No network"):
             model.get()
     assert len(made) == tries
+
+
+def test_the_libraries_of_local_models_are_told_not_to_report_before_they_load():
+    program = (
+        "import os, sys, agent.llm.embeddings; assert 'onnxruntime' not in sys.modules;"
+        "from huggingface_hub import constants;"
+        "print(os.environ['ORT_DISABLE_TELEMETRY'], constants.HF_HUB_DISABLE_TELEMETRY)"
+    )
+    env = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    assert subprocess.check_output([sys.executable, "-c", program], env=env, text=True).split() == ["1", "True"]
