@@ -36,7 +36,8 @@ def command(database: str | None, config: Path | None, accepted: tuple[str, ...]
     _print("Settings", "ok", f"Read from {file} and variables." if file else "Read from variables. There is no file.")
     from bot.setup.checkup import examine
 
-    logging.getLogger("agent.database.rules").setLevel(logging.CRITICAL)  # The findings say the same.
+    for name in ("agent.database.rules", "agent.llm.chat"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # The findings say the same.
     levels: Counter[str] = Counter()
     for finding in examine(settings, accepted):
         _print(*finding)

@@ -225,7 +225,8 @@ def _saved_queries(settings: Settings, databases: Databases) -> _Results:
         if name in settings.queries:
             yield "problem", f"{name} is not used. {why} Mend [queries.{name}]."
         else:
-            yield "warning", f"{name}, which was taught in chat, is not used. {why} Teach it again, or forget it."
+            cure = f"Have a curator verify its question again, or say `unteach {name}`."
+            yield "warning", f"{name}, which was taught in chat, is not used. {why} {cure}"
     if sound := len(library.knowledge().queries) - len(broken):
         yield "ok", f"Fit the schema: {sound:,}."
 

@@ -155,6 +155,12 @@ def test_doctor_reports_every_problem_with_its_cure_and_no_secret(monkeypatch):
     assert "hunter2" not in result.output
 
 
+def test_doctor_tells_once_of_a_model_that_is_down(model, caplog):
+    result = run("doctor", "--database", "hr.db")
+    assert line(result, "Model").startswith("problem") and "is down" in line(result, "Model")
+    assert "is down" not in caplog.text
+
+
 def test_doctor_finds_a_rule_that_names_nothing():
     Path("askrow.toml").write_text('[roles.everyone]\nhide = ["employees.salery"]')
     result = run("doctor", "--database", "hr.db")
@@ -182,7 +188,7 @@ def test_doctor_reports_saved_queries_that_no_longer_fit(redis_url, monkeypatch)
     result = run("doctor", "--database", "hr.db")
     assert result.exit_code == 1
     taught, configured, sound = line(result, "Saved queries").splitlines()
-    assert taught.startswith("warning") and "no table teams" in taught
+    assert taught.startswith("warning") and "no table teams" in taught and "`unteach teams`" in taught
     assert configured.startswith("problem") and "Did you mean grade? Mend [queries.grades]" in configured
     assert sound.startswith("ok")
 
