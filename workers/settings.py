@@ -48,7 +48,7 @@ class WorkerSettings(Section):
         1000, ge=1, description="New questions are refused while this many are waiting. One person gets half."
     )
     daily_tokens: int = Field(
-        20_000_000, ge=0, description="Most model tokens for all chat questions in a UTC day. 0 means no limit."
+        20_000_000, ge=0, description="Most model tokens for all queued questions in a UTC day. 0 means no limit."
     )
     refresh_minutes: float = Field(
         60, ge=0, description="How often workers refresh the schema and the search index. 0 means never."
