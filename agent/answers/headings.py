@@ -81,16 +81,25 @@ def _guess(name: str, expression: exp.Expr | None, small: bool, query: CheckedQu
 def _is_share(said: list[str], expression: exp.Expr, small: bool, query: CheckedQuery) -> bool:
     """Whether it divides one figure by another, and is scaled by 100 or named as a part of a whole."""
     nodes = spelled_out(expression, query)
-    divides = any(
+    is_net = any(isinstance(node, exp.Neg) and isinstance(node.parent, exp.If | exp.Case) for node in nodes)
+    if not _divides(nodes) or is_net or {"per", "cents", "index"}.intersection(said):
+        return False
+    named = bool(_PART.intersection(said)) or ("rate" in said and _counts(expression))
+    return (named and small) or (_scales_up(nodes) and (named or not _MONEY.intersection(said[-1:])))
+
+
+def is_quotient(expression: exp.Expr, query: CheckedQuery) -> bool:
+    """Whether it divides one figure by another, and is not scaled by 100."""
+    nodes = spelled_out(expression, query)
+    return _divides(nodes) and not _scales_up(nodes)
+
+
+def _divides(nodes: list[exp.Expr]) -> bool:
+    return any(
         (isinstance(node, exp.Div) and node.right.find(exp.Column, exp.Count))
         or (isinstance(node, exp.Avg) and _is_zero_or_one(node.this))
         for node in nodes
     )
-    is_net = any(isinstance(node, exp.Neg) and isinstance(node.parent, exp.If | exp.Case) for node in nodes)
-    if not divides or is_net or {"per", "cents", "index"}.intersection(said):
-        return False
-    named = bool(_PART.intersection(said)) or ("rate" in said and _counts(expression))
-    return (named and small) or (_scales_up(nodes) and (named or not _MONEY.intersection(said[-1:])))
 
 
 def _is_zero_or_one(value: exp.Expr) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from agent.answers.charts import chart_for, left_out, needs, wants_chart
 from agent.answers.checks import check_foresight, check_placing, check_ranking
 from agent.answers.labels import plain_label
+from agent.answers.outlooks import landing
 from agent.answers.references import Resolver, Unfit
 from agent.answers.sentences import Sentence, fill, has_slots
 from agent.core.answer import Chart, NameMatch, Part
@@ -112,11 +113,11 @@ def part_for(evidence: Evidence, words: Words, *, written: str = "", notes: Sequ
 
 
 def _gives_the_forecast(text: str, evidence: Evidence) -> bool:
-    """With its range, which are the last three cells of the first row."""
+    """With its range."""
     outlook, table = evidence.draft.outlook, evidence.table
     if not (outlook and table.rows) or outlook.unusual:
         return False
-    return all(holds_name(text, show(cell, table.headings[-1])) for cell in table.rows[0][-3:])
+    return all(holds_name(text, show(cell, table.headings[-1])) for cell in landing(table))
 
 
 def among_narrowed(tables: Sequence[str], sentence: str) -> str:

@@ -64,6 +64,7 @@ class Referent:
     shows_them: bool = False
     """It gives those cells as they are, and not something that was worked out from them."""
     by_position: bool = False
+    is_quotient: bool = False
 
 
 def identifiers(names: Sequence[str]) -> list[str]:
@@ -166,6 +167,7 @@ class Resolver:
             frozenset({name}),
             shows_them=True,
             by_position=selector is not None and not isinstance(ast.literal_eval(selector), str),
+            is_quotient=column in evidence.quotients,
         )
 
     def _row(self, name: str, selector: ast.expr | None) -> int:
@@ -277,4 +279,5 @@ def _combined(operation: type[ast.operator], left: Referent, right: Referent) ->
         left.places + right.places,
         left.results | right.results,
         by_position=left.by_position or right.by_position,
+        is_quotient=operation is ast.Div or left.is_quotient or right.is_quotient,
     )

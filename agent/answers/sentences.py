@@ -129,7 +129,7 @@ def _shown(slot: re.Match[str], referent: Referent, unsigned: bool) -> str:
         return text[:_MAX_VALUE_LENGTH] + "…" * (len(text) > _MAX_VALUE_LENGTH) + (slot["percent"] or "")
     percent = slot["percent"] or ("%" if "%" in (slot["style"] or "") else "")
     if percent and heading.format not in ("percent", "fraction"):
-        if referent.shows_them or "/" not in slot["reference"] or heading.format == "money":
+        if not referent.is_quotient or heading.format == "money":
             raise Unfit("is not a share, so it takes no percent sign")
         heading = heading.model_copy(update={"format": "fraction"})
     elif slot["currency"] and heading.format == "plain":

@@ -27,6 +27,8 @@ class Evidence:
     """What else the reader is told. They may hold stored values."""
     filters: tuple[str, ...] = ()
     """What the reader is told of default filters. They hold no stored value."""
+    left_out: tuple[str, ...] = ()
+    """The names of the filters that hold, of which the first of `filters` tells."""
     metrics: tuple[str, ...] = ()
     """The defined metrics that it computes or explains."""
     late: bool = False
@@ -39,6 +41,8 @@ class Evidence:
     """The columns that only repeat a number which the query's writer typed."""
     totals: frozenset[int] = frozenset()
     """The columns that are worked out from a sum, an average or a count."""
+    quotients: frozenset[int] = frozenset()
+    """The columns that divide one figure by another, and so may be told as shares."""
     summary: str = ""
     """Code's own sentence, for a table that it worked out from the query's rows."""
     seconds: float = 0

@@ -65,6 +65,13 @@ def row_key(table: Table) -> str | None:
     return next((column.name for _, column in _key_names(table)), None)
 
 
+def leading_key(table: Table) -> str | None:
+    """Its first column, if that is named like a key and points nowhere: the `gst_id` of `guests`."""
+    first = table.columns[0].name
+    is_foreign = any(first in key.columns for key in table.foreign_keys)
+    return first if is_named_like_a_key(first) and not (is_foreign or table.primary_key or table.is_view) else None
+
+
 def is_named_like_a_key(column: str) -> bool:
     return "".join(words(column)[-1:]) in _KEY_WORDS
 

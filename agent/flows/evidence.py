@@ -1,13 +1,14 @@
 """A query's result, with all that code can notice about it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from functools import reduce
 
 from sqlglot import exp
 
-from agent.answers.headings import projections, with_headings
+from agent.answers.headings import is_quotient, projections, with_headings
 from agent.answers.periods import with_periods
 from agent.answers.sentences import slot_formats
 from agent.calendar import parameters
@@ -45,6 +46,7 @@ def evidence_of(draft: Draft, query: CheckedQuery, table: ResultTable) -> Eviden
         ordered=bool(query.tree.args.get("order") or query.tree.unnest().args.get("order")),
         constants=frozenset(at for at, is_typed in enumerate(typed) if is_typed and isinstance(query.tree, exp.Select)),
         totals=frozenset(at for at, each in enumerate(selected) if each and _is_total(each)),
+        quotients=frozenset(at for at, each in enumerate(selected) if each and is_quotient(each, query)),
     )
 
 
@@ -76,6 +78,8 @@ def examined(
     named = _named_periods(ctx, draft)
     # How a metric's definition uses the two ends of its period is no news to the reader.
     found = () if named and draft.is_of_metrics else periods_of(query, database, ctx.today)
+    if not (found or draft.is_of_metrics) and not _are_all_its_dates(named, query):
+        named = []
     hides_days = concealing.has_masked_day(ctx, evidence.draft)
     periods = dict.fromkeys(() if hides_days else (*found, *named))
 
@@ -100,6 +104,12 @@ def _named_periods(ctx: RunContext, draft: Draft) -> list[Period]:
         for name, period in named
         if (draft.parameters.get(f"{name}_start"), draft.parameters.get(f"{name}_end")) == period.dates
     ]
+
+
+def _are_all_its_dates(periods: Sequence[Period], query: CheckedQuery) -> bool:
+    """To name only some of a query's dates would mislead."""
+    used = (query.parameters.get(node.name) for node in query.find_all(exp.Placeholder))
+    return {day for period in periods for day in period}.issuperset(each for each in used if isinstance(each, date))
 
 
 def _star_leaves_out(ctx: RunContext, query: CheckedQuery) -> bool:

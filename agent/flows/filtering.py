@@ -82,7 +82,14 @@ def disclosed(ctx: RunContext, query: CheckedQuery, filters: Filtered, evidence:
         draft = draft.model_copy(update={"sql": ran.sql, "shown": shown, "unfiltered": (digest(ran.sql), query.sql)})
     warnings = (*evidence.warnings, *filters.warnings, *_emptied(ctx, query, filters, evidence))
     narrowed = tuple(dict.fromkeys((*evidence.narrowed, *(table.name for table in ran.narrowed))))
-    return replace(evidence, draft=draft, warnings=warnings, filters=filters.notes, narrowed=narrowed)
+    return replace(
+        evidence,
+        draft=draft,
+        warnings=warnings,
+        filters=filters.notes,
+        left_out=tuple(filters.left_out),
+        narrowed=narrowed,
+    )
 
 
 def _emptied(ctx: RunContext, query: CheckedQuery, filters: Filtered, evidence: Evidence) -> tuple[str, ...]:

@@ -29,6 +29,7 @@ from agent.llm.router import Weight
 from agent.masking.text import fixed
 from agent.sql.dialects import respelled
 from agent.text.figures import is_grounded
+from agent.text.keys import twin
 
 _RESPELLED = "The database cannot run the query as it was written, so I put it into that database's own SQL."
 _TOO_SLOW = (
@@ -152,7 +153,10 @@ def _check_and_repair(ctx: RunContext, draft: Draft, allowances: Allowances | No
         if not isinstance(names, Repaired):
             return AmbiguousName(draft, query, names)
         repaired = {repair.mention.casefold() for repair in names.repairs}
-        chosen = corrections(query, resources.databases[query.database], ctx.mentions)
+        # What a metric or a term stands for is its definition, and no respelling.
+        terms = set(map(twin, ctx.glossary))
+        mentions = [each for each in ctx.mentions if twin(each.text) not in terms]
+        chosen = corrections(query, resources.databases[query.database], mentions, defined)
         repairs = (*names.repairs, *(each for each in chosen if each.mention.casefold() not in repaired))
         unmatched = tuple(name for name in names.unmatched if name.typed.casefold() not in repaired)
         query = _edited(ctx, query, names.sql)

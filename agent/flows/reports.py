@@ -92,11 +92,14 @@ def _definitions(cited: Sequence[Evidence]) -> Iterator[str]:
         yield naming(defined) + " Other figures are not defined metrics." * others
     elif others:
         yield "These figures are not defined metrics."
-    filters = [note for evidence in cited for note in evidence.filters]
     if len({bool(evidence.draft.include) for evidence in cited if evidence.filters}) > 1:
         yield _MIXED_FILTERS
-    else:
-        yield from (note for note in filters if not any(each.startswith(f"{note[:-1]}, ") for each in filters))
+        return
+    told: set[str] = set()
+    for evidence in sorted(cited, key=lambda each: (-len(each.left_out), -len("".join(each.filters[:1])))):
+        is_told = bool(evidence.left_out) and told.issuperset(evidence.left_out)
+        yield from evidence.filters[is_told:]
+        told.update(evidence.left_out)
 
 
 def _without_words(evidence: Evidence) -> Evidence:

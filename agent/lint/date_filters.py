@@ -75,7 +75,11 @@ class DateFilters:
         test = condition.this.unnest() if isinstance(condition, exp.Not) else condition
         if isinstance(test, exp.Is):
             return isinstance(test.expression, exp.Null) and (test is not condition) != bool(test.args.get("negate"))
-        sides = [date_column(side) for side in test.iter_expressions()] if type(condition) in _MIRRORED else [None]
+        if type(condition) not in _MIRRORED:
+            return False
+        # A join may be on a part of a date, as to a table of monthly exchange rates.
+        parts = {side: date_part(side) if isinstance(condition, exp.EQ) else None for side in test.iter_expressions()}
+        sides = [part.column if part else date_column(side) for side, part in parts.items()]
         sources = [self._linter.blocks.source_of(side) if side else None for side in sides]
         stored = all(source and source.stored for source in sources)
         return stored and (isinstance(condition, exp.EQ) or sources[0] is sources[1])

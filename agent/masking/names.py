@@ -7,7 +7,7 @@ from functools import cache
 from typing import TypeAlias
 
 from agent.entities.outcomes import Candidate, Linking, Mention
-from agent.masking.near_misses import is_a_coincidence
+from agent.masking.near_misses import is_a_coincidence, only_shares_words
 from agent.masking.wording import Wording
 from agent.pii.patterns import Span
 from agent.pii.personal import PersonalColumns
@@ -75,6 +75,8 @@ class NameFinder:
         kind = next(filter(None, kinds), None)
         personal = [each for each in mention.candidates if self._kind_of(each)]
         if kind is None or is_a_coincidence(text, mention, personal, self._wording):
+            return
+        if set(map(self._kind_of, personal)) == {"text"} and only_shares_words(mention, personal):
             return
         typed = re.sub(r"['’]s$", "", text[mention.start : mention.end])
         span = Span(mention.start, mention.start + len(typed), kind)

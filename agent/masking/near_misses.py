@@ -6,7 +6,7 @@ from agent.entities.matching.rules import Nearness, nearness
 from agent.entities.outcomes import Candidate, Mention
 from agent.masking.wording import Wording
 from agent.text.keys import keys
-from agent.text.lexicon import commonness, is_given_name
+from agent.text.lexicon import commonness, is_given_name, usage
 
 _COMMON_NAME = 0.26
 
@@ -44,6 +44,16 @@ def is_a_coincidence(text: str, mention: Mention, candidates: Sequence[Candidate
     if is_foreign:
         return score < (0.74 if len(word) < 7 else 0.62) and not (is_slip and len(word) > 4)
     return not is_slip and (len(word) == 4 or (len(word) == 5 and score < 0.65))
+
+
+def only_shares_words(mention: Mention, notes: Sequence[Candidate]) -> bool:
+    """Whether it is a phrase of everyday words that these free texts merely hold, as any text holds some."""
+    words = keys(mention.text)
+    return (
+        mention.text[1:].islower()
+        and all(usage(word) and not is_given_name(word) and commonness(word) <= _COMMON_NAME for word in words)
+        and not any(each.sure or len(keys(each.value)) <= len(words) + 1 for each in notes)
+    )
 
 
 def _has_a_number(candidate: Candidate) -> bool:

@@ -1,7 +1,7 @@
 """What a figure can be sliced by: the columns of its tables, and of those that their rows point to."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -113,6 +113,14 @@ def named(dimensions: Sequence[Dimension], name: str, figure: str) -> Dimension:
             raise BadQuery(f"For {figure}, {name} is a table. Name one of its columns: {', '.join(columns)}.")
         raise unknown(name, [one.name for one in dimensions], figure)
     return found[0]
+
+
+def clear_names(dimensions: Sequence[Dimension]) -> Iterator[str]:
+    """With its table wherever another table has such a column: `name` alone would not tell whose it is."""
+    meanings, columns = _meanings(dimensions), Counter(one.column.casefold() for one in dimensions)
+    for one in dimensions:
+        longer = (each for each in one.spellings if "." in each and meanings[plain(each)] == [one])
+        yield next(longer, one.name) if columns[one.column.casefold()] > 1 and "." not in one.name else one.name
 
 
 def unknown(name: str, known: Sequence[str], figure: str) -> BadQuery:

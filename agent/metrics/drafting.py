@@ -20,6 +20,9 @@ from agent.metrics.metric import Sliceable
 from agent.metrics.request import Slice
 from agent.metrics.slicing import Sliced, period_name, slice_figure, with_grain
 from agent.metrics.trees import sql_of
+from agent.text.words import words
+
+_MAX_HEADING_LENGTH = 30
 
 
 class Compiled(NamedTuple):
@@ -50,7 +53,11 @@ def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calen
     typed = {str(value) for each in wanted.where for value in each.values}
     defined = (node.name for node in query.find_all(exp.Literal) if node.is_string and node.name not in typed)
     notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
-    formats: dict[str, Format] = {key: "identifier" for key in keys if KEY_WORD.search(key)}
+    formats: dict[str, Format] = {
+        key: "identifier"
+        for key, name in zip(keys[::-1], wanted.by[::-1], strict=False)
+        if KEY_WORD.search(name.replace('"', ""))
+    }
     for each in figures:
         if each.format != "plain" or (isinstance(each, Figure) and each.states_format):
             formats[each.name] = each.format
@@ -81,6 +88,7 @@ def _as_arguments(wanted: Slice) -> dict[str, Any]:
         "during": wanted.during and wanted.during.words,
         "order": list(wanted.order),
         "limit": wanted.limit,
+        "headings": dict(wanted.headings),
     }
     return {name: value for name, value in arguments.items() if value}
 
@@ -89,9 +97,11 @@ def headings_of(wanted: Slice, figures: Sequence[str]) -> list[str]:
     """Each dimension's last name, or its whole one where two would be alike."""
     headings: list[str] = [wanted.grain] if wanted.grain else []
     steps = [(re.split(r"\.|__", stem.replace('"', "")), grain) for stem, grain in map(with_grain, wanted.by)]
-    for names, grain in steps:
+    for name, (names, grain) in zip(wanted.by, steps, strict=True):
         is_shared = sum(other[-1].lower() == names[-1].lower() and grain == each for other, each in steps) > 1
         heading = "_".join((*(names if is_shared else names[-1:]), *filter(None, [grain])))
+        if stated := "_".join(words(wanted.headings.get(name, "")))[:_MAX_HEADING_LENGTH]:
+            heading = stated
         while heading.casefold() in map(str.casefold, (*headings, *figures)):
             heading = f"by_{heading}"
         headings.append(heading)

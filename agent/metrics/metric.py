@@ -12,6 +12,7 @@ from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.databases import Databases
 from agent.database.rights import Rights
+from agent.metrics.dimensions import clear_names
 from agent.metrics.figure import Figure
 from agent.metrics.reading import checked, read_figure
 from agent.metrics.request import Slice
@@ -90,8 +91,10 @@ class SqlMetric(Metric):
 
     def outline(self, rights: Rights) -> Outline:
         figure = self.figure(rights)
-        ordered = sorted(figure.dimensions, key=lambda one: one.is_key or one.kind in ("decimal", "float"))
-        dimensions = {one.name: "" for one in ordered}
+        ordered = sorted(
+            figure.dimensions, key=lambda one: (one.is_key or one.kind in ("decimal", "float"), one.kind != "text")
+        )
+        dimensions = dict.fromkeys(clear_names(ordered), "")
         rows = {"within": "dated by", "last": "a balance at a period's last", "running": "a running total up to"}
         time = f"{rows[figure.over_time]} {figure.time.name}" if figure.time else "defined for a period"
         has_time = figure.time or figure.takes_period

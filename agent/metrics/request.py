@@ -1,7 +1,7 @@
 """How metrics are to be sliced. Nothing here is SQL."""
 
-from collections.abc import Container
-from dataclasses import dataclass, replace
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from agent.calendar.periods import NamedPeriod
@@ -36,6 +36,8 @@ class Slice:
     limit: int | None = None
     stated_grain: str = ""
     """Such as `fiscal_year`. Otherwise quarters and years are of the kind that `during` states, or the usual one."""
+    headings: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """What to call some of `by` in the result."""
 
     def with_grain_apart(self, columns: Container[str] = ()) -> "Slice":
         """With `month` or dbt's `metric_time__month` taken from `by` for the grain, unless it is among `columns`."""

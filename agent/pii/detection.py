@@ -29,10 +29,10 @@ def _any_of(pattern: str) -> re.Pattern[str]:
 _BY_NAME = {
     "email": _any_of("e mail(?: address)?|mail$|courriel|correo"),
     "phone": _any_of(
-        "(?:tele|cell|home|work)?phone(?: number)?|mobile(?: n(?:o|umber))?$|cell$|tel|fax|telefono?|msisdn"
+        "(?:tele|cell|home|work)?phone(?: number)?|mob(?:ile)?(?: n(?:o|umber))?$|cell$|tel|fax|telefono?|msisdn"
     ),
     "name": _any_of(
-        "(?:first|last|middle|given|family|maiden|sur|fore|nick|f|l) name|middle initial|"
+        "(?:first|last|middle|given|family|maiden|sur|fore|nick|f|l|s) (?:name|nm)|middle initial|"
         f"(?:{_ROLES}|billing|shipping|ship(?: to)?|bill to|kin)(?: full)? name|"
         "vorname|nachname|prenom|apellido|cognome|sobrenome"
     ),
@@ -48,7 +48,7 @@ _BY_NAME = {
         "(?:identity|government|personal) (?:id|number)|id number|medical record"
     ),
     "card": _any_of("(?:card|cc) (?:number|num|no)|credit card|debit card|cvv|cvc|card exp(?:iry|iration)?"),
-    "account": _any_of("iban|(?:account|acct|routing) (?:number|num|no)|bank account|sort code"),
+    "account": _any_of("iban|(?:account|acct|routing) (?:number|num|no)|bank (?:account|acct)|sort code"),
     "pay": _any_of(
         "salary|salaries|sal|wage|bonus|bonuses|commission|compensation|remuneration|severance|pay$|pay rate|"
         "pay amount|hourly rate|(?:annual|yearly|monthly|household) income|gehalt|salario|salaire"

@@ -1,6 +1,7 @@
 """Which columns of free text the operator lets a model read, and which others look like free text."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from sqlglot import exp
@@ -37,6 +38,11 @@ def likely(schema: Schema) -> tuple[ColumnId, ...]:
         if _WRITTEN.fullmatch(last)
         or (_PERHAPS_WRITTEN.fullmatch(last) and any(map(_WHAT_PEOPLE_WRITE.fullmatch, words(table.id.name))))
     )
+
+
+def holds_only(columns: Iterable[ColumnId], database: Database) -> bool:
+    """Whether all of them are free text, in which words are searched for and no names."""
+    return listed(database).union(likely(database.schema(UNRESTRICTED))).issuperset(columns)
 
 
 def unlisted(query: CheckedQuery, position: int, database: Database) -> list[ColumnId] | None:

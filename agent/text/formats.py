@@ -4,11 +4,12 @@ import base64
 import json
 import math
 import re
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any, TypeGuard
 
-from agent.core.table import Cell, Heading
+from agent.core.table import Cell, Heading, Row
 from agent.text.durations import as_clock, as_iso, in_words
 from agent.text.inflection import plural
 from agent.text.initials import words_with_initials
@@ -21,6 +22,7 @@ AGGREGATE_WORDS = {"count": "number of", "sum": "total", "avg": "average", "min"
 _AGGREGATE = re.compile(r"(?i)(?P<function>count|sum|avg|min|max)\s*\(\s*(?:\*|(?:\w+\.)?(?P<column>\w+))\s*\)")
 _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?")
 _FIRST_OF_MONTH = re.compile(r"([12]\d{3})-(0[1-9]|1[0-2])(?:-01(?:[ T]00:00:00(?:\.0+)?(?:[+-]\d\d:\d\d)?)?)?")
+_DECIMALS = re.compile(r"(-?[\d,]+)(?:\.(\d+))?(%?)")
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
@@ -86,6 +88,24 @@ def show(cell: Cell, heading: Heading) -> str:
     return text if text.strip() else NOTHING
 
 
+def show_rows(rows: Sequence[Row], headings: Sequence[Heading]) -> list[list[str]]:
+    """For a table, in whose columns the decimal points line up."""
+    columns = (_show_column([row[at] for row in rows], heading) for at, heading in enumerate(headings))
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _show_column(cells: Sequence[Cell], heading: Heading) -> list[str]:
+    shown = [show(cell, heading) for cell in cells]
+    if heading.format not in ("plain", "percent", "fraction"):
+        return shown
+    figures = [_DECIMALS.fullmatch(text) if is_number(cell) else None for cell, text in zip(cells, shown, strict=True)]
+    places = min(2, max((len(each[2] or "") for each in figures if each), default=0))
+    return [
+        f"{each[1]}.{each[2] or '':0<{places}}{each[3]}" if each and places else text
+        for each, text in zip(figures, shown, strict=True)
+    ]
+
+
 def _without_noise(number: float) -> float:
     """Fifteen digits are all that a float holds, but for a whole number: the rest comes of binary arithmetic."""
     rounded = number if number.is_integer() and abs(number) <= 2**53 else float(f"{number:.15g}")
@@ -101,17 +121,17 @@ def _show_number(number: int | float | Decimal, heading: Heading) -> str:
         case "identifier" | "date":
             return f"{exact:f}"
         case "percent":
-            return _rounded(exact) + "%"
+            return _rounded(exact, 2) + "%"
         case "fraction":
-            return _rounded(exact * 100) + "%"
+            return _rounded(exact * 100, 2) + "%"
         case "money" if exact == 0 or abs(exact) >= Decimal("0.01"):
             return _money(exact, heading.currency)
     return _rounded(exact)
 
 
-def _rounded(number: Decimal) -> str:
-    """Two decimals, or three significant digits for a number below one, with no trailing zeros."""
-    places = 2 if abs(number) >= 1 else 2 - number.adjusted()
+def _rounded(number: Decimal, digits: int = 3) -> str:
+    """Two decimals, or so many significant digits for a number below one, with no trailing zeros."""
+    places = 2 if abs(number) >= 1 else digits - 1 - number.adjusted()
     text = f"{_ROUNDING.plus(number.quantize(Decimal(1).scaleb(-places), context=_ROUNDING)):,f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 

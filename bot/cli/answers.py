@@ -5,7 +5,7 @@ from typing import Any
 from agent.core.answer import Answer, Part
 from agent.core.errors import AskrowError, Refused
 from agent.core.table import ResultTable
-from agent.text.formats import is_number, show, title
+from agent.text.formats import is_number, show_rows, title
 from bot.cli.terminal import err, inert, out, print_json, print_table
 from bot.presentation.answer_json import answer_json, parameters_of
 from bot.presentation.grid import for_reading
@@ -89,9 +89,7 @@ def _print_rows(table: ResultTable, most: int, may_pivot: bool) -> None:
     else:
         shown = table.rows[:most]
         right = [any(is_number(row[position]) for row in shown) for position in range(len(table.headings))]
-        print_table(
-            [title(name) for name in table.names], (list(map(show, row, table.headings)) for row in shown), right
-        )
+        print_table([title(name) for name in table.names], show_rows(shown, table.headings), right)
         more = len(table.rows) - most
     if more > 0:
         out.print(f"… and {more:,} more rows. --json prints them all.", style="dim")

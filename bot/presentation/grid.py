@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from agent.answers.outlooks import findings
 from agent.answers.shapes import drawable
 from agent.core.answer import Part
 from agent.core.question import SHOWN_ROWS
 from agent.core.table import ResultTable
-from agent.text.formats import NOTHING, is_number, show, title
+from agent.text.formats import NOTHING, is_number, show_rows, title
 from agent.text.inflection import counted
 from bot.presentation.charts.axes import moment_of
 from bot.presentation.pivot import Pivot, pivot_of
@@ -14,8 +15,6 @@ from bot.presentation.text import line, width
 
 _WIDEST_SINGLE_ROW = 4
 _HEADING_CHARACTERS = 40
-_ROWS_OF_HISTORY = 3
-_FORECAST_COLUMNS = 5
 _FEWEST_TO_SORT = 6
 
 
@@ -47,17 +46,8 @@ class Grid:
 
 
 def for_reading(part: Part) -> ResultTable | None:
-    """Of a forecast or a search for unusual periods, what was found. The chart and the file have the history."""
     table, outlook = part.table, part.query and part.query.outlook
-    if not (table and outlook):
-        return table
-    if outlook.unusual:
-        found = sum(row[-1] is True for row in table.rows)
-        return table.model_copy(update={"rows": table.rows[: found or _ROWS_OF_HISTORY]})
-    # In the order of time, and without the total, which belongs to no row and is given in words.
-    rows = table.rows[: sum(row[2] is not None for row in table.rows) + _ROWS_OF_HISTORY]
-    headings = table.headings[:_FORECAST_COLUMNS]
-    return ResultTable(headings=headings, rows=tuple(row[:_FORECAST_COLUMNS] for row in reversed(rows)))
+    return findings(table, outlook) if table and outlook else table
 
 
 def grid_of(table: ResultTable, rows: int, columns: int, cell_characters: int) -> Grid | None:
@@ -75,10 +65,7 @@ def grid_of(table: ResultTable, rows: int, columns: int, cell_characters: int) -
     headings = table.headings[: 2 * rows if downwards else columns]
     titles = [line(title(heading.name), min(cell_characters, _HEADING_CHARACTERS)) or NOTHING for heading in headings]
     shown = table.rows[:rows]
-    cells = [
-        [line(show(cell, heading), cell_characters) or NOTHING for cell, heading in zip(row, headings, strict=False)]
-        for row in shown
-    ]
+    cells = [[line(cell, cell_characters) or NOTHING for cell in row] for row in show_rows(shown, headings)]
     if downwards:
         fields = [list(field) for field in zip(titles, cells[0], strict=True)]
         return Grid(["Field", "Value"], fields, [False, False], 1, len(headings))

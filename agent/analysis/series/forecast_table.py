@@ -8,6 +8,7 @@ from itertools import count, takewhile
 from agent.analysis.series.forecast import LEVEL, Estimate, Forecast, forecast
 from agent.analysis.series.series import SEASONS, Series
 from agent.analysis.series.tables import RECENT, as_stored, rounded, worked_out
+from agent.answers.outlooks import FORECAST, TOTAL
 from agent.calendar.calendar import Calendar
 from agent.calendar.periods import Period
 from agent.core.errors import BadQuery, Refused
@@ -34,11 +35,11 @@ def forecast_table(history: Evidence, series: Series, period: Period | None, cal
     rows += [
         (day, None if day in series.estimated else as_stored(value), None, None, None) for day, value in past[::-1]
     ]
-    names, landing = ["forecast", "low", "high"], rows[0][2:]
+    names, landing = list(FORECAST), rows[0][2:]
     when = f"{'at the end of' if series.measure == 'balance' else 'for'} {series.name(series.after(steps))}"
     if period and series.measure == "flow" and (total := _total(series, found, period, calendar)):
         span, estimate = total
-        names += ["total", "total_low", "total_high"]
+        names += TOTAL
         landing, when = _rounded(estimate, series), f"in total for {calendar.name(span)}"
         rows = [(*rows[0], *landing), *((*row, None, None, None) for row in rows[1:])]
     middle, low, high = (show(cell, figure) for cell in landing)
@@ -90,6 +91,8 @@ def _account(series: Series, found: Forecast, steps: int) -> list[str]:
         told.append("With under two years of history, it cannot allow for the time of year.")
     if series.measure == "balance" and series.so_far is not None and grain != "day":
         told.append("It builds on today's figure.")
+    if found.floors[0] > 0 and found.at(0).low <= found.floors[0]:
+        told.append(f"The range for {series.name(series.after(1))} starts at its total so far.")
     return told
 
 

@@ -162,5 +162,5 @@ def _outline(routes: Iterable[Route]) -> frozenset[object]:
 
 
 def _leaving_out(routes: Collection[Route]) -> str:
-    ending = ", and what belongs to them." if any(route.path.keys for route in routes) else "."
+    ending = ", and related rows." if any(route.path.keys for route in routes) else "."
     return f"Leaves out {listed(_names(route.filter for route in routes))}{ending}"

@@ -19,9 +19,11 @@ _JUDGED_ROWS = 200
 _GIVEN = re.compile(
     r"(.*?)(?:(?:first|given|fore|christian)_?(?:name|nm)|(?<![a-z])(?:f_?name|first|vorname|prenom))(_.*|\d*)"
 )
-_FAMILY = re.compile(r"(.*?)(?:(?:last|family|sur)_?(?:name|nm)|(?<![a-z])(?:l_?name|last|nachname|nom))(_.*|\d*)")
+_FAMILY = re.compile(
+    r"(.*?)(?:(?:last|family|sur)_?(?:name|nm)|(?<![a-z])(?:l_?name|sname|last|nachname|nom))(_.*|\d*)"
+)
 _NAME_WORD = re.compile(
-    r"(?:first|given|fore|christian|last|family|sur|full|display|legal|[fl]|vor|nach)?(?:name|nm)?|(?:pre)?nom"
+    r"(?:first|given|fore|christian|last|family|sur|full|display|legal|[fls]|vor|nach)?(?:name|nm)?|(?:pre)?nom"
 )
 _NOT_NAMES = re.compile(
     r"(?:.*_)?(?:id|ids|uuid|guid|key|hash|salt|token|email|mail|phone|fax|mobile|url|uri|link|path|ip|ssn|iban|zip"
@@ -94,7 +96,8 @@ def candidates(database: Database, table: Table, settings: NameSettings) -> list
     for column in table.columns:
         column_id = ColumnId(table.id, column.name)
         if column.kind in ("text", "other") and not is_listed(column_id, settings.skip):
-            is_likely = column.kind == "text" and (may_hold_names(column.name) or _is_mail(column.name))
+            is_text = column.kind == "text" and not is_listed(column_id, database.settings.free_text)
+            is_likely = is_text and (may_hold_names(column.name) or _is_mail(column.name))
             if is_listed(column_id, settings.add) or (is_likely and not _repeats_tables(database, table, column.name)):
                 names.append(column.name)
     return names

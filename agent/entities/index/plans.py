@@ -15,7 +15,8 @@ class Plan:
 
     def __init__(self, database: Database, settings: NameSettings) -> None:
         self.schema, self.moved_at = database.schema(UNRESTRICTED), database.moved_at
-        self._chosen = repr((settings.add, settings.skip, database.settings.personal, database.settings.not_personal))
+        own = database.settings
+        self._chosen = repr((settings.add, settings.skip, own.personal, own.not_personal, *own.free_text))
         self._kinds = ("text", "other") if settings.add else ("text",)
 
     @cached_property

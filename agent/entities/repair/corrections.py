@@ -1,6 +1,6 @@
 """The names that a model corrected itself, to be shown like any other repair."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from agent.core.answer import NameMatch
 from agent.database.checked import CheckedQuery
@@ -11,17 +11,19 @@ from agent.text.inflection import is_plural_of
 from agent.text.keys import keys
 
 
-def corrections(query: CheckedQuery, database: Database, mentions: Sequence[Mention]) -> tuple[NameMatch, ...]:
+def corrections(
+    query: CheckedQuery, database: Database, mentions: Sequence[Mention], defined: Container[str] = ()
+) -> tuple[NameMatch, ...]:
     """Each mention for which the query compares a candidate, in the candidate's own column, that nobody typed.
 
-    A mention that was taken for several values has a match for each.
+    A mention that was taken for several values has a match for each. `defined` are the texts of a metric's own SQL.
     """
     typed = [set(keys(mention.text)) for mention in mentions]
     compared = {
         (found.table, found.columns, tuple(keys(member)))
         for found in (filters(query, database) if mentions else ())
         for member in found.members
-        if not any(set(keys(member)) <= each for each in typed)
+        if member not in defined and not any(set(keys(member)) <= each for each in typed)
     }
     matches: dict[tuple[str, str], NameMatch] = {}
     spelled: dict[str, set[str]] = {}

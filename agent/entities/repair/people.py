@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from agent.core.table import Cell, Heading
 from agent.database.checked import CheckedQuery
-from agent.database.keys import row_key
+from agent.database.keys import leading_key, row_key
 from agent.database.schema import ColumnId, Table
 from agent.entities.index.reading import UNREADABLE
 from agent.entities.literals.filters import Filter, Target
@@ -48,7 +48,7 @@ class People:
 
     @property
     def _key(self) -> str | None:
-        return row_key(self._table) if self.one_a_row else None
+        return (row_key(self._table) or leading_key(self._table)) if self.one_a_row else None
 
     def named(self, targets: Sequence[Target], *, labelled: bool = False) -> list[Person]:
         """With `labelled`, namesakes are told apart by more than their keys."""

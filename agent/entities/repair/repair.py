@@ -16,6 +16,7 @@ from agent.entities.repair.compared_name import ComparedName
 from agent.entities.repair.deciding import Resolution
 from agent.entities.repair.people import People
 from agent.entities.repair.resolving import MAX_SOUGHT, Resolver, same_but_for_case
+from agent.pii import free_text
 from agent.pii.personal import PersonalColumns
 from agent.text.formats import phrase
 from agent.text.keys import keys, twin
@@ -83,7 +84,7 @@ class Repair:
                     resolved[found] = resolutions
             except UNREADABLE:
                 pass
-            if found not in resolved:
+            if found not in resolved and not free_text.holds_only(found.origins, self.resolver.database):
                 self._notes.append(f"Names in {found.place} were not checked against the stored ones.")
         sizes = Counter(_list_of(found) for found, names in resolved.items() for _ in names)
         return [

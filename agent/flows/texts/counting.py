@@ -26,7 +26,7 @@ def table_of(groups: Sequence[Group], texts: Sequence[Text], labelled: Labelled,
 
     themes = sorted(labelled.themes, key=lambda theme: (-commonness(theme.texts), theme.name))
     rows = [row(theme.name, theme.texts, theme.quote or None) for theme in themes]
-    rest = (("No common theme", labelled.others), ("Not labelled", labelled.skipped))
+    rest = (("None of these", labelled.others), ("Not labelled", labelled.skipped))
     rows += [row(name, members, None) for name, members in rest if members]
     headings = [Heading(name="theme", personal=False)]
     for group, size, ending in zip(groups, sizes, _endings(groups) if grouped else [""], strict=True):

@@ -38,6 +38,7 @@ class QueryMetrics(Tool):
     name = "query_metrics"
     metrics: list[str] = Field(min_length=1)
     by: list[str] = Field([], description="Dimensions. Another date with its grain: due_date__month")
+    headings: dict[str, str] = Field({}, description='Column names for those of `by` that read badly: {"nm": "branch"}')
     grain: Grain | None = Field(None, description="For a figure per day, week, …")
     where: list[Where] = []
     during: str = Field(
@@ -68,7 +69,9 @@ class QueryMetrics(Tool):
     def use(self, ctx: RunContext) -> Effect:
         period = period_of(ctx, self.during)
         filters = tuple(each.filter(ctx) for each in self.where)
-        wanted = Slice(tuple(self.by), self.grain, filters, period, tuple(self.order), self.limit)
+        wanted = Slice(
+            tuple(self.by), self.grain, filters, period, tuple(self.order), self.limit, headings=self.headings
+        )
         chosen = {
             "says": restored(ctx, self.says),
             "chart": self.chart,

@@ -7,6 +7,7 @@ from pydantic import Field
 from agent.database.schema import ColumnId
 from agent.flows.context import RunContext
 from agent.flows.queries import results
+from agent.flows.texts.drawing import MAX_GROUPS
 from agent.flows.texts.labelling import MAX_THEMES
 from agent.flows.texts.reading import NotRead, read
 from agent.flows.tools.base import Effect, Tool
@@ -29,7 +30,8 @@ class ReadTexts(Tool):
 
     name = "read_texts"
     sql: str = Field(
-        description="The text of each row, with no LIMIT. To compare periods or groups, a second column labels them"
+        description="The text of each row that bears on the purpose, with no LIMIT. To compare up to "
+        f"{MAX_GROUPS} periods or groups, a second column labels them"
     )
     purpose: str = Field(description="What to look for")
     themes: list[str] = Field([], max_length=MAX_THEMES, description="Earlier ones to count again")
@@ -46,7 +48,11 @@ class ReadTexts(Tool):
     def briefing(cls, ctx: RunContext) -> Iterator[Masked]:
         if ctx.shows_rows and (columns := _readable(ctx)):
             labels = ", ".join(column.label for column in columns[:_MAX_LISTED])
-            yield fixed("For what people write or complain about, use `read_texts` on {}.", ctx.gate.scrub(labels))
+            yield fixed(
+                "For what people write or complain about, use `read_texts` on {}. To count mentions in SQL, match "
+                "word stems, since people word things in many ways, and say what you matched.",
+                ctx.gate.scrub(labels),
+            )
 
     def use(self, ctx: RunContext) -> Effect:
         draft = Query(sql=self.sql, include=self.include, database=self.database).draft(ctx)

@@ -38,7 +38,7 @@ class Doubted(Exception):
 
 
 class ExplainChange(Tool, coerce_numbers_to_str=True):
-    """Search all slices for why a figure changed, or differs between groups."""
+    """Start an investigation by searching all slices for why a figure changed, or differs between groups."""
 
     name = "why"
     hands_over = True

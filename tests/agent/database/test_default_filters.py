@@ -127,7 +127,7 @@ def test_says_what_is_left_out_and_what_is_lifted(shop):
     assert filtered(database, "SELECT 1 FROM accounts").notes == ("Leaves out test accounts and deleted accounts.",)
     found = filtered(database, "SELECT count(*) FROM invoices", include=["Test accounts", "status"])
     assert found.notes == (
-        "Leaves out deleted accounts, and what belongs to them.",
+        "Leaves out deleted accounts, and related rows.",
         "The usual filter on invoices whose status is void and test accounts is off for this answer.",
     )
     assert "is_test" not in found.query.sql

@@ -9,7 +9,7 @@ from agent.core.question import Asker, Question
 from tests.support.scripted_model import answer, tool
 
 ORDERS = "SELECT count(*) AS n FROM orders"
-NOTE = "Leaves out leavers, and what belongs to them."
+NOTE = "Leaves out leavers, and related rows."
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from agent.pii.personal import PersonalColumns
     t.SSN text identity | t.tax_id text identity | t.cc_number text card | cards.exp_year integer card
     t.base_salary decimal pay | payroll.gross decimal pay | t.last_login_ip text login | t.gender boolean trait
     t.notes text text | staff.photo binary picture | t.iban text account
+    t.sname text name | t.first_nm text name | t.mob text phone | t.bank_acct text account
     products.name text - | customer_segments.name text - | users.company_name text - | t.file_name text -
     jobs.min_salary integer - | t.email_verified boolean - | t.address_id integer - | t.phone_type text -
     users.last_login timestamp - | t.billing_city text - | t.pay_date date - | payments.amount decimal -

@@ -82,3 +82,14 @@ def test_a_running_total_is_forecast_by_its_name(thread, model):
     [part] = thread.ask("Where will it land?").parts
     forecast, latest = part.table.rows[0][2], next(row[1] for row in part.table.rows if row[1] is not None)
     assert latest < forecast < latest + 400_000 and "Defined metric: to_date." in part.notes
+
+
+def test_a_range_that_starts_at_the_total_so_far_says_so(thread, model):
+    early = (
+        "SELECT month, sum(amount) * (1 + (month = (SELECT max(month) FROM sales))) AS revenue FROM sales GROUP BY 1"
+    )
+    model.say(
+        tool("forecast", sql=early, measure="flow", period="next month"), tool("reply", text="About {forecast[1]}.")
+    )
+    [part] = thread.ask("What will revenue be next month?").parts
+    assert f"The range for {datetime.now(UTC):%B %Y} starts at its total so far." in part.notes

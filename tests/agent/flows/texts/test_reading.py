@@ -89,7 +89,7 @@ def test_themes_are_counted_by_code_and_quoted_with_real_values(desk, model):
         ("Late parcels", 4, 0.571, "is late, and Jelinek won't answer 020 7946 0958"),
         # The model's quote is in no text.
         ("Login loop", 2, 0.286, "Login loops for oona@example.com since Monday"),
-        ("No common theme", 1, 0.143, None),
+        ("None of these", 1, 0.143, None),
     )
     assert part.query.sql == ALL and "all 7 texts" in part.notes[0]
     assert [call.step for call in reply.calls] == ["write_sql", "read", "write_sql"]

@@ -1,0 +1,119 @@
+"""A warehouse with short names and no declared keys, whose settings say what its team knows."""
+
+import json
+
+import pytest
+
+from tests.support.scripted_model import answer, tool
+
+REVENUE = "SELECT sum(s.amt * fx.rate) FROM stay s JOIN fx ON fx.mth = date_trunc('month', s.dt) WHERE s.st <> 'CX'"
+
+
+@pytest.fixture(scope="module")
+def url(scratch):
+    database = scratch("duckdb")
+    database.execute(
+        "CREATE TABLE site (site_id INTEGER, nm TEXT, is_test INTEGER)",
+        "INSERT INTO site VALUES (1, 'Harbour', 0), (2, 'Abbey', 0), (3, 'Training', 1)",
+        "CREATE TABLE chan (chan_id INTEGER, nm TEXT)",
+        "INSERT INTO chan VALUES (1, 'Phone')",
+        "CREATE TABLE guest (gst_id INTEGER, fname TEXT, sname TEXT, ctry TEXT)",
+        "INSERT INTO guest VALUES (1, 'Isolde', 'Trevithick', 'GB'), (2, 'Isolde', 'Trevithick', 'IE'), "
+        "(3, 'Ruaridh', 'Quill', 'GB')",
+        "CREATE TABLE stay (gst INTEGER, site_id INTEGER, chan_id INTEGER, dt DATE, st TEXT, dept TEXT, amt INTEGER, "
+        "is_del INTEGER)",
+        "INSERT INTO stay VALUES (1, 1, 1, '2025-01-05', 'CO', 'FB', 10, 0), "
+        "(2, 2, 1, '2025-02-05', 'CO', 'BAR', 30, 0), (3, 2, 1, '2025-02-06', 'CX', 'SPA', 5, 0)",
+        "CREATE TABLE fx AS SELECT DATE '2025-01-01' AS mth, 1 AS rate UNION SELECT DATE '2025-02-01', 1",
+        "CREATE TABLE job (note TEXT, cmt TEXT)",
+        "INSERT INTO job VALUES ('Leak', 'Nowhere to park'), ('Door stuck', 'Fine'), ('Bulb gone', 'Noisy'), "
+        "('Burst main, rooms out of order until dried', 'Slow lift')",
+    )
+    return database.url
+
+
+@pytest.fixture
+def start(converse, url):
+    def start(**entry):
+        filters = {"site": "is_test = 0", "stay": "is_del = 0"}
+        return converse(
+            databases={"inn": {"url": url, "default_filters": filters, "free_text": ["job.cmt"], **entry}},
+            metrics={"revenue": {"sql": REVENUE, "time": "dt"}},
+            terms={"F&B": "dept FB plus BAR"},
+        )
+
+    return start
+
+
+def test_namesakes_are_told_apart_by_a_key_that_is_not_named_for_its_table(start, model):
+    sql = "SELECT max(dt) AS d FROM stay JOIN guest ON gst = gst_id WHERE fname = 'Isolde' AND sname = 'Trevithick'"
+    model.say(answer(sql, "On {d}."))
+    asked = start().ask("When did Isolde Trevithick last stay?")
+    assert asked.status == "clarify"
+    assert [each.label for each in asked.choices][:2] == [
+        "Isolde Trevithick (ctry GB, GST ID 1)",
+        "Isolde Trevithick (ctry IE, GST ID 2)",
+    ]
+    assert "Trevithick" not in json.dumps(model.requests)
+
+
+@pytest.mark.parametrize("entry", [{}, {"free_text": ["job.note"]}])
+def test_everyday_words_are_not_masked_because_a_note_holds_them(start, model, entry):
+    model.say(tool("reply", text="They do not."))
+    start(**entry).ask("do rooms out of order count?")
+    sent = model.requests[0]["messages"][-1]["content"]
+    assert "Question: do rooms out of order count?" in sent and "job.note" not in sent
+
+
+def test_a_search_of_free_text_gets_no_note_about_names(start, model):
+    model.say(answer("SELECT count(*) FILTER (regexp_matches(lower(cmt), 'park|lift')) AS n FROM job", "{n} do."))
+    [part] = start().ask("How many mention these?").parts
+    assert part.text == "2 do." and "not checked" not in " ".join(part.notes)
+
+
+def test_a_term_or_a_metric_is_not_told_as_a_respelling(start, model):
+    where = [{"dimension": "dept", "values": ["FB", "BAR"]}]
+    model.say(tool("query_metrics", metrics=["revenue"], where=where, says="It is {revenue}."))
+    [part] = start().ask("F&B revenue without cxl?").parts
+    assert (part.text, part.repairs) == ("It is 40.00.", ())
+
+
+def test_a_dimension_says_whose_it_is_and_can_be_given_a_heading(start, model):
+    asked = tool("query_metrics", metrics=["revenue"], by=["site.nm"], headings={"site.nm": 'Inn"; --'})
+    model.say(asked, tool("reply", text="{inn[1]} leads."))
+    [part] = start().ask("Revenue by inn?").parts
+    assert (part.text, part.table.names) == ("Abbey leads.", ["inn", "revenue"])
+    assert "site.nm" in json.dumps(model.requests[0])
+
+
+def test_a_join_on_the_month_does_not_hide_the_dates_that_were_used(start, model):
+    model.say(answer(f"SELECT sum(amt) AS n {REVENUE[REVENUE.index('FROM') :]} AND year(dt) = 2025", "{n}."))
+    assert "Dates used: 2025." in start().ask("How much?").parts[0].notes
+
+
+def test_only_some_of_the_dates_that_were_used_are_never_named(start, model):
+    sql = (
+        "SELECT count(*) FILTER (dt >= :this_week_start) + 2 AS now, count(*) FILTER (dt < CAST(:today AS DATE) - 7) "
+        "AS same, count(*) FILTER (dt < :last_week_end) AS whole FROM stay WHERE dt >= :last_week_start AND dt < :today"
+    )
+    model.say(answer(sql.replace("dt < CAST", "dt + 0 < CAST")), tool("reply", text="It is {now}."))
+    assert "Dates used" not in " ".join(start().ask("This week against last?").parts[0].notes)
+
+
+def test_a_quotient_may_be_told_as_a_share_and_a_count_may_not(start, model):
+    sql = "SELECT count(*) FILTER (st = 'CX') / count(*) AS lost, count(*) AS n FROM stay"
+    model.say(answer(sql), tool("reply", text="{n}% are."), tool("reply", text="{lost}% are."))
+    assert start().ask("How many are lost?").text == "33.33% are."
+
+
+def test_a_report_says_once_what_is_left_out(start, model):
+    queries = ["SELECT count(*) AS n FROM site", "SELECT count(*) AS n FROM stay"]
+    check = {"sql": "SELECT count(*) AS n, count(*) > 1 AS holds FROM site", "says": "There are {n}."}
+    model.say(
+        tool("investigate", plan="I will count.", queries=queries),
+        tool("report", finding="{r1.n} sites had {r2.n} stays.", check=check),
+    )
+    notes = start().ask("How are we doing?").parts[0].notes
+    assert [note for note in notes if note.startswith("Leaves out")] == [
+        "Leaves out del stays and test sites, and related rows."
+    ]
