@@ -1,0 +1,1 @@
+import agent  # noqa: F401  Before NumPy, whose threads it limits.
