@@ -16,9 +16,10 @@ from agent.core.table import Format
 from agent.database.database import Database
 from agent.metrics.dimensions import KEY_WORD, identifier, plain
 from agent.metrics.figure import Figure
+from agent.metrics.grains import Grain
 from agent.metrics.metric import Sliceable
 from agent.metrics.request import Slice
-from agent.metrics.slicing import Sliced, period_name, slice_figure, with_grain
+from agent.metrics.slicing import LONGEST_HISTORY, Sliced, period_name, slice_figure, with_grain
 from agent.metrics.trees import sql_of
 from agent.text.words import words
 
@@ -77,6 +78,12 @@ def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calen
         ),
     )
     return Compiled(draft)
+
+
+def history_of(figure: Figure | Sliceable, grain: Grain, calendar: Calendar) -> Slice:
+    """All of it that one query can give, as a forecast needs."""
+    is_stepwise = isinstance(figure, Figure) and figure.is_stepwise
+    return Slice(grain=grain, during=calendar.read(f"last {LONGEST_HISTORY} {grain}s") if is_stepwise else None)
 
 
 def _as_arguments(wanted: Slice) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from agent.flows.context import RunContext
 from agent.flows.conversation.asker import own_row
 from agent.flows.conversation.choices import picked
 from agent.flows.no_tools import intents
-from agent.flows.no_tools.metrics.exact import in_exact_form
+from agent.flows.no_tools.plans.exact import in_exact_form
 from agent.flows.shortcuts import run_drafts
 from agent.text.words import ascii_words
 

@@ -22,7 +22,7 @@ _BOOKKEEPING = frozenset(terms("update updated modified modification loaded sync
 _IN_PERIOD = re.compile(r"(?i)\b(?:in|during|for) ((?:[a-z]{2,9} |Q[1-4] )?(?:19|20)\d\d)\b(?! ?(?:and|or|to|,|-))")
 _PER = re.compile(r"(?i)\b(?:per|each|(?<!ed )(?<!order )(?<!sort )by) (\w+(?: \w+)?)")
 _SUMMARY = re.compile(r"(?i)\b(?:how many|number of|count|total|sum|revenue|sales|average|mean|maximum|minimum)\b")
-_UNDER = re.compile(r"(?i)\b(?:report(?:s|ing)? to|works? under)\s+$")
+UNDER = re.compile(r"(?i)\b(?:report(?:s|ing)? to|works? under)\s+$")
 _ABOVE = re.compile(r"(?i)\b(?:boss|supervisor|manages)\b|\breports? to\W*$")
 
 
@@ -39,7 +39,7 @@ def pointers(ctx: RunContext, context: Context) -> tuple[list[Masked], Masked]:
     for mention in sorted(context.linking.mentions, key=lambda each: -each.start):
         if mention.candidates[0].columns[0].table in shown and (written := as_typed_or_stored(ctx, mention)):
             before, after = question[: mention.start], question[mention.end :]
-            if (under := _UNDER.search(before)) and _has_manager(ctx, tables, mention):
+            if (under := UNDER.search(before)) and _has_manager(ctx, tables, mention):
                 question = f"{before[: under.start()]}has manager_name = '{written}'{after}"
                 continue
             conditions.insert(0, _condition(ctx, mention, written))

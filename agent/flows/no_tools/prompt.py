@@ -14,7 +14,7 @@ from agent.flows.conversation.earlier import names_in
 from agent.flows.filtering import as_written
 from agent.flows.hints import mask_query
 from agent.flows.no_tools.intents import without_chart
-from agent.flows.no_tools.metrics.vocabulary import stems_of
+from agent.flows.no_tools.plans.vocabulary import stems_of
 from agent.flows.no_tools.pointers import date_column, pointers, qualified
 from agent.flows.no_tools.references import resolved
 from agent.flows.no_tools.repair.virtual import virtual_columns

@@ -10,10 +10,8 @@ from agent.core.table import Format
 from agent.flows.context import RunContext
 from agent.flows.tools.base import Effect, Plan, Tool
 from agent.flows.tools.sql import Query
-from agent.metrics.figure import Figure
+from agent.metrics.drafting import history_of
 from agent.metrics.grains import Grain
-from agent.metrics.request import Slice
-from agent.metrics.slicing import LONGEST_HISTORY
 
 
 class Forecast(Tool):
@@ -43,9 +41,7 @@ class Forecast(Tool):
         draft = Query(sql=self.sql, formats=self.formats, include=self.include, database=self.database).draft(ctx)
         if len(self.sql.split()) == 1:
             metrics = ctx.resources.metrics
-            metric = metrics.named(self.sql, ctx.rights).sliceable(ctx.rights)
-            is_stepwise = isinstance(metric, Figure) and metric.is_stepwise
-            during = ctx.calendar.read(f"last {LONGEST_HISTORY} {self.grain}s") if is_stepwise else None
-            history = metrics.draft([self.sql], Slice(grain=self.grain, during=during), ctx.rights, ctx.calendar).draft
+            wanted = history_of(metrics.named(self.sql, ctx.rights).sliceable(ctx.rights), self.grain, ctx.calendar)
+            history = metrics.draft([self.sql], wanted, ctx.rights, ctx.calendar).draft
             draft = history.model_copy(update={"include": draft.include})
         return Plan((draft.model_copy(update={"outlook": outlook}),), ("",))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from agent.flows.no_tools.comparisons import AFTER, BEFORE
 from agent.products.audiences import MEN, WOMEN, stored_as
 from agent.products.fields import Field, Profile
 from agent.products.filters import Filter, Operator
@@ -11,16 +12,6 @@ from agent.products.wording import ASIDE, category_heads
 from agent.text.terms import stem, terms
 from agent.text.words import words
 
-_BEFORE: dict[str, Operator] = {
-    r"no more than|not more than|not over|at most|up to|max(?:imum)?(?: of)?|within|budget(?: of| is)?|<=": "<=",
-    r"no less than|not less than|not under|at least|min(?:imum)?(?: of)?|>=": ">=",
-    r"under|below|(?:less|cheaper|lower|shorter|lighter|smaller|fewer) than|<": "<",
-    r"over|above|(?:more|more expensive|higher|taller|longer|heavier|bigger|larger) than|>": ">",
-}
-_AFTER: dict[str, Operator] = {
-    r"(?:or|and) (?:less|under|below|cheaper|lower)|max|at most|tops": "<=",
-    r"(?:or|and) (?:more|over|above|up|higher)|minimum": ">=",
-}
 _MONEY = r"[$€£¥]|dollars?|bucks|euros?|pounds?|usd|eur|gbp"
 _UNITS = {
     "inch|inches|in": r'inch(?:es)?|"|″', "cm": "cm", "mm": "mm", "kg": "kg|kilos?", "g|grams": "grams?|g",
@@ -30,8 +21,8 @@ _UNIT_NAMES = "|".join(_UNITS).split("|")
 _UNIT = "|".join((_MONEY, *_UNITS.values(), r"(?:left )?in stock"))
 _AMOUNT = rf"([$€£¥])? ?((?:\d{{1,3}}(?:,\d{{3}})+|\d{{1,12}})(?:\.\d{{1,4}})?)(?![.,]?\d)(?: ?({_UNIT}))?(?!\w)"
 _RANGE = re.compile(rf"(?<!\S)(?:between {_AMOUNT} and|(?:from )?{_AMOUNT} ?(?:to|-|–)) ?{_AMOUNT}")
-_LIMITS = [(re.compile(rf"(?<![a-z])(?:{said}) ?{_AMOUNT}"), op) for said, op in _BEFORE.items()]
-_LIMITS += [(re.compile(rf"(?<!\S){_AMOUNT} (?:{said})\b"), op) for said, op in _AFTER.items()]
+_LIMITS = [(re.compile(rf"(?<![a-z])(?:{said}) ?{_AMOUNT}"), op) for said, op in BEFORE.items()]
+_LIMITS += [(re.compile(rf"(?<!\S){_AMOUNT} (?:{said})\b"), op) for said, op in AFTER.items()]
 _AUDIENCES = {
     r"wom[ae]n'?s?|ladies'?|female": WOMEN,
     r"m[ae]n'?s?|male": MEN,

@@ -9,11 +9,15 @@ from agent.analysis.drivers.comparison import holds
 from agent.calendar.calendar import Calendar
 from agent.calendar.mentions import is_relative, names_a_date, periods_in
 from agent.calendar.periods import NamedPeriod, Period
-from agent.flows.no_tools.metrics.plan import COMPARISONS, Plan
+from agent.flows.no_tools.plans.plan import COMPARISONS, Plan
+from agent.flows.no_tools.plans.vocabulary import COMPARING
 from agent.metrics.grains import GRAINS
 
 _OPEN_ENDED = re.compile(r"(?i)\b(since|before|after|until) (?:the )?$")
-_RANGE = re.compile(r"(?i)\b(?:between|from|through)\b")
+_RANGE = re.compile(r"(?i)\b(?:between|through|to)\b")
+_MOST_RECENT = re.compile(r"(?i)\bmost recent(?:ly)?\b")
+_SO_FAR = re.compile(r"(?i)\b(?:so far|to date|all[ -]time)\b")
+_YEAR = re.compile(r"\b(?:19|20)\d\d$")
 _USUAL_PERIOD = {"why": "last month"}
 _USUAL_COMPARISON = "last 12 complete months"
 
@@ -29,12 +33,14 @@ class Times(NamedTuple):
 
 def times_in(text: str, calendar: Calendar) -> Times | None:
     """None if the text says more about time than the calendar can read."""
+    text = _MOST_RECENT.sub(lambda said: "latest".ljust(len(said[0])), text)
     found, rest, edges = periods_in(text, calendar), text, []
     for typed in found:
         before, _, after = rest.partition(typed)
         edges += [edge[1].lower() for edge in _OPEN_ENDED.finditer(before)]
         rest = before + " " * len(typed) + after
-    periods = list(dict.fromkeys(found.values()))
+    periods = list(dict.fromkeys(_in_one_year(found, calendar)))
+    rest = _SO_FAR.sub(lambda said: " " * len(said[0]), rest)
     if is_relative(rest) or names_a_date(rest) or len(periods) + len(edges) > 2:
         return None
     if not periods:
@@ -45,11 +51,21 @@ def times_in(text: str, calendar: Calendar) -> Times | None:
         return Times(rest, periods[0], (periods[0], None))
     earlier, later = sorted(periods, key=lambda each: each.dates.start.isoformat())
     if earlier.step == later.step:
-        span = calendar.read(f"{earlier.dates.start}..{later.dates.end}") if _RANGE.search(text) else None
+        is_range = _RANGE.search(text) and COMPARING.isdisjoint(text.lower().split())
+        span = calendar.read(f"{earlier.dates.start}..{later.dates.end}") if is_range else None
         return Times(rest, span, (later, earlier))
     # "June against last year" means last year's June.
     year_ago = calendar.year_ago(later)
     return Times(rest, None, (later, year_ago)) if year_ago and holds(earlier.dates, year_ago.dates) else None
+
+
+def _in_one_year(found: dict[str, NamedPeriod], calendar: Calendar) -> list[NamedPeriod]:
+    """In "May vs June 2025", May is of that year too."""
+    years = [year[0] for typed in found if (year := _YEAR.search(typed)) and year.start()]
+    return [
+        (calendar.read(f"{typed} {years[0]}") if years and typed.isalnum() and not typed.isdigit() else None) or period
+        for typed, period in found.items()
+    ]
 
 
 def _open_ended(edge: str, period: NamedPeriod, calendar: Calendar) -> NamedPeriod:
@@ -67,7 +83,7 @@ def _open_ended(edge: str, period: NamedPeriod, calendar: Calendar) -> NamedPeri
 def timed(calendar: Calendar, plan: Plan, times: Times, earlier: Plan | None) -> Plan | None:
     """With the periods that its kind of answer takes. None if it cannot use those of the question."""
     span, pair = times.span, times.pair
-    if pair and not span and plan.show not in COMPARISONS:
+    if (pair and not span and plan.show not in COMPARISONS) or (plan.show == "both" and not (pair and pair[1])):
         return None
     if not (span or pair) and earlier and earlier.during and plan.show != "forecast":
         span, pair = earlier.during, (earlier.during, None)

@@ -10,7 +10,9 @@ from agent.text.words import ascii_words, words
 AVERAGES = word_set("AVERAGE AVG MEAN")
 SHARES = word_set("SHARE PERCENT PERCENTAGE PROPORTION FRACTION RATIO RATE RATES")
 DISTINCT = word_set("DISTINCT UNIQUE DIFFERENT")
-OPERATIONS = AVERAGES | SHARES | DISTINCT | {"MEDIAN"}
+OPERATIONS = AVERAGES | SHARES | DISTINCT | word_set("MEDIAN SECOND THIRD FOURTH FIFTH")
+"""A plan that does not do what one of these says is wrong."""
+SUMS = frozenset(map(stem, ("total", "sum", "combined")))
 OF_ANY_TABLE = frozenset(map(stem, ("id", "name", "date", "first", "last", "number", "total", "count")))
 
 # A small model is not trusted with these: it takes "cancelled" for a negation, and "over 50" for a top 50.
@@ -18,13 +20,15 @@ NEGATIONS = word_set(
     """no non not never without except excluding exclude excluded outside other besides apart aside minus ignoring
     ignore leaving omitting omit isn aren wasn weren don doesn didn hasn haven"""
 )
-THRESHOLDS = word_set("than over under above below between exceeding at")
 SUPERLATIVES = word_set(
     """most least fewest highest lowest largest smallest biggest best worst latest earliest newest oldest maximum
-    minimum"""
+    minimum max min top bottom"""
 )
-SPLITTING = word_set("by each per every across breakdown split")
-COUNTING = word_set("many number count most fewest headcount")
+EACH = word_set("each per every")
+SPLITTING = EACH | word_set("by across breakdown split")
+COUNTING = word_set("many number count headcount")
+COMPARING = word_set("vs versus compare compared against than")
+OF_GRAMMAR = NEGATIONS | SUPERLATIVES | SPLITTING | COUNTING | COMPARING
 
 
 def stems_of(text: str) -> set[str]:

@@ -10,8 +10,8 @@ from agent.core.recurrence import Recurrence
 from agent.core.schedules import Per, Watch, Watched
 from agent.database.spelling import loosely
 from agent.flows.context import RunContext
-from agent.flows.no_tools.metrics.answering import answer_plan
-from agent.flows.no_tools.metrics.plan import Plan, Show
+from agent.flows.no_tools.plans.answering import answer_plan
+from agent.flows.no_tools.plans.plan import Plan, Show
 from agent.flows.watching.watching import watched
 from agent.metrics.figure import Figure
 from agent.metrics.grains import GRAINS
@@ -37,22 +37,24 @@ _MAX_METRICS = 8
 
 def in_exact_form(ctx: RunContext) -> Answer | None:
     words = ctx.question.text.lower().strip().rstrip("?.!").split()
-    if len(words) > _MAX_WORDS or not ctx.resources.metrics.defined():
+    known = {loosely(name) for each in ctx.resources.metrics.defined().values() for name in each.names} - {""}
+    if len(words) > _MAX_WORDS or not known:
         return None
-    if (digest := _DIGEST.fullmatch(" ".join(words))) and (figures := _figures(ctx, digest["metrics"])):
+    if (digest := _DIGEST.fullmatch(" ".join(words))) and (figures := _figures(ctx, known, digest["metrics"])):
         return _digest(ctx, digest["every"], figures)
     for cut in range(1, len(words) + 1):
         head, tail = " ".join(words[:cut]), " ".join(words[cut:])
         period = ctx.calendar.read(tail) if tail else None
-        if (period or not tail) and (plan := _plan(ctx, _BEFORE_PERIOD.sub("", head) if period else head, period)):
+        head = _BEFORE_PERIOD.sub("", head) if period else head
+        if (period or not tail) and (plan := _plan(ctx, known, head, period)):
             return answer_plan(ctx, plan)
     return None
 
 
-def _plan(ctx: RunContext, text: str, period: NamedPeriod | None) -> Plan | None:
+def _plan(ctx: RunContext, known: set[str], text: str, period: NamedPeriod | None) -> Plan | None:
     for show, form in _FORMS.items():
         found = form.fullmatch(text)
-        if not found or not (figures := _figures(ctx, found["metrics"])):
+        if not found or not (figures := _figures(ctx, known, found["metrics"])):
             continue
         if show != "total":
             return Plan(show, figures, during=period) if len(figures) == 1 and (period or show != "why") else None
@@ -63,12 +65,11 @@ def _plan(ctx: RunContext, text: str, period: NamedPeriod | None) -> Plan | None
     return None
 
 
-def _figures(ctx: RunContext, text: str) -> tuple[Figure, ...]:
-    """Empty unless each item is the name or a synonym of one metric that the asker may use."""
+def _figures(ctx: RunContext, known: set[str], text: str) -> tuple[Figure, ...]:
+    """Empty unless each item is among the `known` names, and means one metric that the asker may use."""
     metrics, figures = ctx.resources.metrics, []
-    known = {loosely(name) for each in metrics.defined().values() for name in each.names}
     for name in _items(text):
-        if loosely(name) not in known - {""}:
+        if loosely(name) not in known:
             return ()
         try:
             figures.append(metrics.named(name, ctx.rights).figure(ctx.rights))

@@ -1,0 +1,165 @@
+"""The readings that give a table's rows: one that is looked up, all that meet conditions, or the first of an order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from agent.flows.context import RunContext
+from agent.flows.no_tools.plans.asked import Asked
+from agent.flows.no_tools.plans.conditions import Narrowing, narrowings
+from agent.flows.no_tools.plans.fields import Field
+from agent.flows.no_tools.plans.periods import timed
+from agent.flows.no_tools.plans.plan import Lacking, Plan
+from agent.flows.no_tools.plans.reading import Reading
+from agent.flows.no_tools.plans.subjects import Subject
+from agent.flows.no_tools.plans.vocabulary import COUNTING, EACH, NEGATIONS, SUMS, SUPERLATIVES, or_alike, stems_of
+from agent.text.inflection import plural
+from agent.text.lists import listed
+
+_MAX_COLUMNS = 10
+_NAME = frozenset(stems_of("name"))
+_SORTING = ("sort", "sorted", "rank", "ranked")
+
+
+def listings(ctx: RunContext, asked: Asked, rows: Subject, narrowing: Narrowing) -> Iterator[Reading]:
+    """`rows` is the count of a table."""
+    row, is_one = rows.row, narrowing.picks_a_row
+    if not row or narrowing.having or (asked.says(COUNTING) and not is_one and asked.counted):
+        return
+    named = _named(asked, rows, narrowing)
+    if is_one and asked.words[:1] in (["is"], ["was"], ["does"], ["has"]):
+        # "Is ticket 7 solved?" is better answered with its status than with no rows.
+        named += [each.field for each in narrowing.conditions if each.field and not each.picks_a_row]
+        narrowing = Narrowing(tuple(each for each in narrowing.conditions if each.picks_a_row))
+    base = Plan("rows", rows.figures, where=narrowing.where)
+    if not (plan := timed(ctx.calendar, base, asked.times, None)):
+        return
+    start = Reading(plan, rows, narrowing, "", _NAME.union(*(one.words for one in named)))
+    if asked.ranking_words or asked.says(_SORTING):
+        # "The most common ticket topic" asks for no ticket.
+        is_of_groups = rows.only_describes(asked, row) and all(one.first.kind == "text" for one in named)
+        yield from () if is_one or is_of_groups or asked.says(EACH) else _ordered(asked, start, row, named)
+    if narrowing.limit or asked.says(SUPERLATIVES) or (asked.stems & SUMS - start.used and not is_one):
+        return
+    if is_one:
+        yield from _looked_up(asked, start, row, named)
+    elif rows.is_guess and not (plan.where or plan.during):
+        return  # Nothing points to this table.
+    elif not asked.says(("many", "much", "count", "headcount")) and not _would_repeat(ctx, asked, rows, named):
+        if asked.says(("when",)):
+            named = [*named, *(one for one in rows.fields if one.is_time and one.is_own)]
+        whole = plural(row.label)
+        yield _showing(start, whole, whole, [row, *named, *_rest(asked, start, named)])
+
+
+def lacking(ctx: RunContext, asked: Asked, rows: Subject, others: Sequence[Subject]) -> Iterator[Reading]:
+    """For "customers who never ordered": the rows that none of another table's point to."""
+    if not (asked.negates and (row := rows.row) and row.key) or asked.numbers or asked.ranking_words:
+        return
+    plain = replace(asked, words=[word for word in asked.words if word not in NEGATIONS])
+    held = {one.source for field in rows.fields for one in field.dimensions}
+    own = [value for value in asked.values if any(set(place) <= held for place in value.places)]
+    theirs = replace(plain, values=[each for each in asked.values if each not in own])
+    for other in others:
+        links = (one for one in other.fields if one.is_row and len(one.first.hops) == 1 and not one.has_role)
+        link = next((one for one in links if one.first.source == row.first.source), None)
+        ours = next(narrowings(ctx, replace(plain, values=own, sought=""), rows), None)
+        inner = next(narrowings(ctx, theirs, other), None)
+        dated = timed(ctx.calendar, Plan("total", other.figures), asked.times, None)
+        if not (link and link.key and other.row and ours and inner and dated):
+            continue
+        absent = Lacking(other.figure, link.key.name, row.key.name, inner.where)
+        plan = Plan("rows", rows.figures, where=ours.where, during=dated.during, lacking=absent)
+        words = other.words.union(_NAME, *(one.words for one in inner.fields))
+        reading = Reading(plan, rows, ours, "", words, other.is_guess)
+        whole = f"{plural(row.label)} with no {plural(other.row.label)}"
+        if asked.says(COUNTING):
+            counted = _showing(reading, f"number of {whole}", f"number of {whole}", [row])
+            yield replace(counted, plan=replace(counted.plan, summary="count"))
+        else:
+            named = _named(asked, rows, ours)
+            reading = replace(reading, words=words.union(*(one.words for one in named)))
+            yield _showing(reading, whole, whole, [row, *named])
+
+
+def _named(asked: Asked, rows: Subject, narrowing: Narrowing) -> list[Field]:
+    """The fields that it asks to see. Of two that go by one word, the nearer."""
+    found: dict[frozenset[str], Field] = {}
+    for field in rows.fields:
+        if field is not rows.row and (said := field.called & asked.meant - rows.words):
+            found.setdefault(said, field)
+    # In "product category", the product is not asked for.
+    owners = {one.of_owner for one in found.values() if not one.is_row}
+    pinned = [each.field for each in narrowing.conditions if isinstance(each.filters[0].values[0], str | None)]
+    return [one for one in found.values() if one not in pinned and not (one.is_row and one.of_owner in owners)]
+
+
+def _rest(asked: Asked, reading: Reading, named: Sequence[Field]) -> list[Field]:
+    """What explains why a row is listed. A row that has no name is given whole."""
+    rows = reading.subject
+    if rows.row and rows.row.key in rows.row.dimensions:
+        return _record(rows)
+    dated = [one for one in rows.fields if one.first is rows.figure.time and reading.plan.during]
+    return [*(one for one in reading.narrowing.fields if one.is_number), *reading.narrowing.several, *dated]
+
+
+def _record(rows: Subject) -> list[Field]:
+    return [one for one in rows.fields if one.is_own or (one.is_row and len(one.first.hops) == 1)]
+
+
+def _looked_up(asked: Asked, start: Reading, row: Field, named: Sequence[Field]) -> Iterator[Reading]:
+    """The fields that it names, or else any one of the kind that it asks for."""
+
+    def is_of_kind(field: Field) -> bool:
+        if asked.says(("who",)):
+            return field.is_row
+        return field.is_time if asked.says(("when",)) else field.is_number or not asked.says(("many", "much"))
+
+    is_open = not asked.says(("who", "which", "when", "many", "much", "where"))
+    if is_open and row.key in row.dimensions and all(one.is_row for one in named):
+        yield _showing(start, "all details", row.label, _record(start.subject))
+        return
+    if named and any(map(is_of_kind, named)):
+        whole = listed([one.label for one in named])
+        yield _showing(start, whole, whole, named)
+    near = [one for one in start.subject.fields if len(one.first.hops) <= 1 and one not in (row, *named)]
+    for field in (one for one in near if is_of_kind(one) and (one.is_own or one.is_row or asked.says(("where",)))):
+        if not any(map(is_of_kind, named)):
+            yield _showing(replace(start, guesses=1), field.label, field.label, [*named, field])
+    if not named and (is_open or asked.says(("who",))):
+        yield _showing(replace(start, guesses=1), "all details", row.label, _record(start.subject))
+
+
+def _ordered(asked: Asked, start: Reading, row: Field, named: Sequence[Field]) -> Iterator[Reading]:
+    orderable = [one for one in start.subject.fields if one.is_number or one.is_time]
+    if asked.says(("when", "latest", "earliest", "newest", "oldest")) or asked.ranking_words in (["first"], ["last"]):
+        orderable = [one for one in orderable if one.is_time]
+    limit = start.narrowing.limit or (None if asked.only_sorts or not asked.ranking_words else 1)
+    words = start.words | stems_of(" ".join((*asked.ranking_words, *_SORTING)))
+    for field in () if asked.counted else [one for one in orderable if one in named or one.is_own]:
+        ends = {"-": "latest", "": "earliest"} if field.is_time else {"-": "highest", "": "lowest"}
+        for sign, end in ends.items():
+            plan = replace(start.plan, order=sign + field.first.name, limit=limit)
+            reading = replace(start, plan=plan, words=words, guesses=field not in named)
+            whole = f"{row.label if limit == 1 else plural(row.label)} with the {end} {field.label}"
+            shown = [row, *named, field, *_rest(asked, reading, named)]
+            yield _showing(reading, f"{row.label} with the {end} {field.label}", whole, shown)
+
+
+def _would_repeat(ctx: RunContext, asked: Asked, rows: Subject, named: Sequence[Field]) -> bool:
+    """Whether it asks for what many rows share, as in "which customers complained?". A grouping gives each once."""
+    head = or_alike(stems_of(asked.head))
+    if any(one.called & asked.split_by and not one.is_number for one in named) and not asked.stems & _NAME:
+        return True
+    if asked.stems & _NAME or head & rows.words or asked.says(EACH):
+        return False
+    for field in (one for one in named if (one.called | one.of_owner) & head):
+        source = field.first.source
+        is_a_category = field.first.kind == "text" and source and ctx.resources.retriever.values(source, ctx.rights)
+        return bool(is_a_category or not field.is_own)
+    return False
+
+
+def _showing(reading: Reading, gets: str, label: str, fields: Sequence[Field]) -> Reading:
+    by = [one.name for field in dict.fromkeys(fields) for one in field.dimensions][:_MAX_COLUMNS]
+    by += [name for name in [reading.plan.order.removeprefix("-")] if name and name not in by]
+    return replace(reading, gets=gets, plan=replace(reading.plan, by=tuple(by), label=label))

@@ -1,0 +1,69 @@
+"""One meaning that a question can have."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from agent.calendar.periods import NamedPeriod
+from agent.metrics.figure import Figure
+from agent.metrics.request import Filter, Slice
+from agent.text.formats import phrase
+from agent.text.lists import listed
+
+Show: TypeAlias = Literal[
+    "total", "highest", "lowest", "share", "both", "change", "growth", "decline", "why", "forecast", "rows"
+]
+"""`both` is the figure in each of two periods, and `change` the difference. `rows` lists the rows that it counts."""
+COMPARISONS: tuple[Show, ...] = ("both", "change", "growth", "decline", "why")
+
+
+class Lacking(NamedTuple):
+    """The rows of another table that a listed row must have none of. The plan's period is theirs."""
+
+    figure: Figure
+    key: str
+    """Their dimension that points to the listed row."""
+    target: str
+    """Its dimension that they point to."""
+    where: tuple[Filter, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    show: Show
+    figures: tuple[Figure, ...]
+    """Only a total has more than one."""
+    by: tuple[str, ...] = ()
+    """Dimensions, and at most one grain. Of rows, their columns."""
+    where: tuple[Filter, ...] = ()
+    """A share is that of the last one's rows."""
+    during: NamedPeriod | None = None
+    against: NamedPeriod | None = None
+    """Of a comparison. By default, the period before."""
+    limit: int | None = None
+    """Without one, `growth` is all that rose, and `decline` all that fell."""
+    having: tuple[Filter, ...] = ()
+    """On the figure."""
+    summary: Literal["count", "average"] | None = None
+    """Of the result's rows, in their place."""
+    is_relative: bool = False
+    """Changes are ranked in percent."""
+    order: str = ""
+    """Of rows: a dimension, with a minus sign if it descends."""
+    lacking: Lacking | None = None
+    label: str = ""
+    """What it gives, in words."""
+
+    @property
+    def figure(self) -> Figure:
+        return self.figures[0]
+
+    @property
+    def title(self) -> str:
+        """Such as "Revenue by product and month"."""
+        by = [phrase(name.rpartition(".")[2]).removesuffix(" name") for name in self.by]
+        text = self.label or listed([phrase(each.name) for each in self.figures]) + f" by {listed(by)}" * bool(by)
+        return text[0].upper() + text[1:]
+
+    @property
+    def slice(self) -> Slice:
+        return Slice(by=self.by, where=self.where, during=self.during).with_grain_apart()

@@ -1,0 +1,52 @@
+"""The query that lists rows. It has the joins, filters and period that their count would have."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from agent.calendar.calendar import Calendar
+from agent.core.answer import Draft, MetricUse
+from agent.flows.context import RunContext
+from agent.flows.no_tools.plans.plan import Lacking, Plan
+from agent.flows.no_tools.plans.trees import Variant
+from agent.metrics.drafting import sliced
+from agent.metrics.figure import Figure
+from agent.metrics.request import Filter, Slice
+from agent.metrics.slicing import Sliced, slice_figure
+
+
+@dataclass(frozen=True)
+class _Rows(Variant):
+    lacking: Lacking | None
+
+    def slice(self, wanted: Slice, headings: Sequence[str], calendar: Calendar) -> Sliced:
+        own = replace(wanted, where=self.where, during=None if self.lacking else self.during)
+        query, notes = _ungrouped(self.figure, own, headings, calendar)
+        if lacking := self.lacking:
+            where = (*lacking.where, Filter(lacking.key, (None,), "!="))
+            keys = Slice(by=(lacking.key,), where=where, during=self.during)
+            taken, _ = _ungrouped(lacking.figure, keys, ("taken", self.name), calendar)
+            query = query.where(exp.not_(self.figure.column(self.figure.dimension(lacking.target)).isin(query=taken)))
+        return Sliced(query, notes)
+
+
+def rows_draft(ctx: RunContext, plan: Plan) -> Draft:
+    where = plan.where
+    if plan.order and plan.limit:
+        where += (Filter(plan.order.removeprefix("-"), (None,), "!="),)
+    every = (*where, *(plan.lacking.where if plan.lacking else ()))
+    wanted = Slice(by=plan.by, where=every, during=plan.during, order=(plan.order or plan.by[0],), limit=plan.limit)
+    draft = sliced([_Rows("listed_rows", plan.figure, plan.during, where, plan.lacking)], wanted, ctx.calendar).draft
+    use = MetricUse(notes=draft.metrics.notes if draft.metrics else ())
+    return draft.model_copy(update={"metrics": use, "measures": f"{plan.title}."})
+
+
+def _ungrouped(
+    figure: Figure, wanted: Slice, headings: Sequence[str], calendar: Calendar
+) -> tuple[exp.Select, tuple[str, ...]]:
+    query, notes, _ = slice_figure(figure, wanted, headings, calendar)
+    assert isinstance(query, exp.Select)
+    query.set("group", None)
+    query.set("expressions", query.expressions[:-1])
+    return query, notes

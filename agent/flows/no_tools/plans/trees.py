@@ -1,0 +1,63 @@
+"""The pieces from which a plan's query is built on top of a sliced figure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlglot import exp, parse_one
+
+from agent.calendar.calendar import Calendar
+from agent.calendar.periods import NamedPeriod
+from agent.core.answer import Draft
+from agent.core.table import Format
+from agent.database.database import Database
+from agent.metrics.dimensions import KEY_WORD, identifier
+from agent.metrics.figure import Figure
+from agent.metrics.request import Filter, Slice
+from agent.metrics.slicing import Sliced, slice_figure
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A `Sliceable` that has a period and filters of its own."""
+
+    name: str
+    figure: Figure
+    during: NamedPeriod | None
+    where: tuple[Filter, ...]
+
+    @property
+    def format(self) -> Format:
+        return self.figure.format
+
+    @property
+    def database(self) -> Database:
+        return self.figure.database
+
+    def slice(self, wanted: Slice, headings: Sequence[str], calendar: Calendar) -> Sliced:
+        return slice_figure(self.figure, replace(wanted, during=self.during, where=self.where), headings, calendar)
+
+
+def column(figure: Figure, name: str) -> exp.Column:
+    """Of a result."""
+    return exp.Column(this=identifier(figure.database, name))
+
+
+def named(figure: Figure, value: exp.Expr, name: str) -> exp.Expr:
+    return exp.Alias(this=value.copy(), alias=identifier(figure.database, name))
+
+
+def percent(part: exp.Expr, whole: exp.Expr) -> exp.Expr:
+    return exp.Literal.number("100.0") * exp.paren(part) / exp.Nullif(this=whole, expression=exp.Literal.number(0))
+
+
+def around(draft: Draft, figure: Figure, *selected: exp.Expr) -> exp.Select:
+    """A query of the draft's result."""
+    inner = parse_one(draft.sql, dialect=figure.dialect)
+    assert isinstance(inner, exp.Select)
+    inner.set("order", None)
+    return exp.select(*selected).from_(inner.subquery("figures"))
+
+
+def first_label(keys: Sequence[str]) -> str:
+    """The references that name a result's first row. Its key is left out if it also has a name."""
+    return " ".join(f"{{{each}[1]}}" for each in [key for key in keys if not KEY_WORD.search(key)] or keys)

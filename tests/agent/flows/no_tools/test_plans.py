@@ -1,0 +1,276 @@
+"""Plans for a model with no tools. How often a real one picks well is measured with benchmarks/company."""
+
+import json
+import sqlite3
+from contextlib import closing
+from datetime import date, timedelta
+
+import pytest
+
+from tests.support.scripted_model import Failure
+
+METRICS = {
+    "revenue": {"sql": "SELECT sum(amount) FROM orders WHERE country <> 'Atlantis'", "synonyms": ["sales"]},
+    "orders": {"sql": "SELECT count(*) FROM orders"},
+    "average_order": {"sql": "SELECT avg(amount) FROM orders"},
+}
+SQL = "SELECT count(*) FROM departments"
+
+
+@pytest.fixture
+def shop(converse):
+    return converse(tools=False, metrics=METRICS)
+
+
+def rows(answer):
+    return [tuple(round(c, 2) if isinstance(c, float) else c for c in row) for row in answer.parts[0].table.rows]
+
+
+def offered(request):
+    return request["response_format"]["json_schema"]["schema"]["enum"]
+
+
+def picks(get, **others):
+    """As a server that holds the reply to the schema."""
+    choice = {"get": get, **others}
+    return lambda request: json.dumps(choice) if choice in offered(request) else Failure(400, str(offered(request)))
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("What was our revenue in 2023?", [(300.3,)]),
+        ("sales by country during 2024", [("France", 200), ("Ireland", 83.5)]),
+        ("Revenue and orders by year", [("2023-01-01", 300.3, 2), ("2024-01-01", 283.5, 2)]),
+        ("average order by department name", [("Finance", 145.95)]),
+    ],
+)
+def test_an_exact_form_needs_no_model(shop, model, question, expected):
+    answer = shop.ask(question)
+    assert ([(str(row[0]), *row[1:]) if row[1:] else row for row in rows(answer)], model.requests) == (expected, [])
+
+
+@pytest.mark.parametrize("question", ["revenue by mood", "revenue in spain", "why did revenue fall?"])
+def test_a_form_with_a_word_more_or_less_goes_to_the_model(shop, model, question):
+    model.respond = lambda request: SQL
+    shop.ask(question)
+    assert model.requests
+
+
+def test_a_model_with_tools_gets_the_exact_forms_too(converse, model):
+    model.say("I will look.")
+    assert converse(metrics=METRICS).ask("Why did revenue fall in 2024?").text == "I will look."
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("How many orders in Irland in 2024?", [(1,)]),
+        ("Sales outside France?", [(183.6,)]),
+        ("What were sales before 2024?", [(300.3,)]),
+        ("How many employees were hired in 2024?", [(2,)]),
+        ("How many different employees have orders?", [(2,)]),
+        ("How many different countries have orders?", [(2,)]),
+        ("How many orders have an amount over 150?", [(2,)]),
+        ("How many orders have an amount between $100 and $200?", [(2,)]),
+        ("How many orders have an amount of 200 or more?", [(2,)]),
+        ("How many employees have a salary above 0.1m?", [(2,)]),
+        ("How many employees have no manager?", [(1,)]),
+        ("How many employees report to Margaret Okafor?", [(2,)]),
+        ("How many employees have no orders?", [(3,)]),
+        ("How many departments have more than 2 employees?", [(1,)]),
+        ("Which countries have revenue over 200?", [("France", 400.2)]),
+        ("What percent of revenue is from Ireland in 2024?", [(83.5, 283.5, 29.45)]),
+        ("Share of revenue by country in 2024", [("France", 200, 70.55), ("Ireland", 83.5, 29.45)]),
+        ("What is the average revenue per country?", [(291.9,)]),
+        ("What is the salary of Ismael Sciara?", [(81400,)]),
+        ("Which city is Nancy Gruenberg in?", [("Seattle",)]),
+        ("What is the country of order #11009?", [("France",)]),
+        ("List the departments in Seattle", [("Executive",), ("Finance",)]),
+        ("Which employees have no orders in 2024 in Finance?", [("Nancy", "Gruenberg"), ("Tomas", "Vantongeren")]),
+        ("Which employees have a salary over 2000 in Shipping?", [("Tomas", "Vantongeren", 52300)]),
+    ],
+)
+def test_a_question_with_one_reading_needs_no_model(shop, model, question, expected):
+    assert (rows(shop.ask(question)), model.requests) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    ("question", "choice", "expected"),
+    [
+        ("Which country has the least revenue?", picks("country with the lowest revenue"), [("Ireland", 183.6)]),
+        (
+            "Which country shrank the most in 2024 against 2023?",
+            picks("country with the biggest drop in revenue"),
+            [("Ireland", 100.1, 83.5, -16.6, -16.58)],
+        ),
+        (
+            "Which countries had more revenue in 2024 than in 2023?",
+            picks("countries with a drop in revenue"),
+            [("Ireland", 100.1, 83.5, -16.6, -16.58), ("France", 200.2, 200, -0.2, -0.1)],
+        ),
+        ("How did revenue move in 2024?", picks("growth of revenue"), [(300.3, 283.5, -16.8, -5.59)]),
+        (
+            "Revenue in January vs December 2023",
+            picks("revenue in both periods"),
+            [("2023-01-01", 100.1), ("2023-12-01", 200.2)],
+        ),
+        (
+            "Which department has the lowest average salary?",
+            picks("department with the lowest average salary"),
+            [("Shipping", 52300)],
+        ),
+        ("When did Ismael Sciarra join?", picks("hire date"), [("2024-10-11",)]),
+        ("Who does Ismael Sciarra report to?", picks("manager"), [("Nancy", "Gruenberg")]),
+        ("What is the total payroll of Finance?", picks("total salary"), [(305700,)]),
+        (
+            "Who are the two best paid employees?",
+            picks("employee with the highest salary"),
+            [("Margaret", "Okafor", 245000), ("Nancy", "Gruenberg", 140600)],
+        ),
+        (
+            "Which employees make under 60k?",
+            picks("employees", where="salary < 60000"),
+            [("Tomas", "Vantongeren", 52300)],
+        ),
+    ],
+)
+def test_the_model_picks_and_code_writes_the_query(shop, model, question, choice, expected):
+    model.say(choice)
+    assert rows(shop.ask(question)) == expected
+
+
+def test_the_reply_says_what_was_computed_and_what_was_guessed(shop, model):
+    def notes(question):
+        shop.history = ()
+        return shop.ask(question).parts[0].notes
+
+    assert {"Defined metric: revenue.", "Only where revenue is over 200."} <= {
+        *notes("Countries with revenue over 200")
+    }
+    assert "This is not a defined metric." in notes("How many employees are there?")
+    model.say(picks("total salary"))
+    assert any(note.endswith("to ask for: total salary.") for note in notes("What is the total payroll of Finance?"))
+
+
+def test_rows_that_share_a_name_are_not_added_together(converse, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "club.sqlite")) as connection:
+        connection.executescript(
+            """CREATE TABLE members (member_id INTEGER PRIMARY KEY, name TEXT, lockers INTEGER NOT NULL, note TEXT);
+            CREATE TABLE visits (member_id INTEGER REFERENCES members);
+            INSERT INTO members VALUES (1, 'Al', 0, 'Asked us about 100% refunds'), (2, 'Al', 1, ''), (3, 'Bo', 2, '');
+            INSERT INTO visits VALUES (1), (2), (3), (3);"""
+        )
+    metrics = {"visits": {"sql": "SELECT count(*) FROM visits"}}
+    thread = converse(tools=False, url=f"sqlite:///{tmp_path}/club.sqlite", metrics=metrics)
+    assert rows(thread.ask("Which members have at least 2 visits?")) == [("Bo", 3, 2)]
+    assert rows(thread.ask("Which members are out of lockers?")) == [("Al", 0)]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What is the revenue from Spain?",
+        "What is the median revenue?",
+        "How many orders were there recently?",
+        "Which country has the second highest revenue?",
+        "Which employees have a salary higher than average?",
+        "Which employee has the most revenue in each country?",
+        "Which employee has the highest salary in each department?",
+        "How many orders are in France or have an amount over 100?",
+        "Which employees were hired over 5 years back?",
+    ],
+)
+def test_no_plan_is_offered_for_a_question_that_it_would_answer_in_part(shop, model, question):
+    model.say(SQL)
+    assert rows(shop.ask(question)) == [(3,)]
+    assert ["response_format" in request for request in model.requests] == [False]
+
+
+@pytest.mark.parametrize("reply", [picks("number of orders", only="spain"), "Hm {", "[1]"])
+def test_when_the_model_takes_no_plan_it_writes_sql(shop, model, reply):
+    model.say(reply, SQL)
+    assert rows(shop.ask("How many orders went to spain?")) == [(3,)]
+
+
+def test_two_periods_are_added_up_only_as_a_range(shop, model):
+    model.say(picks("growth of revenue"), picks("revenue"))
+    shop.ask("What did we make in revenue in 2024 vs 2023?")
+    assert {"get": "revenue"} not in offered(model.requests[0])
+    shop.history = ()
+    assert rows(shop.ask("What did we make in revenue from 2023 to 2024?")) == [(583.8,)]
+
+
+def test_documents_do_not_get_a_question_that_is_all_about_a_metric(converse, tmp_path):
+    (tmp_path / "sales.md").write_text("# Revenue in France\n\nThe revenue in France is booked when an order ships.")
+    thread = converse(
+        tools=False, metrics=METRICS, documents={"handbook": {"path": tmp_path / "sales.md", "rerank": False}}
+    )
+    assert rows(thread.ask("What is the revenue in France?")) == [(400.2,)]
+
+
+def test_a_table_is_a_dimension_of_a_total_only_if_a_split_is_asked_for(shop):
+    assert rows(shop.ask("What are the department sales?")) == [(583.8,)]
+    assert rows(shop.ask("What is the revenue for each department?")) == [("Finance", 583.8)]
+
+
+def test_a_period_that_has_not_begun_has_no_total(shop, model):
+    model.say("Hm", SQL)
+    shop.ask("How many orders will go to spain next quarter?")
+    assert {each["get"] for each in offered(model.requests[0])} == {"forecast of number of orders"}
+
+
+def test_a_server_that_takes_no_schema_is_asked_without(shop, model):
+    model.say(Failure(400, "Unknown field: response_format"), 'Here: {"get": "country with the highest revenue"}.')
+    assert rows(shop.ask("Which country has the most revenue?")) == [("France", 400.2)]
+    assert "response_format" not in model.requests[-1]
+
+
+def test_a_follow_up_keeps_what_it_does_not_change(shop, model):
+    shop.ask("revenue in 2024")
+    model.respond = picks("revenue by country")
+    assert rows(shop.ask("and by country?")) == [("France", 200), ("Ireland", 83.5)]
+    assert rows(shop.ask("and in 2023?")) == [("France", 200.2), ("Ireland", 100.1)]
+
+
+def test_the_schema_holds_no_personal_value(converse, model, company_url):
+    with closing(sqlite3.connect(company_url.removeprefix("sqlite:///"))) as connection:
+        sql = "SELECT customer_name, count(*) FROM orders JOIN customers USING (customer_id) WHERE customer_id = 1"
+        [(name, orders)] = connection.execute(sql)
+    model.respond = lambda request: json.dumps(offered(request)[0])
+    thread = converse(tools=False, url=company_url, metrics={"orders": METRICS["orders"]})
+    assert rows(thread.ask(f"How many orders did {name} place?")) == [(orders,)]
+    thread.history = ()
+    thread.ask("Who does Priya Raghavan manage?")
+    assert "manager is" in model.sent and "Raghavan" not in model.sent
+    assert not any(part in model.sent for part in name.split())
+
+
+def test_a_term_of_the_glossary_is_left_to_sql(converse, model):
+    model.say(SQL)
+    thread = converse(tools=False, metrics=METRICS, terms={"big order": "amount > 150"})
+    assert rows(thread.ask("How many big orders are there?")) == [(3,)] and "amount > 150" in model.sent
+
+
+def test_a_metric_that_the_role_hides_is_not_offered(converse, model):
+    thread = converse(tools=False, metrics=METRICS, roles={"everyone": {"hide": ["orders.amount"]}})
+    model.respond = lambda request: SQL
+    thread.ask("revenue by country")
+    thread.history = ()
+    thread.ask("Which country is best?")
+    assert "number of orders" in model.sent
+    assert not any(hidden in model.sent.lower() for hidden in ("average order", "amount", "sum("))
+
+
+def test_a_period_that_is_not_over_is_set_against_as_much_of_the_one_before(converse, model, tmp_path):
+    today = date.today()
+    days = [date(today.year - 1, 1, 1), date(today.year - 1, 12, 31), date(today.year, 1, 1), date(today.year, 1, 1)]
+    with closing(sqlite3.connect(tmp_path / "visits.sqlite")) as connection, connection:
+        connection.execute("CREATE TABLE visits (day DATE)")
+        connection.executemany("INSERT INTO visits VALUES (?)", [(day.isoformat(),) for day in days])
+    url, metrics = f"sqlite:///{tmp_path}/visits.sqlite", {"visits": {"sql": "SELECT count(*) FROM visits"}}
+    model.say(picks("growth of number of visits"))
+    answer = converse(tools=False, url=url, metrics=metrics).ask("How do visits this year compare?")
+    is_over = (today + timedelta(days=1)).year > today.year
+    assert rows(answer)[0][:2] == (2 if is_over else 1, 2)
+    assert any("both are cut" in note for note in answer.parts[0].notes) != is_over
