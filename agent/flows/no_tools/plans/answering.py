@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlglot import exp
+from sqlglot import exp, parse_one
 
 from agent.analysis.drivers.comparison import Periods
 from agent.answers.charts import chart_for
@@ -16,7 +16,7 @@ from agent.flows.no_tools.intents import chart_asked
 from agent.flows.no_tools.plans.change import change_draft
 from agent.flows.no_tools.plans.plan import COMPARISONS, Plan
 from agent.flows.no_tools.plans.rows import rows_draft
-from agent.flows.no_tools.plans.trees import Variant, around, column, first_label, named, percent
+from agent.flows.no_tools.plans.trees import Variant, around, column, first_label, named, percent, period_label
 from agent.flows.reports import Passage, report_of
 from agent.flows.shortcuts import run_drafts
 from agent.flows.watching.figures import measure_of
@@ -88,7 +88,19 @@ def _totals(ctx: RunContext, plan: Plan) -> Draft:
         query = query.where(*(condition(value, "decimal", each) for each in plan.having))
         order = column(figure, keys[0]) if wanted.grain else exp.Ordered(this=value, desc=True)
         draft = draft.model_copy(update={"sql": sql_of(query.order_by(order), figure.dialect)})
-    return draft.model_copy(update={"says": says})
+    return _with_period_labels(ctx, plan, draft.model_copy(update={"says": says}))
+
+
+def _with_period_labels(ctx: RunContext, plan: Plan, draft: Draft) -> Draft:
+    query, figure = parse_one(draft.sql, dialect=plan.figure.dialect), plan.figure
+    assert isinstance(query, exp.Select)
+    start, grain = query.selects[0].unalias(), plan.slice.grain
+    if not grain or isinstance(start, exp.Column):
+        return draft
+    label = period_label(start, grain, ctx.calendar.as_in(plan.during.words if plan.during else ""))
+    for node in (start, query.args["group"].expressions[0]):
+        node.replace(label.copy())
+    return draft.model_copy(update={"sql": sql_of(query, figure.dialect)})
 
 
 def _summarised(plan: Plan, draft: Draft) -> Draft:

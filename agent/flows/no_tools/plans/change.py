@@ -16,7 +16,7 @@ from agent.core.answer import Draft, MetricUse
 from agent.core.table import Format
 from agent.flows.context import RunContext
 from agent.flows.no_tools.plans.plan import Plan
-from agent.flows.no_tools.plans.trees import Variant, around, column, first_label, named, percent
+from agent.flows.no_tools.plans.trees import Variant, around, column, first_label, named, percent, period_label
 from agent.flows.watching.figures import measure_of
 from agent.metrics.drafting import headings_of, sliced
 from agent.metrics.grains import as_date
@@ -80,12 +80,12 @@ def _like_for_like(
 
 
 def _row_each(ctx: RunContext, plan: Plan, periods: Sequence[NamedPeriod]) -> exp.Query:
-    """Each is labelled with its first day, in a column that is named for its length."""
+    """The column that labels them is named for their length."""
     figure, dialect = plan.figure, plan.figure.dialect
     heading = _GRAINS.get(periods[1].step, "period") if not periods[1].partial else "period"
-    rows = []
+    rows, calendar = [], replace(ctx.calendar, basis="calendar" if periods[1].dates.start.month == 1 else "fiscal")
     for name, period in zip(_SIDES, periods, strict=True):
-        start = as_date(Bounds.named(period_name(period)).start, dialect)
+        start = period_label(as_date(Bounds.named(period_name(period)).start, dialect), heading, calendar)
         value = slice_figure(figure, replace(plan.slice, during=period), [figure.name], ctx.calendar).query
         rows.append(
             exp.select(named(figure, start, heading), column(figure, figure.name)).from_(value.subquery(f"{name}_"))

@@ -58,6 +58,12 @@ def around(draft: Draft, figure: Figure, *selected: exp.Expr) -> exp.Select:
     return exp.select(*selected).from_(inner.subquery("figures"))
 
 
+def period_label(start: exp.Expr, grain: str, calendar: Calendar) -> exp.Expr:
+    """From its first day: 2025-03 for a month, and 2025 for a calendar year. Other periods go by that day."""
+    form = {"month": "%Y-%m", "year": "%Y" * (calendar.first_month() == 1)}.get(grain)
+    return exp.TimeToStr(this=start.copy(), format=exp.Literal.string(form)) if form else start
+
+
 def first_label(keys: Sequence[str]) -> str:
     """The references that name a result's first row. Its key is left out if it also has a name."""
     return " ".join(f"{{{each}[1]}}" for each in [key for key in keys if not KEY_WORD.search(key)] or keys)

@@ -42,6 +42,8 @@ def picks(get, **others):
         ("What was our revenue in 2023?", [(300.3,)]),
         ("sales by country during 2024", [("France", 200), ("Ireland", 83.5)]),
         ("Revenue and orders by year", [("2023-01-01", 300.3, 2), ("2024-01-01", 283.5, 2)]),
+        ("revenue by year", [("2023", 300.3), ("2024", 283.5)]),
+        ("revenue by month in 2024", [("2024-01", 83.5), ("2024-12", 200)]),
         ("average order by department name", [("Finance", 145.95)]),
     ],
 )
@@ -113,7 +115,7 @@ def test_a_question_with_one_reading_needs_no_model(shop, model, question, expec
         (
             "Revenue in January vs December 2023",
             picks("revenue in both periods"),
-            [("2023-01-01", 100.1), ("2023-12-01", 200.2)],
+            [("2023-01", 100.1), ("2023-12", 200.2)],
         ),
         (
             "Which department has the lowest average salary?",
