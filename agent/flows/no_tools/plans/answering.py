@@ -1,5 +1,6 @@
 """From a plan to its answer. Code writes both the SQL and the words."""
 
+import re
 from dataclasses import replace
 
 from sqlglot import exp, parse_one
@@ -58,12 +59,13 @@ def _filtered(ctx: RunContext, plan: Plan) -> str:
         values = listed(["blank" if each is None else str(each) for each in one.values], "or")
         if one.operator in ("=", "!=") and one.values != (None,) and source and is_withheld(ctx, [source]):
             values = "the one that you named"
-        return f"{phrase(one.dimension.replace('.', ' '))} {_OPERATORS.get(one.operator, one.operator)} {values}"
+        name = re.sub(r"\b(?:first|last) name$", "name", phrase(one.dimension.replace(".", " ")))
+        return f"{name} {_OPERATORS.get(one.operator, one.operator)} {values}"
 
     told = [said(plan.figure, each) for each in plan.where] + [said(None, each) for each in plan.having]
     told += [said(plan.lacking.figure, each) for each in plan.lacking.where] if plan.lacking else []
     part = f"The part is where {told.pop()}." if plan.show == "share" and not plan.by else ""
-    return f"{f'Only where {listed(told)}.' if told else ''} {part}".strip()
+    return f"{f'Only where {listed(list(dict.fromkeys(told)))}.' if told else ''} {part}".strip()
 
 
 def _totals(ctx: RunContext, plan: Plan) -> Draft:
@@ -97,7 +99,7 @@ def _with_period_labels(ctx: RunContext, plan: Plan, draft: Draft) -> Draft:
     start, grain = query.selects[0].unalias(), plan.slice.grain
     if not grain or isinstance(start, exp.Column):
         return draft
-    label = period_label(start, grain, ctx.calendar.as_in(plan.during.words if plan.during else ""))
+    label = period_label(start, grain, ctx.calendar.as_in(plan.during.words if plan.during else "").first_month())
     for node in (start, query.args["group"].expressions[0]):
         node.replace(label.copy())
     return draft.model_copy(update={"sql": sql_of(query, figure.dialect)})

@@ -83,9 +83,11 @@ def _row_each(ctx: RunContext, plan: Plan, periods: Sequence[NamedPeriod]) -> ex
     """The column that labels them is named for their length."""
     figure, dialect = plan.figure, plan.figure.dialect
     heading = _GRAINS.get(periods[1].step, "period") if not periods[1].partial else "period"
-    rows, calendar = [], replace(ctx.calendar, basis="calendar" if periods[1].dates.start.month == 1 else "fiscal")
+    rows = []
     for name, period in zip(_SIDES, periods, strict=True):
-        start = period_label(as_date(Bounds.named(period_name(period)).start, dialect), heading, calendar)
+        start = period_label(
+            as_date(Bounds.named(period_name(period)).start, dialect), heading, period.dates.start.month
+        )
         value = slice_figure(figure, replace(plan.slice, during=period), [figure.name], ctx.calendar).query
         rows.append(
             exp.select(named(figure, start, heading), column(figure, figure.name)).from_(value.subquery(f"{name}_"))

@@ -94,7 +94,8 @@ def _chosen(ctx: RunContext, context: Context, found: Candidates) -> Reading | N
     shared = set.intersection(*({each.told for each in one.narrowing.conditions} for one in readings))
     meanings: dict[str, Reading | None] = {}
     for reading in sorted(readings, key=lambda each: each.guessed):
-        where = " and ".join(each.told for each in reading.narrowing.conditions if each.told not in shared)
+        telling = (each for each in reading.narrowing.conditions if each.is_open and each.told not in shared)
+        where = " and ".join(each.told for each in telling)
         written = {key: gate.scrub(text) for key, text in (("get", reading.gets), ("where", where)) if text}
         meanings.setdefault(_key(written), reading)
         # What no plan can do is offered too, or the schema would force the model into a plan that it does not mean.

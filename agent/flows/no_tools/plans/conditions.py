@@ -32,6 +32,12 @@ class Condition:
     """For the model, with its values masked."""
     is_guess: bool = False
     negates: bool = False
+    is_of_a_value: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the same words could have been read as another condition."""
+        return not self.field or self.negates or self.field.has_role or not self.is_of_a_value
 
     @property
     def picks_a_row(self) -> bool:
@@ -106,7 +112,9 @@ def _of_value(ctx: RunContext, asked: Asked, subject: Subject, value: Value) -> 
         is_guess = field.has_role and not (value.is_above or field.called & asked.meant)
         # "Ann's team" may be those whose manager she is, but only if they are her like.
         if not is_guess or (any(each[0].is_own for each in plain) and not asked.says(("when", "where"))):
-            yield Condition(field, filters, f"{field.label} is {ctx.gate.remask(written)}", is_guess)
+            yield Condition(
+                field, filters, f"{field.label} is {ctx.gate.remask(written)}", is_guess, is_of_a_value=True
+            )
 
 
 def _of_number(ctx: RunContext, asked: Asked, subject: Subject, number: Number) -> Iterator[Condition | int]:

@@ -47,8 +47,7 @@ def listings(ctx: RunContext, asked: Asked, rows: Subject, narrowing: Narrowing)
     elif not asked.says(("many", "much", "count", "headcount")) and not _would_repeat(ctx, asked, rows, named):
         if asked.says(("when",)):
             named = [*named, *(one for one in rows.fields if one.is_time and one.is_own)]
-        whole = plural(row.label)
-        yield _showing(start, whole, whole, [row, *named, *_rest(asked, start, named)])
+        yield _showing(start, plural(row.label), "", [row, *named, *_rest(asked, start, named)])
 
 
 def lacking(ctx: RunContext, asked: Asked, rows: Subject, others: Sequence[Subject]) -> Iterator[Reading]:
@@ -116,17 +115,17 @@ def _looked_up(asked: Asked, start: Reading, row: Field, named: Sequence[Field])
 
     is_open = not asked.says(("who", "which", "when", "many", "much", "where"))
     if is_open and row.key in row.dimensions and all(one.is_row for one in named):
-        yield _showing(start, "all details", row.label, _record(start.subject))
+        yield _showing(start, "all details", "", _record(start.subject))
         return
     if named and any(map(is_of_kind, named)):
         whole = listed([one.label for one in named])
-        yield _showing(start, whole, whole, named)
+        yield _showing(start, whole, "" if named[1:] else whole, named)
     near = [one for one in start.subject.fields if len(one.first.hops) <= 1 and one not in (row, *named)]
     for field in (one for one in near if is_of_kind(one) and (one.is_own or one.is_row or asked.says(("where",)))):
         if not any(map(is_of_kind, named)):
-            yield _showing(replace(start, guesses=1), field.label, field.label, [*named, field])
+            yield _showing(replace(start, guesses=1), field.label, "" if named else field.label, [*named, field])
     if not named and (is_open or asked.says(("who",))):
-        yield _showing(replace(start, guesses=1), "all details", row.label, _record(start.subject))
+        yield _showing(replace(start, guesses=1), "all details", "", _record(start.subject))
 
 
 def _ordered(asked: Asked, start: Reading, row: Field, named: Sequence[Field]) -> Iterator[Reading]:
@@ -160,6 +159,7 @@ def _would_repeat(ctx: RunContext, asked: Asked, rows: Subject, named: Sequence[
 
 
 def _showing(reading: Reading, gets: str, label: str, fields: Sequence[Field]) -> Reading:
+    """Without a `label`, the columns' names tell the reader what the rows are."""
     by = [one.name for field in dict.fromkeys(fields) for one in field.dimensions][:_MAX_COLUMNS]
     by += [name for name in [reading.plan.order.removeprefix("-")] if name and name not in by]
     return replace(reading, gets=gets, plan=replace(reading.plan, by=tuple(by), label=label))

@@ -10,7 +10,7 @@ from agent.core.answer import Draft, MetricUse
 from agent.flows.context import RunContext
 from agent.flows.no_tools.plans.plan import Lacking, Plan
 from agent.flows.no_tools.plans.trees import Variant
-from agent.metrics.drafting import sliced
+from agent.metrics.drafting import headings_of, sliced
 from agent.metrics.figure import Figure
 from agent.metrics.request import Filter, Slice
 from agent.metrics.slicing import Sliced, slice_figure
@@ -39,7 +39,9 @@ def rows_draft(ctx: RunContext, plan: Plan) -> Draft:
     wanted = Slice(by=plan.by, where=every, during=plan.during, order=(plan.order or plan.by[0],), limit=plan.limit)
     draft = sliced([_Rows("listed_rows", plan.figure, plan.during, where, plan.lacking)], wanted, ctx.calendar).draft
     use = MetricUse(notes=draft.metrics.notes if draft.metrics else ())
-    return draft.model_copy(update={"metrics": use, "measures": f"{plan.title}."})
+    cells = " ".join(f"{{{each}}}" for each in headings_of(wanted, []))
+    told = {"measures": f"{plan.title}."} if plan.order or plan.lacking else {"says": f"{plan.title}: {cells}."}
+    return draft.model_copy(update={"metrics": use, **(told if plan.label else {})})
 
 
 def _ungrouped(

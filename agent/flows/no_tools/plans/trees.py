@@ -58,9 +58,9 @@ def around(draft: Draft, figure: Figure, *selected: exp.Expr) -> exp.Select:
     return exp.select(*selected).from_(inner.subquery("figures"))
 
 
-def period_label(start: exp.Expr, grain: str, calendar: Calendar) -> exp.Expr:
+def period_label(start: exp.Expr, grain: str, first_month: int) -> exp.Expr:
     """From its first day: 2025-03 for a month, and 2025 for a calendar year. Other periods go by that day."""
-    form = {"month": "%Y-%m", "year": "%Y" * (calendar.first_month() == 1)}.get(grain)
+    form = {"month": "%Y-%m", "year": "%Y" * (first_month == 1)}.get(grain)
     return exp.TimeToStr(this=start.copy(), format=exp.Literal.string(form)) if form else start
 
 
