@@ -21,7 +21,9 @@ _MAX_CHOICES = 5
 class Request(BaseModel):
     catalogue: str = Field("", description="Only if there are several")
     text: str = Field("", max_length=500, description="What is wanted, without what the filters say")
-    kind: str = Field("", max_length=100, description="The noun for it, such as tent, if the asker names one")
+    kind: str = Field(
+        "", max_length=100, description="The noun in such products' names: tent, but not a broad one like gear"
+    )
     filters: list[Filter] = []
     count: int = Field(5, ge=1, le=20, description="Only if asked for")
 
