@@ -26,6 +26,7 @@ from agent.flows import concealing, metrics
 from agent.flows.context import RunContext
 from agent.flows.filtering import disclosed
 from agent.lint.disclosures import disclose, periods_of
+from agent.pii import free_text
 from agent.saved.templates import with_dates
 
 _STAR = re.compile(r"(?i)(?:\bselect|\bdistinct|[,.])\s*\*\s*(?:,|from\b)")
@@ -66,6 +67,8 @@ def examined(
     resources, database = ctx.resources, ctx.resources.databases[query.database]
     formats = slot_formats(draft.says) | draft.formats
     table = with_headings(table, query, database, resources.personal, formats, resources.settings.answers.currency)
+    if ctx.shows_rows and not ctx.masking:
+        table = _with_prose(table, query, free_text.listed(database))
     stated = (*draft.blanks.values(), *(draft.metrics.slicing.get("by", ())[:1] if draft.metrics else ()))
     table = with_periods(table, query, reduce(Calendar.as_in, stated, ctx.calendar))
     evidence = replace(
@@ -94,6 +97,21 @@ def examined(
         warnings=(*disclose(query, table, database, date_range, ctx.today, filters), *unchecked),
     )
     return disclosed(ctx, query, filters, evidence) if filters else evidence
+
+
+def _with_prose(table: ResultTable, query: CheckedQuery, readable: set[ColumnId]) -> ResultTable:
+    """Marks the free text that a model may read. Only as it is stored: a piece of a name may not look like one."""
+    if not isinstance(query.tree, exp.Select) or len(query.lineage) != len(table.headings):
+        return table
+    headings = (
+        heading.model_copy(update={"personal": True, "prose": True})
+        if isinstance(selected, exp.Column) and query.source(selected) in readable and lineage and lineage <= readable
+        else heading
+        for heading, selected, lineage in zip(
+            table.headings, projections(query, len(table.headings)), query.lineage, strict=True
+        )
+    )
+    return table.model_copy(update={"headings": tuple(headings)})
 
 
 def _named_periods(ctx: RunContext, draft: Draft) -> list[Period]:

@@ -78,18 +78,28 @@ def why(
     points = [Point(replace(whole, warnings=(*found.notes, *whole.warnings)), told)]
     for one in (*found.drivers, *found.large):
         told = " ".join((*[_LARGE] * (one in found.large), *verdicts.on_driver(one, found)))
-        points.append(Point(_evidence(ctx, found, one.read, unit.format), told))
-    narrowed = dict.fromkeys(table for each in points for table in each.evidence.narrowed)
+        evidence = _evidence(ctx, found, one.read, unit.format)
+        points.append(Point(replace(evidence, days=evidence.days.union(filter(None, [one.since]))), told))
+    partly = dict.fromkeys(table for each in points for table in each.evidence.narrowed)
     notes = (
         *points[0].evidence.warnings,
         *found.method,
         *whole.notes,
         *whole.filters,
-        *[f"Your role sees only some rows of {listed(list(narrowed))}."] * bool(narrowed),
+        *[f"Your role sees only some rows of {listed(list(partly))}."] * bool(partly),
     )
     groups = (_group(comparison.against), _group(comparison.group)) if isinstance(comparison, Groups) else ("", "")
     story = Story(found, _name(figure), unit, groups)
     return Why(found, tuple(points), tuple(dict.fromkeys(notes)), "\n".join(story.lines()), story.reason())
+
+
+def narrowed(ctx: RunContext, figure: Figure, query: CheckedQuery) -> Figure:
+    """The same figure, of only the rows that `query` keeps. That is the figure sliced by filters alone."""
+    time = f"{figure.time.alias}.{figure.time.column}" if figure.time else ""
+    read = ctx.resources.metrics.figure(query.sql, ctx.rights, time, figure.database.name)
+    return replace(
+        read, name=figure.name, format=figure.format, states_format=figure.states_format, is_metric=figure.is_metric
+    )
 
 
 def trend(ctx: RunContext, told: Why) -> Evidence | None:

@@ -104,11 +104,12 @@ def headings_of(wanted: Slice, figures: Sequence[str]) -> list[str]:
     """Each dimension's last name, or its whole one where two would be alike."""
     headings: list[str] = [wanted.grain] if wanted.grain else []
     steps = [(re.split(r"\.|__", stem.replace('"', "")), grain) for stem, grain in map(with_grain, wanted.by)]
+    titles = {plain(name): title for name, title in wanted.headings.items()}
     for name, (names, grain) in zip(wanted.by, steps, strict=True):
         is_shared = sum(other[-1].lower() == names[-1].lower() and grain == each for other, each in steps) > 1
         heading = "_".join((*(names if is_shared else names[-1:]), *filter(None, [grain])))
-        if stated := "_".join(words(wanted.headings.get(name, "")))[:_MAX_HEADING_LENGTH]:
-            heading = stated
+        stated = titles.get(plain(name)) or titles.get(plain(heading), "")
+        heading = "_".join(words(stated))[:_MAX_HEADING_LENGTH] or heading
         while heading.casefold() in map(str.casefold, (*headings, *figures)):
             heading = f"by_{heading}"
         headings.append(heading)

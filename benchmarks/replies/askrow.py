@@ -110,7 +110,7 @@ def _shown(answer: Answer) -> str:
     lines.append(next(pages(chat.Reply(answer=answer, choices=choices), _COLUMNS)).as_text())
     for part in answer.parts:
         if part.chart:
-            lines.append(f"(A {part.chart.kind} chart of {', '.join(part.chart.y)} by {part.chart.x} is attached.)")
+            lines.append(f"(A {part.chart.kind} chart is attached, titled “{part.chart.title}”.)")
         if part.table and len(part.table.rows) > SHOWN_ROWS and not answer.evidence:
             lines.append("(A CSV file of the rows is attached.)")
     for lesson in answer.lessons:

@@ -58,7 +58,8 @@ class Choices:
         count = one.count(likely) if one.wants_one else len(by_value(likely))
         if count > 1:
             everything = Option(ALL, self.written({one: likely}, listed=True))
-            return Ambiguous(f"It may be any of {count:,}. Which do you mean?{_more(count)}", (*options, everything))
+            among = f"It may be any of {count:,}. " * (count > len(options))
+            return Ambiguous(f"{among}Which do you mean?{_more(count)}", (*options, everything))
         ask = "Did you mean this one?" if len(options) == 1 else "Did you mean one of these?"
         return Ambiguous(ask if options else "", options)
 

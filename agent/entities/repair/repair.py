@@ -146,7 +146,8 @@ class Repair:
         for members in unfound:
             if any(one.name.kind == "unclear" for one in members):
                 ask, typed = _ask(members, choices), _quoted([one.name.typed for one in members], "or")
-                return Ambiguous(f"Nothing in {members[0].found.place} is exactly {typed}. {ask.text}", ask.options)
+                nothing = "Nobody is called" if members[0].people else f"Nothing in {members[0].found.place} is"
+                return Ambiguous(f"{nothing} exactly {typed}. {ask.text}", ask.options)
         return next((choices.namesakes(one) for one in shared if one.wants_one), None)
 
     def _no_such(self, names: Sequence[ComparedName]) -> str:

@@ -1,6 +1,6 @@
 """Whether the reply that came with the queries stands, or the model must look at their outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
@@ -18,10 +18,12 @@ from agent.flows.retrieving import Context
 from agent.flows.tools.base import Plan
 from agent.flows.tools.responses import report
 from agent.llm.prompt import Masked
-from agent.masking.text import fixed, joined
+from agent.masking.text import clipped, fixed, joined
 
 _NOTHING = "If the query may have missed what was meant, query again. Else say plainly that there is none."
 _NAMES = "If a stored value is clearly the one meant, query again with it. Else reply; the nearest become buttons."
+_MAX_MEANINGS = 6
+_MAX_MEANING_LENGTH = 300
 
 
 @dataclass
@@ -106,7 +108,24 @@ def show(
         fixed("SQL: {}\n{}", _query(ctx, outcome, outcome.query), told) if outcome.query else told
         for outcome, told in zip(outcomes, reports, strict=True)
     ]
-    dialogue.look(responses, results, joined("\n", (*queries, *remarks)))
+    meanings = dict.fromkeys(line for outcome in outcomes for line in _meanings(ctx, outcome))
+    dialogue.look(responses, results, joined("\n", (*meanings, *queries, *remarks)))
+
+
+def _meanings(ctx: RunContext, outcome: Outcome) -> Iterator[Masked]:
+    """What the company says of a result's metrics and columns, such as a target or what a code stands for."""
+    if not isinstance(outcome, PreparedQuery):
+        return
+    query, defined = outcome.query, ctx.resources.metrics.defined()
+    names = outcome.draft.metrics.names if outcome.draft.metrics else ()
+    said: dict[str, str] = {name: ctx.gate.mask(defined[name].description) for name in names if name in defined}
+    schema = ctx.resources.databases[query.database].schema(ctx.rights)
+    for source in sorted({each for lineage in query.lineage for each in lineage or ()}):
+        if (column := schema.column(source)) and column.kind in ("text", "integer"):
+            said[source.label] = column.comment
+    described = [(name, text) for name, text in said.items() if text][:_MAX_MEANINGS]
+    for name, text in described:
+        yield fixed("{} -- {}", ctx.gate.scrub(name), clipped(ctx.gate.scrub(text), _MAX_MEANING_LENGTH))
 
 
 def _query(ctx: RunContext, outcome: Outcome, query: CheckedQuery) -> Masked:

@@ -30,7 +30,7 @@ _SAYS = """\
 breakdown, trend or comparison, whose finding takes reading the rows: you will then see them."""
 _WRITING = """\
 Write plain text in the asker's language. Lead with the finding, in a sentence or two, never a caption: name the \
-items of a list, or what stands out. The rows are shown below it."""
+items of a list, or what stands out. Say what a code stands for, not the code. The rows are shown below it."""
 FIGURES = """\
 Type no figure, in digits or words, but dates and those of the question. Refer to cells, and code fills them in: \
 {total} (one row), {total[1]}, {total[-1]}, {total['Acme']}, {rows}, {list(name,'and')}, {sum(total)} (or avg, min, \
@@ -95,7 +95,7 @@ def _conventions(ctx: RunContext) -> Iterator[Masked]:
             "The fiscal year starts in {} and is named for the year in which it ends. Quarters, halves and years "
             "are {}.",
             month,
-            fixed("fiscal unless called calendar")
+            fixed('fiscal unless called calendar, but a year\'s number alone, as in "in 2025", is the calendar year')
             if settings.periods == "fiscal"
             else fixed("calendar unless called fiscal"),
         )

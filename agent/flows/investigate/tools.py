@@ -59,7 +59,9 @@ class Report(Tool):
     points: list[Point] = Field([], description=f"Up to {MAX_POINTS}, a sentence each, that add to the finding")
     uncertain: str = Field("", description="What the data cannot tell, or what is left unexplained")
     check: Check | None = None
-    chart: str = Field("", description="The result that shows the finding best")
+    chart: str = Field(
+        "", description="The result that shows the finding best, and if it has several figures the one to draw: r2.rate"
+    )
     chart_kind: ChartKind | None = None
     next_questions: list[str] = Field(
         [], description=f"Up to {MAX_NEXT_QUESTIONS} that the data can answer, as the asker would type them, short"

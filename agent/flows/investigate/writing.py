@@ -5,9 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from agent.answers.charts import chart_for, wants_chart
-from agent.answers.references import Unfit
+from agent.answers.references import Unfit, identifiers
+from agent.answers.shapes import columns_of
 from agent.core.answer import Answer, Chart, Role
 from agent.core.evidence import Evidence
+from agent.core.table import ResultTable
 from agent.flows.ask.writing import filled
 from agent.flows.context import RunContext
 from agent.flows.hints import gives_away
@@ -106,11 +108,26 @@ def _listed(ctx: RunContext, labels: Mapping[str, str], lead: str, note: str) ->
 
 def _drawn(ctx: RunContext, report: Report, cited: Sequence[str]) -> tuple[str, Chart] | None:
     """The result that the model chose, or else the first that it cites and that calls for a chart."""
-    for name in (report.chart, *cited):
-        if (evidence := ctx.results.get(name)) is None or not (name == report.chart or wants_chart(evidence.table)):
+    chosen, _, figure = report.chart.strip().partition(".")
+    for name in (chosen, *cited):
+        if (evidence := ctx.results.get(name)) is None or not (name == chosen or wants_chart(evidence.table)):
             continue
-        kinds = (report.chart_kind if name == report.chart else None, evidence.draft.chart)
-        charts = (chart_for(evidence.table, kind) for kind in (*filter(None, kinds), None))
+        table = _with_one_figure(evidence.table, figure) if name == chosen else evidence.table
+        kinds = (report.chart_kind if name == chosen else None, evidence.draft.chart)
+        charts = (chart_for(table, kind) for kind in (*filter(None, kinds), None))
         if chart := next(filter(None, charts), None):
             return name, chart
     return None
+
+
+def _with_one_figure(table: ResultTable, figure: str) -> ResultTable:
+    """Its labels and that figure. All of it, if it has no such figure."""
+    wanted = [each.casefold() == figure.casefold() for each in identifiers(table.names)]
+    columns = columns_of(table)
+    if not any(is_wanted and column.measure for is_wanted, column in zip(wanted, columns, strict=True)):
+        return table
+    kept = [at for at, column in enumerate(columns) if wanted[at] or not column.measure]
+    return ResultTable(
+        headings=tuple(table.headings[at] for at in kept),
+        rows=tuple(tuple(row[at] for at in kept) for row in table.rows),
+    )

@@ -33,12 +33,14 @@ class Where(BaseModel, coerce_numbers_to_str=True):
 
 
 class QueryMetrics(Tool):
-    """Compute defined metrics and post the result."""
+    """Compute defined metrics."""
 
     name = "query_metrics"
     metrics: list[str] = Field(min_length=1)
     by: list[str] = Field([], description="Dimensions. Another date with its grain: due_date__month")
-    headings: dict[str, str] = Field({}, description='Column names for those of `by` that read badly: {"nm": "branch"}')
+    headings: dict[str, str] = Field(
+        {}, description='Column names for those of `by` that read badly: {"site.nm": "site"}'
+    )
     grain: Grain | None = Field(None, description="For a figure per day, week, …")
     where: list[Where] = []
     during: str = Field(

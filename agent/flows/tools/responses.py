@@ -19,6 +19,7 @@ MAX_ROWS = 36
 _MAX_PLACES = 6
 _MAX_CELLS = 400
 _MAX_CELL_LENGTH = 80
+_MAX_TEXT_LENGTH = 240
 
 
 def report(ctx: RunContext, outcome: Outcome) -> Masked:
@@ -54,9 +55,9 @@ def _rows(ctx: RunContext, evidence: Evidence, most: int) -> list[Masked]:
     tail = most // 3 if count > most and not table.truncated else 0
     places = [*range(min(count, most - tail)), *range(count - tail, count)]
     shown = table.model_copy(update={"rows": tuple(_legible(evidence, table.rows[place]) for place in places)})
-    lines = []
+    lengths, lines = [_MAX_TEXT_LENGTH if each.prose else _MAX_CELL_LENGTH for each in table.headings], []
     for place, row in zip(places, ctx.gate.mask_table(shown), strict=True):
-        cells = joined(" | ", (clipped(cell, _MAX_CELL_LENGTH) or fixed("''") for cell in row))
+        cells = joined(" | ", (clipped(cell, room) or fixed("''") for cell, room in zip(row, lengths, strict=True)))
         lines.append(fixed("[{}] {}", place + 1, cells) if count > 1 else cells)
     if count > most:
         lines.insert(most - tail, fixed("…"))

@@ -15,7 +15,7 @@ from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of, sql_in
 from agent.flows.tools.base import Tool, period_of
 from agent.flows.tools.responses import report, show_result
-from agent.flows.why import NO_PROOF, Why, trend, why
+from agent.flows.why import NO_PROOF, Why, narrowed, trend, why
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 from agent.metrics.drafting import sliced
@@ -45,6 +45,7 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
     figure: str = Field(description="A metric, or a SELECT of one aggregate with no date filter")
     during: str = Field("", description='"last month", "Q2 2026", or START..END')
     against: str = Field("", description="Default: the period before")
+    where: dict[str, str | list[str]] = Field({}, description="To look only within these values, by column")
     group: dict[str, str | list[str]] = Field({}, description="To compare groups: values by column")
     versus: dict[str, str | list[str]] = Field({}, description="Default: all other rows")
     time: str = Field("", description="The date column, if in doubt")
@@ -70,10 +71,15 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
             checks.append(_checked(ctx, draft_of(ctx, text)))
             text = checks[0].query.sql
         figure = ctx.resources.metrics.figure(text, ctx.rights, self.time)
+        if self.where:
+            if figure.takes_period or figure.over_time != "within":
+                raise BadQuery(f"{figure.name} takes no `where` here. Give a SELECT with that filter as the figure.")
+            _filters(ctx, figure, self.where, None, checks)
+            figure = narrowed(ctx, figure, checks[-1].query)
         comparison: Periods | Groups
         if self.group:
             if against:
-                raise BadQuery("Compare two groups or two periods, not both. For one group, filter the figure.")
+                raise BadQuery("Compare two groups or two periods, not both. For one group, use `where`.")
             groups = (tuple(_filters(ctx, figure, each, during, checks)) for each in (self.group, self.versus))
             comparison = Groups(next(groups), next(groups), during)
         elif during:

@@ -69,3 +69,14 @@ def test_names_are_repaired_in_a_figure_that_is_commented_or_fenced(converse, mo
     sql = f"{FIGURE} JOIN customers ON id = customer_id WHERE region = 'north'"
     model.say(tool("why", figure=form.format(sql), during="June 2025"), report("It fell to {r1.after}."))
     assert converse(url=url).ask("Why did the north fall in June 2025?").text == "It fell to 900.00."
+
+
+def test_a_metric_is_explained_within_a_filter(converse, model, url):
+    model.say(
+        tool("why", figure="revenue", during="June 2025", where={"region": "Nroth"}),
+        report("The north went from {r1.before} to {r1.after}."),
+    )
+    thread = converse(url=url, metrics={"revenue": {"sql": FIGURE, "time": "sold_on"}})
+    [part, *_] = thread.ask("Why did revenue fall in Nroth in June 2025?").parts
+    assert part.text == "The north went from 1,200.00 to 900.00."
+    assert part.notes[0].startswith("Defined metric: revenue.") and [each.value for each in part.repairs] == ["North"]

@@ -26,7 +26,7 @@ def url(scratch):
         "(2, 2, 1, '2025-02-05', 'CO', 'BAR', 30, 0), (3, 2, 1, '2025-02-06', 'CX', 'SPA', 5, 0)",
         "CREATE TABLE fx AS SELECT DATE '2025-01-01' AS mth, 1 AS rate UNION SELECT DATE '2025-02-01', 1",
         "CREATE TABLE job (note TEXT, cmt TEXT)",
-        "INSERT INTO job VALUES ('Leak', 'Nowhere to park'), ('Door stuck', 'Fine'), ('Bulb gone', 'Noisy'), "
+        "INSERT INTO job VALUES ('Leak', 'Quill could not park'), ('Door stuck', 'Fine'), ('Bulb gone', 'Noisy'), "
         "('Burst main, rooms out of order until dried', 'Slow lift')",
     )
     return database.url
@@ -78,8 +78,9 @@ def test_a_term_or_a_metric_is_not_told_as_a_respelling(start, model):
     assert (part.text, part.repairs) == ("It is 40.00.", ())
 
 
-def test_a_dimension_says_whose_it_is_and_can_be_given_a_heading(start, model):
-    asked = tool("query_metrics", metrics=["revenue"], by=["site.nm"], headings={"site.nm": 'Inn"; --'})
+@pytest.mark.parametrize("spelling", ["site.nm", "nm"])
+def test_a_dimension_says_whose_it_is_and_can_be_given_a_heading(start, model, spelling):
+    asked = tool("query_metrics", metrics=["revenue"], by=["site.nm"], headings={spelling: 'Inn"; --'})
     model.say(asked, tool("reply", text="{inn[1]} leads."))
     [part] = start().ask("Revenue by inn?").parts
     assert (part.text, part.table.names) == ("Abbey leads.", ["inn", "revenue"])
@@ -117,3 +118,43 @@ def test_a_report_says_once_what_is_left_out(start, model):
     assert [note for note in notes if note.startswith("Leaves out")] == [
         "Leaves out del stays and test sites, and related rows."
     ]
+
+
+def test_a_model_that_only_writes_is_told_what_the_codes_stand_for(start, model):
+    model.say(answer("SELECT dept, count(*) AS n FROM stay GROUP BY 1"), tool("reply", text="Each has {n[1]}."))
+    start(descriptions={"stay.dept": "FB is the restaurant", "stay.st": "CO is checked out"}).ask("Stays by dept?")
+    second = json.dumps(model.requests[1])
+    assert "stay.dept -- FB is the restaurant" in second and "checked out" not in second
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_read"),
+    [
+        ("SELECT cmt FROM job", True),
+        ("SELECT note FROM job", False),
+        ("SELECT cmt FROM job UNION ALL SELECT note FROM job", False),
+        ("SELECT cmt FROM (SELECT cmt FROM job UNION ALL SELECT note FROM job) t", False),
+        ("SELECT cmt || ' ' || note AS cmt FROM job", False),
+    ],
+)
+def test_listed_free_text_is_read_in_an_ordinary_result_without_its_names(start, model, sql, is_read):
+    model.say(answer(sql), tool("reply", text="There are {rows}."))
+    start().ask("What do they say?")
+    assert ("[name] could not park" in model.sent) == is_read
+    assert "Quill" not in model.sent and "Burst main" not in model.sent
+
+
+def test_a_report_draws_the_figure_that_it_names(start, model):
+    daily = "SELECT dt, sum(amt) AS takings, count(*) AS stays FROM stay GROUP BY 1 ORDER BY 1"
+    check = {"sql": "SELECT count(*) > 1 AS holds FROM site", "says": "There are sites."}
+    model.say(
+        tool("investigate", plan="I will count.", queries=[daily]),
+        tool("report", finding="We took {sum(r1.takings)}.", check=check, chart="r1.stays"),
+    )
+    assert start().ask("How are we doing?").parts[0].chart.y == ("stays",)
+
+
+def test_a_part_of_a_name_is_asked_about_in_plain_words(start, model):
+    model.say(answer("SELECT count(*) AS n FROM guest WHERE fname = 'Isold' AND sname = 'Trev'", "{n}."))
+    asked = start().ask("Is Isold Trev a guest?")
+    assert asked.status == "clarify" and "column" not in asked.text
