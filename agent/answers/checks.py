@@ -112,7 +112,7 @@ def _mentions(sentence: Sentence, results: Mapping[str, Evidence]) -> Iterator[l
     mentions: list[_Mention] = []
     for at, piece in enumerate(sentence.pieces):
         if isinstance(piece, str):
-            for found in re.finditer(rf"(?<!\w)({spelled})(?!\w)|{_SENTENCE_END.pattern}", piece, re.IGNORECASE):
+            for found in re.finditer(rf"(?<!\w)({spelled})s?(?!\w)|{_SENTENCE_END.pattern}", piece, re.IGNORECASE):
                 if found[1]:
                     mentions += [_Mention("name", row) for row in labels.get(_as_label(found[1]), ())]
                 else:

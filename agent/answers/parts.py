@@ -141,6 +141,6 @@ def _notes(evidence: Evidence, chart: Chart | None) -> Iterator[str]:
         yield f"I drew no {phrase(draft.chart)} chart, which needs {needs(draft.chart)}."
     if chart and (undrawn := left_out(chart, table)):
         yield f"The chart leaves out {listed(undrawn)}, which you can find in the table."
-    yield draft.measures
+    yield draft.measures + "." * draft.measures[-1:].isalnum()
     if evidence.periods:
         yield f"Dates used: {'; '.join(evidence.periods)}."

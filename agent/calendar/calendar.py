@@ -67,6 +67,15 @@ class Calendar:
             text = re.sub(r"(?i)^(this|current|last|previous) (?=(?:quarter|half|year)$)", rf"\1 {self.basis} ", text)
         return found and found._replace(words=text)
 
+    def read_span(self, text: str) -> NamedPeriod | None:
+        """Also from one period through another, as in "January to March 2027". Its words are then its dates."""
+        ends = re.fullmatch(r"(?i)(?:from )?(.+?) (?:to|through) (.+)", text.strip())
+        if (found := self.read(text)) or not ends or not (last := self.read(ends[2])):
+            return found
+        firsts = (self.read(f"{ends[1]} {year}") for year in (last.dates.start.year, last.dates.start.year - 1))
+        first = next((each for each in (*firsts, self.read(ends[1])) if each and each.dates < last.dates), None)
+        return first and self.read(f"{first.dates.start.isoformat()}..{last.dates.end.isoformat()}")
+
     def before(self, period: NamedPeriod) -> NamedPeriod | None:
         """The one to compare it with: for "month to date", the same days of the month before."""
         return self.read(f"period before {period.words}")

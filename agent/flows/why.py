@@ -35,7 +35,7 @@ from agent.text.lists import listed
 NO_PROOF = "A slice shows where it happened, and does not prove why."
 _GRAINS: tuple[tuple[int, Grain], ...] = ((70, "day"), (400, "week"), (2000, "month"))
 """For a trend of at most so many days."""
-_LARGE = "This one alone holds much of the change. That is worth telling, though a single one passes no test of chance."
+_LARGE = "This one alone holds much of the change. That is worth telling, though it is not sure to be more than chance."
 
 
 class Point(NamedTuple):

@@ -26,6 +26,7 @@ DateRange: TypeAlias = Callable[[ColumnId], tuple[date, date] | None]
 
 _QUIET_DAYS = 3
 """So many days without a row at the edge of a period are a long weekend, not a gap."""
+_UNUSUAL_PAUSE = 1.5
 
 
 def uncovered_periods(linter: Linter, table: ResultTable, date_range: DateRange, today: date) -> Iterator[str]:
@@ -54,7 +55,7 @@ def _gaps(
     """Each note, with the group that it is about if it is about one."""
     *named, last = phrase(column.name).split() or [""]
     what, ends = (
-        " ".join((*named, "date" if named and last in ("at", "on") else last)),
+        " ".join((*named, "date" if named and last in ("at", "on", "dt", "ts") else last)),
         (extent.earliest, extent.latest),
     )
     periods = [one.period for one in asked] or [Period()]
@@ -82,7 +83,8 @@ def _partial(what: str, period: Period, extent: Extent, today: date) -> Iterator
     # Sparse records, such as hires, seldom begin on a year's first days.
     if (covered.start - period.start).days > max(slack, days // 20):
         yield f"The data covers only part of {name}: the earliest {what} is {day_name(extent.earliest)}."
-    if (last - covered.last).days > slack or covered.last <= today < last:
+    # Nor do they end on its last: a pause little longer than their others is no gap.
+    if (last - covered.last).days > max(slack, _UNUSUAL_PAUSE * extent.longest_pause) or covered.last <= today < last:
         yield f"The data covers only part of {name}: the latest {what} is {day_name(extent.latest)}."
 
 

@@ -22,6 +22,8 @@ class Extent:
     covered: Period | None
     """Wider than those where one date stands for its week, month, quarter or year. None if that is not known."""
     is_monthly: bool = False
+    longest_pause: int = 0
+    """In days, among its latest dates, if it has enough of them to show a rhythm."""
 
 
 def extent_of(linter: Linter, column: ColumnId) -> Extent | None:
@@ -36,7 +38,10 @@ def extent_of(linter: Linter, column: ColumnId) -> Extent | None:
     recent = values.select(day, append=False).distinct().where(value.is_(exp.Null()).not_()).order_by("1 DESC")
     days = sorted(filter(None, (_day(cell) for (cell,) in linter.probe(recent.limit(_RECENT_DAYS)) or ())))
     is_monthly = len(days) > 2 and _calendar_unit(days) == "month"
-    return Extent(earliest, latest, _covered(earliest, latest, days) if days else None, is_monthly)
+    pauses = [(later - earlier).days for earlier, later in pairwise(days)] if len(days) == _RECENT_DAYS else [0]
+    covered = _covered(earliest, latest, days) if days else None
+    # Where each date stands for a longer period, `covered` allows for the pause already.
+    return Extent(earliest, latest, covered, is_monthly, max(pauses) * (covered == Period.through(earliest, latest)))
 
 
 def _day(cell: Cell) -> date | None:

@@ -28,7 +28,7 @@ _MAX_LENGTH = 4000
 
 
 def read_period(text: str, calendar: Calendar) -> NamedPeriod:
-    if (period := calendar.read(text)) is None:
+    if (period := calendar.read_span(text)) is None:
         raise BadQuery(
             f"“{text}” is not a period that I can read. Write one such as “last quarter”, “June 2026”, "
             "“last 30 days” or 2026-03-01..2026-04-15."

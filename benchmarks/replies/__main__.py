@@ -14,8 +14,9 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from benchmarks.replies.askrow import AskrowError, ModelSettings, SetupError
 from benchmarks.replies.conversations import converse
@@ -62,6 +63,9 @@ def _parser() -> argparse.ArgumentParser:
     talk.add_argument(
         "--as", dest="users", nargs="+", default=(), metavar="[ID=]USER", help="who speaks, where the file does not say"
     )
+    talk.add_argument(
+        "--time-zone", type=ZoneInfo, default=ZoneInfo("UTC"), help="the speakers', as chat would tell it"
+    )
     talk.add_argument("--today", type=date.fromisoformat, help="the day that the file assumes: no other will do")
     return parser
 
@@ -82,15 +86,15 @@ def _report(options: argparse.Namespace) -> Report:
         return investigate(run, options.folder, options.sides, options.tables, options.seed)
     if options.part == "schedules":
         return arrange(run, options.file, options.config, options.database)
-    today = datetime.now(UTC).date()
+    today = datetime.now(options.time_zone).date()
     if model and options.today not in (None, today):
         raise SetupError(
-            f"The conversations assume {options.today}, and today is {today} in UTC. "
+            f"The conversations assume {options.today}, and today is {today} in {options.time_zone}. "
             "Run this command and the database with their clocks set to that day, as faketime does."
         )
     users = {name: user for name, _, user in (given.rpartition("=") for given in options.users)}
     config = options.config or options.file.with_name("askrow.toml")
-    return converse(run, options.file, config, options.database, users, today.isoformat())
+    return converse(run, options.file, config, options.database, users, today.isoformat(), options.time_zone.key)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -71,13 +71,13 @@ class Askrow:
 class Thread:
     """One conversation, in a channel or in a direct message."""
 
-    def __init__(self, agent: Agent, in_channel: bool = False) -> None:
-        self._agent = agent
+    def __init__(self, agent: Agent, in_channel: bool = False, zone: str = "UTC") -> None:
+        self._agent, self._zone = agent, zone
         self._audience = Audience(channel="general" if in_channel else "")
         self._history: tuple[Turn, ...] = ()
 
     def say(self, text: str, user: str = "", addressed: bool = True, reference: Reference | None = None) -> Reply:
-        asker = Asker(id=user, email=user if "@" in user[1:] else "")
+        asker = Asker.known_as(user, self._zone)
         question = Question(
             text=text, asker=asker, audience=self._audience, history=self._history, overheard=not addressed
         )

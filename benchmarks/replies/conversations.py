@@ -66,7 +66,9 @@ def read_conversations(path: Path) -> list[Conversation]:
     return list(conversations.values())
 
 
-def converse(run: Run, path: Path, config: Path, database: str | None, users: Mapping[str, str], day: str) -> Report:
+def converse(
+    run: Run, path: Path, config: Path, database: str | None, users: Mapping[str, str], day: str, zone: str = "UTC"
+) -> Report:
     """`users` says who speaks where the file does not: by a conversation's id, or under "" for all the rest."""
     conversations = read_conversations(path)
     known = {label for each in conversations for label in (each.id, *each.tags)}
@@ -83,7 +85,7 @@ def converse(run: Run, path: Path, config: Path, database: str | None, users: Ma
 
             def play(script: list[Message]) -> Transcript:
                 in_channel = len({message.user for message in script}) > 1 or not all(m.addressed for m in script)
-                return Transcript(day=day, exchanges=_exchanges(Thread(agent, in_channel), script))
+                return Transcript(day=day, exchanges=_exchanges(Thread(agent, in_channel, zone), script))
 
             shelf.fill(scripts, play, run.at_once)
     played = {name: transcript for name in scripts if (transcript := shelf.get(name))}

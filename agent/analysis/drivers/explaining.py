@@ -7,11 +7,11 @@ import numpy as np
 from sqlglot import exp
 
 from agent.analysis.drivers.ageing import ageing
-from agent.analysis.drivers.axes import Naming
+from agent.analysis.drivers.axes import Axis, Naming
 from agent.analysis.drivers.comparison import Groups, Periods, Timing
 from agent.analysis.drivers.cube import Floats, Sum
 from agent.analysis.drivers.explanation import Driver, Explanation
-from agent.analysis.drivers.gathering import gather
+from agent.analysis.drivers.gathering import Gathered, gather
 from agent.analysis.drivers.history import read_history
 from agent.analysis.drivers.reality import Reality, judge, length_matters, like_for_like, unlike
 from agent.analysis.drivers.search import search
@@ -84,6 +84,8 @@ def explain(
         reality = replace(reality, expected=float(total[1, Sum.N, 0] / total[0, Sum.N, 0]))
     gathered = gather(found, sides, total, stretch)
     method = []
+    if not timing and not chosen:
+        gathered = gathered.without(_describing(gathered, sides[1]))
     if timing and not chosen and (aged := ageing(found.aggregator, gathered, timing)):
         gathered = gathered.without(aged)
         method.append(_AGEING.format(listed([each.name for each in aged])))
@@ -130,6 +132,16 @@ def sides_of(figure: Figure, groups: Groups) -> tuple[Side, Side]:
     assert group.condition is not None
     others = group._replace(condition=exp.case().when(group.condition, "1").else_("0").eq(0))
     return side(groups.against) if groups.against else others, group
+
+
+def _describing(gathered: Gathered, group: Side) -> list[Axis]:
+    """Those that only describe the group, as a branch's region does: of its table, with one value in it."""
+    tables = {each.alias for each in group.needs}
+    return [
+        axis
+        for at, axis in enumerate(gathered.axes)
+        if axis.dimension.alias in tables and np.count_nonzero(gathered.cube.by(at)[1][1, Sum.N]) == 1
+    ]
 
 
 def _total(found: Survey, sides: Sequence[Side]) -> Floats:

@@ -80,7 +80,7 @@ class Explanation:
     drivers: tuple[Driver, ...] = ()
     """The best first. Empty if no slice stands out from noise."""
     large: tuple[Driver, ...] = ()
-    """Single accounts or the like that hold much of the change, and are not among the drivers."""
+    """Single accounts or slices that hold much of the change, and are not among the drivers."""
     searched: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     """What the reader must know. They hold names of columns, counts and dates, and no other stored value."""

@@ -289,9 +289,8 @@ def search(cube: Cube, expected: float = 1.0, check: Callable[[], object] = lamb
 
     `expected` is after over before if nothing had happened. `check` raises to stop the search.
     """
-    before, after = np.nan_to_num(level(cube.total, cube.shape)[:, 0])
-    change = float(after - before)
-    whole = _Field(adjusted(cube), change, expected, _LEAST_FIRST * abs(change))
+    whole = _whole(cube, expected)
+    change = whole.change
     if not cube.values or not whole.leading:
         return []
     slices, fields = _in_turn(whole, whole.first, check)
@@ -318,6 +317,21 @@ def search(cube: Cube, expected: float = 1.0, check: Callable[[], object] = lamb
         return abs(one.excess) * max(sure, 1e-3) * float(_agreement(np.array(one.excess), change))
 
     return sorted(found, key=importance, reverse=True)
+
+
+def likeliest(cube: Cube, expected: float) -> Candidate | None:
+    """The leading slice if it holds most of the change, as judged by chance alone and not by the other slices."""
+    whole = _whole(cube, expected)
+    if not (cube.values and whole.leading and whole.change):
+        return None
+    found = whole.candidate(whole.first, _CHANCE)
+    return found if found.excess / whole.change >= _MOST else None
+
+
+def _whole(cube: Cube, expected: float) -> _Field:
+    before, after = np.nan_to_num(level(cube.total, cube.shape)[:, 0])
+    change = float(after - before)
+    return _Field(adjusted(cube), change, expected, _LEAST_FIRST * abs(change))
 
 
 def _in_turn(whole: _Field, slice_: Slice, check: Callable[[], object]) -> tuple[list[Slice], list[_Field]]:

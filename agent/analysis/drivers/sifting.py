@@ -13,7 +13,7 @@ from agent.analysis.drivers.gathering import Gathered
 from agent.analysis.drivers.history import History, read_history
 from agent.analysis.drivers.noise import against_history
 from agent.analysis.drivers.reality import Reality
-from agent.analysis.drivers.search import Candidate, Relation
+from agent.analysis.drivers.search import Candidate, Relation, likeliest
 from agent.analysis.drivers.sums import Aggregator
 from agent.analysis.drivers.tables import Where, condition_of
 from agent.core.table import Cell
@@ -39,7 +39,7 @@ class Finding:
 def sift(
     aggregator: Aggregator, gathered: Gathered, candidates: list[Candidate], timing: Timing | None, reality: Reality
 ) -> tuple[list[Finding], list[Finding]]:
-    """The drivers, best first, and the large accounts that are not among them."""
+    """The drivers, best first, and a large account or slice that is not among them."""
     cube = gathered.cube
     before, after = np.nan_to_num(level(cube.total, cube.shape)[:, 0])
     change = float(after - before)
@@ -69,7 +69,11 @@ def sift(
         drivers[at:at] = [
             Finding(where(one), how) for one, how in first.overlapping() if one not in taken and is_apart(one)
         ]
-    return _with_accounts(gathered, drivers[:MAX_DRIVERS], change, max(abs(before), abs(after)), reality)
+    drivers, large = _with_accounts(gathered, drivers[:MAX_DRIVERS], change, max(abs(before), abs(after)), reality)
+    # Beside a slice that holds most rows, the rest are too few to make it sure. It is still where to look first.
+    if not (drivers or large) and reality.verdict == "unusual" and (lead := likeliest(cube, reality.expected)):
+        large = [Finding(where(lead.slice))] * (lead.surprise >= _SURER and is_apart(lead.slice))
+    return drivers, large
 
 
 def _over_time(one: Candidate, found: Finding, history: History, flags: dict[Slice, Mask]) -> tuple[Candidate, Finding]:

@@ -35,6 +35,7 @@ class Forecast:
     floors: Numbers
     ceiling: float
     method: str
+    """Empty if it repeats the last cycle, which did clearly better than any."""
     seasonal: bool
     trials: int
     error: float
@@ -71,6 +72,12 @@ def forecast(series: Series, steps: int, ceiling: float = np.inf) -> Forecast:
         np.maximum(methods.predict(values[:at], len(each), season)[0], floor)
         for at, each in zip(origins, actual, strict=True)
     ]
+    if 1 < season <= origins[0]:
+        paths = np.vstack([paths, methods.naive(values, steps, season)])
+        tried = [
+            np.vstack([each, methods.naive(values[:at], each.shape[1], season)])
+            for at, each in zip(origins, tried, strict=True)
+        ]
     misses = np.abs(np.hstack(tried) - np.hstack(actual)).sum(axis=1)
     best = int(misses.argmin()) if misses.min() < _CLEARLY_BETTER * misses[0] else 0
     path, ahead = _from_today(series, np.maximum(paths[best], floor))
@@ -95,7 +102,7 @@ def forecast(series: Series, steps: int, ceiling: float = np.inf) -> Forecast:
         reach=student((1 + LEVEL) / 2, len(trials)),
         floors=floors,
         ceiling=ceiling if values.max() <= ceiling else np.inf,
-        method=methods.METHODS[best],
+        method=(*methods.METHODS, "")[best],
         seasonal=seasonal,
         trials=len(trials),
         error=float(misses[best] / size),

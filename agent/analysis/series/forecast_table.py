@@ -79,20 +79,21 @@ def _account(series: Series, found: Forecast, steps: int) -> list[str]:
     grain, cycle = series.grain, "week" if series.grain == "day" else "year"
     pattern = f", with the pattern of the {cycle}" if found.seasonal else ""
     naive = f"the last {grain}" if found.naive_season == 1 else f"the {cycle} before"
+    method = f"{found.method}{pattern}" if found.method else f"repeating the {cycle} before, which did best"
+    against = f", against {_share(found.naive_error)} for repeating {naive}" * bool(found.method)
     told = [
-        f"Method: {found.method}{pattern}, on {counted(len(series.values), grain)} of history. In {found.trials} "
-        f"trials on past data, up to {counted(steps, grain)} ahead, it was off by {_share(found.error)} on average, "
-        f"against {_share(found.naive_error)} for repeating {naive}. The range should hold the outcome 4 times in 5, "
-        "if things go on as they have."
+        f"Method: {method}, on {counted(len(series.values), grain)} of history. In {found.trials} trials on past data, "
+        f"up to {counted(steps, grain)} ahead, it was off by {_share(found.error)} on average{against}. The range "
+        "should hold the outcome 4 times in 5, if things go on as they have."
     ]
     if grain == "day":
         told.append("A forecast by day does not allow for holidays or the time of year.")
-    elif grain != "year" and len(series.values) < 2 * SEASONS[grain]:
+    elif grain != "year" and found.method and len(series.values) < 2 * SEASONS[grain]:
         told.append("With under two years of history, it cannot allow for the time of year.")
     if series.measure == "balance" and series.so_far is not None and grain != "day":
         told.append("It builds on today's figure.")
     if found.floors[0] > 0 and found.at(0).low <= found.floors[0]:
-        told.append(f"The range for {series.name(series.after(1))} starts at its total so far.")
+        told.append(f"The low figure for {series.name(series.after(1))} is its total so far.")
     return told
 
 

@@ -101,11 +101,7 @@ class Filter:
     def place(self) -> str:
         """Where it looks, in words."""
         table, column = table_phrase(self.table.name), phrase(self.columns[0])
-        is_plain = (
-            self.pair
-            or column.lower() in ("name", "nm", "full name", "title")
-            or column.startswith(table[:-3] or table)
-        )
+        is_plain = self.pair or column.lower() in ("name", "nm", "title") or column.startswith(table[:-3] or table)
         computed = self.first.computed
         if computed and computed.operand.key:
             return f"“{computed.operand.key}” in the {column} column of {table}"

@@ -47,7 +47,7 @@ class Choices:
         options = self._options(one, one.picks(name.targets, MAX_CANDIDATES, each_person=True))
         shared = name.typed if one.found.either and name.kind == "held" else name.targets[0].text.strip()
         return Ambiguous(
-            f"{count:,} people in {one.found.place} are called “{shared}”. Which do you mean?{_more(count)}",
+            f"{count:,} people in {one.place} are called “{shared}”. Which do you mean?{_more(count)}",
             (*options, Option(ALL, self.written({one: name.targets}, listed=True))),
         )
 

@@ -16,6 +16,7 @@ from agent.entities.repair.deciding import Resolution
 from agent.entities.repair.people import People, Person
 from agent.entities.repair.resolving import same_but_for_case
 from agent.pii.personal import PersonalColumns
+from agent.text.formats import table_phrase
 from agent.text.keys import twin
 
 _MAX_NEAREST = 10
@@ -43,6 +44,11 @@ class ComparedName:
     """The question is about all who bear it."""
     personal: PersonalColumns
     by_meaning: Callable[[str, Source], list[str]]
+
+    @property
+    def place(self) -> str:
+        """Where it was looked for, in words. Of a person's own name, the table says enough."""
+        return table_phrase(self.found.table.name) if self.people and self.people.one_a_row else self.found.place
 
     @property
     def wants_one(self) -> bool:

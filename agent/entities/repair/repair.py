@@ -40,7 +40,8 @@ class Repair:
         names = self._resolve()
         running = Choices(self.query.sql, self.resolver.database, names, repairs_are_shown=True)
         waiting = replace(running, repairs_are_shown=False)
-        sql, missing = running.written({}), _missing(names)
+        # A search of free text tries many words, and expects that some will find nothing.
+        sql, missing = running.written({}), [one for one in _missing(names) if not self._searches_text(one.found)]
         shared = [one for one in names if self._is_shared(one, sql)]
         doubtful = (one for one in names if one in missing or one in shared or one.is_respelled)
         unmatched = tuple(dict.fromkeys(one.unmatched() for one in doubtful))
@@ -101,6 +102,9 @@ class Repair:
             for name in names
         ]
 
+    def _searches_text(self, found: Filter) -> bool:
+        return found.first.is_pattern and free_text.holds_only(found.origins, self.resolver.database)
+
     def _people(self, found: Filter) -> People | None:
         own = self.person_columns(found.table)
         is_name = found.pair or (found.columns == own and self.personal.kind(ColumnId(found.table, own[0])) == "name")
@@ -153,7 +157,7 @@ class Repair:
     def _no_such(self, names: Sequence[ComparedName]) -> str:
         found = names[0].found
         seen = " that you may see" if self.resolver.database.narrows(found.table, self.query.rights) else ""
-        rows, place = "the rows of " if seen else "", found.place
+        rows, place = "the rows of " if seen else "", names[0].place
         if found.pair and len(found.columns) == 1 and (self.resolver.intent.same_column or names[0].name.exact):
             place = f"the {phrase(found.columns[0])} column of {place}"
         return f"There is no such name as {_quoted(_typed(names), 'or')} in {rows}{place}{seen}"

@@ -21,7 +21,8 @@ be all there is. Then find where it lies, and look in the tables around that sli
 _REPORTING = """\
 The report is read in a chat by someone in a hurry. Write plain text in their language, with no column names. The \
 finding answers the question, and each point adds one fact. Claim only what results show: a slice tells where, and \
-does not prove why. If nothing stands out, say so.
+does not prove why. Each sentence must be true when read alone, so say of what a share or a "most" is. If nothing \
+stands out, say so.
 `check` is a new query that could refute your finding, such as whether the change is gone without its cause. It runs \
 before the report is posted, and if it does not hold you get its result back."""
 LAST_CALL = "The budget allows no more queries. Call `report` now with what you have, and say what is left open."

@@ -38,7 +38,7 @@ def table_of(groups: Sequence[Group], texts: Sequence[Text], labelled: Labelled,
     return ResultTable(headings=(*headings, Heading(name="quote", prose=True)), rows=tuple(rows))
 
 
-def caveats(groups: Sequence[Group], texts: Sequence[Text], grouped: bool) -> Iterator[str]:
+def caveats(groups: Sequence[Group], texts: Sequence[Text], grouped: bool, blanks: int) -> Iterator[str]:
     sizes = _counts(groups, texts)
     read = [
         (f"a random sample of {size:,} of {group.total:,} texts" if size < group.total else _all(size))
@@ -46,6 +46,8 @@ def caveats(groups: Sequence[Group], texts: Sequence[Text], grouped: bool) -> It
         for group, size, ending in zip(groups, sizes, _endings(groups), strict=True)
     ]
     yield f"A model gave one theme each to {' and '.join(read)}. Another reading may group them differently."
+    if blanks:
+        yield f"{counted(blanks, 'further row')} {'has' if blanks == 1 else 'have'} no text."
     if samples := [size for group, size in zip(groups, sizes, strict=True) if size < group.total]:
         # Half of the 95% interval of a share, where that is widest.
         margin = max(1, round(98 / min(samples) ** 0.5))

@@ -68,6 +68,16 @@ def groups_of(ctx: RunContext, query: CheckedQuery) -> list[Group]:
     return [group for group in groups if group.draws]
 
 
+def blanks_of(ctx: RunContext, query: CheckedQuery) -> int:
+    """How many of its rows have no text."""
+    every = _texts(query).this
+    has_text = every.args["where"].pop().this
+    [[blanks]] = _rows(
+        ctx, query, every.select(exp.Count(this=exp.case().when(has_text, "NULL").else_("1")), append=False), 1
+    )
+    return int(str(blanks))
+
+
 def _texts(query: CheckedQuery) -> exp.Subquery:
     """The rows that have a text, as `body` and `grp`."""
     selects = query.tree.selects if isinstance(query.tree, exp.Query) else []

@@ -13,7 +13,7 @@ from agent.flows import queries
 from agent.flows.context import RunContext
 from agent.flows.queries import Outcome, PreparedQuery, QueryFailure
 from agent.flows.texts.counting import caveats, table_of
-from agent.flows.texts.drawing import groups_of
+from agent.flows.texts.drawing import blanks_of, groups_of
 from agent.flows.texts.labelling import label
 from agent.flows.texts.sample import choose
 from agent.llm.prompt import Masked
@@ -51,7 +51,8 @@ def read(ctx: RunContext, draft: Draft, purpose: Masked, themes: Sequence[Masked
     if grouped and ctx.gate.masking and evidence.table.headings[1].personal:
         raise BadQuery(_PERSONAL_GROUPS)
     try:
-        groups = groups_of(ctx, outcome.filters.query if outcome.filters else query)
+        filtered = outcome.filters.query if outcome.filters else query
+        groups, blanks = groups_of(ctx, filtered), blanks_of(ctx, filtered)
     except (BadQuery, Refused, QueryTimeout) as error:
         return QueryFailure(outcome.draft, error, query)
     # Labels go into the names of columns, where nothing could tell an address from other words.
@@ -73,7 +74,7 @@ def read(ctx: RunContext, draft: Draft, purpose: Masked, themes: Sequence[Masked
         evidence,
         draft=evidence.draft.model_copy(update={"themes": True}),
         table=table_of(groups, texts, labelled, grouped),
-        warnings=(*caveats(groups, texts, grouped), *limited, *evidence.warnings),
+        warnings=(*caveats(groups, texts, grouped, blanks), *limited, *evidence.warnings),
         ordered=True,
         constants=frozenset(),
         totals=frozenset(),

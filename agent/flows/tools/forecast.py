@@ -34,7 +34,7 @@ class Forecast(Tool):
         return bool(ctx.resources.databases)
 
     def use(self, ctx: RunContext) -> Effect:
-        period = ctx.calendar.read(self.period.replace("_", " "))
+        period = ctx.calendar.read_span(self.period.replace("_", " "))
         if self.period.strip() and (period is None or isinstance(period.dates.end, datetime)):
             raise BadQuery('Give `period` as in "this quarter", "March 2027" or 2027-01-01..2027-07-01.')
         outlook = Outlook(measure=self.measure, unusual=self.unusual, period=period.words if period else "")

@@ -30,7 +30,7 @@ class ReadTexts(Tool):
 
     name = "read_texts"
     sql: str = Field(
-        description="The text of each row that bears on the purpose, with no LIMIT. To compare up to "
+        description="The text of each row that bears on the purpose, blank or not, with no LIMIT. To compare up to "
         f"{MAX_GROUPS} periods or groups, a second column labels them"
     )
     purpose: str = Field(description="What to look for")

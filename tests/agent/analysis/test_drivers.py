@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from agent.analysis.drivers import gathering
+from agent.analysis.drivers import explaining, gathering
 from agent.analysis.drivers.comparison import Groups, Periods
 from agent.analysis.drivers.cube import Shape, Sum, cube_of
 from agent.analysis.drivers.search import search
@@ -323,3 +323,31 @@ def test_a_metric_that_states_a_plain_format_is_not_taken_for_a_share(start, sta
     assert ask(ctx, "score").evidence[0].table.headings[0].format == shown
     draft = ctx.resources.metrics.draft(["score"], Slice(), ctx.rights, ctx.calendar).draft
     assert queries.run(ctx, queries.check(ctx, draft)).evidence.table.headings[0].format == shown
+
+
+def test_a_group_is_not_explained_by_what_only_describes_it(scratch, start):
+    database, chance = scratch("sqlite"), random.Random(2)
+    jobs = [(at % 4, "slow" if at % 4 == 0 and at % 5 else chance.choice("ab")) for at in range(800)]
+    database.execute(
+        "CREATE TABLE branches (id INTEGER PRIMARY KEY, town TEXT, region TEXT)",
+        "INSERT INTO branches VALUES (0, 'Hull', 'East'), (1, 'York', 'East'), (2, 'Bath', 'West'), (3, 'Ely', 'West')",
+        "CREATE TABLE jobs (branch_id INTEGER REFERENCES branches, supplier TEXT, days INTEGER)",
+        "INSERT INTO jobs VALUES "
+        + ", ".join(f"({at}, '{by}', {chance.randint(4, 8) + 12 * (by == 'slow')})" for at, by in jobs),
+    )
+    ctx = start(database.url)
+    figure = ctx.resources.metrics.figure("SELECT avg(days) FROM jobs", ctx.rights)
+    found = why(ctx, figure, Groups((Filter("town", ("Hull",)),), (), None)).found
+    assert found.drivers[0].where == {"supplier": "slow"} and "region" not in found.searched
+
+
+def test_a_slice_that_holds_an_unusual_change_is_named_even_if_it_is_no_sure_driver(scratch, start, monkeypatch):
+    long = fill(scratch("sqlite"), date(2024, 10, 1))
+    monkeypatch.setattr(explaining, "search", lambda *_: [])
+    found = ask(start(long), "SELECT sum(won_count) / count(*) FROM sales WHERE channel IS NULL").found
+    assert (found.reality.verdict, found.drivers) == ("unusual", ())
+    assert [each.where for each in found.large] == [{"region": "O'Neill"}]
+    assert (
+        ask(start(long), "SELECT sum(won_count) / count(*) FROM sales WHERE channel IS NULL", "May 2025").found.large
+        == ()
+    )

@@ -198,7 +198,8 @@ def test_any_sentence_is_filled_or_turned_down(inside, cells):
 
 
 @pytest.mark.parametrize(
-    ("stored", "written"), [("NA", "NA"), ("paid_search", "paid search"), ("Mid Market", "mid-market")]
+    ("stored", "written"),
+    [("NA", "NA"), ("paid_search", "paid search"), ("Mid Market", "mid-market"), ("Walk-in", "Walk-ins")],
 )
 def test_a_row_is_known_by_its_name_as_people_write_it(stored, written):
     regions = result([(stored, 61), ("EMEA", 44)], region="plain", n="plain")

@@ -131,3 +131,19 @@ def test_offsets_agree_with_the_zone_database_around_each_change():
         for moment in (*moments, *(datetime(2000, 1, 1) + DAY * chance.uniform(0, 9000) for _ in range(50))):
             ahead = timedelta(minutes=next(minutes for since, minutes in table if moment >= since))
             assert moment + ahead == moment.replace(tzinfo=source).astimezone(target).replace(tzinfo=None)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("January to March 2027", "2027-01-01..2027-04-01"),
+        ("from Nov to Feb 2026", "2025-11-01..2026-03-01"),
+        ("Q1 2025 through Q2 2025", "2025-01-01..2025-07-01"),
+        ("month to date", "month to date"),
+        ("March 2026 to January 2026", None),
+        ("here to there", None),
+    ],
+)
+def test_a_span_runs_from_one_period_through_another(text, words):
+    found = Calendar(today=date(2026, 12, 31)).read_span(text)
+    assert (found and found.words) == words

@@ -92,4 +92,4 @@ def test_a_range_that_starts_at_the_total_so_far_says_so(thread, model):
         tool("forecast", sql=early, measure="flow", period="next month"), tool("reply", text="About {forecast[1]}.")
     )
     [part] = thread.ask("What will revenue be next month?").parts
-    assert f"The range for {datetime.now(UTC):%B %Y} starts at its total so far." in part.notes
+    assert f"The low figure for {datetime.now(UTC):%B %Y} is its total so far." in part.notes

@@ -1,6 +1,7 @@
 """A warehouse with short names and no declared keys, whose settings say what its team knows."""
 
 import json
+from datetime import date, timedelta
 
 import pytest
 
@@ -158,3 +159,29 @@ def test_a_part_of_a_name_is_asked_about_in_plain_words(start, model):
     model.say(answer("SELECT count(*) AS n FROM guest WHERE fname = 'Isold' AND sname = 'Trev'", "{n}."))
     asked = start().ask("Is Isold Trev a guest?")
     assert asked.status == "clarify" and "column" not in asked.text
+
+
+def test_words_that_a_search_of_free_text_does_not_find_are_no_missing_names(start, model):
+    model.say(answer("SELECT count(*) AS n FROM job WHERE cmt ILIKE '%i%' OR cmt ILIKE '%rodent%'", "{n} do."))
+    [part] = start().ask("How many mention these?").parts
+    assert part.text == "4 do." and "rodent" not in " ".join(part.notes)
+
+
+def test_rows_with_no_text_are_counted_beside_the_themes(start, model):
+    themes = json.dumps({"themes": [{"id": "A", "name": "Gripes"}], "labels": "1A 2A 3A"})
+    read = tool("read_texts", sql="SELECT nullif(cmt, 'Fine') AS cmt FROM job", purpose="gripes")
+    model.say(read, themes, tool("reply", text="{texts[1]} gripe."))
+    assert "1 further row has no text." in start().ask("What do they say?").parts[0].notes
+
+
+@pytest.mark.parametrize(("every", "is_told"), [(1, True), (13, False)])
+def test_a_pause_at_the_end_of_rare_events_is_no_gap_in_the_data(converse, scratch, model, every, is_told):
+    database = scratch("sqlite")
+    days = [date(2024, 12, 15) - timedelta(at * every + at % 3 * (every // 2)) for at in range(400 // every)]
+    database.execute(
+        "CREATE TABLE homes (off_dt DATE)", f"INSERT INTO homes VALUES {', '.join(f'({str(d)!r})' for d in days)}"
+    )
+    sql = "SELECT count(*) AS n FROM homes WHERE off_dt >= '2024-01-01' AND off_dt < '2025-01-01'"
+    model.say(answer(sql, "{n} went."), *[tool("reply", text="{n} went.")] * is_told)
+    notes = converse(url=database.url).ask("How many went in 2024?").parts[0].notes
+    assert ("The data covers only part of 2024: the latest off date is 15 December 2024." in notes) == is_told
