@@ -84,7 +84,10 @@ def _partial(what: str, period: Period, extent: Extent, today: date) -> Iterator
     if (covered.start - period.start).days > max(slack, days // 20):
         yield f"The data covers only part of {name}: the earliest {what} is {day_name(extent.earliest)}."
     # Nor do they end on its last: a pause little longer than their others is no gap.
-    if (last - covered.last).days > max(slack, _UNUSUAL_PAUSE * extent.longest_pause) or covered.last <= today < last:
+    pause = max(slack, _UNUSUAL_PAUSE * extent.longest_pause)
+    if covered.last <= today < last and (today - covered.last).days <= pause:
+        yield f"{name[:1].upper()}{name[1:]} is not over yet."
+    elif (last - covered.last).days > pause or covered.last <= today < last:
         yield f"The data covers only part of {name}: the latest {what} is {day_name(extent.latest)}."
 
 

@@ -13,6 +13,7 @@ from agent.flows.retrieving import Context
 from agent.flows.tools.base import Tool
 from agent.llm.prompt import Masked, Message, system, user
 from agent.masking.text import fixed, joined
+from agent.text.lists import listed
 
 _ROLE = "You are Askrow, the data analyst in a company's chat. You only read data, and never answer from memory."
 _QUERYING = """\
@@ -46,6 +47,7 @@ _OVERHEARD = (
     "This message does not mention you, and several people talk here. Answer if it asks about data or follows up on "
     "your reply. If it is meant for a person, stay silent."
 )
+_CONVERTED = "In {}, code turns columns of a timestamp type into the asker's time zone, {}. Never shift them yourself."
 _MAX_RESTRICTED_TABLES = 10
 
 
@@ -137,6 +139,8 @@ def _restrictions(ctx: RunContext) -> Iterator[Masked]:
 
 def _dates(ctx: RunContext, context: Context) -> Iterator[Masked]:
     yield fixed("Today is {0:%A} '{0}'.", ctx.today)
+    if converted := [each.name for each in ctx.resources.retriever.reachable(ctx.rights) if each.settings.time_zone]:
+        yield fixed(_CONVERTED, ctx.gate.scrub(listed(converted)), ctx.gate.scrub(str(ctx.calendar.zone)))
     for typed, period in ctx.periods_in(context.text).items():
         yield fixed("{}: >= '{}' AND < '{}'", ctx.gate.scrub(typed), period.start, period.end)
 

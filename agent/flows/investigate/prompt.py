@@ -23,8 +23,8 @@ The report is read in a chat by someone in a hurry. Write plain text in their la
 finding answers the question, and each point adds one fact. Claim only what results show: a slice tells where, and \
 does not prove why. Each sentence must be true when read alone, so say of what a share or a "most" is. If nothing \
 stands out, say so.
-`check` is a new query that could refute your finding, such as whether the change is gone without its cause. It runs \
-before the report is posted, and if it does not hold you get its result back."""
+`check` is a new query that could refute your finding, such as whether the change is gone without its cause, on the \
+same figure as the finding. It runs before the report is posted, and if it does not hold you get its result back."""
 LAST_CALL = "The budget allows no more queries. Call `report` now with what you have, and say what is left open."
 
 

@@ -36,6 +36,7 @@ def report(ctx: RunContext, outcome: Outcome) -> Masked:
     if outcome.unmatched and not (evidence.found_nothing or evidence.draft.exact):
         noticed.append(fixed("The reader is told under your reply which names are not covered, so do not repeat it."))
     noticed += (ctx.gate.scrub(fault.for_model) for fault in outcome.faults)
+    noticed += [fixed("Unless you use a mended query instead, the reader gets a warning.")] * bool(outcome.faults)
     return joined("\n", (show_result(ctx, evidence), *noticed))
 
 
@@ -84,6 +85,8 @@ def _noticed(ctx: RunContext, evidence: Evidence) -> Iterator[Masked]:
     if evidence.narrowed and (evidence.found_nothing if ctx.shows_rows else not evidence.table.rows):
         yield fixed("The asker's role sees only some rows, so there may be others that they may not see.")
     yield from (fixed("The reader is told: {}", ctx.gate.mask(note)) for note in evidence.filters)
+    if evidence.draft.measures and not evidence.draft.approved:
+        yield fixed("The reader is told: {}", ctx.gate.remask(evidence.draft.measures))
     if not ctx.shows_rows:
         return
     for repair in evidence.repairs:

@@ -1,7 +1,7 @@
 """A warehouse with short names and no declared keys, whose settings say what its team knows."""
 
 import json
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -185,3 +185,23 @@ def test_a_pause_at_the_end_of_rare_events_is_no_gap_in_the_data(converse, scrat
     model.say(answer(sql, "{n} went."), *[tool("reply", text="{n} went.")] * is_told)
     notes = converse(url=database.url).ask("How many went in 2024?").parts[0].notes
     assert ("The data covers only part of 2024: the latest off date is 15 December 2024." in notes) == is_told
+
+
+@pytest.mark.parametrize("entry", [{}, {"time_zone": "UTC"}])
+def test_a_model_is_told_when_code_converts_timestamps(start, model, entry):
+    model.say(tool("reply", text="Hello."))
+    start(**entry).ask("Which hour is busiest?")
+    assert (
+        "into the asker's time zone, UTC. Never shift them" in model.requests[0]["messages"][-1]["content"]
+    ) == bool(entry)
+
+
+def test_a_period_that_is_loaded_up_to_today_is_only_called_unfinished(converse, scratch, model):
+    database, today = scratch("sqlite"), datetime.now(UTC).date()
+    days = ", ".join(f"('{today - timedelta(at)}')" for at in range(40))
+    database.execute("CREATE TABLE swipes (ts_utc DATE)", f"INSERT INTO swipes VALUES {days}")
+    first, end = today - timedelta(30), today + timedelta(30)
+    sql = f"SELECT count(*) AS n FROM swipes WHERE ts_utc >= '{first}' AND ts_utc < '{end}'"
+    model.say(answer(sql, "{n} came."), tool("reply", text="{n} came."))
+    notes = converse(url=database.url).ask("How many come?").parts[0].notes
+    assert notes[0].endswith(" is not over yet.") and "UTC" not in " ".join(notes)
