@@ -44,7 +44,7 @@ def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calen
         for each in figures
     ]
     query = parts[0].query if len(parts) == 1 else _side_by_side(parts, keys, names, database)
-    query = _ordered(query, wanted, keys, names, database)
+    query = ordered(query, wanted, keys, names, database)
     values = {TODAY: calendar.today}
     blanks = {}
     if wanted.during:
@@ -150,7 +150,7 @@ def _side_by_side(parts: Sequence[Sliced], keys: Sequence[str], names: Sequence[
     return exp.select(*map(column, keys), *values).from_(stacked, copy=False).group_by(*map(column, keys), copy=False)
 
 
-def _ordered(
+def ordered(
     query: exp.Query, wanted: Slice, keys: Sequence[str], names: Sequence[str], database: Database
 ) -> exp.Query:
     if wanted.limit is not None and wanted.limit < 1:

@@ -58,7 +58,7 @@ class Report(Tool):
     finding: str = Field(min_length=1, description="The answer, in a sentence or two")
     points: list[Point] = Field([], description=f"Up to {MAX_POINTS}, a sentence each, that add to the finding")
     uncertain: str = Field("", description="What the data cannot tell, or what is left unexplained")
-    check: Check | None = None
+    check: Check | None = Field(None, description="Always give one")
     chart: str = Field(
         "", description="The result that shows the finding best, and if it has several figures the one to draw: r2.rate"
     )

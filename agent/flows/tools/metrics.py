@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pydantic import BaseModel, Field
 
 from agent.core.answer import ChartKind
+from agent.core.errors import BadQuery
 from agent.flows import metrics
+from agent.flows.comparing import Comparison
 from agent.flows.context import RunContext
 from agent.flows.drafts import restored
 from agent.flows.tools.base import Effect, Plan, Tool, period_of
@@ -46,6 +48,11 @@ class QueryMetrics(Tool):
     during: str = Field(
         "", description='In English: "last quarter", "last 30 days", "June 2026", or 2026-01-01..2026-02-01 for January'
     )
+    against: str = Field(
+        "",
+        description='A period to compare one metric with, such as "last month a year ago". Its columns are then '
+        "before, after, change and percent_change. An unfinished period is compared like for like",
+    )
     order: list[str] = Field([], description='"-column" descends. By default time, then largest first')
     limit: int | None = None
     says: str = ""
@@ -74,14 +81,21 @@ class QueryMetrics(Tool):
         wanted = Slice(
             tuple(self.by), self.grain, filters, period, tuple(self.order), self.limit, headings=self.headings
         )
+        include = tuple(map(ctx.gate.unmask, self.include))
         chosen = {
             "says": restored(ctx, self.says),
             "chart": self.chart,
             "exact": tuple(map(ctx.gate.unmask, self.exact)),
             "everyone": self.everyone,
+            "include": include,
         }
-        include = tuple(map(ctx.gate.unmask, self.include))
-        draft = ctx.resources.metrics.draft(self.metrics, wanted, ctx.rights, ctx.calendar, include).draft
+        if against := period_of(ctx, self.against):
+            if len(self.metrics) > 1:
+                raise BadQuery("`against` takes one metric. Call once for each.")
+            figure = ctx.resources.metrics.named(self.metrics[0], ctx.rights).sliceable(ctx.rights)
+            draft = Comparison(figure, wanted, against, ctx.calendar).draft()
+        else:
+            draft = ctx.resources.metrics.draft(self.metrics, wanted, ctx.rights, ctx.calendar, include).draft
         return Plan((draft.model_copy(update=chosen),), (self.says.strip(),))
 
 

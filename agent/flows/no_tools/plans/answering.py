@@ -17,7 +17,7 @@ from agent.flows.no_tools.intents import chart_asked
 from agent.flows.no_tools.plans.change import change_draft
 from agent.flows.no_tools.plans.plan import COMPARISONS, Plan
 from agent.flows.no_tools.plans.rows import rows_draft
-from agent.flows.no_tools.plans.trees import Variant, around, column, first_label, named, percent, period_label
+from agent.flows.no_tools.plans.trees import around, column, first_label, named, percent, period_label
 from agent.flows.reports import Passage, report_of
 from agent.flows.shortcuts import run_drafts
 from agent.flows.watching.figures import measure_of
@@ -28,6 +28,7 @@ from agent.metrics.drafting import headings_of, history_of, sliced
 from agent.metrics.figure import Figure
 from agent.metrics.request import Filter, Slice
 from agent.metrics.trees import sql_of
+from agent.metrics.variants import Variant
 from agent.text.formats import phrase
 from agent.text.lists import listed
 from agent.text.words import words

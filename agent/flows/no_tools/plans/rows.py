@@ -9,15 +9,16 @@ from agent.calendar.calendar import Calendar
 from agent.core.answer import Draft, MetricUse
 from agent.flows.context import RunContext
 from agent.flows.no_tools.plans.plan import Lacking, Plan
-from agent.flows.no_tools.plans.trees import Variant
 from agent.metrics.drafting import headings_of, sliced
 from agent.metrics.figure import Figure
 from agent.metrics.request import Filter, Slice
 from agent.metrics.slicing import Sliced, slice_figure
+from agent.metrics.variants import Variant
 
 
 @dataclass(frozen=True)
 class _Rows(Variant):
+    figure: Figure
     lacking: Lacking | None
 
     def slice(self, wanted: Slice, headings: Sequence[str], calendar: Calendar) -> Sliced:

@@ -1,40 +1,12 @@
 """The pieces from which a plan's query is built on top of a sliced figure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 from sqlglot import exp, parse_one
 
-from agent.calendar.calendar import Calendar
-from agent.calendar.periods import NamedPeriod
 from agent.core.answer import Draft
-from agent.core.table import Format
-from agent.database.database import Database
 from agent.metrics.dimensions import KEY_WORD, identifier
 from agent.metrics.figure import Figure
-from agent.metrics.request import Filter, Slice
-from agent.metrics.slicing import Sliced, slice_figure
-
-
-@dataclass(frozen=True)
-class Variant:
-    """A `Sliceable` that has a period and filters of its own."""
-
-    name: str
-    figure: Figure
-    during: NamedPeriod | None
-    where: tuple[Filter, ...]
-
-    @property
-    def format(self) -> Format:
-        return self.figure.format
-
-    @property
-    def database(self) -> Database:
-        return self.figure.database
-
-    def slice(self, wanted: Slice, headings: Sequence[str], calendar: Calendar) -> Sliced:
-        return slice_figure(self.figure, replace(wanted, during=self.during, where=self.where), headings, calendar)
 
 
 def column(figure: Figure, name: str) -> exp.Column:

@@ -205,3 +205,30 @@ def test_a_period_that_is_loaded_up_to_today_is_only_called_unfinished(converse,
     model.say(answer(sql, "{n} came."), tool("reply", text="{n} came."))
     notes = converse(url=database.url).ask("How many come?").parts[0].notes
     assert notes[0].endswith(" is not over yet.") and "UTC" not in " ".join(notes)
+
+
+def test_a_metric_is_compared_between_two_periods_by_its_definition(start, model):
+    asked = {"metrics": ["revenue"], "by": ["site.nm"], "during": "February 2025", "against": "January 2025"}
+    model.say(tool("query_metrics", **asked), tool("reply", text="{nm[1]} rose by {change[1]}."))
+    [part] = start().ask("Which site grew in February 2025?").parts
+    assert part.table.names == ["nm", "before", "after", "change", "percent_change"]
+    assert part.table.rows == (("Abbey", 0, 30, 30, None), ("Harbour", 10, 0, -10, -100))
+    assert {"Defined metric: revenue.", "Dates used: January 2025; February 2025."} <= set(part.notes)
+
+    model.say(tool("query_metrics", **asked, order=["change"], limit=1), tool("reply", text="{nm} fell most."))
+    assert start().ask("Which site fell in February 2025?").text == "Harbour fell most."
+
+
+@pytest.mark.parametrize(
+    ("more", "told"),
+    [
+        ({"grain": "day"}, "takes no time grain"),
+        ({"during": ""}, "needs a period"),
+        ({"during": "2024"}, "that differ"),
+    ],
+)
+def test_a_comparison_that_cannot_be_made_goes_back_to_the_model(start, model, more, told):
+    asked = {"metrics": ["revenue"], "during": "2025", "against": "2024"} | more
+    model.say(tool("query_metrics", **asked), tool("decline", reason="No."))
+    start().ask("How did it change?")
+    assert told in model.sent
