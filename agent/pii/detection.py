@@ -176,7 +176,8 @@ def kind_by_values(column: Column, values: Sequence[str]) -> str | None:
         if kind == "email" or (count >= len(values) / 20 and kind in ("phone", "identity", "account")):
             return "text"
     full = sum(bool((found := _PERSON.match(value)) and is_given_name(found[1].casefold())) for value in values)
-    lone = sum(is_given_name(value.casefold()) for value in values)
+    # Among all given names there is an Ok and a Na, but OK and NA are codes.
+    lone = sum(is_given_name(value.casefold()) and not (value.isupper() and len(value) < 3) for value in values)
     if _HOLDS_A_PERSON.search(_spelled(column.name)):
         wordy = sum(bool(_PERSON.fullmatch(value)) for value in values)
         return "name" if full + lone >= len(values) / 10 or wordy >= len(values) / 2 else None

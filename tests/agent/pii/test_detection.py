@@ -48,6 +48,7 @@ def test_by_name_table_and_type(case):
         (["192.0.2.7", "2001:db8::1"], "login"),
         (["Nancy Gruenberg", "Steven King", "Qiu Wen"], "name"),
         (["fine", "late", "write to ann@b.example", "ok"], "text"),
+        (["OK", "NA", "MS", "CX"], None),
         (["Seattle", "Austin", "Oxford", "Toronto"], None),
         (["2024-01-05", "1.2.3", "SO43659", "BK-M68B-42", "9780306406157"], None),
         (["Mountain Bike", "Road Frame", "Touring Tire"], None),
