@@ -1,9 +1,9 @@
 """What code can find in a question by itself: stored values, numbers, periods, and the words that are left."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, pairwise, takewhile
 from typing import NamedTuple
 
 from agent.core.caching import cached_property
@@ -29,6 +29,7 @@ from agent.text.inflection import singular
 from agent.text.stop_words import ASKING_WORDS, FUNCTION_WORDS
 
 _SOUGHT = re.compile(r"(?i)\b(?:mention|contain)(?:s|ed|ing)? (?:the (?:word|phrase) )?['\"“‘]?(\w+(?: \w+)*)")
+_LEADS = re.compile(r"(?i) (?:manage|supervise)s?\b|['’]s (?:team|(?:direct )?reports)\b")
 _LIKELY = 0.8
 _AS_GOOD = 0.1
 
@@ -43,6 +44,8 @@ class Value(NamedTuple):
     """It cannot be an ordinary word, as "sales" and "support" can."""
     is_above: bool
     """The question is about those who report to it."""
+    is_counted: bool = False
+    """It follows "how many"."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ class Asked:
     """The stems in the names of the tables that it may be about."""
     of_schema: frozenset[str]
     """And in those of their columns."""
+    near: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For words that name nothing, the names that are close in meaning."""
 
     def says(self, words: Collection[str]) -> bool:
         return any(word in words for word in self.words)
@@ -69,7 +74,7 @@ class Asked:
     @cached_property
     def meant(self) -> frozenset[str]:
         """With the other words for them."""
-        return frozenset(or_alike(self.stems))
+        return frozenset(or_alike(self.stems).union(*map(stems_of, chain(*self.near.values()))))
 
     @property
     def negates(self) -> bool:
@@ -169,7 +174,9 @@ def _value(ctx: RunContext, text: str, mention: Mention) -> Value | None:
         if each.score >= best.score - _AS_GOOD
     }
     is_a_name = best.sure and mention.start > 0 and mention.text[0].isupper()
-    return Value(mention.text, dict(reversed(places.items())), is_a_name, bool(UNDER.search(text[: mention.start])))
+    before, after = text[: mention.start], text[mention.end :]
+    is_above = bool(UNDER.search(before) or _LEADS.match(after))
+    return Value(mention.text, dict(reversed(places.items())), is_a_name, is_above, before.lower().endswith("many "))
 
 
 def _plural(ctx: RunContext, word: str) -> Value | None:

@@ -4,7 +4,8 @@ A small model leaves such things out, so it may choose only among these. With no
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -15,6 +16,7 @@ from agent.flows.context import RunContext
 from agent.flows.no_tools.plans.asked import Asked, asked_in
 from agent.flows.no_tools.plans.conditions import narrowings
 from agent.flows.no_tools.plans.listings import lacking, listings
+from agent.flows.no_tools.plans.meanings import near_names
 from agent.flows.no_tools.plans.plan import Plan
 from agent.flows.no_tools.plans.reading import Reading
 from agent.flows.no_tools.plans.subjects import (
@@ -32,7 +34,6 @@ from agent.flows.no_tools.plans.vocabulary import (
     OF_GRAMMAR,
     OPERATIONS,
     SUMS,
-    SUPERLATIVES,
     or_alike,
     stems_of,
 )
@@ -44,8 +45,9 @@ from agent.text.words import words
 
 _MAX_WORDS = 40
 _MAX_UNUSED = 3
+_DETERMINERS = ("", "many", "the", "of", "our", "all", "list", "me", "which")
 _PLACES = ("in", "to", "from", "for", "about", "with")
-_VAGUE = ("why", "will", "growth", "expensive", "value", "worth", "people")
+_VAGUE = ("growth", "expensive", "cost", "worth", "people", "person")
 """Common in questions, and yet they may stand for something that is not named."""
 
 
@@ -55,6 +57,8 @@ class Candidates(NamedTuple):
     """The question's words that code has no meaning for."""
     unused: Sequence[str] = ()
     """Those of them that stand where a filter would, as in "late orders" and "to spain". Then no reading is right."""
+    near: Mapping[str, Sequence[str]] = {}
+    """The names that some of them were taken for."""
 
     @property
     def are_certain(self) -> bool:
@@ -76,6 +80,8 @@ def candidates(ctx: RunContext, context: Context, earlier: Plan | None) -> Candi
     # It is a name that is not stored, such as that of a country without customers.
     if {word.lower() for word in re.findall(r"(?<=[\w,] )[A-Z]\w+", context.text)}.intersection(unknown):
         return Candidates()
+    vague = [word for word in spare if word in (*unknown, *_VAGUE, *asked.ranking_words)]
+    asked = replace(asked, near=near_names(ctx, vague, tables, defined))
     # "Sales" is a department, and also what a metric is called.
     said = asked.stems.union(*(stems_of(each.typed) for each in asked.values if not each.is_a_name))
     whole = wholly_named(defined, said)
@@ -85,15 +91,17 @@ def candidates(ctx: RunContext, context: Context, earlier: Plan | None) -> Candi
     readings = _readings(ctx, asked, tables, _metric_subjects(ctx, asked, defined, whole, earlier), earlier)
     found = [each for each in readings if asked.stems & needed - OF_ANY_TABLE <= each.used | _in_passing(each)]
     terms = (asked.stems & needed.union(GRAIN_WORDS) - OF_ANY_TABLE) | stems_of(" ".join(asked.ranking_words))
-    is_vague = bool(unknown) or asked.says(_VAGUE) or any(word in spare for word in asked.ranking_words)
-    unused = [
-        word
-        for before, word, then in zip(("", *asked.words), asked.words, (*asked.words[1:], ""), strict=False)
-        if word in unknown and before not in SUPERLATIVES and (before in _PLACES or stems_of(then) & needed)
-    ]
-    return Candidates(
-        _fullest(asked, terms, _without_plain_twins(found), is_vague=is_vague), unknown, unused[:_MAX_UNUSED]
-    )
+    is_vague = bool({*vague} - {*asked.near}) or asked.says(("why", "will", "value"))
+    fullest = _fullest(asked, terms, _without_plain_twins(found), is_vague=is_vague)
+    unused = [word for word in unknown if word not in asked.near and _stands_as_a_filter(word, context.text, needed)]
+    return Candidates(fullest, unknown, unused[:_MAX_UNUSED], asked.near)
+
+
+def _stands_as_a_filter(word: str, text: str, nouns: frozenset[str]) -> bool:
+    """As in "orders to spain" and "how many late orders"."""
+    found = re.search(rf"(?i)(?:(\w+) )?\b{re.escape(word)}\b ?(\w*)", text)
+    before, after = ((found[1] or "").lower(), found[2]) if found else ("", "")
+    return before in _PLACES or (before in _DETERMINERS and bool(stems_of(after) & nouns))
 
 
 def _metric_subjects(
@@ -147,7 +155,7 @@ def _without_plain_twins(readings: Sequence[Reading]) -> list[Reading]:
 
 
 def _fullest(asked: Asked, terms: frozenset[str], readings: Sequence[Reading], *, is_vague: bool) -> list[Reading]:
-    """Those that use most of the terms with the fewest guesses. A vague word may stand for one guess more."""
+    """Those that use most of the terms with the fewest guesses. A vague word may stand for a guess."""
     scores = []
     for reading in readings:
         time = reading.subject.figure.time if asked.times.span or asked.times.pair else None
@@ -155,5 +163,7 @@ def _fullest(asked: Asked, terms: frozenset[str], readings: Sequence[Reading], *
         scores.append((len(terms & (reading.used | dated)), -reading.guessed))
     most, fewest = max(scores, default=(0, 0))
     return [
-        each for each, (used, less) in zip(readings, scores, strict=True) if used == most and less >= fewest - is_vague
+        each
+        for each, (used, less) in zip(readings, scores, strict=True)
+        if used == most and less >= min(fewest, -is_vague)
     ]

@@ -29,7 +29,7 @@ When did Ann sign up? {"get":"start date"}
 How many copies of Emma remain? {"get":"inventory"}
 How many maps did we lend? {"get":"copies lent"}
 Who looks after the Leeds branch? {"get":"manager"}
-Who does Ann supervise? {"get":"librarians","where":"manager is Ann"}
+Who works at the Leeds branch? {"get":"librarians"}
 How many folks have a card? {"get":"number of readers"}
 What do the librarians cost us? {"get":"total wage"}
 Which genre brings in the least? {"get":"genre with the lowest fees"}
@@ -74,8 +74,8 @@ def _doubt(reading: Reading, found: Candidates) -> str:
     """For the reader, who must judge whether words that code has no meaning for were read well."""
     if not found.unknown:
         return ""
-    if reading.subject.is_guess:
-        return f"The question names no table or metric for this, so I took it to ask for: {reading.plan.title.lower()}."
+    if reading.subject.is_guess or any(word in found.near for word in found.unknown):
+        return f"Not every word names something in the data, so I took the question to ask for: {reading.gets}."
     if reading.guessed or reading.plan.show not in ("total", "rows"):
         return ""
     return f"No filter was applied for {listed([f'“{word}”' for word in found.unknown], 'or')}."

@@ -111,7 +111,9 @@ def _looked_up(asked: Asked, start: Reading, row: Field, named: Sequence[Field])
     def is_of_kind(field: Field) -> bool:
         if asked.says(("who",)):
             return field.is_row
-        return field.is_time if asked.says(("when",)) else field.is_number or not asked.says(("many", "much"))
+        if asked.says(("many",)):
+            return field.is_number and field.first.kind == "integer"
+        return field.is_time if asked.says(("when",)) else field.is_number or not asked.says(("much",))
 
     is_open = not asked.says(("who", "which", "when", "many", "much", "where"))
     if is_open and row.key in row.dimensions and all(one.is_row for one in named):

@@ -132,7 +132,7 @@ def of_columns(asked: Asked, rows: Subject) -> Iterator[Subject]:
     is_asked = "total" not in functions or bool(asked.stems & SUMS) or asked.says(_ADDING)
     numbers = [one for one in rows.fields if one.is_own and one.is_number]
     yield from _worth(rows, numbers) if asked.stems & _WORTH else ()
-    for field in (one for one in numbers if is_asked or one.called & asked.meant):
+    for field in (one for one in numbers if one.called & asked.meant or "total" not in functions or asked.stems & SUMS):
         for word, (function, said) in functions.items():
             select = rows.figure.select.select(function(this=rows.figure.column(field.first)), append=False)
             label, own = f"{word} {field.label}", field.words | said

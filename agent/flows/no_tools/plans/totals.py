@@ -76,7 +76,11 @@ def _groupings(asked: Asked, subject: Subject, narrowing: Narrowing) -> Iterator
     for size in range(3):
         yield from combinations(list(named.values())[:_MAX_GROUPS], size)
     if (asked.ranking_words or asked.says(("who",))) and not named and not asked.stems & GRAIN_WORDS.keys():
-        yield from ((one,) for one in subject.fields if one.is_row and not one.is_own and one not in narrowing.fields)
+        yield from (
+            (one,)
+            for one in subject.fields
+            if one.is_row and not (one.is_own or one.has_role or one in narrowing.fields)
+        )
 
 
 def _shapes(asked: Asked, start: Reading) -> Iterator[Reading]:
@@ -112,7 +116,10 @@ def _shapes(asked: Asked, start: Reading) -> Iterator[Reading]:
 def _over_time(asked: Asked, start: Reading, labels: Sequence[str], *, is_asked_for: bool) -> Iterator[Reading]:
     figure, has_both = start.subject.label, bool(asked.times.pair and asked.times.pair[1])
     # Without two periods, only words that code has no meaning for can ask for a change.
-    start = replace(start, guesses=start.guesses + (not (has_both or (asked.compares and not start.narrowing.several))))
+    is_said = has_both or (asked.compares and not start.narrowing.several)
+    # "Which category grew the most?" names no figure either. It gets a metric.
+    is_one_guess = start.subject.is_guess and start.plan.figure.is_metric and measure_of(start.plan.figure) == "flow"
+    start = replace(start, guesses=start.guesses + (not (is_said or (is_one_guess and asked.ranking_words))))
     if len(labels) == 1:
         is_relative = bool(asked.stems - start.subject.words & SHARES) or "fastest" in asked.words
         for show, move in (("growth", "rise"), ("decline", "drop")):
@@ -168,6 +175,10 @@ def _suits(asked: Asked, reading: Reading) -> bool:
         return False
     if asked.says(("many",)) and plan.summary != "count" and not _is_a_quantity(plan):
         return False
+    if subject.is_guess and asked.says(("much",)) and plan.figure.is_metric and plan.figure.format != "money":
+        return False
+    if subject.counts and not asked.counted and _counts_a_thing(asked, reading):
+        return False
     if plan.summary == "count":
         return bool(groups) and not groups[0].called & asked.split_by and bool(plan.having or subject.counts)
     if asked.compares and plan.show not in COMPARISONS and not (plan.by or groups):
@@ -175,6 +186,12 @@ def _suits(asked: Asked, reading: Reading) -> bool:
     if not (ranks or plan.having or plan.summary):
         return _is_split_as_asked(asked, reading)
     return True
+
+
+def _counts_a_thing(asked: Asked, reading: Reading) -> bool:
+    """As "how many Ridgeline Tents" does, which asks for a quantity and not for a number of rows."""
+    places = {place for value in asked.values if value.is_counted for place in value.places}
+    return any(one.is_row and (one.first.source,) in places for one in reading.narrowing.fields)
 
 
 def _is_a_quantity(plan: Plan) -> bool:
