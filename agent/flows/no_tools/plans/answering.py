@@ -100,7 +100,9 @@ def _with_period_labels(ctx: RunContext, plan: Plan, draft: Draft) -> Draft:
     start, grain = query.selects[0].unalias(), plan.slice.grain
     if not grain or isinstance(start, exp.Column):
         return draft
-    label = period_label(start, grain, ctx.calendar.as_in(plan.during.words if plan.during else "").first_month())
+    label = period_label(
+        start, grain, ctx.calendar.as_in(plan.during.words if plan.during else "").first_month(plan.basis)
+    )
     for node in (start, query.args["group"].expressions[0]):
         node.replace(label.copy())
     return draft.model_copy(update={"sql": sql_of(query, figure.dialect)})

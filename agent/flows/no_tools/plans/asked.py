@@ -15,11 +15,13 @@ from agent.flows.no_tools.intents import without_chart
 from agent.flows.no_tools.plans.numbers import Number, blanked, numbers_in, without_amounts
 from agent.flows.no_tools.plans.periods import Times, times_in
 from agent.flows.no_tools.plans.vocabulary import (
+    BY_DATE,
     COMPARING,
     COUNTING,
     NEGATIONS,
     SPLITTING,
     SUPERLATIVES,
+    UNITS,
     or_alike,
     stems_of,
 )
@@ -63,6 +65,8 @@ class Asked:
     """And in those of their columns."""
     near: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For words that name nothing, the names that are close in meaning."""
+    unplaced: Sequence[str] = ()
+    """Other such words, which stand where a filter would, as in "late orders" and "orders to spain"."""
 
     def says(self, words: Collection[str]) -> bool:
         return any(word in words for word in self.words)
@@ -99,6 +103,10 @@ class Asked:
         ]
 
     @property
+    def ranks_by_date(self) -> bool:
+        return self.says(BY_DATE) or self.ranking_words in (["first"], ["last"])
+
+    @property
     def only_sorts(self) -> bool:
         """All rows are wanted, as in "highest first"."""
         return any(word in SUPERLATIVES and then in ("first", "to") for word, then in pairwise(self.words))
@@ -109,9 +117,11 @@ class Asked:
         for at, word in enumerate(self.words):
             if word in (*COUNTING, "most", "fewest"):
                 following = [each for each in self.words[at + 1 : at + 5] if each not in ("of", "our", "the")]
-                nouns = takewhile(lambda each: each not in FUNCTION_WORDS, following[: 3 if word in COUNTING else 1])
+                nouns = [*takewhile(lambda each: each not in FUNCTION_WORDS, following[: 3 if word in COUNTING else 1])]
                 if noun := next((each for each in nouns if singular(each) != each), None):
-                    return self.of_tables & stems_of(noun)
+                    return self.of_tables & or_alike(stems_of(noun) - UNITS)
+                if nouns and word == "many":
+                    return self.of_tables & or_alike(stems_of(nouns[0]))
         return frozenset()
 
     @cached_property

@@ -44,7 +44,7 @@ from agent.text.stop_words import ASKING_WORDS
 from agent.text.words import words
 
 _MAX_WORDS = 40
-_MAX_UNUSED = 3
+_MAX_UNPLACED = 3
 _DETERMINERS = ("", "many", "the", "of", "our", "all", "list", "me", "which")
 _PLACES = ("in", "to", "from", "for", "about", "with")
 _VAGUE = ("growth", "expensive", "cost", "worth", "people", "person")
@@ -55,8 +55,8 @@ class Candidates(NamedTuple):
     readings: Sequence[Reading] = ()
     unknown: Sequence[str] = ()
     """The question's words that code has no meaning for."""
-    unused: Sequence[str] = ()
-    """Those of them that stand where a filter would, as in "late orders" and "to spain". Then no reading is right."""
+    unplaced: Sequence[str] = ()
+    """Those of them that stand where a filter would."""
     near: Mapping[str, Sequence[str]] = {}
     """The names that some of them were taken for."""
 
@@ -81,7 +81,9 @@ def candidates(ctx: RunContext, context: Context, earlier: Plan | None) -> Candi
     if {word.lower() for word in re.findall(r"(?<=[\w,] )[A-Z]\w+", context.text)}.intersection(unknown):
         return Candidates()
     vague = [word for word in spare if word in (*unknown, *_VAGUE, *asked.ranking_words)]
-    asked = replace(asked, near=near_names(ctx, vague, tables, defined))
+    near = near_names(ctx, vague, tables, defined)
+    unplaced = [word for word in unknown if word not in near and _stands_as_a_filter(word, context.text, known)]
+    asked = replace(asked, near=near, unplaced=unplaced[:_MAX_UNPLACED])
     # "Sales" is a department, and also what a metric is called.
     said = asked.stems.union(*(stems_of(each.typed) for each in asked.values if not each.is_a_name))
     whole = wholly_named(defined, said)
@@ -91,13 +93,14 @@ def candidates(ctx: RunContext, context: Context, earlier: Plan | None) -> Candi
     readings = _readings(ctx, asked, tables, _metric_subjects(ctx, asked, defined, whole, earlier), earlier)
     found = [each for each in readings if asked.stems & needed - OF_ANY_TABLE <= each.used | _in_passing(each)]
     terms = (asked.stems & needed.union(GRAIN_WORDS) - OF_ANY_TABLE) | stems_of(" ".join(asked.ranking_words))
-    is_vague = bool({*vague} - {*asked.near}) or asked.says(("why", "will", "value"))
+    is_vague = bool({*vague} - {*near}) or asked.says(("why", "will"))
     fullest = _fullest(asked, terms, _without_plain_twins(found), is_vague=is_vague)
-    unused = [word for word in unknown if word not in asked.near and _stands_as_a_filter(word, context.text, needed)]
-    return Candidates(fullest, unknown, unused[:_MAX_UNUSED], asked.near)
+    if not {*vague} - {*near, *asked.ranking_words} and not asked.says(("many",)):
+        fullest = _plainest(fullest, has_two_periods=asked.compares or bool(asked.times.pair and asked.times.pair[1]))
+    return Candidates(fullest, unknown, asked.unplaced, near)
 
 
-def _stands_as_a_filter(word: str, text: str, nouns: frozenset[str]) -> bool:
+def _stands_as_a_filter(word: str, text: str, nouns: set[str]) -> bool:
     """As in "orders to spain" and "how many late orders"."""
     found = re.search(rf"(?i)(?:(\w+) )?\b{re.escape(word)}\b ?(\w*)", text)
     before, after = ((found[1] or "").lower(), found[2]) if found else ("", "")
@@ -162,8 +165,18 @@ def _fullest(asked: Asked, terms: frozenset[str], readings: Sequence[Reading], *
         dated = stems_of(time.column) - stems_of(time.source.table.name) if time and time.source else set()
         scores.append((len(terms & (reading.used | dated)), -reading.guessed))
     most, fewest = max(scores, default=(0, 0))
+    least = min(fewest, -is_vague)
+    kept = [each for each, (used, less) in zip(readings, scores, strict=True) if used == most and less >= least]
+    # But not for another subject than the one that is named.
+    return [each for each in kept if fewest or not each.subject.is_guess]
+
+
+def _plainest(readings: Sequence[Reading], *, has_two_periods: bool) -> list[Reading]:
+    """Where no word can choose among guesses: "our best customer" is by the first metric, and is about no change."""
+    kept = [each for each in readings if has_two_periods or each.plan.show not in ("growth", "decline")]
+    guessed = [each.subject for each in kept if each.subject.is_guess and each.plan.show != "rows"]
+    if not (guessed and guessed[0].figure.is_metric):
+        return kept
     return [
-        each
-        for each, (used, less) in zip(readings, scores, strict=True)
-        if used == most and less >= min(fewest, -is_vague)
+        each for each in kept if each.subject is guessed[0] or each.plan.show == "rows" or not each.subject.is_guess
     ]

@@ -43,6 +43,7 @@ Fees in May vs April {"get":"fees in both periods"}
 How much did fees change from April to May? {"get":"growth of fees"}
 Why did fees drop? {"get":"reason for the change in fees"}
 How many loans will we have? {"get":"forecast of number of loans"}
+How many unpaid loans are there? {"get":"number of loans","where":"state is owing"}
 How many overdue loans are there? {"get":"number of loans","only":"overdue"}"""
 _MAX_READINGS = 200
 _MAX_TOKENS = 120
@@ -99,7 +100,7 @@ def _chosen(ctx: RunContext, context: Context, found: Candidates) -> Reading | N
         written = {key: gate.scrub(text) for key, text in (("get", reading.gets), ("where", where)) if text}
         meanings.setdefault(_key(written), reading)
         # What no plan can do is offered too, or the schema would force the model into a plan that it does not mean.
-        meanings |= {_key(written | {"only": gate.remask(word)}): None for word in found.unused}
+        meanings |= {_key(written | {"only": gate.remask(word)}): None for word in found.unplaced if not where}
     if len(meanings) == 1:
         return next(iter(meanings.values()))
     question = gate.mask(context.text)

@@ -20,6 +20,7 @@ from agent.text.inflection import singular
 
 _MAX_WAYS = 24
 _MAX_CONDITIONS = 5
+_MAX_CATEGORIES = 6
 _MAX_LIMIT = 1000
 
 
@@ -81,6 +82,7 @@ def narrowings(ctx: RunContext, asked: Asked, subject: Subject) -> Iterator[Narr
     choices: list[Sequence[Condition | int | None]] = [list(_of_value(ctx, asked, subject, each)) for each in values]
     choices += [list(_of_number(ctx, asked, subject, each)) for each in asked.numbers]
     choices += [list(_of_text(ctx, asked, subject))] if asked.sought else []
+    choices += [[None, *_of_categories(ctx, subject)]] if asked.unplaced and not asked.negates else []
     choices.append(list(_of_words(asked, subject)) or [None])
     for chosen in islice(product(*choices), _MAX_WAYS):
         limits = [each for each in chosen if isinstance(each, int)]
@@ -90,7 +92,7 @@ def narrowings(ctx: RunContext, asked: Asked, subject: Subject) -> Iterator[Narr
         for conditions in _negated(merged) if asked.negates else [merged]:
             found = Narrowing(conditions, min(limits, default=None))
             # Conditions all hold at once, so "or" can only be between the values of one.
-            if (found.several or "or" not in asked.words) and not any(_is_left_out(subject, f) for f in found.where):
+            if not (conditions[1:] and "or" in asked.words and not found.several) and not _is_left_out(subject, found):
                 yield found
 
 
@@ -152,14 +154,19 @@ def _of_number(ctx: RunContext, asked: Asked, subject: Subject, number: Number) 
 
 
 def _of_text(ctx: RunContext, asked: Asked, subject: Subject) -> Iterator[Condition]:
-    """In the subject's own texts, but for those that hold only a few values."""
     for field in subject.fields:
-        one = field.first
-        if field.is_own and one.kind == "text" and one.source:
-            is_a_category = 0 < max(map(len, ctx.resources.retriever.values(one.source, ctx.rights)), default=0) < 20
-            if not is_a_category:
-                told = f"{field.label} contains {ctx.gate.remask(asked.sought)}"
-                yield Condition(field, (Filter(one.name, (asked.sought,), "contains"),), told)
+        if field.is_own and field.first.kind == "text" and not field.categories(ctx):
+            told = f"{field.label} contains {ctx.gate.remask(asked.sought)}"
+            yield Condition(field, (Filter(field.first.name, (asked.sought,), "contains"),), told)
+
+
+def _of_categories(ctx: RunContext, subject: Subject) -> Iterator[Condition]:
+    """What a word such as "unresolved" may stand for."""
+    for field in (one for one in subject.fields if one.is_own and not one.is_row and ctx.shows_rows):
+        values = field.categories(ctx)
+        for value in values if len(values) <= _MAX_CATEGORIES else ():
+            told = f"{field.label} is {ctx.gate.remask(value)}"
+            yield Condition(field, (Filter(field.first.name, (value,)),), told, is_guess=True)
 
 
 def _of_words(asked: Asked, subject: Subject) -> Iterator[Condition | None]:
@@ -214,8 +221,8 @@ def _negated(conditions: tuple[Condition, ...]) -> Iterator[tuple[Condition, ...
             yield (*conditions[:at], opposite, *conditions[at + 1 :])
 
 
-def _is_left_out(subject: Subject, wanted: Filter) -> bool:
+def _is_left_out(subject: Subject, found: Narrowing) -> bool:
     """Whether it asks for rows that the definition excludes, as for the revenue of cancelled orders."""
     tests = (test for figure in subject.figures for test in figure.select.find_all(exp.NEQ, exp.Not))
     excluded = {each.name for test in tests for each in test.find_all(exp.Literal)}
-    return wanted.operator == "=" and not excluded.isdisjoint(wanted.values)
+    return any(each.operator == "=" and not excluded.isdisjoint(each.values) for each in found.where)

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from agent.database.schema import ForeignKey, Table
 from agent.flows.context import RunContext
-from agent.flows.no_tools.plans.vocabulary import OF_ANY_TABLE, stems_of
+from agent.flows.no_tools.plans.vocabulary import OF_ANY_TABLE, UNITS, stems_of
 from agent.metrics.dimensions import KEY_WORD, Dimension, Hop
 from agent.metrics.figure import Figure
 from agent.metrics.joins import is_unique
@@ -15,7 +15,7 @@ from agent.text.inflection import singular
 from agent.text.words import words
 
 _MAX_HOPS = 2
-_UNITS = stems_of("units items")
+_MAX_CATEGORY_LENGTH = 30
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,18 @@ class Field:
     @property
     def words(self) -> frozenset[str]:
         """All that it accounts for."""
-        units = _UNITS if self.first.kind == "integer" and not self.is_row else ()
+        units = UNITS if self.first.kind == "integer" and not self.is_row else ()
         return self.called.union(self.of_owner, units, *(stems_of(one.column) for one in self.dimensions))
 
     @property
     def is_number(self) -> bool:
         return self.first.is_number and not self.is_row
+
+    def categories(self, ctx: RunContext) -> tuple[str, ...]:
+        """All that it holds, if those are a few short texts that are not personal."""
+        source = self.first.source if self.first.kind == "text" else None
+        values = ctx.resources.retriever.values(source, ctx.rights) if source else ()
+        return values if all(len(value) <= _MAX_CATEGORY_LENGTH for value in values) else ()
 
     @property
     def is_time(self) -> bool:

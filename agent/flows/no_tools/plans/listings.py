@@ -113,6 +113,8 @@ def _looked_up(asked: Asked, start: Reading, row: Field, named: Sequence[Field])
             return field.is_row
         if asked.says(("many",)):
             return field.is_number and field.first.kind == "integer"
+        if asked.says(("which", "where")):
+            return field.first.kind == "text" or field in named
         return field.is_time if asked.says(("when",)) else field.is_number or not asked.says(("much",))
 
     is_open = not asked.says(("who", "which", "when", "many", "much", "where"))
@@ -122,6 +124,8 @@ def _looked_up(asked: Asked, start: Reading, row: Field, named: Sequence[Field])
     if named and any(map(is_of_kind, named)):
         whole = listed([one.label for one in named])
         yield _showing(start, whole, "" if named[1:] else whole, named)
+    if not named and asked.says(("names", "everyone", "everybody", "anyone", "list")):
+        return
     near = [one for one in start.subject.fields if len(one.first.hops) <= 1 and one not in (row, *named)]
     for field in (one for one in near if is_of_kind(one) and (one.is_own or one.is_row or asked.says(("where",)))):
         if not any(map(is_of_kind, named)):
@@ -132,15 +136,23 @@ def _looked_up(asked: Asked, start: Reading, row: Field, named: Sequence[Field])
 
 def _ordered(asked: Asked, start: Reading, row: Field, named: Sequence[Field]) -> Iterator[Reading]:
     orderable = [one for one in start.subject.fields if one.is_number or one.is_time]
-    if asked.says(("when", "latest", "earliest", "newest", "oldest")) or asked.ranking_words in (["first"], ["last"]):
+    if asked.ranks_by_date:
         orderable = [one for one in orderable if one.is_time]
+    elif not start.subject.words & asked.stems and (asked.stems & SUMS or any(one.is_row for one in named)):
+        return  # "The product with the most units" is not the one in the largest order.
+    orderable = [one for one in orderable if one in named or one.is_own]
     limit = start.narrowing.limit or (None if asked.only_sorts or not asked.ranking_words else 1)
     words = start.words | stems_of(" ".join((*asked.ranking_words, *_SORTING)))
-    for field in () if asked.counted else [one for one in orderable if one in named or one.is_own]:
+    for field in () if asked.counted else orderable:
         ends = {"-": "latest", "": "earliest"} if field.is_time else {"-": "highest", "": "lowest"}
         for sign, end in ends.items():
             plan = replace(start.plan, order=sign + field.first.name, limit=limit)
-            reading = replace(start, plan=plan, words=words, guesses=field not in named)
+            reading = replace(
+                start,
+                plan=plan,
+                words=words,
+                guesses=field not in named and not (asked.ranks_by_date and len(orderable) == 1),
+            )
             whole = f"{row.label if limit == 1 else plural(row.label)} with the {end} {field.label}"
             shown = [row, *named, field, *_rest(asked, reading, named)]
             yield _showing(reading, f"{row.label} with the {end} {field.label}", whole, shown)
@@ -154,9 +166,7 @@ def _would_repeat(ctx: RunContext, asked: Asked, rows: Subject, named: Sequence[
     if asked.stems & _NAME or head & rows.words or asked.says(EACH):
         return False
     for field in (one for one in named if (one.called | one.of_owner) & head):
-        source = field.first.source
-        is_a_category = field.first.kind == "text" and source and ctx.resources.retriever.values(source, ctx.rights)
-        return bool(is_a_category or not field.is_own)
+        return bool(field.categories(ctx) or not field.is_own)
     return False
 
 

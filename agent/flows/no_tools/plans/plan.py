@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from agent.calendar.periods import NamedPeriod
 from agent.metrics.figure import Figure
-from agent.metrics.request import Filter, Slice
+from agent.metrics.request import STATED_GRAINS, Filter, Slice
 from agent.text.formats import phrase
 from agent.text.lists import listed
 
@@ -50,6 +50,8 @@ class Plan:
     order: str = ""
     """Of rows: a dimension, with a minus sign if it descends."""
     lacking: Lacking | None = None
+    basis: str = ""
+    """Of its quarters or years, `calendar` or `fiscal`, where the question says which."""
     label: str = ""
     """What it gives, in words."""
 
@@ -66,4 +68,5 @@ class Plan:
 
     @property
     def slice(self) -> Slice:
-        return Slice(by=self.by, where=self.where, during=self.during).with_grain_apart()
+        by = tuple(stated if (stated := f"{self.basis}_{name}") in STATED_GRAINS else name for name in self.by)
+        return Slice(by=by, where=self.where, during=self.during).with_grain_apart()

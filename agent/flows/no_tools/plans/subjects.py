@@ -23,6 +23,7 @@ from agent.flows.no_tools.plans.vocabulary import (
     SPLITTING,
     SUMS,
     SUPERLATIVES,
+    WORTH,
     stems_of,
 )
 from agent.flows.retrieving import Context
@@ -34,7 +35,6 @@ from agent.text.inflection import singular
 from agent.text.words import words
 
 _MAX_TABLES = 10
-_WORTH = stems_of("value worth")
 _ADDING = (*SPLITTING, *SUPERLATIVES, "much", "many")
 
 
@@ -131,7 +131,7 @@ def of_columns(asked: Asked, rows: Subject) -> Iterator[Subject]:
         functions = {"highest": (exp.Max, extreme), "lowest": (exp.Min, extreme)}
     is_asked = "total" not in functions or bool(asked.stems & SUMS) or asked.says(_ADDING)
     numbers = [one for one in rows.fields if one.is_own and one.is_number]
-    yield from _worth(rows, numbers) if asked.stems & _WORTH else ()
+    yield from _worth(rows, numbers) if asked.stems & WORTH else ()
     for field in (one for one in numbers if one.called & asked.meant or "total" not in functions or asked.stems & SUMS):
         for word, (function, said) in functions.items():
             select = rows.figure.select.select(function(this=rows.figure.column(field.first)), append=False)
@@ -147,7 +147,7 @@ def _worth(rows: Subject, numbers: Sequence[Field]) -> Iterator[Subject]:
         value = exp.Sum(this=figure.column(price.first) * figure.column(field.first))
         label = f"value of {field.label} at {price.label}"
         worth = replace(figure, name=label.replace(" ", "_"), select=figure.select.select(value, append=False))
-        yield Subject((worth,), label, rows.fields, field.words | price.words | SUMS | _WORTH, rows.is_guess)
+        yield Subject((worth,), label, rows.fields, field.words | price.words | SUMS | WORTH, rows.is_guess)
 
 
 def _added_up(value: exp.Expr) -> set[str]:

@@ -17,6 +17,7 @@ from agent.flows.no_tools.plans.reading import Reading
 from agent.flows.no_tools.plans.subjects import Subject
 from agent.flows.no_tools.plans.vocabulary import (
     AVERAGES,
+    BASES,
     COUNTING,
     DISTINCT,
     EACH,
@@ -24,6 +25,7 @@ from agent.flows.no_tools.plans.vocabulary import (
     SPLITTING,
     SUMS,
     SUPERLATIVES,
+    WORTH,
     or_alike,
     stems_of,
 )
@@ -48,6 +50,7 @@ def totals(
     if any(each.dimension not in names for each in kept):
         return
     base = Plan("total", subject.figures, where=(*kept, *narrowing.where), having=narrowing.having)
+    base = replace(base, basis=next((word for word in asked.words if word in BASES), ""))
     grains = list(dict.fromkeys(GRAIN_WORDS[each] for each in sorted(asked.stems & GRAIN_WORDS.keys())))
     groupings: list[tuple[tuple[str, ...], tuple[Field, ...]]] = list(
         product([(), *((each,) for each in grains)], _groupings(asked, subject, narrowing))
@@ -132,7 +135,8 @@ def _over_time(asked: Asked, start: Reading, labels: Sequence[str], *, is_asked_
         return
     yield _shaped(start, f"growth of {start.gets}", SHARES, show="change")
     if not labels:
-        yield _shaped(start, f"{figure} in both periods", show="both")
+        if not (asked.times.span or asked.says(("than",))):
+            yield _shaped(start, f"{figure} in both periods", show="both")
         if not asked.compares or asked.says(("why",)):
             yield _shaped(start, f"reason for the change in {figure}", show="why")
         yield _shaped(start, f"forecast of {figure}", show="forecast")
@@ -162,6 +166,8 @@ def _suits(asked: Asked, reading: Reading) -> bool:
     plan, subject, groups = reading.plan, reading.subject, reading.groups
     ranks = bool(plan.limit) or plan.show in ("highest", "lowest")
     is_extreme = plan.figure.value().find(exp.Max, exp.Min) and not asked.says(("which", "who"))
+    if ranks and asked.ranks_by_date and not plan.by:
+        return False
     if ranks and asked.says(EACH) and not asked.stems & AVERAGES:
         return False  # The best of each group is more than one ranking.
     if not ranks and (reading.narrowing.limit or (asked.says(SUPERLATIVES) and not (is_extreme and groups))):
@@ -175,9 +181,7 @@ def _suits(asked: Asked, reading: Reading) -> bool:
         return False
     if asked.says(("many",)) and plan.summary != "count" and not _is_a_quantity(plan):
         return False
-    if subject.is_guess and asked.says(("much",)) and plan.figure.is_metric and plan.figure.format != "money":
-        return False
-    if subject.counts and not asked.counted and _counts_a_thing(asked, reading):
+    if not asked.counted and _is_no_amount(asked, reading):
         return False
     if plan.summary == "count":
         return bool(groups) and not groups[0].called & asked.split_by and bool(plan.having or subject.counts)
@@ -188,10 +192,13 @@ def _suits(asked: Asked, reading: Reading) -> bool:
     return True
 
 
-def _counts_a_thing(asked: Asked, reading: Reading) -> bool:
-    """As "how many Ridgeline Tents" does, which asks for a quantity and not for a number of rows."""
-    places = {place for value in asked.values if value.is_counted for place in value.places}
-    return any(one.is_row and (one.first.source,) in places for one in reading.narrowing.fields)
+def _is_no_amount(asked: Asked, reading: Reading) -> bool:
+    """Whether an amount is asked for, as in "how much" and "how many Ridgeline Tents", and it gives something else."""
+    subject, places = reading.subject, {place for value in asked.values if value.is_counted for place in value.places}
+    if subject.is_guess and asked.says(("much",)):
+        return bool(subject.counts) or (subject.figure.is_metric and subject.figure.format != "money")
+    counts_things = any(one.is_row and (one.first.source,) in places for one in reading.narrowing.fields)
+    return bool(subject.counts and (counts_things or asked.stems & WORTH))
 
 
 def _is_a_quantity(plan: Plan) -> bool:
@@ -204,11 +211,10 @@ def _is_split_as_asked(asked: Asked, reading: Reading) -> bool:
     if not (groups or reading.plan.by):
         is_one_figure = asked.says(COUNTING) or not asked.says(("which", "who", "when", "where", "list", "names"))
         # "Pending orders" asks for them, and not for their number.
-        is_counted = asked.says((*COUNTING, "much")) or asked.stems & SUMS or asked.times.span or asked.times.pair
-        wants_rows = reading.plan.show == "total" and not is_counted and not reading.follows_up
-        return is_one_figure and not (
-            reading.subject.counts and (wants_rows or asked.split_by & reading.subject.counts)
-        )
+        is_dated = (asked.times.span or asked.times.pair) and reading.plan.figure.is_metric and not asked.numbers
+        is_counted = asked.says((*COUNTING, "how")) or asked.stems & SUMS or is_dated or reading.follows_up
+        is_misread = asked.split_by & reading.subject.counts or (reading.plan.show == "total" and not is_counted)
+        return is_one_figure and not (reading.subject.counts and is_misread)
     return all(
         one in reading.narrowing.several
         or one.called & asked.split_by

@@ -13,6 +13,8 @@ DISTINCT = word_set("DISTINCT UNIQUE DIFFERENT")
 OPERATIONS = AVERAGES | SHARES | DISTINCT | word_set("MEDIAN SECOND THIRD FOURTH FIFTH")
 """A plan that does not do what one of these says is wrong."""
 SUMS = frozenset(map(stem, ("total", "sum", "combined")))
+UNITS = frozenset(map(stem, ("unit", "item")))
+WORTH = frozenset(map(stem, ("value", "worth")))
 OF_ANY_TABLE = frozenset(map(stem, ("id", "name", "date", "first", "last", "number", "total", "count")))
 
 # A small model is not trusted with these: it takes "cancelled" for a negation, and "over 50" for a top 50.
@@ -24,11 +26,13 @@ SUPERLATIVES = word_set(
     """most least fewest highest lowest largest smallest biggest best worst latest earliest newest oldest maximum
     minimum max min top bottom"""
 )
+BY_DATE = word_set("when latest earliest newest oldest")
+BASES = word_set("calendar fiscal")
 EACH = word_set("each per every")
 SPLITTING = EACH | word_set("by across breakdown split")
 COUNTING = word_set("many number count headcount")
 COMPARING = word_set("vs versus compare compared against than")
-OF_GRAMMAR = NEGATIONS | SUPERLATIVES | SPLITTING | COUNTING | COMPARING
+OF_GRAMMAR = NEGATIONS | SUPERLATIVES | SPLITTING | COUNTING | COMPARING | BASES
 
 
 def stems_of(text: str) -> set[str]:
