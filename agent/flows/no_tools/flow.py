@@ -17,7 +17,7 @@ from agent.flows.no_tools.guesses import chosen, without_a_model
 from agent.flows.no_tools.hidden import hidden_subject
 from agent.flows.no_tools.intents import chart_asked
 from agent.flows.no_tools.names import RepairArguments, repair_arguments
-from agent.flows.no_tools.plans.choosing import from_a_plan, is_all_about_data
+from agent.flows.no_tools.plans.choosing import from_a_plan, is_all_about_metrics
 from agent.flows.no_tools.products.requests import requests_in
 from agent.flows.no_tools.prompt import short_prompt, standing_alone
 from agent.flows.no_tools.repair.repair import RepairedQuery, check_repaired
@@ -53,7 +53,7 @@ def _for_documents(ctx: RunContext) -> Split | None:
     except (SetupError, Unavailable) as error:
         log.warning("Going on without documents: %s", error)
         return None
-    return None if routed and not asks_for_a_rule(ctx.question.text) and is_all_about_data(ctx) else routed
+    return None if routed and not asks_for_a_rule(ctx.question.text) and is_all_about_metrics(ctx) else routed
 
 
 def _from_documents(ctx: RunContext, routed: Split) -> Answer | None:

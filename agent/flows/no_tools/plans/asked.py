@@ -1,8 +1,8 @@
 """What code can find in a question by itself: stored values, numbers, periods, and the words that are left."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from itertools import chain, pairwise, takewhile
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from agent.entities.outcomes import Mention
 from agent.flows.context import RunContext
 from agent.flows.hints import is_withheld
 from agent.flows.no_tools.intents import without_chart
+from agent.flows.no_tools.plans.loose import LooseWords, loose_words
 from agent.flows.no_tools.plans.numbers import Number, blanked, numbers_in, without_amounts
 from agent.flows.no_tools.plans.periods import Times, times_in
 from agent.flows.no_tools.plans.vocabulary import (
@@ -27,11 +28,13 @@ from agent.flows.no_tools.plans.vocabulary import (
 )
 from agent.flows.no_tools.pointers import UNDER, as_typed_or_stored
 from agent.flows.retrieving import Context
+from agent.metrics.metric import Metric
 from agent.text.inflection import singular
 from agent.text.stop_words import ASKING_WORDS, FUNCTION_WORDS
 
 _SOUGHT = re.compile(r"(?i)\b(?:mention|contain)(?:s|ed|ing)? (?:the (?:word|phrase) )?['\"“‘]?(\w+(?: \w+)*)")
 _LEADS = re.compile(r"(?i) (?:manage|supervise)s?\b|['’]s (?:team|(?:direct )?reports)\b")
+_MAX_WORDS = 40
 _LIKELY = 0.8
 _AS_GOOD = 0.1
 
@@ -63,10 +66,7 @@ class Asked:
     """The stems in the names of the tables that it may be about."""
     of_schema: frozenset[str]
     """And in those of their columns."""
-    near: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """For words that name nothing, the names that are close in meaning."""
-    unplaced: Sequence[str] = ()
-    """Other such words, which stand where a filter would, as in "late orders" and "orders to spain"."""
+    loose: LooseWords
 
     def says(self, words: Collection[str]) -> bool:
         return any(word in words for word in self.words)
@@ -78,7 +78,7 @@ class Asked:
     @cached_property
     def meant(self) -> frozenset[str]:
         """With the other words for them."""
-        return frozenset(or_alike(self.stems).union(*map(stems_of, chain(*self.near.values()))))
+        return frozenset(or_alike(self.stems).union(*map(stems_of, chain(*self.loose.near.values()))))
 
     @property
     def negates(self) -> bool:
@@ -140,7 +140,7 @@ class Asked:
         return frozenset(or_alike(found))
 
 
-def asked_in(ctx: RunContext, context: Context, tables: Sequence[Table]) -> Asked | None:
+def asked_in(ctx: RunContext, context: Context, tables: Sequence[Table], metrics: Sequence[Metric]) -> Asked | None:
     """None if it has dates, numbers or names that no plan can use."""
     text = context.text
     if (times := times_in(without_amounts(text), ctx.calendar)) is None:
@@ -165,10 +165,14 @@ def asked_in(ctx: RunContext, context: Context, tables: Sequence[Table]) -> Aske
             values.append(value)
             rest = blanked(rest, *word.span())
     numbers, rest = numbers_in(without_chart(rest))
-    words = re.findall(r"\w\w+|\d", rest)
-    if any(map(str.isdigit, words)) or ("than" in words and not times.pair):
+    words = re.findall(r"\w\w+|\d", rest.lower())
+    if len(words) > _MAX_WORDS or any(map(str.isdigit, words)) or ("than" in words and not times.pair):
         return None
-    return Asked([word.lower() for word in words], values, numbers, sought, times, of_tables, of_schema)
+    loose = loose_words(ctx, text, words, tables, metrics)
+    # It is a name that is not stored, such as that of a country without customers.
+    if any(word.lower() in loose.unknown for word in re.findall(r"(?<=[\w,] )[A-Z]\w+", text)):
+        return None
+    return Asked(words, values, numbers, sought, times, of_tables, of_schema, loose)
 
 
 def _value(ctx: RunContext, text: str, mention: Mention) -> Value | None:

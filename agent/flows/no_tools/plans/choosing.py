@@ -12,6 +12,7 @@ from agent.flows.context import RunContext
 from agent.flows.no_tools.guesses import needs_asker
 from agent.flows.no_tools.plans.answering import answer_plan
 from agent.flows.no_tools.plans.candidates import Candidates, candidates
+from agent.flows.no_tools.plans.loose import LooseWords
 from agent.flows.no_tools.plans.plan import Plan
 from agent.flows.no_tools.plans.reading import Reading
 from agent.flows.retrieving import Context, gather
@@ -40,9 +41,10 @@ Which town lost the most loans? {"get":"town with the biggest drop in number of 
 Which genre grew fastest? {"get":"genre with the biggest rise in fees"}
 Books that cost under $5 {"get":"books","where":"price < 5"}
 Fees in May vs April {"get":"fees in both periods"}
-How much did fees change from April to May? {"get":"growth of fees"}
+How much did fees change from April to May? {"get":"fees change"}
+How have loans grown? {"get":"number of loans change"}
 Why did fees drop? {"get":"reason for the change in fees"}
-How many loans will we have? {"get":"forecast of number of loans"}
+How many loans will we have? {"get":"number of loans forecast"}
 How many unpaid loans are there? {"get":"number of loans","where":"state is owing"}
 How many overdue loans are there? {"get":"number of loans","only":"overdue"}"""
 _MAX_READINGS = 200
@@ -60,26 +62,27 @@ def from_a_plan(ctx: RunContext, context: Context) -> Answer | None:
     if found.readings and (reading := _chosen(ctx, context, found)):
         with suppress(BadQuery):
             answer = answer_plan(ctx, reading.settled())
-            return answer.noting(note) if answer.results and (note := _doubt(reading, found)) else answer
+            return answer.noting(note) if answer.results and (note := _doubt(reading, found.loose)) else answer
     return None
 
 
-def is_all_about_data(ctx: RunContext) -> bool:
-    """Whether a plan has a meaning for every word, so that no document or catalogue is needed."""
+def is_all_about_metrics(ctx: RunContext) -> bool:
+    """Whether the question names a metric, has a reading, and has no word that code has no meaning for."""
     if not (ctx.resources.databases and metrics.are_defined(ctx)):
         return False
-    return candidates(ctx, gather(ctx, ctx.question.text.strip(), []), None).are_certain
+    found = candidates(ctx, gather(ctx, ctx.question.text.strip(), []), None)
+    return found.names_a_metric and bool(found.readings) and not found.loose.unknown
 
 
-def _doubt(reading: Reading, found: Candidates) -> str:
+def _doubt(reading: Reading, loose: LooseWords) -> str:
     """For the reader, who must judge whether words that code has no meaning for were read well."""
-    if not found.unknown:
+    if not loose.unknown:
         return ""
-    if reading.subject.is_guess or any(word in found.near for word in found.unknown):
+    if reading.subject.is_guess or any(word in loose.near for word in loose.unknown):
         return f"Not every word names something in the data, so I took the question to ask for: {reading.gets}."
     if reading.guessed or reading.plan.show not in ("total", "rows"):
         return ""
-    return f"No filter was applied for {listed([f'“{word}”' for word in found.unknown], 'or')}."
+    return f"No filter was applied for {listed([f'“{word}”' for word in loose.unknown], 'or')}."
 
 
 def _uses_a_term(ctx: RunContext, text: str) -> bool:
@@ -100,7 +103,7 @@ def _chosen(ctx: RunContext, context: Context, found: Candidates) -> Reading | N
         written = {key: gate.scrub(text) for key, text in (("get", reading.gets), ("where", where)) if text}
         meanings.setdefault(_key(written), reading)
         # What no plan can do is offered too, or the schema would force the model into a plan that it does not mean.
-        meanings |= {_key(written | {"only": gate.remask(word)}): None for word in found.unplaced if not where}
+        meanings |= {_key(written | {"only": gate.remask(word)}): None for word in found.loose.unplaced if not where}
     if len(meanings) == 1:
         return next(iter(meanings.values()))
     question = gate.mask(context.text)

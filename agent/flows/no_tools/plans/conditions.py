@@ -82,7 +82,7 @@ def narrowings(ctx: RunContext, asked: Asked, subject: Subject) -> Iterator[Narr
     choices: list[Sequence[Condition | int | None]] = [list(_of_value(ctx, asked, subject, each)) for each in values]
     choices += [list(_of_number(ctx, asked, subject, each)) for each in asked.numbers]
     choices += [list(_of_text(ctx, asked, subject))] if asked.sought else []
-    choices += [[None, *_of_categories(ctx, subject)]] if asked.unplaced and not asked.negates else []
+    choices += [[None, *_of_categories(ctx, subject)]] if asked.loose.unplaced and not asked.negates else []
     choices.append(list(_of_words(asked, subject)) or [None])
     for chosen in islice(product(*choices), _MAX_WAYS):
         limits = [each for each in chosen if isinstance(each, int)]

@@ -25,6 +25,8 @@ def listings(ctx: RunContext, asked: Asked, rows: Subject, narrowing: Narrowing)
     row, is_one = rows.row, narrowing.picks_a_row
     if not row or narrowing.having or (asked.says(COUNTING) and not is_one and asked.counted):
         return
+    if rows.is_guess and asked.says(("who",)) and row.key in row.dimensions:
+        return  # Rows without a name are nobody.
     named = _named(asked, rows, narrowing)
     if is_one and asked.words[:1] in (["is"], ["was"], ["does"], ["has"]):
         # "Is ticket 7 solved?" is better answered with its status than with no rows.
@@ -38,7 +40,7 @@ def listings(ctx: RunContext, asked: Asked, rows: Subject, narrowing: Narrowing)
         # "The most common ticket topic" asks for no ticket.
         is_of_groups = rows.only_describes(asked, row) and all(one.first.kind == "text" for one in named)
         yield from () if is_one or is_of_groups or asked.says(EACH) else _ordered(asked, start, row, named)
-    if narrowing.limit or asked.says(SUPERLATIVES) or (asked.stems & SUMS - start.used and not is_one):
+    if narrowing.limit or asked.says(SUPERLATIVES) or (asked.stems & SUMS - start.words and not is_one):
         return
     if is_one:
         yield from _looked_up(asked, start, row, named)
@@ -138,7 +140,7 @@ def _ordered(asked: Asked, start: Reading, row: Field, named: Sequence[Field]) -
     orderable = [one for one in start.subject.fields if one.is_number or one.is_time]
     if asked.ranks_by_date:
         orderable = [one for one in orderable if one.is_time]
-    elif not start.subject.words & asked.stems and (asked.stems & SUMS or any(one.is_row for one in named)):
+    elif not start.subject.counts & asked.stems and (asked.stems & SUMS or any(one.is_row for one in named)):
         return  # "The product with the most units" is not the one in the largest order.
     orderable = [one for one in orderable if one in named or one.is_own]
     limit = start.narrowing.limit or (None if asked.only_sorts or not asked.ranking_words else 1)

@@ -30,6 +30,14 @@ class Times(NamedTuple):
     pair: tuple[NamedPeriod, NamedPeriod | None] | None = None
     """The later period, and the earlier if it is named too."""
 
+    @property
+    def has_any(self) -> bool:
+        return bool(self.span or self.pair)
+
+    @property
+    def has_two(self) -> bool:
+        return bool(self.pair and self.pair[1])
+
 
 def times_in(text: str, calendar: Calendar) -> Times | None:
     """None if the text says more about time than the calendar can read."""
@@ -83,7 +91,7 @@ def _open_ended(edge: str, period: NamedPeriod, calendar: Calendar) -> NamedPeri
 def timed(calendar: Calendar, plan: Plan, times: Times, earlier: Plan | None) -> Plan | None:
     """With the periods that its kind of answer takes. None if it cannot use those of the question."""
     span, pair = times.span, times.pair
-    if (pair and not span and plan.show not in COMPARISONS) or (plan.show == "both" and not (pair and pair[1])):
+    if (pair and not span and plan.show not in COMPARISONS) or (plan.show == "both" and not times.has_two):
         return None
     if not (span or pair) and earlier and earlier.during and plan.show != "forecast":
         span, pair = earlier.during, (earlier.during, None)

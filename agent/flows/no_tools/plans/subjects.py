@@ -118,7 +118,9 @@ def of_table(ctx: RunContext, asked: Asked, table: Table) -> Iterator[Subject]:
         holds_value = any(place[0].table == table.id for value in asked.values for place in value.places)
         is_named = holds_value or any(one.is_own and one.called & asked.meant - OF_ANY_TABLE for one in fields)
         figure = replace(figure, name="_".join(words(label)))
-        yield Subject((figure,), f"number of {label}", fields, stems, not (is_named or stems <= asked.meant), stems)
+        yield Subject(
+            (figure,), f"number of {label}", fields, stems | SUMS, not (is_named or stems <= asked.meant), stems
+        )
 
 
 def of_columns(asked: Asked, rows: Subject) -> Iterator[Subject]:

@@ -2,39 +2,31 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, pairwise, product
+from itertools import combinations, product
 from typing import Any
-
-from sqlglot import exp
 
 from agent.flows.context import RunContext
 from agent.flows.no_tools.plans.asked import Asked
 from agent.flows.no_tools.plans.conditions import Narrowing
 from agent.flows.no_tools.plans.fields import Field
 from agent.flows.no_tools.plans.periods import timed
-from agent.flows.no_tools.plans.plan import COMPARISONS, Plan
+from agent.flows.no_tools.plans.plan import Plan
 from agent.flows.no_tools.plans.reading import Reading
 from agent.flows.no_tools.plans.subjects import Subject
+from agent.flows.no_tools.plans.suiting import asks_for_group, suits
 from agent.flows.no_tools.plans.vocabulary import (
     AVERAGES,
     BASES,
-    COUNTING,
     DISTINCT,
-    EACH,
+    GRAIN_WORDS,
     SHARES,
-    SPLITTING,
-    SUMS,
-    SUPERLATIVES,
-    WORTH,
     or_alike,
     stems_of,
 )
 from agent.flows.watching.figures import measure_of
 from agent.metrics.grains import GRAINS
-from agent.text.inflection import plural, singular
-from agent.text.terms import stem
+from agent.text.inflection import plural
 
-GRAIN_WORDS = {word: grain for grain in GRAINS for word in (stem(grain), stem(f"{grain}ly".replace("yly", "ily")))}
 _MAX_GROUPS = 4
 
 
@@ -49,8 +41,8 @@ def totals(
     kept = tuple(each for each in earlier.where if each.dimension not in filtered) if earlier else ()
     if any(each.dimension not in names for each in kept):
         return
-    base = Plan("total", subject.figures, where=(*kept, *narrowing.where), having=narrowing.having)
-    base = replace(base, basis=next((word for word in asked.words if word in BASES), ""))
+    basis = next((word for word in asked.words if word in BASES), "")
+    base = Plan("total", subject.figures, where=(*kept, *narrowing.where), having=narrowing.having, basis=basis)
     grains = list(dict.fromkeys(GRAIN_WORDS[each] for each in sorted(asked.stems & GRAIN_WORDS.keys())))
     groupings: list[tuple[tuple[str, ...], tuple[Field, ...]]] = list(
         product([(), *((each,) for each in grains)], _groupings(asked, subject, narrowing))
@@ -62,7 +54,7 @@ def totals(
         guesses = sum(not one.called & asked.meant and one not in narrowing.several for one in groups)
         start = Reading(replace(base, by=by), subject, narrowing, "", words, guesses, groups, follows_up=bool(earlier))
         for reading in _shapes(asked, start):
-            if _suits(asked, reading) and (plan := timed(ctx.calendar, reading.plan, asked.times, earlier)):
+            if suits(asked, reading) and (plan := timed(ctx.calendar, reading.plan, asked.times, earlier)):
                 yield replace(reading, plan=plan)
 
 
@@ -93,7 +85,7 @@ def _shapes(asked: Asked, start: Reading) -> Iterator[Reading]:
     by = " and ".join(labels)
     whole = subject.label + f" by {by}" * bool(labels)
     start = replace(start, plan=replace(plan, label=whole), gets=whole)
-    is_asked_for = len(start.groups) == len(labels) == 1 and _opens(asked, start)
+    is_asked_for = len(start.groups) == len(labels) == 1 and asks_for_group(asked, start)
     if plan.having or (is_asked_for and subject.counts and not start.groups[0].called & asked.split_by):
         yield _shaped(start, plural(by), DISTINCT)
     elif not (is_asked_for and subject.is_guess):
@@ -117,7 +109,7 @@ def _shapes(asked: Asked, start: Reading) -> Iterator[Reading]:
 
 
 def _over_time(asked: Asked, start: Reading, labels: Sequence[str], *, is_asked_for: bool) -> Iterator[Reading]:
-    figure, has_both = start.subject.label, bool(asked.times.pair and asked.times.pair[1])
+    figure, has_both = start.subject.label, asked.times.has_two
     # Without two periods, only words that code has no meaning for can ask for a change.
     is_said = has_both or (asked.compares and not start.narrowing.several)
     # "Which category grew the most?" names no figure either. It gets a metric.
@@ -133,13 +125,13 @@ def _over_time(asked: Asked, start: Reading, labels: Sequence[str], *, is_asked_
                 yield _shaped(start, f"{plural(labels[0])} with a {move} in {figure}", show=show)
     if start.subject.is_guess and not has_both:
         return
-    yield _shaped(start, f"growth of {start.gets}", SHARES, show="change")
+    yield _shaped(start, f"{start.gets} change", SHARES, show="change")
     if not labels:
         if not (asked.times.span or asked.says(("than",))):
             yield _shaped(start, f"{figure} in both periods", show="both")
         if not asked.compares or asked.says(("why",)):
             yield _shaped(start, f"reason for the change in {figure}", show="why")
-        yield _shaped(start, f"forecast of {figure}", show="forecast")
+        yield _shaped(start, f"{figure} forecast", show="forecast")
 
 
 def _shaped(start: Reading, gets: str, words: Iterable[str] = (), **changes: Any) -> Reading:
@@ -149,76 +141,3 @@ def _shaped(start: Reading, gets: str, words: Iterable[str] = (), **changes: Any
 def _ranked(asked: Asked, start: Reading, gets: str, **changes: Any) -> Reading:
     limit = start.narrowing.limit or (None if asked.only_sorts else 1)
     return _shaped(start, gets, stems_of(" ".join(asked.ranking_words)), limit=limit, **changes)
-
-
-def _opens(asked: Asked, reading: Reading) -> bool:
-    """Whether the question asks for its first group, as in "which product" and "who"."""
-    head, field = asked.head, reading.groups[0]
-    if not field.called & asked.meant:
-        return asked.says(("who",))
-    is_pointed_at = any(pair in (("which", head), ("what", head)) for pair in pairwise(asked.words))
-    is_head = bool((field.called | field.of_owner) & or_alike(stems_of(head)))
-    return is_head and (is_pointed_at or singular(head) != head) and not asked.says(COUNTING)
-
-
-def _suits(asked: Asked, reading: Reading) -> bool:
-    """Whether it gives the kind of answer that the question's own words call for."""
-    plan, subject, groups = reading.plan, reading.subject, reading.groups
-    ranks = bool(plan.limit) or plan.show in ("highest", "lowest")
-    is_extreme = plan.figure.value().find(exp.Max, exp.Min) and not asked.says(("which", "who"))
-    if ranks and asked.ranks_by_date and not plan.by:
-        return False
-    if ranks and asked.says(EACH) and not asked.stems & AVERAGES:
-        return False  # The best of each group is more than one ranking.
-    if not ranks and (reading.narrowing.limit or (asked.says(SUPERLATIVES) and not (is_extreme and groups))):
-        return False
-    if (plan.having and not (groups or plan.by)) or any(one.is_row and one.is_own for one in groups):
-        return plan.summary == "average" and bool(groups) and not subject.counts
-    counted = groups[0].called if plan.summary == "count" and groups else subject.counts
-    if plan.summary == "count" and not (asked.says(COUNTING) and (groups or asked.head == "")):
-        return False
-    if asked.counted and not asked.counted & counted:
-        return False
-    if asked.says(("many",)) and plan.summary != "count" and not _is_a_quantity(plan):
-        return False
-    if not asked.counted and _is_no_amount(asked, reading):
-        return False
-    if plan.summary == "count":
-        return bool(groups) and not groups[0].called & asked.split_by and bool(plan.having or subject.counts)
-    if asked.compares and plan.show not in COMPARISONS and not (plan.by or groups):
-        return False
-    if not (ranks or plan.having or plan.summary):
-        return _is_split_as_asked(asked, reading)
-    return True
-
-
-def _is_no_amount(asked: Asked, reading: Reading) -> bool:
-    """Whether an amount is asked for, as in "how much" and "how many Ridgeline Tents", and it gives something else."""
-    subject, places = reading.subject, {place for value in asked.values if value.is_counted for place in value.places}
-    if subject.is_guess and asked.says(("much",)):
-        return bool(subject.counts) or (subject.figure.is_metric and subject.figure.format != "money")
-    counts_things = any(one.is_row and (one.first.source,) in places for one in reading.narrowing.fields)
-    return bool(subject.counts and (counts_things or asked.stems & WORTH))
-
-
-def _is_a_quantity(plan: Plan) -> bool:
-    return plan.summary == "average" or (plan.figure.format == "plain" and not plan.figure.value().find(exp.Avg))
-
-
-def _is_split_as_asked(asked: Asked, reading: Reading) -> bool:
-    """ "Sold to customers in Canada" asks for no row for each customer, and "which customers" for no one figure."""
-    groups: Sequence[Field] = reading.groups
-    if not (groups or reading.plan.by):
-        is_one_figure = asked.says(COUNTING) or not asked.says(("which", "who", "when", "where", "list", "names"))
-        # "Pending orders" asks for them, and not for their number.
-        is_dated = (asked.times.span or asked.times.pair) and reading.plan.figure.is_metric and not asked.numbers
-        is_counted = asked.says((*COUNTING, "how")) or asked.stems & SUMS or is_dated or reading.follows_up
-        is_misread = asked.split_by & reading.subject.counts or (reading.plan.show == "total" and not is_counted)
-        return is_one_figure and not (reading.subject.counts and is_misread)
-    return all(
-        one in reading.narrowing.several
-        or one.called & asked.split_by
-        or (not one.is_row and asked.says(SPLITTING))
-        or (one is groups[0] and _opens(asked, reading))
-        for one in groups
-    )

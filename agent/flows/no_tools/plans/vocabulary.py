@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from agent.metrics.grains import GRAINS
 from agent.text.stop_words import FUNCTION_WORDS, word_set
 from agent.text.terms import alike, stem
 from agent.text.words import ascii_words, words
@@ -16,6 +17,7 @@ SUMS = frozenset(map(stem, ("total", "sum", "combined")))
 UNITS = frozenset(map(stem, ("unit", "item")))
 WORTH = frozenset(map(stem, ("value", "worth")))
 OF_ANY_TABLE = frozenset(map(stem, ("id", "name", "date", "first", "last", "number", "total", "count")))
+GRAIN_WORDS = {word: grain for grain in GRAINS for word in (stem(grain), stem(f"{grain}ly".replace("yly", "ily")))}
 
 # A small model is not trusted with these: it takes "cancelled" for a negation, and "over 50" for a top 50.
 NEGATIONS = word_set(
@@ -33,6 +35,7 @@ SPLITTING = EACH | word_set("by across breakdown split")
 COUNTING = word_set("many number count headcount")
 COMPARING = word_set("vs versus compare compared against than")
 OF_GRAMMAR = NEGATIONS | SUPERLATIVES | SPLITTING | COUNTING | COMPARING | BASES
+_AS_NOUNS = {"work": "worker"}
 
 
 def stems_of(text: str) -> set[str]:
@@ -41,4 +44,4 @@ def stems_of(text: str) -> set[str]:
 
 
 def or_alike(stems: Iterable[str]) -> set[str]:
-    return {each for term in stems for each in (term, *alike(term))}
+    return {each for term in stems for each in (term, *alike(_AS_NOUNS.get(term, term)))}

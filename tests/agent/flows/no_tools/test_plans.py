@@ -111,7 +111,7 @@ def test_a_question_with_one_reading_needs_no_model(shop, model, question, expec
             picks("countries with a drop in revenue"),
             [("Ireland", 100.1, 83.5, -16.6, -16.58), ("France", 200.2, 200, -0.2, -0.1)],
         ),
-        ("How did revenue move in 2024?", picks("growth of revenue"), [(300.3, 283.5, -16.8, -5.59)]),
+        ("How did revenue move in 2024?", picks("revenue change"), [(300.3, 283.5, -16.8, -5.59)]),
         (
             "Revenue in January vs December 2023",
             picks("revenue in both periods"),
@@ -155,6 +155,40 @@ def test_the_reply_says_what_was_computed_and_what_was_guessed(shop, model):
     assert any(note.endswith("to ask for: total salary.") for note in notes("What is the total payroll of Finance?"))
 
 
+def test_an_unknown_adjective_may_be_a_stored_value_and_is_never_dropped_in_silence(shop, model):
+    model.say(picks("number of orders", where="country is Ireland"), picks("number of orders"))
+    assert rows(shop.ask("How many gaelic orders are there?")) == [(2,)]
+    shop.history = ()
+    assert "No filter was applied for “late”." in shop.ask("How many orders were late?").parts[0].notes
+
+
+def test_a_word_that_is_close_in_meaning_names_its_column(converse, model):
+    thread = converse(tools=False, metrics=METRICS, embeddings="local")
+    assert (rows(thread.ask("What is the total payroll of Shipping?")), model.requests) == ([(52300,)], [])
+
+
+def test_each_shape_runs_on_each_engine(converse, model, any_database):
+    any_database.execute(
+        "CREATE TABLE shops (shop_id int PRIMARY KEY, shop_name varchar(20))",
+        "CREATE TABLE sales (sale_id int PRIMARY KEY, shop_id int, amount int, sold_on date, "
+        "FOREIGN KEY (shop_id) REFERENCES shops (shop_id))",
+        "INSERT INTO shops VALUES (1, 'Quayside'), (2, 'Hilltop'), (3, 'Meadow')",
+        "INSERT INTO sales VALUES (1, 1, 30, '2023-02-11'), (2, 2, 10, '2023-02-12'), (3, 1, 60, '2024-05-13')",
+    )
+    metrics = {"revenue": {"sql": "SELECT sum(amount) FROM sales"}}
+    thread = converse(tools=False, url=any_database.url, metrics=metrics)
+    model.say(picks("revenue in both periods"))
+    for question, expected in [
+        ("revenue by month", [("2023-02", 40), ("2024-05", 60)]),
+        ("Revenue in 2023 vs 2024", [("2023", 40), ("2024", 60)]),
+        ("Which shops have no sales in 2024?", [("Hilltop",), ("Meadow",)]),
+        ("How many shops have revenue over 50?", [(1,)]),
+        ("Share of revenue by shop", [("Quayside", 90, 90), ("Hilltop", 10, 10)]),
+    ]:
+        thread.history = ()
+        assert rows(thread.ask(question)) == expected
+
+
 def test_rows_that_share_a_name_are_not_added_together(converse, tmp_path):
     with closing(sqlite3.connect(tmp_path / "club.sqlite")) as connection:
         connection.executescript(
@@ -174,6 +208,7 @@ def test_rows_that_share_a_name_are_not_added_together(converse, tmp_path):
     [
         "What is the revenue from Spain?",
         "What is the median revenue?",
+        "Tell me a joke",
         "How many orders were there recently?",
         "Which country has the second highest revenue?",
         "Which employees have a salary higher than average?",
@@ -196,7 +231,7 @@ def test_when_the_model_takes_no_plan_it_writes_sql(shop, model, reply):
 
 
 def test_two_periods_are_added_up_only_as_a_range(shop, model):
-    model.say(picks("growth of revenue"), picks("revenue"))
+    model.say(picks("revenue change"), picks("revenue"))
     shop.ask("What did we make in revenue in 2024 vs 2023?")
     assert {"get": "revenue"} not in offered(model.requests[0])
     shop.history = ()
@@ -219,7 +254,7 @@ def test_a_table_is_a_dimension_of_a_total_only_if_a_split_is_asked_for(shop):
 def test_a_period_that_has_not_begun_has_no_total(shop, model):
     model.say("Hm", SQL)
     shop.ask("How many orders will go to spain next quarter?")
-    assert {each["get"] for each in offered(model.requests[0])} == {"forecast of number of orders"}
+    assert {each["get"] for each in offered(model.requests[0])} == {"number of orders forecast"}
 
 
 def test_a_server_that_takes_no_schema_is_asked_without(shop, model):
@@ -271,7 +306,7 @@ def test_a_period_that_is_not_over_is_set_against_as_much_of_the_one_before(conv
         connection.execute("CREATE TABLE visits (day DATE)")
         connection.executemany("INSERT INTO visits VALUES (?)", [(day.isoformat(),) for day in days])
     url, metrics = f"sqlite:///{tmp_path}/visits.sqlite", {"visits": {"sql": "SELECT count(*) FROM visits"}}
-    model.say(picks("growth of number of visits"))
+    model.say(picks("number of visits change"))
     answer = converse(tools=False, url=url, metrics=metrics).ask("How do visits this year compare?")
     is_over = (today + timedelta(days=1)).year > today.year
     assert rows(answer)[0][:2] == (2 if is_over else 1, 2)

@@ -1,0 +1,95 @@
+"""Whether a figure, in some shape, is the kind of answer that a question's own words call for."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from sqlglot import exp
+
+from agent.flows.no_tools.plans.asked import Asked
+from agent.flows.no_tools.plans.fields import Field
+from agent.flows.no_tools.plans.plan import COMPARISONS, Plan
+from agent.flows.no_tools.plans.reading import Reading
+from agent.flows.no_tools.plans.vocabulary import (
+    AVERAGES,
+    COUNTING,
+    EACH,
+    SPLITTING,
+    SUMS,
+    SUPERLATIVES,
+    WORTH,
+    or_alike,
+    stems_of,
+)
+from agent.text.inflection import singular
+
+
+def asks_for_group(asked: Asked, reading: Reading) -> bool:
+    """Whether the question asks for its first group, as in "which product" and "who"."""
+    head, field = asked.head, reading.groups[0]
+    if not field.called & asked.meant:
+        return asked.says(("who",))
+    is_pointed_at = any(pair in (("which", head), ("what", head)) for pair in pairwise(asked.words))
+    is_head = bool((field.called | field.of_owner) & or_alike(stems_of(head)))
+    return is_head and (is_pointed_at or singular(head) != head) and not asked.says(COUNTING)
+
+
+def suits(asked: Asked, reading: Reading) -> bool:
+    plan, subject, groups = reading.plan, reading.subject, reading.groups
+    ranks = bool(plan.limit) or plan.show in ("highest", "lowest")
+    is_extreme = plan.figure.value().find(exp.Max, exp.Min) and not asked.says(("which", "who"))
+    if ranks and asked.ranks_by_date and not plan.by:
+        return False
+    if ranks and asked.says(EACH) and not asked.stems & AVERAGES:
+        return False  # The best of each group is more than one ranking.
+    if not ranks and (reading.narrowing.limit or (asked.says(SUPERLATIVES) and not (is_extreme and groups))):
+        return False
+    if (plan.having and not (groups or plan.by)) or any(one.is_row and one.is_own for one in groups):
+        return plan.summary == "average" and bool(groups) and not subject.counts
+    counted = groups[0].called if plan.summary == "count" and groups else subject.counts
+    if plan.summary == "count" and not (asked.says(COUNTING) and groups):
+        return False
+    if asked.counted and not asked.counted & counted:
+        return False
+    if asked.says(("many",)) and plan.summary != "count" and not _is_a_quantity(plan):
+        return False
+    if not asked.counted and _is_no_amount(asked, reading):
+        return False
+    if plan.summary == "count":
+        return not groups[0].called & asked.split_by and bool(plan.having or subject.counts)
+    if asked.compares and plan.show not in COMPARISONS and not (plan.by or groups):
+        return False
+    if not (ranks or plan.having or plan.summary):
+        return _is_split_as_asked(asked, reading)
+    return True
+
+
+def _is_no_amount(asked: Asked, reading: Reading) -> bool:
+    """Whether an amount is asked for, as in "how much" and "how many Ridgeline Tents", and it gives something else."""
+    subject, places = reading.subject, {place for value in asked.values if value.is_counted for place in value.places}
+    if subject.is_guess and asked.says(("much",)):
+        return bool(subject.counts) or (subject.figure.is_metric and subject.figure.format != "money")
+    counts_things = any(one.is_row and (one.first.source,) in places for one in reading.narrowing.fields)
+    return bool(subject.counts and (counts_things or asked.stems & WORTH))
+
+
+def _is_a_quantity(plan: Plan) -> bool:
+    return plan.summary == "average" or (plan.figure.format == "plain" and not plan.figure.value().find(exp.Avg))
+
+
+def _is_split_as_asked(asked: Asked, reading: Reading) -> bool:
+    """No row for each customer is wanted in "sold to customers in Canada", and no one figure in "which customers"."""
+    groups: Sequence[Field] = reading.groups
+    if not (groups or reading.plan.by):
+        is_one_figure = asked.says(COUNTING) or not asked.says(("which", "who", "when", "where", "list", "names"))
+        # "Pending orders" asks for them, and not for their number.
+        is_dated = asked.times.has_any and reading.plan.figure.is_metric and not asked.numbers
+        is_counted = asked.says((*COUNTING, "how")) or asked.stems & SUMS or is_dated or reading.follows_up
+        is_misread = asked.split_by & reading.subject.counts or (reading.plan.show == "total" and not is_counted)
+        return is_one_figure and not (reading.subject.counts and is_misread)
+    return all(
+        one in reading.narrowing.several
+        or one.called & asked.split_by
+        or (not one.is_row and asked.says(SPLITTING))
+        or (one is groups[0] and asks_for_group(asked, reading))
+        for one in groups
+    )
