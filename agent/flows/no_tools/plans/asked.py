@@ -19,6 +19,8 @@ from agent.flows.no_tools.plans.vocabulary import (
     BY_DATE,
     COMPARING,
     COUNTING,
+    EACH,
+    GRAIN_WORDS,
     NEGATIONS,
     SPLITTING,
     SUPERLATIVES,
@@ -105,6 +107,12 @@ class Asked:
     @property
     def ranks_by_date(self) -> bool:
         return self.says(BY_DATE) or self.ranking_words in (["first"], ["last"])
+
+    @property
+    def is_of_each(self) -> bool:
+        """Whether it wants an answer for each group, as in "the best seller of each month"."""
+        groups = self.of_schema.union(GRAIN_WORDS)
+        return any(word in EACH and or_alike(stems_of(then)) & groups for word, then in pairwise(self.words))
 
     @property
     def only_sorts(self) -> bool:

@@ -30,6 +30,7 @@ from agent.flows.no_tools.plans.vocabulary import (
     GRAIN_WORDS,
     OF_ANY_TABLE,
     OPERATIONS,
+    SHARES,
     SUMS,
     stems_of,
 )
@@ -55,7 +56,7 @@ def candidates(ctx: RunContext, context: Context, earlier: Plan | None) -> Candi
         return Candidates()
     # "Sales" is a department, and also what a metric is called.
     said = asked.stems.union(*(stems_of(each.typed) for each in asked.values if not each.is_a_name))
-    whole = wholly_named(defined, said)
+    whole = wholly_named(defined, said | SHARES if said & SHARES else said)
     # "We sell" may mean sales, but "sales" must.
     spelled = {singular(word) for metric in whole for name in metric.names for word in words(name)}
     named = asked.of_schema.union(OPERATIONS, *(stems_of(each) for each in asked.words if singular(each) in spelled))
@@ -104,13 +105,15 @@ def _in_passing(reading: Reading) -> set[str]:
 
 
 def _without_plain_twins(readings: Sequence[Reading]) -> list[Reading]:
-    """A defined metric comes before a plain figure that adds up the same."""
+    """A defined metric comes before a plain figure that adds up the same, and a defined rate before a share."""
 
     def formula(reading: Reading) -> tuple[str, ...]:
         figure = reading.subject.figure
         names = (each.name for each in (*figure.value().find_all(exp.Column), *figure.select.find_all(exp.Table)))
         return figure.value().key, *names
 
+    if any(each.subject.words >= SHARES and not each.subject.is_guess for each in readings):
+        readings = [each for each in readings if each.plan.show != "share"]
     defined = {formula(each) for each in readings if each.subject.figure.is_metric and not each.subject.is_guess}
     guessed = {formula(each) for each in readings if each.subject.figure.is_metric}
     return [

@@ -39,7 +39,7 @@ def listings(ctx: RunContext, asked: Asked, rows: Subject, narrowing: Narrowing)
     if asked.ranking_words or asked.says(_SORTING):
         # "The most common ticket topic" asks for no ticket.
         is_of_groups = rows.only_describes(asked, row) and all(one.first.kind == "text" for one in named)
-        yield from () if is_one or is_of_groups or asked.says(EACH) else _ordered(asked, start, row, named)
+        yield from () if is_one or is_of_groups or asked.is_of_each else _ordered(asked, start, row, named)
     if narrowing.limit or asked.says(SUPERLATIVES) or (asked.stems & SUMS - start.words and not is_one):
         return
     if is_one:

@@ -12,7 +12,6 @@ from agent.flows.no_tools.plans.reading import Reading
 from agent.flows.no_tools.plans.vocabulary import (
     AVERAGES,
     COUNTING,
-    EACH,
     SPLITTING,
     SUMS,
     SUPERLATIVES,
@@ -39,7 +38,7 @@ def suits(asked: Asked, reading: Reading) -> bool:
     is_extreme = plan.figure.value().find(exp.Max, exp.Min) and not asked.says(("which", "who"))
     if ranks and asked.ranks_by_date and not plan.by:
         return False
-    if ranks and asked.says(EACH) and not asked.stems & AVERAGES:
+    if ranks and asked.is_of_each and not asked.stems & AVERAGES:
         return False  # The best of each group is more than one ranking.
     if not ranks and (reading.narrowing.limit or (asked.says(SUPERLATIVES) and not (is_extreme and groups))):
         return False

@@ -36,6 +36,9 @@ def totals(
     """`earlier` is what a follow-up builds on. It supplies the filters, groups and period that this one lacks."""
     if narrowing.picks_a_row and (subject.counts or subject.is_guess or not subject.figure.is_metric):
         return  # One row has no total.
+    is_counted = subject.counts & asked.meant or narrowing.conditions
+    if subject.counts and not is_counted and (asked.ranking_words or asked.times.has_two):
+        subject = replace(subject, is_guess=True)  # "The best category" need not be the one with the most products.
     names = {*GRAINS, *(one.name for one in subject.figure.dimensions)}
     filtered = {each.dimension for each in narrowing.where}
     kept = tuple(each for each in earlier.where if each.dimension not in filtered) if earlier else ()

@@ -7,6 +7,8 @@ from datetime import date, timedelta
 
 import pytest
 
+from agent.core.errors import Unavailable
+from agent.llm.embeddings import open_embedder
 from tests.support.scripted_model import Failure
 
 METRICS = {
@@ -122,6 +124,7 @@ def test_a_question_with_one_reading_needs_no_model(shop, model, question, expec
             picks("department with the lowest average salary"),
             [("Shipping", 52300)],
         ),
+        ("Which country is best?", picks("country with the highest revenue"), [("France", 400.2)]),
         ("When did Ismael Sciarra join?", picks("hire date"), [("2024-10-11",)]),
         ("Who does Ismael Sciarra report to?", picks("manager"), [("Nancy", "Gruenberg")]),
         ("What is the total payroll of Finance?", picks("total salary"), [(305700,)]),
@@ -162,9 +165,13 @@ def test_an_unknown_adjective_may_be_a_stored_value_and_is_never_dropped_in_sile
     assert "No filter was applied for “late”." in shop.ask("How many orders were late?").parts[0].notes
 
 
-def test_a_word_that_is_close_in_meaning_names_its_column(converse, model):
+def test_a_word_that_is_close_in_meaning_names_its_table(converse, model, tmp_path):
+    try:
+        open_embedder("local", tmp_path / "home").embed(["people"])
+    except Unavailable as error:
+        pytest.skip(str(error))
     thread = converse(tools=False, metrics=METRICS, embeddings="local")
-    assert (rows(thread.ask("What is the total payroll of Shipping?")), model.requests) == ([(52300,)], [])
+    assert (rows(thread.ask("How many people are in Finance?")), model.requests) == ([(3,)], [])
 
 
 def test_each_shape_runs_on_each_engine(converse, model, any_database):
@@ -278,7 +285,7 @@ def test_the_schema_holds_no_personal_value(converse, model, company_url):
     thread = converse(tools=False, url=company_url, metrics={"orders": METRICS["orders"]})
     assert rows(thread.ask(f"How many orders did {name} place?")) == [(orders,)]
     thread.history = ()
-    thread.ask("Who does Priya Raghavan manage?")
+    thread.ask("Who does Priya Raghavan oversee?")
     assert "manager is" in model.sent and "Raghavan" not in model.sent
     assert not any(part in model.sent for part in name.split())
 
