@@ -40,9 +40,14 @@ def report_of(
     # A caveat about one point stands beside that point, or nobody could tell what it is about.
     caveats = [_caveats([results[name] for name in each.results]) for each in (lead, *passages[1:])]
     shared = [note for note, times in Counter(chain(caveats[0], *caveats)).items() if times > 1]
+    # How texts were read needs no pointing at.
+    themes = [results[name] for each in passages for name in each.results if results[name].draft.themes]
+    shared += _caveats(themes)
     parts = [
         Part(
-            text=" ".join((each.text, *(f"({note})" for note in own if note not in shared))),
+            text=f"{each.text} ({aside})"
+            if (aside := " ".join(note for note in own if note not in shared))
+            else each.text,
             written=each.written,
             role=each.role,
             cites=tuple(map(names.index, each.results)),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import partial
 from itertools import groupby
 from typing import Literal, TypeAlias
 
@@ -24,6 +25,7 @@ _UNUSUAL, _MARKED = 2.5, 1.5
 _MANY_COMPARISONS = 9
 """Of this many, the largest change is unusual if it is marked."""
 _MUCH = 0.25
+_FAR_CALMER = 0.4
 _MISSED_ROWS = 15
 """A gap is no chance if this many rows would have been expected in it."""
 _MAX_GAPS = 3
@@ -110,9 +112,30 @@ def unlike(source: Source, history: History) -> list[str]:
     return notes
 
 
+def grows_with_length(source: Source, history: History) -> bool:
+    """As daily sales do. Monthly bills do not, which shows in earlier changes that are far calmer as they stand."""
+    if not source.is_dated or history.shape.ratio:
+        return False
+    earlier = history.covered(history.timing.earlier())
+    if len(earlier) < LEAST_COMPARISONS:
+        return True
+    plain, by_day = (_changes(history, earlier, day_for_day) for day_for_day in (False, True))
+    return bool(
+        np.median(np.abs(plain - np.median(plain))) >= _FAR_CALMER * np.median(np.abs(by_day - np.median(by_day)))
+    )
+
+
+def _changes(history: History, pairs: list[tuple[Period, Period]], day_for_day: bool) -> Floats:
+    """From -2 to 2, and near the relative change where that is small."""
+    before, after = level(history.of(pairs), history.shape)
+    if day_for_day:
+        before = before * np.array([length(later) / length(earlier) for earlier, later in pairs])
+    return divide(2 * (after - before), np.abs(after) + np.abs(before))
+
+
 def length_matters(source: Source, history: History) -> bool:
     """Whether it makes up much of the change."""
-    if not source.is_dated or history.shape.ratio:
+    if not grows_with_length(source, history):
         return False
     before, after = level(history.of([history.timing.pair]), history.shape)[:, 0]
     return bool(abs(before * (history.timing.stretch - 1)) > _MUCH * abs(after - before))
@@ -126,15 +149,8 @@ def _span(period: Period, in_days: bool) -> str:
 def judge(source: Source, history: History) -> Reality:
     """Against the earlier changes from one such period to the next, a sum's day for day."""
     timing = history.timing
-    flows = source.is_dated and not history.shape.ratio and not source.measure.distinct
-
-    def changes(pairs: list[tuple[Period, Period]]) -> Floats:
-        """From -2 to 2, and near the relative change where that is small."""
-        before, after = level(history.of(pairs), history.shape)
-        if flows:
-            before = before * np.array([length(later) / length(earlier) for earlier, later in pairs])
-        return divide(2 * (after - before), np.abs(after) + np.abs(before))
-
+    flows = grows_with_length(source, history) and not source.measure.distinct
+    changes = partial(_changes, history, day_for_day=flows)
     stretch = timing.stretch if flows else 1.0
     earlier = history.covered(timing.earlier())
     if len(earlier) < LEAST_COMPARISONS:

@@ -31,6 +31,9 @@ def forecast_table(history: Evidence, series: Series, period: Period | None, cal
     nearest = found.at(0).high - found.at(0).low
     rows: list[Row] = [(series.after(steps), None, *_rounded(found.at(steps - 1), series))]
     rows += [(series.after(at + 1), None, *_rounded(found.at(at), series, nearest)) for at in range(steps - 1)[::-1]]
+    # The period under way is neither history nor what was asked for, if that lies further on.
+    skips_current = period is not None and steps > 1 and series.after(2) <= period.start
+    rows = rows[:-1] if skips_current else rows
     past = list(zip(series.starts, series.values, strict=True))[-RECENT[series.grain] :]
     rows += [
         (day, None if day in series.estimated else as_stored(value), None, None, None) for day, value in past[::-1]
@@ -44,7 +47,10 @@ def forecast_table(history: Evidence, series: Series, period: Period | None, cal
         rows = [(*rows[0], *landing), *((*row, None, None, None) for row in rows[1:])]
     middle, low, high = (show(cell, figure) for cell in landing)
     summary = f"The forecast of {phrase(figure.name)} {when} is {middle}, with an {LEVEL:.0%} range of {low} to {high}."
-    evidence = worked_out(history, series, names, rows, summary, *_account(series, found, steps))
+    told = _account(series, found)
+    if not skips_current and 0 < found.floors[0] >= found.at(0).low:
+        told.append(f"The low figure for {series.name(series.after(1))} is its total so far.")
+    evidence = worked_out(history, series, names, rows, summary, *told)
     return replace(evidence, days=evidence.days | {period.start, period.last}) if period else evidence
 
 
@@ -75,16 +81,16 @@ def _rounded(estimate: Estimate, series: Series, width: float = 0) -> tuple[Deci
     return tuple(rounded(each, width or estimate.high - estimate.low, series) for each in estimate)
 
 
-def _account(series: Series, found: Forecast, steps: int) -> list[str]:
+def _account(series: Series, found: Forecast) -> list[str]:
     grain, cycle = series.grain, "week" if series.grain == "day" else "year"
     pattern = f", with the pattern of the {cycle}" if found.seasonal else ""
     naive = f"the last {grain}" if found.naive_season == 1 else f"the {cycle} before"
     method = f"{found.method}{pattern}" if found.method else f"repeating the {cycle} before, which did best"
     against = f", against {_share(found.naive_error)} for repeating {naive}" * bool(found.method)
     told = [
-        f"Method: {method}, on {counted(len(series.values), grain)} of history. In {found.trials} trials on past data, "
-        f"up to {counted(steps, grain)} ahead, it was off by {_share(found.error)} on average{against}. The range "
-        "should hold the outcome 4 times in 5, if things go on as they have."
+        f"The range should hold the outcome 4 times in 5, if things go on as they have. In {found.trials} trials on "
+        f"past data, such a forecast was off by {_share(found.error)} on average{against}. "
+        f"Method: {method}, on {counted(len(series.values), grain)} of history."
     ]
     if grain == "day":
         told.append("A forecast by day does not allow for holidays or the time of year.")
@@ -92,8 +98,6 @@ def _account(series: Series, found: Forecast, steps: int) -> list[str]:
         told.append("With under two years of history, it cannot allow for the time of year.")
     if series.measure == "balance" and series.so_far is not None and grain != "day":
         told.append("It builds on today's figure.")
-    if found.floors[0] > 0 and found.at(0).low <= found.floors[0]:
-        told.append(f"The low figure for {series.name(series.after(1))} is its total so far.")
     return told
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from agent.analysis.series.series import Numbers
 from agent.core.errors import Refused
 
-METHODS = ("the average of exponential smoothing and the Theta method", "exponential smoothing", "the Theta method")
+METHODS = ("exponential smoothing and Theta", "exponential smoothing", "Theta")
 """In the order in which `predict` gives them."""
 _MOST_FITTED = 240
 _FITTING = threading.Lock()

@@ -218,7 +218,7 @@ def _is_slip(typed: str, stored: str, anchors: int) -> bool:
     if edits == 1:
         swapped = length > 2 and sorted(typed) == sorted(stored)
         return anchors > 0 or swapped or length >= (4 if typed[0] == stored[0] else 5)
-    if length >= 9 and edits == 2 and typed[:3] == stored[:3]:
+    if length >= 9 and edits == 2 and (typed[:3] == stored[:3] or (anchors and typed[0] == stored[0])):
         return True
     sounds_near = edits == 2 and same_consonants(typed, stored) and similarity(typed, stored) >= 0.76
     return length >= 4 and (sounds_near or same_sound(typed, stored))

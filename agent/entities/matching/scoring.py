@@ -75,7 +75,8 @@ def likelihood(found: Fit, *, person: bool) -> float:
 
 
 def significant(words: Sequence[str], person: bool) -> Sequence[str]:
-    return words if person else [word for word in words if word not in FILLERS] or words
+    """A column of people may hold firms too, and their "&" is no word."""
+    return [word for word in words if word not in (("and",) if person else FILLERS)] or words
 
 
 def rejoined(words: Sequence[str], others: Sequence[str]) -> Sequence[str]:

@@ -141,7 +141,10 @@ def _dates(ctx: RunContext, context: Context) -> Iterator[Masked]:
     yield fixed("Today is {0:%A} '{0}'.", ctx.today)
     if converted := [each.name for each in ctx.resources.retriever.reachable(ctx.rights) if each.settings.time_zone]:
         yield fixed(_CONVERTED, ctx.gate.scrub(listed(converted)), ctx.gate.scrub(str(ctx.calendar.zone)))
-    for typed, period in ctx.periods_in(context.text).items():
+    periods = ctx.periods_in(context.text)
+    if periods and context.earlier:
+        yield fixed("These count from today. A follow-up may count from the thread's period instead.")
+    for typed, period in periods.items():
         yield fixed("{}: >= '{}' AND < '{}'", ctx.gate.scrub(typed), period.start, period.end)
 
 

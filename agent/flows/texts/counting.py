@@ -42,8 +42,8 @@ def caveats(groups: Sequence[Group], texts: Sequence[Text], grouped: bool, blank
     sizes = _counts(groups, texts)
     read = [
         (f"a random sample of {size:,} of {group.total:,} texts" if size < group.total else _all(size))
-        + (f" ({ending[1:].replace('_', ' ')})" if grouped else "")
-        for group, size, ending in zip(groups, sizes, _endings(groups), strict=True)
+        + (f" ({_label(group)[:_MAX_LABEL_LENGTH]})" if grouped else "")
+        for group, size in zip(groups, sizes, strict=True)
     ]
     yield f"A model gave one theme each to {' and '.join(read)}. Another reading may group them differently."
     if blanks:
@@ -64,8 +64,11 @@ def _counts(groups: Sequence[Group], texts: Sequence[Text]) -> list[int]:
     return [sum(text.rows[at] for text in texts) for at in range(len(groups))]
 
 
+def _label(group: Group) -> str:
+    return "none" if group.label is None else " ".join(show(group.label, Heading(name="")).split())
+
+
 def _endings(groups: Sequence[Group]) -> list[str]:
     """What each group's columns are told apart by."""
-    shown = ("none" if group.label is None else show(group.label, Heading(name="")) for group in groups)
-    labels = ["_".join(words(each))[:_MAX_LABEL_LENGTH].rstrip("_") or "blank" for each in shown]
+    labels = ["_".join(words(each))[:_MAX_LABEL_LENGTH].rstrip("_") or "blank" for each in map(_label, groups)]
     return [f"_{each}" if labels.count(each) == 1 else f"_{each}_{at}" for at, each in enumerate(labels, start=1)]

@@ -85,6 +85,8 @@ def _noticed(ctx: RunContext, evidence: Evidence) -> Iterator[Masked]:
     if evidence.narrowed and (evidence.found_nothing if ctx.shows_rows else not evidence.table.rows):
         yield fixed("The asker's role sees only some rows, so there may be others that they may not see.")
     yield from (fixed("The reader is told: {}", ctx.gate.mask(note)) for note in evidence.filters)
+    if evidence.periods:
+        yield fixed("Dates used: {}.", ctx.gate.scrub("; ".join(evidence.periods)))
     if evidence.draft.measures and not evidence.draft.approved:
         yield fixed("The reader is told: {}", ctx.gate.remask(evidence.draft.measures))
     if not ctx.shows_rows:

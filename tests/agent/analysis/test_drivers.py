@@ -351,3 +351,16 @@ def test_a_slice_that_holds_an_unusual_change_is_named_even_if_it_is_no_sure_dri
         ask(start(long), "SELECT sum(won_count) / count(*) FROM sales WHERE channel IS NULL", "May 2025").found.large
         == ()
     )
+
+
+@pytest.mark.parametrize(("days", "verdict", "notes"), [([1], "unusual", 0), (range(1, 32), "usual", 1)])
+def test_a_short_month_explains_a_fall_in_daily_sales_but_not_in_monthly_bills(scratch, start, days, verdict, notes):
+    database, chance = scratch("sqlite"), random.Random(3)
+    dates = [day for at in range(425) if (day := date(2024, 1, 1) + timedelta(at)).day in days]
+    is_cut = {day: len(days) == 1 and day >= date(2025, 2, 1) for day in dates}
+    rows = [f"('{day}', {chance.randint(98, 102) - 10 * is_cut[day]})" for day in dates for _ in range(3)]
+    database.execute(
+        "CREATE TABLE bills (billed_on DATE, amount INTEGER)", f"INSERT INTO bills VALUES {', '.join(rows)}"
+    )
+    found = ask(start(database.url), "SELECT sum(amount) FROM bills", "February 2025").found
+    assert (found.reality.verdict, sum("differ in length" in note for note in found.notes)) == (verdict, notes)

@@ -24,6 +24,8 @@ def repair(make_firm):
     [
         ("full_name", "Leonie Köhler|Dan Kehler", "Koehler"),
         ("full_name", "Leonie Koehler", "Leonie Köhler"),
+        ("full_name", "Thorne & Brackenbury Joiners|Jack Smith", "thorne and brackenbery"),
+        ("full_name", "Agata Przybylska|Jack Smith", "Agata Pshybylska"),
         ("full_name", "Jack Smith", "Jack Smtih"),
         ("full_name", "Steven King", "Stephen King"),
         ("title", "Rocky IV|Rocky III", "Rocky 4"),

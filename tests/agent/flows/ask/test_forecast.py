@@ -84,12 +84,16 @@ def test_a_running_total_is_forecast_by_its_name(thread, model):
     assert latest < forecast < latest + 400_000 and "Defined metric: to_date." in part.notes
 
 
-def test_a_range_that_starts_at_the_total_so_far_says_so(thread, model):
-    early = (
-        "SELECT month, sum(amount) * (1 + (month = (SELECT max(month) FROM sales))) AS revenue FROM sales GROUP BY 1"
+@pytest.mark.parametrize(("period", "is_shown"), [("this month", True), ("next month", False)])
+def test_the_month_under_way_is_shown_only_if_asked_for_and_says_where_its_range_starts(
+    thread, model, period, is_shown
+):
+    doubled = "sum(amount) * (1 + (month = (SELECT max(month) FROM sales)))"
+    asked = tool(
+        "forecast", sql=f"SELECT month, {doubled} AS revenue FROM sales GROUP BY 1", measure="flow", period=period
     )
-    model.say(
-        tool("forecast", sql=early, measure="flow", period="next month"), tool("reply", text="About {forecast[1]}.")
-    )
-    [part] = thread.ask("What will revenue be next month?").parts
-    assert f"The low figure for {datetime.now(UTC):%B %Y} is its total so far." in part.notes
+    model.say(asked, tool("reply", text="About {forecast[1]}."))
+    [part] = thread.ask("What will revenue be?").parts
+    this_month = datetime.now(UTC).date().replace(day=1)
+    assert (this_month in [row[0] for row in part.table.rows]) == is_shown
+    assert (f"The low figure for {this_month:%B %Y} is its total so far." in part.notes) == is_shown
