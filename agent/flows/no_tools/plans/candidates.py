@@ -32,6 +32,7 @@ from agent.flows.no_tools.plans.vocabulary import (
     OPERATIONS,
     SHARES,
     SUMS,
+    WORTH,
     stems_of,
 )
 from agent.flows.retrieving import Context
@@ -127,7 +128,7 @@ def _without_plain_twins(readings: Sequence[Reading]) -> list[Reading]:
 
 def _fullest(asked: Asked, needed: frozenset[str], readings: Sequence[Reading]) -> list[Reading]:
     """Those that use most of the question's words, with the fewest guesses. A vague word may stand for a guess."""
-    terms = needed.union(asked.stems & SUMS.union(GRAIN_WORDS), *map(stems_of, asked.ranking_words))
+    terms = needed.union(asked.stems & SUMS.union(WORTH, GRAIN_WORDS), *map(stems_of, asked.ranking_words))
     scores = []
     for reading in readings:
         time = reading.subject.figure.time if asked.times.has_any else None

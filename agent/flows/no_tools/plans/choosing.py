@@ -97,7 +97,7 @@ def _chosen(ctx: RunContext, context: Context, found: Candidates) -> Reading | N
     gate, readings = ctx.gate, found.readings[:_MAX_READINGS]
     shared = set.intersection(*({each.told for each in one.narrowing.conditions} for one in readings))
     meanings: dict[str, Reading | None] = {}
-    for reading in sorted(readings, key=lambda each: each.guessed):
+    for reading in sorted(readings, key=lambda each: (each.guessed, len(each.groups))):
         telling = (each for each in reading.narrowing.conditions if each.is_open and each.told not in shared)
         where = " and ".join(each.told for each in telling)
         written = {key: gate.scrub(text) for key, text in (("get", reading.gets), ("where", where)) if text}

@@ -14,7 +14,6 @@ from agent.text.formats import phrase, table_phrase
 from agent.text.inflection import singular
 from agent.text.words import words
 
-_MAX_HOPS = 2
 _MAX_CATEGORY_LENGTH = 30
 
 
@@ -70,7 +69,7 @@ class Field:
 def fields_of(ctx: RunContext, figure: Figure) -> list[Field]:
     """The nearest first. A table that several roads reach is taken by the first, and by each role of a single join."""
     tables, reached, found = figure.database.schema(figure.rights).by_id, set(), []
-    stored = [one for one in figure.dimensions if one.source and len(one.hops) <= _MAX_HOPS]
+    stored = [one for one in figure.dimensions if one.source]
     order = list(dict.fromkeys(one.alias for one in stored))
     for _, group in groupby(sorted(stored, key=lambda one: order.index(one.alias)), lambda one: one.alias):
         dimensions = list(group)
@@ -86,6 +85,8 @@ def fields_of(ctx: RunContext, figure: Figure) -> list[Field]:
         has_role = bool(role) and (table.id in reached or any(key.target == origin for key in table.foreign_keys))
         reached.add(table.id)
         owner = stems_of(role) | (set() if has_role else stems_of(table.id.name))
+        # A key called ReportsTo goes by that word too.
+        owner |= stems_of(" ".join(hops[-1].key.columns)) - stems_of(table.id.name) - OF_ANY_TABLE if role else set()
         label = role or singular(table_phrase(table.id.name))
         key = _key(figure, dimensions[0], table)
         fields = _of_table(ctx, table, dimensions, Field(label, (), frozenset(owner), frozenset(owner), True, key))

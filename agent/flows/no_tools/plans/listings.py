@@ -83,15 +83,12 @@ def lacking(ctx: RunContext, asked: Asked, rows: Subject, others: Sequence[Subje
 
 
 def _named(asked: Asked, rows: Subject, narrowing: Narrowing) -> list[Field]:
-    """The fields that it asks to see. Of two that go by one word, the nearer."""
-    found: dict[frozenset[str], Field] = {}
-    for field in rows.fields:
-        if field is not rows.row and (said := field.called & asked.meant - rows.words):
-            found.setdefault(said, field)
+    """The fields that it asks to see."""
+    found = [one for one in rows.named_fields(asked) if one is not rows.row and one.called & asked.meant - rows.counts]
     # In "product category", the product is not asked for.
-    owners = {one.of_owner for one in found.values() if not one.is_row}
+    owners = {one.of_owner for one in found if not one.is_row}
     pinned = [each.field for each in narrowing.conditions if isinstance(each.filters[0].values[0], str | None)]
-    return [one for one in found.values() if one not in pinned and not (one.is_row and one.of_owner in owners)]
+    return [one for one in found if one not in pinned and not (one.is_row and one.of_owner in owners)]
 
 
 def _rest(asked: Asked, reading: Reading, named: Sequence[Field]) -> list[Field]:
@@ -112,7 +109,7 @@ def _looked_up(asked: Asked, start: Reading, row: Field, named: Sequence[Field])
 
     def is_of_kind(field: Field) -> bool:
         if asked.says(("who",)):
-            return field.is_row
+            return field.is_row or (field in named and field.first.kind == "text")
         if asked.says(("many",)):
             return field.is_number and field.first.kind == "integer"
         if asked.says(("which", "where")):

@@ -24,6 +24,7 @@ from agent.flows.no_tools.plans.vocabulary import (
     SUMS,
     SUPERLATIVES,
     WORTH,
+    or_alike,
     stems_of,
 )
 from agent.flows.retrieving import Context
@@ -31,7 +32,7 @@ from agent.metrics.figure import Figure
 from agent.metrics.metric import Metric
 from agent.metrics.reading import read_figure
 from agent.text.formats import phrase, table_phrase
-from agent.text.inflection import singular
+from agent.text.inflection import plural, singular
 from agent.text.words import words
 
 _MAX_TABLES = 10
@@ -58,6 +59,17 @@ class Subject:
     @property
     def row(self) -> Field | None:
         return next((one for one in self.fields if one.is_row and one.is_own), None)
+
+    def named_fields(self, asked: Asked) -> list[Field]:
+        """Of two that go by the same words, the nearer. "Billing country" does not name the billing city."""
+        found: dict[frozenset[str], Field] = {}
+        for field in self.fields:
+            # An invoice is a bill, but that does not name its billing address.
+            if said := field.called & (
+                asked.meant if field.is_row else asked.meant - (or_alike(self.counts) - asked.stems)
+            ):
+                found.setdefault(said, field)
+        return [one for said, one in found.items() if one.is_row or not any(said < other for other in found)]
 
     def only_describes(self, asked: Asked, row: Field) -> bool:
         """As the product does in "product category", and the customer in "what was customer satisfaction?"."""
@@ -119,7 +131,7 @@ def of_table(ctx: RunContext, asked: Asked, table: Table) -> Iterator[Subject]:
         is_named = holds_value or any(one.is_own and one.called & asked.meant - OF_ANY_TABLE for one in fields)
         figure = replace(figure, name="_".join(words(label)))
         yield Subject(
-            (figure,), f"number of {label}", fields, stems | SUMS, not (is_named or stems <= asked.meant), stems
+            (figure,), f"number of {plural(label)}", fields, stems | SUMS, not (is_named or stems <= asked.meant), stems
         )
 
 
@@ -137,7 +149,10 @@ def of_columns(asked: Asked, rows: Subject) -> Iterator[Subject]:
     for field in (one for one in numbers if one.called & asked.meant or "total" not in functions or asked.stems & SUMS):
         for word, (function, said) in functions.items():
             select = rows.figure.select.select(function(this=rows.figure.column(field.first)), append=False)
-            label, own = f"{word} {field.label}", field.words | said
+            label, own = (
+                f"{word} {field.label}",
+                field.words | said | (set() if field.first.kind == "integer" else WORTH),
+            )
             figure = replace(rows.figure, name=label.replace(" ", "_"), select=select)
             yield Subject((figure,), label, rows.fields, own, not (field.called & asked.meant and is_asked))
 
@@ -169,7 +184,7 @@ def _accounted_for(metric: Metric, figure: Figure) -> set[str]:
     if value.find(exp.Avg, exp.Div):
         own |= SHARES if figure.format in ("percent", "fraction") else AVERAGES
     else:
-        own |= SUMS
+        own |= SUMS | (WORTH if figure.format == "money" else set())
     return own | (DISTINCT if value.find(exp.Distinct) else set())
 
 

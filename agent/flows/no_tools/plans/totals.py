@@ -63,16 +63,14 @@ def totals(
 
 def _groupings(asked: Asked, subject: Subject, narrowing: Narrowing) -> Iterator[tuple[Field, ...]]:
     """Of the fields that the question names, or else each kind of row that it may be asking for."""
-    named: dict[frozenset[str], Field] = {}
-    for field in subject.fields:
+    named = list(narrowing.several)
+    for field in subject.named_fields(asked):
         is_pointed_at = field.called & (asked.split_by | or_alike(stems_of(asked.head)))
-        is_named = field.called & asked.meant and (is_pointed_at or field not in narrowing.fields)
-        if field.is_time or (field.is_number and not field.called & asked.split_by - subject.words):
-            continue
-        if field in narrowing.several or (is_named and not subject.only_describes(asked, field)):
-            named.setdefault(field.called, field)
+        is_a_group = not field.is_time and (not field.is_number or field.called & asked.split_by - subject.words)
+        if is_a_group and (is_pointed_at or field not in narrowing.fields) and not subject.only_describes(asked, field):
+            named.append(field)
     for size in range(3):
-        yield from combinations(list(named.values())[:_MAX_GROUPS], size)
+        yield from combinations(list(dict.fromkeys(named))[:_MAX_GROUPS], size)
     if (asked.ranking_words or asked.says(("who",))) and not named and not asked.stems & GRAIN_WORDS.keys():
         yield from (
             (one,)
