@@ -28,8 +28,8 @@ def ask(page, box, text, answers_before):
     page.get_by_label(box, exact=True).fill(text)
     page.keyboard.press("Enter")
     page.locator("#thread .message", has_text=text).wait_for()
-    # Only a finished answer has buttons.
-    answer = page.locator("#thread .from-bot:has(button.action)").nth(answers_before)
+    # Only a finished answer can be called good.
+    answer = page.locator('#thread .from-bot:has(button.action:text-is("Good"))').nth(answers_before)
     answer.wait_for()
     print(f"> {text}\n{answer.inner_text()}\n")
 
@@ -52,14 +52,15 @@ def take(page, threads, output):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path(__file__).parent, help="Where to write them.")
-    folder = parser.parse_args().folder
+    parser.add_argument("--only", choices=PICTURES, help="Write just this one.")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as work, RunningDemo(Path(work)) as demo, chromium() as browser:
         demo.wait_for("Ready", seconds=3600)
         page = browser.new_page(device_scale_factor=1.5, color_scheme="light", reduced_motion="reduce")
         page.set_default_timeout(3_600_000)
         page.goto(demo.url)
-        for name, threads in PICTURES.items():
-            take(page, threads, folder / f"{name}.png")
+        for name in [options.only] if options.only else PICTURES:
+            take(page, PICTURES[name], options.folder / f"{name}.png")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlglot import exp
 
-from agent.core.errors import AskrowError
+from agent.answers.shares import MONEY_WORDS, SHARE_WORDS, counts_rows, is_share, scale_of
 from agent.core.table import Format, Heading, ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
@@ -16,11 +16,6 @@ from agent.text.formats import is_number
 from agent.text.words import words
 
 _IDENTIFIER = frozenset({"id", "key", "code", "year", "yr", "zip", "zipcode", "postcode", "phone", "sku", "isbn"})
-_MONEY = frozenset(
-    {"price", "cost", "revenue", "salary", "payroll", "freight", "spend", "spent", "subtotal", "profit", "wage", "fee"}
-)
-_SHARE = frozenset({"percent", "percentage", "pct"})
-_PART = frozenset({"share", "proportion", "fraction", "margin", "growth"})
 _NOT_MONEY = frozenset({"count", "number", "num", "rank", "ratio", "share", "rate", "growth", "change", "quantity"})
 
 
@@ -47,7 +42,7 @@ def with_headings(
         within_one = all(-1 <= cell <= 1 for row in table.rows if is_number(cell := row[position]))
         form = stated.get(name.casefold()) or _guess(name, expression, within_one, query, database)
         if form in ("percent", "fraction"):
-            form = _scale(form, expression, within_one, query, database)
+            form = scale_of(form, expression, within_one, query, database)
         if any(isinstance(row[position], timedelta) for row in table.rows) and _is_time_of_day(
             expression, query, database
         ):
@@ -66,57 +61,20 @@ def _guess(name: str, expression: exp.Expr | None, small: bool, query: CheckedQu
         return "identifier"
     if expression is not None and _is_stored_date(expression, query, database):
         return "date"
-    if _SHARE.intersection(said) or name.endswith("%") or (expression and _is_share(said, expression, small, query)):
+    if (
+        SHARE_WORDS.intersection(said)
+        or name.endswith("%")
+        or (expression and is_share(said, expression, small, query))
+    ):
         return "percent"
-    if expression is not None and _counts(expression):
+    if expression is not None and counts_rows(expression):
         return "plain"
     is_measure = expression is not None and expression.find(exp.Sum, exp.Avg) is not None
     if not is_measure and (said[-1] in _IDENTIFIER or said[0] == "year" or _is_year(expression)):
         return "identifier"
-    if _MONEY.intersection(said) and not _NOT_MONEY.intersection(said):
+    if MONEY_WORDS.intersection(said) and not _NOT_MONEY.intersection(said):
         return "money"
     return "money" if expression is not None and _is_stored_money(expression, query, database) else "plain"
-
-
-def _is_share(said: list[str], expression: exp.Expr, small: bool, query: CheckedQuery) -> bool:
-    """Whether it divides one figure by another, and is scaled by 100 or named as a part of a whole."""
-    nodes = spelled_out(expression, query)
-    is_net = any(isinstance(node, exp.Neg) and isinstance(node.parent, exp.If | exp.Case) for node in nodes)
-    if not _divides(nodes) or is_net or {"per", "cents", "index"}.intersection(said):
-        return False
-    named = bool(_PART.intersection(said)) or ("rate" in said and _counts(expression))
-    return (named and small) or (_scales_up(nodes) and (named or not _MONEY.intersection(said[-1:])))
-
-
-def is_quotient(expression: exp.Expr, query: CheckedQuery) -> bool:
-    """Whether it divides one figure by another, and is not scaled by 100."""
-    nodes = spelled_out(expression, query)
-    return _divides(nodes) and not _scales_up(nodes)
-
-
-def _divides(nodes: list[exp.Expr]) -> bool:
-    return any(
-        (isinstance(node, exp.Div) and node.right.find(exp.Column, exp.Count))
-        or (isinstance(node, exp.Avg) and _is_zero_or_one(node.this))
-        for node in nodes
-    )
-
-
-def _is_zero_or_one(value: exp.Expr) -> bool:
-    """The average of such values is the share of rows that pass a test."""
-    outside_tests = value.walk(prune=lambda node: isinstance(node, exp.Predicate))
-    return _counts(value) and all(node.to_py() in (0, 1) for node in outside_tests if node.is_number)
-
-
-def _scales_up(nodes: list[exp.Expr]) -> bool:
-    return any(node.is_number and node.to_py() == 100 and _multiplies(node) for node in nodes)
-
-
-def _counts(expression: exp.Expr) -> bool:
-    """Whether it counts rows or compares, whatever the columns in its conditions hold."""
-    outside_tests = list(expression.walk(prune=lambda node: isinstance(node, exp.Predicate | exp.Count)))
-    tests = any(isinstance(node, exp.Predicate | exp.Count) for node in outside_tests)
-    return tests and not any(isinstance(node, exp.Column) for node in outside_tests)
 
 
 def _is_stored_money(expression: exp.Expr, query: CheckedQuery, database: Database) -> bool:
@@ -135,7 +93,7 @@ def _is_stored_money(expression: exp.Expr, query: CheckedQuery, database: Databa
     if column is None or _NOT_MONEY.intersection(said := words(column.name)):
         return False
     in_cents = re.search(r"(?i), ?2\)|money", column.type)
-    return bool(_MONEY.intersection(said[-1:]) or (in_cents and said in (["amount"], ["total"])))
+    return bool(MONEY_WORDS.intersection(said[-1:]) or (in_cents and said in (["amount"], ["total"])))
 
 
 def _is_stored_date(expression: exp.Expr, query: CheckedQuery, database: Database) -> bool:
@@ -173,52 +131,3 @@ def _is_key(column: ColumnId, query: CheckedQuery, database: Database) -> bool:
     return table is not None and any(
         column.name in key for key in (table.primary_key, *(key.columns for key in table.foreign_keys))
     )
-
-
-def _scale(stated: Format, expression: exp.Expr | None, small: bool, query: CheckedQuery, database: Database) -> Format:
-    """Whether a share is out of 100 or out of 1. Writers often get this wrong, so the query decides where it can."""
-    if expression is None:
-        return stated
-    nodes = spelled_out(expression, query)
-    if _scales_up(nodes):
-        return "percent"
-    stored = list({source for node in nodes if isinstance(node, exp.Column) and (source := query.source(node))})
-    shares = [column for column in stored if _SHARE.intersection(words(column.name))]
-    divisors = [node.right for node in nodes if isinstance(node, exp.Div)]
-    # A sum of stored shares over a count is their average, on the scale that they are stored in.
-    if divisors and not (shares == stored != [] and all(each.find(exp.Count) for each in divisors)):
-        return "fraction"
-    if not small:
-        return stated
-    if len(stored) != 1 or any(isinstance(node, exp.Case) for node in nodes):
-        return "fraction"
-    try:
-        column, table = database.quote(stored[0].name), database.table_sql(stored[0].table)
-        [[largest]] = database.query(f"SELECT MAX(ABS({column})) FROM {table}", query.rights, seconds=2).rows
-    except AskrowError:
-        return "plain"
-    return "percent" if is_number(largest) and largest > 1 else "fraction"
-
-
-def spelled_out(expression: exp.Expr, query: CheckedQuery) -> list[exp.Expr]:
-    """Its nodes, and those behind each column that a subquery computes."""
-    aliases = [alias for alias in query.find_all(exp.Alias) if alias.this is not expression]
-    nodes = list(expression.walk())
-    for node in nodes:
-        if isinstance(node, exp.Column) and not query.source(node):
-            behind = [alias for alias in aliases if alias.alias.casefold() == node.name.casefold()]
-            aliases = [alias for alias in aliases if alias.alias.casefold() != node.name.casefold()]
-            nodes += (part for alias in behind for part in alias.this.walk())
-    return nodes
-
-
-def _multiplies(number: exp.Expr) -> bool:
-    """Whether it scales the figure up: as a factor, as a CASE's value, or by dividing the divisor."""
-    if number.find_ancestor(exp.Predicate):
-        return False
-    divided, node = 0, number
-    while node.parent is not None and not isinstance(node, exp.Alias):
-        divided += isinstance(node.parent, exp.Div) and node.arg_key == "expression"
-        node = node.parent
-    holder = number.find_ancestor(exp.Mul, exp.Div, exp.If, exp.Add, exp.Sub)
-    return divided % 2 == 0 and isinstance(holder, exp.Mul | exp.Div | exp.If)

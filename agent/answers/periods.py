@@ -2,7 +2,8 @@
 
 from sqlglot import exp
 
-from agent.answers.headings import projections, spelled_out
+from agent.answers.headings import projections
+from agent.answers.shares import spelled_out
 from agent.calendar.calendar import Calendar
 from agent.calendar.units import MONTHS_IN
 from agent.core.table import Cell, Heading, ResultTable

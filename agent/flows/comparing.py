@@ -1,5 +1,6 @@
 """One figure in two periods, side by side with its change."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -24,6 +25,7 @@ from agent.metrics.variants import Variant
 from agent.metrics.written import read_period
 
 SIDES = ("before", "after")
+_CHANGES = ("change", "percent_change", "change_in_points")
 _CUT = "The later period is not over, so both are cut at the same day."
 
 
@@ -56,24 +58,31 @@ class Comparison:
     @property
     def query(self) -> exp.Select:
         """In no order."""
-        database = self._figure.database
-        sides = parse_one(self._sides.sql, dialect=database.dialect)
-        assert isinstance(sides, exp.Select)
-        sides.set("order", None)
-        values = (exp.Alias(this=each, alias=identifier(database, name)) for name, each in self.values.items())
-        return exp.select(*map(self._column, self.keys), *values).from_(sides.subquery("figures"))
+        return self._select(self.values)
 
-    def draft(self, query: exp.Query | None = None) -> Draft:
-        """Of a query that is built on its own, or else of that in the order that was wanted, the largest rise first."""
+    def as_wanted(self) -> Draft:
+        """With its headings, order and limit. By default the largest rise is first. A share changes by points."""
+        wanted, values = self._wanted, self.values
+        names = dict(zip(SIDES, headings_of(replace(wanted, by=SIDES), (*self.keys, *_CHANGES)), strict=True))
+        if "percent_change" not in values:
+            names["change"] = "change_in_points"
+            values["change"] = exp.paren(values["change"]) * (100 if self._figure.format == "fraction" else 1)
+        values = {names.get(name, name): each for name, each in values.items()}
+        order = ("-" * term.startswith("-") + names.get(term.lstrip("-"), term.lstrip("-")) for term in wanted.order)
+        columns = sorted(values, key=names.get("change", "change").__ne__)
+        query = ordered(
+            self._select(values), replace(wanted, order=tuple(order)), self.keys, columns, self._figure.database
+        )
+        return self.draft(query, [names[side] for side in SIDES])
+
+    def draft(self, query: exp.Query, sides: Sequence[str] = SIDES) -> Draft:
+        """Of a query that is built on its own. `sides` are what that calls the two figures."""
         figure, draft, during = self._figure, self._sides, self._wanted.during
-        if query is None:
-            names = sorted(self.values, key="change".__ne__)
-            query = ordered(self.query, self._wanted, self.keys, names, figure.database)
         days = {name: day for each in self.periods for name, day in bounds(period_name(each), each.dates).items()}
         used = {node.name for node in query.find_all(exp.Placeholder)}
-        formats: dict[str, Format] = {"percent_change": "percent"}
+        formats: dict[str, Format] = {"percent_change": "percent", "change_in_points": "plain"}
         if figure.format != "plain" or (isinstance(figure, Figure) and figure.states_format):
-            formats |= dict.fromkeys((*SIDES, "change", figure.name), figure.format)
+            formats |= dict.fromkeys((*sides, "change", figure.name), figure.format)
         use = draft.metrics or MetricUse()
         asked = {"during": during and during.words, "against": self.periods[0].words}
         changes = {
@@ -90,6 +99,14 @@ class Comparison:
             ),
         }
         return draft.model_copy(update=changes)
+
+    def _select(self, values: Mapping[str, exp.Expr]) -> exp.Select:
+        database = self._figure.database
+        sides = parse_one(self._sides.sql, dialect=database.dialect)
+        assert isinstance(sides, exp.Select)
+        sides.set("order", None)
+        named = (exp.Alias(this=each, alias=identifier(database, name)) for name, each in values.items())
+        return exp.select(*map(self._column, self.keys), *named).from_(sides.subquery("figures"))
 
     def _column(self, name: str) -> exp.Column:
         return exp.Column(this=identifier(self._figure.database, name))

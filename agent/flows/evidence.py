@@ -8,9 +8,10 @@ from functools import reduce
 
 from sqlglot import exp
 
-from agent.answers.headings import is_quotient, projections, with_headings
+from agent.answers.headings import projections, with_headings
 from agent.answers.periods import with_periods
 from agent.answers.sentences import slot_formats
+from agent.answers.shares import is_quotient
 from agent.calendar import parameters
 from agent.calendar.calendar import Calendar
 from agent.calendar.periods import Period

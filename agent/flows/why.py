@@ -103,7 +103,7 @@ def narrowed(ctx: RunContext, figure: Figure, query: CheckedQuery) -> Figure:
 
 
 def trend(ctx: RunContext, told: Why) -> Evidence | None:
-    """For a chart: the figure through both periods, and then that of its first driver and of all other rows."""
+    """For a chart: the figure through both periods. If it has a driver, then of the first beside all other rows."""
     found = told.found
     if not found.timing or not found.timing.in_days or not found.tables.source.is_dated or not found.has_rows:
         return None
@@ -118,7 +118,7 @@ def trend(ctx: RunContext, told: Why) -> Evidence | None:
     evidence = _evidence(ctx, found, read, told.points[0].evidence.table.headings[0].format)
     names = {"total": _name(found.tables.source.figure), "rest": "all others"}
     if found.drivers:
-        names["slice"] = _slice_name(ctx, found.drivers[0], told.points[1].evidence.table)
+        names["slice"] = f"{names['total']} of {_slice_name(ctx, found.drivers[0], told.points[1].evidence.table)}"
     headings = (each.model_copy(update={"name": names.get(each.name, each.name)}) for each in evidence.table.headings)
     table = evidence.table.model_copy(update={"headings": tuple(headings)})
     return replace(evidence, table=table, periods=(ctx.calendar.name(period),))

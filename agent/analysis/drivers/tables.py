@@ -91,13 +91,15 @@ class Tables:
         return self._read(names | columns | more, condition_of(self.source, where), needs, labels)
 
     def series(self, period: Period, grain: Grain, calendar: Calendar, where: Where) -> Read:
-        """The figure over time, and a slice beside the rest."""
+        """The figure over time: of a slice beside the rest, or else of all rows."""
         figure = self.source.figure
         start, value = start_of(figure.time_column(), grain, calendar, figure.dialect), figure.value()
-        columns = {grain: start, "total": only_where(value)}
+        columns: dict[str, exp.Expr] = {grain: start}
         if where:
             condition = condition_of(self.source, where)
             columns |= {"slice": self._some(value, condition), "rest": self._some(value, condition, unless=True)}
+        else:
+            columns["total"] = only_where(value)
         rows = self.source.rows(Side(period), [axis.dimension for axis, _ in where])
         return self.source.read(rows.select(*self._named(columns.items())).group_by(start).order_by("1"))
 

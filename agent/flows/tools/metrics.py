@@ -50,8 +50,9 @@ class QueryMetrics(Tool):
     )
     against: str = Field(
         "",
-        description='A period to compare one metric with, such as "last month a year ago". Its columns are then '
-        "before, after, change and percent_change. An unfinished period is compared like for like",
+        description='A period to compare one metric with, like for like, such as "last month a year ago". The columns '
+        "are then before and after (name them in `headings`), and change and percent_change, or for a share "
+        "change_in_points",
     )
     order: list[str] = Field([], description='"-column" descends. By default time, then largest first')
     limit: int | None = None
@@ -93,7 +94,7 @@ class QueryMetrics(Tool):
             if len(self.metrics) > 1:
                 raise BadQuery("`against` takes one metric. Call once for each.")
             figure = ctx.resources.metrics.named(self.metrics[0], ctx.rights).sliceable(ctx.rights)
-            draft = Comparison(figure, wanted, against, ctx.calendar).draft()
+            draft = Comparison(figure, wanted, against, ctx.calendar).as_wanted()
         else:
             draft = ctx.resources.metrics.draft(self.metrics, wanted, ctx.rights, ctx.calendar, include).draft
         return Plan((draft.model_copy(update=chosen),), (self.says.strip(),))

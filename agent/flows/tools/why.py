@@ -24,6 +24,7 @@ from agent.metrics.metrics import is_query
 from agent.metrics.request import Filter, Slice
 from agent.text.keys import twin
 
+_TREND_ROWS = 70
 _COLUMNS = (
     "`rest` is all outside the drivers. `share` is a driver's part of the whole change, and `unexplained` the part "
     "that lies outside the drivers, negative if the rest moved the other way."
@@ -118,7 +119,7 @@ def report_why(ctx: RunContext, found: Why) -> Masked:
         lines += (title, show_result(ctx, point.evidence), ctx.gate.scrub(point.verdict))
     if over_time := trend(ctx, found):
         ctx.seen.append(over_time.draft)
-        lines += (fixed("Over time, which makes a good chart:"), show_result(ctx, over_time))
+        lines += (fixed("Over time, which makes a good chart:"), show_result(ctx, over_time, _TREND_ROWS))
     lines += [fixed(NO_PROOF)] * bool(slices)
     return joined("\n", lines)
 

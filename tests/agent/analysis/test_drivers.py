@@ -314,7 +314,7 @@ def test_a_period_is_not_compared_with_itself(start):
 def test_a_trend_names_its_driver_unless_a_model_may_not_see_it(start, settings, name):
     ctx = start(**settings)
     told = ask(ctx, "SELECT sum(amount) AS takings FROM sales WHERE channel IS NULL", by=["region"])
-    assert trend(ctx, told).table.names == ["day", "takings", name, "all others"]
+    assert trend(ctx, told).table.names == ["day", f"takings of {name}", "all others"]
 
 
 @pytest.mark.parametrize(("stated", "shown"), [({}, "percent"), ({"format": "plain"}, "plain")])

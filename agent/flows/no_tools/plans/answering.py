@@ -170,9 +170,6 @@ def _why(ctx: RunContext, plan: Plan) -> Answer:
     passages += [Passage("caveat", NO_PROOF)] * bool(slices)
     drawn = None
     if (over_time := trend(ctx, told)) and (chart := chart_for(over_time.table, "line")):
-        if drivers:
-            driver, rest = over_time.table.names[-2:]
-            chart = chart.model_copy(update={"y": (driver, rest), "title": f"{plan.title} of {driver} and of {rest}"})
         results["trend"], drawn = over_time, ("trend", chart)
     ctx.seen += filter(None, [told.found.surveyed])
     return report_of(passages, results, notes=notes, drawn=drawn)

@@ -5,9 +5,11 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+from agent.text.formats import show_rows
 from tests.support.scripted_model import answer, tool
 
 REVENUE = "SELECT sum(s.amt * fx.rate) FROM stay s JOIN fx ON fx.mth = date_trunc('month', s.dt) WHERE s.st <> 'CX'"
+LOST = "SELECT avg(CASE WHEN st = 'CX' THEN 1 ELSE 0 END) FROM stay"
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +41,10 @@ def start(converse, url):
         filters = {"site": "is_test = 0", "stay": "is_del = 0"}
         return converse(
             databases={"inn": {"url": url, "default_filters": filters, "free_text": ["job.cmt"], **entry}},
-            metrics={"revenue": {"sql": REVENUE, "time": "dt"}},
+            metrics={
+                "revenue": {"sql": REVENUE, "time": "dt"},
+                "lost": {"sql": LOST, "time": "dt", "format": "fraction"},
+            },
             terms={"F&B": "dept FB plus BAR"},
         )
 
@@ -232,3 +237,11 @@ def test_a_comparison_that_cannot_be_made_goes_back_to_the_model(start, model, m
     model.say(tool("query_metrics", **asked), tool("decline", reason="No."))
     start().ask("How did it change?")
     assert told in model.sent
+
+
+def test_a_share_changes_by_points_under_the_headings_that_were_given(start, model):
+    asked = {"during": "February 2025", "against": "January 2025", "headings": {"before": "Jan", "after": "Feb 2025"}}
+    model.say(tool("query_metrics", metrics=["lost"], order=["-after"], **asked), tool("reply", text="Now {feb_2025}."))
+    [part] = start().ask("Do we lose more?").parts
+    assert (part.text, part.table.names) == ("Now 50%.", ["jan", "feb_2025", "change_in_points"])
+    assert show_rows(part.table.rows, part.table.headings) == [["0%", "50%", "50"]]

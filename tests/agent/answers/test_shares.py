@@ -1,0 +1,41 @@
+import pytest
+
+from tests.support.scripted_model import answer, tool
+
+
+@pytest.fixture(scope="module")
+def url(scratch):
+    database = scratch("sqlite")
+    database.execute(
+        "CREATE TABLE loans (cents INTEGER, repaid INTEGER, apr_bps INTEGER, fee_bp INTEGER, yield REAL, late INTEGER)",
+        "INSERT INTO loans VALUES (100, 50, 1000, 50, 10, 1), (300, 50, 1400, 50, 14, 0)",
+    )
+    return database.url
+
+
+@pytest.mark.parametrize(
+    ("formula", "shown"),
+    [
+        ("sum(apr_bps * cents) / sum(cents) / 100.0", "13%"),
+        ("sum(apr_bps * cents) / sum(cents) / 10000.0", "13%"),
+        ("avg(fee_bp) / 100", "0.5%"),
+        ("sum(yield * cents) / nullif(sum(cents), 0)", "13%"),
+        ("sum(yield) / count(*)", "12%"),
+        ("(sum(repaid) / 100.0) / (sum(cents) / 100.0)", "25%"),
+        ("100 * (sum(cents) / 100.0 - sum(repaid) / 100.0) / (sum(cents) / 100.0)", "75%"),
+        ("sum(cents) * 1.0 / sum(repaid)", "400%"),
+        ("sum(cents) * 1.0 / sum(repaid) - 1", "300%"),
+        ("sum(cents) * 100.0 / sum(repaid) - 100", "300%"),
+        ("sum(repaid) / (sum(cents) / 100.0)", "25%"),
+        ("round(sum(late) * 100.0 / count(*), 1)", "50%"),
+        ("sum(late) * 1.0 / count(*)", "50%"),
+        ("avg(CASE WHEN cents > 100 THEN 100 ELSE 0 END)", "50%"),
+        ("avg(CASE WHEN cents > 100 THEN 1 ELSE 0 END)", "50%"),
+    ],
+)
+@pytest.mark.parametrize(
+    "form", ["SELECT {} AS part FROM loans", "SELECT x AS part FROM (SELECT {} AS x FROM loans) t"]
+)
+def test_the_query_decides_the_scale_of_a_share(converse, model, url, form, formula, shown):
+    model.say(answer(form.format(formula), "It is {part}%."), tool("reply", text="It is {part}%."))
+    assert converse(url=url).ask("What part is it?").text == f"It is {shown}."
