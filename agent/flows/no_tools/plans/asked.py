@@ -89,7 +89,8 @@ class Asked:
     @property
     def lacks(self) -> bool:
         """Whether its negation is that of a table, as in "no orders", and not of a value."""
-        return any(word in ("no", "never") and stems_of(then) & self.of_tables for word, then in pairwise(self.words))
+        pairs = pairwise(self.words)
+        return "never" in self.words or any(word == "no" and stems_of(then) & self.of_tables for word, then in pairs)
 
     @property
     def compares(self) -> bool:

@@ -80,7 +80,7 @@ def _metric_subjects(
     if earlier and not whole:
         same = [ctx.resources.metrics.defined()[each.name] for each in earlier.figures]
         yield from of_metrics(ctx, asked, same, is_named=True)
-    for group in (*([each] for each in defined), *[whole] * (len(whole) > 1)):
+    for group in (*([each] for each in defined), *[whole] * (len(whole) > 1 and asked.says(("and", "vs", "versus")))):
         yield from of_metrics(ctx, asked, group, is_named=group[0] in whole)
 
 

@@ -113,7 +113,8 @@ def _of_value(ctx: RunContext, asked: Asked, subject: Subject, value: Value) -> 
         filters = tuple(Filter(one.name, (part,)) for one, part in zip(columns, parts, strict=True))
         is_guess = field.has_role and not (value.is_above or field.called & asked.meant)
         # "Ann's team" may be those whose manager she is, but only if they are her like.
-        if not is_guess or (any(each[0].is_own for each in plain) and not asked.says(("when", "where"))):
+        is_alone = not asked.values[1:] and not asked.says(("when", "where"))
+        if not is_guess or (is_alone and any(each[0].is_own for each in plain)):
             yield Condition(
                 field, filters, f"{field.label} is {ctx.gate.remask(written)}", is_guess, is_of_a_value=True
             )

@@ -34,7 +34,7 @@ _TELLING = ("growth", "expensive", "cost", "worth", "people", "person")
 
 class LooseWords(NamedTuple):
     unknown: Sequence[str] = ()
-    """Those that are not among the usual words of questions either."""
+    """Those that are not among the usual words of questions either, or that describe a noun."""
     near: Mapping[str, Sequence[str]] = {}
     """By word, the names that are close in meaning, as salary is to "payroll"."""
     vague: Sequence[str] = ()
@@ -55,14 +55,23 @@ def loose_words(
     telling = [word for word in spare if word in (*unknown, *_TELLING) or word.endswith("est")]
     near = _near(ctx, telling, tables, metrics)
     unplaced = [word for word in unknown if word not in near and _stands_as_a_filter(word, text, known)]
+    # "Large" is usual in questions, but in "how many large orders" the reader must hear that it did nothing.
+    unknown += [word for word in spare if word not in (*telling, words[0]) and _describes(word, text, known)]
     return LooseWords(unknown, near, [word for word in telling if word not in near], unplaced[:_MAX_UNPLACED])
 
 
 def _stands_as_a_filter(word: str, text: str, nouns: set[str]) -> bool:
-    if not (found := re.search(rf"(?i)(?:^|(\w+) ){re.escape(word)}\b ?(\w*)", text)):
-        return False
-    before = (found[1] or "").lower()
-    return before in _PLACES or (before in _DETERMINERS and bool(stems_of(found[2]) & nouns))
+    return _neighbours(word, text)[0] in _PLACES or _describes(word, text, nouns)
+
+
+def _describes(word: str, text: str, nouns: set[str]) -> bool:
+    before, after = _neighbours(word, text)
+    return before in _DETERMINERS and bool(stems_of(after) & nouns)
+
+
+def _neighbours(word: str, text: str) -> tuple[str, str]:
+    found = re.search(rf"(?i)(?:^|(\w+) ){re.escape(word)}\b ?(\w*)", text)
+    return ((found[1] or "").lower(), found[2]) if found else ("", "")
 
 
 def _near(

@@ -36,7 +36,7 @@ def suits(asked: Asked, reading: Reading) -> bool:
     plan, subject, groups = reading.plan, reading.subject, reading.groups
     ranks = bool(plan.limit) or plan.show in ("highest", "lowest")
     is_extreme = plan.figure.value().find(exp.Max, exp.Min) and not asked.says(("which", "who"))
-    if ranks and asked.ranks_by_date and not plan.by:
+    if ranks and ((asked.ranks_by_date and not plan.by) or _ranks_one_row(asked, reading)):
         return False
     if ranks and asked.is_of_each and not asked.stems & AVERAGES:
         return False  # The best of each group is more than one ranking.
@@ -54,12 +54,20 @@ def suits(asked: Asked, reading: Reading) -> bool:
     if not asked.counted and _is_no_amount(asked, reading):
         return False
     if plan.summary == "count":
-        return not groups[0].called & asked.split_by and bool(plan.having or subject.counts)
+        is_fixed = groups[0].called & asked.split_by or groups[0] in reading.narrowing.fields
+        return not is_fixed and bool(plan.having or subject.counts)
     if asked.compares and plan.show not in COMPARISONS and not (plan.by or groups):
         return False
     if not (ranks or plan.having or plan.summary):
         return _is_split_as_asked(asked, reading)
     return True
+
+
+def _ranks_one_row(asked: Asked, reading: Reading) -> bool:
+    """As "the largest order" does, which is not the most orders."""
+    nouns = (then for word, then in pairwise(asked.words) if word in asked.ranking_words and singular(then) == then)
+    is_of_rows = any(stems_of(each) & reading.subject.counts for each in nouns)
+    return is_of_rows and not asked.says((*COUNTING, "most", "fewest", "least"))
 
 
 def _is_no_amount(asked: Asked, reading: Reading) -> bool:

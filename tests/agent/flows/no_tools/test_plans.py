@@ -81,6 +81,8 @@ def test_a_model_with_tools_gets_the_exact_forms_too(converse, model):
         ("How many employees have a salary above 0.1m?", [(2,)]),
         ("How many employees have no manager?", [(1,)]),
         ("How many employees report to Margaret Okafor?", [(2,)]),
+        ("How many employees does Margaret Okafor manage?", [(2,)]),
+        ("Which employees in Finance never had an order in France?", [("Tomas", "Vantongeren")]),
         ("How many employees have no orders?", [(3,)]),
         ("How many departments have more than 2 employees?", [(1,)]),
         ("Which countries have revenue over 200?", [("France", 400.2)]),
@@ -163,6 +165,8 @@ def test_an_unknown_adjective_may_be_a_stored_value_and_is_never_dropped_in_sile
     assert rows(shop.ask("How many gaelic orders are there?")) == [(2,)]
     shop.history = ()
     assert "No filter was applied for “late”." in shop.ask("How many orders were late?").parts[0].notes
+    shop.history = ()
+    assert "No filter was applied for “large”." in shop.ask("How many large orders are there?").parts[0].notes
 
 
 def test_a_word_that_is_close_in_meaning_names_its_table(converse, model, tmp_path):
@@ -216,6 +220,7 @@ def test_rows_that_share_a_name_are_not_added_together(converse, tmp_path):
         "What is the revenue from Spain?",
         "What is the median revenue?",
         "Tell me a joke",
+        "Salaries of Nancy Gruenberg and Ismael Sciarra",
         "How many orders were there recently?",
         "Which country has the second highest revenue?",
         "Which employees have a salary higher than average?",
