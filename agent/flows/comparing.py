@@ -43,7 +43,7 @@ class Comparison:
         if len(set(map(period_name, self.periods))) == 1:
             raise BadQuery("Give two periods that differ, each in a few words or as START..END.")
         sides = [Variant(name, figure, period, wanted.where) for name, period in zip(SIDES, self.periods, strict=True)]
-        self._sides = sliced(sides, replace(wanted, during=None, order=(), limit=None), calendar).draft
+        self._sides = sliced(sides, replace(wanted, during=None, order=(), limit=None), calendar)
         self.keys = headings_of(wanted, SIDES)
 
     @property

@@ -21,7 +21,7 @@ def check_together(
     database = figures[0].database
     if len(figures) < 2 or not database.has_default_filters:
         return
-    drafts = {each.name: sliced([each], replace(wanted, order=(), limit=None), calendar).draft for each in figures}
+    drafts = {each.name: sliced([each], replace(wanted, order=(), limit=None), calendar) for each in figures}
     queries = {name: database.check(draft.sql, rights, draft.parameters) for name, draft in drafts.items()}
     about = {name: asked_for(query, database) for name, query in queries.items()}
     lifting = {rows: name for name, asked in about.items() for rows in asked}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlglot import exp
 
@@ -26,11 +26,7 @@ from agent.text.words import words
 _MAX_HEADING_LENGTH = 30
 
 
-class Compiled(NamedTuple):
-    draft: Draft
-
-
-def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calendar) -> Compiled:
+def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calendar) -> Draft:
     """The columns are the grain, the dimensions and then the figures. Raises BadQuery."""
     database = figures[0].database
     if other := next((each for each in figures if each.database is not database), None):
@@ -62,7 +58,7 @@ def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calen
     for each in figures:
         if each.format != "plain" or (isinstance(each, Figure) and each.states_format):
             formats[each.name] = each.format
-    draft = Draft(
+    return Draft(
         sql=sql_of(query, database.dialect),
         database=database.name,
         formats=formats,
@@ -77,7 +73,6 @@ def sliced(figures: Sequence[Figure | Sliceable], wanted: Slice, calendar: Calen
             notes=notes,
         ),
     )
-    return Compiled(draft)
 
 
 def history_of(figure: Figure | Sliceable, grain: Grain, calendar: Calendar) -> Slice:

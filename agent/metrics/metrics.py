@@ -9,6 +9,7 @@ from functools import lru_cache
 from agent.calendar.calendar import Calendar
 from agent.config.metrics import MetricSettings
 from agent.config.settings import AgentSettings
+from agent.core.answer import Draft
 from agent.core.backlog import Backlog
 from agent.core.caching import cached_property
 from agent.core.errors import AskrowError, BadQuery, Refused, Restricted, SetupError, Unavailable
@@ -20,7 +21,7 @@ from agent.metrics.companions import check_together
 from agent.metrics.dbt.layer import SemanticLayer
 from agent.metrics.dbt.manifest import SemanticManifest
 from agent.metrics.dbt.metric import DbtMetric
-from agent.metrics.drafting import Compiled, sliced
+from agent.metrics.drafting import sliced
 from agent.metrics.figure import Figure
 from agent.metrics.metric import Metric, Outline, SqlMetric
 from agent.metrics.reading import read_figure
@@ -90,7 +91,7 @@ class Metrics:
 
     def draft(
         self, names: Sequence[str], wanted: Slice, rights: Rights, calendar: Calendar, include: Sequence[str] = ()
-    ) -> Compiled:
+    ) -> Draft:
         """A grain may be given among the dimensions, as `month` or `metric_time__month`. `include` lifts filters."""
         if not 0 < len(names) <= MAX_METRICS:
             raise BadQuery(f"Name between 1 and {MAX_METRICS} metrics.")
@@ -98,9 +99,9 @@ class Metrics:
         outlines = [outline for _, outline in self.usable(rights, metrics)]
         columns = {name for each in outlines for name in each.dimensions if not each.time or name in STATED_GRAINS}
         figures, wanted = [each.sliceable(rights) for each in metrics], wanted.with_grain_apart(columns)
-        compiled = sliced(figures, wanted, calendar)
+        draft = sliced(figures, wanted, calendar)
         check_together(figures, wanted, rights, calendar, include)
-        return compiled._replace(draft=compiled.draft.model_copy(update={"include": tuple(include)}))
+        return draft.model_copy(update={"include": tuple(include)})
 
     def problems(self, in_detail: bool = True) -> list[str]:
         """Each names its cure. The details are for the operator, since a broken metric may not be for everyone."""

@@ -76,7 +76,7 @@ class Agent(Resources):
         """With no model, but with name repair and default filters. `include` lifts some of those."""
 
         def computed(ctx: RunContext) -> Answer:
-            return run_drafts(ctx, (self.metrics.draft(names, wanted, ctx.rights, ctx.calendar, include).draft,))
+            return run_drafts(ctx, (self.metrics.draft(names, wanted, ctx.rights, ctx.calendar, include),))
 
         return self.answer_in(RunContext(Question(text=", ".join(names), asker=asker), self), computed)
 

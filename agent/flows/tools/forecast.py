@@ -42,6 +42,6 @@ class Forecast(Tool):
         if len(self.sql.split()) == 1:
             metrics = ctx.resources.metrics
             wanted = history_of(metrics.named(self.sql, ctx.rights).sliceable(ctx.rights), self.grain, ctx.calendar)
-            history = metrics.draft([self.sql], wanted, ctx.rights, ctx.calendar).draft
+            history = metrics.draft([self.sql], wanted, ctx.rights, ctx.calendar)
             draft = history.model_copy(update={"include": draft.include})
         return Plan((draft.model_copy(update={"outlook": outlook}),), ("",))

@@ -96,7 +96,7 @@ class QueryMetrics(Tool):
             figure = ctx.resources.metrics.named(self.metrics[0], ctx.rights).sliceable(ctx.rights)
             draft = Comparison(figure, wanted, against, ctx.calendar).as_wanted()
         else:
-            draft = ctx.resources.metrics.draft(self.metrics, wanted, ctx.rights, ctx.calendar, include).draft
+            draft = ctx.resources.metrics.draft(self.metrics, wanted, ctx.rights, ctx.calendar, include)
         return Plan((draft.model_copy(update=chosen),), (self.says.strip(),))
 
 

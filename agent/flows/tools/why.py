@@ -88,7 +88,7 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
         else:
             raise BadQuery("Give `during`, or a `group`.")
         # A database's error can quote a stored value.
-        ctx.seen.append(sliced([figure], Slice(during=during if figure.takes_period else None), ctx.calendar).draft)
+        ctx.seen.append(sliced([figure], Slice(during=during if figure.takes_period else None), ctx.calendar))
         found = why(ctx, figure, comparison, self.by, [ctx.gate.unmask(each) for each in self.include])
         whole, *others = found.points
         notes = (note for each in checks for note in (*(fault.for_reader for fault in each.faults), *each.notes))
@@ -144,7 +144,7 @@ def _filters(
         for name, values in group.items()
     ]
     if typed:
-        checks.append(_checked(ctx, sliced([figure], Slice(where=tuple(typed), during=during), ctx.calendar).draft))
+        checks.append(_checked(ctx, sliced([figure], Slice(where=tuple(typed), during=during), ctx.calendar)))
     # A repair of only case or accents is made without a word.
     written = [each.name for check in checks for each in check.query.find_all(exp.Literal) if each.is_string]
     stored = {str(v): each for one in typed for v in one.values for each in written if twin(each) == twin(str(v))}

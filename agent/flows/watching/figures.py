@@ -124,7 +124,7 @@ def measure_of(figure: Figure) -> Measure:
 
 
 def _run(ctx: RunContext, figure: Figure, wanted: Slice) -> Evidence:
-    return evidence_for(ctx, sliced([figure], wanted, ctx.calendar).draft)
+    return evidence_for(ctx, sliced([figure], wanted, ctx.calendar))
 
 
 def _meets(watch: Watch, look: _Look) -> bool:

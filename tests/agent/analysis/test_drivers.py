@@ -321,7 +321,7 @@ def test_a_trend_names_its_driver_unless_a_model_may_not_see_it(start, settings,
 def test_a_metric_that_states_a_plain_format_is_not_taken_for_a_share(start, stated, shown):
     ctx = start(metrics={"score": {"sql": "SELECT 100.0 * sum(won_count) / count(*) FROM sales", **stated}})
     assert ask(ctx, "score").evidence[0].table.headings[0].format == shown
-    draft = ctx.resources.metrics.draft(["score"], Slice(), ctx.rights, ctx.calendar).draft
+    draft = ctx.resources.metrics.draft(["score"], Slice(), ctx.rights, ctx.calendar)
     assert queries.run(ctx, queries.check(ctx, draft)).evidence.table.headings[0].format == shown
 
 

@@ -29,7 +29,7 @@ class Shop:
         calendar = calendar or self.calendar
         period = calendar.read(during) if during else None
         wanted = Slice(by, where=tuple(read_filters(where) if where else ()), during=period, **more)
-        return self.metrics.draft(names.split(), wanted, rights, calendar).draft
+        return self.metrics.draft(names.split(), wanted, rights, calendar)
 
     def run(self, draft):
         table = self.databases["shop"].query(draft.sql, Rights(), parameters=draft.parameters)

@@ -119,7 +119,7 @@ def test_as_a_figure(shop):
     for name, expected in (("basket", 40), ("sold_north", 50), ("held", 9), ("sold_ever", 180)):
         figure = shop.metrics.figure(name, Rights())
         wanted = Slice(grain="month", during=shop.calendar.read("February 2025"))
-        assert shop.run(sliced([figure], wanted, shop.calendar).draft) == [("2025-02-01", expected)], name
+        assert shop.run(sliced([figure], wanted, shop.calendar)) == [("2025-02-01", expected)], name
 
 
 def test_why_a_metric_changed(shop):

@@ -153,7 +153,7 @@ def test_a_filter_is_no_way_in_for_sql(text):
 def test_values_stay_text(any_shop):
     for value in ("x' OR '1'='1", "\\' OR 1=1 -- ", ":today %s"):
         wanted = Slice(where=(Filter("status", (value,)),))
-        assert any_shop.run(any_shop.metrics.draft(["sales"], wanted, Rights(), any_shop.calendar).draft) == [(0,)]
+        assert any_shop.run(any_shop.metrics.draft(["sales"], wanted, Rights(), any_shop.calendar)) == [(0,)]
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def _totals(ctx: RunContext, plan: Plan) -> Draft:
         # The rows that have no product are not the top product.
         wanted = replace(wanted, where=(*wanted.where, *(Filter(each, (None,), "!=") for each in wanted.by)))
     check_together(plan.figures, wanted, ctx.rights, ctx.calendar, ())
-    draft = sliced(plan.figures, wanted, ctx.calendar).draft
+    draft = sliced(plan.figures, wanted, ctx.calendar)
     if not (keys := headings_of(wanted, [figure.name])):
         return draft
     says = f"{plan.title}."
@@ -121,7 +121,7 @@ def _share(ctx: RunContext, plan: Plan) -> Draft:
     """Of each group in all of them, or else of the last filter's rows in those that meet the others."""
     figure, wanted = plan.figure, plan.slice
     if keys := headings_of(wanted, [figure.name]):
-        draft, part = sliced([figure], wanted, ctx.calendar).draft, column(figure, figure.name)
+        draft, part = sliced([figure], wanted, ctx.calendar), column(figure, figure.name)
         whole: exp.Expr = exp.Window(this=exp.Sum(this=part.copy()))
         shown, says = [*keys, figure.name], f"{plan.title}, each with its share."
     else:
@@ -129,7 +129,7 @@ def _share(ctx: RunContext, plan: Plan) -> Draft:
             Variant("part", figure, plan.during, plan.where),
             Variant("whole", figure, plan.during, plan.where[:-1]),
         ]
-        draft, part, whole = sliced(sides, wanted, ctx.calendar).draft, column(figure, "part"), column(figure, "whole")
+        draft, part, whole = sliced(sides, wanted, ctx.calendar), column(figure, "part"), column(figure, "whole")
         use = (draft.metrics or MetricUse()).model_copy(update={"names": (figure.name,) * figure.is_metric})
         draft = draft.model_copy(update={"metrics": use})
         shown, says = ["part", "whole"], f"{plan.title}: {{part}} of {{whole}}, which is {{share}}."
@@ -144,14 +144,14 @@ def _share(ctx: RunContext, plan: Plan) -> Draft:
 def _forecast(ctx: RunContext, plan: Plan) -> Draft:
     history = replace(history_of(plan.figure, "month", ctx.calendar), where=plan.where)
     outlook = Outlook(measure=measure_of(plan.figure), period=plan.during.words if plan.during else "")
-    return sliced(plan.figures, history, ctx.calendar).draft.model_copy(update={"outlook": outlook})
+    return sliced(plan.figures, history, ctx.calendar).model_copy(update={"outlook": outlook})
 
 
 def _why(ctx: RunContext, plan: Plan) -> Answer:
     figure, notes = plan.figure, []
     assert plan.during is not None
     if plan.where:
-        checked = queries.check(ctx, sliced([figure], Slice(where=plan.where), ctx.calendar).draft)
+        checked = queries.check(ctx, sliced([figure], Slice(where=plan.where), ctx.calendar))
         if not isinstance(checked, queries.PreparedQuery):
             return compose(ctx, [checked])
         time = f"{figure.time.alias}.{figure.time.column}" if figure.time else ""

@@ -38,7 +38,7 @@ def rows_draft(ctx: RunContext, plan: Plan) -> Draft:
         where += (Filter(plan.order.removeprefix("-"), (None,), "!="),)
     every = (*where, *(plan.lacking.where if plan.lacking else ()))
     wanted = Slice(by=plan.by, where=every, during=plan.during, order=(plan.order or plan.by[0],), limit=plan.limit)
-    draft = sliced([_Rows("listed_rows", plan.figure, plan.during, where, plan.lacking)], wanted, ctx.calendar).draft
+    draft = sliced([_Rows("listed_rows", plan.figure, plan.during, where, plan.lacking)], wanted, ctx.calendar)
     use = MetricUse(notes=draft.metrics.notes if draft.metrics else ())
     cells = " ".join(f"{{{each}}}" for each in headings_of(wanted, []))
     told = {"measures": f"{plan.title}."} if plan.order or plan.lacking else {"says": f"{plan.title}: {cells}."}
