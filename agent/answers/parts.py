@@ -69,7 +69,8 @@ def renamed(text: str, repairs: Sequence[NameMatch]) -> str:
     for repair in repairs:
         # A code, such as FR for France, reads worse than what was typed.
         is_code = repair.value.isupper() and len(repair.value) <= 3
-        if mentions.count(repair.mention) == 1 and not is_code and not is_plural_of(repair.mention, repair.value):
+        is_plural = any(is_plural_of(repair.mention, each) for each in (repair.value, *repair.value.split()))
+        if mentions.count(repair.mention) == 1 and not is_code and not is_plural:
             text = replaced(text, repair.mention, repair.value)
     return text
 

@@ -7,7 +7,7 @@ from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.entities.literals.filters import filters
 from agent.entities.outcomes import Mention
-from agent.text.inflection import is_plural_of
+from agent.text.inflection import is_plural_of, singular
 from agent.text.keys import keys
 
 
@@ -20,7 +20,7 @@ def corrections(
     """
     typed = [set(keys(mention.text)) for mention in mentions]
     compared = {
-        (found.table, found.columns, tuple(keys(member)))
+        (found.table, found.columns, tuple(keys(member))): member
         for found in (filters(query, database) if mentions else ())
         for member in found.members
         if member not in defined and not any(set(keys(member)) <= each for each in typed)
@@ -33,6 +33,15 @@ def corrections(
             parts = [((column,), part) for column, part in zip(columns, candidate.parts, strict=False)]
             if any((table, at, tuple(keys(text))) in compared for at, text in [(columns, candidate.value), *parts]):
                 matches.setdefault((mention.text, candidate.value), candidate.match(mention.text))
+                # "Nurses" were taken for each kind of nurse in the query, and not only for the one that was found.
+                for (other, at, held), member in compared.items():
+                    if (
+                        (other, at) == (table, columns)
+                        and _holds(held, mention)
+                        and held != tuple(keys(candidate.value))
+                    ):
+                        match = candidate.match(mention.text).model_copy(update={"value": member})
+                        matches.setdefault((mention.text, member), match)
                 if not candidate.by_meaning:
                     spelled.setdefault(candidate.value, set()).add(mention.text)
     # "Dogs" is no misspelling of Dog, and beside it "animal" was not taken for Dog.
@@ -41,3 +50,7 @@ def corrections(
         for (text, value), match in matches.items()
         if text in spelled.get(value, {text}) and not is_plural_of(text, value)
     )
+
+
+def _holds(words: Sequence[str], mention: Mention) -> bool:
+    return set(map(singular, keys(mention.text))) < set(map(singular, words))

@@ -62,6 +62,7 @@ class Report(Tool):
     chart: str = Field(
         "", description="The result that shows the finding best, and if it has several figures the one to draw: r2.rate"
     )
+    chart_title: str = Field("", description="What it shows, in the asker's words, with no codes or figures")
     chart_kind: ChartKind | None = None
     next_questions: list[str] = Field(
         [], description=f"Up to {MAX_NEXT_QUESTIONS} that the data can answer, as the asker would type them, short"

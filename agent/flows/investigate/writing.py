@@ -18,12 +18,14 @@ from agent.flows.investigate.tools import MAX_NEXT_QUESTIONS, MAX_POINTS, Report
 from agent.flows.reports import Passage, label, report_of
 from agent.flows.retrieving import Context
 from agent.llm.prompt import Masked
+from agent.masking.placeholders import PLACEHOLDER
 from agent.masking.text import fixed
 
 UNTESTED = "No further query has tested this conclusion."
 REFUTED = "A query that was meant to confirm this conclusion did not bear it out, so treat it as doubtful."
 LEFT_OUT = "Part of the report is left out, because it did not pass the check of its figures."
 _MAX_QUESTION_LENGTH = 200
+_MAX_TITLE_LENGTH = 80
 _MAX_SHOWN_UNCONCLUDED = 8
 
 
@@ -75,6 +77,15 @@ def concluded(
 ) -> Answer:
     """`passages` start with the finding."""
     drawn = _drawn(ctx, report, [name for each in passages if each.role != "check" for name in each.results])
+    # Nothing masks a title, so it may hold no personal value.
+    title = plain_words(ctx, context, report.chart_title)[:_MAX_TITLE_LENGTH]
+    if (
+        drawn
+        and title
+        and not PLACEHOLDER.search(report.chart_title)
+        and drawn[0] == report.chart.strip().partition(".")[0]
+    ):
+        drawn = drawn[0], drawn[1].model_copy(update={"title": title})
     cited = {*(name for each in passages for name in each.results), drawn and drawn[0]}
     results = {name: each for name, each in ctx.results.items() if name in cited or name not in ctx.earlier_results}
     answer = report_of(passages, results, labels, (note, *ctx.notes, *context.linking.notes), drawn)

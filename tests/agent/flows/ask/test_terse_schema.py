@@ -5,6 +5,10 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+from agent.database.rights import UNRESTRICTED
+from agent.database.schema import ColumnId
+from agent.entities.names import Names
+from agent.entities.outcomes import Candidate, Linking, Mention
 from agent.text.formats import show_rows
 from tests.support.scripted_model import answer, tool
 
@@ -150,14 +154,18 @@ def test_listed_free_text_is_read_in_an_ordinary_result_without_its_names(start,
     assert "Quill" not in model.sent and "Burst main" not in model.sent
 
 
-def test_a_report_draws_the_figure_that_it_names(start, model):
+@pytest.mark.parametrize(
+    ("title", "shown"), [("Nights sold", "Nights sold"), ("All 7 nights", "Stays by dt"), ("Name_A's", "Stays by dt")]
+)
+def test_a_report_draws_the_figure_that_it_names_under_a_title_with_no_figure(start, model, title, shown):
     daily = "SELECT dt, sum(amt) AS takings, count(*) AS stays FROM stay GROUP BY 1 ORDER BY 1"
     check = {"sql": "SELECT count(*) > 1 AS holds FROM site", "says": "There are sites."}
     model.say(
         tool("investigate", plan="I will count.", queries=[daily]),
-        tool("report", finding="We took {sum(r1.takings)}.", check=check, chart="r1.stays"),
+        tool("report", finding="We took {sum(r1.takings)}.", check=check, chart="r1.stays", chart_title=title),
     )
-    assert start().ask("How are we doing?").parts[0].chart.y == ("stays",)
+    chart = start().ask("How is Ruaridh Quill doing?").parts[0].chart
+    assert (chart.y, chart.title.lower()) == (("stays",), shown.lower())
 
 
 def test_a_part_of_a_name_is_asked_about_in_plain_words(start, model):
@@ -245,3 +253,21 @@ def test_a_share_changes_by_points_under_the_headings_that_were_given(start, mod
     [part] = start().ask("Do we lose more?").parts
     assert (part.text, part.table.names) == ("Now 50%.", ["jan", "feb_2025", "change_in_points"])
     assert show_rows(part.table.rows, part.table.headings) == [["0%", "50%", "50"]]
+
+
+def test_a_word_that_was_taken_for_several_values_is_told_so_and_stays(converse, scratch, model, monkeypatch):
+    database = scratch("sqlite")
+    database.execute(
+        "CREATE TABLE temps (role TEXT)",
+        "INSERT INTO temps VALUES ('Registered Nurse'), ('Enrolled Nurse'), ('Driver')",
+    )
+    thread = converse(url=database.url)
+    # The index proposes only one of them.
+    role = ColumnId(next(iter(thread.agent._resources.databases["shop"].schema(UNRESTRICTED).by_id)), "role")
+    found = Candidate("Registered Nurse", (role,), score=0.8, parts=("Registered Nurse",))
+    monkeypatch.setattr(Names, "link", lambda *_, **__: Linking(mentions=(Mention("nurses", 9, 15, (found,)),)))
+    sql = "SELECT count(*) AS n FROM temps WHERE role IN ('Registered Nurse', 'Enrolled Nurse')"
+    model.say(answer(sql, "We have {n} nurses, with the enrolled nurses."))
+    [part] = thread.ask("How many nurses?").parts
+    assert part.text == "We have 2 nurses, with the enrolled nurses."
+    assert {each.value for each in part.repairs} == {"Registered Nurse", "Enrolled Nurse"}
