@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlglot import exp, parse_one
 
-from agent.analysis.drivers.comparison import Timing
+from agent.analysis.drivers.comparison import Timing, length
 from agent.calendar.calendar import Calendar
 from agent.calendar.parameters import bounds
 from agent.calendar.periods import NamedPeriod, Period
@@ -27,6 +27,9 @@ from agent.metrics.written import read_period
 SIDES = ("before", "after")
 _CHANGES = ("change", "percent_change", "change_in_points")
 _CUT = "The later period is not over, so both are cut at the same day."
+_TODAY = "It includes today, whose rows may not all be in."
+_SHORT_DAYS = 31
+"""In a period this short, one unfinished day matters."""
 
 
 class Comparison:
@@ -84,6 +87,7 @@ class Comparison:
         if figure.format != "plain" or (isinstance(figure, Figure) and figure.states_format):
             formats |= dict.fromkeys((*sides, "change", figure.name), figure.format)
         use = draft.metrics or MetricUse()
+        is_short = length(self.periods[1].dates).days <= _SHORT_DAYS
         asked = {"during": during and during.words, "against": self.periods[0].words}
         changes = {
             "sql": sql_of(query, figure.database.dialect),
@@ -94,7 +98,7 @@ class Comparison:
                 update={
                     "names": (figure.name,) * (not isinstance(figure, Figure) or figure.is_metric),
                     "slicing": use.slicing | asked,
-                    "notes": (*use.notes, *[_CUT] * self._is_cut),
+                    "notes": (*use.notes, *[_CUT] * self._is_cut, *[_TODAY] * (self._is_cut and is_short)),
                 }
             ),
         }

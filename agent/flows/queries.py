@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from sqlglot import exp
 
+from agent.answers.parts import holds_name
 from agent.answers.typed_figures import days_in
 from agent.core.answer import Draft, NameMatch
 from agent.core.errors import AskrowError, BadQuery, ForeignSyntax, QueryFailed, QueryTimeout, Refused
@@ -274,7 +275,15 @@ def timeouts(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
 def faults(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
     """A model cannot mend a metric's SQL, so only the reader is told of its faults."""
     prepared = [each for each in outcomes if isinstance(each, PreparedQuery) and not each.draft.is_of_metrics]
-    return [ctx.gate.scrub(fault.for_model) for each in prepared for fault in each.faults]
+    return [told for each in prepared for told in to_mend(ctx, each)]
+
+
+def to_mend(ctx: RunContext, outcome: PreparedQuery) -> list[Masked]:
+    asked = ctx.question.text.casefold()
+    wanted = (
+        each for each in outcome.faults if not (each.unless_named and holds_name(asked, each.unless_named.casefold()))
+    )
+    return [ctx.gate.scrub(each.for_model) for each in wanted]
 
 
 def record(ctx: RunContext, success: bool) -> None:

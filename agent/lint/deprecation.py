@@ -14,4 +14,5 @@ def deprecated_tables(linter: Linter) -> Iterator[Fault]:
             yield Fault(
                 f"{table.id.label} is deprecated.{reason} Keep it only if it was asked for, or no other table will do.",
                 f"This reads {table.id.label}, which is deprecated.{reason}",
+                unless_named=table.id.name,
             )

@@ -22,3 +22,5 @@ class Fault:
     """How to repair it. Names tables and columns, and never a stored value."""
     for_reader: str
     """The warning to show if it stays."""
+    unless_named: str = ""
+    """The writer has nothing to repair if the asker named this."""

@@ -10,7 +10,7 @@ from agent.database.schema import ColumnId
 from agent.entities.outcomes import Candidate, Mention, Unmatched
 from agent.flows.context import RunContext
 from agent.flows.hints import is_withheld, unmatched_names
-from agent.flows.queries import AmbiguousName, Outcome, QueryFailure
+from agent.flows.queries import AmbiguousName, Outcome, QueryFailure, to_mend
 from agent.llm.prompt import Masked
 from agent.masking.text import clipped, fixed, joined, quoted
 from agent.text.formats import is_number
@@ -35,8 +35,8 @@ def report(ctx: RunContext, outcome: Outcome) -> Masked:
     noticed = [*_noticed(ctx, evidence), _names(ctx, outcome.unmatched)]
     if outcome.unmatched and not (evidence.found_nothing or evidence.draft.exact):
         noticed.append(fixed("The reader is told under your reply which names are not covered, so do not repeat it."))
-    noticed += (ctx.gate.scrub(fault.for_model) for fault in outcome.faults)
-    noticed += [fixed("Unless you use a mended query instead, the reader gets a warning.")] * bool(outcome.faults)
+    if faults := to_mend(ctx, outcome):
+        noticed += (*faults, fixed("Unless you use a mended query instead, the reader gets a warning."))
     return joined("\n", (show_result(ctx, evidence), *noticed))
 
 

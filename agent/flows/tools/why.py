@@ -44,7 +44,7 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
     name = "why"
     hands_over = True
     figure: str = Field(description="A metric, or a SELECT of one aggregate with no date filter")
-    during: str = Field("", description='"last month", "Q2 2026", or START..END')
+    during: str = Field("", description='"last month", "Q2 2026", or START..END without its end')
     against: str = Field("", description="Default: the period before")
     where: dict[str, str | list[str]] = Field({}, description="To look only within these values, by column")
     group: dict[str, str | list[str]] = Field({}, description="To compare groups: values by column")

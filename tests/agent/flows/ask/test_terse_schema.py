@@ -5,8 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from agent.database.rights import UNRESTRICTED
-from agent.database.schema import ColumnId
+from agent.database.schema import ColumnId, TableId
 from agent.entities.names import Names
 from agent.entities.outcomes import Candidate, Linking, Mention
 from agent.text.formats import show_rows
@@ -263,7 +262,7 @@ def test_a_word_that_was_taken_for_several_values_is_told_so_and_stays(converse,
     )
     thread = converse(url=database.url)
     # The index proposes only one of them.
-    role = ColumnId(next(iter(thread.agent._resources.databases["shop"].schema(UNRESTRICTED).by_id)), "role")
+    role = ColumnId(TableId("shop", "", "temps"), "role")
     found = Candidate("Registered Nurse", (role,), score=0.8, parts=("Registered Nurse",))
     monkeypatch.setattr(Names, "link", lambda *_, **__: Linking(mentions=(Mention("nurses", 9, 15, (found,)),)))
     sql = "SELECT count(*) AS n FROM temps WHERE role IN ('Registered Nurse', 'Enrolled Nurse')"
@@ -271,3 +270,10 @@ def test_a_word_that_was_taken_for_several_values_is_told_so_and_stays(converse,
     [part] = thread.ask("How many nurses?").parts
     assert part.text == "We have 2 nurses, with the enrolled nurses."
     assert {each.value for each in part.repairs} == {"Registered Nurse", "Enrolled Nurse"}
+
+
+def test_a_short_period_that_is_cut_at_today_says_that_today_is_unfinished(start, model):
+    today = datetime.now(UTC).date()
+    during, against = (f"{today - timedelta(days)}..{today - timedelta(days - 7)}" for days in (3, 10))
+    model.say(tool("query_metrics", metrics=["revenue"], during=during, against=against), tool("reply", text="None."))
+    assert "It includes today, whose rows may not all be in." in start().ask("Are we down?").parts[0].notes

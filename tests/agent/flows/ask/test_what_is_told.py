@@ -58,3 +58,9 @@ def test_a_net_score_is_no_share(thread, model):
     net = "100.0 * sum(CASE WHEN score >= 9 THEN 1 WHEN score <= 6 THEN -1 ELSE 0 END) / count(*)"
     model.say(answer(f"SELECT {net} AS nps FROM pets", "It is {nps}."))
     assert thread.ask("What is our score?").text == "It is 33.33."
+
+
+def test_a_deprecated_table_that_is_asked_for_by_name_is_read_at_once_with_a_warning(thread, model):
+    model.say(answer("SELECT count(*) AS n FROM pets_old", "It has {n} rows."))
+    [part] = thread.ask("How many rows has Pets_Old?").parts
+    assert len(model.requests) == 1 and "This reads pets_old, which is deprecated. Use pets." in part.notes
