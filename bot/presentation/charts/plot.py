@@ -63,7 +63,9 @@ class Plot:
         name = line(title(self.chart.series), 40) if self.chart.series else None
         series: Spec = {"field": "series", "type": "nominal", "sort": None, "title": name}
         if channels[0] == "color":
-            series["legend"] = LEGEND
+            # Fewer entries in a line leave each more room.
+            entries = min(LEGEND["columns"], len({mark["series"] for mark in self.marks}) or 1)
+            series["legend"] = LEGEND | {"labelLimit": LEGEND["labelLimit"] * LEGEND["columns"] // entries}
         return dict.fromkeys(channels, series) if self.several else {}
 
 
