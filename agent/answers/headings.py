@@ -6,13 +6,12 @@ from datetime import timedelta
 
 from sqlglot import exp
 
-from agent.answers.shares import MONEY_WORDS, SHARE_WORDS, counts_rows, is_share, scale_of
+from agent.answers.shares import MONEY_WORDS, SHARE_WORDS, counts_rows, is_share, is_small, scale_of, spelled_out
 from agent.core.table import Format, Heading, ResultTable
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.database.schema import Column, ColumnId
 from agent.pii.personal import PersonalColumns
-from agent.text.formats import is_number
 from agent.text.words import words
 
 _IDENTIFIER = frozenset({"id", "key", "code", "year", "yr", "zip", "zipcode", "postcode", "phone", "sku", "isbn"})
@@ -39,7 +38,7 @@ def with_headings(
     stated = {name.casefold(): form for name, form in stated.items()}
     headings = []
     for position, (name, expression) in enumerate(zip(table.names, projections(query, width), strict=True)):
-        within_one = all(-1 <= cell <= 1 for row in table.rows if is_number(cell := row[position]))
+        within_one = is_small(table, position)
         form = stated.get(name.casefold()) or _guess(name, expression, within_one, query, database)
         if form in ("percent", "fraction"):
             form = scale_of(form, expression, within_one, query, database)
@@ -69,7 +68,10 @@ def _guess(name: str, expression: exp.Expr | None, small: bool, query: CheckedQu
         return "percent"
     if expression is not None and counts_rows(expression):
         return "plain"
-    is_measure = expression is not None and expression.find(exp.Sum, exp.Avg) is not None
+    is_measure = expression is not None and any(
+        isinstance(node, exp.Sum | exp.Avg | exp.Count) and not node.find_ancestor(exp.Order, exp.Predicate)
+        for node in spelled_out(expression, query)
+    )
     if not is_measure and (said[-1] in _IDENTIFIER or said[0] == "year" or _is_year(expression)):
         return "identifier"
     if MONEY_WORDS.intersection(said) and not _NOT_MONEY.intersection(said):

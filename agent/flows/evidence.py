@@ -11,7 +11,7 @@ from sqlglot import exp
 from agent.answers.headings import projections, with_headings
 from agent.answers.periods import with_periods
 from agent.answers.sentences import slot_formats
-from agent.answers.shares import is_quotient
+from agent.answers.shares import is_quotient, is_small
 from agent.calendar import parameters
 from agent.calendar.calendar import Calendar
 from agent.calendar.periods import Period
@@ -48,7 +48,9 @@ def evidence_of(draft: Draft, query: CheckedQuery, table: ResultTable) -> Eviden
         ordered=bool(query.tree.args.get("order") or query.tree.unnest().args.get("order")),
         constants=frozenset(at for at, is_typed in enumerate(typed) if is_typed and isinstance(query.tree, exp.Select)),
         totals=frozenset(at for at, each in enumerate(selected) if each and _is_total(each)),
-        quotients=frozenset(at for at, each in enumerate(selected) if each and is_quotient(each, query)),
+        quotients=frozenset(
+            at for at, each in enumerate(selected) if each and is_quotient(each, is_small(table, at), query)
+        ),
     )
 
 

@@ -29,6 +29,13 @@ def url(scratch):
         ("sum(repaid) / (sum(cents) / 100.0)", "25%"),
         ("round(sum(late) * 100.0 / count(*), 1)", "50%"),
         ("sum(late) * 1.0 / count(*)", "50%"),
+        ("100.0 * count(*) / 10", "20%"),
+        ("100 * (sum(cents) / 100.0) / sum(yield)", "16.67%"),
+        ("sum(cents) / 250.0", "160%"),
+        ("sum(cents) * 1.0 / (SELECT sum(cents) FROM loans WHERE late = 1)", "400%"),
+        ("sum(yield * repaid) / sum(cents)", "300%"),
+        ("(sum(yield * repaid) - sum(repaid)) / sum(repaid)", "1,100%"),
+        ("sum(repaid) / sum(cents * (1 - fee_bp / 100.0))", "50%"),
         ("avg(CASE WHEN cents > 100 THEN 100 ELSE 0 END)", "50%"),
         ("avg(CASE WHEN cents > 100 THEN 1 ELSE 0 END)", "50%"),
     ],
@@ -39,3 +46,9 @@ def url(scratch):
 def test_the_query_decides_the_scale_of_a_share(converse, model, url, form, formula, shown):
     model.say(answer(form.format(formula), "It is {part}%."), tool("reply", text="It is {part}%."))
     assert converse(url=url).ask("What part is it?").text == f"It is {shown}."
+
+
+def test_an_average_is_not_scaled_as_a_share(converse, model, url):
+    sql = "SELECT sum(yield * cents) / sum(cents) AS earned FROM loans"
+    model.say(answer(sql), tool("reply", text="It is {earned}%."), tool("reply", text="It is {earned}."))
+    assert converse(url=url).ask("What do loans earn?").text == "It is 13."

@@ -246,6 +246,13 @@ def test_a_comparison_that_cannot_be_made_goes_back_to_the_model(start, model, m
     assert told in model.sent
 
 
+def test_a_figure_whose_heading_ends_in_year_is_still_shown_as_a_figure(start, model):
+    asked = {"during": "2025", "against": "2024", "headings": {"before": "last year", "after": "this year"}}
+    model.say(tool("query_metrics", metrics=["revenue"], **asked), tool("reply", text="Now {this_year}."))
+    [part] = start().ask("How did it change?").parts
+    assert [each.format for each in part.table.headings] == ["plain", "plain", "plain", "percent"]
+
+
 def test_a_share_changes_by_points_under_the_headings_that_were_given(start, model):
     asked = {"during": "February 2025", "against": "January 2025", "headings": {"before": "Jan", "after": "Feb 2025"}}
     model.say(tool("query_metrics", metrics=["lost"], order=["-after"], **asked), tool("reply", text="Now {feb_2025}."))
