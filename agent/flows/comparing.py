@@ -14,6 +14,7 @@ from agent.core.answer import Draft, MetricUse
 from agent.core.errors import BadQuery
 from agent.core.table import Format
 from agent.flows.watching.figures import measure_of
+from agent.metrics.dbt.compiling import Compiler
 from agent.metrics.dimensions import identifier
 from agent.metrics.drafting import headings_of, ordered, sliced
 from agent.metrics.figure import Figure
@@ -117,8 +118,9 @@ class Comparison:
 
     def _value(self, side: str) -> exp.Expr:
         """No rows add up to nothing, but of a balance or a rate they say nothing."""
-        adds_up = isinstance(self._figure, Figure) and measure_of(self._figure) == "flow"
-        own = self._column(side)
+        figure, own = self._figure, self._column(side)
+        is_flow = isinstance(figure, Figure) and measure_of(figure) == "flow"
+        adds_up = is_flow or (isinstance(figure, Compiler) and figure.adds_up)
         return exp.Coalesce(this=own, expressions=[exp.Literal.number(0)]) if adds_up else own
 
 

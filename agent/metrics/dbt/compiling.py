@@ -59,6 +59,15 @@ class Compiler:
         return any(each["type"] == "cumulative" for each in self.leaves(self.name))
 
     @property
+    def adds_up(self) -> bool:
+        """It is a sum or a count of a period's rows, and no balance."""
+        if self.layer.metrics[self.name]["type"] != "simple":
+            return False
+        measure = self.layer.measure(self.name)
+        is_total = str(measure.get("agg")).lower() in ("sum", "sum_boolean", "count", "count_distinct")
+        return is_total and not measure.get("non_additive_dimension")
+
+    @property
     def needs_grain(self) -> bool:
         """It sets one period against another, or a running total against a period's own rows."""
         kinds = {each["type"] == "cumulative" for each in self.leaves(self.name)}

@@ -11,6 +11,7 @@ from agent.core.budget import Budget, BudgetSettings
 from agent.core.errors import BadQuery, Restricted, SetupError
 from agent.database.databases import Databases
 from agent.database.rights import Rights
+from agent.flows.comparing import Comparison
 from agent.metrics.drafting import sliced
 from agent.metrics.metrics import Metrics
 from agent.metrics.request import Slice
@@ -135,6 +136,16 @@ def test_why_a_metric_changed(shop):
         assert [(found.before,), (found.after,)] == [
             shop.rows(name, during=f"{month} 2025")[0] for month in ("January", "February")
         ], name
+
+
+def test_a_slice_that_is_gone_fell_to_nothing_unless_it_is_a_balance_or_a_rate(shop):
+    def compared(name, by):
+        figure = shop.metrics.named(name, Rights()).sliceable(Rights())
+        wanted = Slice((by,), during=shop.calendar.read("2024"))
+        return shop.run(Comparison(figure, wanted, shop.calendar.read("January 2025"), shop.calendar).as_wanted())
+
+    for name, by, after in (("sold", "status", 0), ("basket", "status", None), ("held", "depot", None)):
+        assert {row[2] for row in compared(name, by)} == {after}, name
 
 
 def test_roles(shop):
