@@ -17,7 +17,7 @@ from agent.flows.no_tools.intents import chart_asked
 from agent.flows.no_tools.plans.change import change_draft
 from agent.flows.no_tools.plans.plan import COMPARISONS, Plan
 from agent.flows.no_tools.plans.rows import rows_draft
-from agent.flows.no_tools.plans.trees import around, column, first_label, named, percent, period_label
+from agent.flows.no_tools.plans.trees import around, column, first_label, first_of_each, named, percent, period_label
 from agent.flows.reports import Passage, report_of
 from agent.flows.shortcuts import run_drafts
 from agent.flows.watching.figures import measure_of
@@ -44,7 +44,7 @@ def answer_plan(ctx: RunContext, plan: Plan) -> Answer:
     drafters = {"forecast": _forecast, "rows": rows_draft, "share": _share, **dict.fromkeys(COMPARISONS, change_draft)}
     draft = drafters.get(plan.show, _totals)(ctx, plan)
     use = (draft.metrics or MetricUse()).model_copy(update={"by_model": not plan.figure.is_metric})
-    if use.names and (plan.having or plan.summary or plan.show == "share"):
+    if use.names and (plan.having or plan.summary or plan.within or plan.show == "share"):
         # No slice of the metric gives this result, so a follow-up must not take it for one.
         use = use.model_copy(update={"names": (), "slicing": {}, "notes": (naming(use.names), *use.notes)})
     draft = _summarised(plan, draft) if plan.summary else draft
@@ -73,6 +73,7 @@ def _totals(ctx: RunContext, plan: Plan) -> Draft:
     figure, wanted, ranks = plan.figure, plan.slice, plan.show in ("highest", "lowest")
     if ranks:
         wanted = replace(wanted, order=(f"{'-' * (plan.show == 'highest')}{figure.name}",), limit=plan.limit)
+        wanted = replace(wanted, limit=None) if plan.within else wanted
     if ranks or plan.summary or plan.having:
         # The rows that have no product are not the top product.
         wanted = replace(wanted, where=(*wanted.where, *(Filter(each, (None,), "!=") for each in wanted.by)))
@@ -81,6 +82,11 @@ def _totals(ctx: RunContext, plan: Plan) -> Draft:
     if not (keys := headings_of(wanted, [figure.name])):
         return draft
     says = f"{plan.title}."
+    if plan.within and plan.limit:
+        names = [*filter(None, [wanted.grain]), *wanted.by]
+        groups = [key for key, name in zip(keys, names, strict=True) if name in plan.within]
+        labelled = _with_period_labels(ctx, plan, draft.model_copy(update={"says": says}))
+        return first_of_each(labelled, figure, groups, wanted.order[0], plan.limit)
     if len(plan.figures) == 1 and (ranks or (len(keys) == 1 and not wanted.grain)):
         end = "lowest" if plan.show == "lowest" else "highest"
         says = f"{plan.title}: the {end} is {'the week from ' * (wanted.grain == 'week')}{first_label(keys)}, "

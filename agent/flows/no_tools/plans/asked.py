@@ -4,22 +4,22 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise, takewhile
-from typing import NamedTuple
 
 from agent.core.caching import cached_property
-from agent.database.schema import ColumnId, Table
-from agent.entities.outcomes import Mention
+from agent.database.schema import Table
 from agent.flows.context import RunContext
-from agent.flows.hints import is_withheld
 from agent.flows.no_tools.intents import without_chart
 from agent.flows.no_tools.plans.loose import LooseWords, loose_words
 from agent.flows.no_tools.plans.numbers import Number, blanked, numbers_in, without_amounts
 from agent.flows.no_tools.plans.periods import Times, times_in
+from agent.flows.no_tools.plans.values import Value, plainly_excluding, values_in
 from agent.flows.no_tools.plans.vocabulary import (
     BY_DATE,
+    CHANGES,
     COMPARING,
     COUNTING,
     EACH,
+    EXCLUDING,
     GRAIN_WORDS,
     NEGATIONS,
     SPLITTING,
@@ -28,31 +28,13 @@ from agent.flows.no_tools.plans.vocabulary import (
     or_alike,
     stems_of,
 )
-from agent.flows.no_tools.pointers import UNDER, as_typed_or_stored
 from agent.flows.retrieving import Context
 from agent.metrics.metric import Metric
 from agent.text.inflection import singular
-from agent.text.stop_words import ASKING_WORDS, FUNCTION_WORDS
+from agent.text.stop_words import FUNCTION_WORDS
 
 _SOUGHT = re.compile(r"(?i)\b(?:mention|contain)(?:s|ed|ing)? (?:the (?:word|phrase) )?['\"“‘]?(\w+(?: \w+)*)")
-_LEADS = re.compile(r"(?i) (?:manage|supervise)s?\b|['’]s (?:team|(?:direct )?reports)\b")
 _MAX_WORDS = 40
-_LIKELY = 0.8
-_AS_GOOD = 0.1
-
-
-class Value(NamedTuple):
-    """A stored value that the question names."""
-
-    typed: str
-    places: dict[tuple[ColumnId, ...], str]
-    """By the columns that hold it, what to compare them with."""
-    is_a_name: bool
-    """It cannot be an ordinary word, as "sales" and "support" can."""
-    is_above: bool
-    """The question is about those who report to it."""
-    is_counted: bool = False
-    """It follows "how many"."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +51,8 @@ class Asked:
     of_schema: frozenset[str]
     """And in those of their columns."""
     loose: LooseWords
+    of_people: frozenset[str]
+    """The stems of those tables whose rows are people."""
 
     def says(self, words: Collection[str]) -> bool:
         return any(word in words for word in self.words)
@@ -80,11 +64,16 @@ class Asked:
     @cached_property
     def meant(self) -> frozenset[str]:
         """With the other words for them."""
-        return frozenset(or_alike(self.stems).union(*map(stems_of, chain(*self.loose.near.values()))))
+        people = self.of_people if "people" in self.words else ()
+        return frozenset(or_alike(self.stems).union(people, *map(stems_of, chain(*self.loose.near.values()))))
 
     @property
     def negates(self) -> bool:
         return self.says(NEGATIONS)
+
+    @property
+    def only_excludes(self) -> bool:
+        return not self.says(NEGATIONS - {EXCLUDING})
 
     @property
     def lacks(self) -> bool:
@@ -95,6 +84,10 @@ class Asked:
     @property
     def compares(self) -> bool:
         return self.says(COMPARING)
+
+    @property
+    def says_change(self) -> bool:
+        return bool(self.stems & CHANGES - self.of_schema)
 
     @cached_property
     def ranking_words(self) -> list[str]:
@@ -112,8 +105,14 @@ class Asked:
     @property
     def is_of_each(self) -> bool:
         """Whether it wants an answer for each group, as in "the best seller of each month"."""
+        return bool(self.of_each)
+
+    @cached_property
+    def of_each(self) -> frozenset[str]:
+        """The stems of those groups."""
         groups = self.of_schema.union(GRAIN_WORDS)
-        return any(word in EACH and or_alike(stems_of(then)) & groups for word, then in pairwise(self.words))
+        following = (or_alike(stems_of(then)) for word, then in pairwise(self.words) if word in EACH)
+        return frozenset(chain.from_iterable(each for each in following if each & groups))
 
     @property
     def only_sorts(self) -> bool:
@@ -127,6 +126,8 @@ class Asked:
             if word in (*COUNTING, "most", "fewest"):
                 following = [each for each in self.words[at + 1 : at + 5] if each not in ("of", "our", "the")]
                 nouns = [*takewhile(lambda each: each not in FUNCTION_WORDS, following[: 3 if word in COUNTING else 1])]
+                if "people" in nouns and self.of_people:
+                    return self.of_people
                 if noun := next((each for each in nouns if singular(each) != each), None):
                     return self.of_tables & or_alike(stems_of(noun) - UNITS)
                 if nouns and word == "many":
@@ -161,18 +162,7 @@ def asked_in(ctx: RunContext, context: Context, tables: Sequence[Table], metrics
         rest = blanked(rest, found.start(), found.start(1) + len(sought)) if sought else rest
     of_tables = frozenset(term for table in tables for term in stems_of(table.id.name))
     of_schema = of_tables.union(*(stems_of(column.name) for table in tables for column in table.columns))
-    values = []
-    for mention in sorted(context.linking.mentions, key=lambda each: each.start):
-        typed, is_spelled = stems_of(mention.text), mention.text.casefold() == mention.candidates[0].value.casefold()
-        # "Product" is also a ticket's topic, and "opened" is near its status.
-        is_a_word = bool(typed) and (typed <= of_tables or (typed <= of_schema and not is_spelled))
-        if rest[mention.start : mention.end].strip() and not is_a_word and (value := _value(ctx, text, mention)):
-            values.append(value)
-            rest = blanked(rest, mention.start, mention.end)
-    for word in re.finditer(r"\b[a-z]+s\b", rest):
-        if word[0] not in FUNCTION_WORDS and not stems_of(word[0]) & of_schema and (value := _plural(ctx, word[0])):
-            values.append(value)
-            rest = blanked(rest, *word.span())
+    values, rest = values_in(ctx, context, plainly_excluding(rest), tables)
     numbers, rest = numbers_in(without_chart(rest))
     words = re.findall(r"\w\w+|\d", rest.lower())
     if len(words) > _MAX_WORDS or any(map(str.isdigit, words)) or ("than" in words and not times.pair):
@@ -181,33 +171,6 @@ def asked_in(ctx: RunContext, context: Context, tables: Sequence[Table], metrics
     # It is a name that is not stored, such as that of a country without customers.
     if any(word.lower() in loose.unknown for word in re.findall(r"(?<=[\w,] )[A-Z]\w+", text)):
         return None
-    return Asked(words, values, numbers, sought, times, of_tables, of_schema, loose)
-
-
-def _value(ctx: RunContext, text: str, mention: Mention) -> Value | None:
-    """A doubtful name goes in as typed, so that repair decides about it and shows what it did."""
-    best, written = mention.candidates[0], ctx.gate.unmask(as_typed_or_stored(ctx, mention))
-    is_ordinary = all(word in ASKING_WORDS for word in mention.text.lower().split())
-    is_spelled = mention.text.casefold() == best.value.casefold()
-    if not (written or is_spelled or (best.score >= _LIKELY and not is_ordinary)):
-        return None
-    places = {
-        each.columns: (written if each.value == best.value else "") or mention.text
-        for each in reversed(mention.candidates)
-        if each.score >= best.score - _AS_GOOD
-    }
-    is_a_name = best.sure and mention.start > 0 and mention.text[0].isupper()
-    before, after = text[: mention.start], text[mention.end :]
-    is_above = bool(UNDER.search(before) or _LEADS.match(after))
-    return Value(mention.text, dict(reversed(places.items())), is_a_name, is_above, before.lower().endswith("many "))
-
-
-def _plural(ctx: RunContext, word: str) -> Value | None:
-    """The search for names passes over "accountants", as it does over other ordinary words."""
-    one = singular(word)
-    if one == word or one in ASKING_WORDS:
-        return None
-    mentions = ctx.resources.names.link(one.capitalize(), ctx.rights).mentions
-    stored = [each for mention in mentions for each in mention.candidates if each.value.casefold() == one]
-    places = {each.columns: each.value for each in stored if not is_withheld(ctx, each.columns)}
-    return Value(word, places, is_a_name=False, is_above=False) if places else None
+    people = (table.id for table in tables if ctx.resources.names.person_columns(table.id))
+    of_people = frozenset(term for table in people for term in stems_of(table.name))
+    return Asked(words, values, numbers, sought, times, of_tables, of_schema, loose, of_people)

@@ -78,11 +78,16 @@ def _doubt(reading: Reading, loose: LooseWords) -> str:
     """For the reader, who must judge whether words that code has no meaning for were read well."""
     if not loose.unknown:
         return ""
-    if reading.subject.is_guess or any(word in loose.near for word in loose.unknown):
-        return f"Not every word names something in the data, so I took the question to ask for: {reading.gets}."
-    if reading.guessed or reading.plan.show not in ("total", "rows"):
-        return ""
-    return f"No filter was applied for {listed([f'“{word}”' for word in loose.unknown], 'or')}."
+    notes = []
+    is_guessed = reading.subject.is_guess or any(word in loose.near for word in loose.unknown)
+    if is_guessed:
+        notes.append(f"Not every word names something in the data, so I took the question to ask for: {reading.gets}.")
+    # Elsewhere, such a word may be what asks for the guess or the shape, unless it stands where a filter would.
+    is_plain = not (is_guessed or reading.guessed) and reading.plan.show in ("total", "rows")
+    has_guessed_filter = any(each.is_guess for each in reading.narrowing.conditions)
+    if unused := loose.unknown if is_plain else () if has_guessed_filter else loose.unplaced:
+        notes.append(f"No filter was applied for {listed([f'“{word}”' for word in unused], 'or')}.")
+    return " ".join(notes)
 
 
 def _uses_a_term(ctx: RunContext, text: str) -> bool:

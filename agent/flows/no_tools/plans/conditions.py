@@ -9,10 +9,11 @@ from itertools import islice, product
 from sqlglot import exp
 
 from agent.flows.context import RunContext
-from agent.flows.no_tools.plans.asked import Asked, Value
+from agent.flows.no_tools.plans.asked import Asked
 from agent.flows.no_tools.plans.fields import Field
 from agent.flows.no_tools.plans.numbers import Number
 from agent.flows.no_tools.plans.subjects import Subject
+from agent.flows.no_tools.plans.values import Value
 from agent.flows.no_tools.plans.vocabulary import NEGATIONS, or_alike, stems_of
 from agent.metrics.grains import GRAINS
 from agent.metrics.request import Filter
@@ -33,12 +34,15 @@ class Condition:
     """For the model, with its values masked."""
     is_guess: bool = False
     negates: bool = False
-    is_of_a_value: bool = False
+    value: Value | None = None
+    """The first that it is made of."""
+    names: int = 1
+    """How many of the question's values it holds."""
 
     @property
     def is_open(self) -> bool:
         """Whether the same words could have been read as another condition."""
-        return not self.field or self.negates or self.field.has_role or not self.is_of_a_value
+        return not self.field or self.negates or self.field.has_role or not self.value
 
     @property
     def picks_a_row(self) -> bool:
@@ -67,7 +71,7 @@ class Narrowing:
     @property
     def several(self) -> list[Field]:
         """The fields of which it names more than one value."""
-        return [each.field for each in self.conditions if each.field and each.filters[0].values[1:]]
+        return [each.field for each in self.conditions if each.field and each.names > 1]
 
     @property
     def picks_a_row(self) -> bool:
@@ -77,7 +81,9 @@ class Narrowing:
 def narrowings(ctx: RunContext, asked: Asked, subject: Subject) -> Iterator[Narrowing]:
     """Each uses all of them."""
     values = [each for each in asked.values if each.is_a_name or not stems_of(each.typed) <= subject.words]
-    if len(values) + len(asked.numbers) > _MAX_CONDITIONS or asked.lacks:
+    included = [written for each in values if each.is_included for written in each.places.values()]
+    values = [each for each in values if not each.is_included]
+    if len(values) + len(asked.numbers) > _MAX_CONDITIONS or asked.lacks or _left_out(subject).intersection(included):
         return
     choices: list[Sequence[Condition | int | None]] = [list(_of_value(ctx, asked, subject, each)) for each in values]
     choices += [list(_of_number(ctx, asked, subject, each)) for each in asked.numbers]
@@ -89,7 +95,7 @@ def narrowings(ctx: RunContext, asked: Asked, subject: Subject) -> Iterator[Narr
         merged = _merged([each for each in chosen if isinstance(each, Condition)])
         if merged is None or limits[1:]:
             continue
-        for conditions in _negated(merged) if asked.negates else [merged]:
+        for conditions in _negated(merged, asked) if asked.negates else [merged]:
             found = Narrowing(conditions, min(limits, default=None))
             # Conditions all hold at once, so "or" can only be between the values of one.
             if not (conditions[1:] and "or" in asked.words and not found.several) and not _is_left_out(subject, found):
@@ -111,13 +117,13 @@ def _of_value(ctx: RunContext, asked: Asked, subject: Subject, value: Value) -> 
         parts = written.split() if len(written.split()) == len(place) else [written]
         columns = [one for column in place[-len(parts) :] for one in field.dimensions if one.source == column]
         filters = tuple(Filter(one.name, (part,)) for one, part in zip(columns, parts, strict=True))
+        if value.is_kind:
+            filters = (Filter(columns[0].name, value.members or (written,), "=" if value.members else "contains"),)
         is_guess = field.has_role and not (value.is_above or field.called & asked.meant)
         # "Ann's team" may be those whose manager she is, but only if they are her like.
         is_alone = not asked.values[1:] and not asked.says(("when", "where"))
         if not is_guess or (is_alone and any(each[0].is_own for each in plain)):
-            yield Condition(
-                field, filters, f"{field.label} is {ctx.gate.remask(written)}", is_guess, is_of_a_value=True
-            )
+            yield Condition(field, filters, f"{field.label} is {ctx.gate.remask(written)}", is_guess, value=value)
 
 
 def _of_number(ctx: RunContext, asked: Asked, subject: Subject, number: Number) -> Iterator[Condition | int]:
@@ -183,7 +189,9 @@ def _of_words(asked: Asked, subject: Subject) -> Iterator[Condition | None]:
             (" ".join(asked.words[:at]) for at, word in enumerate(asked.words) if stems_of(word) & field.called), ""
         )
         is_amount = field.is_number and field.is_own and bool(subject.counts) and not asked.numbers
-        if one.kind == "boolean":
+        if one.kind == "boolean" and NEGATIONS.intersection(lead.split()[-2:]):
+            yield Condition(field, (Filter(one.name, (True,), "!="),), f"not {label}", negates=True)
+        elif one.kind == "boolean":
             yield from (Condition(field, (Filter(one.name, (True,)),), label), None)
         elif NEGATIONS.intersection(lead.split()) and column and column.nullable and not one.hops:
             yield from (Condition(field, (Filter(one.name, (None,)),), f"{label} is missing", negates=True), None)
@@ -197,7 +205,8 @@ def _merged(conditions: Sequence[Condition]) -> tuple[Condition, ...] | None:
     """With the values of one field as one list. None if those are people, whose names would be mixed up."""
     groups: dict[object, list[Condition]] = defaultdict(list)
     for each in conditions:
-        groups[each.field if each.filters[0].operator == "=" else each].append(each)
+        is_negated = bool(each.value and each.value.is_negated)
+        groups[(each.field, is_negated) if each.filters[0].operator == "=" else id(each)].append(each)
     merged = []
     for first, *others in groups.values():
         if not others:
@@ -206,24 +215,33 @@ def _merged(conditions: Sequence[Condition]) -> tuple[Condition, ...] | None:
             return None
         else:
             values = tuple(dict.fromkeys(value for each in (first, *others) for value in each.filters[0].values))
-            merged.append(replace(first, filters=(replace(first.filters[0], values=values),)))
+            merged.append(replace(first, filters=(replace(first.filters[0], values=values),), names=1 + len(others)))
     return tuple(merged)
 
 
-def _negated(conditions: tuple[Condition, ...]) -> Iterator[tuple[Condition, ...]]:
-    """Each way to have one of them be the question's "not"."""
-    if any(each.negates for each in conditions):
+def _negated(conditions: tuple[Condition, ...], asked: Asked) -> Iterator[tuple[Condition, ...]]:
+    """A negation is that of the value which follows it. Failing that, it may be that of any one condition."""
+    done = sum(each.negates for each in conditions)
+    following = [each for each in conditions if each.value and each.value.is_negated]
+    if done >= sum(word in NEGATIONS for word in asked.words):
         yield conditions
         return
-    for at, each in enumerate(conditions):
-        if len(each.filters) == 1 and each.filters[0].operator == "=":
-            told = each.told.replace(" is ", " is not ", 1) if " is " in each.told else f"not {each.told}"
-            opposite = replace(each, filters=(replace(each.filters[0], operator="!="),), told=told, negates=True)
-            yield (*conditions[:at], opposite, *conditions[at + 1 :])
+    for chosen in [following] if following else [[each] for each in conditions if not each.negates]:
+        if all(len(each.filters) == 1 and each.filters[0].operator == "=" for each in chosen):
+            yield tuple(_opposite(each) if each in chosen else each for each in conditions)
+
+
+def _opposite(one: Condition) -> Condition:
+    told = one.told.replace(" is ", " is not ", 1) if " is " in one.told else f"not {one.told}"
+    return replace(one, filters=(replace(one.filters[0], operator="!="),), told=told, negates=True, names=1)
+
+
+def _left_out(subject: Subject) -> set[str]:
+    tests = (test for figure in subject.figures for test in figure.select.find_all(exp.NEQ, exp.Not))
+    return {each.name for test in tests for each in test.find_all(exp.Literal)}
 
 
 def _is_left_out(subject: Subject, found: Narrowing) -> bool:
     """Whether it asks for rows that the definition excludes, as for the revenue of cancelled orders."""
-    tests = (test for figure in subject.figures for test in figure.select.find_all(exp.NEQ, exp.Not))
-    excluded = {each.name for test in tests for each in test.find_all(exp.Literal)}
+    excluded = _left_out(subject)
     return any(each.operator == "=" and not excluded.isdisjoint(each.values) for each in found.where)

@@ -39,7 +39,10 @@ def listings(ctx: RunContext, asked: Asked, rows: Subject, narrowing: Narrowing)
     if asked.ranking_words or asked.says(_SORTING):
         # "The most common ticket topic" asks for no ticket.
         is_of_groups = rows.only_describes(asked, row) and all(one.first.kind == "text" for one in named)
-        yield from () if is_one or is_of_groups or asked.is_of_each else _ordered(asked, start, row, named)
+        within = [one for one in named if one.called & asked.of_each and not one.is_number]
+        if not (is_one or is_of_groups) and len(within) == asked.is_of_each:
+            plan = replace(plan, within=tuple(one.name for field in within for one in field.dimensions))
+            yield from _ordered(asked, replace(start, plan=plan), row, named)
     if narrowing.limit or asked.says(SUPERLATIVES) or (asked.stems & SUMS - start.words and not is_one):
         return
     if is_one:
@@ -54,16 +57,24 @@ def listings(ctx: RunContext, asked: Asked, rows: Subject, narrowing: Narrowing)
 
 def lacking(ctx: RunContext, asked: Asked, rows: Subject, others: Sequence[Subject]) -> Iterator[Reading]:
     """For "customers who never ordered": the rows that none of another table's point to."""
-    if not (asked.negates and (row := rows.row) and row.key) or asked.numbers or asked.ranking_words:
+    if (
+        not (asked.negates and not asked.only_excludes and (row := rows.row) and row.key)
+        or asked.numbers
+        or asked.ranking_words
+    ):
         return
-    plain = replace(asked, words=[word for word in asked.words if word not in NEGATIONS])
+    # The first negation is that of the other table, and a later one may leave some of its rows out.
+    first = next(at for at, word in enumerate(asked.words) if word in NEGATIONS)
+    plain = replace(asked, words=[word for at, word in enumerate(asked.words) if at != first])
+    affirmed = replace(asked, words=[word for word in asked.words if word not in NEGATIONS])
     held = {one.source for field in rows.fields for one in field.dimensions}
     own = [value for value in asked.values if any(set(place) <= held for place in value.places)]
-    theirs = replace(plain, values=[each for each in asked.values if each not in own])
+    others_values = [each for each in asked.values if each not in own]
+    theirs = replace(plain, values=[each._replace(is_negated=each.is_excluded) for each in others_values])
     for other in others:
         links = (one for one in other.fields if one.is_row and len(one.first.hops) == 1 and not one.has_role)
         link = next((one for one in links if one.first.source == row.first.source), None)
-        ours = next(narrowings(ctx, replace(plain, values=own, sought=""), rows), None)
+        ours = next(narrowings(ctx, replace(affirmed, values=own, sought=""), rows), None)
         inner = next(narrowings(ctx, theirs, other), None)
         dated = timed(ctx.calendar, Plan("total", other.figures), asked.times, None)
         if not (link and link.key and other.row and ours and inner and dated):
@@ -137,7 +148,9 @@ def _ordered(asked: Asked, start: Reading, row: Field, named: Sequence[Field]) -
     orderable = [one for one in start.subject.fields if one.is_number or one.is_time]
     if asked.ranks_by_date:
         orderable = [one for one in orderable if one.is_time]
-    elif not start.subject.counts & asked.stems and (asked.stems & SUMS or any(one.is_row for one in named)):
+    elif not start.subject.counts & asked.stems and (
+        asked.stems & SUMS or any(_is_another(asked, one) for one in named)
+    ):
         return  # "The product with the most units" is not the one in the largest order.
     orderable = [one for one in orderable if one in named or one.is_own]
     limit = start.narrowing.limit or (None if asked.only_sorts or not asked.ranking_words else 1)
@@ -155,6 +168,10 @@ def _ordered(asked: Asked, start: Reading, row: Field, named: Sequence[Field]) -
             whole = f"{row.label if limit == 1 else plural(row.label)} with the {end} {field.label}"
             shown = [row, *named, field, *_rest(asked, reading, named)]
             yield _showing(reading, f"{row.label} with the {end} {field.label}", whole, shown)
+
+
+def _is_another(asked: Asked, field: Field) -> bool:
+    return field.is_row and not field.called & asked.of_each
 
 
 def _would_repeat(ctx: RunContext, asked: Asked, rows: Subject, named: Sequence[Field]) -> bool:

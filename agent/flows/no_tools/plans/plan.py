@@ -41,6 +41,8 @@ class Plan:
     """Of a comparison. By default, the period before."""
     limit: int | None = None
     """Without one, `growth` is all that rose, and `decline` all that fell."""
+    within: tuple[str, ...] = ()
+    """Those of `by` for each of whose values the limit holds anew."""
     having: tuple[Filter, ...] = ()
     """On the figure."""
     summary: Literal["count", "average"] | None = None

@@ -21,6 +21,8 @@ class Reading:
     """How many other things it uses that the question does not name."""
     groups: tuple[Field, ...] = ()
     follows_up: bool = False
+    within: Field | None = None
+    """The one of its groups in each of which the other is ranked."""
 
     @property
     def used(self) -> frozenset[str]:
@@ -32,5 +34,7 @@ class Reading:
 
     def settled(self) -> Plan:
         """With its groups. That may take a query, so it waits until the reading is chosen."""
-        by = (name for one in self.groups for name in one.grouping(self.plan.figure))
-        return replace(self.plan, by=(*self.plan.by, *by))
+        plan = self.plan
+        by = (name for one in self.groups for name in one.grouping(plan.figure))
+        within = self.within.grouping(plan.figure) if self.within else plan.within
+        return replace(plan, by=(*plan.by, *by), within=within)

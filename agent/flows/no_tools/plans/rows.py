@@ -9,6 +9,7 @@ from agent.calendar.calendar import Calendar
 from agent.core.answer import Draft, MetricUse
 from agent.flows.context import RunContext
 from agent.flows.no_tools.plans.plan import Lacking, Plan
+from agent.flows.no_tools.plans.trees import first_of_each
 from agent.metrics.drafting import headings_of, sliced
 from agent.metrics.figure import Figure
 from agent.metrics.request import Filter, Slice
@@ -38,7 +39,12 @@ def rows_draft(ctx: RunContext, plan: Plan) -> Draft:
         where += (Filter(plan.order.removeprefix("-"), (None,), "!="),)
     every = (*where, *(plan.lacking.where if plan.lacking else ()))
     wanted = Slice(by=plan.by, where=every, during=plan.during, order=(plan.order or plan.by[0],), limit=plan.limit)
+    wanted = replace(wanted, limit=None) if plan.within else wanted
     draft = sliced([_Rows("listed_rows", plan.figure, plan.during, where, plan.lacking)], wanted, ctx.calendar)
+    if plan.within and plan.limit:
+        headings = dict(zip(plan.by, headings_of(wanted, []), strict=True))
+        order = "-" * plan.order.startswith("-") + headings[plan.order.removeprefix("-")]
+        draft = first_of_each(draft, plan.figure, [headings[each] for each in plan.within], order, plan.limit)
     use = MetricUse(notes=draft.metrics.notes if draft.metrics else ())
     cells = " ".join(f"{{{each}}}" for each in headings_of(wanted, []))
     told = {"measures": f"{plan.title}."} if plan.order or plan.lacking else {"says": f"{plan.title}: {cells}."}

@@ -38,8 +38,10 @@ def suits(asked: Asked, reading: Reading) -> bool:
     is_extreme = plan.figure.value().find(exp.Max, exp.Min) and not asked.says(("which", "who"))
     if ranks and ((asked.ranks_by_date and not plan.by) or _ranks_one_row(asked, reading)):
         return False
-    if ranks and asked.is_of_each and not asked.stems & AVERAGES:
+    if ranks and asked.is_of_each and not (plan.within or reading.within or asked.stems & AVERAGES):
         return False  # The best of each group is more than one ranking.
+    if asked.says_change and asked.times.has_two and plan.show not in COMPARISONS and not plan.by:
+        return False  # Growth from one year to the next is no share of both.
     if not ranks and (reading.narrowing.limit or (asked.says(SUPERLATIVES) and not (is_extreme and groups))):
         return False
     if (plan.having and not (groups or plan.by)) or any(one.is_row and one.is_own for one in groups):

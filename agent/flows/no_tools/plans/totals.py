@@ -5,6 +5,8 @@ from dataclasses import replace
 from itertools import combinations, product
 from typing import Any
 
+from sqlglot import exp
+
 from agent.flows.context import RunContext
 from agent.flows.no_tools.plans.asked import Asked
 from agent.flows.no_tools.plans.conditions import Narrowing
@@ -25,6 +27,7 @@ from agent.flows.no_tools.plans.vocabulary import (
 )
 from agent.flows.watching.figures import measure_of
 from agent.metrics.grains import GRAINS
+from agent.metrics.request import Filter
 from agent.text.inflection import plural
 
 _MAX_GROUPS = 4
@@ -56,7 +59,7 @@ def totals(
         words = frozenset(word for word, grain in GRAIN_WORDS.items() if grain in by)
         guesses = sum(not one.called & asked.meant and one not in narrowing.several for one in groups)
         start = Reading(replace(base, by=by), subject, narrowing, "", words, guesses, groups, follows_up=bool(earlier))
-        for reading in _shapes(asked, start):
+        for reading in _shapes(asked, whole) if (whole := _with_all(asked, start)) else ():
             if suits(asked, reading) and (plan := timed(ctx.calendar, reading.plan, asked.times, earlier)):
                 yield replace(reading, plan=plan)
 
@@ -103,16 +106,49 @@ def _shapes(asked: Asked, start: Reading) -> Iterator[Reading]:
     if len(labels) == 1 and asked.ranking_words:
         for end in ("highest", "lowest"):
             yield _ranked(asked, start, f"{by} with the {end} {subject.label}", show=end)
+    if len(labels) == 2 and asked.ranking_words and not asked.only_sorts:
+        yield from _best_of_each(asked, start)
     if asked.stems - subject.words & SHARES and measure_of(plan.figure) == "flow" and (plan.where or labels):
         yield _shaped(start, f"percentage of {whole}", SHARES, show="share")
     if not set(plan.by) & set(GRAINS) and not any(one.is_number for one in start.narrowing.fields):
         yield from _over_time(asked, start, labels, is_asked_for=is_asked_for)
 
 
+def _best_of_each(asked: Asked, start: Reading) -> Iterator[Reading]:
+    outer = asked.of_each or asked.split_by
+    grains = tuple(grain for word, grain in GRAIN_WORDS.items() if grain in start.plan.by and word in outer)[:1]
+    within = None if grains else next((one for one in start.groups if one.called & outer), None)
+    if not (grains or within):
+        return
+    ranked = next((one.label for one in start.groups if one is not within), None) or start.plan.by[0]
+    for end in ("highest", "lowest"):
+        gets = f"{ranked} with the {end} {start.subject.label}"
+        label = f"{gets} in each {within.label if within else grains[0]}"
+        yield _ranked(asked, replace(start, within=within), gets, show=end, within=grains, label=label)
+
+
+def _with_all(asked: Asked, start: Reading) -> Reading | None:
+    """For "customers who bought both A and B", the groups that have each of the values. Others are left as they are."""
+    lists = [each for each in start.narrowing.conditions if each.names > 1]
+    rows = [one for one in start.groups if one.is_row and not one.called & asked.split_by]
+    if not (lists and rows and (field := lists[0].field)) or asked.says(("or", "either")) or asked.ranking_words:
+        return start
+    if field.of_owner == rows[0].of_owner or not asked.says(("both", "also", "and")):
+        return start
+    plan, count = start.plan, len(lists[0].filters[0].values)
+    if not start.subject.counts or start.groups[1:] or plan.by or plan.having or lists[1:] or count != lists[0].names:
+        return None
+    name, different = "matches", exp.Distinct(expressions=[plan.figure.column(field.first)])
+    select = plan.figure.select.select(exp.Count(this=different), append=False)
+    figure = replace(plan.figure, name=name, select=select, is_metric=False)
+    subject = replace(start.subject, label=f"number of matching {plural(field.label)}")
+    return replace(start, subject=subject, plan=replace(plan, figures=(figure,), having=(Filter(name, (count,)),)))
+
+
 def _over_time(asked: Asked, start: Reading, labels: Sequence[str], *, is_asked_for: bool) -> Iterator[Reading]:
     figure, has_both = start.subject.label, asked.times.has_two
     # Without two periods, only words that code has no meaning for can ask for a change.
-    is_said = has_both or (asked.compares and not start.narrowing.several)
+    is_said = has_both or asked.says_change or (asked.compares and not start.narrowing.several)
     # "Which category grew the most?" names no figure either. It gets a metric.
     is_one_guess = start.subject.is_guess and start.plan.figure.is_metric and measure_of(start.plan.figure) == "flow"
     start = replace(start, guesses=start.guesses + (not (is_said or (is_one_guess and asked.ranking_words))))

@@ -7,6 +7,9 @@ from sqlglot import exp, parse_one
 from agent.core.answer import Draft
 from agent.metrics.dimensions import KEY_WORD, identifier
 from agent.metrics.figure import Figure
+from agent.metrics.trees import sql_of
+
+_PLACE = "place_in_group"
 
 
 def column(figure: Figure, name: str) -> exp.Column:
@@ -28,6 +31,20 @@ def around(draft: Draft, figure: Figure, *selected: exp.Expr) -> exp.Select:
     assert isinstance(inner, exp.Select)
     inner.set("order", None)
     return exp.select(*selected).from_(inner.subquery("figures"))
+
+
+def first_of_each(draft: Draft, figure: Figure, groups: Sequence[str], order: str, limit: int) -> Draft:
+    """The first rows of each group, and those that tie with them. `order` has a minus sign if it descends."""
+    inner = parse_one(draft.sql, dialect=figure.dialect)
+    assert isinstance(inner, exp.Select)
+    shown, keys = [column(figure, each) for each in inner.named_selects], [column(figure, each) for each in groups]
+    value = column(figure, order.removeprefix("-"))
+    first = exp.Ordered(this=value.copy(), desc=order.startswith("-"))
+    place = exp.Window(this=exp.Rank(), partition_by=keys, order=exp.Order(expressions=[first]))
+    ranked = around(draft, figure, *shown, named(figure, place, _PLACE)).where(exp.not_(value.is_(exp.null())))
+    query = exp.select(*(each.copy() for each in shown)).from_(ranked.subquery("ranked"))
+    query = query.where(column(figure, _PLACE) <= limit).order_by(*(each.copy() for each in keys), first.copy())
+    return draft.model_copy(update={"sql": sql_of(query, figure.dialect)})
 
 
 def period_label(start: exp.Expr, grain: str, first_month: int) -> exp.Expr:

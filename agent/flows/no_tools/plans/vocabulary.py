@@ -21,9 +21,11 @@ GRAIN_WORDS = {word: grain for grain in GRAINS for word in (stem(grain), stem(f"
 
 # A small model is not trusted with these: it takes "cancelled" for a negation, and "over 50" for a top 50.
 NEGATIONS = word_set(
-    """no non not never without except excluding exclude excluded outside other besides apart aside minus ignoring
-    ignore leaving omitting omit isn aren wasn weren don doesn didn hasn haven"""
+    """no non not never without omit outside other besides minus
+    isn aren wasn weren don doesn didn hasn haven"""
 )
+EXCLUDING = "omit"
+"""It stands for all the ways to say so, and is as short as any."""
 SUPERLATIVES = word_set(
     """most least fewest highest lowest largest smallest biggest best worst latest earliest newest oldest maximum
     minimum max min top bottom"""
@@ -34,6 +36,12 @@ EACH = word_set("each per every")
 SPLITTING = EACH | word_set("by across breakdown split")
 COUNTING = word_set("many number count headcount")
 COMPARING = word_set("vs versus compare compared against than")
+CHANGES = frozenset(
+    stem(word)
+    for word in word_set(
+        "change grow grew grown growth increase decrease rise rose fall fell drop decline shrink shrank"
+    )
+)
 OF_GRAMMAR = NEGATIONS | SUPERLATIVES | SPLITTING | COUNTING | COMPARING | BASES
 _AS_NOUNS = {"work": "worker"}
 
