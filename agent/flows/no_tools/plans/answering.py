@@ -64,7 +64,11 @@ def _filtered(ctx: RunContext, plan: Plan) -> str:
         return f"{name} {_OPERATORS.get(one.operator, one.operator)} {values}"
 
     told = [said(plan.figure, each) for each in plan.where] + [said(None, each) for each in plan.having]
-    told += [said(plan.lacking.figure, each) for each in plan.lacking.where] if plan.lacking else []
+    if (other := plan.lacking) and other.but_has:
+        some, none = (listed([said(other.figure, each) for each in side]) for side in (other.but_has, other.where))
+        told.append(f"there are some whose {some}, but none{f' whose {none}' * bool(none)}")
+    elif other:
+        told += [said(other.figure, each) for each in other.where]
     part = f"The part is where {told.pop()}." if plan.show == "share" and not plan.by else ""
     return f"{f'Only where {listed(list(dict.fromkeys(told)))}.' if told else ''} {part}".strip()
 

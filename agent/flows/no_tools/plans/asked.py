@@ -14,6 +14,7 @@ from agent.flows.no_tools.plans.numbers import Number, blanked, numbers_in, with
 from agent.flows.no_tools.plans.periods import Times, times_in
 from agent.flows.no_tools.plans.values import Value, plainly_excluding, values_in
 from agent.flows.no_tools.plans.vocabulary import (
+    BUYING,
     BY_DATE,
     CHANGES,
     COMPARING,
@@ -65,7 +66,8 @@ class Asked:
     def meant(self) -> frozenset[str]:
         """With the other words for them."""
         people = self.of_people if "people" in self.words else ()
-        return frozenset(or_alike(self.stems).union(people, *map(stems_of, chain(*self.loose.near.values()))))
+        orders = stems_of("order") & self.of_tables if self.stems & BUYING else ()
+        return frozenset(or_alike(self.stems).union(people, orders, *map(stems_of, chain(*self.loose.near.values()))))
 
     @property
     def negates(self) -> bool:
@@ -164,7 +166,7 @@ def asked_in(ctx: RunContext, context: Context, tables: Sequence[Table], metrics
     of_schema = of_tables.union(*(stems_of(column.name) for table in tables for column in table.columns))
     values, rest = values_in(ctx, context, plainly_excluding(rest), tables)
     numbers, rest = numbers_in(without_chart(rest))
-    words = re.findall(r"\w\w+|\d", rest.lower())
+    words = re.findall(r"\w\w+|\d", re.sub(r"['’](?:re|ve|ll)\b", "", rest.lower()))
     if len(words) > _MAX_WORDS or any(map(str.isdigit, words)) or ("than" in words and not times.pair):
         return None
     loose = loose_words(ctx, text, words, tables, metrics)

@@ -4,6 +4,7 @@ A small model leaves such things out, so it may choose only among these. With no
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -21,6 +22,7 @@ from agent.flows.no_tools.plans.subjects import (
     Subject,
     of_columns,
     of_metrics,
+    of_rates,
     of_table,
     tables_for,
     wholly_named,
@@ -65,7 +67,7 @@ def candidates(ctx: RunContext, context: Context, earlier: Plan | None) -> Candi
     is_about_data = bool(needed or asked.values or asked.times.has_any or asked.ranking_words)
     readings = [
         each
-        for each in _readings(ctx, asked, tables, _metric_subjects(ctx, asked, defined, whole, earlier), earlier)
+        for each in _readings(ctx, asked, tables, [*_metric_subjects(ctx, asked, defined, whole, earlier)], earlier)
         if needed <= each.used | _in_passing(each) and (is_about_data or not each.subject.is_guess)
     ]
     readings = _fullest(asked, needed, _without_plain_twins(readings))
@@ -85,11 +87,19 @@ def _metric_subjects(
 
 
 def _readings(
-    ctx: RunContext, asked: Asked, tables: Sequence[Table], defined: Iterator[Subject], earlier: Plan | None
+    ctx: RunContext, asked: Asked, tables: Sequence[Table], defined: Sequence[Subject], earlier: Plan | None
 ) -> Iterator[Reading]:
     # Only a model that writes SQL can follow the team's rules.
     counts = [] if ctx.knowledge.rules else [rows for table in tables for rows in of_table(ctx, asked, table)]
-    for subject in (*defined, *counts, *(each for rows in counts for each in of_columns(asked, rows))):
+    # A metric that counts a table's rows lends them its names, such as "support tickets".
+    counts = [
+        replace(rows, words=rows.words.union(*(each.words for each in defined if each.counts == rows.counts)))
+        for rows in counts
+    ]
+    plain = [each for rows in counts for each in of_columns(asked, rows)]
+    if not any(each.words >= SHARES and not each.is_guess for each in defined):
+        plain += [each for rows in counts for each in of_rates(asked, rows)]
+    for subject in (*defined, *counts, *plain):
         for narrowing in narrowings(ctx, asked, subject):
             yield from totals(ctx, asked, subject, narrowing, earlier)
             if not earlier and any(subject is each for each in counts):
@@ -129,6 +139,8 @@ def _without_plain_twins(readings: Sequence[Reading]) -> list[Reading]:
 def _fullest(asked: Asked, needed: frozenset[str], readings: Sequence[Reading]) -> list[Reading]:
     """Those that use most of the question's words, with the fewest guesses. A vague word may stand for a guess."""
     terms = needed.union(asked.stems & SUMS.union(WORTH, GRAIN_WORDS), *map(stems_of, asked.ranking_words))
+    # Which people are meant is told by the table that they are met in.
+    terms |= asked.meant & asked.of_tables - asked.of_people if "people" in asked.words else set()
     scores = []
     for reading in readings:
         time = reading.subject.figure.time if asked.times.has_any else None
@@ -138,7 +150,10 @@ def _fullest(asked: Asked, needed: frozenset[str], readings: Sequence[Reading]) 
     least = min(fewest, -bool(asked.loose.vague or asked.says(("why", "will"))))
     kept = [each for each, (used, less) in zip(readings, scores, strict=True) if used == most and less >= least]
     # But not for another subject than the one that is named.
-    return [each for each in kept if fewest or not each.subject.is_guess]
+    kept = [each for each in kept if fewest or not each.subject.is_guess]
+    # "Sold" is half the name of units sold, and no part of the others'.
+    half_named = [each for each in kept if each.subject.words & asked.stems - needed - SUMS - WORTH]
+    return half_named if half_named and all(each.subject.is_guess for each in kept) else kept
 
 
 def _plainest(asked: Asked, readings: Sequence[Reading]) -> list[Reading]:

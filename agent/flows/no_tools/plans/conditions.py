@@ -14,7 +14,7 @@ from agent.flows.no_tools.plans.fields import Field
 from agent.flows.no_tools.plans.numbers import Number
 from agent.flows.no_tools.plans.subjects import Subject
 from agent.flows.no_tools.plans.values import Value
-from agent.flows.no_tools.plans.vocabulary import NEGATIONS, or_alike, stems_of
+from agent.flows.no_tools.plans.vocabulary import GRAIN_WORDS, NEGATIONS, or_alike, stems_of
 from agent.metrics.grains import GRAINS
 from agent.metrics.request import Filter
 from agent.text.inflection import singular
@@ -23,6 +23,7 @@ _MAX_WAYS = 24
 _MAX_CONDITIONS = 5
 _MAX_CATEGORIES = 6
 _MAX_LIMIT = 1000
+_STOCK = or_alike(stems_of("stock"))
 
 
 @dataclass(frozen=True)
@@ -145,12 +146,17 @@ def _of_number(ctx: RunContext, asked: Asked, subject: Subject, number: Number) 
             return
     if number.is_bare and asked.ranking_words and 0 < value <= _MAX_LIMIT:
         yield int(value)
-        if not stems_of(number.after) - asked.of_tables or number.after in asked.ranking_words:
+        things = asked.of_tables if singular(number.after) == number.after else asked.of_schema.union(GRAIN_WORDS)
+        if not stems_of(number.after) - things or number.after in asked.ranking_words:
             return
     is_share = number.typed.endswith(("%", "percent"))
     counted = stems_of(number.after) & asked.of_tables
+    if number.is_frequency:
+        yield from [on(None, figure.name, subject.label)] if subject.counts else ()
+        return
     is_money = number.typed[0] in "$€£"
-    if number.bounds[0][0] != "=" and counted <= subject.counts and not (subject.counts and is_money):
+    is_exact = bool(counted) and number.before in ("only", "exactly", "just")
+    if (is_exact or number.bounds[0][0] != "=") and counted <= subject.counts and not (subject.counts and is_money):
         scale = 100 if is_share and figure.format == "fraction" else 1
         yield on(None, figure.name, subject.label, is_guess=subject.is_guess, scale=scale)
     numbers = [] if is_share or counted else [one for one in subject.fields if one.is_number]
@@ -197,7 +203,7 @@ def _of_words(asked: Asked, subject: Subject) -> Iterator[Condition | None]:
             yield from (Condition(field, (Filter(one.name, (None,)),), f"{label} is missing", negates=True), None)
         elif is_amount and re.search(r"\b(?:out of|no|not in|without)$", lead):
             yield Condition(field, (Filter(one.name, (0,)),), f"{label} = 0", negates=asked.negates)
-        elif is_amount and re.search(r"\bin$", lead) and not asked.ranking_words:
+        elif is_amount and field.called & _STOCK and re.search(r"\bin$", lead) and not asked.ranking_words:
             yield Condition(field, (Filter(one.name, (0,), ">"),), f"{label} > 0")
 
 

@@ -49,7 +49,7 @@ def listings(ctx: RunContext, asked: Asked, rows: Subject, narrowing: Narrowing)
         yield from _looked_up(asked, start, row, named)
     elif rows.is_guess and not (plan.where or plan.during):
         return  # Nothing points to this table.
-    elif not asked.says(("many", "much", "count", "headcount")) and not _would_repeat(ctx, asked, rows, named):
+    elif not asked.says(("many", "much", "money", "count", "headcount")) and not _would_repeat(ctx, asked, rows, named):
         if asked.says(("when",)):
             named = [*named, *(one for one in rows.fields if one.is_time and one.is_own)]
         yield _showing(start, plural(row.label), "", [row, *named, *_rest(asked, start, named)])
@@ -69,21 +69,25 @@ def lacking(ctx: RunContext, asked: Asked, rows: Subject, others: Sequence[Subje
     affirmed = replace(asked, words=[word for word in asked.words if word not in NEGATIONS])
     held = {one.source for field in rows.fields for one in field.dimensions}
     own = [value for value in asked.values if any(set(place) <= held for place in value.places)]
-    others_values = [each for each in asked.values if each not in own]
+    early = [each for each in asked.values if each not in own and each.is_early]
+    others_values = [each for each in asked.values if each not in own and each not in early]
     theirs = replace(plain, values=[each._replace(is_negated=each.is_excluded) for each in others_values])
     for other in others:
         links = (one for one in other.fields if one.is_row and len(one.first.hops) == 1 and not one.has_role)
         link = next((one for one in links if one.first.source == row.first.source), None)
         ours = next(narrowings(ctx, replace(affirmed, values=own, sought=""), rows), None)
         inner = next(narrowings(ctx, theirs, other), None)
+        had = next(narrowings(ctx, replace(affirmed, values=early, sought=""), other), None)
         dated = timed(ctx.calendar, Plan("total", other.figures), asked.times, None)
-        if not (link and link.key and other.row and ours and inner and dated):
+        if not (link and link.key and other.row and ours and inner and had and dated):
             continue
-        absent = Lacking(other.figure, link.key.name, row.key.name, inner.where)
+        but_has = had.where if early else ()
+        excluded = tuple(each for each in inner.where if each.operator == "!=" and but_has)
+        absent = Lacking(other.figure, link.key.name, row.key.name, inner.where, but_has + excluded)
         plan = Plan("rows", rows.figures, where=ours.where, during=dated.during, lacking=absent)
-        words = other.words.union(_NAME, *(one.words for one in inner.fields))
+        words = other.words.union(_NAME, *(one.words for one in (*inner.fields, *had.fields)))
         reading = Reading(plan, rows, ours, "", words, other.is_guess)
-        whole = f"{plural(row.label)} with no {plural(other.row.label)}"
+        whole = f"{plural(row.label)} with no {'such ' * bool(inner.where)}{plural(other.row.label)}"
         if asked.says(COUNTING):
             counted = _showing(reading, f"number of {whole}", f"number of {whole}", [row])
             yield replace(counted, plan=replace(counted.plan, summary="count"))

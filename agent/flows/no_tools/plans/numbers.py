@@ -7,14 +7,15 @@ from agent.flows.no_tools.comparisons import AFTER, BEFORE
 from agent.metrics.request import Operator
 from agent.text.normal_form import number_in
 
-_SPELLED = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty|fifty"
+_SPELLED = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty|fifty|once|twice"
 _AMOUNT = rf"(?<![\w.])((?:[$€£]|-(?=\d))?\d+(?:,\d{{3}})*(?:\.\d+)?(?:[km]\b)?|{_SPELLED})(?!\w)(?: ?(?:%|percent\b))?"
+_FREQUENCIES = {"once": 1, "twice": 2}
 _SCALES = {"k": 1_000, "m": 1_000_000}
 _FORMS: list[tuple[re.Pattern[str], tuple[Operator, ...]]] = [
     (re.compile(rf"(?i)\bbetween {_AMOUNT} and {_AMOUNT}"), (">=", "<=")),
     *((re.compile(rf"(?i)(?<![a-z])(?:{said}) ?{_AMOUNT}"), (operator,)) for said, operator in BEFORE.items()),
     *((re.compile(rf"(?i){_AMOUNT}(?=(?: \w+)? (?:{said})\b)"), (operator,)) for said, operator in AFTER.items()),
-    (re.compile(rf"(?i)(?!one\b(?!-)){_AMOUNT}"), ("=",)),
+    (re.compile(rf"(?i)(?!(?<!only )(?<!exactly )(?<!just )(?:once|one\b(?!-))){_AMOUNT}"), ("=",)),
 ]
 _AFTER = re.compile(rf"(?i)^((?: \w+)?) ((?:{'|'.join(AFTER)})\b)")
 _NO_YEAR = re.compile(r"[$€£]\d+|\b(?:19|20)00\b")
@@ -27,6 +28,10 @@ class Number(NamedTuple):
     before: str
     """The word on that side of it."""
     after: str
+
+    @property
+    def is_frequency(self) -> bool:
+        return self.after == "times" or self.typed.lower().endswith(tuple(_FREQUENCIES))
 
     @property
     def is_bare(self) -> bool:
@@ -63,6 +68,8 @@ def numbers_in(text: str) -> tuple[list[Number], str]:
 
 
 def _value(typed: str) -> int | float | None:
+    if typed.lower() in _FREQUENCIES:
+        return _FREQUENCIES[typed.lower()]
     scale = _SCALES.get(typed[-1].lower(), 1)
     if (number := number_in((typed[:-1] if scale > 1 else typed).removeprefix("-"))) is None:
         return None

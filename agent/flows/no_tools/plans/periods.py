@@ -23,7 +23,9 @@ _OPEN_ENDED = re.compile(
 _ONWARDS = re.compile(r"(?i) (?:onwards?|on(?=\W*$)|(?:to|until|till|through) (?:now|today|date))\b")
 _UNREAD = re.compile(r"(?i)\b(?:since|before|after|until|till|onwards?|(?:start|beginning|middle|end) of)\b")
 _RANGE = re.compile(r"(?i)\b(?:between|through|to|until|till)\b")
+_ONLY_A_RANGE = re.compile(r"(?i)\b(?:until|till)\b")
 _YEARLESS = re.compile(r"(?i)[qh]\d|\d{1,2}(?:st|nd|rd|th)? [a-z]+|[a-z]+(?: \d{1,2}(?:st|nd|rd|th)?)?")
+_YEAR_ON_YEAR = re.compile(r"(?i)\b(?:year[ -](?:over|on)[ -]year|yoy)\b")
 _MOST_RECENT = re.compile(r"(?i)\bmost recent(?:ly)?\b")
 _SO_FAR = re.compile(r"(?i)\b(?:so far|to date|all[ -]time)\b")
 _YEAR = re.compile(r"\b(?:19|20)\d\d$")
@@ -62,6 +64,9 @@ def times_in(text: str, calendar: Calendar) -> Times | None:
         if edge and (open_ended or (len(periods) == 2 and _bounds_a_range(edge, is_last=bool(at)))):
             before = blanked(before, *edge.span())
         rest = before + " " * len(typed) + (blanked(after, *onwards.span()) if onwards and open_ended else after)
+    if len(periods) == 1 and not open_ended and (yearly := _YEAR_ON_YEAR.search(rest)):
+        rest = blanked(rest, *yearly.span())
+        periods += filter(None, [calendar.year_ago(periods[0])])
     rest = _SO_FAR.sub(lambda said: " " * len(said[0]), rest)
     if is_relative(rest) or names_a_date(rest) or len(periods) > 2 or (periods and _UNREAD.search(rest)):
         return None
@@ -75,7 +80,7 @@ def times_in(text: str, calendar: Calendar) -> Times | None:
     earlier, later = sorted(periods, key=lambda each: each.dates.start.isoformat())
     is_range = _RANGE.search(text) and COMPARING.isdisjoint(re.findall(r"\w+", text.lower()))
     span = calendar.read(f"{earlier.dates.start}..{later.dates.end}") if is_range else None
-    if earlier.step == later.step:
+    if earlier.step == later.step and not (span and _ONLY_A_RANGE.search(text)):
         return Times(rest, span, (later, earlier))
     if span and not holds(earlier.dates, later.dates):
         return Times(rest, span)

@@ -25,6 +25,8 @@ class Lacking(NamedTuple):
     target: str
     """Its dimension that they point to."""
     where: tuple[Filter, ...]
+    but_has: tuple[Filter, ...] = ()
+    """It must have some rows of that table which meet these."""
 
 
 @dataclass(frozen=True)

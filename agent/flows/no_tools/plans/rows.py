@@ -26,18 +26,21 @@ class _Rows(Variant):
         own = replace(wanted, where=self.where, during=None if self.lacking else self.during)
         query, notes = _ungrouped(self.figure, own, headings, calendar)
         if lacking := self.lacking:
-            where = (*lacking.where, Filter(lacking.key, (None,), "!="))
-            keys = Slice(by=(lacking.key,), where=where, during=self.during)
-            taken, _ = _ungrouped(lacking.figure, keys, ("taken", self.name), calendar)
-            query = query.where(exp.not_(self.figure.column(self.figure.dimension(lacking.target)).isin(query=taken)))
+            query = query.where(exp.not_(self._has(lacking, lacking.where, calendar)))
+            query = query.where(self._has(lacking, lacking.but_has, calendar)) if lacking.but_has else query
         return Sliced(query, notes)
+
+    def _has(self, other: Lacking, where: Sequence[Filter], calendar: Calendar) -> exp.Expr:
+        keys = Slice(by=(other.key,), where=(*where, Filter(other.key, (None,), "!=")), during=self.during)
+        taken, _ = _ungrouped(other.figure, keys, ("taken", self.name), calendar)
+        return self.figure.column(self.figure.dimension(other.target)).isin(query=taken)
 
 
 def rows_draft(ctx: RunContext, plan: Plan) -> Draft:
     where = plan.where
     if plan.order and plan.limit:
         where += (Filter(plan.order.removeprefix("-"), (None,), "!="),)
-    every = (*where, *(plan.lacking.where if plan.lacking else ()))
+    every = (*where, *(plan.lacking.where + plan.lacking.but_has if plan.lacking else ()))
     wanted = Slice(by=plan.by, where=every, during=plan.during, order=(plan.order or plan.by[0],), limit=plan.limit)
     wanted = replace(wanted, limit=None) if plan.within else wanted
     draft = sliced([_Rows("listed_rows", plan.figure, plan.during, where, plan.lacking)], wanted, ctx.calendar)

@@ -145,8 +145,16 @@ def of_columns(asked: Asked, rows: Subject) -> Iterator[Subject]:
         functions = {"highest": (exp.Max, extreme), "lowest": (exp.Min, extreme)}
     is_asked = "total" not in functions or bool(asked.stems & SUMS) or asked.says(_ADDING)
     numbers = [one for one in rows.fields if one.is_own and one.is_number]
-    yield from _worth(rows, numbers) if asked.stems & WORTH else ()
-    for field in (one for one in numbers if one.called & asked.meant or "total" not in functions or asked.stems & SUMS):
+    worths = list(_worth(rows, numbers)) if asked.stems & WORTH else []
+    yield from worths
+    if worths and any(one.first.kind == "integer" and one.called & asked.meant for one in numbers):
+        return  # The value of the stock is not the sum of the prices.
+    is_open = "total" not in functions or asked.stems & SUMS
+    # "How much" of a named table may be any of its amounts.
+    amounts = [one for one in numbers if one.first.kind != "integer" and rows.counts & asked.stems]
+    for field in (
+        one for one in numbers if one.called & asked.meant or is_open or (one in amounts and "much" in asked.words)
+    ):
         for word, (function, said) in functions.items():
             select = rows.figure.select.select(function(this=rows.figure.column(field.first)), append=False)
             label, own = (
@@ -155,6 +163,22 @@ def of_columns(asked: Asked, rows: Subject) -> Iterator[Subject]:
             )
             figure = replace(rows.figure, name=label.replace(" ", "_"), select=select)
             yield Subject((figure,), label, rows.fields, own, not (field.called & asked.meant and is_asked))
+
+
+def of_rates(asked: Asked, rows: Subject) -> Iterator[Subject]:
+    """The percentage of a table's rows that have a value, as in "cancellation rate"."""
+    for value, field in product(asked.values, rows.fields):
+        if (
+            value.is_rate
+            and field.is_own
+            and field.first.source
+            and (stored := value.places.get((field.first.source,)))
+        ):
+            has_it = exp.case().when(rows.figure.column(field.first).eq(exp.Literal.string(stored)), "100.0").else_("0")
+            label = f"{value.typed.lower()} rate"
+            select = rows.figure.select.select(exp.Avg(this=has_it), append=False)
+            figure = replace(rows.figure, name="_".join(words(label)), select=select, format="percent")
+            yield Subject((figure,), label, rows.fields, rows.words | SHARES | stems_of(value.typed), is_guess=False)
 
 
 def _worth(rows: Subject, numbers: Sequence[Field]) -> Iterator[Subject]:

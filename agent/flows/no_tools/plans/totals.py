@@ -162,9 +162,9 @@ def _over_time(asked: Asked, start: Reading, labels: Sequence[str], *, is_asked_
                 yield _shaped(start, f"{plural(labels[0])} with a {move} in {figure}", show=show)
     if start.subject.is_guess and not has_both:
         return
-    yield _shaped(start, f"{start.gets} change", SHARES, show="change")
+    yield _shaped(start, f"{start.gets} change", SHARES if is_said or asked.times.has_any else (), show="change")
     if not labels:
-        if not (asked.times.span or asked.says(("than",))):
+        if not (asked.times.span or asked.says_change or asked.says(("than",))):
             yield _shaped(start, f"{figure} in both periods", show="both")
         if not asked.compares or asked.says(("why",)):
             yield _shaped(start, f"reason for the change in {figure}", show="why")

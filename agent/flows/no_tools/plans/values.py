@@ -1,6 +1,7 @@
 """The stored values that a question names, and what the words around each make of it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from agent.flows.no_tools.pointers import UNDER, as_typed_or_stored
 from agent.flows.retrieving import Context
 from agent.text.inflection import singular
 from agent.text.stop_words import ASKING_WORDS, FUNCTION_WORDS
+from agent.text.terms import stem
 from agent.text.words import words
 
 _LEADS = re.compile(r"(?i) (?:manage|supervise)s?\b|['’]s (?:team|(?:direct )?reports)\b")
@@ -47,6 +49,10 @@ class Value(NamedTuple):
     """The question is about those who report to it."""
     is_counted: bool = False
     """It follows "how many"."""
+    is_rate: bool = False
+    """As in "cancellation rate"."""
+    is_early: bool = False
+    """No negation comes before it."""
     is_negated: bool = False
     """It is the first after a negation in its clause, or is listed with that one."""
     is_excluded: bool = False
@@ -82,6 +88,9 @@ def values_in(ctx: RunContext, context: Context, rest: str, tables: Sequence[Tab
         if value := (_kind(ctx, mention.text, mention.start) if is_loose else None) or _value(ctx, mention):
             values.append(value)
             rest = blanked(rest, mention.start, mention.end)
+    for value in _other_forms(ctx, rest, tables, of_schema):
+        values.append(value)
+        rest = blanked(rest, value.start, value.end)
     usual = FUNCTION_WORDS | ASKING_WORDS | OF_GRAMMAR
     spare = [
         word
@@ -93,6 +102,23 @@ def values_in(ctx: RunContext, context: Context, rest: str, tables: Sequence[Tab
             values.append(value)
             rest = blanked(rest, *word.span())
     return list(_placed(sorted(values, key=lambda each: each.start), text, rest)), rest
+
+
+def _other_forms(ctx: RunContext, rest: str, tables: Sequence[Table], of_schema: set[str]) -> Iterator[Value]:
+    """Of a small column's values: "cancellations" for cancelled, and "HR" for Human Resources."""
+    forms: dict[str, dict[tuple[ColumnId, ...], str]] = defaultdict(dict)
+    for place in (ColumnId(table.id, one.name) for table in tables for one in table.columns if one.kind == "text"):
+        for stored in () if is_withheld(ctx, [place]) else ctx.resources.retriever.values(place, ctx.rights):
+            parts = [part for part in words(stored) if part not in FUNCTION_WORDS]
+            if parts[1:]:
+                forms["".join(part[0] for part in parts).upper()].setdefault((place,), stored)
+            elif parts and parts[0].endswith("ed"):
+                forms[stem(parts[0])].setdefault((place,), stored)
+    for word in re.finditer(r"(?<!\bto )\b[A-Za-z]{2,}\b", rest):
+        is_an_order = not word.start() and word[0].lower() in ASKING_WORDS
+        places = forms.get(word[0] if word[0].isupper() else stem(word[0].lower()))
+        if places and not is_an_order and stems_of(word[0]) - of_schema:
+            yield Value(word[0], word.start(), places)
 
 
 def _is_a_verb(before: str) -> bool:
@@ -116,6 +142,8 @@ def _placed(values: Sequence[Value], text: str, rest: str) -> Iterator[Value]:
         last = value._replace(
             is_above=bool(UNDER.search(before) or _LEADS.match(text[value.end :])),
             is_counted=before.lower().endswith("many "),
+            is_rate=text[value.end :].lower().startswith(" rate"),
+            is_early=NEGATIONS.isdisjoint(re.findall(r"\w+", rest[: value.start].lower())),
             is_negated=negated,
             is_excluded=excluded,
             is_included=included,

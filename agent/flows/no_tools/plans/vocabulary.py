@@ -15,6 +15,7 @@ OPERATIONS = AVERAGES | SHARES | DISTINCT | word_set("MEDIAN SECOND THIRD FOURTH
 """A plan that does not do what one of these says is wrong."""
 SUMS = frozenset(map(stem, ("total", "sum", "combined")))
 UNITS = frozenset(map(stem, ("unit", "item")))
+BUYING = frozenset(map(stem, ("buy", "purchase")))
 WORTH = frozenset(map(stem, ("value", "worth")))
 OF_ANY_TABLE = frozenset(map(stem, ("id", "name", "date", "first", "last", "number", "total", "count")))
 GRAIN_WORDS = {word: grain for grain in GRAINS for word in (stem(grain), stem(f"{grain}ly".replace("yly", "ily")))}

@@ -72,6 +72,13 @@ def test_a_model_with_tools_gets_the_exact_forms_too(converse, model):
         ("How many orders in Irland in 2024?", [(1,)]),
         ("Sales outside France?", [(183.6,)]),
         ("What were sales before 2024?", [(300.3,)]),
+        ("What were sales since the start of December 2023?", [(483.7,)]),
+        ("What were sales after the end of 2023?", [(283.5,)]),
+        ("What were sales up to January 2024?", [(383.8,)]),
+        ("What were sales from December 2023 onwards?", [(483.7,)]),
+        ("How many orders from December 2023 until January 2024?", [(2,)]),
+        ("By what percent did revenue in Ireland grow from 2023 to 2024?", [(100.1, 83.5, -16.6, -16.58)]),
+        ("What is the revenue from employees in Finance?", [(583.8,)]),
         ("How many employees were hired in 2024?", [(2,)]),
         ("How many different employees have orders?", [(2,)]),
         ("How many different countries have orders?", [(2,)]),
@@ -127,6 +134,20 @@ def test_a_question_with_one_reading_needs_no_model(shop, model, question, expec
             [("Shipping", 52300)],
         ),
         ("Which country is best?", picks("country with the highest revenue"), [("France", 400.2)]),
+        (
+            "Which country had the most revenue in each year?",
+            picks("country with the highest revenue"),
+            [("2023", "France", 200.2), ("2024", "France", 200)],
+        ),
+        (
+            "Which employee has the highest salary in each department?",
+            picks("employee with the highest salary"),
+            [
+                ("Margaret", "Okafor", 245000, "Executive"),
+                ("Nancy", "Gruenberg", 140600, "Finance"),
+                ("Tomas", "Vantongeren", 52300, "Shipping"),
+            ],
+        ),
         ("When did Ismael Sciarra join?", picks("hire date"), [("2024-10-11",)]),
         ("Who does Ismael Sciarra report to?", picks("manager"), [("Nancy", "Gruenberg")]),
         ("What is the total payroll of Finance?", picks("total salary"), [(305700,)]),
@@ -188,16 +209,58 @@ def test_each_shape_runs_on_each_engine(converse, model, any_database):
     )
     metrics = {"revenue": {"sql": "SELECT sum(amount) FROM sales"}}
     thread = converse(tools=False, url=any_database.url, metrics=metrics)
-    model.say(picks("revenue in both periods"))
+    model.say(picks("revenue in both periods"), picks("shop with the highest revenue"))
     for question, expected in [
         ("revenue by month", [("2023-02", 40), ("2024-05", 60)]),
         ("Revenue in 2023 vs 2024", [("2023", 40), ("2024", 60)]),
         ("Which shops have no sales in 2024?", [("Hilltop",), ("Meadow",)]),
         ("How many shops have revenue over 50?", [(1,)]),
+        ("Which shop has the most revenue in each year?", [("2023", "Quayside", 30), ("2024", "Quayside", 60)]),
         ("Share of revenue by shop", [("Quayside", 90, 90), ("Hilltop", 10, 10)]),
     ]:
         thread.history = ()
         assert rows(thread.ask(question)) == expected
+
+
+@pytest.fixture
+def store(converse, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as connection:
+        connection.executescript(
+            """CREATE TABLE customers (customer_id INTEGER PRIMARY KEY, first_name TEXT, last_name TEXT, region TEXT);
+            CREATE TABLE products (product_id INTEGER PRIMARY KEY, product_name TEXT);
+            CREATE TABLE orders (order_id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers,
+                product_id INTEGER REFERENCES products, status TEXT);
+            INSERT INTO customers VALUES (1, 'Ann', 'Moss', 'North East'), (2, 'Bo', 'Lind', 'South West'),
+                (3, 'Cy', 'Dahl', 'South West'), (4, 'Di', 'Roth', 'North East'), (5, 'Ed', 'Voss', 'North East'),
+                (6, 'Flo', 'Berg', 'North East');
+            INSERT INTO products VALUES (1, 'Copper Kettle'), (2, 'Travel Kettle'), (3, 'Kettle Descaler');
+            INSERT INTO orders VALUES (1, 1, 1, 'delivered'), (2, 1, 3, 'delivered'), (3, 2, 1, 'delivered'),
+                (4, 2, 3, 'cancelled'), (5, 3, 2, 'delivered'), (6, 3, 1, 'refunded'), (7, 3, 1, 'delivered');"""
+        )
+    metrics = {"orders": METRICS["orders"]}
+    return converse(tools=False, url=f"sqlite:///{tmp_path}/store.sqlite", metrics=metrics)
+
+
+def test_the_words_around_a_value_say_what_is_meant_by_it(store, model):
+    both = "How many people ordered both the Copper Kettle and the Kettle Descaler?"
+    for question, expected in [
+        ("How many orders were for kettles?", [(5,)]),
+        ("How many orders in the NE?", [(2,)]),
+        ("How many cancellations were there?", [(1,)]),
+        ("What is the cancellation rate by region?", [("South West", 20), ("North East", 0)]),
+        ("How many people bought kettles?", [(3,)]),
+        ("How many customers have exactly 2 orders?", [(2,)]),
+        (both, [(2,)]),
+        (f"{both} Don't count cancelled orders.", [(1,)]),
+        ("How many orders in the South West, leaving out cancelled and refunded ones?", [(3,)]),
+        ("How many orders are there, including cancelled ones?", [(7,)]),
+        ("How many customers ordered more than twice?", [(1,)]),
+        ("Which customers ordered the Copper Kettle but never the Kettle Descaler?", [("Cy", "Dahl")]),
+    ]:
+        store.history = ()
+        answer = store.ask(question)
+        assert (question, model.requests) == (question, [])
+        assert (question, rows(answer)) == (question, expected)
 
 
 def test_rows_that_share_a_name_are_not_added_together(converse, tmp_path):
@@ -224,8 +287,9 @@ def test_rows_that_share_a_name_are_not_added_together(converse, tmp_path):
         "How many orders were there recently?",
         "Which country has the second highest revenue?",
         "Which employees have a salary higher than average?",
-        "Which employee has the most revenue in each country?",
-        "Which employee has the highest salary in each department?",
+        "How many employees with orders in France also have a manager?",
+        "What percent of employees have orders?",
+        "What was revenue at the start of 2024?",
         "How many orders are in France or have an amount over 100?",
         "Which employees were hired over 5 years back?",
     ],
