@@ -129,13 +129,18 @@ def _like_for_like(
 ) -> tuple[tuple[NamedPeriod, NamedPeriod], bool]:
     """The earlier and the later period, and whether they were cut at today's point in the later."""
     timing, tomorrow = Timing.of(during, against), calendar.today + timedelta(days=1)
-    is_cut = timing.in_days and timing.alike and timing.after.start < tomorrow < timing.after.end
+    is_running = timing.in_days and timing.alike and timing.after.start < tomorrow <= timing.after.end
+    is_cut = is_running and tomorrow < timing.after.end
     before, after = (timing.until(tomorrow) if is_cut else timing).pair
-    later = (calendar.read(f"{during.words} to date") if is_cut else None) or during
+    # On a period's last day too, since a schedule runs on others.
+    to_date = calendar.read(f"{during.words} to date") if is_running else None
+    later = to_date or during
+    moved = (calendar.before(later), calendar.year_ago(later))
+    earlier = (*moved, against) if to_date and against and against.moves else (against, *moved)
 
     def worded(dates: Period, *likely: NamedPeriod | None) -> NamedPeriod:
         """In words that move with the day, where there are any, so that it can be scheduled."""
         found = next((each for each in likely if each and each.dates == dates), None)
         return found or read_period(f"{dates.start.isoformat()}..{dates.end.isoformat()}", calendar)
 
-    return (worded(before, against, calendar.before(later), calendar.year_ago(later)), worded(after, later)), is_cut
+    return (worded(before, *earlier), worded(after, later, during)), is_cut
