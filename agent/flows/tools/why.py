@@ -15,7 +15,7 @@ from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of, sql_in
 from agent.flows.tools.base import Tool, period_of
 from agent.flows.tools.responses import report, show_result
-from agent.flows.why import NO_PROOF, Why, narrowed, trend, why
+from agent.flows.why import NO_PROOF, Why, narrowed, trend, why, worded
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 from agent.metrics.drafting import sliced
@@ -72,10 +72,11 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
             checks.append(_checked(ctx, draft_of(ctx, text)))
             text = checks[0].query.sql
         figure = ctx.resources.metrics.figure(text, ctx.rights, self.time)
+        within = []
         if self.where:
             if figure.takes_period or figure.over_time != "within":
                 raise BadQuery(f"{figure.name} takes no `where` here. Give a SELECT with that filter as the figure.")
-            _filters(ctx, figure, self.where, None, checks)
+            within = [f"Only where {worded(list(_filters(ctx, figure, self.where, None, checks)))}."]
             figure = narrowed(ctx, figure, checks[-1].query)
         comparison: Periods | Groups
         if self.group:
@@ -93,7 +94,7 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
         whole, *others = found.points
         notes = (note for each in checks for note in (*(fault.for_reader for fault in each.faults), *each.notes))
         repairs = tuple(repair for each in checks for repair in each.repairs)
-        evidence = replace(whole.evidence, repairs=repairs, notes=(*whole.evidence.notes, *notes))
+        evidence = replace(whole.evidence, repairs=repairs, notes=(*whole.evidence.notes, *notes, *within))
         faults = " ".join(fault.for_model for each in checks for fault in each.faults)
         whole = whole._replace(evidence=evidence, verdict=f"{whole.verdict} {faults}".strip())
         # A report may cite a slice alone, of which a partial period or a late source is just as true.
