@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise, takewhile
+from typing import Literal
 
 from agent.core.caching import cached_property
 from agent.database.schema import Table
@@ -35,6 +36,10 @@ from agent.text.inflection import singular
 from agent.text.stop_words import FUNCTION_WORDS
 
 _SOUGHT = re.compile(r"(?i)\b(?:mention|contain)(?:s|ed|ing)? (?:the (?:word|phrase) )?['\"“‘]?(\w+(?: \w+)*)")
+_AVERAGE = re.compile(
+    r"(?i)\b(?:(?P<over>(?:more|higher|greater) than|above)|(?:less|lower) than|below)[ -]"
+    r"(?:the |our |their |its )?(?:own |overall |company )?(?P<group>\w+(?:['’]s)? )?average\b"
+)
 _MAX_WORDS = 40
 
 
@@ -54,6 +59,8 @@ class Asked:
     loose: LooseWords
     of_people: frozenset[str]
     """The stems of those tables whose rows are people."""
+    from_average: Literal["", "above", "below"] = ""
+    """The side of an average on which its rows lie."""
 
     def says(self, words: Collection[str]) -> bool:
         return any(word in words for word in self.words)
@@ -165,6 +172,10 @@ def asked_in(ctx: RunContext, context: Context, tables: Sequence[Table], metrics
     of_tables = frozenset(term for table in tables for term in stems_of(table.id.name))
     of_schema = of_tables.union(*(stems_of(column.name) for table in tables for column in table.columns))
     values, rest = values_in(ctx, context, plainly_excluding(rest), tables)
+    side: Literal["", "above", "below"] = ""
+    if found := _AVERAGE.search(rest):
+        side = "above" if found["over"] else "below"
+        rest = f"{rest[: found.start()]} {found['group'] or ''}{rest[found.end() :]}"
     numbers, rest = numbers_in(without_chart(rest))
     words = re.findall(r"\w\w+|\d", re.sub(r"['’](?:re|ve|ll)\b", "", rest.lower()))
     if len(words) > _MAX_WORDS or any(map(str.isdigit, words)) or ("than" in words and not times.pair):
@@ -175,4 +186,4 @@ def asked_in(ctx: RunContext, context: Context, tables: Sequence[Table], metrics
         return None
     people = (table.id for table in tables if ctx.resources.names.person_columns(table.id))
     of_people = frozenset(term for table in people for term in stems_of(table.name))
-    return Asked(words, values, numbers, sought, times, of_tables, of_schema, loose, of_people)
+    return Asked(words, values, numbers, sought, times, of_tables, of_schema, loose, of_people, side)

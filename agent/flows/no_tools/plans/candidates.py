@@ -14,7 +14,7 @@ from agent.flows import metrics
 from agent.flows.context import RunContext
 from agent.flows.no_tools.plans.asked import Asked, asked_in
 from agent.flows.no_tools.plans.conditions import narrowings
-from agent.flows.no_tools.plans.listings import lacking, listings
+from agent.flows.no_tools.plans.listings import beyond_average, lacking, listings
 from agent.flows.no_tools.plans.loose import LooseWords
 from agent.flows.no_tools.plans.plan import Plan
 from agent.flows.no_tools.plans.reading import Reading
@@ -96,6 +96,9 @@ def _readings(
         replace(rows, words=rows.words.union(*(each.words for each in defined if each.counts == rows.counts)))
         for rows in counts
     ]
+    if asked.from_average:
+        yield from (each for rows in counts for each in beyond_average(ctx, asked, rows) if not earlier)
+        return
     plain = [each for rows in counts for each in of_columns(asked, rows)]
     if not any(each.words >= SHARES and not each.is_guess for each in defined):
         plain += [each for rows in counts for each in of_rates(asked, rows)]

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from agent.flows.context import RunContext
 from agent.flows.no_tools.plans.asked import Asked
 from agent.flows.no_tools.plans.conditions import Narrowing, narrowings
 from agent.flows.no_tools.plans.fields import Field
-from agent.flows.no_tools.plans.periods import timed
+from agent.flows.no_tools.plans.periods import Times, timed
 from agent.flows.no_tools.plans.plan import Lacking, Plan
 from agent.flows.no_tools.plans.reading import Reading
 from agent.flows.no_tools.plans.subjects import Subject
@@ -72,22 +73,33 @@ def lacking(ctx: RunContext, asked: Asked, rows: Subject, others: Sequence[Subje
     early = [each for each in asked.values if each not in own and each.is_early]
     others_values = [each for each in asked.values if each not in own and each not in early]
     theirs = replace(plain, values=[each._replace(is_negated=each.is_excluded) for each in others_values])
+    times, had_during = asked.times, None
+    if len(times.in_order) == 2 and not times.span and "but" in asked.words[:first]:
+        had_during, times = times.in_order[0], Times(times.rest, times.in_order[1])
     for other in others:
         links = (one for one in other.fields if one.is_row and len(one.first.hops) == 1 and not one.has_role)
         link = next((one for one in links if one.first.source == row.first.source), None)
         ours = next(narrowings(ctx, replace(affirmed, values=own, sought=""), rows), None)
         inner = next(narrowings(ctx, theirs, other), None)
         had = next(narrowings(ctx, replace(affirmed, values=early, sought=""), other), None)
-        dated = timed(ctx.calendar, Plan("total", other.figures), asked.times, None)
+        dated = timed(ctx.calendar, Plan("total", other.figures), times, None)
         if not (link and link.key and other.row and ours and inner and had and dated):
             continue
         but_has = had.where if early else ()
-        excluded = tuple(each for each in inner.where if each.operator == "!=" and but_has)
-        absent = Lacking(other.figure, link.key.name, row.key.name, inner.where, but_has + excluded)
+        excluded = tuple(each for each in inner.where if each.operator == "!=" and (but_has or had_during))
+        absent = Lacking(other.figure, link.key.name, row.key.name, inner.where, but_has + excluded, had_during)
+        absent = (
+            absent._replace(where=(*but_has, *inner.where))
+            if had_during and len(excluded) == len(inner.where)
+            else absent
+        )
         plan = Plan("rows", rows.figures, where=ours.where, during=dated.during, lacking=absent)
         words = other.words.union(_NAME, *(one.words for one in (*inner.fields, *had.fields)))
         reading = Reading(plan, rows, ours, "", words, other.is_guess)
         whole = f"{plural(row.label)} with no {'such ' * bool(inner.where)}{plural(other.row.label)}"
+        if had_during and dated.during:
+            whole = f"{plural(row.label)} with {plural(other.row.label)} in {had_during.words}"
+            whole += f" and none in {dated.during.words}"
         if asked.says(COUNTING):
             counted = _showing(reading, f"number of {whole}", f"number of {whole}", [row])
             yield replace(counted, plan=replace(counted.plan, summary="count"))
@@ -95,6 +107,27 @@ def lacking(ctx: RunContext, asked: Asked, rows: Subject, others: Sequence[Subje
             named = _named(asked, rows, ours)
             reading = replace(reading, words=words.union(*(one.words for one in named)))
             yield _showing(reading, whole, whole, [row, *named])
+
+
+def beyond_average(ctx: RunContext, asked: Asked, rows: Subject) -> Iterator[Reading]:
+    """The rows whose number is above or below the average of all, or of their own group."""
+    narrowing = next(narrowings(ctx, asked, rows), None)
+    # A filter may be meant for the rows, for the average or for both.
+    if not (rows.row and narrowing) or narrowing.conditions or asked.times.has_any or asked.ranking_words:
+        return
+    named = _named(asked, rows, narrowing)
+    groups = [one for one in named if not one.is_number]
+    numbers = [one for one in named if one.is_number and one.is_own]
+    if len(numbers) != 1 or groups[1:] or not or_alike(stems_of(asked.head)) & (rows.counts | numbers[0].called):
+        return
+    within = tuple(one.name for field in groups for one in field.dimensions)
+    order = "-" * (asked.from_average == "above") + numbers[0].first.name
+    summary: Literal["count"] | None = "count" if asked.says(COUNTING) else None
+    plan = Plan("rows", rows.figures, within=within, order=order, is_beyond_average=True, summary=summary)
+    whole = f"{'number of ' * bool(summary)}{plural(rows.row.label)} with {numbers[0].label} {asked.from_average} "
+    whole += f"the average of their {groups[0].label}" if groups else "the average"
+    reading = Reading(plan, rows, narrowing, "", _NAME.union(*(one.words for one in named)))
+    yield _showing(reading, whole, whole, [rows.row, *named])
 
 
 def _named(asked: Asked, rows: Subject, narrowing: Narrowing) -> list[Field]:

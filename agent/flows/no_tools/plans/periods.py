@@ -40,6 +40,8 @@ class Times(NamedTuple):
     """None if it names no period, or two that can only be compared."""
     pair: tuple[NamedPeriod, NamedPeriod | None] | None = None
     """The later period, and the earlier if it is named too."""
+    in_order: tuple[NamedPeriod, ...] = ()
+    """Two periods, as they were typed."""
 
     @property
     def has_any(self) -> bool:
@@ -81,7 +83,7 @@ def times_in(text: str, calendar: Calendar) -> Times | None:
     is_range = _RANGE.search(text) and COMPARING.isdisjoint(re.findall(r"\w+", text.lower()))
     span = calendar.read(f"{earlier.dates.start}..{later.dates.end}") if is_range else None
     if earlier.step == later.step and not (span and _ONLY_A_RANGE.search(text)):
-        return Times(rest, span, (later, earlier))
+        return Times(rest, span, (later, earlier), tuple(periods))
     if span and not holds(earlier.dates, later.dates):
         return Times(rest, span)
     # "June against last year" means last year's June.

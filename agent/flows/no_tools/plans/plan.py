@@ -27,6 +27,8 @@ class Lacking(NamedTuple):
     where: tuple[Filter, ...]
     but_has: tuple[Filter, ...] = ()
     """It must have some rows of that table which meet these."""
+    had_during: NamedPeriod | None = None
+    """The period of those, if it is another."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,9 @@ class Plan:
     limit: int | None = None
     """Without one, `growth` is all that rose, and `decline` all that fell."""
     within: tuple[str, ...] = ()
-    """Those of `by` for each of whose values the limit holds anew."""
+    """Those of `by` for each of whose values the limit or the average holds anew."""
+    is_beyond_average: bool = False
+    """Of rows: only those that `order` puts before the average."""
     having: tuple[Filter, ...] = ()
     """On the figure."""
     summary: Literal["count", "average"] | None = None
