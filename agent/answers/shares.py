@@ -33,17 +33,21 @@ class _Unit(NamedTuple):
     def is_out_of_100(self) -> bool:
         return self.power >= 2 or self.factor == 2
 
+    @property
+    def may_be_out_of_more(self) -> bool:
+        """As a rate for each 1,000 is. It is a percentage only if its writer says so."""
+        return self.power > 2 and self.factor != 2
+
 
 def is_share(said: list[str], expression: exp.Expr, small: bool, query: CheckedQuery) -> bool:
     """Whether it divides one figure by another, and is scaled by 100 or named as a part of a whole."""
     nodes = spelled_out(expression, query)
     is_net = any(isinstance(node, exp.Neg) and isinstance(node.parent, exp.If | exp.Case) for node in nodes)
-    if not _divides(nodes) or is_net or {"per", "cents", "index"}.intersection(said):
+    unit = _unit(expression, query)
+    if not _divides(nodes) or is_net or unit.may_be_out_of_more or {"per", "cents", "index"}.intersection(said):
         return False
     named = bool(_PART.intersection(said)) or ("rate" in said and counts_rows(expression))
-    return (named and small) or (
-        _unit(expression, query).is_out_of_100 and (named or not MONEY_WORDS.intersection(said[-1:]))
-    )
+    return (named and small) or (unit.is_out_of_100 and (named or not MONEY_WORDS.intersection(said[-1:])))
 
 
 def is_small(table: ResultTable, column: int) -> bool:

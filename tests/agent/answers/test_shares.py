@@ -52,3 +52,20 @@ def test_an_average_is_not_scaled_as_a_share(converse, model, url):
     sql = "SELECT sum(yield * cents) / sum(cents) AS earned FROM loans"
     model.say(answer(sql), tool("reply", text="It is {earned}%."), tool("reply", text="It is {earned}."))
     assert converse(url=url).ask("What do loans earn?").text == "It is 13."
+
+
+@pytest.mark.parametrize(
+    ("formula", "shown"),
+    [
+        ("1000.0 * sum(late) / count(*)", "500"),
+        ("sum(late) * 100000.0 / sum(cents)", "250"),
+        ("sum(late) / (sum(cents) / 1000.0)", "2.5"),
+        ("1000.0 * sum(late) / sum(apr_bps + 50)", "0.4"),
+        ("100.0 * sum(late) / count(*)", "50%"),
+        ("100 * sum(yield) / (sum(cents) / 100.0)", "600%"),
+    ],
+)
+@pytest.mark.parametrize("name", ["late_rate", "late_share"])
+def test_a_rate_for_each_thousand_is_no_percentage(converse, model, url, name, formula, shown):
+    model.say(answer(f"SELECT {formula} AS {name} FROM loans", f"It is {{{name}}}."))
+    assert converse(url=url).ask("How often are loans late?").text == f"It is {shown}."
