@@ -235,6 +235,16 @@ def factors_in(reference: str) -> set[Decimal]:
     return {Decimal(number) for number in re.findall(r"\d*\.?\d+", arithmetic)}.difference(_SCALES)
 
 
+def lacks_a_column(reference: str, names: Sequence[str]) -> bool:
+    """Whether it refers to something that a result with these columns does not have, whatever its rows."""
+    known = {each.casefold() for each in (*names, *identifiers(names), "rows")}
+    return reference.casefold() not in known and any(
+        name[0].casefold() not in known
+        for name in _QUOTED_OR_NAME.finditer(reference)
+        if name[0][0] not in "'\"" and not reference[name.end() :].lstrip().startswith("(")
+    )
+
+
 def labels_of(row: Sequence[Cell], headings: Sequence[Heading]) -> set[str]:
     """The texts by which a row can be named, in lower case. Neighbours join, as a first and a last name do."""
     cells = [

@@ -49,6 +49,8 @@ class Template:
     """For each name, the words that only say what kind of thing it is: "the {department} department"."""
     sums: bool
     """Its only figure is a sum, so "total" adds nothing to a question."""
+    columns: tuple[str, ...]
+    """The name of each column of its result, or the SQL of one that has no name. Empty if they are not known."""
     taught: bool = False
     """In chat, and not in settings."""
 
@@ -138,7 +140,15 @@ def prepare(name: str, saved: SavedQuery, databases: Databases) -> Template:
     types |= {blank: stated for blank, stated in saved.parameters.items() if blank in types}
     dated = bool({"date", "period"}.intersection(types.values()))
     normal_forms = tuple(normal_form(ODD_SPACE.sub(" ", ask), dated) for ask in saved.asks)
-    return Template(name, saved, database, types, normal_forms, kinds, _is_one_sum(query))
+    return Template(name, saved, database, types, normal_forms, kinds, _is_one_sum(query), _columns(query))
+
+
+def _columns(query: CheckedQuery) -> tuple[str, ...]:
+    selects = query.tree.selects if isinstance(query.tree, exp.Query) else []
+    if any(each.is_star for each in selects):
+        return ()
+    bare = (each.transform(lambda one: exp.var(one.name) if isinstance(one, exp.Column) else one) for each in selects)
+    return tuple(each.output_name or plain.sql(query.dialect) for each, plain in zip(selects, bare, strict=True))
 
 
 def _is_one_sum(query: CheckedQuery) -> bool:

@@ -28,6 +28,7 @@ from bot.setup.data_checks import default_filters, freshness
 from bot.setup.records import readable_records
 from bot.setup.rule_store import shared_rules
 from bot.setup.sensitive import lost_views, sensitive_columns
+from bot.setup.sentence_checks import unfilled
 from workers.redis.connection import connect, reaching_redis
 from workers.redis.durability import durability_warnings, is_too_old
 from workers.redis.keys import require_writes
@@ -227,7 +228,13 @@ def _saved_queries(settings: Settings, databases: Databases) -> _Results:
         else:
             cure = f"Have a curator verify its question again, or say `unteach {name}`."
             yield "warning", f"{name}, which was taught in chat, is not used. {why} {cure}"
-    if sound := len(library.knowledge().queries) - len(broken):
+    knowledge = library.knowledge()
+    for template in filter(None, map(library.templates(knowledge).named, knowledge.queries)):
+        if why := unfilled(template):
+            name = template.name
+            cure = "Then have it taught again." if template.taught else f"It is in [queries.{name}]."
+            yield "warning", f"{name} answers with a plain label. {why} {cure}"
+    if sound := len(knowledge.queries) - len(broken):
         yield "ok", f"Fit the schema: {sound:,}."
 
 

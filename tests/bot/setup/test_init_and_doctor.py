@@ -193,6 +193,36 @@ def test_doctor_reports_saved_queries_that_no_longer_fit(redis_url, monkeypatch)
     assert sound.startswith("ok")
 
 
+@pytest.mark.parametrize(
+    ("selected", "says", "told"),
+    [
+        (
+            "count(*) AS people",
+            "{peple} in {n}.",
+            "{peple}, which no column or plain blank fills. Use {people} or {n},",
+        ),
+        ("count(*)", "{people} people.", "{people}, which"),
+        ("salary", "{sum(salary) / staff}", "{sum(salary) / staff}, which"),
+        ("salary", "{n|plural:grade/grades}", "{n}, which"),
+        ("*", "{list(last_name, 'and')} in {n}: {rows}, {Salary['Marrowby'] * 12}, {max(salary[1:2])}", ""),
+        ('salary AS "base pay"', "{base pay} or {base_pay|sign:up/down}", ""),
+        ("count(*), sum(salary)", "{count(*)} get {sum_salary}", ""),
+        ("salary * 12", "{salary * 12} a year", ""),
+    ],
+)
+def test_doctor_reports_a_slot_that_nothing_fills(selected, says, told):
+    Path("askrow.toml").write_text(f"""
+        [queries.graded]
+        asks = ["Who has grade {{n}}?"]
+        sql = 'SELECT {selected} FROM employees WHERE grade = :n'
+        says = "{says}"
+    """)
+    result = run("doctor", "--database", "hr.db")
+    *warnings, sound = line(result, "Saved queries").splitlines()
+    assert result.exit_code == 0 and sound.startswith("ok")
+    assert [told in each and "[queries.graded]" in each for each in warnings] == [True] * bool(told)
+
+
 def test_doctor_reports_a_broken_document_set_and_catalogue():
     Path("askrow.toml").write_text("""
         [documents.handbook]
