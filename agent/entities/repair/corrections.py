@@ -6,7 +6,9 @@ from agent.core.answer import NameMatch
 from agent.database.checked import CheckedQuery
 from agent.database.database import Database
 from agent.entities.literals.filters import filters
+from agent.entities.matching.rules import Nearness, nearness
 from agent.entities.outcomes import Mention
+from agent.entities.question_words import QuestionWords
 from agent.text.inflection import is_plural_of, singular
 from agent.text.keys import keys
 
@@ -50,6 +52,22 @@ def corrections(
         for (text, value), match in matches.items()
         if text in spelled.get(value, {text}) and not is_plural_of(text, value)
     )
+
+
+def misspelling_of(value: str, question: str, compared: Container[str]) -> str:
+    """The words of the question that are a slip for a value which no index holds, and so no mention stands for.
+
+    Words that the query compares as they are, in lower case in `compared`, were not taken for anything else.
+    """
+    asked, size = QuestionWords(question, frozenset()), len(keys(value))
+    runs = (
+        asked.typed(first, first + length - 1)
+        for length in filter(None, (size, size - 1, size + 1) if size else ())
+        for first in range(len(asked.words) - length + 1)
+        if all(map(asked.continues, range(first + 1, first + length)))
+    )
+    typed = next((run for run in runs if nearness(run, value, person=False) <= Nearness.SLIP), "")
+    return "" if typed.casefold() in compared or is_plural_of(typed, value) else typed
 
 
 def _holds(words: Sequence[str], mention: Mention) -> bool:

@@ -13,6 +13,7 @@ from agent.entities.literals.filters import Filter, filters
 from agent.entities.outcomes import NOT_CHECKED, NOT_INDEXED, Absent, Ambiguous, Repaired
 from agent.entities.repair.choices import Choices
 from agent.entities.repair.compared_name import ComparedName
+from agent.entities.repair.corrections import misspelling_of
 from agent.entities.repair.deciding import Resolution
 from agent.entities.repair.people import People
 from agent.entities.repair.resolving import MAX_SOUGHT, Resolver, same_but_for_case
@@ -55,6 +56,7 @@ class Repair:
                 )
             if one.name.is_found and one.name.targets:
                 self._tell_found(one, one in shared)
+                self._tell_correction(one, names)
         doubts = [one for one in missing if one.in_a_list and one.name.likely]
         self._tell_missing(missing, doubts)
         if self.resolver.index_is_down:
@@ -208,15 +210,7 @@ class Repair:
     def _tell_repair(self, one: ComparedName, value: str, columns: tuple[str, ...]) -> None:
         """Case alone is not worth a word, and nor is a slip that the model made in a name which the asker got right."""
         found, name, stored = one.found, one.name, one.name.targets[0]
-        match = NameMatch(
-            mention=name.typed,
-            value=value,
-            table=found.table.label,
-            columns=columns,
-            score=round(name.score, 3),
-            sure=True,
-            database=found.table.database,
-        )
+        match = _match(one, name.typed, value, columns)
         is_moved = len(stored.columns) == 1 and stored.columns[0] not in found.columns
         is_the_askers = _holds(self.question, stored.text) and not _holds(self.question, name.typed)
         if (one.is_respelled and not is_the_askers) or (is_moved and not same_but_for_case(value, name.typed)):
@@ -227,6 +221,28 @@ class Repair:
             self._notes.append(f"“{name.typed}” was found in the {phrase(stored.columns[0])} column.")
         elif len(name.targets) == 1 and stored.text != stored.text.strip():
             self._notes.append(f"“{name.typed}” is stored with spaces around it.")
+
+    def _tell_correction(self, one: ComparedName, names: Sequence[ComparedName]) -> None:
+        """The model's own repair of a value that is not indexed, such as an array's member."""
+        computed, value = one.found.first.computed, one.name.targets[0].text.strip()
+        if not computed or not computed.operand.is_whole or one.name.source or one.is_respelled:
+            return
+        compared = {each.name.typed.casefold() for each in names}
+        if not _holds(self.question, value) and (typed := misspelling_of(value, self.question, compared)):
+            self._repairs.append(_match(one, typed, value, tuple(origin.name for origin in one.found.origins)))
+
+
+def _match(one: ComparedName, mention: str, value: str, columns: tuple[str, ...]) -> NameMatch:
+    table = one.found.table
+    return NameMatch(
+        mention=mention,
+        value=value,
+        table=table.label,
+        columns=columns,
+        score=round(one.name.score, 3),
+        sure=True,
+        database=table.database,
+    )
 
 
 def _list_of(found: Filter) -> Hashable:

@@ -71,8 +71,8 @@ class Depot:
         sql = sql.replace("TIER", path("tier")).replace("VIA", path("via"))
         return sql.replace("AS TEXT", "AS CHAR") if self.letter == "m" else sql
 
-    def repair(self, condition, rights=UNRESTRICTED):
-        return self.names.repair(self.database.check(self.sql(condition), rights), "")
+    def repair(self, condition, rights=UNRESTRICTED, question=""):
+        return self.names.repair(self.database.check(self.sql(condition), rights), question)
 
     def ids(self, outcome):
         return sorted(row[0] for row in self.database.query(outcome.sql, UNRESTRICTED).rows)
@@ -185,6 +185,36 @@ def test_what_cannot_be_checked_is_said(depot):
 def test_labels_and_dates_of_the_query_itself_raise_no_note(depot):
     condition = "CASE WHEN id > 2 THEN 'late' ELSE 'early' END = 'late' AND CAST(id AS TEXT) <> '9'"
     assert depot.repair(condition) == Repaired(depot.database.check(depot.sql(condition), UNRESTRICTED).sql)
+
+
+MEMBERSHIPS = {
+    "p": ["'{}' = ANY(tags)", "tags @> ARRAY['{}']", "tags @> '{{{}}}'"],
+    "d": ["list_contains(tags, '{}')", "'{}' = ANY(tags)", "list_has_any(tags, ['{}'])"],
+    "m": ["""JSON_CONTAINS(tags, '"{}"')"""],
+    "s": ["'{}' IN (SELECT value FROM json_each(tags))"],
+}
+
+
+@pytest.mark.parametrize(
+    ("question", "written", "read"),
+    [
+        ("Which parcels are Wholsale?", "Wholesale", [("Wholsale", "Wholesale")]),
+        ("which are for the wholsale trade?", "wholesale", [("wholsale", "Wholesale")]),
+        ("Which parcels are wholesale?", "Wholesale", []),
+        ("Which are exports?", "Export", []),
+        ("Which were exported, says the expert?", "Export", []),
+        ("Which go abroad?", "Export", []),
+    ],
+)
+def test_a_member_that_the_model_spelled_right_for_the_asker_is_told(depot, question, written, read):
+    for form in MEMBERSHIPS[depot.letter]:
+        repairs = depot.repair(form.format(written), question=question).repairs
+        assert [(each.mention, each.value) for each in repairs] == read, form
+
+
+def test_so_is_a_value_in_json(depot):
+    [repair] = depot.repair("TIER = 'Platinum'", question="Which are Platinun?").repairs
+    assert (repair.mention, repair.value, repair.columns) == ("Platinun", "Platinum", ("extras",))
 
 
 def test_a_hidden_row_is_never_offered(depot):
