@@ -64,7 +64,13 @@ class Arguments(_Strict):
         return Call(tool=self.tool, arguments=self.model_dump(mode="json", exclude_defaults=True))
 
 
-class Ask(Arguments):
+class _Body(Arguments):
+    """The body of a route. If it were built late, FastAPI's adapter for it would be too, and pydantic would warn."""
+
+    model_config = ConfigDict(defer_build=False)
+
+
+class Ask(_Body):
     """Have Askrow's own analyst answer a question about the company's data or documents.
 
     It picks the tables and metrics, checks its SQL, and can investigate and forecast. This is slower than the other
@@ -82,7 +88,7 @@ class Ask(Arguments):
         return self.question
 
 
-class OwnSql(Arguments):
+class OwnSql(_Body):
     """A query to run as it is written, with no name repair and no default filters."""
 
     tool = "sql"

@@ -45,6 +45,12 @@ def test_the_json_is_that_of_the_command_line(stack, client):
     assert client("open").get(given["url"]).json() == given
 
 
+def test_the_api_is_built_and_described_without_a_warning():
+    code = "from bot.api.app import application, description; description(application(None))"
+    ran = subprocess.run([sys.executable, "-W", "error::UserWarning", "-c", code], capture_output=True, check=False)
+    assert (ran.returncode, ran.stderr) == (0, b"")
+
+
 def test_a_thread_is_continued_only_by_its_key(stack, client):
     stack.model.respond = lambda request: COUNT
     first = ask(client("open"), "How many work here, zebra?").json()
