@@ -38,8 +38,9 @@ def _told(others: int, limit: int, shown: bool) -> str:
     rows = "more row ties" if others == 1 else "more rows tie"
     if not shown:
         return f"This rests on a ranking with a tie: {count.lower()} {rows} with the last one that was used."
-    last = "this one" if limit == 1 else "the last one shown"
-    return f"{count} {rows} with {last}, and {'is' if others == 1 else 'are'} left out."
+    # A report may quote only some of the rows, so the place is given by its number.
+    place = "with this one" if limit == 1 else f"for the last of the {limit:,} places"
+    return f"{count} {rows} {place}, and {'is' if others == 1 else 'are'} left out."
 
 
 def _tied_at_extreme(linter: Linter, query: exp.Expr) -> int:

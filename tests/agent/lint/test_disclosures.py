@@ -13,7 +13,7 @@ from tests.support.shop import STATEMENTS, create_shop, date_range
 
 TODAY = date(2024, 8, 20)
 STAFFED = "employees e JOIN departments d ON d.department_id = e.department_id"
-TIE = "1 more row ties with the last one shown, and is left out."
+TIE = "1 more row ties for the last of the 2 places, and is left out."
 MAY = "The data covers only part of May 2024: the latest order date is 6 May 2024."
 YEAR = MAY.replace("part of May", "part of")
 LOST = "This covers 3 of 4 employees: 1 has no department and is left out."

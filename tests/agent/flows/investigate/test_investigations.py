@@ -109,6 +109,16 @@ def test_a_caveat_about_one_point_stands_beside_it(converse, model):
     assert "(The average covers 2 of 5 employees" in answer.parts[1].text and answer.parts[0].notes == ()
 
 
+def test_a_tie_names_its_place_and_is_told_only_if_its_result_is_cited(converse, model):
+    tied = "SELECT first_name, salary > 0 AS paid FROM employees ORDER BY 2 DESC LIMIT 3"
+    point = {"text": "One is {first_name[1]}.", "result": "r3"}
+    for points in ([point], []):
+        model.say(begin(BY_YEAR, BY_COUNTRY, tied), report(points=points))
+        parts = converse().ask("Why did sales fall?").parts
+        told = " ".join(text for part in parts for text in (part.text, *part.notes))
+        assert told.count("2 more rows tie for the last of the 3 places, and are left out.") == len(points)
+
+
 def test_the_queries_of_a_round_run_side_by_side(converse, model, monkeypatch):
     met, run = threading.Barrier(2, timeout=20), Database.run_or_check_again
 
