@@ -21,12 +21,12 @@ def with_freshness(ctx: RunContext, query: CheckedQuery, evidence: Evidence) -> 
 
 def _with_freshness(ctx: RunContext, query: CheckedQuery, evidence: Evidence) -> Evidence:
     freshness = ctx.resources.freshness
-    if not freshness.concerns(dict.fromkeys(query.tables, ALL_TIME), ctx.rights):
+    if all(one.state == "fresh" for one in freshness.findings(dict.fromkeys(query.tables, ALL_TIME), ctx.rights)):
         return evidence
     periods = periods_read(query, ctx.resources.databases[query.database], ctx.today)
-    found = freshness.concerns(periods, ctx.rights, _columns(query), onlookers(ctx))
+    found = freshness.findings(periods, ctx.rights, _columns(query), onlookers(ctx))
     # That nothing is known does not change what a result says, so it is not worth another call of the model.
-    warnings = notes_for([one for one in found if one.state != "unknown"])
+    warnings = notes_for([one for one in found if one.state not in ("fresh", "unknown")])
     notes = notes_for([one for one in found if one.state == "unknown"])[:1]
     late = any(one.state == "late" for one in found)
     return replace(evidence, warnings=(*warnings, *evidence.warnings), notes=(*evidence.notes, *notes), late=late)

@@ -6,7 +6,7 @@ from contextlib import closing
 import click
 
 from agent.core.answer import NameMatch
-from agent.core.errors import Refused, SetupError, Unavailable
+from agent.core.errors import Refused, Unavailable
 from agent.core.question import Asker
 from agent.database.databases import Databases
 from agent.database.rights import Rights, rights_of
@@ -18,7 +18,7 @@ from agent.pii.personal import PersonalColumns
 from agent.search.opening import open_index
 from agent.text.keys import twin
 from bot.cli.inputs import for_each, with_inputs, with_no
-from bot.cli.options import json_option, with_asker, with_settings
+from bot.cli.options import json_option, require_database, with_asker, with_settings
 from bot.cli.terminal import out, print_json, print_table, progress
 from bot.settings.settings import Settings
 from bot.setup.rule_store import shared_rules
@@ -33,8 +33,7 @@ _failed = with_no("names")
 @json_option
 def command(texts: Iterator[str], settings: Settings, asker: Asker, as_json: bool) -> None:
     """Find the stored values that TEXT mentions, with no model. With `-`, read one text a line."""
-    if not settings.databases:
-        raise SetupError("There is no database to search. Give --database URL, or set ASKROW_DATABASE_URL.")
+    require_database(settings)
     # Not through the agent, which takes longer to import than this command takes to run.
     databases = Databases.of(settings, shared_rules(settings))
     with closing(databases), closing(open_index(settings.home, settings.weaviate)) as index:

@@ -8,8 +8,10 @@ from typing import Any, TypeAlias
 import click
 import tzlocal
 
+from agent.core.errors import SetupError
 from agent.core.question import Asker
 from bot.settings.loading import load_settings
+from bot.settings.settings import Settings
 from bot.setup.records import readable_records
 
 Handler: TypeAlias = Callable[..., Any]
@@ -37,6 +39,11 @@ def with_settings(handler: Handler) -> Handler:
             return handler(*args, settings=load_settings(config, database), **options)
 
     return database_option(config_option(with_them))
+
+
+def require_database(settings: Settings) -> None:
+    if not settings.databases:
+        raise SetupError("There is no database to search. Give --database URL, or set ASKROW_DATABASE_URL.")
 
 
 def with_asker(handler: Handler) -> Handler:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 import click
 
-from agent.core.errors import SetupError, Unavailable
+from agent.core.errors import Unavailable
 from agent.core.progress import Progress, quietly
 from agent.core.question import Asker, Question
 from agent.flows.context import RunContext
@@ -15,7 +15,7 @@ from agent.retrieval.ranges import abridged
 from agent.retrieval.retriever import RetrievedSchema
 from agent.retrieval.tokens import estimate_tokens
 from bot.cli.inputs import for_each, with_inputs, with_no
-from bot.cli.options import json_option, with_asker, with_settings
+from bot.cli.options import json_option, require_database, with_asker, with_settings
 from bot.cli.terminal import out, print_json, print_table, progress
 from bot.settings.settings import Settings
 from bot.setup.rule_store import shared_rules
@@ -30,8 +30,7 @@ _failed = with_no("tables")
 @json_option
 def command(texts: Iterator[str], settings: Settings, asker: Asker, as_json: bool) -> None:
     """List the tables that the first prompt for TEXT shows with their columns. With `-`, read one text a line."""
-    if not settings.databases:
-        raise SetupError("There is no database to search. Give --database URL, or set ASKROW_DATABASE_URL.")
+    require_database(settings)
     with ExitStack() as stack:
         resources = stack.enter_context(closing(Resources(settings, rules=shared_rules(settings))))
         with progress() as report:

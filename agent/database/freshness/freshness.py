@@ -50,17 +50,7 @@ class Freshness:
 
     def late(self, tables: Iterable[TableId], rights: Rights, period: Period = ALL_TIME) -> list[Finding]:
         """The sources that are known to lack some of the period."""
-        return [one for one in self.concerns(dict.fromkeys(tables, period), rights) if one.state == "late"]
-
-    def concerns(
-        self,
-        periods: Mapping[TableId, Period],
-        rights: Rights,
-        columns: Collection[ColumnId] | None = None,
-        others: Sequence[Rights] = (),
-    ) -> list[Finding]:
-        """All that is not well for each table in its period. `columns` are those that were read, if that is known."""
-        return [one for one in self.findings(periods, rights, columns, others) if one.state != "fresh"]
+        return [one for one in self.findings(dict.fromkeys(tables, period), rights) if one.state == "late"]
 
     def findings(
         self,
@@ -69,7 +59,10 @@ class Freshness:
         columns: Collection[ColumnId] | None = None,
         others: Sequence[Rights] = (),
     ) -> list[Finding]:
-        """With the sources that are fresh. `others` will read it too, so nothing is named that they may not know of."""
+        """How the sources of each table stand in its period. `columns` are those that were read, if that is known.
+
+        `others` will read it too, so nothing is named that they may not know of.
+        """
         found: list[Finding] = []
         for name in dict.fromkeys(table.database for table in periods):
             watch = self.watches[name]
