@@ -84,6 +84,10 @@ class Calendar:
         """Weeks go back by 52, and so keep their weekdays."""
         return self.read(f"{period.words} a year ago")
 
+    def cut_like(self, period: NamedPeriod, part: NamedPeriod) -> NamedPeriod | None:
+        """As far into it as `part` goes into its own month or the like, on whatever day its words are read."""
+        return self.read(f"{plainly(period.words)} cut like {plainly(part.words)}")
+
     def name(self, period: Period) -> str:
         """Its dates in words, and its fiscal name if it has one: "August to October 2026 (Q3 FY2027)"."""
         start, first = period.start, self.fiscal_year_start
@@ -183,6 +187,12 @@ class Calendar:
         step, end = _LENGTHS[words["unit"]], later.dates.start
         return NamedPeriod(Period(end - step, end), step, later.moves)
 
+    def _cut(self, words: _Words) -> NamedPeriod | None:
+        whole, part = self._read(words["other"]), self._read(words["part"])
+        if whole is None or part is None or any(isinstance(each.dates.end, datetime) for each in (whole, part)):
+            return None
+        return whole._replace(dates=same_part(whole, part), moves=whole.moves or part.moves, partial=True)
+
     def _year_earlier(self, words: _Words) -> NamedPeriod | None:
         later = self._read(words["other"])
         if later is None:
@@ -193,6 +203,15 @@ class Calendar:
         if isinstance(end, datetime) or start.day == end.day == 1:
             return later._replace(dates=Period(start - back, end - back))
         return later._replace(dates=Period.through(start - back, later.dates.last - back))
+
+
+def same_part(whole: NamedPeriod, part: NamedPeriod) -> Period:
+    """Up to the same day of the month or week. All of it once `part` is complete, since months differ in length."""
+    (start, end), step = whole.dates, part.step
+    if part.dates.end >= part.dates.start + step:
+        return whole.dates
+    shift = relativedelta(start, part.dates.start) if step.months or step.years else start - part.dates.start
+    return Period(start, min(part.dates.last + shift + _DAY, end))
 
 
 def _count(words: _Words) -> int:
@@ -207,6 +226,7 @@ def _before(period: NamedPeriod) -> NamedPeriod:
 
 
 _MEANINGS: dict[str, Callable[[Calendar, _Words], NamedPeriod | None]] = {
+    "(?P<other>.+) cut like (?P<part>.+)": Calendar._cut,
     f"{_WHICH} {_UNIT}": Calendar._current,
     rf"(?P<count>\w+) {_UNIT}s? ago": Calendar._ago,
     f"(?:this |(?P<which>last) )?{_UNIT} to date": Calendar._to_date,

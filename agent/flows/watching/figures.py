@@ -24,6 +24,7 @@ from agent.metrics.drafting import sliced
 from agent.metrics.figure import Figure, aggregates_in
 from agent.metrics.request import Slice
 from agent.metrics.slicing import LONGEST_HISTORY
+from agent.metrics.totals import adds_up, with_zeros
 from agent.metrics.written import read_period
 from agent.text.formats import is_number, show
 
@@ -49,7 +50,7 @@ class _Look:
     def values(self) -> tuple[float | None, float | None]:
         """Now and before. No rows add up to nothing, but of a balance or a rate they say nothing."""
         now, before = _number(self.now), _number(self.before)
-        return (now or 0.0, before or 0.0) if measure_of(self.figure) == "flow" else (now, before)
+        return (now or 0.0, before or 0.0) if adds_up(self.figure) else (now, before)
 
     @property
     def change(self) -> float | None:
@@ -98,6 +99,7 @@ def figures_answer(ctx: RunContext, watch: Watch, last_state: str | None) -> Ans
 
 def _look(ctx: RunContext, watch: Watch, watched: Watched, period: NamedPeriod, before: NamedPeriod) -> _Look:
     figure = ctx.resources.metrics.figure(watched.figure, ctx.rights, watched.time, watched.database)
+    figure = with_zeros(figure)
     if not figure.is_metric:
         figure = replace(figure, format=watched.format)
     now, then = (_run(ctx, figure, Slice(during=each)) for each in (period, before))

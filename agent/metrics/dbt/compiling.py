@@ -5,11 +5,13 @@ the tree of the SQL that it gives back.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, cast
 
-from sqlglot import exp
+from sqlglot import exp, parse_one
+from sqlglot.errors import SqlglotError
 
 from agent.calendar.calendar import Calendar
 from agent.core.caching import cached_property
@@ -24,6 +26,7 @@ from agent.metrics.dimensions import identifier
 from agent.metrics.grains import GRAINS, Grain, as_date, shifted, start_of
 from agent.metrics.request import Slice
 from agent.metrics.slicing import Sliced, period_name, with_grain
+from agent.metrics.totals import fill_with_zeros, is_total
 from agent.metrics.trees import Bounds
 
 _MARKER = "askrow_condition_"
@@ -36,6 +39,8 @@ class Compiler:
     database: Database
     rights: Rights
     layer: SemanticLayer
+    has_zeros: bool = False
+    """If it adds up other metrics, one that has no rows counts as 0."""
 
     @property
     def dates(self) -> list[tuple[str, str]]:
@@ -60,12 +65,22 @@ class Compiler:
 
     @property
     def adds_up(self) -> bool:
-        """It is a sum or a count of a period's rows, and no balance."""
-        if self.layer.metrics[self.name]["type"] != "simple":
+        """It is a total of a period's rows, or is derived by adding, subtracting and scaling such totals."""
+        metric = self.layer.metrics[self.name]
+        if metric["type"] != "derived":
+            return self._is_sum(self.name)
+        with suppress(SqlglotError):
+            formula = parse_one(metric["type_params"]["expr"], dialect=self.database.dialect)
+            are_sums = all(self._is_sum(each["name"].lower()) for each in self.layer.inputs(self.name))
+            return are_sums and is_total(formula, lambda node: isinstance(node, exp.Column))
+        return False
+
+    def _is_sum(self, name: str) -> bool:
+        if self.layer.metrics[name]["type"] != "simple":
             return False
-        measure = self.layer.measure(self.name)
-        is_total = str(measure.get("agg")).lower() in ("sum", "sum_boolean", "count", "count_distinct")
-        return is_total and not measure.get("non_additive_dimension")
+        measure = self.layer.measure(name)
+        is_sum = str(measure.get("agg")).lower() in ("sum", "sum_boolean", "count", "count_distinct")
+        return is_sum and not measure.get("non_additive_dimension")
 
     @property
     def needs_grain(self) -> bool:
@@ -124,6 +139,8 @@ class Compiler:
         notes += elements.repeats([one for one, _ in (*by, *where) if one.item.links], filters)
         assert isinstance(tree, exp.Select)
         query = self._headed(tree, [*shown, self.name], headings)
+        if self.has_zeros and self.adds_up and self.layer.metrics[self.name]["type"] == "derived":
+            fill_with_zeros(query.selects[-1].find_all(exp.Column))
         return Sliced(self._until_today(query, headings) if wanted.grain else query, tuple(notes))
 
     def _cautions(self, wanted: Slice, calendar: Calendar) -> Iterator[str]:

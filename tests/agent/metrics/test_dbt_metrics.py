@@ -33,10 +33,13 @@ def shop(open_shop, tmp_path_factory):
     lost = semantic["metrics"][1] | {"name": "lost", "type_params": {"measure": {"name": "gone"}}}
     semantic["metrics"] += [lost, semantic["metrics"][1] | {"name": "novel", "type": "of_a_later_dbt"}]
     again = {"base_measure": {"name": "sales"}, "conversion_measure": {"name": "buyers"}, "entity": "customer"}
+    inputs = {"metrics": [{"name": "sold"}, {"name": "sold_north"}]}
     semantic["metrics"] += [
         semantic["metrics"][1] | {"name": name, "type": kind, "type_params": parameters}
         for name, kind, parameters in (
             ("converted", "conversion", {"conversion_type_params": again | {"calculation": "conversions"}}),
+            ("elsewhere", "derived", inputs | {"expr": "sold - sold_north"}),
+            ("north", "derived", inputs | {"expr": "100.0 * sold_north / sold"}),
             ("opening", "cumulative", {"measure": {"name": "sold"}}),
             ("filled", "simple", {"measure": {"name": "sales", "join_to_timespine": True, "fill_nulls_with": 0}}),
         )
@@ -146,6 +149,16 @@ def test_a_slice_that_is_gone_fell_to_nothing_unless_it_is_a_balance_or_a_rate(s
 
     for name, by, after in (("sold", "status", 0), ("basket", "status", None), ("held", "depot", None)):
         assert {row[2] for row in compared(name, by)} == {after}, name
+
+
+def test_a_derived_difference_counts_no_rows_as_nothing_and_a_derived_share_changes_by_points(shop):
+    def compared(name, *by):
+        figure = shop.metrics.named(name, Rights()).sliceable(Rights())
+        wanted = Slice(by, during=shop.calendar.read("February 2025"))
+        return shop.run(Comparison(figure, wanted, shop.calendar.read("March 2025"), shop.calendar).as_wanted())
+
+    assert compared("elsewhere", "status") == [("open", 0, 30, 30, None), ("paid", 20, 0, -20, -100)]
+    assert compared("north") == [(None, 62.5, None)]
 
 
 def test_roles(shop):

@@ -226,6 +226,14 @@ def test_a_digest_sets_each_figure_against_the_period_before(talk, desk, shop):
     assert "region = North" in "".join(lines[average:])
 
 
+def test_a_difference_of_sums_falls_to_nothing_on_a_day_without_rows(talk, desk, shop):
+    shop("DELETE FROM orders WHERE placed_on = ?", [(str(YESTERDAY),)])
+    net = "SELECT sum(amount) - sum(CASE WHEN amount < 0 THEN amount END) FROM orders"
+    figures = [{"label": "net", "figure": net, "time": "placed_on"}]
+    desk.press(talk.arrange(title="Daily", when=DAILY, kind="digest", figures=figures, per="day"), "Yes")
+    assert "Net fell 100%" in talk.run()[0]
+
+
 def test_only_rows_with_a_new_key_are_news(talk, desk, shop):
     big = answer("SELECT id, region, amount FROM orders WHERE amount > 500")
     shop("UPDATE orders SET amount = 600 WHERE id = 1")
