@@ -1,7 +1,10 @@
 """One meaning that a question can have."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal, NamedTuple, TypeAlias
+
+from dateutil.relativedelta import relativedelta
 
 from agent.calendar.periods import NamedPeriod
 from agent.metrics.figure import Figure
@@ -58,7 +61,7 @@ class Plan:
     order: str = ""
     """Of rows: a dimension, with a minus sign if it descends."""
     lacking: Lacking | None = None
-    basis: str = ""
+    stated_basis: str = ""
     """Of its quarters or years, `calendar` or `fiscal`, where the question says which."""
     label: str = ""
     """What it gives, in words."""
@@ -66,6 +69,15 @@ class Plan:
     @property
     def figure(self) -> Figure:
         return self.figures[0]
+
+    @property
+    def basis(self) -> str:
+        """Unless it is stated, a period of calendar years, such as "since 2022", is not cut into fiscal ones."""
+        if self.stated_basis or not (during := self.during):
+            return self.stated_basis
+        start, end = during.dates
+        is_open = start != date.min and during.step == relativedelta(years=1)
+        return "calendar" if all((day.month, day.day) == (1, 1) for day in (start, *[end] * (not is_open))) else ""
 
     @property
     def title(self) -> str:

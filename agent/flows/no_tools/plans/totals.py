@@ -48,7 +48,7 @@ def totals(
     if any(each.dimension not in names for each in kept):
         return
     basis = next((word for word in asked.words if word in BASES), "")
-    base = Plan("total", subject.figures, where=(*kept, *narrowing.where), having=narrowing.having, basis=basis)
+    base = Plan("total", subject.figures, where=(*kept, *narrowing.where), having=narrowing.having, stated_basis=basis)
     grains = list(dict.fromkeys(GRAIN_WORDS[each] for each in sorted(asked.stems & GRAIN_WORDS.keys())))
     groupings: list[tuple[tuple[str, ...], tuple[Field, ...]]] = list(
         product([(), *((each,) for each in grains)], _groupings(asked, subject, narrowing))
@@ -152,17 +152,20 @@ def _over_time(asked: Asked, start: Reading, labels: Sequence[str], *, is_asked_
     # "Which category grew the most?" names no figure either. It gets a metric.
     is_one_guess = start.subject.is_guess and start.plan.figure.is_metric and measure_of(start.plan.figure) == "flow"
     start = replace(start, guesses=start.guesses + (not (is_said or (is_one_guess and asked.ranking_words))))
+    # Where nothing speaks of time, a percentage is a share, and "which customers" are not those that grew.
+    is_in_time = is_said or asked.times.has_any
+    shares = SHARES if is_in_time else ()
     if len(labels) == 1:
         is_relative = bool(asked.stems - start.subject.words & SHARES) or "fastest" in asked.words
         for show, move in (("growth", "rise"), ("decline", "drop")):
             if asked.ranking_words:
                 gets = f"{labels[0]} with the biggest {move} in {figure}"
-                yield _ranked(asked, _shaped(start, gets, SHARES), gets, show=show, is_relative=is_relative)
-            elif is_asked_for:
+                yield _ranked(asked, _shaped(start, gets, shares), gets, show=show, is_relative=is_relative)
+            elif is_asked_for and is_in_time:
                 yield _shaped(start, f"{plural(labels[0])} with a {move} in {figure}", show=show)
     if start.subject.is_guess and not has_both:
         return
-    yield _shaped(start, f"{start.gets} change", SHARES if is_said or asked.times.has_any else (), show="change")
+    yield _shaped(start, f"{start.gets} change", shares, show="change")
     if not labels:
         if not (asked.times.span or asked.says_change or asked.says(("than",))):
             yield _shaped(start, f"{figure} in both periods", show="both")

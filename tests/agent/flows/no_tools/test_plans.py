@@ -295,6 +295,7 @@ def test_rows_that_share_a_name_are_not_added_together(converse, tmp_path):
         "What was revenue at the start of 2024?",
         "How many orders are in France or have an amount over 100?",
         "Which employees were hired over 5 years back?",
+        "How much of our revenue comes from the top 2 countries, as a percentage?",
     ],
 )
 def test_no_plan_is_offered_for_a_question_that_it_would_answer_in_part(shop, model, question):
@@ -390,3 +391,26 @@ def test_a_period_that_is_not_over_is_set_against_as_much_of_the_one_before(conv
     is_over = (today + timedelta(days=1)).year > today.year
     assert rows(answer)[0][:2] == (2 if is_over else 1, 2)
     assert any("both are cut" in note for note in answer.parts[0].notes) != is_over
+
+
+def test_no_change_is_offered_where_nothing_speaks_of_time(shop, model):
+    model.respond = lambda request: json.dumps(offered(request)[0])
+    answer = shop.ask("Which employees have an order in France right now?")
+    assert "change" not in answer.parts[0].table.names
+    assert not [each for request in model.requests for each in offered(request) if " in number of" in each["get"]]
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("How many orders each year since 2023?", [("2023", 2), ("2024", 2)]),
+        ("How many orders each year up to 2024?", [("2023", 2), ("2024", 2)]),
+        ("How many orders each year between 2023 and 2024?", [("2023", 2), ("2024", 2)]),
+        ("How many orders each fiscal year since 2023?", [("2022-02-01", 1), ("2023-02-01", 2), ("2024-02-01", 1)]),
+        ("orders by year in 2024", [("2024", 2)]),
+        ("orders by year in FY2024", [("2023-02-01", 2)]),
+    ],
+)
+def test_calendar_years_are_not_cut_into_fiscal_ones(converse, question, expected):
+    answer = converse(tools=False, metrics=METRICS, answers={"fiscal_year_start": 2}).ask(question)
+    assert [(str(year), count) for year, count in rows(answer)] == expected
