@@ -24,7 +24,7 @@ from agent.entities.index.store import Indexed, Store
 from agent.entities.linking import Linker
 from agent.entities.literals.list_forms import with_plain_lists
 from agent.entities.outcomes import NOT_CHECKED, NOT_INDEXED, Absent, Ambiguous, Candidate, Linking, Mention, Repaired
-from agent.entities.personal_words import newer_than_index, stored_in
+from agent.entities.personal_words import masks_names, newer_than_index, stored_in
 from agent.entities.question_words import QuestionWords, Role
 from agent.entities.ranking import MAX_CANDIDATES, Scored
 from agent.entities.repair.intent import Intent
@@ -142,7 +142,7 @@ class Names:
         except (Unavailable, SetupError) as error:
             log.warning("Names were not checked. %s", error)
             return None
-        people = [source for source in self._changeable(_sources(indexed)) if source.person]
+        people = [source for source in self._changeable(_sources(indexed)) if masks_names(source, self._personal)]
         return found | dict.fromkeys(newer_than_index(texts, found, people, self._databases), "name")
 
     def is_one_name(self, text: str, rights: Rights) -> bool:
@@ -211,7 +211,7 @@ class Names:
         """The columns of the name of the person that a row is. Empty if the rows are not people."""
         table = self._databases[table_id.database].schema(UNRESTRICTED).by_id.get(table_id)
         for columns in self.name_columns(table_id) if table else ():
-            is_person = len(columns) > 1 or self._personal.kind(ColumnId(table_id, columns[0])) == "name"
+            is_person = len(columns) > 1 or self._personal.names_people(ColumnId(table_id, columns[0]))
             if table and is_person and discovery.is_own(table, columns[0]):
                 return columns
         return ()

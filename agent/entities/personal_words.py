@@ -16,13 +16,17 @@ _MAX_NAME_WORDS = 3
 _MAX_ASKED = 500
 
 
+def masks_names(source: Source, personal: PersonalColumns) -> bool:
+    return source.person and not all(map(personal.is_released, source.column_ids))
+
+
 def stored_in(texts: Sequence[str], lookup: Lookup, personal: PersonalColumns) -> Iterator[tuple[str, str]]:
     """Each word with its kind, names last. Of an address or a login, only a word that English lacks tells anything."""
     words = {word for text in texts for word in keys(text)}
     strange = {word for word in words if len(word) > 3 and not word.isdigit() and not lexicon.usage(word)}
     sources: dict[str, list[Source]] = defaultdict(list)
     for source in lookup.sources.values():
-        kind = "name" if source.person else personal.kind(source.column_ids[0])
+        kind = "name" if masks_names(source, personal) else personal.kind(source.column_ids[0])
         if kind and kind != "text":
             sources[kind].append(source)
     for kind in sorted(sources, key="name".__eq__):

@@ -138,4 +138,10 @@ def _star_leaves_out(ctx: RunContext, query: CheckedQuery) -> bool:
         return False
     database = ctx.resources.databases[query.database]
     seen, whole = database.schema(ctx.rights).by_id, database.schema(UNRESTRICTED).by_id
-    return any(len(seen[table].columns) < len(whole[table].columns) for table in query.tables if table in seen)
+    shown = {column for lineage in query.lineage for column in lineage or ()}
+    return any(
+        len(seen[table].columns) < len(whole[table].columns)
+        and all(ColumnId(table, column.name) in shown for column in seen[table].columns)
+        for table in query.tables
+        if table in seen
+    )

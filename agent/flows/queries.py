@@ -273,17 +273,17 @@ def timeouts(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
 
 
 def faults(ctx: RunContext, outcomes: Sequence[Outcome]) -> list[Masked]:
-    """A model cannot mend a metric's SQL, so only the reader is told of its faults."""
-    prepared = [each for each in outcomes if isinstance(each, PreparedQuery) and not each.draft.is_of_metrics]
-    return [told for each in prepared for told in to_mend(ctx, each)]
+    return [told for each in outcomes if isinstance(each, PreparedQuery) for told in to_mend(ctx, each)]
 
 
 def to_mend(ctx: RunContext, outcome: PreparedQuery) -> list[Masked]:
+    """A model cannot edit a metric's SQL, so only the reader is told of the faults that no other slice cures."""
     asked = ctx.question.text.casefold()
     wanted = (
         each for each in outcome.faults if not (each.unless_named and holds_name(asked, each.unless_named.casefold()))
     )
-    return [ctx.gate.scrub(each.for_model) for each in wanted]
+    cures = (each.for_metrics if outcome.draft.is_of_metrics else each.for_model for each in wanted)
+    return [ctx.gate.scrub(cure) for cure in cures if cure]
 
 
 def record(ctx: RunContext, success: bool) -> None:

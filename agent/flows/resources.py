@@ -10,6 +10,7 @@ from agent.config.settings import AgentSettings
 from agent.core.answer import Draft
 from agent.core.backlog import Backlog
 from agent.core.budget import Budget
+from agent.core.caching import cached_property
 from agent.core.errors import SetupError
 from agent.core.files import digest
 from agent.core.progress import Progress, quietly
@@ -94,7 +95,15 @@ class Resources:
             placeholders=placeholders,
             personal_words=self.names.personal_words,
             secret=secret,
+            terms=self._terms,
         )
+
+    @cached_property
+    def _terms(self) -> frozenset[str]:
+        """Only those of the settings, so that nothing that is said in chat can take a name out of masking."""
+        defined = {**self.settings.metrics, **self.settings.terms}
+        synonyms = (word for each in defined.values() if not isinstance(each, str) for word in each.synonyms)
+        return frozenset(map(str.casefold, (*defined, *synonyms)))
 
     def _recognise(self, text: str) -> Linking:
         """Under no role: a name that is hidden from the asker must not reach a model either."""

@@ -1,14 +1,18 @@
 """Counts and groups that are not of the things that they are taken for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from sqlglot import exp
 
+from agent.database.schema import Table
+from agent.entities.index.discovery import is_own, name_pairs
 from agent.lint.blocks import Block
 from agent.lint.findings import Fault
 from agent.lint.linter import Linter, rows_of
-from agent.sql.nodes import own_columns, own_nodes, ref
+from agent.pii.detection import kind_by_schema
+from agent.sql.nodes import Ref, own_columns, own_nodes, ref
 from agent.text.inflection import plural, singular
 from agent.text.words import words
 
@@ -72,21 +76,38 @@ def _is_name(group: exp.Expr) -> bool:
     return any(re.search("(?i)name|title", column.name) for column in own_columns(group))
 
 
+def _is_a_whole_name(columns: Sequence[str], table: Table | None) -> bool:
+    """A surname alone is none: whoever groups by it wants the families."""
+    given, family = (set(filter(part.fullmatch, columns)) for part in (_GIVEN_NAME, _FAMILY_NAME))
+    if (given and family) or not table:
+        return bool(given and family)
+    parts = {*given, *family, *chain.from_iterable(name_pairs(table))}
+    others = (table.column(name) for name in columns if name not in parts and is_own(table, name))
+    return any(each and kind_by_schema(table, each) == "name" for each in others)
+
+
 def _namesakes(linter: Linter, block: Block) -> Iterator[Fault]:
-    """Grouping by first and last name adds up the figures of two people who are called the same."""
+    """Grouping by a whole name adds up the figures of two people who are called the same."""
     columns = [column for group in block.groups for column in own_columns(group)]
     for source in block.sources.values():
         own = [column.name for column in columns if ref(column).source == source.name]
-        by_name = any(map(_GIVEN_NAME.fullmatch, own)) and any(map(_FAMILY_NAME.fullmatch, own))
-        if not by_name or source is block.base or not source.keys or len(source.keys[0]) != 1:
+        if (
+            not _is_a_whole_name(own, source.table)
+            or source is block.base
+            or not source.keys
+            or len(source.keys[0]) != 1
+        ):
             continue
         if source.name in block.determined(columns=block.groups):
             continue
         key = source.column(min(source.keys[0]))
         probe = rows_of(block.select).group_by(*(group.copy() for group in block.groups))
         if linter.exists(probe.having(exp.Count(this=exp.Distinct(expressions=[key])) > 1), block.select):
+            shared = f"Some rows of {source.label} share a name, and are added up as one."
+            joins = (pair for pair in block.equalities if Ref(source.name, key.name.lower()) in map(ref, pair))
+            link = next((column for pair in joins for column in pair if ref(column).source != source.name), key)
             yield Fault(
-                f"Some rows of {source.label} share a name, and are added up as one. "
-                f"Group by {source.name}.{key.name} too.",
+                f"{shared} Group by {source.name}.{key.name} too.",
                 f"Some {plural(source.noun)} share a name, and their figures are added up as one.",
+                for_metrics=f"{shared} Slice by {link.name} too.",
             )

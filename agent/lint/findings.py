@@ -24,3 +24,5 @@ class Fault:
     """The warning to show if it stays."""
     unless_named: str = ""
     """The writer has nothing to repair if the asker named this."""
+    for_metrics: str = ""
+    """How to repair it by slicing a metric in another way, if that can be done."""

@@ -42,11 +42,12 @@ class Gate(Masker):
         placeholders: Mapping[str, str] = {},
         personal_words: PersonalWords = lambda texts: None,
         secret: str = "",
+        terms: frozenset[str] = frozenset(),
     ) -> None:
         """`secret` is that of a caller who must not see personal values, whatever settings say of models."""
         # Errors and choices hold stored values too, and only masking takes them out.
         masking = settings.masking or not settings.show_rows or bool(secret)
-        super().__init__(personal, masking, recognise, placeholders, personal_words, secret)
+        super().__init__(personal, masking, recognise, placeholders, personal_words, secret, terms)
         self.sent: list[dict[str, Any]] = []
         self._as_sent: dict[int, tuple[Message, Message]] = {}
         """By identity: each message that has gone out, and the form that it went in."""

@@ -53,8 +53,11 @@ class Masker:
         placeholders: Mapping[str, str],
         personal_words: PersonalWords,
         secret: str = "",
+        terms: frozenset[str] = frozenset(),
     ) -> None:
+        """`terms` are the company's own words, in lower case. They are as ordinary as the names of its columns."""
         self.masking = masking
+        self._terms = terms
         self._personal = personal
         self._personal_words = personal_words
         self._placeholders = Placeholders(placeholders, self._in_schema, secret)
@@ -241,7 +244,7 @@ class Masker:
 
     @cached_property
     def _vocabularies(self) -> list[frozenset[str]]:
-        return self._personal.vocabularies()
+        return [*self._personal.vocabularies(), self._terms]
 
     def _in_schema(self, word: str) -> bool:
         return any(word.casefold() in vocabulary for vocabulary in self._vocabularies)

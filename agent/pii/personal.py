@@ -51,6 +51,13 @@ class PersonalColumns:
         """Such as "name", "email" or "pay"; None if the column was not personal when it was last looked into."""
         return self._kind(column, None)
 
+    def names_people(self, column: ColumnId) -> bool:
+        """Also if their names are not masked: one person is still never taken for another."""
+        return self._kind(column, None, as_detected=True) == "name"
+
+    def is_released(self, column: ColumnId) -> bool:
+        return self._reading(column.table.database).is_released(column)
+
     def current_kind(self, column: ColumnId) -> str | None:
         """For values that are about to reach a model. A sample that was small, or is old, is taken again first."""
         return self.current_kinds([column])[column]
@@ -123,8 +130,8 @@ class PersonalColumns:
             reading = self._readings[database] = Reading(self._databases[database], schema, catalogues)
         return reading
 
-    def _kind(self, column: ColumnId, at: float | None) -> str | None:
-        """With `at`, by the samples that still held then."""
+    def _kind(self, column: ColumnId, at: float | None, *, as_detected: bool = False) -> str | None:
+        """With `at`, by the samples that still held then. `as_detected` is before settings correct it."""
         reading = self._reading(column.table.database)
         table = reading.schema.by_id.get(column.table)
         if not table or not (clue := reading.clues(table).get(column.name)):
@@ -134,7 +141,8 @@ class PersonalColumns:
                 # Its values can be seen only in a view, and are looked into there.
                 return reading.corrected(column, kind_by_schema(closed, found))
             return UNKNOWN
-        kind = next(filter(None, (self._kind(source, at) for source in clue.under)), clue.kind)
+        under = (self._kind(source, at, as_detected=as_detected) for source in clue.under)
+        kind = next(filter(None, under), clue.kind)
         if not kind and clue.is_open:
             key = reading.key(table)
             if at is None and column.name not in self._found.get(key, ()):
@@ -145,7 +153,7 @@ class PersonalColumns:
             finding = self._found.get(key, {}).get(column.name)
             holds = finding and (finding.kind or at is None or at <= finding.at + finding.lasts)
             kind = finding.kind if finding and holds else UNKNOWN
-        return reading.corrected(column, kind)
+        return kind if as_detected else reading.corrected(column, kind)
 
     def _due(self, columns: Iterable[ColumnId], at: float) -> dict[TableId, set[str]]:
         """The columns, these or under these, whose samples must be taken to say what these are at that time."""
@@ -155,7 +163,7 @@ class PersonalColumns:
             reading = self._reading(column.table.database)
             table = reading.schema.by_id.get(column.table)
             clue = reading.clues(table).get(column.name) if table else None
-            if not table or not clue or clue.kind or not reading.corrected(column, UNKNOWN):
+            if not table or not clue or clue.kind or reading.is_released(column):
                 continue
             pending += clue.under
             if clue.is_open:

@@ -54,6 +54,10 @@ class Reading:
             return None
         return kind or (UNKNOWN if added else None)
 
+    def is_released(self, column: ColumnId) -> bool:
+        """By `not_personal`."""
+        return not self.corrected(column, UNKNOWN)
+
     @cached_property
     def vocabulary(self) -> frozenset[str]:
         names = {name for table in self.schema.tables for name in (table.id.name, *(c.name for c in table.columns))}
@@ -78,6 +82,8 @@ class Reading:
 
     def _clue(self, table: Table, column: Column) -> Clue:
         kind = kind_by_schema(table, column, table.id in self.catalogues)
+        if kind == "name" and self.is_released(ColumnId(table.id, column.name)):
+            kind = None  # Its values tell whether it names companies, or people whose names are no secret.
         return Clue(kind, is_open=not kind and column.kind in ("text", "json", "other"))
 
     def _trace(self, view: Table) -> dict[str, Clue]:

@@ -113,7 +113,7 @@ def sources_of(
     kinds = personal.current_kinds(singles) if rows else {column: personal.kind(column) for column in singles}
     for column, at in singles.items():
         sample = list({cell for row in rows[:_JUDGED_ROWS] if isinstance(cell := row[at], str) and cell.strip()})
-        person = kinds[column] == "name"
+        person = kinds[column] == "name" or personal.names_people(column)
         is_named = (sample or not _is_mail(column.name)) and look_like_names(column.name, sample)
         if person or is_listed(column, settings.add) or is_named:
             found.append(Source(table=table.id, columns=(column.name,), person=person))

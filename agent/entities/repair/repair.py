@@ -109,7 +109,7 @@ class Repair:
 
     def _people(self, found: Filter) -> People | None:
         own = self.person_columns(found.table)
-        is_name = found.pair or (found.columns == own and self.personal.kind(ColumnId(found.table, own[0])) == "name")
+        is_name = found.pair or (found.columns == own and self.personal.names_people(ColumnId(found.table, own[0])))
         if not is_name or not found.first.alias:
             return None
         live, columns = self.resolver.kept_rows(found.table), found.pair or own

@@ -79,8 +79,9 @@ def test_a_faulty_request_beside_a_good_one_is_retried_and_never_dropped_in_sile
 def test_a_star_says_that_hidden_columns_are_left_out(converse, model):
     thread = converse(roles={"everyone": {"hide": ["employees.salary"]}})
     model.say("SELECT * FROM employees", "SELECT count(*) FROM employees")
-    notes = [thread.ask(question).parts[0].notes for question in ("List the staff", "How many are they?")]
-    assert ["Columns that your role may not see are left out." in each for each in notes] == [True, False]
+    model.say("WITH e AS (SELECT * FROM employees), n AS (SELECT count(*) AS staff FROM e) SELECT * FROM n")
+    notes = [thread.ask(question).parts[0].notes for question in ("List the staff", "How many are they?", "Sure?")]
+    assert ["Columns that your role may not see are left out." in each for each in notes] == [True, False, False]
 
 
 def test_a_count_of_keys_is_named_once_and_for_what_it_counts(converse, model):
