@@ -78,6 +78,10 @@ class RunContext:
     def shows_rows(self) -> bool:
         return self.resources.settings.privacy.show_rows
 
+    def is_open(self, label: str) -> bool:
+        """Whether a value of a column that is not personal may stand in a heading or a note, which a model sees."""
+        return self.shows_rows and self.gate.mask(label) == label
+
     def name_result(self, evidence: Evidence) -> str:
         name = next((name for name, known in self.results.items() if known is evidence), f"r{len(self.results) + 1}")
         self.results[name] = evidence

@@ -14,6 +14,7 @@ from agent.analysis.drivers.explanation import Driver, Explanation
 from agent.analysis.drivers.source import Read
 from agent.analysis.drivers.story import Story
 from agent.analysis.drivers.tables import FRACTIONS, IN_ITS_UNIT
+from agent.answers.charts import chart_for
 from agent.answers.headings import with_headings
 from agent.calendar.periods import Period
 from agent.core.evidence import Evidence
@@ -103,7 +104,10 @@ def narrowed(ctx: RunContext, figure: Figure, query: CheckedQuery) -> Figure:
 
 
 def trend(ctx: RunContext, told: Why) -> Evidence | None:
-    """For a chart: the figure through both periods. If it has a driver, then of the first beside all other rows."""
+    """For a chart: the figure through both periods, and what moved in its first driver.
+
+    That is the driver's own figure beside that of all other rows, or for mix its weight beside the whole figure.
+    """
     found = told.found
     if not found.timing or not found.timing.in_days or not found.tables.source.is_dated or not found.has_rows:
         return None
@@ -114,22 +118,28 @@ def trend(ctx: RunContext, told: Why) -> Evidence | None:
     grain: Grain = next((each for most, each in _GRAINS if length(period).days <= most), _GRAINS[-1][1])
     if grain == "day" and length(period).days < 7:
         period = period._replace(start=period.end - 14 * (length(period) / length(period).days))
-    read = found.tables.series(period, grain, ctx.calendar, found.drivers[0].slice if found.drivers else ())
+    driver = found.drivers[0] if found.drivers else None
+    is_mix = driver is not None and driver.mainly == "mix"
+    read = found.tables.series(period, grain, ctx.calendar, driver.slice if driver else (), by_weight=is_mix)
     evidence = _evidence(ctx, found, read, told.points[0].evidence.table.headings[0].format)
     names = {"total": _name(found.tables.source.figure), "rest": "all others"}
-    if found.drivers:
-        names["slice"] = f"{names['total']} of {_slice_name(ctx, found.drivers[0], told.points[1].evidence.table)}"
+    if driver:
+        name = _slice_name(ctx, driver, told.points[1].evidence.table)
+        names |= {"slice": f"{names['total']} of {name}", "weight": f"share of {name}"}
     headings = (each.model_copy(update={"name": names.get(each.name, each.name)}) for each in evidence.table.headings)
     table = evidence.table.model_copy(update={"headings": tuple(headings)})
-    return replace(evidence, table=table, periods=(ctx.calendar.name(period),))
+    # On one axis, a share would lie flat beside a figure of another unit or size.
+    lines = chart_for(table, "line")
+    draft = evidence.draft.model_copy(update={"chart": "two_axes"} if is_mix and lines and not lines.y[1:] else {})
+    return replace(evidence, draft=draft, table=table, periods=(ctx.calendar.name(period),))
 
 
 def _slice_name(ctx: RunContext, driver: Driver, figures: ResultTable) -> str:
     """By its values if those are texts that a model may see, since only cells are masked and never headings."""
     values = [each for each in driver.where.values() if isinstance(each, str) and each.strip()]
     labels = figures.headings[: figures.names.index("before")]
-    is_open = ctx.shows_rows and len(values) == len(driver.where) and not any(each.personal for each in labels)
-    if is_open and ctx.gate.mask(name := ", ".join(values)) == name:
+    is_plain = len(values) == len(driver.where) and not any(each.personal for each in labels)
+    if is_plain and ctx.is_open(name := ", ".join(values)):
         return f"“{name}”"
     return f"that {listed([phrase(axis.name) for axis, _ in driver.slice])}"
 

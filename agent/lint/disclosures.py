@@ -15,6 +15,7 @@ from agent.database.schema import ColumnId
 from agent.lint.coverage import DateRange, uncovered_periods
 from agent.lint.date_filters import DateFilter, DateFilters
 from agent.lint.extent import Extent, extent_of
+from agent.lint.few_rows import few_rows
 from agent.lint.linter import Linter
 from agent.lint.lost_rows import lost_rows
 from agent.lint.scans import Scan, scans
@@ -28,13 +29,15 @@ def disclose(
     date_range: DateRange,
     today: date,
     filters: Filtered | None = None,
+    is_open: Callable[[str], bool] = lambda _: False,
 ) -> tuple[str, ...]:
-    """Notes for the reader. They hold counts and dates, and no other stored value."""
+    """Notes for the reader. They hold counts and dates, and no other stored value but a label that `is_open`."""
     linter = Linter(query, database, filters)
     return (
         *linter.findings(partial(uncovered_periods, table=table, date_range=date_range, today=today)),
         *linter.findings(partial(ties, table=table)),
         *linter.findings(lost_rows),
+        *linter.findings(partial(few_rows, table=table, is_open=is_open)),
     )
 
 

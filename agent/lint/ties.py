@@ -132,11 +132,11 @@ def _tied_beyond(linter: Linter, query: exp.Query, limit: int) -> int:
     rows = linter.probe(probe.limit(limit + _MAX_COUNTED).offset(skipped), query) or ()
     if len(rows) <= limit:
         return 0
-    keys = [[_rounded(row[position]) for position in positions] for row in rows]
+    keys = [[rounded(row[position]) for position in positions] for row in rows]
     tied = [row[:width] for row, key in zip(rows, keys, strict=True) if key == keys[limit - 1]]
     return keys[limit:].count(keys[limit - 1]) if any(row != tied[0] for row in tied) else 0
 
 
-def _rounded(cell: Cell) -> Cell:
+def rounded(cell: Cell) -> Cell:
     """Equal sums of floats can differ in their last digits."""
     return float(f"{cell:.12g}") if isinstance(cell, float) else cell

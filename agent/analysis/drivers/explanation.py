@@ -11,6 +11,8 @@ from agent.analysis.drivers.tables import Tables, Where, shown
 from agent.core.answer import Draft
 from agent.core.table import Cell
 
+_MAINLY = 0.7
+
 
 @dataclass(frozen=True)
 class Driver:
@@ -66,6 +68,12 @@ class Driver:
         """What it adds to the change, as `mix` and `rate` for a ratio, or as `count` and `size` for a sum."""
         found = {name: self.read.number(f"from_{name}") for name in ("mix", "rate", "count", "size")}
         return {name: each for name, each in found.items() if each is not None}
+
+    @property
+    def mainly(self) -> str:
+        """The one of its `parts` that outweighs the other, if any."""
+        whole = sum(map(abs, self.parts.values()))
+        return next((name for name, part in self.parts.items() if part and abs(part) >= _MAINLY * whole), "")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from sqlglot import exp
 
-from agent.analysis.drivers.comparison import Timing, length, moment
+from agent.analysis.drivers.comparison import Timing, holds, length, moment
 from agent.analysis.drivers.contrasts import divide, level
 from agent.analysis.drivers.cube import Floats, Sum
 from agent.analysis.drivers.history import LEAST_COMPARISONS, History
@@ -82,8 +82,19 @@ def _is_gap(history: History, empty: Period) -> bool:
     quiet = max((length(each) for each in _empty_runs(history, buckets)), default=timedelta())
     if not buckets or length(buckets[0]) > _DAY or len(buckets) < 7:
         quiet = max(quiet, 2 * _DAY)
-    expected = history.over([before])[Sum.N, 0] * (length(empty) / length(before))
-    return bool(length(empty) > quiet and expected >= _MISSED_ROWS)
+    return length(empty) > quiet and _expected(history, empty, buckets or [before]) >= _MISSED_ROWS
+
+
+def _expected(history: History, empty: Period, known: list[Period]) -> float:
+    """The rows that are usual then: on the same weekday, or failing that at the same time of day, or at any time."""
+    rows = history.over(known)[Sum.N]
+    rates = {each.start: count / length(each).total_seconds() for each, count in zip(known, rows, strict=True)}
+    expected = 0.0
+    for bucket in history.timing.buckets():
+        if (seconds := (min(bucket.end, empty.end) - max(bucket.start, empty.start)).total_seconds()) > 0:
+            alike = ([rates[at] for at in rates if not (bucket.start - at) % cycle] for cycle in (7 * _DAY, _DAY))
+            expected += seconds * float(np.median(next(filter(None, alike), list(rates.values()))))
+    return expected
 
 
 def _empty_runs(history: History, buckets: list[Period]) -> list[Period]:
@@ -97,11 +108,12 @@ def unlike(source: Source, history: History) -> list[str]:
     timing, notes = history.timing, []
     for own, other in (timing.pair, timing.pair[::-1]):
         quiet = max(map(length, _empty_runs(history, history.buckets(other))), default=timedelta())
-        rate = history.over([other])[Sum.N, 0] / length(other).total_seconds()
+        buckets = [*history.buckets(own), *history.buckets(other)]
         gaps = [
             each
             for each in _empty_runs(history, history.buckets(own))
-            if length(each) > 2 * quiet and rate * length(each).total_seconds() >= _MISSED_ROWS and each != own
+            if length(each) > 2 * quiet and each != own
+            if _expected(history, each, [one for one in buckets if not holds(each, one)]) >= _MISSED_ROWS
         ]
         if gaps:
             named = ", ".join(map(period_name, gaps[:_MAX_GAPS])) + " and more" * (len(gaps) > _MAX_GAPS)

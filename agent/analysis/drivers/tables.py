@@ -21,7 +21,15 @@ IN_ITS_UNIT = (
     *("before", "after", "change", "rest_before", "rest_after", "from_mix", "from_rate", "from_count", "from_size"),
     *("size_before", "size_after", "before_per_day", "after_per_day", "total", "slice", "rest"),
 )
-FRACTIONS = ("relative_change", "rest_relative_change", "share", "weight_before", "weight_after", "unexplained")
+FRACTIONS = (
+    "relative_change",
+    "rest_relative_change",
+    "share",
+    "weight",
+    "weight_before",
+    "weight_after",
+    "unexplained",
+)
 
 
 def condition_of(source: Source, where: Where) -> exp.Expr:
@@ -90,12 +98,16 @@ class Tables:
         needs = [*labels, *(axis.dimension for axis, _ in where)]
         return self._read(names | columns | more, condition_of(self.source, where), needs, labels)
 
-    def series(self, period: Period, grain: Grain, calendar: Calendar, where: Where) -> Read:
-        """The figure over time: of a slice beside the rest, or else of all rows."""
+    def series(
+        self, period: Period, grain: Grain, calendar: Calendar, where: Where, *, by_weight: bool = False
+    ) -> Read:
+        """The figure over time: of a slice beside the rest, of all rows beside the slice's weight, or of all rows."""
         figure = self.source.figure
         start, value = start_of(figure.time_column(), grain, calendar, figure.dialect), figure.value()
         columns: dict[str, exp.Expr] = {grain: start}
-        if where:
+        if where and by_weight and (weight := measure_of(value).weight):
+            columns |= {"total": only_where(value), "weight": _weight(weight, condition_of(self.source, where))}
+        elif where:
             condition = condition_of(self.source, where)
             columns |= {"slice": self._some(value, condition), "rest": self._some(value, condition, unless=True)}
         else:
@@ -139,9 +151,7 @@ class Tables:
                 parts["part"], parts["rest"] = self._some(value, condition), self._some(value, condition, unless=True)
                 parts["n"] = only_where(rows or exp.Count(this=exp.Star()), condition)
                 if measure.weight:
-                    part = exp.Coalesce(this=only_where(measure.weight, condition), expressions=[exp.Literal.number(0)])
-                    whole = exp.Nullif(this=only_where(measure.weight), expression=exp.Literal.number(0))
-                    parts["weight"] = exp.Div(this=exp.cast(part, "double"), expression=whole, typed=True)
+                    parts["weight"] = _weight(measure.weight, condition)
                 for at, each in enumerate(labels):
                     label = (
                         figure.column(each)
@@ -155,6 +165,13 @@ class Tables:
         before, after = map(side, self.sides)
         query = exp.select(*self._named(formulas.items())).from_(before.subquery("b", copy=False), copy=False)
         return self.source.read(query.join(after.subquery("a", copy=False), join_type="cross", copy=False))
+
+
+def _weight(denominator: exp.Expr, condition: exp.Expr) -> exp.Expr:
+    """A slice's share of it."""
+    part = exp.Coalesce(this=only_where(denominator, condition), expressions=[exp.Literal.number(0)])
+    whole = exp.Nullif(this=only_where(denominator), expression=exp.Literal.number(0))
+    return exp.Div(this=exp.cast(part, "double"), expression=whole, typed=True)
 
 
 def _over(top: str, bottom: str) -> str:

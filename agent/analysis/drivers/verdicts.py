@@ -6,7 +6,6 @@ from agent.analysis.drivers.explanation import Driver, Explanation
 from agent.calendar.wording import moment_name
 from agent.text.lists import listed
 
-_MAINLY = 0.7
 _MAX_NAMED = 12
 _OVERLAPS = {
     "narrower": "This is the part of the first driver that holds most of its change, so their shares overlap.",
@@ -64,14 +63,12 @@ def on_driver(driver: Driver, found: Explanation) -> Iterator[str]:
 
 def _how(driver: Driver) -> str:
     parts = driver.parts
-    whole = sum(map(abs, parts.values()))
-    if not whole:
+    if not any(parts.values()):
         return ""
-    main = next((name for name, part in parts.items() if abs(part) >= _MAINLY * whole), "")
     return {
         "count": "It is mainly the number of rows that differs, and not their size.",
         "size": "It is mainly the size of the rows that differs, and not their number.",
         "mix": "It is mainly mix: its weight in the whole differs, more than its own figure does.",
         "rate": "It is mainly rate: its own figure differs, more than its weight in the whole does.",
         "": "Both mix and rate play a part." if "mix" in parts else "Both the number and the size of the rows differ.",
-    }[main]
+    }[driver.mainly]

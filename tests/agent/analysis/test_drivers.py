@@ -11,6 +11,7 @@ from agent.analysis.drivers import explaining, gathering
 from agent.analysis.drivers.comparison import Groups, Periods
 from agent.analysis.drivers.cube import Shape, Sum, cube_of
 from agent.analysis.drivers.search import search
+from agent.answers.charts import chart_for
 from agent.config.settings import AgentSettings
 from agent.core.errors import BadQuery, Cancelled
 from agent.core.question import Asker, Question
@@ -364,3 +365,37 @@ def test_a_short_month_explains_a_fall_in_daily_sales_but_not_in_monthly_bills(s
     )
     found = ask(start(database.url), "SELECT sum(amount) FROM bills", "February 2025").found
     assert (found.reality.verdict, sum("differ in length" in note for note in found.notes)) == (verdict, notes)
+
+
+def visits(database, missing=None):
+    """30 a day, and 3 on Sundays. Calls are all lost: they are a tenth of the visits in February, and half in March."""
+    days = (date(2026, 2, 1) + timedelta(at) for at in range(59))
+    rows = [
+        (str(day), "call" if is_call else "web", int(is_call or at % 10 == 9), 900 if is_call else 100)
+        for day in days
+        for at in range(0 if day == missing else 3 if day.weekday() == 6 else 30)
+        for is_call in [at % 10 < (5 if day.month == 3 else 1)]
+    ]
+    database.execute(
+        "CREATE TABLE visits (made_on DATE, channel VARCHAR(9), lost INTEGER, seconds INTEGER)",
+        f"INSERT INTO visits VALUES {', '.join(map(str, rows))}",
+    )
+    return database.url
+
+
+@pytest.mark.parametrize(("column", "first"), [("lost", 0.2), ("seconds", 180)])
+def test_the_trend_of_a_mix_driver_is_its_weight_beside_the_whole(start, scratch, column, first):
+    ctx = start(visits(scratch("sqlite")), today=date(2026, 6, 1))
+    over_time = trend(ctx, ask(ctx, f"SELECT avg({column}) AS mean FROM visits", "March 2026", by=["channel"]))
+    table = over_time.table
+    assert table.names == ["day", "mean", "share of “call”"]
+    assert (table.rows[1][1:], table.rows[-1][2]) == (pytest.approx((first, 0.1)), 0.5)
+    assert table.headings[2].format == "fraction"
+    assert len(chart_for(table, over_time.draft.chart or "line").y) == 2
+
+
+@pytest.mark.parametrize(("missing", "is_told"), [(date(2026, 2, 8), False), (date(2026, 2, 10), True)])
+def test_an_empty_day_is_told_only_if_its_weekday_is_busy(start, scratch, missing, is_told):
+    ctx = start(visits(scratch("sqlite"), missing), today=date(2026, 6, 1))
+    notes = ask(ctx, "SELECT avg(lost) FROM visits", "March 2026").notes
+    assert notes == ("There are no rows at all for 10 February 2026. Some may be missing.",) * is_told

@@ -179,7 +179,7 @@ def _why(ctx: RunContext, plan: Plan) -> Answer:
         passages.append(Passage("point", line.removeprefix(f"{at + 1}. "), results=(name,)))
     passages += [Passage("caveat", NO_PROOF)] * bool(slices)
     drawn = None
-    if (over_time := trend(ctx, told)) and (chart := chart_for(over_time.table, "line")):
+    if (over_time := trend(ctx, told)) and (chart := chart_for(over_time.table, over_time.draft.chart or "line")):
         results["trend"], drawn = over_time, ("trend", chart)
     ctx.seen += filter(None, [told.found.surveyed])
     return report_of(passages, results, notes=notes, drawn=drawn)
