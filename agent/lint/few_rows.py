@@ -38,6 +38,8 @@ class _Figure(NamedTuple):
 
 def few_rows(linter: Linter, table: ResultTable, is_open: Callable[[str], bool]) -> Iterator[str]:
     """`is_open` tells whether a model may be shown a label from a column that is not personal."""
+    if linter.database.is_billed:
+        return  # Counting would double what every average scans.
     roots = linter.blocks.branches(linter.query.tree)
     if len(roots) != 1 or len(roots[0].select.selects) != len(table.headings) or not table.rows:
         return

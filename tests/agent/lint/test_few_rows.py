@@ -115,3 +115,8 @@ def test_a_label_that_a_model_may_not_see_goes_by_its_place(start, settings):
 def test_the_model_is_told_too(start):
     ctx = start()
     assert HARROGATE in report(ctx, run(ctx, Draft(sql=BY_SITE)))
+
+
+def test_a_warehouse_that_bills_does_not_scan_an_average_twice(start, monkeypatch):
+    monkeypatch.setattr("agent.database.database.Database.is_billed", True)
+    assert caveats(start(), Draft(sql=BY_SITE)) == []
