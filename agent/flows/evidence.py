@@ -97,7 +97,10 @@ def examined(
         evidence,
         periods=tuple(map(ctx.calendar.name, periods)),
         days=frozenset(day for period in periods for day in (period.start, period.last) if 1 < day.year < 9999),
-        warnings=(*disclose(query, table, database, date_range, ctx.today, filters, ctx.is_open), *unchecked),
+        warnings=(
+            *disclose(query, table, database, date_range, ctx.today, filters, ctx.is_open, bool(draft.outlook)),
+            *unchecked,
+        ),
     )
     return disclosed(ctx, query, filters, evidence) if filters else evidence
 

@@ -89,7 +89,7 @@ def why(
         *whole.filters,
         *[f"Your role sees only some rows of {listed(list(partly))}."] * bool(partly),
     )
-    groups = (worded(comparison.against), worded(comparison.group)) if isinstance(comparison, Groups) else ("", "")
+    groups = (_worded(comparison.against), _worded(comparison.group)) if isinstance(comparison, Groups) else ("", "")
     story = Story(found, _name(figure), unit, groups)
     return Why(found, tuple(points), tuple(dict.fromkeys(notes)), "\n".join(story.lines()), story.reason())
 
@@ -194,7 +194,7 @@ def _name(figure: Figure) -> str:
     return "the figure" if phrase(formula) == formula else " ".join(dict.fromkeys(phrase(formula).split()))
 
 
-def worded(filters: Sequence[Filter]) -> str:
+def _worded(filters: Sequence[Filter]) -> str:
     def told(one: Filter) -> str:
         return f"{one.dimension} {one.operator} {listed([str(each) for each in one.values], 'or')}"
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import date
 from functools import cache, partial
 from typing import TypeAlias
@@ -29,7 +30,10 @@ _QUIET_DAYS = 3
 _UNUSUAL_PAUSE = 1.5
 
 
-def uncovered_periods(linter: Linter, table: ResultTable, date_range: DateRange, today: date) -> Iterator[str]:
+def uncovered_periods(
+    linter: Linter, table: ResultTable, date_range: DateRange, today: date, is_history: bool = False
+) -> Iterator[str]:
+    """`is_history` is for the past that a forecast is made from, which may begin wherever the records do."""
     filters = DateFilters(linter, today)
     current = cache(partial(extent_of, linter))
     for scan in scans(linter):
@@ -44,6 +48,8 @@ def uncovered_periods(linter: Linter, table: ResultTable, date_range: DateRange,
             if held is None or not any(_gaps(column, own, unit, Extent(*held, Period.through(*held)), today)):
                 continue
             extent = current(column)
+            if is_history and extent and extent.covered:
+                extent = replace(extent, covered=Period(end=extent.covered.end))
             for group, note in _gaps(column, own, unit, extent, today) if extent else ():
                 if group is None or _is_in_result(linter, table, scan, column, group, labels):
                     yield note

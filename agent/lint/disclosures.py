@@ -30,11 +30,13 @@ def disclose(
     today: date,
     filters: Filtered | None = None,
     is_open: Callable[[str], bool] = lambda _: False,
+    is_history: bool = False,
 ) -> tuple[str, ...]:
     """Notes for the reader. They hold counts and dates, and no other stored value but a label that `is_open`."""
     linter = Linter(query, database, filters)
+    uncovered = partial(uncovered_periods, table=table, date_range=date_range, today=today, is_history=is_history)
     return (
-        *linter.findings(partial(uncovered_periods, table=table, date_range=date_range, today=today)),
+        *linter.findings(uncovered),
         *linter.findings(partial(ties, table=table)),
         *linter.findings(lost_rows),
         *linter.findings(partial(few_rows, table=table, is_open=is_open)),
@@ -72,7 +74,9 @@ def _is_a_moment(scan: Scan, figures: list[list[DateFilter]]) -> bool:
 
     found = [one for figure in figures for one in figure]
     others = [each for each in scan.demand.conditions if not any(each in one.conditions for one in found)]
-    return any(one.period.start == date.min and days(one.conditions) & days(others) for one in found)
+    begun = [one for one in found if one.period.start == date.min]
+    lasts = any(one.column != other.column and other.period.end == date.max for one in begun for other in found)
+    return lasts or any(days(one.conditions) & days(others) for one in begun)
 
 
 def _stands_for(asked: DateFilter, extent: Callable[[ColumnId], Extent | None]) -> Period:

@@ -11,6 +11,7 @@ from agent.masking.near_misses import is_a_coincidence, only_shares_words
 from agent.masking.wording import Wording
 from agent.pii.patterns import Span
 from agent.pii.personal import PersonalColumns
+from agent.text.keys import keys
 from agent.text.words import WORD
 
 _PIECE_WORDS = 250
@@ -51,8 +52,15 @@ class NameFinder:
             if any(span.start < mention.end and mention.start < span.end for span in hidden):
                 yield mention
             elif public := [each for each in mention.candidates if not self._kind_of(each)]:
+                if self._wording.is_a_time(text, mention.start, mention.end):
+                    # "In March" is no slip for MERCH, but there may be a Spring Sale.
+                    public = [each for each in public if set(keys(mention.text)) <= set(keys(each.value))]
                 best = mention.candidates[0].score
-                if public[0].score >= best - _TIE and not is_a_coincidence(text, mention, public, self._wording):
+                if (
+                    public
+                    and public[0].score >= best - _TIE
+                    and not is_a_coincidence(text, mention, public, self._wording)
+                ):
                     yield replace(mention, candidates=tuple(public))
 
     def _in_piece(self, text: str, guess: bool) -> list[Span]:

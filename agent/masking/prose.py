@@ -98,6 +98,8 @@ class _Words:
         before = self.words[at - 1]
         if at and before.key in TITLES and _AFTER_A_TITLE.fullmatch(text, before.end, start) and self._has_capital(at):
             return True
+        if key.isdigit():
+            return False  # Somebody is stored as "Guest 20", and these are minutes.
         if not self._is_stored(at):
             given = text[start:end].istitle() and is_given_name(key) and not wording.is_ordinary(key)
             return given and (wording.is_capitalised(text, start, end) or commonness(key) > 0.4)

@@ -47,6 +47,10 @@ class Wording:
             for word in WORD.findall(text.casefold())
         )
 
+    def is_a_time(self, text: str, start: int, end: int) -> bool:
+        """Whether `text[start:end]` is a month, a day or a season, and is not used as somebody's name."""
+        return text[start:end].casefold() in _TIMES and not self.names_a_person(text, start, end)
+
     def is_foreign(self, text: str) -> bool:
         """Whether it is in another language, where a word that English lacks is no sign of a name."""
         found = [word for word in WORD.findall(text) if len(word) > 1 and word.isalpha()]

@@ -1,5 +1,6 @@
 """How metrics are to be sliced. Nothing here is SQL."""
 
+import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
@@ -7,6 +8,8 @@ from typing import Literal, TypeAlias
 from agent.calendar.periods import NamedPeriod
 from agent.core.errors import BadQuery
 from agent.metrics.grains import GRAINS, Grain
+from agent.text.formats import phrase
+from agent.text.lists import listed
 
 Operator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">=", "contains"]
 Scalar: TypeAlias = str | int | float | bool | None
@@ -15,12 +18,21 @@ _OF_A_YEAR: tuple[Grain, ...] = ("quarter", "year")
 STATED_GRAINS = {f"{basis}_{grain}": grain for basis in ("fiscal", "calendar") for grain in _OF_A_YEAR}
 
 
+_IN_WORDS = {"=": "is", "!=": "is not", "<": "is under", "<=": "is at most", ">": "is over", ">=": "is at least"}
+
+
 @dataclass(frozen=True)
 class Filter:
     dimension: str
     values: tuple[Scalar, ...]
     """`=` keeps the rows with any of them and `!=` all the others, blanks too. None is a blank."""
     operator: Operator = "="
+
+    def worded(self, values: str = "") -> str:
+        """For a reader, as in "venue name is Corn Exchange". `values` stands in for its own."""
+        values = values or listed(["blank" if each is None else str(each) for each in self.values], "or")
+        name = re.sub(r"\b(?:first|last) name$", "name", phrase(" ".join(self.dimension.split(".")[-2:])))
+        return f"{name} {_IN_WORDS.get(self.operator, self.operator)} {values}"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from agent.flows.context import RunContext
 from agent.flows.drafts import draft_of, sql_in
 from agent.flows.tools.base import Tool, period_of
 from agent.flows.tools.responses import report, show_result
-from agent.flows.why import NO_PROOF, Why, narrowed, trend, why, worded
+from agent.flows.why import NO_PROOF, Why, narrowed, trend, why
 from agent.llm.prompt import Masked
 from agent.masking.text import fixed, joined
 from agent.metrics.drafting import sliced
@@ -23,6 +23,7 @@ from agent.metrics.figure import Figure
 from agent.metrics.metrics import is_query
 from agent.metrics.request import Filter, Slice
 from agent.text.keys import twin
+from agent.text.lists import listed
 
 _TREND_ROWS = 70
 _COLUMNS = (
@@ -76,7 +77,8 @@ class ExplainChange(Tool, coerce_numbers_to_str=True):
         if self.where:
             if figure.takes_period or figure.over_time != "within":
                 raise BadQuery(f"{figure.name} takes no `where` here. Give a SELECT with that filter as the figure.")
-            within = [f"Only where {worded(list(_filters(ctx, figure, self.where, None, checks)))}."]
+            filters = _filters(ctx, figure, self.where, None, checks)
+            within = [f"Only where {listed([each.worded() for each in filters])}."]
             figure = narrowed(ctx, figure, checks[-1].query)
         comparison: Periods | Groups
         if self.group:

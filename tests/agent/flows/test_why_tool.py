@@ -79,5 +79,5 @@ def test_a_metric_is_explained_within_a_filter(converse, model, url):
     thread = converse(url=url, metrics={"revenue": {"sql": FIGURE, "time": "sold_on"}})
     [part, *_] = thread.ask("Why did revenue fall in Nroth in June 2025?").parts
     assert part.text == "The north went from 1,200.00 to 900.00."
-    assert part.notes[0] == "Only where region = North." and part.notes[1].startswith("Defined metric: revenue.")
+    assert part.notes[0] == "Only where region is North." and part.notes[1].startswith("Defined metric: revenue.")
     assert [each.value for each in part.repairs] == ["North"]

@@ -34,6 +34,8 @@ def books(request, scratch):
         "INSERT INTO staff VALUES (1, NULL, 1, 1), (2, 1, 1, NULL), (3, 2, NULL, 1), (4, 2, 2, 1), (5, 3, 2, 1)",
         "CREATE TABLE teams (id INTEGER PRIMARY KEY, floor INTEGER NOT NULL)",
         "INSERT INTO teams VALUES (1, 1), (2, 2)",
+        "CREATE TABLE terms (starts DATE, ends DATE)",
+        "INSERT INTO terms VALUES ('2022-03-20', '2023-03-19'), ('2022-11-10', '2023-11-09')",
         "CREATE TABLE desks (id INTEGER PRIMARY KEY, floor INTEGER NOT NULL)",
         "INSERT INTO desks VALUES (1, 1), (2, 2), (3, 3)",
         "CREATE TABLE shifts (id INTEGER PRIMARY KEY, staff_id INTEGER, hours INTEGER NOT NULL, began TIMESTAMP, "
@@ -90,6 +92,13 @@ def warnings(database, sql, date_range=held, **parameters):
 )
 def test_only_a_period_that_is_in_the_result_and_lacks_rows_is_partial(books, sql, expected):
     assert warnings(books, sql) == expected
+
+
+def test_a_forecast_is_warned_only_of_where_its_history_ends(books):
+    query = checked(books, "SELECT sum(n) FROM sales WHERE day >= '2020-01-01' AND day < '2024-01-01'", {})
+    plain, history = (disclose(query, books.run(query), books, held, TODAY, is_history=each) for each in (False, True))
+    assert ["earliest" in note for note in plain] == [True, False]
+    assert history == plain[1:]
 
 
 def test_bound_periods_are_read(books):
@@ -191,6 +200,8 @@ IN_2022 = "day >= '2022-01-01' AND day < '2023-01-01'"
             "SELECT a.n FROM sales a, sales b WHERE a.day >= '2023-01-01' AND b.day < '2023-02-01'",
             ["1 January 2023 onwards", "the time up to 31 January 2023"],
         ),
+        ("SELECT count(*) FROM terms WHERE starts <= '2023-01-05' AND ends >= '2023-01-05'", []),
+        ("SELECT count(*) FROM terms WHERE starts < '2024-01-01' AND ends >= '2023-01-01'", []),
         ("SELECT n FROM monthly WHERE day = '2023-09-01'", ["September 2023"]),
         ("SELECT n FROM month_ends WHERE day = '2023-10-31'", ["October 2023"]),
         ("SELECT n FROM sales WHERE day = '2022-09-01'", ["1 September 2022"]),

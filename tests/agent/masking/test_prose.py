@@ -36,6 +36,11 @@ def test_details_are_masked_and_the_rest_is_left(text, read):
     assert masked(text).masked == read
 
 
+def test_a_number_is_a_part_of_a_name_only_beside_the_rest():
+    stored = dict.fromkeys(keys("Quist 20"), "name")
+    assert masked("Waited 20 mins for Quist 20", stored).masked == "Waited 20 mins for [name]"
+
+
 def test_an_excerpt_hides_a_name_that_only_its_context_showed():
     assert masked("a refund for the May", is_excerpt=True).masked == "a refund for the [name]"
 

@@ -1,6 +1,5 @@
 """From a plan to its answer. Code writes both the SQL and the words."""
 
-import re
 from dataclasses import replace
 
 from sqlglot import exp, parse_one
@@ -29,12 +28,10 @@ from agent.metrics.figure import Figure
 from agent.metrics.request import Filter, Slice
 from agent.metrics.trees import sql_of
 from agent.metrics.variants import Variant
-from agent.text.formats import phrase
 from agent.text.lists import listed
 from agent.text.words import words
 
 _MAX_NAME_LENGTH = 60
-_OPERATORS = {"=": "is", "!=": "is not", "<": "is under", "<=": "is at most", ">": "is over", ">=": "is at least"}
 
 
 def answer_plan(ctx: RunContext, plan: Plan) -> Answer:
@@ -57,11 +54,8 @@ def _filtered(ctx: RunContext, plan: Plan) -> str:
 
     def said(figure: Figure | None, one: Filter) -> str:
         source = figure.dimension(one.dimension).source if figure else None
-        values = listed(["blank" if each is None else str(each) for each in one.values], "or")
-        if one.operator in ("=", "!=") and one.values != (None,) and source and is_withheld(ctx, [source]):
-            values = "the one that you named"
-        name = re.sub(r"\b(?:first|last) name$", "name", phrase(one.dimension.replace(".", " ")))
-        return f"{name} {_OPERATORS.get(one.operator, one.operator)} {values}"
+        is_named = one.operator in ("=", "!=") and one.values != (None,)
+        return one.worded("the one that you named" if is_named and source and is_withheld(ctx, [source]) else "")
 
     told = [said(plan.figure, each) for each in plan.where] + [said(None, each) for each in plan.having]
     if (other := plan.lacking) and other.but_has:

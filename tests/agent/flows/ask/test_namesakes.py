@@ -17,7 +17,7 @@ def url(scratch):
         "CREATE TABLE customers (customer_id INTEGER PRIMARY KEY, name TEXT)",
         "CREATE TABLE lessons (instructor_id INTEGER REFERENCES instructors, hours INTEGER, note TEXT)",
         """INSERT INTO instructors VALUES (1, 'David Holt', 'Hull'), (2, 'David Holt', 'York'),
-            (3, 'Joan Learner', 'York'), (4, 'Mary Okafor', 'Hull')""",
+            (3, 'Joan Learner', 'York'), (4, 'Mary Okafor', 'Marsh'), (5, 'Eve Roth', 'Spring Vale')""",
         "INSERT INTO customers VALUES (1, 'Zentrix Haulage'), (2, 'Bluepeak Freight'), (3, 'Orbital Couriers')",
         "INSERT INTO lessons VALUES (1, 5, NULL), (2, 6, NULL), (3, 8, NULL), (4, 1, NULL)",
     )
@@ -79,3 +79,17 @@ def test_a_term_of_the_company_is_a_name_only_where_it_is_used_as_one(converse, 
     model.say(answer("SELECT count(*) AS n FROM lessons", "{n}."))
     converse(url=url, terms=terms).ask(question)
     assert (question in model.requests[0]["messages"][-1]["content"]) == is_sent
+
+
+@pytest.mark.parametrize(
+    ("question", "hint", "is_given"),
+    [
+        ("How many lessons were there in March?", "Marsh", False),
+        ("How many lessons were there in Marssh?", "Marsh", True),
+        ("How many lessons were there in Spring?", "Spring Vale", True),
+    ],
+)
+def test_a_month_is_no_slip_for_a_stored_value(converse, model, url, question, hint, is_given):
+    model.say(answer("SELECT count(*) AS n FROM lessons", "{n}."))
+    converse(url=url).ask(question)
+    assert (f"'{hint}'" in model.requests[0]["messages"][-1]["content"]) == is_given
