@@ -178,6 +178,8 @@ def _label(figure: _Figure, table: ResultTable, is_open: Callable[[str], bool]) 
     cells = [(table.rows[figure.row][each], table.headings[each]) for each in figure.labels]
     if cells and not any(heading.personal or cell is None for cell, heading in cells):
         name = ", ".join(show(cell, heading) for cell, heading in cells)
-        if len(name) <= _MAX_LABEL_LENGTH and name.isprintable() and is_open(name):
+        # A phone number that is shown with commas no longer looks like one.
+        numbers = (f"{cell:.0f}" for cell, _ in cells if is_number(cell))
+        if len(name) <= _MAX_LABEL_LENGTH and name.isprintable() and all(map(is_open, (name, *numbers))):
             return f"“{name}”"
     return f"row {figure.row + 1:,}"

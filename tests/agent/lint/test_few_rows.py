@@ -112,6 +112,14 @@ def test_a_label_that_a_model_may_not_see_goes_by_its_place(start, settings):
     assert "Harrogate" not in report(ctx, outcome)
 
 
+def test_a_long_number_that_is_masked_in_its_cell_is_no_label(start, scratch):
+    database = scratch("sqlite")
+    url, calls = fill(database), ["(4155550134, 3)"] * 200 + ["(4155550177, 9)"] * 2
+    database.execute("CREATE TABLE calls (line BIGINT, minutes INTEGER)", f"INSERT INTO calls VALUES {','.join(calls)}")
+    draft = Draft(sql="SELECT line, avg(minutes) AS length FROM calls GROUP BY line ORDER BY line")
+    assert caveats(start(url), draft) == ["The figure of “length” for row 2 rests on only 2 calls."]
+
+
 def test_the_model_is_told_too(start):
     ctx = start()
     assert HARROGATE in report(ctx, run(ctx, Draft(sql=BY_SITE)))
