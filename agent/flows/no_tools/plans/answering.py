@@ -58,7 +58,7 @@ def _filtered(ctx: RunContext, plan: Plan) -> str:
         return one.worded("the one that you named" if is_named and source and is_withheld(ctx, [source]) else "")
 
     told = [said(plan.figure, each) for each in plan.where] + [said(None, each) for each in plan.having]
-    if (other := plan.lacking) and other.but_has:
+    if (other := plan.lacking) and other.but_has and other.but_has != other.where:
         some, none = (listed([said(other.figure, each) for each in side]) for side in (other.but_has, other.where))
         told.append(f"there are some whose {some}, but none{f' whose {none}' * bool(none)}")
     elif other:
@@ -114,11 +114,13 @@ def _with_period_labels(ctx: RunContext, plan: Plan, draft: Draft) -> Draft:
 
 def _summarised(plan: Plan, draft: Draft) -> Draft:
     """The count of a result's rows, or the average of its figures."""
-    figure, name = plan.figure, "_".join(words(plan.label))[:_MAX_NAME_LENGTH]
+    figure, whole = plan.figure, "_".join(words(plan.label))
+    name = whole[:_MAX_NAME_LENGTH]
+    says = f"{plan.title}: {{{name}}}." if name != whole else ""
     value = exp.Count(this=exp.Star()) if plan.summary == "count" else exp.Avg(this=column(figure, figure.name))
     formats = {name: figure.format} if plan.summary == "average" and figure.format != "plain" else {}
     query = around(draft, figure, named(figure, value, name))
-    return draft.model_copy(update={"sql": sql_of(query, figure.dialect), "says": "", "formats": formats})
+    return draft.model_copy(update={"sql": sql_of(query, figure.dialect), "says": says, "formats": formats})
 
 
 def _share(ctx: RunContext, plan: Plan) -> Draft:

@@ -39,6 +39,7 @@ _SOUGHT = re.compile(r"(?i)\b(?:mention|contain)(?:s|ed|ing)? (?:the (?:word|phr
 _AVERAGE = re.compile(
     r"(?i)\b(?:(?P<over>(?:more|higher|greater) than|above)|(?:less|lower) than|below)[ -]"
     r"(?:the |our |their |its )?(?:own |overall |company )?(?P<group>\w+(?:['’]s)? )?average\b"
+    r"(?=(?P<theirs>(?: \w+){1,2} (?:their|its)\b)?)"
 )
 _MAX_WORDS = 40
 
@@ -61,6 +62,8 @@ class Asked:
     """The stems of those tables whose rows are people."""
     from_average: Literal["", "above", "below"] = ""
     """The side of an average on which its rows lie."""
+    is_average_of_group: bool = False
+    """That average is said to be of each row's own group. A group that is named elsewhere may mean anything."""
 
     def says(self, words: Collection[str]) -> bool:
         return any(word in words for word in self.words)
@@ -186,4 +189,5 @@ def asked_in(ctx: RunContext, context: Context, tables: Sequence[Table], metrics
         return None
     people = (table.id for table in tables if ctx.resources.names.person_columns(table.id))
     of_people = frozenset(term for table in people for term in stems_of(table.name))
-    return Asked(words, values, numbers, sought, times, of_tables, of_schema, loose, of_people, side)
+    is_of_group = bool(found and (found["group"] or found["theirs"]))
+    return Asked(words, values, numbers, sought, times, of_tables, of_schema, loose, of_people, side, is_of_group)

@@ -12,7 +12,16 @@ from agent.flows.no_tools.plans.periods import Times, timed
 from agent.flows.no_tools.plans.plan import Lacking, Plan
 from agent.flows.no_tools.plans.reading import Reading
 from agent.flows.no_tools.plans.subjects import Subject
-from agent.flows.no_tools.plans.vocabulary import COUNTING, EACH, NEGATIONS, SUMS, SUPERLATIVES, or_alike, stems_of
+from agent.flows.no_tools.plans.vocabulary import (
+    COUNTING,
+    EACH,
+    NEGATIONS,
+    SPLITTING,
+    SUMS,
+    SUPERLATIVES,
+    or_alike,
+    stems_of,
+)
 from agent.text.inflection import plural
 from agent.text.lists import listed
 
@@ -118,7 +127,11 @@ def beyond_average(ctx: RunContext, asked: Asked, rows: Subject) -> Iterator[Rea
     named = _named(asked, rows, narrowing)
     groups = [one for one in named if not one.is_number]
     numbers = [one for one in named if one.is_number and one.is_own]
-    if len(numbers) != 1 or groups[1:] or not or_alike(stems_of(asked.head)) & (rows.counts | numbers[0].called):
+    if len(numbers) != 1 or not or_alike(stems_of(asked.head)) & (rows.counts | numbers[0].called):
+        return
+    # It gives the rows or one count of them, and no sum and no count for each group.
+    is_split = asked.says(COUNTING) and asked.says(SPLITTING)
+    if len(groups) != asked.is_average_of_group or is_split or asked.stems & SUMS - numbers[0].words:
         return
     within = tuple(one.name for field in groups for one in field.dimensions)
     order = "-" * (asked.from_average == "above") + numbers[0].first.name

@@ -290,6 +290,10 @@ def test_rows_that_share_a_name_are_not_added_together(converse, tmp_path):
         "How many orders were there recently?",
         "Which country has the second highest revenue?",
         "Which employees in Finance have a salary higher than average?",
+        "Which employees have a salary above the company average, by department?",
+        "Which employees have a salary above the average, and what is their department?",
+        "How many employees in each department have a salary above their department's average?",
+        "What is the total salary of employees above average?",
         "How many employees with orders in France also have a manager?",
         "What percent of employees have orders?",
         "What was revenue at the start of 2024?",
@@ -391,6 +395,17 @@ def test_a_period_that_is_not_over_is_set_against_as_much_of_the_one_before(conv
     is_over = (today + timedelta(days=1)).year > today.year
     assert rows(answer)[0][:2] == (2 if is_over else 1, 2)
     assert any("both are cut" in note for note in answer.parts[0].notes) != is_over
+
+
+def test_a_long_label_is_told_whole(shop):
+    answer = shop.ask("How many employees have a salary above the average of their department?")
+    assert answer.parts[0].text == "Number of employees with salary above the average of their department: 1."
+
+
+def test_a_filter_of_both_periods_is_told_once(shop, model):
+    model.respond = picks("employees with orders in 2023 and none in 2024")
+    answer = shop.ask("Which employees had orders in France in 2023 but not in 2024?")
+    assert (rows(answer), answer.parts[0].notes[-1]) == ([("Nancy", "Gruenberg")], "Only where country is France.")
 
 
 def test_no_change_is_offered_where_nothing_speaks_of_time(shop, model):
