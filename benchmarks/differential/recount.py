@@ -156,6 +156,16 @@ def _average(query: _Query, kept: str, total: str) -> bool:
     )
 
 
+def _few_rows(query: _Query, count: str) -> bool:
+    selects = ((call, call.parent_select) for call in query.tree.find_all(exp.Avg) if call.parent_select)
+    for call, select in selects:
+        counted = query.rows(select, exp.Count(this=call.this.copy()))
+        counted.set("group", (group := select.args.get("group")) and group.copy())
+        if (int(count),) in query.run(counted):
+            return True
+    return False
+
+
 def _losses(query: _Query) -> Iterator[tuple[exp.Select, int, int]]:
     """For each join or exclusion, how many rows come up to it, and how many fail it for want of a value."""
     for select in query.tree.find_all(exp.Select):
@@ -268,7 +278,8 @@ def _unconfirmed(query: _Query) -> bool:
 
 
 _CHECKS: list[tuple[str, Callable[..., bool]]] = [
-    (r"(?i)(at least )?([\d,]+) more rows? ties? with", _tie),
+    (r"(?i)(at least )?([\d,]+) more rows? ties? (?:with|for)", _tie),
+    (r"rests on only (\d+)", _few_rows),
     (rf"covers only part of (.+): the (earliest|latest) (.+) is {_DAY}", _partial),
     (rf"has nothing for (.+): its (.+) runs from {_DAY} to {_DAY}", _nothing),
     (r"The average covers ([\d,]+) of ([\d,]+)", _average),
