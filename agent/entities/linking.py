@@ -170,11 +170,20 @@ class Linker:
         """A quick test that spares most values from being scored."""
         if first == last and len(self._question.typed(first, last).encode()) == 1 and len(stored.words) > 1:
             return False  # An initial alone names nobody.
+        if first < last and not stored.source.person and self._is_a_stray(last, stored):
+            return False
         if max(self._roles[first : last + 1]) >= Role.PLAIN:
             return True
         if "".join(self._keys[first : last + 1]) == "".join(stored.words):
             return True
         return stored.source.person and any(map(self._is_cued, range(first, last + 1)))
+
+    def _is_a_stray(self, at: int, stored: Stored) -> bool:
+        """An everyday word in lower case after a capitalised one is no slip: "did the Corn fall" is not Corn Hall."""
+        key, typed = self._keys[at], self._question.typed(at - 1, at - 1)
+        if self._roles[at] is Role.MARKED or not typed[:1].isupper() or lexicon.usage(key) < 20_000:
+            return False
+        return not any(key in word or is_plural(word, key) for word in stored.words)
 
     def _weight(self, first: int, last: int, stored: Stored, found: Fit) -> float:
         """How far the wording lets this fit be believed. 0 if not at all."""

@@ -129,9 +129,17 @@ def _is_flag(value: exp.Expr) -> bool:
 
 
 def _reads_summaries(block: Block) -> bool:
-    """An average of six monthly totals rests on far more than six rows."""
+    """An average of six monthly totals rests on far more than six rows. So does one of the two middle rows."""
     sources = [block.base] if block.base else block.sources.values()
-    return any(branch.summarises or _reads_summaries(branch) for source in sources for branch in source.branches)
+    return any(
+        branch.summarises or _picks_rows(branch.select) or _reads_summaries(branch)
+        for source in sources
+        for branch in source.branches
+    )
+
+
+def _picks_rows(select: exp.Select) -> bool:
+    return any(select.args.get(clause) for clause in ("limit", "offset")) or select.find(exp.Window) is not None
 
 
 def _worth_telling(figures: list[_Figure], table: ResultTable, is_cut: bool) -> list[_Figure]:

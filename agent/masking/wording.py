@@ -28,6 +28,7 @@ _ALSO_NAMES = word_set(
 )
 _COMMON = FUNCTION_WORDS | ASKING_WORDS | _ALSO_NAMES | _TIMES | _BEFORE_A_TIME | _BEFORE_A_THING | _BEFORE_A_PERSON
 _LAST_WORD = re.compile(r"([^\W_]+)([^\w]*)$")
+_PART_OF_A_TIME = re.compile(r"(?i)\b(?:day|week|month|half|start|beginning|middle|end|rest|as|\d\w*)s? of $")
 _OWNS = re.compile(r"['’]s\b")
 _STOP = re.compile(r"[.?!\n]")
 _RARE = 10_000
@@ -98,7 +99,7 @@ class Wording:
             return all(word[0].isupper() for word in typed.split())
         if typed.casefold() in _TIMES:
             others = _MONTHS.intersection(WORD.findall(text.casefold())) - {typed.casefold()}
-            in_a_date = cue[:1].isdigit() or re.match(r",? ?'?\d", after) or text[:start].endswith("month of ")
+            in_a_date = cue[:1].isdigit() or re.match(r",? ?'?\d", after) or _PART_OF_A_TIME.search(text, 0, start)
             if cue in _BEFORE_A_TIME or others or in_a_date:
                 return False
         if owns:

@@ -9,6 +9,7 @@ from agent.calendar.periods import NamedPeriod
 from agent.core.errors import BadQuery
 from agent.metrics.grains import GRAINS, Grain
 from agent.text.formats import phrase
+from agent.text.inflection import singular
 from agent.text.lists import listed
 
 Operator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">=", "contains"]
@@ -31,7 +32,8 @@ class Filter:
     def worded(self, values: str = "") -> str:
         """For a reader, as in "venue name is Corn Exchange". `values` stands in for its own."""
         values = values or listed(["blank" if each is None else str(each) for each in self.values], "or")
-        name = re.sub(r"\b(?:first|last) name$", "name", phrase(" ".join(self.dimension.split(".")[-2:])))
+        *owners, column = map(phrase, self.dimension.split(".")[-2:])
+        name = re.sub(r"\b(?:first|last) name$", "name", " ".join((*map(singular, owners), column)))
         return f"{name} {_IN_WORDS.get(self.operator, self.operator)} {values}"
 
 

@@ -80,6 +80,14 @@ class Comparison:
         return not self.negated and isinstance(self.chain(exp.And).parent, exp.Where | exp.Join | exp.Having)
 
     @property
+    def only_relabels(self) -> bool:
+        """It gives a value another text, as `CASE status WHEN 'CX' THEN 'Cancelled'` does, and picks no rows."""
+        case = self.node if isinstance(self.node, exp.Case) else self.node.parent and self.node.parent.parent
+        if not isinstance(case, exp.Case) or not all(each.args["true"].is_string for each in case.args["ifs"]):
+            return False
+        return isinstance(case.find_ancestor(exp.Predicate, exp.AggFunc, exp.Select), exp.Select)
+
+    @property
     def is_in_where(self) -> bool:
         return isinstance(self.node.find_ancestor(exp.Where, exp.Select, exp.Case, exp.Filter), exp.Where)
 

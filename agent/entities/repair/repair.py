@@ -43,6 +43,7 @@ class Repair:
         waiting = replace(running, repairs_are_shown=False)
         # A search of free text tries many words, and expects that some will find nothing.
         sql, missing = running.written({}), [one for one in _missing(names) if not self._searches_text(one.found)]
+        missing = [one for one in missing if not self._is_a_spare_label(one, names)]
         shared = [one for one in names if self._is_shared(one, sql)]
         doubtful = (one for one in names if one in missing or one in shared or one.is_respelled)
         unmatched = tuple(dict.fromkeys(one.unmatched() for one in doubtful))
@@ -106,6 +107,12 @@ class Repair:
 
     def _searches_text(self, found: Filter) -> bool:
         return found.first.is_pattern and free_text.holds_only(found.origins, self.resolver.database)
+
+    def _is_a_spare_label(self, one: ComparedName, names: Sequence[ComparedName]) -> bool:
+        """Of a list of codes and their words, one that no row has yet. Nobody asked for it, and nothing is like it."""
+        if not one.found.first.only_relabels or one.name.likely or _holds(self.question, one.name.typed):
+            return False
+        return any(other.name.is_found and other.found.origins == one.found.origins for other in names)
 
     def _people(self, found: Filter) -> People | None:
         own = self.person_columns(found.table)

@@ -128,3 +128,16 @@ def test_the_model_is_told_too(start):
 def test_a_warehouse_that_bills_does_not_scan_an_average_twice(start, monkeypatch):
     monkeypatch.setattr("agent.database.database.Database.is_billed", True)
     assert caveats(start(), Draft(sql=BY_SITE)) == []
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "WITH r AS (SELECT site, passed, row_number() OVER (PARTITION BY site ORDER BY passed) AS place, "
+        "count(*) OVER (PARTITION BY site) AS n FROM exams WHERE site <> 'Harrogate') "
+        "SELECT site, avg(passed) AS median FROM r WHERE place IN ((n + 1) / 2, (n + 2) / 2) GROUP BY site",
+        "SELECT avg(passed) AS median FROM (SELECT passed FROM exams ORDER BY passed LIMIT 2 OFFSET 240) middle",
+    ],
+)
+def test_rows_that_were_picked_from_many_are_not_few(start, sql):
+    assert caveats(start(), Draft(sql=sql)) == []

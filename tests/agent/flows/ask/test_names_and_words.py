@@ -1,4 +1,4 @@
-"""People are told apart whether or not their names are masked."""
+"""People are told apart, masked or not, and ordinary words are not taken for names."""
 
 import pytest
 
@@ -17,7 +17,8 @@ def url(scratch):
         "CREATE TABLE customers (customer_id INTEGER PRIMARY KEY, name TEXT)",
         "CREATE TABLE lessons (instructor_id INTEGER REFERENCES instructors, hours INTEGER, note TEXT)",
         """INSERT INTO instructors VALUES (1, 'David Holt', 'Hull'), (2, 'David Holt', 'York'),
-            (3, 'Joan Learner', 'York'), (4, 'Mary Okafor', 'Marsh'), (5, 'Eve Roth', 'Spring Vale')""",
+            (3, 'Joan Learner', 'York'), (4, 'Mary Okafor', 'Marsh'), (5, 'Eve March', 'Spring Vale'),
+            (6, 'Ian Voss', 'Corn Hall')""",
         "INSERT INTO customers VALUES (1, 'Zentrix Haulage'), (2, 'Bluepeak Freight'), (3, 'Orbital Couriers')",
         "INSERT INTO lessons VALUES (1, 5, NULL), (2, 6, NULL), (3, 8, NULL), (4, 1, NULL)",
     )
@@ -93,3 +94,41 @@ def test_a_month_is_no_slip_for_a_stored_value(converse, model, url, question, h
     model.say(answer("SELECT count(*) AS n FROM lessons", "{n}."))
     converse(url=url).ask(question)
     assert (f"'{hint}'" in model.requests[0]["messages"][-1]["content"]) == is_given
+
+
+@pytest.mark.parametrize(
+    ("question", "is_sent"),
+    [
+        ("How many lessons by the end of March?", True),
+        ("How many lessons on the 3rd of March?", True),
+        ("How many lessons had the pupils of March?", False),
+    ],
+)
+def test_a_part_of_a_month_is_nobody(converse, model, url, question, is_sent):
+    model.say(answer("SELECT count(*) AS n FROM lessons", "{n}."))
+    converse(url=url).ask(question)
+    assert (question in model.requests[0]["messages"][-1]["content"]) == is_sent
+
+
+@pytest.mark.parametrize(
+    ("question", "read"), [("Did lessons at Corn fall?", {"Corn"}), ("Lessons at Corn hal?", {"Corn hal"})]
+)
+def test_the_verb_after_a_name_is_not_a_part_of_it(converse, model, url, question, read):
+    model.say(answer("SELECT count(*) AS n FROM instructors WHERE town = 'Corn Hall'", "{n}."))
+    assert {each.mention for each in converse(url=url).ask(question).parts[0].repairs} == read
+
+
+@pytest.mark.parametrize(
+    ("shown", "question", "is_told"),
+    [
+        ("CASE town WHEN 'Hull' THEN 'East' WHEN 'Ripon' THEN 'North' END", "Regions?", False),
+        ("CASE WHEN town = 'Hull' THEN 'East' WHEN town = 'Ripon' THEN 'North' END", "Regions?", False),
+        ("CASE town WHEN 'Hull' THEN 'East' WHEN 'Ripon' THEN 'North' END", "Hull or Ripon?", True),
+        ("CASE town WHEN 'Thirsk' THEN 'East' WHEN 'Ripon' THEN 'North' END", "Regions?", True),
+        ("CASE town WHEN 'Hull' THEN 1 WHEN 'Ripon' THEN 2 END", "Regions?", True),
+    ],
+)
+def test_a_label_for_a_value_that_no_row_has_is_no_news(converse, model, url, shown, question, is_told):
+    model.say(*[answer(f"SELECT {shown} AS region FROM instructors", "The regions.")] * 2)
+    part = converse(url=url).ask(question).parts[0]
+    assert ("Ripon" in f"{part.text} {part.notes}") == is_told
