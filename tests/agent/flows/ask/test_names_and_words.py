@@ -15,12 +15,12 @@ def url(scratch):
     database.execute(
         "CREATE TABLE instructors (instructor_id INTEGER PRIMARY KEY, name TEXT, town TEXT)",
         "CREATE TABLE customers (customer_id INTEGER PRIMARY KEY, name TEXT)",
-        "CREATE TABLE lessons (instructor_id INTEGER REFERENCES instructors, hours INTEGER, note TEXT)",
+        "CREATE TABLE lessons (instructor_id INTEGER REFERENCES instructors, hours INTEGER, held_on DATE)",
         """INSERT INTO instructors VALUES (1, 'David Holt', 'Hull'), (2, 'David Holt', 'York'),
             (3, 'Joan Learner', 'York'), (4, 'Mary Okafor', 'Marsh'), (5, 'Eve March', 'Spring Vale'),
             (6, 'Ian Voss', 'Corn Hall')""",
         "INSERT INTO customers VALUES (1, 'Zentrix Haulage'), (2, 'Bluepeak Freight'), (3, 'Orbital Couriers')",
-        "INSERT INTO lessons VALUES (1, 5, NULL), (2, 6, NULL), (3, 8, NULL), (4, 1, NULL)",
+        "INSERT INTO lessons VALUES (1, 5, '2024-05-02'), (2, 6, '2024-05-03'), (3, 8, NULL), (4, 1, NULL)",
     )
     return database.url
 
@@ -33,6 +33,12 @@ def school(converse, url, request):
 def test_a_shared_name_is_asked_about(school, model):
     model.say(answer(HOURS.format("David Holt"), "{hours} hours."))
     assert school.ask("Hours of David Holt?").text.startswith("2 people in instructors are called “David Holt”.")
+
+
+def test_another_filter_tells_namesakes_apart_within_a_period(school, model):
+    where = [{"dimension": "name", "values": ["David Holt"]}, {"dimension": "town", "values": ["York"]}]
+    model.say(tool("query_metrics", metrics=["hours"], where=where, during="May 2024", says="{hours} hours."))
+    assert school.ask("Hours of David Holt of York in May 2024?").text == "6 hours."
 
 
 def test_one_person_is_not_taken_for_another(school, model):
