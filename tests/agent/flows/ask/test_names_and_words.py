@@ -37,7 +37,7 @@ def test_a_shared_name_is_asked_about(school, model):
 
 def test_another_filter_tells_namesakes_apart_within_a_period(school, model):
     where = [{"dimension": "name", "values": ["David Holt"]}, {"dimension": "town", "values": ["York"]}]
-    model.say(tool("query_metrics", metrics=["hours"], where=where, during="May 2024", says="{hours} hours."))
+    model.say(tool("query_metrics", metrics=["hours"], where=where, during="May 2024"), "{hours} hours.")
     assert school.ask("Hours of David Holt of York in May 2024?").text == "6 hours."
 
 
