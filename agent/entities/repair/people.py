@@ -132,9 +132,9 @@ class People:
         probe.set("expressions", [exp.column(name, self.found.first.alias, quoted=True) for name in identity])
         bound = {node.name: self.query.parameters.get(node.name) for node in probe.find_all(exp.Placeholder)}
         # Placeholders keep the guard's spelling, which is not every dialect's own.
-        probe = probe.distinct().transform(lambda n: exp.var(f":{n.name}") if isinstance(n, exp.Placeholder) else n)
+        kept = probe.distinct().transform(lambda n: exp.var(f":{n.name}") if isinstance(n, exp.Placeholder) else n)
         try:
-            sql, database = probe.sql(self.query.dialect), self.live.database
+            sql, database = kept.sql(self.query.dialect), self.live.database
             rows = database.query(sql, self.query.rights, parameters=bound, rows=2, seconds=self.live.seconds).rows
         except UNREADABLE:
             return False
