@@ -16,6 +16,7 @@ from agent.entities.index.reading import UNREADABLE
 from agent.entities.literals.filters import Filter, Target
 from agent.entities.live import LiveTable
 from agent.pii.personal import PersonalColumns
+from agent.sql.dialects import with_colon_parameters
 from agent.text.formats import phrase, show
 from agent.text.keys import twin
 
@@ -131,10 +132,8 @@ class People:
         identity = [self._key] if self._key else self.columns
         probe.set("expressions", [exp.column(name, self.found.first.alias, quoted=True) for name in identity])
         bound = {node.name: self.query.parameters.get(node.name) for node in probe.find_all(exp.Placeholder)}
-        # Placeholders keep the guard's spelling, which is not every dialect's own.
-        kept = probe.distinct().transform(lambda n: exp.var(f":{n.name}") if isinstance(n, exp.Placeholder) else n)
         try:
-            sql, database = kept.sql(self.query.dialect), self.live.database
+            sql, database = with_colon_parameters(probe.distinct()).sql(self.query.dialect), self.live.database
             rows = database.query(sql, self.query.rights, parameters=bound, rows=2, seconds=self.live.seconds).rows
         except UNREADABLE:
             return False
