@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from sqlglot import exp, parse_one
+from sqlglot import exp
 
 from agent.analysis.drivers.comparison import Timing, length
 from agent.answers.headings import projections
@@ -15,11 +15,11 @@ from agent.core.answer import Draft, MetricUse
 from agent.core.errors import BadQuery
 from agent.core.table import Format
 from agent.metrics.dbt.compiling import Compiler
-from agent.metrics.dimensions import identifier
 from agent.metrics.drafting import headings_of, ordered, sliced
 from agent.metrics.figure import Figure
 from agent.metrics.metric import Sliceable
 from agent.metrics.request import Slice
+from agent.metrics.results import around, column, named, percent
 from agent.metrics.slicing import period_name
 from agent.metrics.totals import adds_up, with_zeros
 from agent.metrics.trees import sql_of
@@ -65,8 +65,7 @@ class Comparison:
         before, after = map(self._value, SIDES)
         values = {"before": before, "after": after, "change": after - before}
         if self._format not in ("percent", "fraction"):
-            size = exp.Nullif(this=exp.Abs(this=self._column("before")), expression=exp.Literal.number(0))
-            values["percent_change"] = exp.Literal.number("100.0") * exp.paren(after - before) / size
+            values["percent_change"] = percent(after - before, exp.Abs(this=column(self._figure, "before")))
         return values
 
     @property
@@ -118,19 +117,13 @@ class Comparison:
         return draft.model_copy(update=changes)
 
     def _select(self, values: Mapping[str, exp.Expr]) -> exp.Select:
-        database = self._figure.database
-        sides = parse_one(self._sides.sql, dialect=database.dialect)
-        assert isinstance(sides, exp.Select)
-        sides.set("order", None)
-        named = (exp.Alias(this=each, alias=identifier(database, name)) for name, each in values.items())
-        return exp.select(*map(self._column, self.keys), *named).from_(sides.subquery("figures"))
-
-    def _column(self, name: str) -> exp.Column:
-        return exp.Column(this=identifier(self._figure.database, name))
+        figure = self._figure
+        keys = (column(figure, key) for key in self.keys)
+        return around(self._sides, figure, *keys, *(named(figure, each, name) for name, each in values.items()))
 
     def _value(self, side: str) -> exp.Expr:
         """No rows add up to nothing, but of a balance or a rate they say nothing."""
-        own = self._column(side)
+        own = column(self._figure, side)
         return exp.Coalesce(this=own, expressions=[exp.Literal.number(0)]) if self._adds_up else own
 
 

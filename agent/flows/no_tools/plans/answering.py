@@ -16,16 +16,17 @@ from agent.flows.no_tools.intents import chart_asked
 from agent.flows.no_tools.plans.change import change_draft
 from agent.flows.no_tools.plans.plan import COMPARISONS, Plan
 from agent.flows.no_tools.plans.rows import rows_draft
-from agent.flows.no_tools.plans.trees import around, column, first_label, first_of_each, named, percent, period_label
+from agent.flows.no_tools.plans.trees import first_label, first_of_each, period_label
 from agent.flows.reports import Passage, report_of
 from agent.flows.shortcuts import run_drafts
 from agent.flows.watching.figures import measure_of
-from agent.flows.why import NO_PROOF, trend, why
+from agent.flows.why import NO_PROOF, narrowed, trend, why
 from agent.metrics.companions import check_together
 from agent.metrics.conditions import condition
 from agent.metrics.drafting import headings_of, history_of, sliced
 from agent.metrics.figure import Figure
 from agent.metrics.request import Filter, Slice
+from agent.metrics.results import around, column, named, percent
 from agent.metrics.trees import sql_of
 from agent.metrics.variants import Variant
 from agent.text.lists import listed
@@ -160,9 +161,7 @@ def _why(ctx: RunContext, plan: Plan) -> Answer:
         checked = queries.check(ctx, sliced([figure], Slice(where=plan.where), ctx.calendar))
         if not isinstance(checked, queries.PreparedQuery):
             return compose(ctx, [checked])
-        time = f"{figure.time.alias}.{figure.time.column}" if figure.time else ""
-        narrower = ctx.resources.metrics.figure(checked.query.sql, ctx.rights, time, figure.database.name)
-        figure = replace(narrower, name=figure.name, format=figure.format, is_metric=figure.is_metric)
+        figure = narrowed(ctx, figure, checked.query)
         notes = [_filtered(ctx, plan), *(f"Read “{each.mention}” as {each.value}." for each in checked.repairs)]
     told = why(ctx, figure, Periods(plan.during, plan.against))
     results = {f"r{at}": each for at, each in enumerate(told.evidence)}

@@ -12,8 +12,9 @@ from agent.core.answer import Draft
 from agent.flows.comparing import SIDES, Comparison
 from agent.flows.context import RunContext
 from agent.flows.no_tools.plans.plan import Plan
-from agent.flows.no_tools.plans.trees import column, first_label, named, period_label
+from agent.flows.no_tools.plans.trees import first_label, period_label
 from agent.metrics.grains import as_date
+from agent.metrics.results import column, named
 from agent.metrics.slicing import period_name, slice_figure
 from agent.metrics.trees import Bounds
 

@@ -5,32 +5,12 @@ from collections.abc import Sequence
 from sqlglot import exp, parse_one
 
 from agent.core.answer import Draft
-from agent.metrics.dimensions import KEY_WORD, identifier
+from agent.metrics.dimensions import KEY_WORD
 from agent.metrics.figure import Figure
+from agent.metrics.results import around, column, named
 from agent.metrics.trees import sql_of
 
 _PLACE = "place_in_group"
-
-
-def column(figure: Figure, name: str) -> exp.Column:
-    """Of a result."""
-    return exp.Column(this=identifier(figure.database, name))
-
-
-def named(figure: Figure, value: exp.Expr, name: str) -> exp.Expr:
-    return exp.Alias(this=value.copy(), alias=identifier(figure.database, name))
-
-
-def percent(part: exp.Expr, whole: exp.Expr) -> exp.Expr:
-    return exp.Literal.number("100.0") * exp.paren(part) / exp.Nullif(this=whole, expression=exp.Literal.number(0))
-
-
-def around(draft: Draft, figure: Figure, *selected: exp.Expr) -> exp.Select:
-    """A query of the draft's result."""
-    inner = parse_one(draft.sql, dialect=figure.dialect)
-    assert isinstance(inner, exp.Select)
-    inner.set("order", None)
-    return exp.select(*selected).from_(inner.subquery("figures"))
 
 
 def first_of_each(draft: Draft, figure: Figure, groups: Sequence[str], order: str, limit: int) -> Draft:

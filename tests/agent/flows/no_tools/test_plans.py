@@ -429,3 +429,9 @@ def test_no_change_is_offered_where_nothing_speaks_of_time(shop, model):
 def test_calendar_years_are_not_cut_into_fiscal_ones(converse, question, expected):
     answer = converse(tools=False, metrics=METRICS, answers={"fiscal_year_start": 2}).ask(question)
     assert [(str(year), count) for year, count in rows(answer)] == expected
+
+
+def test_a_change_is_explained_within_the_questions_filter(shop, model):
+    model.say(picks("reason for the change in revenue"))
+    [part, *_] = shop.ask("Why did revenue in Ireland fall in 2024?").parts
+    assert "from 100.10 (2023) to 83.50 (2024)" in part.text and "Only where country is Ireland." in part.notes
